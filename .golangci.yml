@@ -1,0 +1,84 @@
+version: "2"
+
+run:
+  timeout: 10m
+
+linters:
+  default: standard
+  enable:
+    - bodyclose
+    - depguard
+    - errorlint
+    - misspell
+    - nolintlint
+    - unconvert
+  settings:
+    errcheck:
+      exclude-functions:
+        - (io.Closer).Close
+    misspell:
+      mode: restricted
+    depguard:
+      # Imports point down: cmd, tui, client | relay, storage, protocol, crypto, assets.
+      # Tests may import both sides.
+      rules:
+        tui:
+          files: ["${base-path}/tui/**", "!$test"]
+          deny:
+            - { pkg: github.com/godwit-im/godwit/cmd, desc: imports point down }
+            - { pkg: github.com/godwit-im/godwit/storage, desc: the screen does no I/O but through the engine }
+        client:
+          files: ["${base-path}/client/**", "!$test"]
+          deny:
+            - { pkg: github.com/godwit-im/godwit/cmd, desc: imports point down }
+            - { pkg: github.com/godwit-im/godwit/tui, desc: imports point down }
+            - { pkg: github.com/godwit-im/godwit/relay, desc: client and relay never import each other }
+        relay:
+          files: ["${base-path}/relay/**", "!$test"]
+          deny:
+            - { pkg: github.com/godwit-im/godwit/cmd, desc: imports point down }
+            - { pkg: github.com/godwit-im/godwit/tui, desc: imports point down }
+            - { pkg: github.com/godwit-im/godwit/client, desc: client and relay never import each other }
+        storage:
+          files:
+            - "${base-path}/storage/**"
+            - "${base-path}/protocol/**"
+            - "${base-path}/crypto/**"
+            - "${base-path}/assets/**"
+            - "!$test"
+          deny:
+            - { pkg: github.com/godwit-im/godwit/cmd, desc: imports point down }
+            - { pkg: github.com/godwit-im/godwit/tui, desc: imports point down }
+            - { pkg: github.com/godwit-im/godwit/client, desc: imports point down }
+            - { pkg: github.com/godwit-im/godwit/relay, desc: imports point down }
+        protocol:
+          files: ["${base-path}/protocol/**", "${base-path}/crypto/**", "${base-path}/assets/**", "!$test"]
+          deny:
+            - { pkg: github.com/godwit-im/godwit/storage, desc: imports point down }
+            - { pkg: github.com/godwit-im/godwit/internal, desc: these packages do no I/O }
+        crypto:
+          files: ["${base-path}/crypto/**", "${base-path}/assets/**", "!$test"]
+          deny:
+            - { pkg: github.com/godwit-im/godwit/protocol, desc: imports point down }
+        assets:
+          files: ["${base-path}/assets/**", "!$test"]
+          deny:
+            - { pkg: github.com/godwit-im/godwit/crypto, desc: imports point down }
+        shared:
+          files:
+            - "${base-path}/internal/**"
+            - "!${base-path}/internal/demo/**"
+            - "!${base-path}/internal/testnet/**"
+            - "!${base-path}/internal/e2e/**"
+            - "!$test"
+          deny:
+            - { pkg: github.com/godwit-im/godwit/client, desc: both sides import these packages }
+            - { pkg: github.com/godwit-im/godwit/relay, desc: both sides import these packages }
+            - { pkg: github.com/godwit-im/godwit/tui, desc: both sides import these packages }
+  exclusions:
+    presets:
+      - std-error-handling
+
+formatters:
+  enable:
+    - gofmt
