@@ -1,0 +1,139 @@
+package relaystore
+
+import (
+	"bytes"
+	"encoding/binary"
+	"fmt"
+	"slices"
+	"time"
+
+	bolt "go.etcd.io/bbolt"
+)
+
+type bucket int
+
+// The buckets, with their keys and values. A name in angle brackets has its
+// length before it; numbers and times are 8 bytes, big-endian.
+const (
+	metaBucket         bucket = iota
+	recordBucket              // <table> key: expiry, value
+	recordExpiryBucket        // expiry <table> key
+	headBucket                // <kind> <id>: head
+	entryBucket               // <kind> <id> seq: class, expiry, value
+	classBucket               // <kind> <id> class seq
+	entryExpiryBucket         // <kind> expiry <id> seq
+	taskBucket                // <queue> <lane> id: due, value
+	dueBucket                 // <queue> due lane, for the oldest task of each lane
+	queueBucket               // <queue>: tasks ever added, tasks waiting
+	bucketCount
+)
+
+var bucketNames = [bucketCount][]byte{
+	[]byte("meta"), []byte("records"), []byte("record expiry"), []byte("heads"), []byte("entries"),
+	[]byte("classes"), []byte("entry expiry"), []byte("tasks"), []byte("due"), []byte("queues"),
+}
+
+// present is the value of an index key.
+var present = []byte{1}
+
+// boltTx is one update's part of a shared transaction. It remembers what it
+// overwrote, so that it alone can be taken back.
+type boltTx struct {
+	tx      *bolt.Tx
+	buckets [bucketCount]*bolt.Bucket
+	now     time.Time
+	undo    []change
+	wakeups []Wakeup
+}
+
+type change struct {
+	bucket   bucket
+	key, old []byte
+}
+
+func (t *boltTx) bucket(b bucket) *bolt.Bucket {
+	if t.buckets[b] == nil {
+		t.buckets[b] = t.tx.Bucket(bucketNames[b])
+	}
+	return t.buckets[b]
+}
+
+func (t *boltTx) get(b bucket, key []byte) []byte { return t.bucket(b).Get(key) }
+
+// set stores value under key, or deletes the key if value is nil.
+func (t *boltTx) set(b bucket, key, value []byte) error {
+	old := t.get(b, key)
+	if old == nil && value == nil {
+		return nil
+	}
+	t.undo = append(t.undo, change{b, key, old})
+	return t.apply(b, key, value)
+}
+
+func (t *boltTx) apply(b bucket, key, value []byte) error {
+	if value == nil {
+		return t.bucket(b).Delete(key)
+	}
+	return t.bucket(b).Put(key, value)
+}
+
+func (t *boltTx) revert() error {
+	for _, c := range slices.Backward(t.undo) {
+		if err := t.apply(c.bucket, c.key, c.old); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (t *boltTx) Wake(w Wakeup) {
+	t.wakeups = append(t.wakeups, Wakeup{w.Topic, bytes.Clone(w.Data)})
+}
+
+// ascend yields the pairs whose keys have the prefix, from start on.
+func (t *boltTx) ascend(b bucket, prefix, start []byte) func(yield func(k, v []byte) bool) {
+	return func(yield func(k, v []byte) bool) {
+		c := t.bucket(b).Cursor()
+		for k, v := c.Seek(start); k != nil && bytes.HasPrefix(k, prefix) && yield(k, v); {
+			k, v = c.Next()
+		}
+	}
+}
+
+func checkKeys(keys ...string) error {
+	for _, k := range keys {
+		if len(k) > MaxKey {
+			return fmt.Errorf("a key of %d bytes is longer than the store's %d", len(k), MaxKey)
+		}
+	}
+	return nil
+}
+
+// key is built by value: each method leaves its receiver as it was.
+type key []byte
+
+func (k key) name(s string) key {
+	return append(binary.AppendUvarint(slices.Clip(k), uint64(len(s))), s...)
+}
+func (k key) text(s string) key  { return append(slices.Clip(k), s...) }
+func (k key) number(n int64) key { return binary.BigEndian.AppendUint64(slices.Clip(k), uint64(n)) }
+func named(s string) key         { return key(nil).name(s) }
+func number(b []byte) int64      { return int64(binary.BigEndian.Uint64(b)) }
+func lastNumber(b []byte) int64  { return number(b[len(b)-8:]) }
+
+// millis encodes the zero time as 0 and every other as a positive number.
+func millis(t time.Time) int64 {
+	if t.IsZero() {
+		return 0
+	}
+	return max(t.UnixMilli(), 1)
+}
+
+func fromMillis(n int64) time.Time {
+	if n == 0 {
+		return time.Time{}
+	}
+	return time.UnixMilli(n)
+}
+
+func (t *boltTx) passed(expiry int64) bool { return expiry != 0 && expiry <= t.now.UnixMilli() }
