@@ -118,7 +118,11 @@ func stamp(tx *bolt.Tx) error {
 			return err
 		}
 	}
-	return tx.Bucket(bucketNames[metaBucket]).Put(versionKey, []byte(strconv.Itoa(formatVersion)))
+	return errors.Join(
+		tx.Bucket(bucketNames[entryBucket]).Put(floorKey, present),
+		tx.Bucket(bucketNames[classBucket]).Put(floorKey, present),
+		tx.Bucket(bucketNames[metaBucket]).Put(versionKey, []byte(strconv.Itoa(formatVersion))),
+	)
 }
 
 func (s *boltStore) Close() error { return s.close() }

@@ -8,6 +8,11 @@ import (
 	"slices"
 )
 
+// floorKey sorts before every entry. A cursor going backwards gives nil on a
+// page that its transaction emptied, just as it does at the start of a bucket.
+// With this key to stop at, nil can only mean the former.
+var floorKey = []byte{0}
+
 func (l Log) key() key { return named(l.Kind).name(l.ID) }
 
 func (l Log) classKey(class uint8) key { return append(slices.Clip(l.key()), class) }
@@ -56,12 +61,20 @@ func (t *boltTx) Read(log Log, span Span) ([]Entry, error) {
 	c := t.bucket(source).Cursor()
 	var k, v []byte
 	step := c.Next
-	if !span.Reverse {
-		k, v = c.Seek(prefix.number(from))
-	} else if step = c.Prev; first(c.Seek(prefix.number(before))) == nil {
-		k, v = c.Last()
+	if span.Reverse {
+		step = func() (k, v []byte) {
+			for k == nil {
+				k, v = c.Prev()
+			}
+			return k, v
+		}
+		if k, _ = c.Seek(prefix.number(before)); k == nil {
+			k, v = c.Last()
+		} else {
+			k, v = step()
+		}
 	} else {
-		k, v = c.Prev()
+		k, v = c.Seek(prefix.number(from))
 	}
 
 	var entries []Entry
@@ -81,8 +94,6 @@ func (t *boltTx) Read(log Log, span Span) ([]Entry, error) {
 	}
 	return entries, nil
 }
-
-func first(k, _ []byte) []byte { return k }
 
 func (t *boltTx) Expired(kind string, limit int) ([]Position, error) {
 	var found []Position
