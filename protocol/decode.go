@@ -1,0 +1,130 @@
+package protocol
+
+import (
+	"errors"
+	"reflect"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/go-json-experiment/json"
+)
+
+// Checker is implemented by wire structs that have rules beyond their field types.
+// [Decode] calls Check on every struct that it fills, innermost first.
+type Checker interface{ Check() error }
+
+// Decode reads wire JSON into v. Beyond [Canonical]'s rules it refuses null anywhere and a
+// missing field, unless that field is tagged omitzero. Unknown fields are ignored. An optional
+// field whose empty value is forbidden, or must be told from absence, is a pointer or a slice.
+func Decode[T any](data []byte, v *T) error {
+	_, err := decode(data, v, nil)
+	return err
+}
+
+// DecodeNullable is [Decode] for incremental edits and their containers: null is let
+// through where nullable accepts its JSON pointer, such as "/body".
+func DecodeNullable[T any](data []byte, v *T, nullable func(pointer string) bool) error {
+	_, err := decode(data, v, nullable)
+	return err
+}
+
+func decode[T any](data []byte, v *T, nullable func(string) bool) (Doc, error) {
+	doc, nulls, err := canonical(data)
+	if err != nil {
+		return nil, err
+	}
+	for _, pointer := range nulls {
+		if nullable == nil || !nullable(string(pointer)) {
+			return nil, Errorf(BadRequest, "%.80q must not be null", pointer)
+		}
+	}
+	if err := json.Unmarshal(doc, v); err != nil {
+		return nil, fieldError(err)
+	}
+	return doc, complete(doc, reflect.ValueOf(v).Elem())
+}
+
+// fieldError names the field that is wrong and never quotes its value.
+func fieldError(err error) error {
+	var pointer string
+	if semantic, ok := errors.AsType[*json.SemanticError](err); ok {
+		pointer = string(semantic.JSONPointer)
+	}
+	if own, ok := errors.AsType[*Error](err); ok {
+		return Errorf(own.Code, "%.80q: %s", pointer, own.Message)
+	}
+	return Errorf(BadRequest, "%.80q has the wrong type", pointer)
+}
+
+var unmarshalerType = reflect.TypeFor[json.Unmarshaler]()
+
+// complete checks that doc had every required field of v, and runs the Check methods.
+func complete(doc Doc, v reflect.Value) error {
+	if reflect.PointerTo(v.Type()).Implements(unmarshalerType) || string(doc) == "null" {
+		return nil // it has checked itself
+	}
+	switch v.Kind() {
+	case reflect.Pointer:
+		return complete(doc, v.Elem())
+	case reflect.Slice:
+		i := 0
+		for element := range doc.Elements() {
+			if err := complete(element, v.Index(i)); err != nil {
+				return err
+			}
+			i++
+		}
+	case reflect.Struct:
+		if doc.IsObject() {
+			return completeStruct(doc, v)
+		}
+	}
+	return nil
+}
+
+func completeStruct(doc Doc, v reflect.Value) error {
+	fields := fieldsOf(v.Type())
+	values := make([]Doc, len(fields))
+	for name, value := range doc.Members() {
+		if i := slices.IndexFunc(fields, func(f field) bool { return f.name == name }); i >= 0 {
+			values[i] = value
+		}
+	}
+	for i, f := range fields {
+		if values[i] == nil {
+			if f.required {
+				return Errorf(BadRequest, "%s is missing", f.name)
+			}
+		} else if err := complete(values[i], v.FieldByIndex(f.index)); err != nil {
+			return err
+		}
+	}
+	if checker, ok := v.Addr().Interface().(Checker); ok {
+		return checker.Check()
+	}
+	return nil
+}
+
+type field struct {
+	name     string
+	index    []int
+	required bool
+}
+
+var fieldCache sync.Map // reflect.Type → []field
+
+func fieldsOf(t reflect.Type) []field {
+	if cached, ok := fieldCache.Load(t); ok {
+		return cached.([]field)
+	}
+	var fields []field
+	for _, f := range reflect.VisibleFields(t) {
+		name, options, _ := strings.Cut(f.Tag.Get("json"), ",")
+		if name = strings.Trim(name, "'"); name != "" && name != "-" {
+			fields = append(fields, field{name, f.Index, !strings.Contains(options, "omit")})
+		}
+	}
+	fieldCache.Store(t, fields)
+	return fields
+}

@@ -1,0 +1,25 @@
+package link
+
+import "github.com/godwit-im/godwit/protocol"
+
+// Relay is a link to a relay, and the start of every other link.
+type Relay struct {
+	Network protocol.Network
+	protocol.RelayHint
+	// Token lets its holder open an account there. It is empty if the link gives no such right,
+	// or if none is needed.
+	Token []byte
+}
+
+// String returns the link.
+func (r Relay) String() string {
+	var w writer
+	w.relay(r)
+	return format(KindRelay, w)
+}
+
+// ParseRelay finds a relay link in text. If network is not empty, the link must be for it.
+func ParseRelay(text string, network protocol.Network) (Relay, error) {
+	relay, _, err := open(text, KindRelay, network)
+	return relay, err
+}
