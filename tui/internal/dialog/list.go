@@ -1,0 +1,103 @@
+package dialog
+
+import (
+	tea "github.com/charmbracelet/bubbletea"
+
+	"github.com/godwit-im/godwit/internal/inert"
+	"github.com/godwit-im/godwit/tui/internal/cells"
+	"github.com/godwit-im/godwit/tui/internal/theme"
+)
+
+const (
+	maxFiltered = 14 // rows of a list that is narrowed by typing
+	maxDetail   = 6  // rows under one item
+)
+
+// list draws the items in view, and reports whether more follow.
+func (d *Dialog) list(th *theme.Theme, width, height int) (rows []row, more bool) {
+	if len(d.items) == 0 {
+		d.listTop = 0
+		if d.Empty == "" {
+			return nil, false
+		}
+		rows = paragraph(th, Para{Text: d.Empty, Tone: theme.Dim}, 0, width)
+		return rows[:min(len(rows), max(height, 0))], false
+	}
+	if d.Filter {
+		height = min(height, maxFiltered)
+	}
+	// Start at the old top if the selection fits below it, and fill any spare room from above.
+	top, end := d.selected, d.selected+1
+	rows = d.item(th, top, width)
+	extend := func(limit int) {
+		for ; top > limit; top-- {
+			above := d.item(th, top-1, width)
+			if len(above)+len(rows) > height {
+				return
+			}
+			rows = append(above, rows...)
+		}
+	}
+	extend(d.listTop)
+	for ; end < len(d.items) && len(rows) < height; end++ {
+		rows = append(rows, d.item(th, end, width)...)
+	}
+	extend(0)
+	d.listTop = top
+	if len(rows) > height && top == d.selected && d.hasHeading(top) { // the item matters more than its heading
+		rows = rows[min(len(rows)-height, 1+min(top, 1)):]
+	}
+	more = end < len(d.items) || len(rows) > height
+	if more || top > 0 { // keep one height while scrolling
+		rows = append(rows, make([]row, height)...)[:height]
+	}
+	return rows, more
+}
+
+func (d *Dialog) hasHeading(i int) bool {
+	return d.items[i].Heading != "" && (i == 0 || d.items[i-1].Heading != d.items[i].Heading)
+}
+
+func (d *Dialog) item(th *theme.Theme, i, width int) []row {
+	it := d.items[i]
+	var rows []row
+	if d.hasHeading(i) {
+		if i > 0 {
+			rows = append(rows, row{})
+		}
+		rows = append(rows, row{text: th.Dim.Render(inert.Line(it.Heading))})
+	}
+	label := th.Text
+	if i == d.selected || it.Detail != "" {
+		label = th.Strong
+	}
+	right := th.In(it.Tone).Render(cells.Clip(inert.Line(it.Right), width/2))
+	if it.Tone == theme.Plain {
+		right = th.Dim.Render(cells.Clip(inert.Line(it.Right), width/2))
+	}
+	lines := []string{cells.Spread(label.Render(inert.Line(it.Label)), right, width-3)}
+	if it.Detail != "" {
+		detail := cells.Wrap(inert.Text(it.Detail), width-3)
+		if len(detail) > maxDetail {
+			detail = append(detail[:maxDetail-1], "…")
+		}
+		for _, line := range detail {
+			lines = append(lines, cells.Fit(th.Dim.Render(line), width-3))
+		}
+	}
+	click := []zone{{to: width, click: func() tea.Cmd {
+		d.selected = i
+		if len(it.Choices) == 1 && it.Choices[0].Key == "enter" {
+			return it.Choices[0].Run()
+		}
+		return nil
+	}}}
+	for _, line := range lines {
+		text := "  " + line
+		if i == d.selected {
+			text = th.Selected.Under(th.Accent.Render("▌") + " " + line + " ")
+		}
+		rows = append(rows, row{text: text, zones: click})
+	}
+	return rows
+}

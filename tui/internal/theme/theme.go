@@ -1,0 +1,163 @@
+// Package theme holds the screen's colours.
+//
+// Colour only ever repeats what a shape or a word already says, so every theme
+// is complete, also the one without any.
+package theme
+
+import (
+	"hash/fnv"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/charmbracelet/colorprofile"
+	"github.com/charmbracelet/lipgloss"
+	"github.com/muesli/termenv"
+)
+
+const reset = "\x1b[0m"
+
+// Style is a Lip Gloss style reduced to its escape sequence, so that applying
+// it costs one concatenation.
+type Style string
+
+// Render styles one line of plain text.
+func (s Style) Render(text string) string {
+	if text == "" {
+		return ""
+	}
+	return string(s) + text + reset
+}
+
+// Under puts s beneath the styles that a line already has, as a background.
+func (s Style) Under(line string) string {
+	return s.Render(strings.ReplaceAll(line, reset, reset+string(s)))
+}
+
+// Theme names a style for each role.
+type Theme struct {
+	Text, Strong     Style
+	Dim              Style // secondary text
+	Rule             Style // lines and borders
+	Accent, Title    Style // what has the focus; headings
+	Good, Warn, Bad  Style
+	Badge            Style // unread counts
+	Selected         Style // under the chosen row
+	QR               Style // dark modules on a light ground
+	QRInkIsLightArea bool  // QR sets no colours, and the text is lighter than its ground
+
+	names []Style
+}
+
+// Name returns the style in which the account with this ID is always named.
+func (t *Theme) Name(id string) Style {
+	h := fnv.New32a()
+	_, _ = io.WriteString(h, id)
+	return t.names[h.Sum32()%uint32(len(t.names))]
+}
+
+// Ground is what is known about the terminal's background.
+type Ground int
+
+// The grounds.
+const (
+	Unknown Ground = iota
+	Dark
+	Light
+)
+
+// palette gives colours as numbers of the terminal's table; "" is its default.
+type palette struct {
+	dim, rule, accent, onAccent, good, warn, bad, selected, black, white string
+	names                                                                []string
+}
+
+var (
+	dark = palette{
+		dim: "246", rule: "239", accent: "74", onAccent: "16", good: "114", warn: "179", bad: "210", selected: "236",
+		black: "16", white: "231", names: []string{"216", "150", "183", "116", "222", "218", "147"},
+	}
+	light = palette{
+		dim: "242", rule: "250", accent: "25", onAccent: "231", good: "28", warn: "130", bad: "160", selected: "254",
+		black: "16", white: "231", names: []string{"130", "28", "91", "30", "94", "125", "55"},
+	}
+	// basic suits any ground: it leaves out yellow, blue, black and white, each
+	// of which vanishes on one.
+	basic = palette{accent: "6", good: "2", warn: "5", bad: "1", black: "0", white: "15", names: []string{"2", "5"}}
+	mono  = palette{names: []string{""}}
+)
+
+// New returns the theme for a terminal with this environment and ground.
+func New(environ []string, ground Ground) *Theme {
+	if ground == Unknown {
+		ground = groundFrom(environ)
+	}
+	noColor := slices.ContainsFunc(environ, func(v string) bool {
+		return strings.HasPrefix(v, "NO_COLOR=") && v != "NO_COLOR="
+	})
+	p := basic
+	switch profile := colorprofile.Env(environ); {
+	case noColor || profile < colorprofile.ANSI:
+		p = mono
+	case profile > colorprofile.ANSI && ground == Dark:
+		p = dark
+	case profile > colorprofile.ANSI && ground == Light:
+		p = light
+	}
+	t := p.theme()
+	t.QRInkIsLightArea = p.black == "" && ground != Light
+	return t
+}
+
+// groundFrom reads COLORFGBG, which some terminals set instead of answering.
+func groundFrom(environ []string) Ground {
+	for _, v := range environ {
+		if strings.HasPrefix(v, "COLORFGBG=") {
+			switch v[strings.LastIndexByte(v, ';')+1:] {
+			case "0", "8":
+				return Dark
+			case "7", "15":
+				return Light
+			}
+		}
+	}
+	return Unknown
+}
+
+func (p palette) theme() *Theme {
+	renderer := lipgloss.NewRenderer(io.Discard)
+	renderer.SetColorProfile(termenv.ANSI256)
+	plain := renderer.NewStyle()
+	ink := func(color string) lipgloss.Style { return plain.Foreground(lipgloss.Color(color)) }
+	t := &Theme{
+		Text:     compile(plain),
+		Strong:   compile(plain.Bold(true)),
+		Dim:      compile(ink(p.dim).Faint(p.dim == "")),
+		Rule:     compile(ink(p.rule).Faint(p.rule == "")),
+		Accent:   compile(ink(p.accent)),
+		Title:    compile(ink(p.accent).Bold(true)),
+		Good:     compile(ink(p.good)),
+		Warn:     compile(ink(p.warn)),
+		Bad:      compile(ink(p.bad)),
+		Badge:    compile(plain.Reverse(true).Bold(true)),
+		Selected: compile(plain.Background(lipgloss.Color(p.selected))),
+		QR:       compile(ink(p.black).Background(lipgloss.Color(p.white))),
+	}
+	if p.onAccent != "" {
+		t.Badge = compile(ink(p.onAccent).Background(lipgloss.Color(p.accent)).Bold(true))
+	}
+	for _, color := range p.names {
+		t.names = append(t.names, compile(ink(color).Bold(true)))
+	}
+	return t
+}
+
+// compile never returns an empty style. An escape sequence on each side keeps a
+// stray combining mark in somebody's text from joining the border next to it.
+func compile(style lipgloss.Style) Style {
+	const defaultInk = "\x1b[39m"
+	if sequence, _, _ := strings.Cut(style.Render("*"), "*"); sequence != "" {
+		return Style(sequence)
+	}
+	return defaultInk
+}

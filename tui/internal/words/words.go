@@ -1,0 +1,112 @@
+// Package words puts keys, times and counts the same way all over the screen.
+package words
+
+import (
+	"fmt"
+	"strings"
+	"time"
+	"unicode"
+	"unicode/utf8"
+
+	"golang.org/x/text/unicode/norm"
+)
+
+// Sentence gives text a capital and a full stop.
+func Sentence(text string) string {
+	if text = strings.TrimSpace(text); text == "" {
+		return ""
+	}
+	if !strings.ContainsAny(text[len(text)-1:], ".?!") {
+		text += "."
+	}
+	return capital(text)
+}
+
+func capital(text string) string {
+	r, size := utf8.DecodeRuneInString(text)
+	return string(unicode.ToUpper(r)) + text[size:]
+}
+
+// Fold removes case and accents, for matching what someone typed.
+func Fold(text string) string {
+	return strings.Map(func(r rune) rune {
+		if unicode.Is(unicode.Mn, r) {
+			return -1
+		}
+		return unicode.ToLower(r)
+	}, norm.NFD.String(text))
+}
+
+// Key returns a key as it is printed on a keyboard: "ctrl+k" is "Ctrl+K".
+func Key(name string) string {
+	switch name {
+	case "pgup":
+		return "PgUp"
+	case "pgdown":
+		return "PgDn"
+	}
+	if len(name) == 1 {
+		return name
+	}
+	parts := strings.Split(name, "+")
+	for i, part := range parts {
+		parts[i] = capital(part)
+	}
+	return strings.Join(parts, "+")
+}
+
+// Count returns "1 message" or "3 messages".
+func Count(n int, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return fmt.Sprintf("%d %s", n, noun)
+}
+
+// Short shortens an account or relay ID to its two ends, leaving out the name
+// of the network.
+func Short(id string) string {
+	runes := []rune(id[strings.LastIndexByte(id, ':')+1:])
+	if len(runes) <= 14 {
+		return string(runes)
+	}
+	return string(runes[:7]) + "…" + string(runes[len(runes)-6:])
+}
+
+// SameDay reports whether t falls on the same day as other, where other is.
+func SameDay(t, other time.Time) bool {
+	t = t.In(other.Location())
+	return t.Year() == other.Year() && t.YearDay() == other.YearDay()
+}
+
+// Day names t's day, with the year unless that is now's.
+func Day(t, now time.Time) string {
+	if t = t.In(now.Location()); t.Year() != now.Year() {
+		return t.Format("Mon 2 Jan 2006")
+	}
+	return t.Format("Mon 2 Jan")
+}
+
+// Clock returns t's time of day where now is.
+func Clock(t, now time.Time) string { return t.In(now.Location()).Format("15:04") }
+
+// Moment returns the time of day, after the day unless that is today.
+func Moment(t, now time.Time) string {
+	if SameDay(t, now) {
+		return Clock(t, now)
+	}
+	return Day(t, now) + ", " + Clock(t, now)
+}
+
+// Brief returns the shortest form of t that is clear beside a chat's name.
+func Brief(t, now time.Time) string {
+	switch t = t.In(now.Location()); {
+	case SameDay(t, now):
+		return Clock(t, now)
+	case t.Before(now) && now.Sub(t) < 6*24*time.Hour:
+		return t.Format("Mon")
+	case t.Year() == now.Year():
+		return t.Format("2 Jan")
+	}
+	return t.Format("Jan 2006")
+}
