@@ -84,7 +84,7 @@ func Run(ctx context.Context, m Model, in, out *os.File) error {
 	}
 	defer stopReading()
 	defer stop() // releases a reader that is waiting to deliver
-	go watchTerminal(ctx, out, d.program.Send)
+	watchSize(ctx, &d.tty, func() { d.program.Send(redrawMsg{}) })
 
 	if _, err := d.program.Run(); err != nil && ctx.Err() == nil {
 		return err
@@ -129,7 +129,7 @@ func (d *driver) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 		}
 		d.painter = painter{}
 		return d, d.resize()
-	case tea.WindowSizeMsg, redrawMsg:
+	case redrawMsg:
 		return d, d.resize()
 	default:
 		cmd := d.model.Update(msg)

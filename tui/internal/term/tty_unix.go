@@ -10,8 +10,6 @@ import (
 	"runtime/debug"
 	"syscall"
 	"time"
-
-	tea "github.com/charmbracelet/bubbletea"
 )
 
 // CanSuspend reports whether [Suspend] works on this system.
@@ -19,8 +17,22 @@ const CanSuspend = true
 
 func enableEscapes(*os.File) (restore func(), err error) { return func() {}, nil }
 
-// watchTerminal has nothing to do here: Bubble Tea listens for SIGWINCH.
-func watchTerminal(context.Context, *os.File, func(tea.Msg)) {}
+// watchSize calls resized after each change of size from now until ctx ends.
+func watchSize(ctx context.Context, _ *tty, resized func()) {
+	signals := make(chan os.Signal, 1)
+	signal.Notify(signals, syscall.SIGWINCH)
+	go func() {
+		defer signal.Stop(signals)
+		for {
+			select {
+			case <-signals:
+				resized()
+			case <-ctx.Done():
+				return
+			}
+		}
+	}()
+}
 
 // stopProcess stops the job as Ctrl+Z would, and returns once it is resumed.
 // Without a shell that could resume it the system discards the signal, hence

@@ -5,9 +5,7 @@ import (
 	"os"
 	"time"
 
-	tea "github.com/charmbracelet/bubbletea"
 	"golang.org/x/sys/windows"
-	xterm "golang.org/x/term"
 )
 
 // CanSuspend reports whether [Suspend] works on this system.
@@ -23,16 +21,18 @@ func enableEscapes(out *os.File) (restore func(), err error) {
 	return restore, windows.SetConsoleMode(console, mode|windows.ENABLE_VIRTUAL_TERMINAL_PROCESSING)
 }
 
-// watchTerminal reports changes of size, for which a console has no signal.
-func watchTerminal(ctx context.Context, out *os.File, send func(tea.Msg)) {
-	var last tea.WindowSizeMsg
-	for tick := time.Tick(250 * time.Millisecond); ctx.Err() == nil; <-tick {
-		width, height, err := xterm.GetSize(int(out.Fd()))
-		if now := (tea.WindowSizeMsg{Width: width, Height: height}); err == nil && now != last {
-			last = now
-			send(now)
+// watchSize calls resized after each change of size from now until ctx ends. A
+// console has no signal for that, so it has to look.
+func watchSize(ctx context.Context, t *tty, resized func()) {
+	width, height := t.size()
+	go func() {
+		for tick := time.Tick(250 * time.Millisecond); ctx.Err() == nil; <-tick {
+			if w, h := t.size(); w != width || h != height {
+				width, height = w, h
+				resized()
+			}
 		}
-	}
+	}()
 }
 
 func stopProcess() {}
