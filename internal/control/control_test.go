@@ -1,0 +1,75 @@
+package control
+
+import (
+	"context"
+	"errors"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+)
+
+func start(t *testing.T, dir string, handlers map[string]Handler) (stop func()) {
+	t.Helper()
+	server, err := Listen(dir)
+	if err != nil {
+		t.Fatal(err)
+	}
+	ctx, cancel := context.WithCancel(t.Context())
+	done := make(chan struct{})
+	go func() { server.Serve(ctx, handlers); close(done) }()
+	stop = func() { cancel(); <-done }
+	t.Cleanup(stop)
+	return stop
+}
+
+func TestCallsWorkAtAnyPathLength(t *testing.T) {
+	for _, dir := range []string{t.TempDir(), filepath.Join(t.TempDir(), strings.Repeat("long", 40))} {
+		if err := os.MkdirAll(dir, 0o755); err != nil {
+			t.Fatal(err)
+		}
+		stop := start(t, dir, map[string]Handler{"double": Handle(func(_ context.Context, n int) (int, error) {
+			if n < 0 {
+				return 0, &Error{Code: "negative", Message: "no"}
+			}
+			return 2 * n, nil
+		})})
+		if got, err := Call[int](t.Context(), dir, "double", 21); got != 42 || err != nil {
+			t.Errorf("got %d, %v", got, err)
+		}
+		_, err := Call[int](t.Context(), dir, "double", -1)
+		if e, ok := errors.AsType[*Error](err); !ok || e.Code != "negative" {
+			t.Errorf("got %v", err)
+		}
+		stop()
+		if _, err := Call[int](t.Context(), dir, "double", 1); !errors.Is(err, ErrNoOwner) {
+			t.Errorf("after stopping: %v", err)
+		}
+	}
+}
+
+func TestHangingUpEndsTheCall(t *testing.T) {
+	dir := t.TempDir()
+	ctx, hangUp := context.WithCancel(t.Context())
+	ended := make(chan struct{})
+	start(t, dir, map[string]Handler{"wait": Handle(func(ctx context.Context, _ int) (int, error) {
+		hangUp()
+		<-ctx.Done()
+		close(ended)
+		return 0, ctx.Err()
+	})})
+	if _, err := Call[int](ctx, dir, "wait", 0); !errors.Is(err, context.Canceled) {
+		t.Errorf("got %v", err)
+	}
+	<-ended
+}
+
+func TestSocketFolderMustBePrivate(t *testing.T) {
+	dir := t.TempDir()
+	if err := os.Symlink(t.TempDir(), filepath.Join(dir, "run")); err != nil {
+		t.Fatal(err)
+	}
+	if _, err := Listen(dir); err == nil || !strings.Contains(err.Error(), "not a folder of yours") {
+		t.Errorf("got %v", err)
+	}
+}

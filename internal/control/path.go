@@ -1,0 +1,36 @@
+// Package control is the private Unix socket through which commands reach the process that owns
+// a profile or a relay's data folder. Each call is one connection: a JSON request, a JSON answer.
+// Whoever can open the socket is trusted, so it lies in a folder that only its owner can enter.
+package control
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"os"
+	"path/filepath"
+)
+
+// maxPath is below every platform's limit on a socket's path, the lowest of which is 104 bytes.
+const maxPath = 100
+
+// socketPath returns where the socket for a data folder lies, and makes its private folder. It
+// depends on no environment variable, as cron and a login shell must agree on it.
+func socketPath(dir string) (string, error) {
+	dir, err := filepath.Abs(dir)
+	if err == nil {
+		dir, err = filepath.EvalSymlinks(dir)
+	}
+	if err != nil {
+		return "", err
+	}
+	path := filepath.Join(dir, "run", "control")
+	if len(path) > maxPath {
+		sum := sha256.Sum256([]byte(dir))
+		path = filepath.Join(shortFolder(), fmt.Sprintf("%x", sum[:12]))
+	}
+	folder := filepath.Dir(path)
+	if err := os.Mkdir(folder, 0o700); err != nil && !os.IsExist(err) {
+		return "", err
+	}
+	return path, checkPrivate(folder)
+}
