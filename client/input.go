@@ -1,0 +1,52 @@
+package client
+
+import (
+	"fmt"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/godwit-im/godwit/crypto/phrase"
+	"github.com/godwit-im/godwit/protocol"
+	"github.com/godwit-im/godwit/protocol/link"
+)
+
+// LinkKind says what the link or invite file in text is for: "invite", "relay", "group",
+// "channel" or "device".
+func LinkKind(text string) (string, error) {
+	kind, err := link.KindOf(text)
+	return string(kind), public(err)
+}
+
+// CheckPhrase says what is wrong with a recovery phrase, if anything.
+func CheckPhrase(text string) error {
+	if _, err := phrase.Parse(text); err != nil {
+		return &Error{Code: CodeBadPhrase, Message: err.Error()}
+	}
+	return nil
+}
+
+// ShortID abbreviates an account ID for display.
+func ShortID(account string) string { return protocol.AccountID(account).Short() }
+
+func checkText(what, text string) error {
+	if !utf8.ValidString(text) {
+		return &Error{CodeBadInput, what + " is not UTF-8 text", "convert it to UTF-8"}
+	}
+	return nil
+}
+
+// cleanText undoes what editors and other systems add to text.
+func cleanText(text string) string {
+	return strings.ReplaceAll(strings.TrimPrefix(text, "\ufeff"), "\r\n", "\n")
+}
+
+func checkOutgoing(m Outgoing) error {
+	text := cleanText(m.Text)
+	switch {
+	case len(text) > MaxTextSize:
+		return &Error{CodeTooLong, fmt.Sprintf("the message has %d bytes, and the limit is %d", len(text), MaxTextSize), "send it in parts"}
+	case protocol.Blank(text):
+		return &Error{CodeEmptyMessage, "the message is empty", "write something first"}
+	}
+	return protocol.First(checkText("the message", text), checkText("the key", m.Key))
+}

@@ -1,0 +1,21 @@
+// Package hooks lets tests and simulations replace what a client takes from the outside world.
+package hooks
+
+import (
+	"context"
+	"net"
+	"time"
+)
+
+// Hooks holds the replacements. Each that is nil has its usual meaning.
+type Hooks struct {
+	// Dial opens every connection to a relay.
+	Dial func(ctx context.Context, network, address string) (net.Conn, error)
+	// Now is the wall clock.
+	Now func() time.Time
+	// Commit runs just before each commit of the profile. An error fails that commit.
+	Commit func() error
+	// Step runs before each step of establishing, moving or recovering, and again, with "-done"
+	// added to its name, between its network call and its commit. An error fails that try.
+	Step func(name string) error
+}

@@ -1,0 +1,88 @@
+package client
+
+import (
+	"context"
+	"errors"
+	"time"
+)
+
+// Embedded stands for the profile's own relay wherever a relay link is taken.
+const Embedded = "embedded"
+
+// Reach says who can connect to a relay.
+type Reach string
+
+// The reaches, from narrowest to widest.
+const (
+	ThisComputer Reach = "loopback"
+	LocalNetwork Reach = "lan"
+	Internet     Reach = "public"
+)
+
+// Relay describes a relay.
+type Relay struct {
+	ID, Name string
+	// Link is what [Client.Move] takes.
+	Link     string
+	Endpoint string
+	Reach    Reach
+	// Embedded marks the profile's own relay.
+	Embedded bool
+
+	// The rest is set only by [Client.InspectRelay].
+
+	// RoundTripMillis is how long one request took.
+	RoundTripMillis int
+	// RetentionDays is how long it keeps messages that have not been fetched.
+	RetentionDays int
+	// Groups and Channels say whether it hosts them.
+	Groups, Channels bool
+}
+
+// Relays lists the relays that the account could move to without a new link: former homes,
+// contacts' relays, the embedded one, and those in a Neo registry. Some may not admit it.
+func (c *Client) Relays(ctx context.Context) ([]Relay, error) { return call(ctx, c, relaysOp, none{}) }
+
+// InspectRelay connects to the relay in a link, and fails as [Client.Move] would if it is
+// unreachable, full, closed, on another network or not that relay. It changes nothing.
+func (c *Client) InspectRelay(ctx context.Context, link string) (Relay, error) {
+	return call(ctx, c, inspectOp, link)
+}
+
+// Move is the progress of establishing, moving or recovering the account.
+type Move struct {
+	To Relay
+	// Steps is the checklist. Current indexes the step under way, and equals len(Steps) when all is done.
+	Steps   []string
+	Current int
+	// Problem says why the current step has not succeeded yet.
+	Problem string
+	// Stopped is set if it will not go on by itself: the relay refused, or the account was moved to
+	// a third relay meanwhile. [Client.ResumeMove] and [Client.AbandonMove] decide.
+	Stopped   bool
+	StartedAt time.Time
+}
+
+// Done reports whether every step has succeeded.
+func (m Move) Done() bool { return m.Current == len(m.Steps) }
+
+// Move checks the relay in a link and starts moving the account there; [Status] shows how it goes.
+// It goes on after a restart, and chatting goes on meanwhile. Naming the relay of an unfinished
+// move resumes that, and naming the present home does nothing.
+func (c *Client) Move(ctx context.Context, link string) error { return do(ctx, c, moveOp, link) }
+
+// WaitMove waits until no move is unfinished. It fails with [CodeUnfinished] if ctx ends first,
+// and with [CodeRefused] if the move has stopped.
+func (c *Client) WaitMove(ctx context.Context) error {
+	err := do(ctx, c, waitMoveOp, none{})
+	if err != nil && errors.Is(err, ctx.Err()) {
+		return &Error{CodeUnfinished, "the move is not finished yet", "it is stored, and goes on whenever Godwit is running"}
+	}
+	return err
+}
+
+// ResumeMove makes a stopped move go on, even over a route that names a third relay.
+func (c *Client) ResumeMove(ctx context.Context) error { return do(ctx, c, resumeMoveOp, none{}) }
+
+// AbandonMove gives up a move that has not changed the account's home yet.
+func (c *Client) AbandonMove(ctx context.Context) error { return do(ctx, c, abandonMoveOp, none{}) }

@@ -1,0 +1,65 @@
+package client
+
+import (
+	"log/slog"
+
+	"github.com/godwit-im/godwit/client/internal/hooks"
+)
+
+// Options says which profile to use, and how.
+type Options struct {
+	// Dir is the profile's folder.
+	Dir string
+	// Passphrase is called when the profile has one and it is needed. Its error is returned as it is.
+	Passphrase func() (string, error)
+	// Keyring lets a new profile without a passphrase keep its key in the OS keyring, if there is one.
+	Keyring bool
+	// Offline puts off connecting until a method needs the network. Reading and queueing never do.
+	Offline bool
+	// Screen takes the profile over from any other process but another screen.
+	Screen bool
+	// StartRelay starts the embedded relay on a data folder, listening on loopback or also on the
+	// local network. Without it, the account must live on another relay. Package relay has one:
+	//
+	//	func(dir string, lan bool) (client.EmbeddedRelay, error) { return relay.Embed(dir, lan) }
+	StartRelay func(dir string, lan bool) (EmbeddedRelay, error)
+	// Logger gets no keys and no message text. Nil discards.
+	Logger *slog.Logger
+	// Hooks is for this module's own tests.
+	Hooks hooks.Hooks
+}
+
+// EmbeddedRelay is a relay running in this process.
+type EmbeddedRelay interface {
+	// Link returns a relay link that admits an account.
+	Link() string
+	// Pending counts what the relay has yet to pass to other relays.
+	Pending() int
+	Close() error
+}
+
+// Setup describes the account that [Create] makes or takes back.
+type Setup struct {
+	// Name is what others see. When recovering it may be empty.
+	Name string
+	// Link is a relay link, or a contact invite; [LinkKind] tells which. Empty means the embedded
+	// relay. With an invite the account lives on the inviter's relay if that admits it, else on the
+	// embedded one, and a contact request is queued.
+	Link string
+	// LAN lets other computers on the local network reach the embedded relay.
+	LAN bool
+	// Passphrase protects the profile, if it is not empty.
+	Passphrase string
+	// Network is "open", "public" or a network context. Empty means the link's, or else "open".
+	Network string
+	// NeoRPC is the address of a Neo JSON-RPC node. Every network but the open one needs it; there,
+	// Link may also be a relay ID, or empty to pick a relay from the registry.
+	NeoRPC string
+	// Phrase takes back the account with these 24 words. Its other devices lose access, and every
+	// contact will need a new invite.
+	Phrase string
+	// Key is a P-256 private key, from a wallet, to use instead of a new phrase.
+	Key []byte
+	// Recover lets Key take back an account that already has a home, as Phrase does.
+	Recover bool
+}
