@@ -1,0 +1,149 @@
+package api
+
+import (
+	"crypto/tls"
+	"io"
+	"sync"
+	"time"
+
+	"github.com/gorilla/websocket"
+)
+
+const (
+	writeTimeout = 30 * time.Second
+	closeTimeout = time.Second
+	// maxWaiting bounds a connection's unwritten notifications. A client that
+	// falls further behind is cut off, and catches up when it connects again.
+	maxWaiting = 4096
+)
+
+type noticeKey struct {
+	topic       Topic
+	method, key string
+}
+
+// outbox is the writing side of a connection.
+type outbox struct {
+	writing sync.Mutex
+
+	mu       sync.Mutex
+	order    []noticeKey
+	waiting  map[noticeKey][]byte
+	held     bool
+	flushing bool
+	closed   bool
+	ping     *time.Timer
+}
+
+func (c *conn) write(frame []byte) {
+	c.writing.Lock()
+	defer c.writing.Unlock()
+	_ = c.ws.SetWriteDeadline(time.Now().Add(writeTimeout)) // only stores it
+	if err := c.ws.WriteMessage(websocket.TextMessage, frame); err != nil {
+		c.cut()
+	}
+}
+
+// push queues a notification without waiting for the client.
+func (c *conn) push(key noticeKey, frame []byte) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if len(c.order) >= maxWaiting {
+		c.cut()
+		return
+	}
+	if c.waiting == nil {
+		c.waiting = map[noticeKey][]byte{}
+	}
+	if c.waiting[key] == nil {
+		c.order = append(c.order, key)
+	}
+	c.waiting[key] = frame
+	c.startFlush()
+}
+
+// hold keeps notifications back, or lets them go.
+func (c *conn) hold(held bool) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.held = held
+	c.startFlush()
+}
+
+func (c *conn) startFlush() {
+	if !c.flushing && !c.held && len(c.order) > 0 {
+		c.flushing = true
+		go c.flush()
+	}
+}
+
+func (c *conn) flush() {
+	for {
+		c.mu.Lock()
+		order, waiting := c.order, c.waiting
+		c.order, c.waiting, c.flushing = nil, nil, len(order) > 0
+		c.mu.Unlock()
+		if len(order) == 0 {
+			return
+		}
+		for _, key := range order {
+			c.write(waiting[key])
+		}
+	}
+}
+
+func (c *conn) schedulePing() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if !c.closed {
+		c.ping = time.AfterFunc(c.server.cfg.PingInterval, c.tick)
+	}
+}
+
+// tick ends a connection that has not answered the last ping, or that has been
+// idle since then without a session. Any other it pings again.
+func (c *conn) tick() {
+	heard, asked := c.heard.Swap(false), c.asked.Swap(false)
+	switch {
+	case !heard && len(c.slots) < maxInFlight: // with every slot taken, nothing is read
+		c.cut()
+	case !asked && len(c.slots) == 0 && !c.session.Load().valid(c.server.cfg.Now()):
+		c.sendClose(websocket.ClosePolicyViolation, "idle without a session")
+		_ = c.ws.NetConn().SetReadDeadline(time.Now().Add(closeTimeout))
+	case c.ws.WriteControl(websocket.PingMessage, nil, time.Now().Add(writeTimeout)) != nil:
+		c.cut()
+	default:
+		c.schedulePing()
+	}
+}
+
+func (c *conn) sendClose(code int, reason string) {
+	_ = c.ws.WriteControl(websocket.CloseMessage, websocket.FormatCloseMessage(code, reason), time.Now().Add(closeTimeout))
+}
+
+// close is the reader's last act.
+func (c *conn) close(code int, reason string) {
+	c.mu.Lock()
+	c.closed = true
+	c.ping.Stop()
+	c.mu.Unlock()
+	if code != websocket.CloseAbnormalClosure {
+		c.sendClose(code, reason)
+	}
+	if code != websocket.CloseAbnormalClosure && code != websocket.CloseGoingAway {
+		// Closing with data unread would reset the connection, and the client,
+		// which may still be writing, would never see the close code.
+		_ = c.ws.NetConn().SetReadDeadline(time.Now().Add(closeTimeout))
+		_, _ = io.Copy(io.Discard, c.ws.NetConn())
+	}
+	c.cut()
+}
+
+// cut closes the socket at once. It goes under TLS, whose farewell could block.
+func (c *conn) cut() {
+	socket := c.ws.NetConn()
+	if secure, ok := socket.(*tls.Conn); ok {
+		socket = secure.NetConn()
+	}
+	socket.Close()
+}

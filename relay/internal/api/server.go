@@ -1,0 +1,129 @@
+// Package api serves a relay's client methods over HTTPS and WebSocket. It owns
+// what both transports share: the method table, sessions, request rates,
+// subscriptions and notifications. It knows no method's meaning.
+package api
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/godwit-im/godwit/protocol"
+	"github.com/godwit-im/godwit/relay/internal/limiter"
+	"github.com/godwit-im/godwit/storage/relaystore"
+)
+
+// Config sets up a [Server]. Every field is required.
+type Config struct {
+	Now func() time.Time
+	Log *slog.Logger
+	// WebSocket says whether that transport is offered.
+	WebSocket bool
+	// PingInterval is also how long a pong may take.
+	PingInterval time.Duration
+	// AnonymousRate limits each address's requests without a session, and
+	// AccountRate each account's with one.
+	AnonymousRate, AccountRate limiter.Rate
+}
+
+// Server is an [http.Handler]. Methods are registered before it serves.
+type Server struct {
+	cfg     Config
+	byName  map[string][]*method // several if a method has forms
+	byRoute map[route]*method
+	forms   map[string]func(protocol.Doc) protocol.Method
+	origins atomic.Pointer[[]string]
+
+	anonymous, signedIn *limiter.Limiter
+	sessions            *sessions
+	hub                 hub
+
+	// stopping ends with Drain, and with it the context of every call.
+	stopping context.Context
+	stop     context.CancelFunc
+	mu       sync.Mutex
+	conns    map[*conn]struct{}
+	running  sync.WaitGroup
+}
+
+// New returns a server without methods.
+func New(cfg Config) *Server {
+	s := &Server{
+		cfg:       cfg,
+		byName:    map[string][]*method{},
+		byRoute:   map[route]*method{},
+		forms:     map[string]func(protocol.Doc) protocol.Method{},
+		anonymous: limiter.New(cfg.AnonymousRate),
+		signedIn:  limiter.New(cfg.AccountRate),
+		sessions:  newSessions(),
+		hub:       hub{topics: map[Topic]map[*conn]bool{}},
+		conns:     map[*conn]struct{}{},
+	}
+	s.stopping, s.stop = context.WithCancel(context.Background())
+	return s
+}
+
+// SetOrigins says under which origins the relay is reached. A request to any
+// other host, as through a proxy, counts as one to the first.
+func (s *Server) SetOrigins(origins []string) { s.origins.Store(&origins) }
+
+// Connections counts the open WebSocket connections.
+func (s *Server) Connections() int {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return len(s.conns)
+}
+
+// Woken acts on a wake-up from the store. It never blocks.
+func (s *Server) Woken(w relaystore.Wakeup) {
+	if err := s.dispatch(w); err != nil {
+		s.cfg.Log.Error("unreadable wake-up", "error", err)
+	}
+}
+
+// Drain refuses new requests, answers those that are running, and closes every
+// WebSocket connection as going away. Clients that do not take their answers
+// within grace are cut off.
+func (s *Server) Drain(grace time.Duration) {
+	each := func(fn func(*conn)) {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		for c := range s.conns {
+			fn(c)
+		}
+	}
+	s.mu.Lock()
+	s.stop()
+	s.mu.Unlock()
+	each((*conn).interrupt)
+	defer time.AfterFunc(grace, func() { each((*conn).cut) }).Stop()
+	s.running.Wait()
+}
+
+// enter counts a piece of work for Drain to wait for, unless it is too late.
+func (s *Server) enter() bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.stopping.Err() != nil {
+		return false
+	}
+	s.running.Add(1)
+	return true
+}
+
+var errStopping = protocol.Errorf(protocol.TemporarilyUnavailable, "the relay is stopping")
+
+// refusal is what the client is told of err. Only a protocol error is passed on.
+func (s *Server) refusal(method string, err error) *protocol.Error {
+	if refusal, ok := errors.AsType[*protocol.Error](err); ok {
+		return refusal
+	}
+	if errors.Is(err, context.Canceled) || errors.Is(err, relaystore.ErrClosed) {
+		return errStopping
+	}
+	s.cfg.Log.Error("request failed", "method", method, "error", err)
+	return protocol.Errorf(protocol.InternalError, "the relay could not complete the request")
+}

@@ -1,0 +1,158 @@
+package api
+
+import (
+	"context"
+	"errors"
+	"io"
+	"net/http"
+	"sync"
+	"sync/atomic"
+	"time"
+	"unicode/utf8"
+
+	"github.com/gorilla/websocket"
+
+	"github.com/godwit-im/godwit/protocol"
+)
+
+// maxInFlight bounds a connection's unanswered requests, and so the memory that
+// a client can hold by not reading. Further requests wait in the socket.
+const maxInFlight = 32
+
+var upgrader = websocket.Upgrader{
+	HandshakeTimeout: writeTimeout,
+	ReadBufferSize:   1 << 10,
+	WriteBufferPool:  &sync.Pool{},
+	// Nothing rests on cookies, so a web page has no more power than any client.
+	CheckOrigin: func(*http.Request) bool { return true },
+}
+
+// conn is a WebSocket connection. When idle it has one goroutine, its reader.
+type conn struct {
+	server          *Server
+	ws              *websocket.Conn
+	origin, address string
+
+	session     atomic.Pointer[session]
+	binding     sync.Mutex
+	subscribing sync.Mutex
+	topics      map[Topic]struct{}
+
+	slots    chan struct{}
+	calls    sync.WaitGroup
+	inFlight sync.Map // request ID → nothing
+
+	// heard is set by any frame and asked by a request; each ping clears both.
+	heard, asked atomic.Bool
+	outbox
+}
+
+func (s *Server) upgrade(w http.ResponseWriter, r *http.Request, call *Call) {
+	ws, err := upgrader.Upgrade(w, r, nil)
+	if err != nil {
+		return // Upgrade has answered
+	}
+	c := &conn{
+		server: s, ws: ws, origin: call.Origin, address: call.address,
+		topics: map[Topic]struct{}{}, slots: make(chan struct{}, maxInFlight),
+	}
+	s.mu.Lock()
+	s.conns[c] = struct{}{}
+	s.mu.Unlock()
+	// Leaving the HTTP handler frees its buffers and its stack.
+	s.running.Go(func() {
+		c.serve()
+		s.hub.leave(c)
+		s.mu.Lock()
+		delete(s.conns, c)
+		s.mu.Unlock()
+	})
+}
+
+func (c *conn) serve() {
+	ctx, cancel := context.WithCancel(c.server.stopping)
+	c.heard.Store(true)
+	c.asked.Store(true)
+	c.ws.SetPongHandler(func(string) error {
+		c.heard.Store(true)
+		return nil
+	})
+	c.schedulePing()
+
+	code, reason := c.read(ctx)
+	cancel()
+	c.calls.Wait()
+	c.close(code, reason)
+}
+
+// read serves requests until the connection is to be closed, and says why.
+func (c *conn) read(ctx context.Context) (code int, reason string) {
+	for ctx.Err() == nil {
+		kind, r, err := c.ws.NextReader()
+		var frame []byte
+		if err == nil && kind == websocket.TextMessage {
+			frame, err = io.ReadAll(io.LimitReader(r, protocol.MaxFrameSize+1))
+		}
+		switch {
+		case ctx.Err() != nil:
+			continue
+		case errors.Is(err, websocket.ErrReadLimit) || len(frame) > protocol.MaxFrameSize:
+			return websocket.CloseMessageTooBig, "a message is at most 1 MiB"
+		case err != nil:
+			return websocket.CloseAbnormalClosure, ""
+		case kind != websocket.TextMessage:
+			return websocket.CloseUnsupportedData, "only text messages are accepted"
+		case !utf8.Valid(frame):
+			return websocket.CloseInvalidFramePayloadData, "a text message must be UTF-8"
+		}
+		c.heard.Store(true)
+		c.asked.Store(true)
+		c.slots <- struct{}{}
+		c.calls.Go(func() {
+			c.answer(ctx, frame)
+			<-c.slots
+		})
+	}
+	return websocket.CloseGoingAway, "the relay is stopping"
+}
+
+func (c *conn) answer(ctx context.Context, frame []byte) {
+	req, refusal := protocol.ParseRequest(frame)
+	if refusal == nil && req.ID == nil {
+		refusal = protocol.InvalidRequestFrame(nil, "a request needs an id")
+	}
+	if refusal == nil {
+		if _, taken := c.inFlight.LoadOrStore(string(req.ID), nil); taken {
+			refusal = protocol.InvalidRequestFrame(req.ID, "a request with this id is still running")
+		}
+	}
+	if refusal != nil {
+		c.write(refusal)
+		return
+	}
+	call := &Call{server: c.server, conn: c, Params: req.Params, Origin: c.origin, address: c.address}
+	result, err := c.call(ctx, req.Method, call)
+	c.inFlight.Delete(string(req.ID))
+	if err != nil {
+		c.write(protocol.ErrorFrame(req.ID, c.server.refusal(req.Method, err)))
+	} else {
+		c.write(protocol.ResultFrame(req.ID, result))
+	}
+	if call.bound {
+		c.hold(false) // notifications follow the answer to the sign-in
+	}
+}
+
+func (c *conn) call(ctx context.Context, name string, call *Call) ([]byte, error) {
+	m := c.server.lookup(name, call.Params)
+	if m == nil {
+		return nil, errNoMethod
+	}
+	if err := c.server.admit(m, call, c.session.Load()); err != nil {
+		return nil, err
+	}
+	return m.invoke(ctx, call)
+}
+
+// interrupt makes the reader look at its context.
+func (c *conn) interrupt() { _ = c.ws.NetConn().SetReadDeadline(time.Unix(1, 0)) }
