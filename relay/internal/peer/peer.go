@@ -35,7 +35,8 @@ type Relay struct {
 type Caller struct {
 	ID     string
 	Pinned bool
-	// Subnet is the /24 or /48 of its connection, by which strangers are rate-limited.
+	// Subnet is the /24 or /48 of its connection, by which strangers are rate-limited. It is empty
+	// for loopback.
 	Subnet string
 }
 
@@ -98,7 +99,8 @@ type Transport interface {
 	Reconnect()
 
 	// Call makes a relay RPC request. The error is a *protocol.Error if that was the answer, and
-	// otherwise matches ErrNotSent or ErrOutcomeUnknown.
+	// otherwise matches ErrNotSent or ErrOutcomeUnknown. A request too large for a frame is both
+	// ErrNotSent and request_too_large.
 	Call(ctx context.Context, relayID string, req Request) (jsontext.Value, error)
 	// Notify sends a relay RPC notification. Its errors are those of Call.
 	Notify(ctx context.Context, relayID string, req Request) error

@@ -1,0 +1,217 @@
+package peer
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"slices"
+	"time"
+
+	"github.com/libp2p/go-yamux/v5"
+
+	"github.com/godwit-im/godwit/internal/addrguard"
+)
+
+// dialTimeout bounds resolving and connecting, and Host.Locate.
+const dialTimeout = 10 * time.Second
+
+var (
+	errNoAddress = errors.New("no address is known for that relay")
+	errNotPinned = errors.New("this relay dials only relays that it was introduced to")
+)
+
+func (n *node) Connect(ctx context.Context, r Relay) error {
+	if err := n.running(ctx); err != nil {
+		return err
+	}
+	given, err := contactOf(r)
+	if err != nil {
+		return err
+	}
+	n.mu.Lock()
+	if e := n.relays[r.ID]; e != nil {
+		n.learn(r, given)
+		r.Trusted = r.Trusted || e.pin != nil
+	}
+	n.mu.Unlock()
+	if n.IsConnected(r.ID) {
+		return nil
+	}
+	if _, err = n.dial(ctx, r.ID, given, r.Trusted); err == nil {
+		return nil
+	}
+	_, err = n.redial(ctx, r.ID, r.Trusted, attempt{given, r.Trusted, err})
+	return err
+}
+
+// reach returns a connection to a relay, dialling if there is none.
+func (n *node) reach(ctx context.Context, relayID string) (*conn, error) {
+	if err := n.running(ctx); err != nil {
+		return nil, err
+	}
+	n.mu.Lock()
+	e := n.relays[relayID]
+	c, pinned := n.usable(e), e != nil && e.pin != nil
+	n.mu.Unlock()
+	switch {
+	case c != nil:
+		return c, nil
+	case n.PinnedOnly && !pinned:
+		return nil, errNotPinned
+	}
+	return n.redial(ctx, relayID, false, attempt{err: errNoAddress})
+}
+
+// attempt is a dial that failed.
+type attempt struct {
+	to      contact
+	trusted bool
+	err     error
+}
+
+// redial tries a relay at the addresses in the table, and then at those that the Host can find. It
+// does not repeat the last attempt.
+func (n *node) redial(ctx context.Context, relayID string, trusted bool, last attempt) (*conn, error) {
+	try := func(to contact, trusted bool) *conn {
+		repeat := to.key() == last.to.key() && (last.trusted || !trusted)
+		if len(to.addrs) == 0 || repeat {
+			return nil
+		}
+		c, err := n.dial(ctx, relayID, to, trusted)
+		last = attempt{to, trusted, err}
+		return c
+	}
+	var known entry
+	n.mu.Lock()
+	if e := n.relays[relayID]; e != nil {
+		known = *e
+	}
+	n.mu.Unlock()
+	trusted = trusted || known.pin != nil
+	if c := try(known.contact, trusted || known.relay.Trusted); c != nil {
+		return c, nil
+	}
+	if c := n.connected(relayID); c != nil && !c.retired.Load() {
+		return c, nil // it has dialled us meanwhile
+	}
+
+	locating, cancel := context.WithTimeout(ctx, dialTimeout)
+	defer cancel()
+	found, err := n.Host.Locate(locating, relayID)
+	if err != nil {
+		if errors.Is(last.err, errNoAddress) {
+			return nil, fmt.Errorf("%w: %w", errNoAddress, err)
+		}
+		return nil, last.err
+	}
+	to, err := contactOf(found)
+	if err != nil {
+		return nil, err
+	}
+	if c := try(to, trusted || found.Trusted); c != nil {
+		return c, nil
+	}
+	return nil, last.err
+}
+
+// key tells apart contacts that differ in any address.
+func (c contact) key() string {
+	key := string(c.id)
+	for _, a := range c.addrs {
+		key += a.binary
+	}
+	return key
+}
+
+// dial opens a new connection. Callers that want the same one share the attempt, which goes on when
+// one of them gives up. relayID is empty for a DHT candidate.
+func (n *node) dial(ctx context.Context, relayID string, to contact, trusted bool) (*conn, error) {
+	if len(to.addrs) == 0 {
+		return nil, errNoAddress
+	}
+	result := n.dials.DoChan(fmt.Sprint(relayID, trusted, to.key()), func() (any, error) {
+		var c *conn
+		err, done := errStopped, make(chan struct{})
+		if n.goTask(func() { c, err = n.dialNow(goal{to.id, relayID}, to.addrs, trusted); close(done) }) {
+			<-done
+		}
+		return c, err
+	})
+	select {
+	case r := <-result:
+		return r.Val.(*conn), r.Err
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
+}
+
+func (n *node) dialNow(g goal, addrs []address, trusted bool) (*conn, error) {
+	ctx, cancel := context.WithTimeout(n.ctx, dialTimeout)
+	defer cancel()
+	policy := addrguard.PublicOnly
+	if trusted {
+		policy = addrguard.PolicyFor(n.ownClass(ctx), trusted)
+	}
+	type reached struct {
+		net.Conn
+		at address
+	}
+	connect := func(ctx context.Context, a address) (reached, error) {
+		raw, err := n.Guard.Dialer(policy)(ctx, a.network, net.JoinHostPort(a.host, a.port))
+		return reached{raw, a}, err
+	}
+	var refusal error
+	for addrs = slices.Clone(addrs); len(addrs) > 0; {
+		raw, err := addrguard.First(ctx, addrs, connect)
+		if err != nil {
+			return nil, cmp.Or(refusal, err)
+		}
+		c, err := n.upgrade(raw.Conn, g)
+		if err == nil {
+			return c, nil
+		}
+		// Someone else may have answered: another machine's private address is often in use here too.
+		refusal = err
+		addrs = slices.DeleteFunc(addrs, func(a address) bool { return a == raw.at })
+	}
+	return nil, refusal
+}
+
+// ownClass returns the class of the addresses that this relay advertises.
+func (n *node) ownClass(ctx context.Context) addrguard.Class {
+	self := n.Host.Self()
+	n.mu.Lock()
+	cached := n.class
+	n.mu.Unlock()
+	if cached.descriptor != string(self.Descriptor) {
+		own, _ := contactOf(self) // without addresses, it is not public
+		var hosts []string
+		for _, a := range own.addrs {
+			hosts = append(hosts, a.host)
+		}
+		cached.descriptor, cached.value = string(self.Descriptor), n.Guard.ClassOf(ctx, hosts...)
+		n.mu.Lock()
+		n.class = cached
+		n.mu.Unlock()
+	}
+	return cached.value
+}
+
+// withStream runs talk on a new stream to a relay. If the connection proves dead before talk has
+// started, it tries another.
+func (n *node) withStream(ctx context.Context, relayID, protocol string, talk func(*yamux.Stream) error) error {
+	for tries := 0; ; tries++ {
+		c, err := n.reach(ctx, relayID)
+		if err != nil {
+			return err
+		}
+		n.touch(c)
+		talked := false
+		err = c.exchange(ctx, protocol, func(s *yamux.Stream) error { talked = true; return talk(s) })
+		if talked || !c.session.IsClosed() || ctx.Err() != nil || tries == maxConns {
+			return err
+		}
+	}
+}

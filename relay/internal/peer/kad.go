@@ -1,0 +1,127 @@
+package peer
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"io"
+	"time"
+
+	kbucket "github.com/libp2p/go-libp2p-kbucket"
+	p2p "github.com/libp2p/go-libp2p/core/peer"
+	"github.com/libp2p/go-yamux/v5"
+
+	"github.com/godwit-im/godwit/protocol"
+)
+
+const (
+	kadProtocol = "/meshline/kad/1.0.0"
+	// bucketSize is Kademlia's k: the size of a bucket, and the number of copies of a value.
+	bucketSize = 20
+	// maxValueSize is far above a route's 4 KiB, which is measured in canonical form.
+	maxValueSize = 32 << 10
+)
+
+// position maps a key or a peer ID's bytes into the keyspace.
+func position(key []byte) kbucket.ID { return kbucket.ConvertKey(string(key)) }
+
+// distance compares as bytes.
+func distance(target kbucket.ID, id p2p.ID) []byte { return kbucket.Xor(target, position([]byte(id))) }
+
+// serveKad answers a stream's messages in turn. Kademlia has no error reply: an error resets the stream.
+func (n *node) serveKad(c *conn, s *yamux.Stream) error {
+	for {
+		_ = s.SetReadDeadline(time.Now().Add(callTimeout))
+		req, err := readMessage(s)
+		if errors.Is(err, io.EOF) {
+			return nil
+		} else if err != nil {
+			return err
+		}
+		reply, err := n.answerKad(c, req)
+		if err != nil {
+			return err
+		}
+		if err := writeFrame(s, reply.encode()); err != nil {
+			return err
+		}
+	}
+}
+
+func (n *node) answerKad(c *conn, req message) (message, error) {
+	if (req.value != nil) != (req.op == putValue) {
+		return message{}, errors.New("a request has a record if, and only if, it is a PUT_VALUE")
+	}
+	ctx, cancel := context.WithTimeout(n.ctx, callTimeout)
+	defer cancel()
+	from, reply := n.touch(c), message{op: req.op, key: req.key}
+	var err error
+	switch req.op {
+	case putValue:
+		var stored bool
+		if stored, err = n.Host.PutValue(ctx, from, DHTKey(req.key), req.value); stored {
+			reply.value = req.value
+		}
+		return reply, err
+	case getValue:
+		reply.value, err = n.Host.GetValue(ctx, from, DHTKey(req.key))
+	}
+	reply.closer = n.closest(req.key, c.contact.id)
+	return reply, err
+}
+
+// closest returns the routing table's peers nearest to key, with their public addresses.
+func (n *node) closest(key []byte, except p2p.ID) []contact {
+	ids := n.buckets.NearestPeers(position(key), bucketSize+1)
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	var contacts []contact
+	for _, id := range ids {
+		if e := n.byPeer[id]; e != nil && id != except && n.Now().Before(e.relay.ExpiresAt) && len(contacts) < bucketSize {
+			contacts = append(contacts, e.contact.public())
+		}
+	}
+	return contacts
+}
+
+func readMessage(s *yamux.Stream) (message, error) {
+	frame, err := protocol.ReadFrame(s)
+	if err != nil {
+		return message{}, err
+	}
+	m, err := decodeMessage(frame)
+	if len(m.value) > maxValueSize {
+		return message{}, errors.New("the record is too large for a route")
+	}
+	return m, err
+}
+
+// asking returns the talk that sends req and reads its answer into reply.
+func asking(req message, reply *message) func(*yamux.Stream) error {
+	return func(s *yamux.Stream) error {
+		if err := writeFrame(s, req.encode()); err != nil {
+			return err
+		}
+		m, err := readMessage(s)
+		if err != nil {
+			return err
+		}
+		if m.op != req.op || !bytes.Equal(m.key, req.key) {
+			return errors.New("the DHT reply is not to this request")
+		}
+		*reply = m
+		return nil
+	}
+}
+
+func (n *node) GetFrom(ctx context.Context, relayID string, key DHTKey) ([]byte, error) {
+	var reply message
+	err := n.withStream(ctx, relayID, kadProtocol, asking(message{op: getValue, key: key[:]}, &reply))
+	return reply.value, err
+}
+
+func (n *node) PutTo(ctx context.Context, relayID string, key DHTKey, value []byte) (bool, error) {
+	var reply message
+	err := n.withStream(ctx, relayID, kadProtocol, asking(message{op: putValue, key: key[:], value: value}, &reply))
+	return err == nil && bytes.Equal(reply.value, value), err
+}

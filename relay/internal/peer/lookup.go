@@ -1,0 +1,165 @@
+package peer
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"maps"
+	"slices"
+	"time"
+
+	p2p "github.com/libp2p/go-libp2p/core/peer"
+
+	"github.com/godwit-im/godwit/internal/addrguard"
+)
+
+const (
+	// parallelism is Kademlia's alpha: how many peers a lookup asks at once.
+	parallelism = 10
+	// queryTimeout bounds dialling and asking one peer.
+	queryTimeout = 10 * time.Second
+	// maxQueries ends a lookup that peers keep leading on.
+	maxQueries = 200
+	// A candidate that failed is left alone for a while, unless it connects.
+	failurePause = time.Minute
+	maxFailures  = 4096
+)
+
+type queryState int
+
+const (
+	unasked queryState = iota
+	waiting
+	answered
+	failed
+	// barred is a candidate that this relay may not dial. It says nothing about the network's health.
+	barred
+)
+
+// candidate is a peer that a lookup has heard of.
+type candidate struct {
+	contact
+	distance []byte
+	// extra is asked however far from the key it is.
+	extra bool
+	state queryState
+	reply message
+}
+
+// lookup sends req to ever closer peers until the closest have all answered, and also to the extra
+// ones. It returns every peer that it heard of, closest first.
+func (n *node) lookup(ctx context.Context, req message, extra []contact) []*candidate {
+	target, seen := position(req.key), map[p2p.ID]bool{n.Key.id: true}
+	var candidates []*candidate
+	add := func(contacts []contact, extra bool) {
+		for _, c := range contacts {
+			if !seen[c.id] {
+				seen[c.id] = true
+				candidates = append(candidates, &candidate{contact: c, distance: distance(target, c.id), extra: extra})
+			}
+		}
+		slices.SortFunc(candidates, func(a, b *candidate) int { return bytes.Compare(a.distance, b.distance) })
+	}
+	add(extra, true)
+	add(n.closest(req.key, ""), false)
+
+	type result struct {
+		from  *candidate
+		reply message
+		state queryState
+	}
+	results := make(chan result)
+	for asked, pending := 0, 0; ; pending-- {
+		for pending < parallelism && asked < maxQueries && ctx.Err() == nil {
+			c := nextToAsk(candidates)
+			if c == nil {
+				break
+			}
+			c.state, asked, pending = waiting, asked+1, pending+1
+			go func() {
+				reply, state := n.query(ctx, c.contact, req)
+				results <- result{c, reply, state}
+			}()
+		}
+		if pending == 0 {
+			return candidates
+		}
+		r := <-results
+		r.from.state, r.from.reply = r.state, r.reply
+		add(r.reply.closer, false)
+	}
+}
+
+// nextToAsk returns an unasked candidate that is extra or among the closest still alive, or nil.
+func nextToAsk(candidates []*candidate) *candidate {
+	alive := 0
+	for _, c := range candidates {
+		if c.state == unasked && (c.extra || alive < bucketSize) {
+			return c
+		}
+		// A peer that nobody can dial is not where others put values, so it takes no place.
+		if c.state != failed && c.state != barred && len(c.addrs) > 0 {
+			alive++
+		}
+	}
+	return nil
+}
+
+// query asks one DHT candidate, and keeps the routing table in step with how that went.
+func (n *node) query(lookup context.Context, to contact, req message) (message, queryState) {
+	ctx, cancel := context.WithTimeout(lookup, queryTimeout)
+	defer cancel()
+	n.mu.Lock()
+	e := n.byPeer[to.id]
+	if e != nil && n.Now().Before(e.relay.ExpiresAt) {
+		to = e.contact.public() // its own word counts for more than hearsay
+	}
+	c, paused := n.usable(e), time.Now().Before(n.failed[to.key()])
+	n.mu.Unlock()
+
+	var err error
+	switch {
+	case c != nil:
+	case n.PinnedOnly || len(to.addrs) == 0:
+		return message{}, barred
+	case paused:
+		return message{}, failed
+	default:
+		c, err = n.dial(ctx, "", to, false)
+	}
+	var reply message
+	if err == nil {
+		n.touch(c)
+		err = c.exchange(ctx, kadProtocol, asking(req, &reply))
+	}
+
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	if e = n.byPeer[to.id]; err == nil {
+		if e != nil {
+			n.addToBuckets(e)
+		}
+		return reply, answered
+	}
+	// A peer that merely reset the stream, to limit our rate for instance, is still there.
+	if gone := n.usable(e) == nil; gone && lookup.Err() == nil {
+		n.buckets.RemovePeer(to.id)
+		n.pause(to)
+	}
+	if _, refused := errors.AsType[*addrguard.RefusedError](err); refused {
+		return message{}, barred
+	}
+	return message{}, failed
+}
+
+// pause goes by addresses as well as peer ID, so that nobody can shut a peer out by passing on
+// wrong ones.
+func (n *node) pause(c contact) {
+	now := time.Now()
+	if len(n.failed) >= maxFailures {
+		maps.DeleteFunc(n.failed, func(_ string, until time.Time) bool { return now.After(until) })
+	}
+	if len(n.failed) < maxFailures {
+		n.failed[c.key()] = now.Add(failurePause)
+	}
+}

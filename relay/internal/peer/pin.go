@@ -1,0 +1,114 @@
+package peer
+
+import (
+	"context"
+	"math/rand/v2"
+	"time"
+)
+
+const (
+	firstRedial = 100 * time.Millisecond
+	// A relay is redialled at least this often at first, and less often the longer it stays away.
+	briefRedial   = 15 * time.Second
+	longestRedial = 5 * time.Minute
+)
+
+// pin controls the goroutine that keeps a pinned relay connected.
+type pin struct {
+	wake chan struct{}
+	stop context.CancelFunc // nil until it has started
+}
+
+func (n *node) Pin(r Relay) {
+	given, _ := contactOf(r) // with unusable endpoints it can still dial us
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	e := n.learn(r, given)
+	if e.pin != nil {
+		nudge(e.pin.wake)
+		return
+	}
+	e.pin = &pin{wake: make(chan struct{}, 1)}
+	if n.ctx != nil {
+		n.startKeeper(e)
+	}
+}
+
+func (n *node) Unpin(relayID string) {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	e := n.relays[relayID]
+	if e == nil || e.pin == nil {
+		return
+	}
+	if e.pin.stop != nil {
+		e.pin.stop()
+	}
+	if e.pin = nil; len(e.conns) == 0 {
+		n.drop(e)
+	}
+}
+
+func (n *node) Reconnect() {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	n.era++
+	clear(n.failed)
+	for _, e := range n.relays {
+		for _, c := range e.conns {
+			n.retire(c)
+		}
+		if e.pin != nil {
+			nudge(e.pin.wake)
+		}
+	}
+	nudge(n.refreshWanted)
+}
+
+func (n *node) startKeeper(e *entry) {
+	ctx, stop := context.WithCancel(n.ctx)
+	id, wake := e.relay.ID, e.pin.wake
+	e.pin.stop = stop
+	n.goLocked(func() { n.keep(ctx, id, wake) })
+}
+
+// keep dials a relay whenever it has no connection, until ctx ends. While there is one it sleeps.
+func (n *node) keep(ctx context.Context, relayID string, wake <-chan struct{}) {
+	troubleSince := time.Now()
+	for {
+		c := n.connected(relayID)
+		if c == nil || c.retired.Load() {
+			var err error
+			if c, err = n.redial(ctx, relayID, true, attempt{err: errNoAddress}); err != nil {
+				n.Logger.Debug("cannot reach a pinned relay", "relay", relayID, "error", err)
+			}
+		}
+		if c != nil {
+			began := time.Now()
+			select {
+			case <-c.session.CloseChan():
+			case <-wake:
+				continue
+			case <-ctx.Done():
+				return
+			}
+			// A connection that ends at once is one more failure, not a fresh start.
+			if time.Since(began) > briefRedial || c.retired.Load() {
+				troubleSince = time.Now()
+			}
+		}
+		wait := redialDelay(time.Since(troubleSince))
+		select {
+		case <-time.After(wait/2 + rand.N(wait/2)):
+		case <-wake:
+			troubleSince = time.Now()
+		case <-ctx.Done():
+			return
+		}
+	}
+}
+
+// redialDelay returns the longest wait before the next dial of a relay that has been away so long.
+func redialDelay(away time.Duration) time.Duration {
+	return min(max(firstRedial, min(away/2, briefRedial), away/60), longestRedial)
+}
