@@ -1,0 +1,150 @@
+package client
+
+import (
+	"context"
+
+	"github.com/godwit-im/godwit/protocol"
+)
+
+// GroupState is where the user stands with a group.
+type GroupState string
+
+// The states of a group. Messages can be written only in the first two.
+const (
+	GroupPending  GroupState = "pending"  // the user has applied; what is written goes out on approval
+	GroupJoined   GroupState = "member"   // the user is a member
+	GroupPaused   GroupState = "paused"   // the host's record of the group does not verify; it is tried again
+	GroupRejected GroupState = "rejected" // the application was turned down, or its invite ended first
+	GroupLeft     GroupState = "left"
+	GroupRemoved  GroupState = "removed" // or banned
+	GroupClosed   GroupState = "closed"
+)
+
+// GroupRole is what a member may do in a group.
+type GroupRole string
+
+// The roles in a group.
+const (
+	GroupOwner    GroupRole = "owner"         // does everything, but cannot leave
+	GroupAdmin    GroupRole = "administrator" // invites, approves, and removes or bans ordinary members
+	GroupOrdinary GroupRole = "member"
+)
+
+// InvitePolicy says which invites a group's ordinary members may make.
+type InvitePolicy string
+
+// The invite policies. Whoever invites, an administrator or the owner approves.
+const (
+	InviteAdmins   InvitePolicy = "administrators"    // none
+	InviteContacts InvitePolicy = "members_targeted"  // straight to a contact
+	InviteAnyone   InvitePolicy = "members_shareable" // links too
+)
+
+// GroupInfo describes a private group, as this device has verified it. The group is also a [Chat]
+// with the same ID. Messages are end-to-end encrypted; the host sees the name, the description and
+// who the members are.
+//
+// What a group's rules forbid fails with [CodeRefused] and says which rule: a missing permission,
+// a ban, a full or closed group, an invite that is revoked or used up.
+type GroupInfo struct {
+	ID                string
+	Name, Description string
+	State             GroupState
+	// Note explains, in a line, any state but [GroupJoined], or a missing key.
+	Note string
+	// Role and Nickname are the user's own. Role is empty unless the user is a member.
+	Role     GroupRole
+	Nickname string
+	// Members lists the owner, the administrators and the others, each by name.
+	Members, Banned []GroupMember
+	Capacity        int
+	Policy          InvitePolicy
+	// Host is the address of the relay that the group is on, for ever.
+	Host string
+	// Warning is set if not everyone can reach the host, and says who can.
+	Warning string
+	// KeyMissing is set while this device cannot read or write new messages; see [Client.RecoverGroup].
+	// Recovering is set while such a request waits for approval.
+	KeyMissing, Recovering bool
+	// RotationDue is set from when a member goes until the owner's client has replaced the secret.
+	RotationDue bool
+}
+
+// GroupMember is one of a group's members, or an account banned from it.
+type GroupMember struct {
+	Account string
+	// Name is what the user calls this contact, or else the name under which the member joined.
+	Name string
+	// Nickname is what the member has chosen to be called in this group, if anything.
+	Nickname string
+	Role     GroupRole
+	// Me marks the user.
+	Me bool
+}
+
+// NewGroup describes the group that [Client.CreateGroup] makes.
+type NewGroup struct {
+	// Name has at most 256 bytes, and Description at most 4,096.
+	Name, Description string
+	// Relay is a link to the host, which can never be changed. Empty means the account's home.
+	Relay string
+	// Capacity is the most members; 0 means as many as the host allows.
+	Capacity int
+	// Policy is [InviteAdmins] if it is empty.
+	Policy InvitePolicy
+}
+
+// CreateGroup makes a group that the user owns, and returns once its host has accepted it.
+func (c *Client) CreateGroup(ctx context.Context, group NewGroup) (GroupInfo, error) {
+	if err := protocol.First(checkText("the name", group.Name), checkText("the description", group.Description)); err != nil {
+		return GroupInfo{}, err
+	}
+	return call(ctx, c, createGroupOp, createGroupParams{protocol.Random(16), group})
+}
+
+// createGroupParams has the nonce of the group's ID, so that a call that is made again creates it once.
+type createGroupParams struct {
+	Nonce protocol.Bytes
+	Group NewGroup
+}
+
+// JoinGroup applies to the group in an invite link or file. It needs the host. The chat appears at
+// once, as [GroupPending], until an administrator approves. Joining again changes nothing.
+func (c *Client) JoinGroup(ctx context.Context, link string) (GroupInfo, error) {
+	return call(ctx, c, joinGroupOp, link)
+}
+
+// Group returns what is stored here about a group. A [ChatChanged] says that it has changed.
+func (c *Client) Group(ctx context.Context, id string) (GroupInfo, error) {
+	return call(ctx, c, groupOp, id)
+}
+
+// SetGroupNickname changes what the user is called in one group; an empty nickname clears it.
+// It goes through the outbox, and needs no network.
+func (c *Client) SetGroupNickname(ctx context.Context, id, nickname string) error {
+	if err := checkText("the nickname", nickname); err != nil {
+		return err
+	}
+	return do(ctx, c, groupNicknameOp, groupText{id, nickname})
+}
+
+// groupText holds the parameters of the calls that take a group and one string.
+type groupText struct{ ID, Text string }
+
+// LeaveGroup ends the user's membership, and needs the host. The history stays. An owner must
+// transfer or close the group instead. For a pending group it only stops waiting.
+func (c *Client) LeaveGroup(ctx context.Context, id string) error {
+	return do(ctx, c, leaveGroupOp, id)
+}
+
+// ForgetGroup removes a group, with its history and keys, from this profile. It is refused while
+// the group is [GroupJoined] or [GroupPending].
+func (c *Client) ForgetGroup(ctx context.Context, id string) error {
+	return do(ctx, c, forgetGroupOp, id)
+}
+
+// RecoverGroup asks for a new member key, for when this device has lost the old one. It needs the
+// host. The request waits for an administrator, except that the owner's takes effect at once.
+func (c *Client) RecoverGroup(ctx context.Context, id string) (GroupInfo, error) {
+	return call(ctx, c, recoverGroupOp, id)
+}
