@@ -19,41 +19,39 @@ const (
 // Canonical returns the canonical form (RFC 8785) of one JSON value. It refuses duplicate
 // names, invalid Unicode, trailing data, nesting deeper than 16 and numbers that are not
 // safe integers in their shortest form.
-func Canonical(data []byte) (Doc, error) {
-	doc, _, err := canonical(data)
-	return doc, err
-}
+func Canonical(data []byte) (Doc, error) { return canonical(data, nil) }
 
-// canonical also returns the JSON pointers of the nulls in data.
-func canonical(data []byte) (Doc, []jsontext.Pointer, error) {
-	var nulls []jsontext.Pointer
+// canonical also lets checkNull, if it is given, refuse each null by its JSON pointer.
+func canonical(data []byte, checkNull func(jsontext.Pointer) error) (Doc, error) {
 	dec := jsontext.NewDecoder(bytes.NewBuffer(data))
 	for done := false; !done; done = dec.StackDepth() == 0 {
 		depth := dec.StackDepth()
 		token, err := dec.ReadToken()
 		if err != nil {
-			return nil, nil, syntaxError(err)
+			return nil, syntaxError(err)
 		}
 		kind := token.Kind()
 		switch {
 		case depth > maxDepth && kind != '}' && kind != ']':
-			return nil, nil, Errorf(BadRequest, "JSON is nested deeper than %d", maxDepth)
+			return nil, Errorf(BadRequest, "JSON is nested deeper than %d", maxDepth)
 		case kind == '0':
 			if _, err := ParseInteger(token.String()); err != nil {
-				return nil, nil, err
+				return nil, err
 			}
-		case kind == 'n' && len(nulls) < 256:
-			nulls = append(nulls, dec.StackPointer())
+		case kind == 'n' && checkNull != nil:
+			if err := checkNull(dec.StackPointer()); err != nil {
+				return nil, err
+			}
 		}
 	}
 	if _, err := dec.ReadToken(); !errors.Is(err, io.EOF) {
-		return nil, nil, Errorf(BadRequest, "invalid JSON: data follows the value")
+		return nil, Errorf(BadRequest, "invalid JSON: data follows the value")
 	}
 	value := jsontext.Value(data).Clone()
 	if err := value.Canonicalize(jsontext.CanonicalizeRawInts(false)); err != nil {
-		return nil, nil, syntaxError(err)
+		return nil, syntaxError(err)
 	}
-	return Doc(value), nulls, nil
+	return Doc(value), nil
 }
 
 // syntaxError says where JSON is wrong without quoting it: it may be a decrypted message.

@@ -8,14 +8,15 @@ import (
 	"sync"
 
 	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 )
 
 // Checker is implemented by wire structs that have rules beyond their field types.
 // [Decode] calls Check on every struct that it fills, innermost first.
 type Checker interface{ Check() error }
 
-// Decode reads wire JSON into v. Beyond [Canonical]'s rules it refuses null anywhere and a
-// missing field, unless that field is tagged omitzero. Unknown fields are ignored. An optional
+// Decode reads wire JSON into v. Beyond [Canonical]'s rules it refuses null anywhere,
+// $context, and a missing field that is not tagged omitzero. Unknown fields are ignored. An optional
 // field whose empty value is forbidden, or must be told from absence, is a pointer or a slice.
 func Decode[T any](data []byte, v *T) error {
 	_, err := decode(data, v, nil)
@@ -30,14 +31,19 @@ func DecodeNullable[T any](data []byte, v *T, nullable func(pointer string) bool
 }
 
 func decode[T any](data []byte, v *T, nullable func(string) bool) (Doc, error) {
-	doc, nulls, err := canonical(data)
+	// Many nulls under one long name would cost their product.
+	budget := 4 * MaxFrameSize
+	doc, err := canonical(data, func(pointer jsontext.Pointer) error {
+		if budget -= len(pointer); nullable == nil || budget < 0 || !nullable(string(pointer)) {
+			return Errorf(BadRequest, "%.80q must not be null", pointer)
+		}
+		return nil
+	})
 	if err != nil {
 		return nil, err
 	}
-	for _, pointer := range nulls {
-		if nullable == nil || !nullable(string(pointer)) {
-			return nil, Errorf(BadRequest, "%.80q must not be null", pointer)
-		}
+	if doc.Get(contextField) != nil {
+		return nil, errWireContext
 	}
 	if err := json.Unmarshal(doc, v); err != nil {
 		return nil, fieldError(err)

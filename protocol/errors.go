@@ -79,6 +79,9 @@ type Error struct {
 type ErrorData struct {
 	// RetryAfter is the least number of seconds to wait after rate_limited.
 	RetryAfter *int64 `json:"retry_after,omitzero"`
+	// ChannelIDs and GroupIDs name what a subscription could not find.
+	ChannelIDs []string `json:"channel_ids,omitzero"`
+	GroupIDs   []string `json:"group_ids,omitzero"`
 	// Reason tells apart refusals that share a code. Only Godwit relays send it.
 	Reason Reason `json:"godwit_reason,omitzero"`
 }

@@ -38,9 +38,6 @@ func ReadSigned[T any](s *Signed, body *T, data []byte, rules Rules) error {
 	if typ, _ := doc.Type(); rules.Type != "" && typ != rules.Type {
 		return Errorf(BadRequest, "$type must be %s", rules.Type)
 	}
-	if doc.Get(contextField) != nil {
-		return errWireContext
-	}
 	s.doc = doc
 	return nil
 }
