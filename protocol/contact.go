@@ -1,6 +1,9 @@
 package protocol
 
-import "time"
+import (
+	"slices"
+	"time"
+)
 
 // The $type values of the objects that keep contacts in step.
 const (
@@ -54,7 +57,8 @@ type ContactSync struct {
 
 // Check implements [Checker].
 func (s ContactSync) Check() error {
-	return Require(Distinct(s.Records, func(r Doc) string { return string(r.Get("account")) }), "a contact is listed twice")
+	named := slices.DeleteFunc(slices.Clone(s.Records), func(r Doc) bool { return r.Get("account") == nil })
+	return Require(Distinct(named, func(r Doc) string { return string(r.Get("account")) }), "a contact is listed twice")
 }
 
 // The states of a [ContactRecord].

@@ -18,9 +18,14 @@ type Checker interface{ Check() error }
 // Decode reads wire JSON into v. Beyond [Canonical]'s rules it refuses null anywhere,
 // $context, and a missing field that is not tagged omitzero. Unknown fields are ignored. An optional
 // field whose empty value is forbidden, or must be told from absence, is a pointer or a slice.
+//
+// A T that may hold nulls says where with a method Nullable, as in [DecodeNullable].
 func Decode[T any](data []byte, v *T) error {
-	_, err := decode(data, v, nil)
-	return err
+	var nullable func(string) bool
+	if n, ok := any(v).(interface{ Nullable(pointer string) bool }); ok {
+		nullable = n.Nullable
+	}
+	return DecodeNullable(data, v, nullable)
 }
 
 // DecodeNullable is [Decode] for incremental edits and their containers: null is let

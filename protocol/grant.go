@@ -92,8 +92,8 @@ func (g Grant) Verify(n Network, devices Devices, now time.Time) error {
 }
 
 // Select returns the grant to keep when offered arrives and g, which may be zero, is stored. The
-// same body merges signatures; another replaces g only if it lasts longer. If offered is not
-// valid, or is between other accounts, it returns g and the cause.
+// same body merges the signatures of current devices; another replaces g only if it lasts longer.
+// If offered is not valid, or is between other accounts, it returns g and the cause.
 func (g Grant) Select(n Network, offered Grant, devices Devices, now time.Time) (Grant, error) {
 	if !g.IsZero() && (offered.Grantor != g.Grantor || offered.Grantee != g.Grantee) {
 		return g, Errorf(BadRequest, "the grant is between other accounts")
@@ -107,8 +107,7 @@ func (g Grant) Select(n Network, offered Grant, devices Devices, now time.Time) 
 	if !offered.doc.Without("signatures").Equal(g.doc.Without("signatures")) {
 		return g, nil
 	}
-	merged := maps.Clone(g.Signatures)
-	maps.Copy(merged, offered.live(n, devices))
+	merged := offered.live(n, devices)
 	maps.Copy(merged, g.live(n, devices))
 	return g.withSignatures(merged), nil
 }
