@@ -28,6 +28,7 @@ type Dialog struct {
 	Width  int    // the preferred width of the contents; 0 is the usual one
 	Bare   bool   // fills the screen with no border, so that its text can be selected
 	Escape string // what Esc does, if not "close"
+	Pinned bool   // Esc does not close it, and is not offered
 	Busy   string // work in progress; input is ignored meanwhile
 	Note   Para   // the outcome of the last choice; the next key clears it
 
@@ -82,7 +83,7 @@ type Item struct {
 	Choices []Choice
 }
 
-// Choice is something that one key does.
+// Choice is something that one key does. One without a Label is not advertised.
 type Choice struct {
 	Key   term.Key
 	Label string
@@ -107,6 +108,9 @@ func (d *Dialog) SetItems(items []Item) {
 	}
 	d.move(0)
 }
+
+// Focus puts the cursor in a field.
+func (d *Dialog) Focus(field int) { d.focus, d.paged = field, false }
 
 // Fail shows why a choice did not work, and takes input again.
 func (d *Dialog) Fail(why string) { d.Busy, d.Note = "", Para{Text: why, Tone: theme.Bad} }

@@ -197,6 +197,12 @@ func (d *Dialog) footer(th *theme.Theme, width int) []row {
 	}
 	var line row
 	for _, c := range slices.Concat(d.choices(), []Choice{{Key: "esc", Label: cmp.Or(d.Escape, "close")}}) {
+		if c.Label == "" || c.Key == "esc" && d.Pinned {
+			continue
+		}
+		if c.Key == "enter" && d.focus+1 < len(d.Fields) {
+			c.Label, c.Run = "next", nil
+		}
 		hint := Hint(th, words.Key(string(c.Key)), inert.Line(c.Label))
 		if line.text != "" {
 			line.text += "   "

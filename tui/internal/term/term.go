@@ -35,7 +35,7 @@ type Model interface {
 }
 
 // ErrNotTerminal is returned by [Run] when its input or output is redirected.
-var ErrNotTerminal = errors.New("the screen needs a terminal; for scripts, see godwit --help")
+var ErrNotTerminal = errors.New("the screen needs a terminal")
 
 // frameGap is the least time between two frames that no key asked for, so that
 // a flood of messages costs a bounded amount of drawing.

@@ -19,11 +19,15 @@ func Sentence(text string) string {
 	if !strings.ContainsAny(text[len(text)-1:], ".?!") {
 		text += "."
 	}
-	return capital(text)
+	return Capital(text)
 }
 
-func capital(text string) string {
+// Capital makes the first letter a capital.
+func Capital(text string) string {
 	r, size := utf8.DecodeRuneInString(text)
+	if size == 0 {
+		return ""
+	}
 	return string(unicode.ToUpper(r)) + text[size:]
 }
 
@@ -50,7 +54,7 @@ func Key(name string) string {
 	}
 	parts := strings.Split(name, "+")
 	for i, part := range parts {
-		parts[i] = capital(part)
+		parts[i] = Capital(part)
 	}
 	return strings.Join(parts, "+")
 }
@@ -61,16 +65,6 @@ func Count(n int, noun string) string {
 		noun += "s"
 	}
 	return fmt.Sprintf("%d %s", n, noun)
-}
-
-// Short shortens an account or relay ID to its two ends, leaving out the name
-// of the network.
-func Short(id string) string {
-	runes := []rune(id[strings.LastIndexByte(id, ':')+1:])
-	if len(runes) <= 14 {
-		return string(runes)
-	}
-	return string(runes[:7]) + "…" + string(runes[len(runes)-6:])
 }
 
 // SameDay reports whether t falls on the same day as other, where other is.

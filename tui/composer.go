@@ -1,0 +1,163 @@
+package tui
+
+import (
+	"context"
+	"strings"
+	"time"
+
+	tea "github.com/charmbracelet/bubbletea"
+
+	"github.com/godwit-im/godwit/client"
+	"github.com/godwit-im/godwit/tui/internal/editor"
+	"github.com/godwit-im/godwit/tui/internal/words"
+)
+
+// draftDelay is the most typing that a crash can lose.
+const draftDelay = time.Second
+
+// composer is the open chat's draft.
+type composer struct {
+	editor.Editor
+	replyTo string
+	quote   string // the start of that message
+	saveDue bool
+
+	editing *client.Message // the post that the text replaces; the draft is set aside meanwhile
+	cycle   *completion     // set while Tab steps through candidates
+}
+
+// edited follows every change to the composer.
+func (m *model) edited(err error) tea.Cmd {
+	m.composer.cycle = nil
+	if err != nil {
+		m.complain(words.Sentence(err.Error()) + " Your draft is kept.")
+	}
+	if m.composer.saveDue {
+		return nil
+	}
+	m.composer.saveDue = true
+	return after(draftDelay, func() tea.Cmd {
+		m.composer.saveDue = false
+		return m.saveDraft()
+	})
+}
+
+func (m *model) saveDraft() tea.Cmd {
+	if m.composer.editing != nil {
+		return nil
+	}
+	return m.storeDraft(m.open, client.Draft{Text: m.composer.Text(), ReplyTo: m.composer.replyTo})
+}
+
+func (m *model) storeDraft(id string, draft client.Draft) tea.Cmd {
+	chat := m.list.Find(id)
+	if chat == nil || chat.Draft == draft {
+		return nil
+	}
+	chat.Draft = draft
+	return m.write(func(ctx context.Context) error { return m.client.SaveDraft(ctx, id, draft) }, nil)
+}
+
+func (m *model) loadDraft() tea.Cmd {
+	c, draft := &m.composer, m.chat().Draft
+	c.SetText(draft.Text)
+	c.replyTo, c.quote, c.cycle = draft.ReplyTo, "", nil
+	if draft.ReplyTo == "" {
+		return nil
+	}
+	read := func(ctx context.Context) (client.Message, error) { return m.client.Message(ctx, draft.ReplyTo) }
+	return call(m.ctx, read, func(message client.Message, err error) tea.Cmd {
+		switch {
+		case c.replyTo != draft.ReplyTo:
+		case err == nil:
+			c.quote = quote(message)
+		case client.ErrorCode(err) == client.CodeNotFound:
+			c.replyTo = ""
+		}
+		return nil
+	})
+}
+
+func quote(message client.Message) string {
+	return words.Sender(message.Name, message.Mine) + ": " + words.Gist(message.Text)
+}
+
+func (m *model) reply(string) tea.Cmd {
+	message := *m.selected()
+	cmd := m.stopEditing()
+	m.composer.replyTo, m.composer.quote = message.ID, quote(message)
+	m.focusComposer()
+	return tea.Batch(cmd, m.edited(nil))
+}
+
+// stopEditing gives up changing a post, and brings the draft back.
+func (m *model) stopEditing() tea.Cmd {
+	if m.composer.editing == nil {
+		return nil
+	}
+	m.composer.editing = nil
+	return m.loadDraft()
+}
+
+// escape closes the innermost thing that is open, or else opens the menu.
+func (m *model) escape(string) tea.Cmd {
+	switch {
+	case m.composer.editing != nil:
+		return m.stopEditing()
+	case m.composer.replyTo != "":
+		m.composer.replyTo = ""
+		return m.edited(nil)
+	}
+	return m.showMenu("")
+}
+
+// submit is Enter: it runs a command or sends the draft.
+func (m *model) submit(string) tea.Cmd {
+	c := &m.composer
+	typed := c.Text()
+	if c.editing != nil {
+		return m.saveEdit()
+	}
+	if name, arg, ok := parseCommand(typed); ok {
+		return m.runCommand(name, arg)
+	}
+	if strings.TrimSpace(typed) == "" {
+		return nil
+	}
+	if chat := m.chat(); chat.ReadOnly {
+		m.complain("Nothing can be sent here. " + words.Sentence(chat.Note))
+		return nil
+	}
+	id, out := m.open, client.Outgoing{Text: strings.TrimRight(typed, " \t\n"), ReplyTo: c.replyTo}
+	if _, _, escaped := parseCommand(out.Text[1:]); escaped && out.Text[0] == '/' {
+		out.Text = out.Text[1:]
+	}
+	c.SetText("")
+	c.replyTo, c.cycle = "", nil
+	m.timeline().Follow()
+	m.timeline().ClearNewLine()
+	send := m.write(func(ctx context.Context) error {
+		_, err := m.client.Send(ctx, id, out)
+		return err
+	}, func(err error) tea.Cmd {
+		if err == nil {
+			return nil
+		}
+		m.complain(words.Error(err) + " Your draft is kept.")
+		return m.restoreDraft(id, client.Draft{Text: typed, ReplyTo: out.ReplyTo})
+	})
+	return tea.Batch(send, m.saveDraft())
+}
+
+// restoreDraft puts back what could not be sent, ahead of anything typed since.
+func (m *model) restoreDraft(id string, draft client.Draft) tea.Cmd {
+	cmds := []tea.Cmd{m.saveDraft()}
+	if chat := m.list.Find(id); chat != nil && chat.Draft.Text != "" {
+		draft.Text += "\n" + chat.Draft.Text
+	}
+	cmds = append(cmds, m.storeDraft(id, draft))
+	if id == m.open && m.composer.editing == nil {
+		cmds = append(cmds, m.loadDraft())
+	}
+	return tea.Batch(cmds...)
+}

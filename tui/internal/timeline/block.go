@@ -1,0 +1,137 @@
+package timeline
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/godwit-im/godwit/client"
+	"github.com/godwit-im/godwit/internal/inert"
+	"github.com/godwit-im/godwit/tui/internal/cells"
+	"github.com/godwit-im/godwit/tui/internal/words"
+)
+
+// runGap is the pause after which the same sender is named again.
+const runGap = 5 * time.Minute
+
+// block draws a message with all that goes above it. Its first lead rows, the
+// separators, are not part of the message.
+func (t *Timeline) block(i int) (rows []string, lead int) {
+	e, look := t.entries[i], t.view.Look
+	th, width := look.Theme, look.Width-2
+	var before *entry
+	if i > 0 {
+		before = t.entries[i-1]
+	}
+	newDay := before == nil && !t.older || before != nil && !words.SameDay(before.SentAt, e.SentAt.In(look.Today.Location()))
+	newRun := before == nil || newDay || e.ID == t.firstNew || (before.Notice == "") != (e.Notice == "") ||
+		e.Notice == "" && (before.From != e.From || e.SentAt.Sub(before.SentAt).Abs() > runGap)
+	if newRun && (before != nil || t.older) {
+		rows = append(rows, "")
+	}
+	if newDay {
+		rows = append(rows, " "+rule(th.Rule, th.Dim, words.Day(e.SentAt, look.Today), width))
+	}
+	if e.ID == t.firstNew {
+		rows = append(rows, " "+rule(th.Accent, th.Title, fmt.Sprintf("%d new", t.newCount), width))
+	}
+	lead = len(rows)
+
+	add := func(line string) {
+		switch {
+		case e.ID == t.selected:
+			line = th.Selected.Under(th.Accent.Render("▌") + cells.Fit(line, width+1))
+		case e.Mention:
+			line = th.Warn.Render("▏") + line
+		default:
+			line = " " + line
+		}
+		rows = append(rows, line)
+	}
+	if newRun && e.Notice == "" {
+		name := th.Name(e.From)
+		if e.Mine {
+			name = th.Title
+		}
+		add(name.Render(cells.Clip(words.Sender(e.Name, e.Mine), width-7)) + "  " + th.Dim.Render(words.Clock(e.SentAt, look.Today)))
+	}
+	if e.body == nil {
+		e.body = body(&e.Message, look, width)
+	}
+	for _, line := range e.body {
+		add(line)
+	}
+	// While several messages wait they share a reason, so only the last gives it.
+	if e.State == client.Queued && e.Reason != "" && i == len(t.entries)-1 {
+		for _, line := range cells.Wrap(inert.Line(words.Why(e.Receipt)), width) {
+			add(th.Dim.Render(line))
+		}
+	}
+	return rows, lead
+}
+
+// body draws what a message says, and its send state.
+func body(m *client.Message, look Look, width int) (rows []string) {
+	th := look.Theme
+	if m.Notice != "" {
+		return notice(m, look, width)
+	}
+	if m.Quote != nil {
+		quote := words.Sender(m.Quote.Name, m.Quote.Mine) + ": " + words.Gist(m.Quote.Text)
+		rows = append(rows, th.Rule.Render("┃ ")+th.Dim.Render(cells.Clip(quote, width-2)))
+	} else if m.ReplyTo != "" {
+		rows = append(rows, th.Rule.Render("┃ ")+th.Dim.Render(cells.Clip("a message that is not here", width-2)))
+	}
+
+	// Leaving room for the usual marks keeps the text still while the state changes.
+	state, room := words.StateOf(m.State), width
+	if state.Mark != "" {
+		if room -= 3; width >= 48 {
+			room = width - 10
+		}
+	}
+	text, style := inert.Text(m.Text), th.Text
+	switch {
+	case m.Waiting:
+		text, style = "◌ Waiting for the key to this message", th.Dim
+	case m.State == client.Canceled:
+		style = th.Dim
+	}
+	if text != "" || m.Attachments == 0 {
+		for _, line := range cells.Wrap(text, room) {
+			rows = append(rows, style.Render(line))
+		}
+	}
+	if m.Attachments > 0 {
+		rows = append(rows, th.Dim.Render(cells.Clip(words.Count(m.Attachments, "attachment")+" (not shown)", room)))
+	}
+
+	mark := th.In(state.Tone).Render(state.Mark)
+	if m.Edited {
+		mark = th.Dim.Render("edited ") + mark
+	}
+	if last := len(rows) - 1; cells.Width(rows[last])+cells.Width(mark) < width {
+		rows[last] = cells.Spread(rows[last], mark, width)
+	} else if mark != "" {
+		rows = append(rows, cells.Spread("", mark, width))
+	}
+	if m.State == client.Failed {
+		for _, line := range cells.Wrap(inert.Line(words.Why(m.Receipt))+" Select it to retry.", width) {
+			rows = append(rows, th.Bad.Render(line))
+		}
+	}
+	return rows
+}
+
+func notice(m *client.Message, look Look, width int) (rows []string) {
+	text, sign, style := inert.Line(m.Text), "· ", look.Theme.Dim
+	if m.Notice != client.NoticeEvent {
+		sign, style = "! ", look.Theme.Warn
+	}
+	if m.Notice == client.NoticeReconnect {
+		text = words.Sentence(text) + " Select this line to answer."
+	}
+	for _, line := range cells.Wrap(text, width-2) {
+		rows, sign = append(rows, style.Render(sign+line)), "  "
+	}
+	return rows
+}

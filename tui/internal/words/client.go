@@ -1,0 +1,115 @@
+package words
+
+import (
+	"context"
+	"errors"
+
+	"github.com/godwit-im/godwit/client"
+	"github.com/godwit-im/godwit/internal/inert"
+	"github.com/godwit-im/godwit/tui/internal/theme"
+)
+
+// Error says what happened and what to do about it.
+func Error(err error) string {
+	if e, ok := errors.AsType[*client.Error](err); ok && e.Hint != "" {
+		return Sentence(e.Message) + " " + Sentence(e.Hint)
+	}
+	if errors.Is(err, context.DeadlineExceeded) {
+		return "There was no answer in time. Check the connection, and try again."
+	}
+	return Sentence(err.Error())
+}
+
+// State is how a send state is shown.
+type State struct {
+	Mark    string // beside the message
+	Meaning string
+	Tone    theme.Tone
+}
+
+// States lists the send states in the order that a message passes through them.
+var States = []client.State{
+	client.Queued, client.Submitting, client.SubmissionUnknown, client.RelayAccepted,
+	client.TargetAccepted, client.Failed, client.Canceled,
+}
+
+// StateOf returns the zero State for a message that this device did not send.
+func StateOf(state client.State) State {
+	switch state {
+	case client.Queued:
+		return State{"○ queued", "Stored here; no relay has it yet", theme.Dim}
+	case client.Submitting:
+		return State{"◌ sending", "On its way", theme.Dim}
+	case client.SubmissionUnknown:
+		return State{"? unconfirmed", "No answer yet; it is being sent again", theme.Warn}
+	case client.RelayAccepted:
+		return State{"✓", "At your relay, which will pass it on", theme.Dim}
+	case client.TargetAccepted:
+		return State{"✓✓", "At their relay; not necessarily read", theme.Good}
+	case client.Failed:
+		return State{"✗ failed", "Given up; it can be sent again", theme.Bad}
+	case client.Canceled:
+		return State{"⊘ canceled", "Withdrawn before it was sent", theme.Dim}
+	}
+	return State{}
+}
+
+// Why explains what a message is waiting for or why it failed, or returns "".
+func Why(r client.Receipt) string {
+	if r.State == client.Failed && r.MayHaveArrived {
+		return Sentence(r.Reason) + " It may have arrived."
+	}
+	return Sentence(r.Reason)
+}
+
+// ChatName returns a chat's inert name, after the sign of its kind. A person
+// cannot pass for a group or a channel by putting that sign in their name.
+func ChatName(c client.Chat) string {
+	name := inert.Line(c.Name)
+	switch {
+	case c.Self:
+		return "Notes to self"
+	case c.Kind == client.Group:
+		return "# " + name
+	case c.Kind == client.Channel:
+		return "» " + name
+	case name == "":
+		return client.ShortID(c.ID)
+	case name[0] == '#' || []rune(name)[0] == '»' || Fold(name) == "notes to self":
+		return "“" + name + "”"
+	}
+	return name
+}
+
+// Sender returns the inert name of a message's author.
+func Sender(name string, mine bool) string {
+	switch {
+	case mine:
+		return "You"
+	case Fold(name) == "you":
+		return "“" + inert.Line(name) + "”"
+	}
+	return inert.Line(name)
+}
+
+// Gist returns the start of a text as one inert line.
+func Gist(text string) string {
+	const enough = 400 // bytes, for the widest pane
+	for i := range text {
+		if i >= enough {
+			return inert.Line(text[:i]) + "…"
+		}
+	}
+	return inert.Line(text)
+}
+
+// Reach says who can connect to a relay.
+func Reach(r client.Reach) string {
+	switch r {
+	case client.ThisComputer:
+		return "this computer only"
+	case client.LocalNetwork:
+		return "this network only"
+	}
+	return "the internet"
+}

@@ -1,0 +1,126 @@
+package tui
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+
+	tea "github.com/charmbracelet/bubbletea"
+
+	"github.com/godwit-im/godwit/client"
+	"github.com/godwit-im/godwit/tui/internal/dialog"
+	"github.com/godwit-im/godwit/tui/internal/qr"
+	"github.com/godwit-im/godwit/tui/internal/theme"
+	"github.com/godwit-im/godwit/tui/internal/words"
+)
+
+// showInvite makes a contact invite, or in a group or channel asks which kind is meant.
+func (m *model) showInvite(string) tea.Cmd {
+	if mayInvite(m) || inChannel(m) {
+		return m.showShare("")
+	}
+	return m.inviteContact(client.InviteOptions{})
+}
+
+func (m *model) inviteContact(options client.InviteOptions) tea.Cmd {
+	d := &dialog.Dialog{Title: "Invite someone", Bare: true}
+	read := func(ctx context.Context) (client.Invite, error) { return m.client.Invite(ctx, options) }
+	return tea.Batch(m.push(d), ask(m, d, "Making a link…", read, func(invite client.Invite) tea.Cmd {
+		about := "Send this link to anyone you want to talk to. They run godwit with it, or paste it after /add."
+		if options.Admit {
+			about += " One newcomer can also open an account on your relay with it."
+		}
+		m.present(d, about, invite.Link, m.validity(invite), reachWarning(invite.Reach))
+		again := func(options client.InviteOptions) tea.Cmd {
+			m.close(d)
+			return m.inviteContact(options)
+		}
+		if !options.Admit && !m.account.Home.Embedded {
+			d.Choices = append(d.Choices, dialog.Choice{Key: "n", Label: "let a newcomer use my relay", Run: func() tea.Cmd {
+				return again(client.InviteOptions{Admit: true})
+			}})
+		}
+		if m.account.Home.Embedded && invite.Reach == client.ThisComputer {
+			d.Choices = append(d.Choices, dialog.Choice{Key: "l", Label: "open my relay to this network", Run: func() tea.Cmd {
+				return ask(m, d, "Restarting your relay…", m.shareOnLAN(true).valued, func(struct{}) tea.Cmd { return again(options) })
+			}})
+		}
+		// The status line and the banners are out of sight here.
+		d.Reload = func() tea.Cmd {
+			if m.list.Incoming > 0 {
+				d.Note = dialog.Para{Text: requestLine(m.requests[m.list.Incoming-1]) + ". Press " + m.shortcut("requests") + " to answer.", Tone: theme.Accent}
+			}
+			return nil
+		}
+		return nil
+	}))
+}
+
+func (m *model) validity(invite client.Invite) string {
+	return "It works until " + words.Moment(invite.ExpiresAt, m.now()) + "."
+}
+
+func reachWarning(reach client.Reach) string {
+	if reach == client.Internet {
+		return ""
+	}
+	return "The relay in this link can be reached from " + words.Reach(reach) +
+		". To talk to someone further away, add their invite instead, or move to a public relay."
+}
+
+// present fills a bare dialog with a link and the ways to pass it on.
+func (m *model) present(d *dialog.Dialog, about, link, validity, caution string) {
+	d.Body = append(text(about, link), dialog.Para{}, dim(validity))
+	d.Body[2].Tone = theme.Accent
+	if caution != "" {
+		d.Body = append(d.Body, warning(words.Sentence(caution)))
+	}
+	d.Choices = []dialog.Choice{
+		{Key: "c", Label: "copy", Run: func() tea.Cmd { return m.copy(link) }},
+		{Key: "q", Label: "QR code", Run: func() tea.Cmd { return m.push(&dialog.Dialog{Title: d.Title, Bare: true, Art: qr.Art(link)}) }},
+		{Key: "s", Label: "save to a file", Run: func() tea.Cmd {
+			return m.prompt("Save the link", "The name of a new file.", "godwit-invite.txt", maxNote, func(d *dialog.Dialog, name string) tea.Cmd {
+				save := func(context.Context) (string, error) { return saveNew(name, link+"\n") }
+				return ask(m, d, "Saving…", save, func(path string) tea.Cmd {
+					m.close(d)
+					m.say("Saved as " + path)
+					return nil
+				})
+			})
+		}},
+	}
+}
+
+// saveNew writes a file that only its owner can read, never over another, and
+// returns its full path. A leading ~ means the home folder.
+func saveNew(name, content string) (string, error) {
+	if name == "" {
+		return "", errors.New("type a name for the file")
+	}
+	if rest, ok := strings.CutPrefix(filepath.ToSlash(name), "~/"); ok {
+		home, err := os.UserHomeDir()
+		if err != nil {
+			return "", err
+		}
+		name = filepath.Join(home, rest)
+	}
+	path, err := filepath.Abs(name)
+	if err != nil {
+		return "", err
+	}
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+	if errors.Is(err, fs.ErrExist) {
+		return "", fmt.Errorf("there is already a file %s; choose another name", path)
+	} else if err != nil {
+		return "", fmt.Errorf("could not save it: %w", err)
+	}
+	_, err = file.WriteString(content)
+	if err = errors.Join(err, file.Close()); err != nil {
+		return "", fmt.Errorf("could not save it: %w", errors.Join(err, os.Remove(path)))
+	}
+	return path, nil
+}

@@ -1,0 +1,229 @@
+package tui
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	tea "github.com/charmbracelet/bubbletea"
+
+	"github.com/godwit-im/godwit/client"
+	"github.com/godwit-im/godwit/tui/internal/timeline"
+	"github.com/godwit-im/godwit/tui/internal/words"
+)
+
+// news is a batch of changes, with all that had to be read again because of them.
+type news struct {
+	cursor  client.Cursor
+	changes []client.Change
+	reset   bool
+
+	allChats []client.Chat
+	chats    []client.Chat
+	gone     []string
+	account  *client.Account
+	requests *[]client.Request
+}
+
+// start reads what the screen shows, and keeps it up to date from then on.
+func (m *model) start() tea.Cmd {
+	var status client.Status
+	first := func(ctx context.Context) (news, error) {
+		cursor, err := m.client.Cursor(ctx)
+		if err == nil {
+			status, err = m.client.Status(ctx)
+		}
+		if err != nil {
+			return news{}, err
+		}
+		return readNews(ctx, m.client, []client.Change{{Cursor: cursor, Type: client.Reset}})
+	}
+	return call(m.ctx, first, func(n news, err error) tea.Cmd {
+		cmds := []tea.Cmd{m.takeStatus(status, err), m.takeNews(n, err)}
+		if err != nil {
+			return tea.Quit
+		}
+		m.loaded = true
+		if m.options.Link != "" {
+			cmds = append(cmds, m.openLink(m.options.Link))
+		} else if moving(m) && len(m.early) == 0 {
+			cmds = append(cmds, m.showChecklist())
+		}
+		for _, msg := range m.early {
+			cmds = append(cmds, m.input(msg))
+		}
+		m.early = nil
+		return tea.Batch(cmds...)
+	})
+}
+
+func readNews(ctx context.Context, c *client.Client, changes []client.Change) (n news, err error) {
+	n.changes = changes
+	var ids []string
+	var account, requests bool
+	for _, change := range changes {
+		n.cursor = change.Cursor
+		n.reset = n.reset || change.Type == client.Reset
+		account = account || change.Type == client.AccountChanged
+		requests = requests || change.Type == client.RequestChanged || change.Type == client.ContactChanged
+		if change.Chat != "" && !slices.Contains(ids, change.Chat) {
+			ids = append(ids, change.Chat)
+		}
+	}
+	if n.reset {
+		if n.allChats, err = c.Chats(ctx, 0); err != nil {
+			return n, err
+		}
+	}
+	for _, id := range ids {
+		switch chat, err := c.Chat(ctx, id); {
+		case err == nil:
+			n.chats = append(n.chats, chat)
+		case client.ErrorCode(err) == client.CodeNotFound:
+			n.gone = append(n.gone, id)
+		default:
+			return n, err
+		}
+	}
+	if account || n.reset {
+		n.account = new(client.Account)
+		if *n.account, err = c.Account(ctx); err != nil {
+			return n, err
+		}
+	}
+	if requests || n.reset {
+		n.requests = new([]client.Request)
+		*n.requests, err = c.Requests(ctx)
+	}
+	return n, err
+}
+
+func (m *model) takeNews(n news, err error) tea.Cmd {
+	if err != nil {
+		m.fatal = err
+		return tea.Quit
+	}
+	cmds := []tea.Cmd{call(m.ctx, func(ctx context.Context) (news, error) {
+		changes, err := m.client.Changes(ctx, n.cursor)
+		if err != nil || len(changes) == 0 {
+			return news{cursor: n.cursor}, err
+		}
+		return readNews(ctx, m.client, changes)
+	}, m.takeNews)}
+
+	if n.reset {
+		m.list.Set(n.allChats)
+		clear(m.timelines)
+	}
+	for _, chat := range n.chats {
+		if old := m.list.Find(chat.ID); old != nil && old.Name != chat.Name && chat.Kind == client.Direct {
+			delete(m.timelines, chat.ID) // its messages carry the old name
+		}
+		m.list.Put(chat)
+	}
+	for _, id := range n.gone {
+		m.list.Remove(id)
+		delete(m.timelines, id)
+	}
+	if n.account != nil {
+		m.account = *n.account
+	}
+	if n.requests != nil {
+		m.takeRequests(*n.requests)
+	}
+	roomChanged := false
+	for _, change := range n.changes {
+		if t := m.timelines[change.Chat]; t != nil && change.MessageID != "" {
+			t.Apply(change, change.Chat == m.open && m.watched())
+		}
+		roomChanged = roomChanged || change.Type == client.ChatChanged && change.Chat == m.open
+	}
+	if roomChanged {
+		cmds = append(cmds, m.loadRoom())
+	}
+	if m.list.Find(m.open) == nil && len(m.list.Chats) > 0 {
+		cmds = append(cmds, m.show(m.fallbackChat()))
+	}
+	return tea.Batch(append(cmds, m.reloadDialogs())...)
+}
+
+// fallbackChat is the chat to show when none is. If one has vanished under the
+// user's fingers it is their own notes, where what they go on typing is safe.
+func (m *model) fallbackChat() string {
+	i := 0
+	if m.loaded || m.firstRun { // a newcomer who came by an invite starts with its sender
+		i = slices.IndexFunc(m.list.Chats, func(c client.Chat) bool { return c.Self == m.loaded })
+	}
+	return m.list.Chats[max(i, 0)].ID
+}
+
+func (m *model) takeStatus(status client.Status, err error) tea.Cmd {
+	if err != nil {
+		m.fatal = err
+		return tea.Quit
+	}
+	if was, now := m.status.Move, status.Move; was != nil && !was.Done() && now != nil && now.Done() && m.top() == nil {
+		m.say("Your account now lives on " + relayName(now.To) + ".")
+	}
+	m.status = status
+	next := func(ctx context.Context) (client.Status, error) { return m.client.NextStatus(ctx, status) }
+	return tea.Batch(call(m.ctx, next, m.takeStatus), m.countDown(), m.reloadDialogs())
+}
+
+// countDown redraws each second while the status line counts towards a retry.
+func (m *model) countDown() tea.Cmd {
+	if m.ticking || m.status.Connection != client.Offline || !m.status.RetryAt.After(m.now()) {
+		return nil
+	}
+	m.ticking = true
+	return after(time.Second, func() tea.Cmd {
+		m.ticking = false
+		return m.countDown()
+	})
+}
+
+// readPage answers a timeline's wish for messages.
+func (m *model) readPage(t *timeline.Timeline, want client.Page) tea.Cmd {
+	chat, first := m.chat(), !t.Loaded()
+	return call(m.ctx, func(ctx context.Context) (timeline.Page, error) {
+		if first {
+			return readFromUnread(ctx, m.client, chat)
+		}
+		messages, err := m.client.Messages(ctx, chat.ID, want)
+		full := len(messages) == want.Limit
+		return timeline.Page{Messages: messages, Older: full && want.After == "", Newer: full && want.After != ""}, err
+	}, func(page timeline.Page, err error) tea.Cmd {
+		if err != nil {
+			m.complain(words.Error(err))
+		}
+		t.Add(want, page)
+		return nil
+	})
+}
+
+// readFromUnread returns the part of a chat where its unread messages start, or
+// else its end. Under a very large backlog it settles for a later part.
+func readFromUnread(ctx context.Context, c *client.Client, chat client.Chat) (page timeline.Page, err error) {
+	const size, maxPages = timeline.PageSize, 20
+	want, missing := client.Page{Limit: size}, chat.Unread
+	for range maxPages {
+		messages, err := c.Messages(ctx, chat.ID, want)
+		if err != nil {
+			return page, err
+		}
+		for _, m := range messages {
+			if m.Unread {
+				missing--
+			}
+		}
+		page.Messages, page.Older = append(messages, page.Messages...), len(messages) == size
+		if len(page.Messages) > 5*size {
+			page.Messages, page.Newer = page.Messages[:5*size], true
+		}
+		if missing <= 0 || !page.Older {
+			break
+		}
+		want.Before = messages[0].ID
+	}
+	return page, nil
+}

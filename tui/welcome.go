@@ -1,0 +1,180 @@
+package tui
+
+import (
+	"context"
+	"errors"
+
+	tea "github.com/charmbracelet/bubbletea"
+
+	"github.com/godwit-im/godwit/client"
+	"github.com/godwit-im/godwit/tui/internal/cells"
+	"github.com/godwit-im/godwit/tui/internal/dialog"
+	"github.com/godwit-im/godwit/tui/internal/term"
+	"github.com/godwit-im/godwit/tui/internal/words"
+)
+
+// The welcome is a stack of questions, so Esc goes back one with its answer
+// intact. Each passes on the setup so far.
+
+var logo = []string{
+	"╭─╮ ╭─╮ ╭─┤ ╷ ╷ ╷ • ╶┼╴",
+	"╰─┤ ╰─╯ ╰─╯ ╰─┴─╯ ╵  ╰╴",
+	"╰─╯                    ",
+}
+
+func (m *model) drawWelcome(lines []string) *term.Point {
+	const roomy, dialogRows = 22, 17
+	if m.height >= roomy {
+		lines = lines[(m.height-roomy)/2:][:roomy]
+		for y, line := range logo {
+			lines[1+y] = cells.Center(m.theme.Title.Render(line), m.width)
+		}
+		lines = lines[roomy-dialogRows:]
+	}
+	return m.top().Draw(m.theme, lines, m.width)
+}
+
+func (m *model) welcome() tea.Cmd {
+	name := dialog.NewField("Your name", "", maxName)
+	name.Placeholder = "What others see; you can change it later"
+	d := &dialog.Dialog{
+		Title: "Welcome to Godwit", Fields: []*dialog.Field{name}, Pinned: true,
+		Body: text("Private chat in your terminal. Messages are end-to-end encrypted, and you need no phone number or e-mail address."),
+	}
+	d.Choices = []dialog.Choice{
+		{Key: "enter", Label: "continue", Run: func() tea.Cmd {
+			setup := client.Setup{Name: name.Value()}
+			switch {
+			case setup.Name == "":
+				d.Fail("Type a name first.")
+				return nil
+			case m.options.Link != "":
+				return m.withLink(d, setup, m.options.Link, m.create)
+			}
+			return m.askHome(setup)
+		}},
+		{Key: "ctrl+r", Label: "recover my account", Run: func() tea.Cmd { return m.askPhrase(client.Setup{Name: name.Value()}) }},
+		{Key: "ctrl+c", Label: "quit", Run: func() tea.Cmd { return tea.Quit }},
+	}
+	if m.options.Link != "" {
+		if _, err := client.LinkKind(m.options.Link); err != nil {
+			d.Body = append(d.Body, dialog.Para{}, warning(words.Error(err)+" Going on without it."))
+			m.options.Link = ""
+		}
+	}
+	return m.push(d)
+}
+
+func (m *model) askPhrase(setup client.Setup) tea.Cmd {
+	phrase := dialog.NewField("Recovery phrase", "", maxNote)
+	phrase.Placeholder = "The 24 words, in order"
+	d := &dialog.Dialog{Title: "Recover your account", Fields: []*dialog.Field{phrase}, Body: []dialog.Para{
+		{Text: "The phrase brings back who you are, but not your messages."},
+		warning("Your other devices lose access, and each contact will need a new invite."),
+	}}
+	d.Choices = dialog.Enter("continue", func() tea.Cmd {
+		setup.Phrase = phrase.Value()
+		if err := client.CheckPhrase(setup.Phrase); err != nil {
+			d.Fail(words.Error(err))
+			return nil
+		}
+		return m.askHome(setup)
+	})
+	return m.push(d)
+}
+
+func (m *model) askHome(setup client.Setup) tea.Cmd {
+	host := func(lan bool) []dialog.Choice {
+		return dialog.Enter("choose", func() tea.Cmd {
+			setup := setup
+			setup.LAN = lan
+			return m.askPassphrase(nil, setup)
+		})
+	}
+	d := &dialog.Dialog{
+		Title: "Where should your messages wait?",
+		Body:  text("A relay holds them for you, and cannot read them. You can move to another later and keep everything."),
+	}
+	d.SetItems([]dialog.Item{
+		{Label: "Paste a link", Detail: "An invite from someone, or a relay's link.", Choices: dialog.Enter("choose", func() tea.Cmd { return m.askLink(setup) })},
+		{Label: "Host my own relay, on this computer", Detail: "Nothing to set up. It runs while Godwit runs.", Choices: host(false)},
+		{Label: "Host my own relay, for my network", Detail: "The same, and others on this network can reach it.", Choices: host(true)},
+	})
+	return m.push(d)
+}
+
+func (m *model) askLink(setup client.Setup) tea.Cmd {
+	link := linkField(m.options.Link)
+	d := &dialog.Dialog{Title: "Paste the link", Fields: []*dialog.Field{link}}
+	d.Body = []dialog.Para{dim("Line breaks and words around it do no harm.")}
+	d.Choices = dialog.Enter("continue", func() tea.Cmd { return m.withLink(d, setup, link.Value(), m.askPassphrase) })
+	return m.push(d)
+}
+
+// withLink goes on with a link. One to a group or a channel gives the account no
+// home, so it is opened afterwards, from the embedded relay.
+func (m *model) withLink(d *dialog.Dialog, setup client.Setup, link string, next func(*dialog.Dialog, client.Setup) tea.Cmd) tea.Cmd {
+	kind, err := client.LinkKind(link)
+	switch {
+	case err != nil:
+		d.Fail(words.Error(err))
+		return nil
+	case kind == "group" || kind == "channel":
+		m.options.Link = link
+	default:
+		setup.Link = link
+	}
+	return next(d, setup)
+}
+
+func (m *model) askPassphrase(_ *dialog.Dialog, setup client.Setup) tea.Cmd {
+	first := secretField("Passphrase (optional)")
+	first.Placeholder = "Leave empty for none"
+	d := &dialog.Dialog{Title: "Lock it with a passphrase?", Fields: []*dialog.Field{first}}
+	d.Body = text("It protects your messages on this computer, and is asked for at each start. It cannot be reset.")
+	d.Choices = dialog.Enter("continue", func() tea.Cmd {
+		if setup.Passphrase = first.Text(); setup.Passphrase == "" {
+			return m.create(d, setup)
+		}
+		again := secretField("The same passphrase again")
+		check := &dialog.Dialog{Title: d.Title, Fields: []*dialog.Field{again}}
+		check.Choices = dialog.Enter("continue", func() tea.Cmd {
+			if again.Text() == setup.Passphrase {
+				return m.create(check, setup)
+			}
+			again.SetText("")
+			check.Fail("The two differ. Try again, or go back to change the first.")
+			return nil
+		})
+		return m.push(check)
+	})
+	return m.push(d)
+}
+
+// create makes the account. It is a write, so that quitting waits for it to
+// stop and closes the client that it may have made.
+func (m *model) create(d *dialog.Dialog, setup client.Setup) tea.Cmd {
+	if d.Busy = "Making your account…"; setup.Phrase != "" {
+		d.Busy = "Recovering your account…"
+	}
+	return m.write(func(context.Context) (err error) {
+		m.created, err = m.options.Create(m.ctx, setup)
+		return err
+	}, func(err error) tea.Cmd {
+		switch {
+		case err == nil:
+			if setup.Link != "" {
+				m.options.Link = ""
+			}
+			m.client, m.dialogs, m.firstRun = m.created, nil, true
+			return m.start()
+		case errors.Is(err, context.Canceled):
+		case setup.Link != "" && setup.Link == m.options.Link && len(m.dialogs) == 1:
+			m.options.Link = "" // so that a dead link does not bar the way in
+			d.Fail(words.Error(err) + " Enter goes on without this link.")
+		default:
+			d.Fail(words.Error(err))
+		}
+		return nil
+	})
+}
