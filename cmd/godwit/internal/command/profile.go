@@ -1,0 +1,140 @@
+package command
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"github.com/godwit-im/godwit/client"
+	"github.com/godwit-im/godwit/cmd/godwit/internal/folders"
+	"github.com/godwit-im/godwit/cmd/godwit/internal/input"
+	"github.com/godwit-im/godwit/cmd/godwit/internal/logfile"
+	"github.com/godwit-im/godwit/cmd/godwit/internal/output"
+)
+
+const logLimit = 1 << 20
+
+// access is how a command opens its profile.
+type access int
+
+const (
+	// offline starts no relay and connects to none, unless a call needs the network.
+	offline access = iota
+	online
+	onScreen
+)
+
+func (a *app) folders() (folders.Folders, error) {
+	if a.home != "" {
+		return folders.Under(a.home)
+	}
+	f, err := folders.Default()
+	if err != nil {
+		return f, &client.Error{Code: output.CodeUsage, Message: err.Error(), Hint: "add `--home DIR`, or set GODWIT_HOME"}
+	}
+	return f, nil
+}
+
+func (a *app) profile() (folders.Profile, error) {
+	f, err := a.folders()
+	if err != nil {
+		return folders.Profile{}, err
+	}
+	profile, err := f.Profile(a.profileName)
+	if err != nil {
+		return profile, &client.Error{
+			Code:    client.CodeBadInput,
+			Message: err.Error(),
+			Hint:    "`--profile` takes up to 48 letters, digits and . _ - @ +, starting with a letter or digit",
+		}
+	}
+	return profile, nil
+}
+
+func (a *app) options(profile folders.Profile, how access) client.Options {
+	log := slog.NewTextHandler(logfile.File{Path: profile.Log, Limit: logLimit}, nil)
+	return client.Options{
+		Dir:     profile.Dir,
+		Keyring: a.home == "",
+		Offline: how == offline,
+		Screen:  how == onScreen,
+		Logger:  slog.New(log).With("pid", os.Getpid()),
+	}
+}
+
+func (a *app) open(ctx context.Context, profile folders.Profile, how access) (c *client.Client, err error) {
+	options := a.options(profile, how)
+	err = a.passphrase.Try(ctx, func(ask func() (string, error)) (err error) {
+		options.Passphrase = ask
+		c, err = client.Open(ctx, options)
+		return err
+	})
+	if client.ErrorCode(err) == client.CodeNoAccount {
+		err = &client.Error{Code: client.CodeNoAccount, Message: fmt.Sprintf("the profile %q has no account yet", profile.Name)}
+	}
+	return c, err
+}
+
+// withClient runs use on the chosen profile.
+func (a *app) withClient(ctx context.Context, how access, use func(*client.Client) error) error {
+	profile, err := a.profile()
+	if err != nil {
+		return err
+	}
+	c, err := a.open(ctx, profile, how)
+	if err != nil {
+		return err
+	}
+	defer a.close(c)
+	return use(c)
+}
+
+// close reports a failure but does not fail the command: its work was committed before, and a
+// script must not do it again.
+func (a *app) close(c *client.Client) {
+	if err := c.Close(); err != nil {
+		a.out.Advise("godwit: closing the profile: %v", err)
+	}
+}
+
+// action is the body of a command that works on an open profile.
+type action func(ctx context.Context, c *client.Client, args []string) error
+
+// local runs an action on what is stored. It bounds its own waits, if it has any.
+func (a *app) local(do action) func(*cobra.Command, []string) error {
+	return func(cmd *cobra.Command, args []string) error {
+		return a.withClient(cmd.Context(), offline, func(c *client.Client) error { return do(cmd.Context(), c, args) })
+	}
+}
+
+// remote runs an action that needs the network, within --timeout.
+func (a *app) remote(do action) func(*cobra.Command, []string) error {
+	return a.local(func(ctx context.Context, c *client.Client, args []string) error {
+		ctx, cancel := a.patience(ctx)
+		defer cancel()
+		return do(ctx, c, args)
+	})
+}
+
+// withLink runs a command with the text of its LINK argument in place. That is read
+// first, so that a slow pipe holds no profile and uses up no --timeout.
+func (a *app) withLink(index int, do func(*cobra.Command, []string) error) func(*cobra.Command, []string) error {
+	return func(cmd *cobra.Command, args []string) (err error) {
+		if args[index], err = input.Link(cmd.Context(), args[index]); err != nil {
+			return err
+		}
+		return do(cmd, args)
+	}
+}
+
+// stopped turns the end of a command that runs until it is told to stop into success.
+func stopped(ctx context.Context, err error) error {
+	if ctx.Err() != nil && errors.Is(err, context.Canceled) {
+		return nil
+	}
+	return err
+}

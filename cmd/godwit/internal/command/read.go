@@ -1,0 +1,77 @@
+package command
+
+import (
+	"context"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"github.com/godwit-im/godwit/client"
+	"github.com/godwit-im/godwit/cmd/godwit/internal/output"
+)
+
+func (a *app) read() *cobra.Command {
+	var limit int
+	var mark, ids bool
+	cmd := define("read CHAT", `Print the last messages of a chat, oldest first.
+
+It shows what is stored; "godwit sync" fetches. Lines that start with "--" after
+the time are notices from Godwit. They do not count, and are not in the JSON.`,
+		"godwit sync && godwit read Bob --mark\ngodwit read self --limit 5 --json",
+		a.withChat(func(ctx context.Context, c *client.Client, chat string, _ []string) error {
+			entries, err := lastMessages(ctx, c, chat, limit)
+			if err != nil {
+				return err
+			}
+			if len(entries) == 0 && !a.out.JSON {
+				a.out.Advise("No messages. `godwit sync` fetches new ones.")
+			}
+			for _, m := range entries {
+				if a.out.JSON && m.Notice != "" {
+					continue
+				}
+				lines := output.MessageLines(m)
+				lines[0] = when(ids, m.ID+"  ") + lines[0]
+				a.out.Result(output.NewMessage(m), lines...)
+			}
+			if !mark || len(entries) == 0 || a.out.Failed() != nil {
+				return nil
+			}
+			return c.MarkRead(ctx, entries[len(entries)-1].ID)
+		}))
+	cmd.PreRunE = func(cmd *cobra.Command, _ []string) error {
+		if limit < 1 {
+			return usage(cmd, "--limit must be at least 1")
+		}
+		return nil
+	}
+	cmd.Flags().IntVar(&limit, "limit", 50, "show the last `N` messages")
+	cmd.Flags().BoolVar(&mark, "mark", false, "mark the chat as read, up to the last message shown")
+	cmd.Flags().BoolVar(&ids, "ids", false, "start each message with its ID, as --reply takes it")
+	cmd.ValidArgsFunction = a.completeChat
+	return cmd
+}
+
+// lastMessages returns a chat's last n messages and the notices among them, oldest first.
+func lastMessages(ctx context.Context, c *client.Client, chat string, n int) ([]client.Message, error) {
+	const pageSize = 200
+	var entries []client.Message
+	for before := ""; n > 0; {
+		want := min(n, pageSize)
+		page, err := c.Messages(ctx, chat, client.Page{Before: before, Limit: want})
+		if err != nil {
+			return nil, err
+		}
+		for _, m := range slices.Backward(page) {
+			entries, before = append(entries, m), m.ID
+			if m.Notice == "" {
+				n--
+			}
+		}
+		if len(page) < want {
+			break
+		}
+	}
+	slices.Reverse(entries)
+	return entries, nil
+}

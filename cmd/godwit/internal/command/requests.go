@@ -1,0 +1,103 @@
+package command
+
+import (
+	"context"
+
+	"github.com/spf13/cobra"
+
+	"github.com/godwit-im/godwit/client"
+	"github.com/godwit-im/godwit/cmd/godwit/internal/output"
+)
+
+func (a *app) contactAdd() *cobra.Command {
+	var note string
+	var wait waitFlag
+	cmd := define("add LINK", `Send a contact request.
+
+LINK is an invite, or the ID of an account that anyone may write to.`,
+		"godwit contact add godwit://invite/... --note 'We met on Friday'\ngodwit contact add - < invite.txt",
+		a.withLink(0, a.remote(func(ctx context.Context, c *client.Client, args []string) error {
+			added, err := c.AddContact(ctx, args[0], note)
+			if err != nil {
+				return err
+			}
+			return a.printAdded(ctx, c, added, wait)
+		})))
+	cmd.Flags().StringVar(&note, "note", "", "a `TEXT` that tells them who you are")
+	wait.addTo(cmd)
+	return cmd
+}
+
+func (a *app) contactAccept() *cobra.Command {
+	var wait waitFlag
+	cmd := define("accept WHO", "Accept a contact request.", "godwit contact accept Bob",
+		a.withPerson(func(ctx context.Context, c *client.Client, account string, _ []string) error {
+			added, err := c.Accept(ctx, account)
+			if err != nil {
+				return err
+			}
+			ctx, cancel := a.patience(ctx)
+			defer cancel()
+			return a.printAdded(ctx, c, added, wait)
+		}))
+	wait.addTo(cmd)
+	return cmd
+}
+
+// printAdded waits for the request or the answer, if there is one to send.
+func (a *app) printAdded(ctx context.Context, c *client.Client, added client.Added, wait waitFlag) (err error) {
+	// With nothing to send, all that they need has reached them before.
+	receipt := client.Receipt{State: client.TargetAccepted}
+	if added.Sent != "" {
+		receipt, err = wait.on(ctx, c, added.Sent)
+	}
+	summary := "Asked " + added.Name + " to be your contact"
+	if added.Contact {
+		summary = added.Name + " is your contact"
+	} else {
+		err = output.WithHint(err, client.CodeUnfinished,
+			"it is stored, and goes out whenever Godwit is running; if their relay cannot be reached from here, send them your own `godwit invite`")
+	}
+	a.out.Resultf(struct {
+		Account string `json:"account"`
+		Name    string `json:"name"`
+		Contact bool   `json:"contact"`
+		output.Receipt
+		Error *output.Problem `json:"error,omitzero"`
+	}{added.Account, added.Name, added.Contact, output.Receipt(receipt), output.Explain(err)},
+		"%s%s.", summary, when(added.Sent != "", " ("+output.DescribeReceipt(receipt)+")"))
+	return output.Reported(err)
+}
+
+func (a *app) contactRequests() *cobra.Command {
+	return define("requests", "List the contact requests that wait for an answer.", "godwit sync && godwit contact requests",
+		a.local(func(ctx context.Context, c *client.Client, _ []string) error {
+			requests, err := c.Requests(ctx)
+			if err != nil {
+				return err
+			}
+			var rows []output.Row
+			for _, r := range requests {
+				if r.Kind != client.ContactRequest {
+					continue
+				}
+				direction := "outgoing"
+				if r.Incoming {
+					direction = "incoming"
+				}
+				rows = append(rows, output.Row{
+					Record: struct {
+						Account   string       `json:"account"`
+						Name      string       `json:"name"`
+						Direction string       `json:"direction"`
+						Note      string       `json:"note"`
+						State     client.State `json:"state,omitzero"`
+						Reason    string       `json:"reason,omitzero"`
+					}{r.Account, r.Name, direction, r.Note, r.State, r.Reason},
+					Cells: []string{r.Account, direction, output.DescribeReceipt(r.Receipt), r.Name, r.Note},
+				})
+			}
+			a.out.List(rows, "No requests. `godwit sync` fetches new ones.")
+			return nil
+		}))
+}

@@ -1,0 +1,53 @@
+package command
+
+import (
+	"github.com/spf13/cobra"
+
+	"github.com/godwit-im/godwit/client"
+)
+
+func (a *app) run() *cobra.Command {
+	return define("run", `Stay online with no screen.
+
+Messages arrive, the outbox drains, and other commands work through this process.
+It prints a line whenever the connection changes, and ends on Ctrl+C or SIGTERM.`,
+		"godwit run\ngodwit run --profile alerts --passphrase-file /run/secrets/godwit",
+		func(cmd *cobra.Command, _ []string) error {
+			ctx := cmd.Context()
+			return stopped(ctx, a.withClient(ctx, online, func(c *client.Client) error {
+				var last client.Status
+				var shown connectionRecord
+				status, err := c.Status(ctx)
+				for ; err == nil; status, err = c.NextStatus(ctx, last) {
+					a.adviseOf(status, last)
+					// Each retry passes through "connecting", which would fill a log while a relay is down.
+					if status.Connection != client.Connecting && (status.Connection != shown.Connection || status.Reason != shown.Reason) {
+						shown = connectionRecord{status.Connection, status.Reason}
+						a.out.Result(shown, string(shown.Connection)+when(shown.Reason != "", ": "+shown.Reason))
+					}
+					last = status
+				}
+				return err
+			}))
+		})
+}
+
+type connectionRecord struct {
+	Connection client.Connection `json:"connection"`
+	Reason     string            `json:"reason,omitzero"`
+}
+
+// adviseOf says what is new in a status that the user must act on.
+func (a *app) adviseOf(status, last client.Status) {
+	if status.Fault != "" && status.Fault != last.Fault {
+		a.out.Advise("warning: %s", status.Fault)
+	}
+	if status.RetireTo != "" && status.RetireTo != last.RetireTo {
+		a.out.Advise("warning: your relay is closing, and asks you to move: godwit migrate %s", status.RetireTo)
+	}
+	if isStopped(status.Move) && !isStopped(last.Move) {
+		a.out.Advise("warning: the move to another relay has stopped (%s); see `godwit migrate --help`", status.Move.Problem)
+	}
+}
+
+func isStopped(move *client.Move) bool { return move != nil && move.Stopped }

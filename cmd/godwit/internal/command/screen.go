@@ -1,0 +1,102 @@
+package command
+
+import (
+	"context"
+	"os"
+	"strings"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"github.com/godwit-im/godwit/client"
+	"github.com/godwit-im/godwit/cmd/godwit/internal/input"
+	"github.com/godwit-im/godwit/cmd/godwit/internal/output"
+	"github.com/godwit-im/godwit/tui"
+)
+
+func (a *app) screen() *cobra.Command {
+	cmd := define("godwit [LINK]", `An end-to-end-encrypted messenger for the terminal, and its relay.
+
+With no command it opens the screen; the first time, that creates your account.
+With a link it also acts on that: an invite, a relay, a group or a channel.
+Wherever a LINK is taken, "-" reads it from standard input and @FILE from a file.`,
+		"godwit\ngodwit godwit://invite/...\ngodwit demo\ngodwit send Bob 'On my way'",
+		func(cmd *cobra.Command, args []string) (err error) {
+			var link string
+			if len(args) > 0 {
+				// A link that was wrapped in a mail and pasted without quotes comes in pieces.
+				if link, err = input.Link(cmd.Context(), strings.Join(args, " ")); err != nil {
+					return err
+				}
+				if _, err := client.LinkKind(link); err != nil {
+					return err
+				}
+			}
+			if err := a.takeTerminal(len(args) > 0 && args[0] == "-"); err != nil {
+				return err
+			}
+			return a.openScreen(cmd.Context(), link)
+		})
+	cmd.Args = func(cmd *cobra.Command, args []string) error {
+		text := strings.ToLower(strings.Join(args, " "))
+		if len(args) == 0 || text == "-" || strings.HasPrefix(text, "@") || strings.Contains(text, "://") || strings.Contains(text, "{") {
+			return nil
+		}
+		return unknownCommand(cmd, args[0])
+	}
+	return cmd
+}
+
+// takeTerminal checks that there is a terminal for the screen. If standard input has been used up
+// for something else, it becomes the keyboard again.
+func (a *app) takeTerminal(usedStdin bool) error {
+	if usedStdin {
+		if keyboard, ok := input.Terminal(); ok {
+			os.Stdin = keyboard
+		}
+	}
+	if !input.IsTerminal(os.Stdin) || !input.IsTerminal(os.Stdout) {
+		return &client.Error{Code: output.CodeNoTerminal, Message: "the screen needs a terminal, but input or output is redirected"}
+	}
+	return nil
+}
+
+func (a *app) openScreen(ctx context.Context, link string) error {
+	profile, err := a.profile()
+	if err != nil {
+		return err
+	}
+	options := tui.Options{Link: link}
+	if client.Exists(profile.Dir) {
+		if options.Client, err = a.open(ctx, profile, onScreen); err != nil {
+			return err
+		}
+		defer a.close(options.Client)
+		return runScreen(ctx, options)
+	}
+	var passphrase string
+	if a.passphrase.File != "" {
+		if passphrase, err = a.passphrase.New(ctx); err != nil {
+			return err
+		}
+	}
+	options.Create = func(ctx context.Context, setup client.Setup) (*client.Client, error) {
+		if setup.Passphrase == "" {
+			setup.Passphrase = passphrase
+		}
+		ctx, cancel := a.patience(ctx)
+		defer cancel()
+		return client.Create(ctx, a.options(profile, onScreen), setup)
+	}
+	return runScreen(ctx, options)
+}
+
+// runScreen leaves Ctrl+C to the screen, and to any editor that it starts.
+func runScreen(ctx context.Context, options tui.Options) error {
+	screenCtx, stop := untilSignal(context.WithoutCancel(ctx), syscall.SIGTERM, syscall.SIGHUP)
+	defer stop()
+	if ctx.Err() != nil {
+		return nil
+	}
+	return stopped(screenCtx, tui.Run(screenCtx, options))
+}

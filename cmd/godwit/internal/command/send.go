@@ -1,0 +1,79 @@
+package command
+
+import (
+	"context"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"github.com/godwit-im/godwit/client"
+	"github.com/godwit-im/godwit/cmd/godwit/internal/input"
+	"github.com/godwit-im/godwit/cmd/godwit/internal/output"
+)
+
+func (a *app) send() *cobra.Command {
+	var message client.Outgoing
+	var wait waitFlag
+	var lines bool
+	cmd := define("send CHAT [TEXT]", `Send a message.
+
+CHAT is an ID, an alias, a name, or "self". Without TEXT, standard input is the
+message. It is stored before it is sent, so exit code 3 means that it is still on
+its way: do not send it again. With --key, running the command again is safe.
+What you send to a channel is public, and not encrypted.`,
+		`godwit send Bob "The build is green"
+df -h | godwit send self
+godwit send ops "Disk full on db1" --key "disk-$(date +%F)" --wait delivered
+tail -f app.log | godwit send ops --lines`,
+		func(cmd *cobra.Command, args []string) (err error) {
+			ctx := cmd.Context()
+			switch {
+			case lines && message.Key != "":
+				return usage(cmd, "--lines cannot be used with --key, which names one message")
+			case lines && len(args) > 1:
+				return usage(cmd, "--lines reads standard input, and takes no TEXT")
+			case lines:
+				return a.withClient(ctx, online, func(c *client.Client) error { return a.sendLines(ctx, c, args[0], message, wait) })
+			}
+			if message.Text, err = a.text(ctx, args[1:]); err != nil {
+				return err
+			}
+			return a.withChat(func(ctx context.Context, c *client.Client, chat string, _ []string) error {
+				sent, err := queue(ctx, c, chat, message)
+				if err != nil {
+					return err
+				}
+				ctx, cancel := a.patience(ctx)
+				defer cancel()
+				return a.awaitSent(ctx, c, chat, sent.ID, wait)
+			})(cmd, args)
+		})
+	wait.addTo(cmd)
+	cmd.Flags().StringVar(&message.Key, "key", "", "send once, however often this `KEY` and content are given")
+	cmd.Flags().StringVar(&message.ReplyTo, "reply", "", "answer the message with this `ID`")
+	cmd.Flags().BoolVar(&message.Markdown, "markdown", false, "mark the text as Markdown")
+	cmd.Flags().BoolVar(&lines, "lines", false, "send each line of standard input as a message")
+	cmd.ValidArgsFunction = a.completeChat
+	return cmd
+}
+
+// text returns a TEXT argument, or standard input if there is none.
+func (a *app) text(ctx context.Context, args []string) (string, error) {
+	if len(args) > 0 && args[0] != "-" {
+		return args[0], nil
+	}
+	if input.IsTerminal(os.Stdin) {
+		a.out.Advise("Type the message, then Ctrl+D on an empty line.")
+	}
+	return input.Message(ctx, os.Stdin)
+}
+
+func queue(ctx context.Context, c *client.Client, chat string, message client.Outgoing) (client.Message, error) {
+	// A signal must not leave it unknown whether the message was stored.
+	sent, err := c.Send(context.WithoutCancel(ctx), chat, message)
+	return sent, noSuchMessage(err)
+}
+
+func noSuchMessage(err error) error {
+	return output.WithHint(err, client.CodeNotFound, "`godwit read CHAT --ids` shows the IDs of messages")
+}

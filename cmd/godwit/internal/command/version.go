@@ -1,0 +1,28 @@
+package command
+
+import (
+	"runtime"
+	"runtime/debug"
+
+	"github.com/spf13/cobra"
+)
+
+// buildVersion is the module's version as the Go toolchain stamped it.
+func buildVersion() string {
+	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
+		return info.Main.Version
+	}
+	return "(devel)"
+}
+
+func (a *app) version() *cobra.Command {
+	return define("version", "Print the version.", "godwit version", func(*cobra.Command, []string) error {
+		v := struct {
+			Version  string `json:"version"`
+			Go       string `json:"go"`
+			Platform string `json:"platform"`
+		}{buildVersion(), runtime.Version(), runtime.GOOS + "/" + runtime.GOARCH}
+		a.out.Resultf(v, "godwit %s (%s, %s)", v.Version, v.Go, v.Platform)
+		return nil
+	})
+}

@@ -1,0 +1,79 @@
+// Package folders says where profiles and logs are kept.
+package folders
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"regexp"
+	"runtime"
+)
+
+// Folders is the place of all of one user's profiles and logs. Nothing here creates a folder.
+type Folders struct{ profiles, logs string }
+
+// Under keeps everything in one home folder.
+func Under(home string) (Folders, error) {
+	home, err := filepath.Abs(home)
+	return Folders{filepath.Join(home, "profiles"), filepath.Join(home, "logs")}, err
+}
+
+// Default uses the XDG folders where they are set, and otherwise the platform's own.
+func Default() (Folders, error) { return forPlatform(runtime.GOOS, os.Getenv) }
+
+func forPlatform(goos string, getenv func(string) string) (Folders, error) {
+	base, data, logs := getenv("HOME"), ".local/share/godwit", ".local/state/godwit/logs"
+	switch goos {
+	case "darwin":
+		data, logs = "Library/Application Support/godwit", "Library/Logs/godwit"
+	case "windows":
+		base, data, logs = getenv("LOCALAPPDATA"), "godwit", "godwit/logs"
+	}
+	f := Folders{filepath.Join(base, data, "profiles"), filepath.Join(base, logs)}
+	// The XDG specification has relative paths ignored.
+	if dir := getenv("XDG_DATA_HOME"); filepath.IsAbs(dir) {
+		f.profiles = filepath.Join(dir, "godwit", "profiles")
+	}
+	if dir := getenv("XDG_STATE_HOME"); filepath.IsAbs(dir) {
+		f.logs = filepath.Join(dir, "godwit", "logs")
+	}
+	if !filepath.IsAbs(f.profiles) || !filepath.IsAbs(f.logs) {
+		return Folders{}, errors.New("the environment names no home folder")
+	}
+	return f, nil
+}
+
+// Profile is the place of one profile.
+type Profile struct {
+	Name string
+	Dir  string
+	Log  string
+}
+
+var namePattern = regexp.MustCompile(`^[\pL\pN][\pL\pN\pM._@+-]{0,47}$`)
+
+// Profile refuses a name that is not a plain folder name on every platform.
+func (f Folders) Profile(name string) (Profile, error) {
+	// IsLocal also refuses Windows' device names, such as NUL.
+	if !namePattern.MatchString(name) || !filepath.IsLocal(name) {
+		return Profile{}, fmt.Errorf("%.60q cannot be a profile's name", name)
+	}
+	return Profile{name, filepath.Join(f.profiles, name), filepath.Join(f.logs, name+".log")}, nil
+}
+
+// Profiles lists, by name, the entries that could hold a profile.
+func (f Folders) Profiles() ([]Profile, error) {
+	entries, err := os.ReadDir(f.profiles)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	}
+	var profiles []Profile
+	for _, entry := range entries {
+		if profile, err := f.Profile(entry.Name()); err == nil {
+			profiles = append(profiles, profile)
+		}
+	}
+	return profiles, err
+}

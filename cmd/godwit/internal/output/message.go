@@ -1,0 +1,129 @@
+package output
+
+import (
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/rivo/uniseg"
+
+	"github.com/godwit-im/godwit/client"
+	"github.com/godwit-im/godwit/internal/inert"
+)
+
+// Message is the JSON record of a message.
+type Message struct {
+	ID             string       `json:"id"`
+	Chat           string       `json:"chat"`
+	From           string       `json:"from"`
+	Name           string       `json:"name"`
+	Text           string       `json:"text"`
+	SentAt         string       `json:"sent_at"`
+	Mine           bool         `json:"mine"`
+	Unread         bool         `json:"unread,omitzero"`
+	State          client.State `json:"state,omitzero"`
+	Reason         string       `json:"reason,omitzero"`
+	MayHaveArrived bool         `json:"may_have_arrived,omitzero"`
+	ReplyTo        string       `json:"reply_to,omitzero"`
+	Markdown       bool         `json:"markdown,omitzero"`
+	Edited         bool         `json:"edited,omitzero"`
+	Waiting        bool         `json:"waiting,omitzero"`
+}
+
+// NewMessage returns the record of m.
+func NewMessage(m client.Message) *Message {
+	return &Message{
+		ID: m.ID, Chat: m.Chat, From: m.From, Name: m.Name, Text: m.Text, SentAt: Timestamp(m.SentAt),
+		Mine: m.Mine, Unread: m.Unread, State: m.State, Reason: m.Reason, MayHaveArrived: m.MayHaveArrived,
+		ReplyTo: m.ReplyTo, Markdown: m.Markdown, Edited: m.Edited, Waiting: m.Waiting,
+	}
+}
+
+// MessageLines returns a message or a notice as plain lines. Only the first starts at the margin,
+// so that no text can pass for another message.
+func MessageLines(m client.Message) []string {
+	if m.Notice != "" {
+		return []string{fmt.Sprintf("%s  -- %s", LocalTime(m.SentAt), m.Text)}
+	}
+	var marks []string
+	mark := func(applies bool, text string) {
+		if applies {
+			marks = append(marks, text)
+		}
+	}
+	mark(m.Quote != nil, "reply to "+quoted(m.Quote))
+	mark(m.Edited, "edited")
+	mark(m.Waiting, "waiting for its key")
+	mark(m.Attachments > 0, Count(m.Attachments, "attachment"))
+	mark(m.State != "" && m.State != client.TargetAccepted, DescribeReceipt(m.Receipt))
+	head := LocalTime(m.SentAt) + "  " + m.Name
+	if len(marks) > 0 {
+		head += " [" + strings.Join(marks, "; ") + "]"
+	}
+	lines := strings.Split(strings.ReplaceAll(inert.Text(m.Text), "\t", "    "), "\n")
+	lines[0] = head + ": " + lines[0]
+	for i := 1; i < len(lines); i++ {
+		lines[i] = "    " + lines[i]
+	}
+	return lines
+}
+
+func quoted(q *client.Quote) string {
+	if q == nil {
+		return ""
+	}
+	return q.Name + `: "` + Excerpt(q.Text) + `"`
+}
+
+// Receipt is the JSON form of a send state.
+type Receipt struct {
+	State          client.State `json:"state"`
+	Reason         string       `json:"reason"`
+	MayHaveArrived bool         `json:"may_have_arrived"`
+}
+
+// DescribeReceipt puts a send state into words.
+func DescribeReceipt(r client.Receipt) string {
+	words, ok := map[client.State]string{
+		client.Submitting:        "sending",
+		client.SubmissionUnknown: "unconfirmed",
+		client.RelayAccepted:     "at your relay",
+		client.TargetAccepted:    "delivered",
+	}[r.State]
+	if !ok {
+		words = string(r.State)
+	}
+	if r.MayHaveArrived {
+		words += ", may have arrived"
+	}
+	if r.Reason != "" {
+		words += ": " + r.Reason
+	}
+	return words
+}
+
+// Excerpt returns the start of a text, for a list.
+func Excerpt(text string) string {
+	const most = 40
+	clusters := uniseg.NewGraphemes(text)
+	for shown := 0; clusters.Next(); shown++ {
+		if start, _ := clusters.Positions(); shown == most {
+			return text[:start] + "…"
+		}
+	}
+	return text
+}
+
+// Timestamp formats a time for JSON.
+func Timestamp(t time.Time) string { return t.UTC().Format(time.RFC3339) }
+
+// LocalTime formats a time for a person.
+func LocalTime(t time.Time) string { return t.Local().Format("2006-01-02 15:04") }
+
+// Count returns "1 chat" or "2 chats".
+func Count(n int, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return fmt.Sprintf("%d %s", n, noun)
+}
