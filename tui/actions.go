@@ -105,12 +105,6 @@ func actions() (table []action) {
 		action{title: "Block this person", command: "block", when: withPerson, run: onPerson((*model).block)},
 	))
 	add(roomActions())
-	add(section("Getting around", anywhere,
-		action{title: "Go to a chat or run an action", command: "go", arg: "[NAME]", keys: keys("ctrl+k"), run: (*model).showPalette},
-		action{title: "Next unread chat", command: "next", keys: keys("ctrl+n"), run: (*model).nextUnread},
-		action{title: "Scroll up", keys: keys("pgup"), run: func(m *model, _ string) tea.Cmd { return m.scroll(-1) }},
-		action{title: "Scroll down", keys: keys("pgdown"), run: func(m *model, _ string) tea.Cmd { return m.scroll(1) }},
-	))
 	add(section("Account", anywhere,
 		action{title: "Outbox", command: "outbox", run: (*model).showOutbox},
 		action{title: "Change my name", command: "name", arg: "[NAME]", run: (*model).setName},
@@ -119,6 +113,17 @@ func actions() (table []action) {
 		action{title: "Move to where my relay asks", command: "follow-relay", keys: keys("ctrl+g"), when: retiring, run: (*model).followRetirement},
 		action{title: "Try to connect now", command: "reconnect", when: notOnline, run: (*model).reconnect},
 		action{title: "Settings", command: "settings", run: (*model).showSettings},
+	))
+	add(section("Groups and channels", anywhere,
+		action{title: "New private group", command: "group", arg: "[NAME]", run: (*model).newGroup},
+		action{title: "New public channel", command: "channel", arg: "[NAME]", run: (*model).newChannel},
+		action{title: "Join a group or follow a channel", command: "join", arg: "[LINK]", run: (*model).showJoin},
+	))
+	add(section("Getting around", anywhere,
+		action{title: "Go to a chat or run an action", command: "go", arg: "[NAME]", keys: keys("ctrl+k"), run: (*model).showPalette},
+		action{title: "Next unread chat", command: "next", keys: keys("ctrl+n"), run: (*model).nextUnread},
+		action{title: "Scroll up", keys: keys("pgup"), run: func(m *model, _ string) tea.Cmd { return m.scroll(-1) }},
+		action{title: "Scroll down", keys: keys("pgdown"), run: func(m *model, _ string) tea.Cmd { return m.scroll(1) }},
 	))
 	add(section("Godwit", anywhere,
 		action{title: "Help", command: "help", keys: keys("f1"), run: (*model).showHelp},

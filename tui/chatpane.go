@@ -63,7 +63,7 @@ func (m *model) header(chat client.Chat, width int) string {
 	} else if cells.Width(left)+cells.Width(right)+3 > width {
 		right = ""
 	}
-	return cells.Spread(left, right, width-1)
+	return th.Selected.Under(cells.Spread(left, right, width-1) + " ")
 }
 
 // banners are the things that wait for the user, most urgent first.

@@ -131,11 +131,6 @@ func roomActions() []action {
 			action{title: "Unfollow this channel", command: "unfollow", when: inChannel, run: (*model).unfollowChannel},
 			action{title: "Close this channel", command: "close", when: ownsChannel, run: (*model).closeChannel},
 		),
-		section("Groups and channels", anywhere,
-			action{title: "New private group", command: "group", arg: "[NAME]", run: (*model).newGroup},
-			action{title: "New public channel", command: "channel", arg: "[NAME]", run: (*model).newChannel},
-			action{title: "Join a group or follow a channel", command: "join", arg: "[LINK]", run: (*model).showJoin},
-		),
 	)
 }
 

@@ -26,6 +26,9 @@ func (m *model) statusLine() string {
 	if right == "" && len(all) > 0 {
 		right = hints(room, all[0])
 	}
+	if room-cells.Width(right) < min(cells.Width(reason), 16) { // Settings has it in full
+		reason = ""
+	}
 	return cells.Spread(" "+state+m.theme.Dim.Render(reason), right, m.width-1)
 }
 

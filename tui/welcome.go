@@ -17,19 +17,20 @@ import (
 // intact. Each passes on the setup so far.
 
 var logo = []string{
-	"╭─╮ ╭─╮ ╭─┤ ╷ ╷ ╷ • ╶┼╴",
+	"          ╷       •  ╷ ",
+	"╭─╮ ╭─╮ ╭─┤ ╷ ╷ ╷ ╷ ╶┼╴",
 	"╰─┤ ╰─╯ ╰─╯ ╰─┴─╯ ╵  ╰╴",
 	"╰─╯                    ",
 }
 
 func (m *model) drawWelcome(lines []string) *term.Point {
-	const roomy, dialogRows = 22, 17
+	const roomy = 24
 	if m.height >= roomy {
 		lines = lines[(m.height-roomy)/2:][:roomy]
 		for y, line := range logo {
 			lines[1+y] = cells.Center(m.theme.Title.Render(line), m.width)
 		}
-		lines = lines[roomy-dialogRows:]
+		lines = lines[1+len(logo):]
 	}
 	return m.top().Draw(m.theme, lines, m.width)
 }

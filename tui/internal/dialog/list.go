@@ -9,7 +9,7 @@ import (
 )
 
 const (
-	maxFiltered = 14 // rows of a list that is narrowed by typing
+	maxFiltered = 26 // rows of a list that is narrowed by typing
 	maxDetail   = 6  // rows under one item
 )
 
@@ -44,8 +44,8 @@ func (d *Dialog) list(th *theme.Theme, width, height int) (rows []row, more bool
 	}
 	extend(0)
 	d.listTop = top
-	if len(rows) > height && top == d.selected && d.hasHeading(top) { // the item matters more than its heading
-		rows = rows[min(len(rows)-height, 1+min(top, 1)):]
+	for top == d.selected && len(rows) > height && len(rows[0].zones) == 0 && (height < 3 || rows[0].text == "") {
+		rows = rows[1:] // in little room, the item matters more than what goes above it
 	}
 	more = end < len(d.items) || len(rows) > height
 	if more || top > 0 { // keep one height while scrolling
@@ -61,10 +61,10 @@ func (d *Dialog) hasHeading(i int) bool {
 func (d *Dialog) item(th *theme.Theme, i, width int) []row {
 	it := d.items[i]
 	var rows []row
+	if i > 0 && (d.hasHeading(i) || it.Detail != "") {
+		rows = append(rows, row{})
+	}
 	if d.hasHeading(i) {
-		if i > 0 {
-			rows = append(rows, row{})
-		}
 		rows = append(rows, row{text: th.Dim.Render(inert.Line(it.Heading))})
 	}
 	label := th.Text

@@ -29,13 +29,17 @@ func (d *Dialog) Draw(th *theme.Theme, screen []string, width int) *term.Point {
 		return d.drawBare(th, screen, width)
 	}
 	inner := min(cmp.Or(d.Width, usualWidth), width-4)
-	rows, more := d.contents(th, inner, len(screen)-2)
-	if len(rows)+4 <= len(screen) {
+	height := len(screen) - 2
+	if height >= 20 { // room for a margin outside the border, and one inside it
+		height -= 3
+	}
+	rows, more := d.contents(th, inner, height)
+	if len(rows)+3 <= len(screen) {
 		rows = append([]row{{}}, rows...)
 	}
 	x, y := (width-inner-4)/2, (len(screen)-len(rows)-2)/2
 	if d.Filter { // stay put while the list shrinks
-		y = max(len(screen)-maxFiltered-7, 0) / 2
+		y = min(y, max(len(screen)-maxFiltered-7, 2)/2)
 	}
 	put := func(y int, line string) {
 		if x < 4 { // slivers of what lies beneath would only be noise

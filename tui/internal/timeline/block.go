@@ -2,6 +2,7 @@ package timeline
 
 import (
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/godwit-im/godwit/client"
@@ -107,7 +108,7 @@ func body(m *client.Message, look Look, width int) (rows []string) {
 
 	mark := th.In(state.Tone).Render(state.Mark)
 	if m.Edited {
-		mark = th.Dim.Render("edited ") + mark
+		mark = strings.TrimSpace(th.Dim.Render("edited") + " " + mark)
 	}
 	if last := len(rows) - 1; cells.Width(rows[last])+cells.Width(mark) < width {
 		rows[last] = cells.Spread(rows[last], mark, width)
@@ -115,7 +116,7 @@ func body(m *client.Message, look Look, width int) (rows []string) {
 		rows = append(rows, cells.Spread("", mark, width))
 	}
 	if m.State == client.Failed {
-		for _, line := range cells.Wrap(inert.Line(words.Why(m.Receipt))+" Select it to retry.", width) {
+		for _, line := range cells.Wrap(inert.Line(words.Why(m.Receipt))+" Select it with ↑ to retry.", width) {
 			rows = append(rows, th.Bad.Render(line))
 		}
 	}
@@ -128,7 +129,7 @@ func notice(m *client.Message, look Look, width int) (rows []string) {
 		sign, style = "! ", look.Theme.Warn
 	}
 	if m.Notice == client.NoticeReconnect {
-		text = words.Sentence(text) + " Select this line to answer."
+		text = words.Sentence(text) + " Select this line with ↑ to answer."
 	}
 	for _, line := range cells.Wrap(text, width-2) {
 		rows, sign = append(rows, style.Render(sign+line)), "  "

@@ -1,0 +1,146 @@
+package tui
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/godwit-im/godwit/tui/internal/term"
+)
+
+func TestNoTwoActionsShareAKey(t *testing.T) {
+	owners := map[string]string{}
+	for _, a := range actions() {
+		for _, k := range a.keys.Keys() {
+			if other, taken := owners[k]; taken {
+				t.Errorf("%s starts both %q and %q", k, other, a.title)
+			}
+			owners[k] = a.title
+		}
+	}
+}
+
+func TestNoTwoCommandsOnOfferShareAName(t *testing.T) {
+	for _, chat := range []string{alice, bob, "crew", "news"} {
+		s := newStill(t, 80, 24, asIs)
+		s.goTo(chat)
+		s.send()
+		seen := map[string]bool{}
+		for _, a := range s.commands("") {
+			if seen[a.command] {
+				t.Errorf("two commands in %s are called /%s", chat, a.command)
+			}
+			seen[a.command] = true
+		}
+	}
+}
+
+func TestEveryActionIsReachableInADefaultTmux(t *testing.T) {
+	plain := func(k string) bool {
+		return !strings.Contains(k, "alt+") && !strings.Contains(k, "shift+") && k != "f1" && k != "ctrl+b"
+	}
+	for _, a := range actions() {
+		if a.command == "" && !slices.ContainsFunc(a.keys.Keys(), plain) {
+			t.Errorf("%q has no command and no plain key", a.title)
+		}
+	}
+}
+
+func TestTheGuideNamesEveryKeyAndCommand(t *testing.T) {
+	guide, err := os.ReadFile(filepath.Join("..", "docs", "screen.md"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, a := range actions() {
+		for _, way := range a.ways() {
+			if !strings.Contains(string(guide), "`"+way+"`") {
+				t.Errorf("docs/screen.md does not name %s (%s)", way, a.title)
+			}
+		}
+	}
+}
+
+func TestParseCommand(t *testing.T) {
+	for text, want := range map[string]string{
+		"/quit":              "quit|",
+		"/Alias  Bob Jones ": "alias|Bob Jones",
+		"/usr/bin is full":   "",
+		"//quit":             "",
+		" /quit":             "",
+		"/quit\n":            "",
+		"/name one\ntwo":     "",
+		"/":                  "",
+	} {
+		got := ""
+		if name, arg, ok := parseCommand(text); ok {
+			got = name + "|" + arg
+		}
+		if got != want {
+			t.Errorf("%q is %q, want %q", text, got, want)
+		}
+	}
+}
+
+func TestMistakenCommandKeepsTheDraft(t *testing.T) {
+	for typed, complaint := range map[string]string{
+		"/frobnicate": "no command /frobnicate", "/re": "Several commands", "/members": "does not apply here", "/quit smoking": "takes nothing",
+	} {
+		s := newStill(t, 120, 24, asIs)
+		s.send(term.Paste{Text: typed}, term.Key("enter"))
+		if !strings.Contains(s.text(), complaint) || s.composer.Text() != typed {
+			t.Errorf("%s gave:\n%s", typed, s.text())
+		}
+	}
+}
+
+func TestTabCompletes(t *testing.T) {
+	for keys, want := range map[string]string{
+		"'/inv tab":                  "/invite ",
+		"'/re tab tab":               "/remove ",
+		"ctrl+n '@ tab tab":          "@Caz ",
+		"ctrl+n '@B tab '@c tab 'hi": "@Bob @Caz hi",
+	} {
+		s := newStill(t, 80, 24, asIs)
+		if s.press(keys); s.composer.Text() != want {
+			t.Errorf("%s gave %q, want %q", keys, s.composer.Text(), want)
+		}
+	}
+}
+
+func TestMouse(t *testing.T) {
+	s := newStill(t, 100, 24, asIs)
+	click := func(text string) {
+		for y, line := range strings.Split(s.text(), "\n") {
+			if before, _, ok := strings.Cut(line, text); ok {
+				s.send(term.Click{X: len([]rune(before)), Y: y})
+				return
+			}
+		}
+		t.Fatalf("no %q in\n%s", text, s.text())
+	}
+	if click("Coffee?"); s.selected() == nil || s.selected().Text != "Coffee?" {
+		t.Errorf("a click selected %v", s.selected())
+	}
+	if s.send(term.Wheel{Point: term.Point{X: 60}, Step: -1}); s.timeline().Following() {
+		t.Error("the wheel did not scroll")
+	}
+	if click("Go news"); s.open != "news" {
+		t.Errorf("a click opened %q", s.open)
+	}
+	if s.press("'/mouse enter"); s.Frame().Mouse {
+		t.Error("the mouse is still on")
+	}
+}
+
+func TestSavingALinkOverwritesNothing(t *testing.T) {
+	name := filepath.Join(t.TempDir(), "invite.txt")
+	if _, err := saveNew(name, "first"); err != nil {
+		t.Fatal(err)
+	}
+	_, err := saveNew(name, "second")
+	if content, _ := os.ReadFile(name); err == nil || string(content) != "first" {
+		t.Errorf("the file holds %q, and the error is %v", content, err)
+	}
+}
