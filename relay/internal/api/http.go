@@ -45,6 +45,7 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		refuse(w, s.refusal(m.Name, err))
 	case result == nil:
 		w.WriteHeader(http.StatusNoContent)
+		flush(w)
 	default:
 		respond(w, http.StatusOK, result)
 	}
@@ -109,7 +110,11 @@ func respond(w http.ResponseWriter, status int, body []byte) {
 	h.Set("X-Content-Type-Options", "nosniff")
 	w.WriteHeader(status)
 	_, _ = w.Write(body) // the client has gone
+	flush(w)
 }
+
+// flush sends the answer before the handler returns, which is what Drain waits for.
+func flush(w http.ResponseWriter) { _ = http.NewResponseController(w).Flush() }
 
 // origin picks among the relay's own origins, so the Host header cannot make a
 // proof meant for another server count here.

@@ -49,6 +49,23 @@ type Host struct {
 	Limits protocol.Limits
 	// Sweeps are run in turn, about once a minute. Append to them.
 	Sweeps []Sweep
+	// DeviceEnded is told of each device that a home account drops, and of each
+	// visitor's device that its home confirms to be inactive. Append to it.
+	DeviceEnded []DeviceEnded
+}
+
+// DeviceEnded runs after the commit, outside any transaction. It is called again
+// if it fails or the relay stops first, so it must be idempotent.
+type DeviceEnded func(ctx context.Context, account protocol.AccountID, device protocol.DeviceID) error
+
+// CheckClock refuses, as clock_skew, a time further from the relay's than two
+// clocks may be apart.
+func (e Env) CheckClock(unix int64) error {
+	now := e.Now()
+	if unix > now.Add(protocol.ClockTolerance).Unix() || unix < now.Add(-protocol.ClockTolerance).Unix() {
+		return protocol.Errorf(protocol.ClockSkew, "the request's time is more than %v from the relay's", protocol.ClockTolerance)
+	}
+	return nil
 }
 
 // SweepSize is the most that a [Sweep] removes in one call.

@@ -1,0 +1,187 @@
+package accounts
+
+import (
+	"context"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/godwit-im/godwit/protocol"
+	"github.com/godwit-im/godwit/relay/internal/api"
+	"github.com/godwit-im/godwit/relay/internal/mesh"
+	"github.com/godwit-im/godwit/relay/internal/module"
+	"github.com/godwit-im/godwit/relay/internal/peer"
+	"github.com/godwit-im/godwit/relay/internal/worker"
+	"github.com/godwit-im/godwit/storage/relaystore"
+)
+
+const (
+	methodDeviceStatus = "device.status"
+	notifyDeviceStatus = "device.status.changed"
+
+	statusActive   = "active"
+	statusInactive = "inactive"
+
+	maxAskers = 64 // for each device
+)
+
+type deviceParams struct {
+	Account protocol.AccountID `json:"account"`
+	Device  protocol.DeviceID  `json:"device_id"`
+}
+
+type deviceStatus struct {
+	Status    string `json:"status"`
+	ExpiresAt int64  `json:"expires_at,omitzero"`
+
+	resident bool // the answer is this relay's own
+}
+
+// Check implements [protocol.Checker].
+func (d deviceStatus) Check() error {
+	return protocol.Require(d.Status == statusActive && d.ExpiresAt > 0 || d.Status == statusInactive && d.ExpiresAt == 0,
+		"status must be active with expires_at, or inactive")
+}
+
+// asker is a relay that may have a visitor's session for a device.
+type asker struct {
+	relay protocol.RelayID
+	until time.Time
+}
+
+func (s *Service) localStatus(ctx context.Context, p deviceParams) (deviceStatus, error) {
+	return atHome(ctx, s, p.Account, func(_ relaystore.Reader, account Account) (deviceStatus, error) {
+		if cert, ok := account.Current(s.Now())[p.Device]; ok {
+			return deviceStatus{statusActive, cert.ExpiresAt, true}, nil
+		}
+		return deviceStatus{Status: statusInactive}, nil
+	})
+}
+
+func (s *Service) serveDeviceStatus(ctx context.Context, call mesh.Call, p deviceParams) (deviceStatus, error) {
+	status, err := s.localStatus(ctx, p)
+	if status.Status != statusActive {
+		return status, err
+	}
+	now := s.Now()
+	s.askersMu.Lock()
+	askers, _ := s.askers.Get(p)
+	askers = slices.DeleteFunc(slices.Clone(askers), func(a asker) bool { return a.relay == call.From || a.until.Before(now) })
+	s.askers.Add(p, append(askers[max(0, len(askers)-maxAskers+1):], asker{call.From, now.Add(shortSession)}))
+	s.askersMu.Unlock()
+	return s.localStatus(ctx, p) // a removal just now did not know of this asker
+}
+
+// confirm asks a device's home whether it is current. If it is not, its
+// sessions here end, and the error is device_unknown.
+func (s *Service) confirm(ctx context.Context, p deviceParams) (deviceStatus, error) {
+	unknown := protocol.Errorf(protocol.DeviceUnknown, "the device is not one of the account's current devices")
+	status, err := askHome(ctx, s, p.Account, methodDeviceStatus, protocol.MustEncode(p),
+		func() (deviceStatus, error) { return s.localStatus(ctx, p) },
+		func(deviceStatus) error { return nil })
+	switch {
+	case protocol.CodeOf(err) == protocol.RouteNotFound:
+		return status, unknown
+	case err != nil || s.Now().Unix() < status.ExpiresAt:
+		return status, err
+	}
+	err = s.Store.Update(ctx, []string{string(p.Account)}, func(tx relaystore.Tx) error {
+		api.Revoke(tx, p.Account, p.Device)
+		return noteEnded(tx, p.Account, p.Device)
+	})
+	return status, protocol.First(err, unknown)
+}
+
+func (s *Service) deviceStatusChanged(ctx context.Context, call mesh.Call, p deviceParams) error {
+	known, err := s.routes.Stored(ctx, p.Account)
+	if err != nil {
+		return err
+	}
+	if home, _ := known.Home(s.Now()); home != call.From {
+		return protocol.Errorf(protocol.Forbidden, "the sender is not the account's home")
+	}
+	s.changes.Add(1)
+	_, err = s.confirm(ctx, p)
+	return err
+}
+
+// endedDevices has a lane for each device of whose end the modules must hear.
+const endedDevices = worker.Queue("ended devices")
+
+func noteEnded(tx relaystore.Tx, account protocol.AccountID, device protocol.DeviceID) error {
+	return endedDevices.Ensure(tx, relaystore.Task{Lane: string(account) + "/" + string(device)})
+}
+
+func (s *Service) tellEnded(ctx context.Context, task relaystore.Task, listeners []module.DeviceEnded) error {
+	account, device, _ := strings.Cut(task.Lane, "/")
+	for _, fn := range listeners {
+		if err := fn(ctx, protocol.AccountID(account), protocol.DeviceID(device)); err != nil {
+			return err
+		}
+	}
+	return s.Store.Update(ctx, []string{account}, func(tx relaystore.Tx) error { return endedDevices.Finish(tx, task) })
+}
+
+// The wake-ups of this package. Each is followed by an account.
+const (
+	wakeRemoved = "removed " // its data is a device that may be signed in elsewhere
+	wakeMoved   = "moved "   // the new home may have other devices
+)
+
+// Run passes device changes on until ctx ends. Those for other relays are hints:
+// if one is lost, the session that it was about runs out by itself.
+func (s *Service) Run(ctx context.Context, listeners []module.DeviceEnded) {
+	const workers, backlog = 8, 4096
+	wakeups := make(chan relaystore.Wakeup, backlog)
+	defer s.Store.Watch(func(w relaystore.Wakeup) {
+		if strings.HasPrefix(w.Topic, wakeRemoved) || strings.HasPrefix(w.Topic, wakeMoved) {
+			select {
+			case wakeups <- w:
+			default:
+			}
+		}
+	})()
+	var wg sync.WaitGroup
+	wg.Go(func() {
+		endedDevices.Run(ctx, s.Env, workers, func(ctx context.Context, task relaystore.Task) error { return s.tellEnded(ctx, task, listeners) })
+	})
+	for range workers {
+		wg.Go(func() {
+			for {
+				select {
+				case w := <-wakeups:
+					s.woken(ctx, w)
+				case <-ctx.Done():
+					return
+				}
+			}
+		})
+	}
+	wg.Wait()
+}
+
+func (s *Service) woken(ctx context.Context, w relaystore.Wakeup) {
+	ctx, cancel := context.WithTimeout(ctx, 3*mesh.ReachTimeout)
+	defer cancel()
+	if account, moved := strings.CutPrefix(w.Topic, wakeMoved); moved {
+		s.changes.Add(1)
+		for _, device := range s.API.SignedIn(protocol.AccountID(account)) {
+			_, _ = s.confirm(ctx, deviceParams{protocol.AccountID(account), device})
+		}
+		return
+	}
+	p := deviceParams{protocol.AccountID(strings.TrimPrefix(w.Topic, wakeRemoved)), protocol.DeviceID(w.Data)}
+	s.askersMu.Lock()
+	askers, _ := s.askers.Get(p)
+	s.askersMu.Unlock()
+	var wg sync.WaitGroup
+	for _, a := range askers {
+		wg.Go(func() {
+			_ = s.mesh.Transport.Notify(ctx, string(a.relay), peer.Request{Method: notifyDeviceStatus, Params: jsontext.Value(protocol.MustEncode(p))})
+		})
+	}
+	wg.Wait()
+}

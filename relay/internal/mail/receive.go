@@ -1,0 +1,105 @@
+package mail
+
+import (
+	"context"
+	"crypto/sha256"
+
+	"github.com/godwit-im/godwit/protocol"
+	"github.com/godwit-im/godwit/relay/internal/mesh"
+	"github.com/godwit-im/godwit/relay/internal/module"
+	"github.com/godwit-im/godwit/storage/relaystore"
+)
+
+// received holds the results of the receiving side, by [messageKey].
+const received = relaystore.Table[receipt]("received")
+
+type receipt struct {
+	Digest     protocol.Digest `json:"digest"`
+	AcceptedAt int64           `json:"accepted_at"`
+}
+
+// parcel is a message on its way into a timeline. Its signatures are verified.
+type parcel struct {
+	protocol.DeliverParams
+	doc    protocol.Doc // the parameters of message.deliver
+	digest protocol.Digest
+	// authorizedAt is the revision of the recipient's devices against which the
+	// credential was verified beforehand, or -1.
+	authorizedAt int64
+}
+
+func newParcel(p protocol.DeliverParams, doc protocol.Doc) *parcel {
+	return &parcel{DeliverParams: p, doc: doc, digest: sha256.Sum256(doc), authorizedAt: -1}
+}
+
+// preauthorize checks the credential's signature outside the transaction, where
+// no other writer waits for it. A failure is left for receive to find in its turn.
+func (s *Service) preauthorize(r relaystore.Reader, p *parcel) {
+	e := p.Envelope
+	if p.Authorization.IsZero() {
+		return
+	}
+	if account, err := s.accounts.Home(r, e.To); err == nil && s.accounts.Authorize(p.Authorization, e.From, e.To, account) == nil {
+		p.authorizedAt = account.Revision
+	}
+}
+
+// receive puts a message in its recipient's timeline, once, and returns when
+// that was. A repeat gets its first answer, even if the recipient has left.
+func (s *Service) receive(tx relaystore.Tx, p *parcel) (acceptedAt int64, _ error) {
+	e, now := p.Envelope, s.Now()
+	key := messageKey(e.From, e.MessageID)
+	switch first, found, err := received.Get(tx, key); {
+	case found && first.Digest != p.digest:
+		return 0, errConflict
+	case found || err != nil:
+		return first.AcceptedAt, err
+	}
+	account, err := s.accounts.Home(tx, e.To)
+	if err := protocol.First(err, s.checkAge(e, now)); err != nil {
+		return 0, err
+	}
+	if e.From != e.To && p.authorizedAt != account.Revision {
+		if err := s.accounts.Authorize(p.Authorization, e.From, e.To, account); err != nil {
+			return 0, err
+		}
+	}
+	en, err := newEntry(e, p.Signer, p.RecipientBoxes, p.doc.Get("recipient_boxes"), account.Current(now))
+	if err != nil {
+		return 0, err
+	}
+	if err := s.append(tx, e.To, en, s.quotas.incoming(p.DeliverParams), now); err != nil {
+		return 0, err
+	}
+	return now.Unix(), received.PutUntil(tx, key, receipt{p.digest, now.Unix()}, now.Add(s.Retention+resultGrace))
+}
+
+func scopes(from, to protocol.AccountID) []string { return []string{string(from), string(to)} }
+
+func (s *Service) serveDeliver(ctx context.Context, call mesh.Call, params protocol.DeliverParams) (none protocol.DeliveryStatus, _ error) {
+	e := params.Envelope
+	if err := protocol.First(s.Network.CheckAccount(e.To), s.verifySigner(params.Signer), e.Verify(s.Network, params.Signer)); err != nil {
+		return none, err
+	}
+	p := newParcel(params, call.Params)
+	if err := s.Store.View(ctx, func(r relaystore.Reader) error {
+		s.preauthorize(r, p)
+		return nil
+	}); err != nil {
+		return none, err
+	}
+	acceptedAt, err := module.Update(ctx, s.Store, scopes(e.From, e.To), func(tx relaystore.Tx) (int64, error) { return s.receive(tx, p) })
+	return protocol.DeliveryStatus{Status: protocol.TargetAccepted, AcceptedAt: acceptedAt}, err
+}
+
+func (s *Service) verifySigner(cert protocol.Certificate) error {
+	hash := sha256.Sum256(cert.JSON())
+	if _, verified := s.signers.Get(hash); verified {
+		return nil
+	}
+	if err := cert.Verify(s.Network); err != nil {
+		return err
+	}
+	s.signers.Add(hash, struct{}{})
+	return nil
+}

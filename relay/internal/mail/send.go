@@ -1,0 +1,144 @@
+package mail
+
+import (
+	"context"
+	"crypto/sha256"
+	"time"
+
+	"github.com/godwit-im/godwit/protocol"
+	"github.com/godwit-im/godwit/relay/internal/api"
+	"github.com/godwit-im/godwit/relay/internal/module"
+	"github.com/godwit-im/godwit/storage/relaystore"
+)
+
+// maxParcel leaves room in a frame for the request around a parcel.
+const maxParcel = protocol.MaxFrameSize - 1<<10
+
+// submission is a message.send whose signature is verified.
+type submission struct {
+	*parcel
+	call        *api.Call
+	senderBoxes []protocol.KeyBox
+	request     protocol.Digest
+	reservation *reservation
+}
+
+func (s *Service) send(ctx context.Context, call *api.Call, params protocol.SendParams) (none protocol.DeliveryStatus, _ error) {
+	e := params.Envelope
+	if e.From != call.Account || e.FromDevice != call.Device {
+		return none, protocol.Errorf(protocol.Forbidden, "the envelope is not from the session's device")
+	}
+	if err := protocol.First(s.Network.CheckAccount(e.To), e.Verify(s.Network, call.Certificate)); err != nil {
+		return none, err
+	}
+	doc := protocol.Doc("{}").With("recipient_boxes", call.Params.Get("recipient_boxes")).With("signer_certificate", call.Certificate.JSON())
+	if auth := call.Params.Get("authorization"); auth != nil {
+		doc = doc.With("authorization", auth)
+	}
+	if doc = doc.With("envelope", e.JSON()); len(doc) > maxParcel {
+		return none, protocol.Errorf(protocol.RequestTooLarge, "the message is too large to pass to another relay")
+	}
+	sub := submission{
+		parcel: newParcel(protocol.DeliverParams{
+			Envelope: e, RecipientBoxes: params.RecipientBoxes, Signer: call.Certificate, Authorization: params.Authorization,
+		}, doc),
+		call: call, senderBoxes: params.SenderBoxes, request: sha256.Sum256(call.Params), reservation: s.newReservation(),
+	}
+	if err := s.Store.View(ctx, func(r relaystore.Reader) error {
+		s.preauthorize(r, sub.parcel)
+		return nil
+	}); err != nil {
+		sub.reservation.settle(err)
+		return none, err
+	}
+	status, err := module.Update(ctx, s.Store, scopes(e.From, e.To), func(tx relaystore.Tx) (protocol.DeliveryStatus, error) {
+		return s.accept(tx, sub)
+	})
+	sub.reservation.settle(err)
+	return status, err
+}
+
+// accept takes responsibility for a message. One for an account that lives here
+// is received in the same commit, unless earlier ones still wait for it.
+func (s *Service) accept(tx relaystore.Tx, sub submission) (none protocol.DeliveryStatus, _ error) {
+	e, now := sub.Envelope, s.Now()
+	sender, err := s.accounts.Sender(tx, sub.call.Session)
+	if err != nil {
+		return none, err
+	}
+	key := messageKey(e.From, e.MessageID)
+	switch first, found, err := sent.Get(tx, key); {
+	case found && first.Digest != sub.request:
+		return none, errConflict
+	case found || err != nil:
+		return first.Status, err
+	}
+	if err := s.checkAge(e, now); err != nil {
+		return none, err
+	}
+	if sub.senderBoxes != nil {
+		en, err := newEntry(e, sub.Signer, sub.senderBoxes, sub.call.Params.Get("sender_boxes"), sender.Current(now))
+		if err != nil {
+			return none, err
+		}
+		if err := s.append(tx, e.From, en, s.quotas.own(), now); err != nil {
+			return none, err
+		}
+	}
+
+	record := result{
+		Digest: sub.request, To: e.To, Keep: now.Add(s.Retention + resultGrace).Unix(),
+		Status: protocol.DeliveryStatus{Status: protocol.TargetAccepted, AcceptedAt: now.Unix()},
+	}
+	known, err1 := s.routes.Known(tx, e.To)
+	_, behind, err2 := deliveries.Oldest(tx, laneOf(e.From, e.To))
+	if err := protocol.First(err1, err2); err != nil {
+		return none, err
+	}
+	home, _ := known.Home(now)
+	if home == s.ID && !behind {
+		_, err = s.receive(tx, sub.parcel)
+	} else {
+		record.Status.Status = protocol.Delivering
+		record.Deadline = time.Unix(min(e.CreatedAt, now.Unix()), 0).Add(s.Retention).Unix()
+		if !behind {
+			record.Attempt = s.reserve(home, sub.reservation)
+		}
+		err = s.enqueue(tx, sub.parcel, home)
+	}
+	if err != nil {
+		return none, err
+	}
+	return record.Status, record.save(tx, key)
+}
+
+func (s *Service) enqueue(tx relaystore.Tx, p *parcel, home protocol.RelayID) error {
+	e, grant, invite := p.Envelope, p.Authorization.Grant, p.Authorization.Invite
+	now := s.Now()
+	// The signature can only be judged by the recipient's relay.
+	if !grant.IsZero() && (grant.Grantor != e.To || grant.Grantee != e.From || grant.Expired(now)) ||
+		!invite.IsZero() && (invite.Inviter != e.To || invite.ExpiresAt <= now.Unix()) {
+		return protocol.Errorf(protocol.Forbidden, "the authorization has expired, or is not for these accounts")
+	}
+	if home != "" {
+		if err := s.mesh.Allowed(home); err != nil {
+			return err
+		}
+	}
+	task := newTask(e, p.doc)
+	if err := charge(tx, e.From, pool{outgoingPool, s.quotas.Outgoing}, len(task.Value)); err != nil {
+		return err
+	}
+	return deliveries.Add(tx, task)
+}
+
+// status serves whoever has a session, since an account that has left may still ask.
+func (s *Service) status(ctx context.Context, call *api.Call, p protocol.MessageParams) (protocol.DeliveryStatus, error) {
+	return module.View(ctx, s.Store, func(r relaystore.Reader) (protocol.DeliveryStatus, error) {
+		record, found, err := sent.Get(r, messageKey(call.Account, p.MessageID))
+		if err == nil && !found {
+			err = protocol.Errorf(protocol.NotFound, "this relay has no result for that message")
+		}
+		return record.Status, err
+	})
+}

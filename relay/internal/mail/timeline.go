@@ -1,0 +1,201 @@
+package mail
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/godwit-im/godwit/protocol"
+	"github.com/godwit-im/godwit/relay/internal/api"
+	"github.com/godwit-im/godwit/relay/internal/module"
+	"github.com/godwit-im/godwit/storage/relaystore"
+)
+
+const (
+	timelineKind = "timeline"
+	// gaps holds, by account and device, the highest swept sequence that it could read.
+	gaps = relaystore.Table[int64]("timeline gaps")
+
+	defaultPage = 100
+	maxPage     = 500
+	// maxPageBytes leaves room in a frame for the envelope around a page.
+	maxPageBytes = protocol.MaxFrameSize - 64<<10
+)
+
+func timeline(account protocol.AccountID) relaystore.Log {
+	return relaystore.Log{Kind: timelineKind, ID: string(account)}
+}
+
+// entry is one message in a timeline.
+type entry struct {
+	AcceptedAt int64             `json:"accepted_at"`
+	Pools      []string          `json:"pools"`
+	Sender     protocol.DeviceID `json:"sender"`
+	Signer     jsontext.Value    `json:"signer"`
+	// Boxes has only the devices that were current at acceptance.
+	Boxes    map[protocol.DeviceID]jsontext.Value `json:"boxes"`
+	Envelope jsontext.Value                       `json:"envelope"`
+}
+
+// newEntry takes the boxes as they were sent, unknown fields included, and
+// refuses with device_unknown if none is for one of devices.
+func newEntry(e protocol.Envelope, signer protocol.Certificate, boxes []protocol.KeyBox, raw protocol.Doc, devices protocol.Devices) (entry, error) {
+	en := entry{
+		Sender: e.FromDevice, Signer: jsontext.Value(signer.JSON()), Envelope: jsontext.Value(e.JSON()),
+		Boxes: map[protocol.DeviceID]jsontext.Value{},
+	}
+	for i, box := range slices.Collect(raw.Elements()) {
+		if len(box) > maxBoxSize {
+			return en, protocol.Errorf(protocol.RequestTooLarge, "a key box is at most %d bytes", maxBoxSize)
+		}
+		if _, current := devices[boxes[i].Device]; current {
+			en.Boxes[boxes[i].Device] = jsontext.Value(box)
+		}
+	}
+	if len(en.Boxes) == 0 {
+		return en, protocol.Errorf(protocol.DeviceUnknown, "no key box is for a current device of the account")
+	}
+	return en, nil
+}
+
+// maxBoxSize makes sure that any one entry fits in a page.
+const maxBoxSize = 64 << 10
+
+func (s *Service) append(tx relaystore.Tx, account protocol.AccountID, en entry, pools []pool, now time.Time) error {
+	en.AcceptedAt = now.Unix()
+	for _, p := range pools {
+		en.Pools = append(en.Pools, p.name)
+	}
+	value, err := json.Marshal(en)
+	if err != nil {
+		return err
+	}
+	for _, p := range pools {
+		if err := charge(tx, account, p, len(value)); err != nil {
+			return err
+		}
+	}
+	head, err := tx.Append(timeline(account), relaystore.Entry{Expires: now.Add(s.Retention), Value: value})
+	api.Notify(tx, api.Notice{Topic: api.AccountTopic(account), Method: protocol.NotifyTimeline, Params: protocol.MustEncode(protocol.Head{Head: head})})
+	return err
+}
+
+// page and item are [protocol.TimelinePage] and its entries, made from stored
+// JSON without reading it again.
+type page struct {
+	Items        []item           `json:"items"`
+	Certificates []jsontext.Value `json:"certificates"`
+	HasMore      bool             `json:"has_more"`
+	HasGap       bool             `json:"has_retention_gap,omitzero"`
+
+	size    int
+	senders map[protocol.DeviceID]bool
+}
+
+type item struct {
+	Sequence   int64          `json:"sequence"`
+	Envelope   jsontext.Value `json:"envelope"`
+	KeyBox     jsontext.Value `json:"key_box"`
+	AcceptedAt int64          `json:"accepted_at"`
+}
+
+// add puts an entry on the page if device may read it, or sets HasMore if it does not fit.
+func (p *page) add(stored relaystore.Entry, device protocol.DeviceID, limit int) error {
+	var en entry
+	if err := json.Unmarshal(stored.Value, &en); err != nil || en.Boxes[device] == nil {
+		return err
+	}
+	if p.size += len(stored.Value); len(p.Items) == limit || len(p.Items) > 0 && p.size > maxPageBytes {
+		p.HasMore = true
+		return nil
+	}
+	p.Items = append(p.Items, item{stored.Seq, en.Envelope, en.Boxes[device], en.AcceptedAt})
+	if !p.senders[en.Sender] {
+		p.Certificates, p.senders[en.Sender] = append(p.Certificates, en.Signer), true
+	}
+	return nil
+}
+
+// sync serves whoever has a session, since an account that has left may still read.
+func (s *Service) sync(ctx context.Context, call *api.Call, params protocol.SyncParams) (page, error) {
+	after, limit := int64(-1), defaultPage
+	if params.After != nil {
+		after = *params.After
+	}
+	if params.Limit != nil {
+		limit = int(min(*params.Limit, maxPage))
+	}
+	log := timeline(call.Account)
+	return module.View(ctx, s.Store, func(r relaystore.Reader) (page, error) {
+		head, err1 := r.Head(log)
+		lost, anyLost, err2 := gaps.Get(r, gapKey(call.Account, call.Device))
+		p := page{HasGap: anyLost && lost > after, senders: map[protocol.DeviceID]bool{}}
+		if err := protocol.First(err1, err2, protocol.Require(after <= head, "after is past the timeline's head")); err != nil {
+			return p, err
+		}
+		for from := after + 1; from <= head && ctx.Err() == nil; {
+			entries, err := r.Read(log, relaystore.Span{From: from, Limit: max(limit+1-len(p.Items), 16), MaxBytes: maxPageBytes})
+			if err != nil || len(entries) == 0 {
+				return p, err
+			}
+			for _, stored := range entries {
+				if err := p.add(stored, call.Device, limit); err != nil || p.HasMore {
+					return p, err
+				}
+				from = stored.Seq + 1
+			}
+		}
+		return p, ctx.Err()
+	})
+}
+
+func gapKey(account protocol.AccountID, device protocol.DeviceID) string {
+	return string(account) + "/" + string(device)
+}
+
+// Sweep is the [module.Sweep] of the timelines.
+func (s *Service) Sweep(ctx context.Context) (more bool, err error) {
+	expired, err := module.View(ctx, s.Store, func(r relaystore.Reader) ([]relaystore.Position, error) {
+		return r.Expired(timelineKind, module.SweepSize)
+	})
+	if len(expired) == 0 {
+		return false, err
+	}
+	var scopes []string
+	for _, at := range expired {
+		scopes = append(scopes, at.Log.ID)
+	}
+	err = s.Store.Update(ctx, scopes, func(tx relaystore.Tx) error {
+		for _, at := range expired {
+			if err := remove(tx, at); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+	return err == nil && len(expired) == module.SweepSize, err
+}
+
+func remove(tx relaystore.Tx, at relaystore.Position) error {
+	stored, err := tx.Entry(at.Log, at.Seq)
+	if errors.Is(err, relaystore.ErrNotFound) {
+		return nil
+	}
+	var en entry
+	if err == nil {
+		err = json.Unmarshal(stored.Value, &en)
+	}
+	account := protocol.AccountID(at.Log.ID)
+	for device := range en.Boxes {
+		lost, _, readErr := gaps.Get(tx, gapKey(account, device))
+		err = errors.Join(err, readErr, gaps.Put(tx, gapKey(account, device), max(lost, at.Seq)))
+	}
+	for _, pool := range en.Pools {
+		err = errors.Join(err, refund(tx, account, pool, len(stored.Value)))
+	}
+	return errors.Join(err, tx.Remove(at.Log, at.Seq))
+}

@@ -1,0 +1,224 @@
+package mesh
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"math/rand/v2"
+	"net/http"
+	"net/url"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/godwit-im/godwit/internal/addrguard"
+	"github.com/godwit-im/godwit/internal/neorpc"
+	"github.com/godwit-im/godwit/internal/relaytls"
+	"github.com/godwit-im/godwit/protocol"
+	"github.com/godwit-im/godwit/relay/internal/peer"
+)
+
+const (
+	fetchTimeout = 10 * time.Second
+	// maxFetches bounds the addresses tried for one relay's descriptor.
+	maxFetches = 8
+	// maxBootstrap bounds the relays of a registry through which the DHT is joined.
+	maxBootstrap = 20
+)
+
+// Allowed refuses a relay that the operator's lists forbid.
+func (m *Mesh) Allowed(id protocol.RelayID) error {
+	if id != m.env.ID && (slices.Contains(m.cfg.Deny, id) || len(m.cfg.Allow) > 0 && !slices.Contains(m.cfg.Allow, id)) {
+		return protocol.Errorf(protocol.Forbidden, "this relay's operator does not allow the relay %s", id).Because(protocol.ReasonDenied)
+	}
+	return nil
+}
+
+// Member refuses a relay that the registry does not list as active. If the
+// registry does not answer, the error matches [peer.ErrCannotTell].
+func (m *Mesh) Member(ctx context.Context, id protocol.RelayID) error {
+	_, err := m.registered(ctx, id)
+	return err
+}
+
+func (m *Mesh) registered(ctx context.Context, id protocol.RelayID) (endpoint string, err error) {
+	if m.Open() {
+		return "", nil
+	}
+	entry, err := m.cfg.Registry.Member(ctx, id)
+	switch {
+	case errors.Is(err, neorpc.ErrNotMember):
+		return "", protocol.Errorf(protocol.Forbidden, "the relay %s is not active in the registry", id)
+	case err != nil:
+		m.env.Log.Warn("the registry cannot be read", "error", err)
+		return "", fmt.Errorf("%w: %w", peer.ErrCannotTell, protocol.Errorf(protocol.TemporarilyUnavailable, "the registry cannot be read"))
+	}
+	return entry.Endpoint, nil
+}
+
+// Verify implements [peer.Host].
+func (m *Mesh) Verify(ctx context.Context, data []byte) (peer.Relay, error) {
+	var d protocol.Descriptor
+	if err := protocol.Decode(data, &d); err != nil {
+		return peer.Relay{}, err
+	}
+	if err := m.Allowed(d.RelayID); err != nil {
+		return peer.Relay{}, err
+	}
+	if err := m.verify(ctx, d); err != nil {
+		return peer.Relay{}, err
+	}
+	return relayOf(d.RelayID, d, false), nil
+}
+
+func (m *Mesh) verify(ctx context.Context, d protocol.Descriptor) error {
+	if err := d.Verify(m.env.Network, m.env.Now()); err != nil {
+		return err
+	}
+	if err := m.Member(ctx, d.RelayID); err != nil {
+		return err
+	}
+	m.Remember(d.RelayID, Contact{Descriptor: d})
+	return nil
+}
+
+// Descriptor returns a relay's current descriptor, fetching it if need be.
+func (m *Mesh) Descriptor(ctx context.Context, id protocol.RelayID) (protocol.Descriptor, error) {
+	if d := m.Contact(id).Descriptor; m.env.Now().Unix() < d.ExpiresAt {
+		return d, m.Member(ctx, id)
+	}
+	return m.locate(ctx, id)
+}
+
+// Locate implements [peer.Host].
+func (m *Mesh) Locate(ctx context.Context, id string) (peer.Relay, error) {
+	d, err := m.locate(ctx, protocol.RelayID(id))
+	_, pinned := m.lookup(protocol.RelayID(id))
+	return relayOf(d.RelayID, d, m.trusts(pinned)), err
+}
+
+// trusts reports whether a relay's private addresses count. A registry vouches
+// for its members, but a public relay still dials no private address.
+func (m *Mesh) trusts(pinned bool) bool { return pinned || !m.Open() }
+
+var errNoAddress = errors.New("no address is known for it")
+
+func (m *Mesh) locate(ctx context.Context, id protocol.RelayID) (d protocol.Descriptor, err error) {
+	if err := m.Allowed(id); err != nil {
+		return d, err
+	}
+	entry, err := m.registered(ctx, id)
+	if err != nil {
+		return d, err
+	}
+	c, pinned := m.lookup(id)
+	endpoints := []string{entry}
+	if m.Open() {
+		if endpoints = c.Descriptor.HTTPS(); c.Hint != nil && c.Hint.Endpoint != "" && !slices.Contains(endpoints, c.Hint.Endpoint) {
+			endpoints = slices.Insert(endpoints, 0, c.Hint.Endpoint)
+		}
+	}
+	if len(endpoints) == 0 || m.cfg.PinnedOnly && !pinned {
+		return d, errNoAddress
+	}
+	policy := addrguard.PolicyFor(m.cfg.Guard.ClassOf(ctx, Hosts(m.cfg.Self().HTTPS())...), m.trusts(pinned))
+	ctx, cancel := context.WithTimeout(ctx, fetchTimeout)
+	defer cancel()
+	got, err := addrguard.First(ctx, endpoints[:min(len(endpoints), maxFetches)], func(ctx context.Context, endpoint string) (fetched, error) {
+		d, err := m.fetch(ctx, id, endpoint, policy)
+		return fetched{d}, err
+	})
+	return got.Descriptor, err
+}
+
+// fetched lets descriptors be raced as connections are.
+type fetched struct{ protocol.Descriptor }
+
+func (fetched) Close() error { return nil }
+
+func (m *Mesh) fetch(ctx context.Context, id protocol.RelayID, endpoint string, policy addrguard.Policy) (d protocol.Descriptor, err error) {
+	req, err := http.NewRequestWithContext(ctx, http.MethodGet, protocol.MethodURL(endpoint, protocol.RelayDescriptor.Name), nil)
+	if err != nil {
+		return d, err
+	}
+	// A bare transport follows no redirect and uses no proxy.
+	res, err := (&http.Transport{
+		DialContext:            m.cfg.Guard.Dialer(policy),
+		TLSClientConfig:        relaytls.ClientConfigForID(string(id)),
+		DisableKeepAlives:      true,
+		MaxResponseHeaderBytes: 16 << 10,
+	}).RoundTrip(req)
+	if err != nil {
+		return d, err
+	}
+	defer res.Body.Close()
+	body, err := io.ReadAll(io.LimitReader(res.Body, protocol.MaxFrameSize))
+	switch {
+	case err != nil:
+		return d, err
+	case res.StatusCode != http.StatusOK:
+		return d, fmt.Errorf("its descriptor was refused with HTTP status %d", res.StatusCode)
+	}
+	if err := protocol.Decode(body, &d); err != nil {
+		return d, err
+	}
+	if d.RelayID != id {
+		return protocol.Descriptor{}, relaytls.ErrWrongRelay
+	}
+	return d, m.verify(ctx, d)
+}
+
+// Hosts returns the host names of HTTPS endpoints.
+func Hosts(endpoints []string) (hosts []string) {
+	for _, endpoint := range endpoints {
+		if u, err := url.Parse(endpoint); err == nil {
+			hosts = append(hosts, u.Hostname())
+		}
+	}
+	return hosts
+}
+
+// Bootstrap implements [peer.Host]. The open network has no list of members.
+func (m *Mesh) Bootstrap(ctx context.Context) ([]peer.Relay, error) {
+	if m.Open() {
+		return nil, nil
+	}
+	if err := m.Member(ctx, m.env.ID); err != nil {
+		return nil, err
+	}
+	ids, err := m.others(ctx)
+	rand.Shuffle(len(ids), func(i, j int) { ids[i], ids[j] = ids[j], ids[i] })
+	found := make([]peer.Relay, min(len(ids), maxBootstrap))
+	var wg sync.WaitGroup
+	for i := range found {
+		wg.Go(func() {
+			if d, err := m.Descriptor(ctx, ids[i]); err == nil {
+				found[i] = relayOf(d.RelayID, d, m.trusts(false))
+			}
+		})
+	}
+	wg.Wait()
+	return slices.DeleteFunc(found, func(r peer.Relay) bool { return r.ID == "" }), err
+}
+
+// others lists the registry's other active relays that the operator allows.
+func (m *Mesh) others(ctx context.Context) (ids []protocol.RelayID, _ error) {
+	entries, err := m.cfg.Registry.Members(ctx)
+	for _, e := range entries {
+		if e.RelayID != m.env.ID && m.Allowed(e.RelayID) == nil {
+			ids = append(ids, e.RelayID)
+		}
+	}
+	return ids, err
+}
+
+// NeedsReplica reports whether a route counts as published only once another
+// relay holds it: on a registry's network, unless this relay is alone there.
+func (m *Mesh) NeedsReplica(ctx context.Context) bool {
+	if m.Open() {
+		return false
+	}
+	ids, err := m.others(ctx)
+	return err != nil || len(ids) > 0
+}

@@ -1,0 +1,200 @@
+// Package mesh is a relay's view of other relays: which of them are members of
+// the network, where they are, and typed calls to and from them. It is the
+// [peer.Host] of the relay's transport.
+package mesh
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	lru "github.com/hashicorp/golang-lru/v2"
+
+	"github.com/godwit-im/godwit/internal/addrguard"
+	"github.com/godwit-im/godwit/internal/neorpc"
+	"github.com/godwit-im/godwit/protocol"
+	"github.com/godwit-im/godwit/relay/internal/limiter"
+	"github.com/godwit-im/godwit/relay/internal/module"
+	"github.com/godwit-im/godwit/relay/internal/peer"
+)
+
+// maxRemembered bounds the unpinned relays whose addresses are remembered.
+const maxRemembered = 2048
+
+// Config sets up a [Mesh].
+type Config struct {
+	// Self returns this relay's current descriptor.
+	Self func() protocol.Descriptor
+	// Registry is nil on the open network.
+	Registry *neorpc.Registry
+	// Allow, unless it is empty, names the only relays to deal with.
+	Allow, Deny []protocol.RelayID
+	Guard       addrguard.Guard
+	// PinnedOnly keeps the relay from dialling any that is not pinned.
+	PinnedOnly bool
+	// PinnedRate limits each pinned relay's requests, and StrangerRate those of
+	// all others in one subnet.
+	PinnedRate, StrangerRate limiter.Rate
+}
+
+// Values holds this relay's share of the DHT.
+type Values interface {
+	GetValue(ctx context.Context, from peer.Caller, key peer.DHTKey) ([]byte, error)
+	PutValue(ctx context.Context, from peer.Caller, key peer.DHTKey, value []byte) (bool, error)
+}
+
+// Mesh is safe for concurrent use once its exported fields, handlers and
+// listeners are set.
+type Mesh struct {
+	Transport peer.Transport
+	Values    Values
+
+	env                module.Env
+	cfg                Config
+	methods            map[string]handler
+	notifications      map[string]handler
+	onConnected        []func(protocol.RelayID)
+	pinRate, otherRate *limiter.Limiter
+	remembered         *lru.Cache[protocol.RelayID, Contact]
+
+	mu        sync.Mutex
+	pinned    map[protocol.RelayID]Contact
+	connected map[protocol.RelayID]bool
+}
+
+// Contact is what is known of where a relay is. Either part may be missing, and
+// the descriptor may have expired.
+type Contact struct {
+	Hint       *protocol.RelayHint `json:"hint,omitzero"`
+	Descriptor protocol.Descriptor `json:"descriptor,omitzero"`
+}
+
+// Merge returns c with whatever is newer in other.
+func (c Contact) Merge(other Contact) Contact {
+	if other.Hint != nil && (c.Hint == nil || other.Hint.Endpoint != "") {
+		c.Hint = other.Hint
+	}
+	if !other.Descriptor.IsZero() && other.Descriptor.ExpiresAt >= c.Descriptor.ExpiresAt {
+		c.Descriptor = other.Descriptor
+	}
+	return c
+}
+
+// New returns a mesh that knows no other relay.
+func New(env module.Env, cfg Config) *Mesh {
+	m := &Mesh{
+		env: env, cfg: cfg,
+		methods:       map[string]handler{},
+		notifications: map[string]handler{},
+		pinRate:       limiter.New(cfg.PinnedRate),
+		otherRate:     limiter.New(cfg.StrangerRate),
+		pinned:        map[protocol.RelayID]Contact{},
+		connected:     map[protocol.RelayID]bool{},
+	}
+	m.remembered, _ = lru.New[protocol.RelayID, Contact](maxRemembered) // fails only without a size
+	return m
+}
+
+// Open reports whether the relay is on the open network, which has no registry.
+func (m *Mesh) Open() bool { return m.cfg.Registry == nil }
+
+// Contact returns what is known of a relay.
+func (m *Mesh) Contact(id protocol.RelayID) Contact {
+	c, _ := m.lookup(id)
+	return c
+}
+
+func (m *Mesh) lookup(id protocol.RelayID) (c Contact, pinned bool) {
+	if id == m.env.ID {
+		return Contact{Descriptor: m.cfg.Self()}, false
+	}
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if c, pinned = m.pinned[id]; !pinned {
+		c, _ = m.remembered.Get(id)
+	}
+	return c, pinned
+}
+
+// Remember adds to what is known of a relay. A descriptor must be verified.
+func (m *Mesh) Remember(id protocol.RelayID, c Contact) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if old, pinned := m.pinned[id]; pinned {
+		m.pinned[id] = old.Merge(c)
+		return
+	}
+	old, _ := m.remembered.Get(id)
+	m.remembered.Add(id, old.Merge(c))
+}
+
+// Pin keeps a relay connected, and trusts its private addresses.
+func (m *Mesh) Pin(id protocol.RelayID, c Contact) {
+	if id == m.env.ID || m.Allowed(id) != nil {
+		return
+	}
+	m.mu.Lock()
+	old, pinned := m.pinned[id]
+	if !pinned {
+		old, _ = m.remembered.Get(id)
+	}
+	c = old.Merge(c)
+	m.pinned[id] = c
+	m.mu.Unlock()
+	m.Transport.Pin(relayOf(id, c.Descriptor, true))
+}
+
+// Unpin makes a stranger of a relay.
+func (m *Mesh) Unpin(id protocol.RelayID) {
+	m.mu.Lock()
+	if c, pinned := m.pinned[id]; pinned {
+		delete(m.pinned, id)
+		m.remembered.Add(id, c)
+	}
+	m.mu.Unlock()
+	m.Transport.Unpin(string(id))
+}
+
+// OnConnected adds a listener for each new connection. It must not linger.
+func (m *Mesh) OnConnected(fn func(protocol.RelayID)) { m.onConnected = append(m.onConnected, fn) }
+
+// IsConnected reports whether a relay is this one or has a connection to it.
+// It never waits for the transport, so a transaction may ask.
+func (m *Mesh) IsConnected(id protocol.RelayID) bool {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return id == m.env.ID || m.connected[id]
+}
+
+// Peers lists the relays that have a connection.
+func (m *Mesh) Peers() []protocol.RelayID {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return slices.Collect(maps.Keys(m.connected))
+}
+
+// Connected implements [peer.Host].
+func (m *Mesh) Connected(r peer.Relay) {
+	m.mu.Lock()
+	m.connected[protocol.RelayID(r.ID)] = true
+	m.mu.Unlock()
+	for _, fn := range m.onConnected {
+		fn(protocol.RelayID(r.ID))
+	}
+}
+
+// Disconnected implements [peer.Host].
+func (m *Mesh) Disconnected(id string) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	delete(m.connected, protocol.RelayID(id))
+}
+
+// Self implements [peer.Host].
+func (m *Mesh) Self() peer.Relay { return relayOf(m.env.ID, m.cfg.Self(), false) }
+
+func relayOf(id protocol.RelayID, d protocol.Descriptor, trusted bool) peer.Relay {
+	return peer.Relay{ID: string(id), Descriptor: d.JSON(), Endpoints: d.Endpoints, ExpiresAt: time.Unix(d.ExpiresAt, 0), Trusted: trusted}
+}

@@ -1,0 +1,102 @@
+package routes
+
+import (
+	"context"
+	"errors"
+	"sync"
+	"time"
+
+	"github.com/godwit-im/godwit/protocol"
+	"github.com/godwit-im/godwit/relay/internal/worker"
+	"github.com/godwit-im/godwit/storage/relaystore"
+)
+
+const (
+	// republication has a lane for each account whose route names this relay.
+	republication = worker.Queue("republication")
+
+	republishEvery  = 6 * time.Hour
+	republishUnheld = 10 * time.Minute
+	publishTimeout  = 15 * time.Second
+	publishers      = 8
+)
+
+func (t *Table) scheduleRepublication(tx relaystore.Tx, c Change) error {
+	if c.New.Relay != t.env.ID || c.New.Conflict {
+		return republication.Drop(tx, string(c.Account))
+	}
+	return republication.Ensure(tx, relaystore.Task{Lane: string(c.Account)})
+}
+
+// Replicate stores a route on the relays closest to its key, and reports whether any took it.
+func (t *Table) Replicate(ctx context.Context, account protocol.AccountID, route []byte) bool {
+	ctx, cancel := context.WithTimeout(ctx, publishTimeout)
+	defer cancel()
+	return t.mesh.Transport.Put(ctx, t.env.Network.RouteKey(account), route) > 0
+}
+
+// Run keeps the routes of this relay's accounts in the DHT until ctx ends.
+func (t *Table) Run(ctx context.Context) {
+	var wg sync.WaitGroup
+	defer wg.Wait()
+	wg.Go(func() { republication.Run(ctx, t.env, publishers, t.republish) })
+	for t.unheld.retry.Wait(ctx, republishUnheld) {
+		for _, lane := range t.unheld.take() {
+			// On failure the lane is still due in its own time.
+			_ = t.env.Store.Update(ctx, []string{lane}, func(tx relaystore.Tx) error {
+				return republication.Schedule(tx, lane, time.Time{})
+			})
+		}
+	}
+}
+
+func (t *Table) republish(ctx context.Context, task relaystore.Task) error {
+	account := protocol.AccountID(task.Lane)
+	peers := len(t.mesh.Peers())
+	known, err := t.Stored(ctx, account)
+	if err != nil {
+		return err
+	}
+	home, _ := known.Home(t.env.Now())
+	held := home == t.env.ID && t.Replicate(ctx, account, known.JSON)
+	wait := republishUnheld
+	if held {
+		wait = republishEvery
+	}
+	if home == t.env.ID && peers > 0 && (!held || !task.Due.IsZero()) {
+		// The account may have left while this relay was off.
+		_, _ = t.Refresh(ctx, account, Trusted)
+	}
+	err = t.env.Store.Update(ctx, []string{task.Lane}, func(tx relaystore.Tx) error {
+		if home != t.env.ID {
+			return republication.Finish(tx, task)
+		}
+		return republication.Postpone(tx, task, t.env.Now().Add(worker.Jitter(wait)))
+	})
+	if home == t.env.ID && !held {
+		t.unheld.add(task.Lane)
+		if len(t.mesh.Peers()) > peers {
+			t.unheld.retry.Send()
+		}
+	}
+	return errors.Join(err, ctx.Err())
+}
+
+// unheld are the accounts whose routes no other relay took. They are offered
+// again as soon as a relay connects.
+type unheld struct {
+	retry worker.Nudge
+	lanes *sync.Map
+}
+
+func newUnheld() unheld { return unheld{worker.NewNudge(), &sync.Map{}} }
+
+func (u unheld) add(lane string) { u.lanes.Store(lane, nil) }
+
+func (u unheld) take() (lanes []string) {
+	for lane := range u.lanes.Range {
+		u.lanes.Delete(lane)
+		lanes = append(lanes, lane.(string))
+	}
+	return lanes
+}

@@ -1,0 +1,208 @@
+// Package relay is a Meshline relay: the server that holds accounts' devices and
+// messages, passes messages to other relays, and hosts groups and channels.
+//
+// [Open] and [Relay.Run] serve a data folder. [Embed] runs the same relay inside
+// a client. [ReadStatus] and [Retire] work on a data folder whether
+// or not its relay is running.
+package relay
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"os"
+	"path/filepath"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/godwit-im/godwit/internal/control"
+	"github.com/godwit-im/godwit/internal/neorpc"
+	"github.com/godwit-im/godwit/protocol"
+	"github.com/godwit-im/godwit/relay/internal/accounts"
+	"github.com/godwit-im/godwit/relay/internal/api"
+	"github.com/godwit-im/godwit/relay/internal/mail"
+	"github.com/godwit-im/godwit/relay/internal/mesh"
+	"github.com/godwit-im/godwit/relay/internal/module"
+	"github.com/godwit-im/godwit/relay/internal/peer"
+	"github.com/godwit-im/godwit/relay/internal/pins"
+	"github.com/godwit-im/godwit/relay/internal/routes"
+	"github.com/godwit-im/godwit/storage/relaystore"
+)
+
+// Relay is an open data folder with its ports bound.
+type Relay struct {
+	cfg      settings
+	identity identity
+	peerKey  peer.Key
+	host     module.Host
+
+	presenting sync.Mutex
+	face       atomic.Pointer[face]
+
+	clients, peers net.Listener
+	control        *control.Server
+	registry       *neorpc.Registry
+
+	mesh     *mesh.Mesh
+	routes   *routes.Table
+	accounts *accounts.Service
+	mail     *mail.Service
+	pins     *pins.Service
+}
+
+// Open opens the data folder, making it and the relay's keys if need be, and
+// binds the relay's ports. The caller must then call [Relay.Run], which releases
+// them; with a context that has ended, it does nothing else.
+func Open(opts Options) (_ *Relay, err error) {
+	r := &Relay{}
+	if r.cfg, err = opts.settings(); err != nil {
+		return nil, err
+	}
+	if err := os.MkdirAll(opts.DataDir, 0o700); err != nil {
+		return nil, fmt.Errorf("making the relay's data folder: %w", err)
+	}
+	r.host.Store, err = relaystore.Open(filepath.Join(opts.DataDir, storeFile),
+		relaystore.Options{Now: r.cfg.Hooks.Now, BeforeCommit: r.cfg.Hooks.BeforeCommit})
+	if err != nil {
+		return nil, err
+	}
+	for _, step := range []func() error{r.identify, r.openRegistry, r.bind, r.assemble, r.publish} {
+		if err := step(); err != nil {
+			return nil, errors.Join(err, r.release())
+		}
+	}
+	return r, nil
+}
+
+func (r *Relay) identify() error {
+	id, found, err := loadIdentity(context.Background(), r.host.Store)
+	if err != nil {
+		return err
+	}
+	if !found {
+		id = newIdentity(cmp.Or(r.cfg.Network, protocol.OpenNetwork))
+	}
+	if wanted := r.cfg.Network; wanted != "" && wanted != id.Network {
+		return badOption("the relay in this folder is on %s, and cannot change to %s", id.Network.Name(), wanted.Name())
+	}
+	for _, l := range r.cfg.peers {
+		if l.Network != id.Network {
+			return badOption("a peer is on %s, and this relay on %s", l.Network.Name(), id.Network.Name())
+		}
+	}
+	id.Registration = r.cfg.Registration
+	r.identity = id
+	if r.peerKey, err = peer.NewKey(id.PeerSeed); err != nil {
+		return fmt.Errorf("%w: %w", ErrFormat, err)
+	}
+	r.host.Key, err = id.key()
+	return err
+}
+
+func (r *Relay) openRegistry() (err error) {
+	switch network := r.identity.Network; {
+	case network == protocol.OpenNetwork && r.cfg.NeoRPC != "":
+		return badOption("the open network has no registry to read through a Neo node")
+	case network == protocol.OpenNetwork:
+		return nil
+	case r.cfg.NeoRPC == "":
+		return badOption("%s needs the address of a Neo node", network.Name())
+	}
+	r.registry, err = neorpc.New(neorpc.Options{URL: r.cfg.NeoRPC, Network: r.identity.Network, Now: r.cfg.Hooks.Now})
+	if err != nil {
+		return optionError{err}
+	}
+	return nil
+}
+
+// bind lets the peer port move, since only descriptors name it, and the client
+// port only if the relay is embedded, since its one client asks for the link.
+func (r *Relay) bind() (err error) {
+	id := &r.identity
+	if r.clients, id.Port, err = r.cfg.bind(r.cfg.listen, id.Port, r.cfg.embedded); err != nil {
+		return fmt.Errorf("listening for clients: %w", err)
+	}
+	if r.peers, id.PeerPort, err = r.cfg.bind(r.cfg.peerListen, id.PeerPort, true); err != nil {
+		return fmt.Errorf("listening for other relays: %w", err)
+	}
+	return nil
+}
+
+// assemble builds the services. None of them starts anything.
+func (r *Relay) assemble() error {
+	cfg, limits, h := r.cfg, r.cfg.limits, &r.host
+	h.Network, h.ID = r.identity.Network, protocol.RelayIDOf(h.Key.Public())
+	h.Now, h.Log, h.Retention = cfg.Hooks.Now, cfg.Logger, cfg.Retention
+	h.API = api.New(api.Config{
+		Now: h.Now, Log: h.Log, WebSocket: !cfg.Hooks.NoWebSocket, PingInterval: limits.PingInterval,
+		AnonymousRate: limits.AnonymousRate, AccountRate: limits.AccountRate,
+	})
+	api.Handle(h.API, protocol.RelayDescriptor, api.Public, r.serveDescriptor)
+	api.Handle(h.API, protocol.RelayInfo, api.Public, r.serveInfo)
+
+	r.mesh = mesh.New(h.Env, mesh.Config{
+		Self: r.descriptor, Registry: r.registry, Allow: cfg.allow, Deny: cfg.deny, Guard: cfg.Hooks.Guard,
+		PinnedOnly: cfg.embedded, PinnedRate: limits.PinnedRate, StrangerRate: limits.StrangerRate,
+	})
+	r.routes = routes.New(h.Env, r.mesh, routes.Config{MaxStrangerRoutes: limits.MaxStrangerRoutes, StrangerRate: limits.StrangerRouteRate})
+	r.accounts = accounts.New(h.Env, r.mesh, r.routes, accounts.Config{
+		Registration: cfg.Registration, Token: r.identity.Token, MaxAccounts: cfg.MaxAccounts, VisitorsCreate: cfg.VisitorsCreate,
+	})
+	r.mail = mail.New(h.Env, r.mesh, r.routes, r.accounts, limits.Quotas)
+	pinned := pins.Config{MaxPins: limits.MaxPins}
+	for _, l := range cfg.peers {
+		pinned.Peers = append(pinned.Peers, l.RelayHint)
+	}
+	r.pins = pins.New(h.Env, r.mesh, r.routes, r.accounts, pinned)
+
+	h.MayCreate = r.accounts.MayCreate
+	h.Capabilities = []string{protocol.CapAdmission, protocol.CapIntroduce, protocol.CapDelivery}
+	h.Limits.MessageRetention = int64(cfg.Retention / time.Second)
+	h.Sweeps = []module.Sweep{r.mail.Sweep, r.purge}
+	for _, register := range modules {
+		register(h)
+	}
+	if _, err := r.present(); err != nil {
+		return err
+	}
+	r.mesh.Transport = cfg.Hooks.Transport(peer.Config{
+		Key: r.peerKey, Host: r.mesh, Listener: r.peers, Guard: cfg.Hooks.Guard, PinnedOnly: cfg.embedded, Now: h.Now, Logger: h.Log,
+	})
+	return nil
+}
+
+// publish stores the identity before anyone can learn of it, and opens the
+// socket through which commands reach a served relay.
+func (r *Relay) publish() (err error) {
+	r.identity.Endpoint = r.Endpoint()
+	if err := r.identity.save(context.Background(), r.host.Store); err != nil || r.cfg.embedded {
+		return err
+	}
+	r.control, err = control.Listen(r.cfg.DataDir)
+	return err
+}
+
+func (r *Relay) release() error {
+	for _, listener := range []net.Listener{r.clients, r.peers} {
+		if listener != nil {
+			listener.Close()
+		}
+	}
+	if r.registry != nil {
+		r.registry.Close()
+	}
+	return r.host.Store.Close()
+}
+
+// ID returns the relay's ID.
+func (r *Relay) ID() protocol.RelayID { return r.host.ID }
+
+// Endpoint returns the relay's HTTPS base address.
+func (r *Relay) Endpoint() string { return r.descriptor().Hint().Endpoint }
+
+// Link returns the relay's link. If registration is by link, it lets its holder
+// open an account.
+func (r *Relay) Link() string { return r.identity.link(r.host.Key, r.Endpoint()) }
