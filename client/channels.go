@@ -41,8 +41,10 @@ type ChannelInfo struct {
 
 // ChannelWriter is a channel's owner or one of its moderators.
 type ChannelWriter struct {
-	Account, Name string
-	Role          ChannelRole
+	// Name is what the account is called here, which may be a private alias. Mention is what it calls
+	// itself, to write after an @; it is empty if that is not known.
+	Account, Name, Mention string
+	Role                   ChannelRole
 }
 
 // NewChannel describes the channel that [Client.CreateChannel] makes.

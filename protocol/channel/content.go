@@ -33,8 +33,10 @@ type PostBody struct {
 	ChannelID ID                 `json:"channel_id"`
 	MessageID protocol.MessageID `json:"message_id"`
 	Content
-	// ReplyTo is Godwit's addition: the sequence of the post that this one answers. It is left
-	// unread so that no value of it makes a post invalid; [State.ReplyTo] reads it.
+	// LocalID and ReplyTo are Godwit's additions: the post's ID on its author's devices, and the
+	// sequence of the post that it answers. They are left unread, so that no value of theirs makes a
+	// post invalid.
+	LocalID   protocol.Doc       `json:"godwit_id,omitzero"`
 	ReplyTo   protocol.Doc       `json:"godwit_reply_to,omitzero"`
 	Signature protocol.Signature `json:"device_signature"`
 }

@@ -19,6 +19,9 @@ var (
 // NotifyChanged is the notification that carries a [Changed].
 const NotifyChanged = "channel.timeline.changed"
 
+// ReasonQuota marks a rate_limited that waiting a little will not cure: something is full.
+const ReasonQuota protocol.Reason = "quota"
+
 // ResolveParams asks for a channel's descriptor.
 type ResolveParams struct {
 	ChannelID ID     `json:"channel_id"`

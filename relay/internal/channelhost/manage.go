@@ -54,7 +54,7 @@ func (h *host) admit(r relaystore.Reader, d channel.Descriptor) error {
 		return err
 	}
 	if len(others) >= h.limits.channels {
-		return protocol.Errorf(protocol.RateLimited, "an account has at most %d channels on this relay", h.limits.channels).Because(protocol.ReasonFull)
+		return protocol.Errorf(protocol.RateLimited, "an account has at most %d channels on this relay", h.limits.channels).Because(channel.ReasonQuota)
 	}
 	return nil
 }

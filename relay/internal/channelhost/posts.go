@@ -94,7 +94,7 @@ func (h *host) edit(ctx context.Context, call *api.Call, e channel.Edit) (protoc
 func (h *host) checkGrowth(post postRecord, after channel.State) error {
 	state, err := json.Marshal(after)
 	if len(post.Edits) >= h.limits.edits || len(state) > h.limits.postBytes {
-		return protocol.Errorf(protocol.RateLimited, "a post has at most %d edits and %d bytes", h.limits.edits, h.limits.postBytes).Because(protocol.ReasonFull)
+		return protocol.Errorf(protocol.RateLimited, "a post has at most %d edits and %d bytes", h.limits.edits, h.limits.postBytes).Because(channel.ReasonQuota)
 	}
 	return err
 }

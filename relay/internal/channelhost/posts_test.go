@@ -191,7 +191,7 @@ func TestQuotasRefuseAndNeverEvict(t *testing.T) {
 	for err == nil {
 		err = moderator.post(id)
 	}
-	if r.want(protocol.RateLimited, err, "filling the channel"); protocol.ReasonOf(err) != protocol.ReasonFull || owner.timeline(id)[1].Sequence != 1 {
+	if r.want(protocol.RateLimited, err, "filling the channel"); protocol.ReasonOf(err) != channel.ReasonQuota || owner.timeline(id)[1].Sequence != 1 {
 		t.Errorf("got %v", err)
 	}
 	r.want("", owner.rename(id, "no moderators"), "dismissing, though full")

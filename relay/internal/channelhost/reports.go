@@ -40,7 +40,7 @@ func (h *host) report(ctx context.Context, call *api.Call, p channel.ReportParam
 			return err
 		}
 		if !again && len(others) >= h.limits.reporters {
-			return protocol.Errorf(protocol.RateLimited, "this post already has %d reports", len(others)).Because(protocol.ReasonFull)
+			return protocol.Errorf(protocol.RateLimited, "this post already has %d reports", len(others)).Because(channel.ReasonQuota)
 		}
 		return reports.Put(t.tx, prefix+string(call.Account), Report{p, call.Account, call.Device, t.now.Unix()})
 	})

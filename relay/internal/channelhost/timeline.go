@@ -131,7 +131,7 @@ func checkDepth(payload, certificate protocol.Doc) error {
 func (t *timeline) checkRoom(payload protocol.Doc) error {
 	if t.Bytes+int64(len(payload)) > t.limits.channelBytes {
 		return protocol.Errorf(protocol.RateLimited, "the channel holds %d bytes of the %d allowed; delete posts or wait for them to expire",
-			t.Bytes, t.limits.channelBytes).Because(protocol.ReasonFull)
+			t.Bytes, t.limits.channelBytes).Because(channel.ReasonQuota)
 	}
 	return nil
 }
