@@ -108,6 +108,7 @@ func register(m *module.Host, l limits) *host {
 	m.Limits.MaxGroupSubscriptions = new(int64(l.subscriptions))
 	m.Limits.MaxGroupInviteTTL = int64(l.inviteLife / time.Second)
 	m.Sweeps = append(m.Sweeps, h.sweepMessages, h.sweepRequests)
+	m.DeviceEnded = append(m.DeviceEnded, h.deviceEnded)
 	return h
 }
 
@@ -119,14 +120,6 @@ func handleWrite[P any](h *host, method protocol.Method, fn func(context.Context
 	handle(h, method, func(ctx context.Context, call *api.Call, p P) (protocol.None, error) {
 		return protocol.None{}, fn(ctx, call, p)
 	})
-}
-
-func (h *host) checkClock(createdAt int64) error {
-	tolerance := int64(protocol.ClockTolerance / time.Second)
-	if now := h.Now().Unix(); createdAt < now-tolerance || createdAt > now+tolerance {
-		return protocol.Errorf(protocol.ClockSkew, "created_at is more than %v from this relay's clock", protocol.ClockTolerance)
-	}
-	return nil
 }
 
 // checkServable refuses an object, or its signer's certificate, that could be stored but never

@@ -64,7 +64,7 @@ func (h *host) createInvite(ctx context.Context, call *api.Call, invite group.In
 	if err := protocol.First(
 		invite.Verify(h.Network, call.Certificate),
 		checkServable(call, invite.JSON(), maxPendingSize),
-		h.checkClock(invite.CreatedAt),
+		h.CheckClock(invite.CreatedAt),
 		protocol.Require(h.Now().Unix() < invite.ExpiresAt, "the invite has expired already"),
 	); err != nil {
 		return err

@@ -75,7 +75,7 @@ func (h *host) send(ctx context.Context, call *api.Call, m group.Envelope) (grou
 		case m.Epoch != c.Epoch:
 			return conflict("the message is not sealed for the present epoch").Because(group.ReasonStaleEpoch)
 		}
-		if err := protocol.First(h.checkClock(m.CreatedAt), c.charge(call.Account, int64(len(m.JSON())))); err != nil {
+		if err := protocol.First(h.CheckClock(m.CreatedAt), c.charge(call.Account, int64(len(m.JSON())))); err != nil {
 			return err
 		}
 		// A second more, as accepted_at is rounded down.
