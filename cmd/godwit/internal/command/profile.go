@@ -14,6 +14,7 @@ import (
 	"github.com/godwit-im/godwit/cmd/godwit/internal/input"
 	"github.com/godwit-im/godwit/cmd/godwit/internal/logfile"
 	"github.com/godwit-im/godwit/cmd/godwit/internal/output"
+	"github.com/godwit-im/godwit/relay"
 )
 
 const logLimit = 1 << 20
@@ -63,6 +64,8 @@ func (a *app) options(profile folders.Profile, how access) client.Options {
 		Offline: how == offline,
 		Screen:  how == onScreen,
 		Logger:  slog.New(log).With("pid", os.Getpid()),
+
+		StartRelay: func(dir string, lan bool) (client.EmbeddedRelay, error) { return relay.Embed(dir, lan) },
 	}
 }
 

@@ -80,10 +80,11 @@ func (a *app) root() *cobra.Command {
 			root.AddCommand(cmd)
 		}
 	}
-	section("Account", a.init(), a.whoami(), a.name(), a.phrase(), a.wallet(), a.migrate(), a.recover())
+	section("Account", a.demo(), a.init(), a.whoami(), a.name(), a.phrase(), a.wallet(), a.migrate(), a.recover())
 	section("People", a.invite(), a.contact())
 	section("Messages", a.send(), a.sync(), a.chats(), a.read(), a.unread(), a.outbox(), a.watch(), a.run())
 	section("Groups and channels", a.group(), a.channel())
+	section("Hosting", a.relay())
 	root.AddCommand(a.version())
 	addHelp(root)
 	return root

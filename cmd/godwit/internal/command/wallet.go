@@ -103,10 +103,18 @@ func (a *app) exportWallet(ctx context.Context, path string, scalar []byte, secr
 	if err != nil {
 		return err
 	}
-	if err := writeNew(path, file); err != nil {
+	return a.writeWallet(path, file)
+}
+
+func (a *app) writeWallet(path string, wallet []byte) error {
+	account, err := nep6.Open(wallet, "")
+	if err != nil {
 		return err
 	}
-	address := key.Public().ScriptHash().Address()
+	if err := writeNew(path, wallet); err != nil {
+		return err
+	}
+	address := account.Address()
 	a.out.Resultf(struct {
 		Path    string `json:"path"`
 		Address string `json:"address"`

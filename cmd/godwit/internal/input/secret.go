@@ -100,7 +100,7 @@ func (s *Secret) load(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	lines := strings.FieldsFunc(text, func(r rune) bool { return r == '\n' || r == '\r' })
+	lines := strings.FieldsFunc(text, isLineBreak)
 	lines = slices.DeleteFunc(lines, func(line string) bool { return strings.TrimSpace(line) == "" })
 	var problem string
 	switch {

@@ -21,11 +21,13 @@ const (
 
 // The error codes that commands add to those of package client.
 const (
-	CodeUsage       = "usage"
-	CodeNoTerminal  = "no_terminal"
-	CodeTimeout     = "timeout"
-	CodeInterrupted = "interrupted"
-	CodePartlySent  = "partly_sent"
+	CodeUsage        = "usage"
+	CodeNoTerminal   = "no_terminal"
+	CodeTimeout      = "timeout"
+	CodeInterrupted  = "interrupted"
+	CodePartlySent   = "partly_sent"
+	CodeRelayRunning = "relay_running"
+	CodeRelayStore   = "relay_store"
 )
 
 // kinds gives each code its exit code, and a hint for errors that bring none. A command is added
@@ -62,6 +64,8 @@ var kinds = map[string]struct {
 	CodeTimeout:                 {exit: ExitFailed, command: "check the connection, or allow more time with `--timeout`"},
 	CodeInterrupted:             {exit: ExitFailed, command: "`godwit outbox` shows what was stored"},
 	CodePartlySent:              {exit: ExitFailed, hint: "send only the rest again"},
+	CodeRelayRunning:            {exit: ExitFailed},
+	CodeRelayStore:              {exit: ExitFailed},
 	client.CodeFailed:           {exit: ExitFailed},
 }
 

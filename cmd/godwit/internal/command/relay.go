@@ -1,0 +1,159 @@
+package command
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"github.com/godwit-im/godwit/client"
+	"github.com/godwit-im/godwit/cmd/godwit/internal/input"
+	"github.com/godwit-im/godwit/cmd/godwit/internal/output"
+	"github.com/godwit-im/godwit/protocol"
+	"github.com/godwit-im/godwit/relay"
+)
+
+func (a *app) relay() *cobra.Command {
+	return family("relay", `Run a relay, and look after it.
+
+Every command but serve works whether or not the relay is running.`,
+		"godwit relay serve --data /var/lib/godwit --listen 0.0.0.0:7443\ngodwit relay link --data /var/lib/godwit",
+		a.relayServe(), a.relayLink(), a.relayStatus(), a.relayRetire(), a.relayWallet())
+}
+
+// onRelay returns a command that works on a relay's data folder.
+func onRelay(use, help, example string, do func(ctx context.Context, dir string, args []string) error) *cobra.Command {
+	var dir string
+	cmd := define(use, help, example, func(cmd *cobra.Command, args []string) error {
+		return explainRelay(cmd, do(cmd.Context(), dir, args))
+	})
+	cmd.Flags().StringVar(&dir, "data", "", "the relay's data folder, `DIR`")
+	require(cmd, "data")
+	return cmd
+}
+
+// explainRelay gives package relay's errors their codes.
+func explainRelay(cmd *cobra.Command, err error) error {
+	explained := func(code, hint string) error { return &client.Error{Code: code, Message: err.Error(), Hint: hint} }
+	switch {
+	case errors.Is(err, relay.ErrOptions):
+		return explained(client.CodeBadInput, "see `"+cmd.CommandPath()+" --help`")
+	case errors.Is(err, relay.ErrNoRelay):
+		return explained(client.CodeNotFound, "check `--data`; `godwit relay serve` makes a new relay")
+	case errors.Is(err, relay.ErrRunning):
+		return explained(output.CodeRelayRunning, "stop the other process, or give this relay its own `--data`")
+	case errors.Is(err, relay.ErrFormat):
+		return explained(output.CodeRelayStore, "upgrade Godwit, or put back a copy of the folder")
+	}
+	return err
+}
+
+type relayRecord struct {
+	Link     string           `json:"link"`
+	Relay    protocol.RelayID `json:"relay"`
+	Endpoint string           `json:"endpoint"`
+}
+
+func (a *app) readStatus(ctx context.Context, dir string) (relay.Status, error) {
+	ctx, cancel := a.patience(ctx)
+	defer cancel()
+	return relay.ReadStatus(ctx, dir)
+}
+
+func (a *app) relayLink() *cobra.Command {
+	return onRelay("link", "Print the relay's link, which lets its holder open an account.", "godwit relay link --data /var/lib/godwit",
+		func(ctx context.Context, dir string, _ []string) error {
+			s, err := a.readStatus(ctx, dir)
+			if err == nil {
+				a.out.Result(relayRecord{s.Link, s.ID, s.Endpoint}, s.Link)
+			}
+			return err
+		})
+}
+
+func (a *app) relayStatus() *cobra.Command {
+	return onRelay("status", "Show how many accounts, connections, peers and pending deliveries it has.",
+		"godwit relay status --data /var/lib/godwit --json", a.printRelayStatus)
+}
+
+func (a *app) printRelayStatus(ctx context.Context, dir string, _ []string) error {
+	s, err := a.readStatus(ctx, dir)
+	if err != nil {
+		return err
+	}
+	a.out.Result(struct {
+		Relay       protocol.RelayID `json:"relay"`
+		Endpoint    string           `json:"endpoint"`
+		Running     bool             `json:"running"`
+		Accounts    int              `json:"accounts"`
+		Connections int              `json:"connections"`
+		Peers       int              `json:"peers"`
+		Pending     int              `json:"pending"`
+		RetiringTo  string           `json:"retiring_to,omitzero"`
+	}{s.ID, s.Endpoint, s.Running, s.Accounts, s.Connections, s.Peers, s.Pending, s.RetiringTo},
+		fmt.Sprint("relay        ", s.ID),
+		fmt.Sprint("endpoint     ", s.Endpoint),
+		fmt.Sprint("state        ", when(!s.Running, "not "), "running", when(s.RetiringTo != "", ", retiring")),
+		fmt.Sprint("accounts     ", s.Accounts),
+		fmt.Sprint("connections  ", s.Connections),
+		fmt.Sprint("peers        ", s.Peers),
+		fmt.Sprint("pending      ", s.Pending),
+	)
+	return nil
+}
+
+func (a *app) relayRetire() *cobra.Command {
+	var to string
+	var undo bool
+	cmd := onRelay("retire", `Stop taking accounts, and ask the users to move to another relay.
+
+They see a signed notice, and move with one key. Keep the relay running until its
+status shows no accounts and nothing pending.`,
+		"godwit relay retire --data /var/lib/godwit --to @new-relay.txt\ngodwit relay retire --data /var/lib/godwit --undo",
+		func(ctx context.Context, dir string, _ []string) (err error) {
+			waiting, cancel := a.patience(ctx)
+			defer cancel()
+			if undo {
+				err = relay.Unretire(waiting, dir)
+			} else {
+				err = relay.Retire(waiting, dir, to)
+			}
+			if err != nil {
+				return err
+			}
+			return a.printRelayStatus(ctx, dir, nil)
+		})
+	cmd.Flags().StringVar(&to, "to", "", "the `LINK` of the relay to move to")
+	cmd.Flags().BoolVar(&undo, "undo", false, "withdraw the notice, and take accounts again")
+	cmd.PreRunE = func(cmd *cobra.Command, _ []string) (err error) {
+		if undo == (to != "") {
+			return usage(cmd, "retire needs either --to LINK or --undo")
+		}
+		if !undo {
+			to, err = input.Link(cmd.Context(), to)
+		}
+		return err
+	}
+	return cmd
+}
+
+func (a *app) relayWallet() *cobra.Command {
+	var secret input.Secret
+	cmd := onRelay("wallet FILE", `Write the relay's key to a new NEP-6 wallet file.
+
+On a Neo network, the relay is registered on the chain with this key.`, "godwit relay wallet relay.json --data /var/lib/godwit",
+		func(ctx context.Context, dir string, args []string) error {
+			password, err := secret.New(ctx)
+			if err != nil {
+				return err
+			}
+			wallet, err := relay.ExportWallet(ctx, dir, password)
+			if err != nil {
+				return err
+			}
+			return a.writeWallet(args[0], wallet)
+		})
+	addWalletPassword(cmd, &secret)
+	return cmd
+}
