@@ -2,6 +2,7 @@ package vectors
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"io"
 	"strconv"
@@ -19,7 +20,7 @@ func expand(root jsontext.Value) (jsontext.Value, error) {
 	enc := jsontext.NewEncoder(&out, jsontext.PreserveRawStrings(true))
 	for {
 		tok, err := dec.ReadToken()
-		if err == io.EOF {
+		if errors.Is(err, io.EOF) {
 			return out.Bytes(), nil
 		} else if err != nil {
 			return nil, err

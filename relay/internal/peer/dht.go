@@ -114,19 +114,17 @@ func (n *node) Put(ctx context.Context, key DHTKey, value []byte) int {
 	return int(acks.Load())
 }
 
-// pinnedNear returns the connected pinned relays nearest to key.
+// pinnedNear returns the connected pinned relays nearest to key. Trusted private ones count as such.
 func (n *node) pinnedNear(key DHTKey, limit int) []contact {
 	var pinned []contact
 	n.mu.Lock()
 	for _, e := range n.relays {
-		if e.pin != nil && n.usable(e) != nil {
+		if (e.pin != nil || e.trustedPrivate()) && n.usable(e) != nil {
 			pinned = append(pinned, e.contact.public())
 		}
 	}
 	n.mu.Unlock()
-	if len(pinned) > 1 {
-		target := position(key[:])
-		slices.SortFunc(pinned, func(a, b contact) int { return bytes.Compare(distance(target, a.id), distance(target, b.id)) })
-	}
+	target := position(key[:])
+	slices.SortFunc(pinned, func(a, b contact) int { return bytes.Compare(distance(target, a.id), distance(target, b.id)) })
 	return pinned[:min(len(pinned), limit)]
 }

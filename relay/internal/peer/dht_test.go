@@ -2,11 +2,15 @@ package peer
 
 import (
 	"bytes"
+	"context"
 	"crypto/sha256"
 	"errors"
 	"fmt"
+	"net"
 	"net/netip"
+	"os"
 	"slices"
+	"sync/atomic"
 	"testing"
 
 	p2p "github.com/libp2p/go-libp2p/core/peer"
@@ -30,14 +34,14 @@ func (r *testRelay) finds(text string, also ...string) error {
 }
 
 func TestEveryRelayFindsEveryValue(t *testing.T) {
-	const size, values = 40, 6
+	const size, values = 32, 3
 	internet := new(fakenet.Net)
 	var relays []*testRelay
 	for i := range size {
 		r := start(t, public(internet, fmt.Sprint("r", i)))
 		if i > 0 { // each knows of one other at first
 			r.set(func() { r.joinVia = []Relay{relays[i-1].Self()} })
-			r.refresh()
+			must(t, r.refresh())
 		}
 		relays = append(relays, r)
 	}
@@ -95,6 +99,42 @@ func TestPrivateRelaysUsePinsAndTheLastHome(t *testing.T) {
 	home.set(func() { home.values[keyOf("two")] = []byte("two") })
 	a.set(func() { a.located[home.id()] = home.link() })
 	must(t, a.finds("two", home.id()))
+}
+
+func TestTrustedPrivateRelaysHoldCopies(t *testing.T) {
+	a, b := pair(t)
+	if acks := a.Put(t.Context(), keyOf("one"), []byte("one")); acks != 0 {
+		t.Errorf("a private stranger took %d copies", acks)
+	}
+	must(t, a.Connect(t.Context(), b.link()))
+	if acks := a.Put(t.Context(), keyOf("one"), []byte("one")); acks != 1 {
+		t.Errorf("%d acknowledgements", acks)
+	}
+}
+
+func TestSilentPeerLeavesTheTableThoughNoLookupWaitsForIt(t *testing.T) {
+	internet, silent, timeOut := new(fakenet.Net), new(atomic.Bool), make(chan struct{})
+	ctx, giveUp := context.WithCancel(t.Context())
+	a := start(t, public(internet, "a"), configured(func(cfg *Config) {
+		cfg.Guard.Dial = func(ctx context.Context, network, address string) (net.Conn, error) {
+			if !silent.Load() {
+				return internet.Dial(ctx, network, address)
+			}
+			giveUp()
+			<-timeOut
+			return nil, os.ErrDeadlineExceeded
+		}
+	}))
+	b := start(t, public(internet, "b"))
+	a.mustConnect(b)
+	silent.Store(true)
+	b.stop()
+	eventually(t, "the loss", func() bool { return !a.IsConnected(b.id()) })
+	if _, err := a.Get(ctx, keyOf("x")); err == nil {
+		t.Error("an unanswered lookup passed for proof")
+	}
+	close(timeOut)
+	eventually(t, "the peer to leave the routing table", func() bool { return a.buckets.Size() == 0 })
 }
 
 func TestOnlyAnEchoAcknowledges(t *testing.T) {

@@ -137,6 +137,11 @@ func (n *node) dial(ctx context.Context, relayID string, to contact, trusted boo
 		if n.goTask(func() { c, err = n.dialNow(goal{to.id, relayID}, to.addrs, trusted); close(done) }) {
 			<-done
 		}
+		if err != nil && relayID == "" { // even if no lookup has waited this long
+			n.mu.Lock()
+			defer n.mu.Unlock()
+			n.pause(to)
+		}
 		return c, err
 	})
 	select {

@@ -16,8 +16,8 @@ import (
 const (
 	// parallelism is Kademlia's alpha: how many peers a lookup asks at once.
 	parallelism = 10
-	// queryTimeout bounds dialling and asking one peer.
-	queryTimeout = 10 * time.Second
+	// queryTimeout is how long a lookup waits for one peer. A dial goes on without it.
+	queryTimeout = 5 * time.Second
 	// maxQueries ends a lookup that peers keep leading on.
 	maxQueries = 200
 	// A candidate that failed is left alone for a while, unless it connects.
@@ -141,9 +141,7 @@ func (n *node) query(lookup context.Context, to contact, req message) (message, 
 		}
 		return reply, answered
 	}
-	// A peer that merely reset the stream, to limit our rate for instance, is still there.
-	if gone := n.usable(e) == nil; gone && lookup.Err() == nil {
-		n.buckets.RemovePeer(to.id)
+	if lookup.Err() == nil {
 		n.pause(to)
 	}
 	if _, refused := errors.AsType[*addrguard.RefusedError](err); refused {
@@ -152,9 +150,13 @@ func (n *node) query(lookup context.Context, to contact, req message) (message, 
 	return message{}, failed
 }
 
-// pause goes by addresses as well as peer ID, so that nobody can shut a peer out by passing on
-// wrong ones.
+// pause takes a candidate that failed out of the routing table, and leaves it alone for a while. It
+// goes by addresses as well as peer ID, so that nobody can shut a peer out by passing on wrong ones.
 func (n *node) pause(c contact) {
+	if n.usable(n.byPeer[c.id]) != nil {
+		return // it merely reset a stream, to limit our rate for instance
+	}
+	n.buckets.RemovePeer(c.id)
 	now := time.Now()
 	if len(n.failed) >= maxFailures {
 		maps.DeleteFunc(n.failed, func(_ string, until time.Time) bool { return now.After(until) })

@@ -26,8 +26,9 @@ type Relay struct {
 	// ExpiresAt also orders a relay's descriptors: an earlier one never replaces a later one.
 	// An expired descriptor still serves as a hint for dialling.
 	ExpiresAt time.Time
-	// Trusted says that the endpoints come from a link, a card or the operator, so that a relay
-	// which is not public may dial private ones. A pinned relay's are always trusted.
+	// Trusted says that the endpoints come from a link, a card, a registry or the operator, so that a
+	// relay which is not public may dial private ones. A pinned relay's are always trusted. A trusted
+	// relay that has only private addresses is asked in lookups as a pinned one is.
 	Trusted bool
 }
 

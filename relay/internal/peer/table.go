@@ -37,6 +37,10 @@ func (e *entry) best() *conn {
 	return nil
 }
 
+// trustedPrivate reports whether this is a relay to rely on that the DHT cannot lead to, such as a
+// registry's member on a private network.
+func (e *entry) trustedPrivate() bool { return e.relay.Trusted && len(e.contact.public().addrs) == 0 }
+
 func (n *node) IsConnected(relayID string) bool { return n.connected(relayID) != nil }
 
 // connected returns a connection to a relay whose descriptor has not expired, or nil.

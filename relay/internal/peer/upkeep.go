@@ -15,6 +15,8 @@ const (
 	// Upkeep runs soon after a change, and ever less often while nothing changes.
 	firstUpkeep  = 5 * time.Second
 	steadyUpkeep = 10 * time.Minute
+	// joinRetry is for a relay that cannot list others yet, as when it is about to be registered.
+	joinRetry = 30 * time.Second
 	// idleAfter is when a connection that this side opened to a stranger is closed.
 	idleAfter = 5 * time.Minute
 	// deepestRefresh is the longest common prefix for which kbucket can make up a peer ID.
@@ -29,7 +31,10 @@ func (n *node) maintain() {
 			n.recheck()
 			checked = time.Now()
 		}
-		n.refresh()
+		if err := n.refresh(); err != nil && n.ctx.Err() == nil {
+			n.Logger.Warn("cannot list relays through which to join the network", "error", err)
+			wait = min(wait, joinRetry)
+		}
 		if !n.sleep(time.Second, nil) { // however many nudges come
 			return
 		}
@@ -44,38 +49,36 @@ func (n *node) maintain() {
 }
 
 // refresh looks up this peer's neighbours and a random peer in each bucket, which fills both its
-// routing table and theirs.
-func (n *node) refresh() {
+// routing table and theirs. Its error is that of Host.Bootstrap.
+func (n *node) refresh() (err error) {
 	if n.PinnedOnly {
-		return
+		return nil
 	}
 	ctx, cancel := context.WithTimeout(n.ctx, steadyUpkeep/2)
 	defer cancel()
 	if n.buckets.Size() < bucketSize/2 {
-		n.bootstrap(ctx)
+		err = n.bootstrap(ctx)
 	}
 	own := message{op: findNode, key: []byte(n.Key.id)}
 	n.lookup(ctx, own, n.pinnedNear(DHTKey(position(own.key)), parallelism))
 	if n.buckets.Size() < bucketSize {
-		return // so few that the lookup has met them all
+		return err // so few that the lookup has met them all
 	}
 	for prefix := range min(len(n.buckets.GetTrackedCplsForRefresh()), deepestRefresh+1) {
 		if n.buckets.NPeersForCpl(uint(prefix)) == 0 {
-			return // nearer buckets hold only neighbours
+			break // nearer buckets hold only neighbours
 		}
 		if id, err := n.buckets.GenRandPeerID(uint(prefix)); err == nil {
 			n.lookup(ctx, message{op: findNode, key: []byte(id)}, nil)
 		}
 	}
+	return err
 }
 
 // bootstrap dials some of the Host's entry points, and relays that fell out of the routing table,
 // as all do when this machine is offline for a while.
-func (n *node) bootstrap(ctx context.Context) {
+func (n *node) bootstrap(ctx context.Context) error {
 	relays, err := n.Host.Bootstrap(ctx)
-	if err != nil && ctx.Err() == nil {
-		n.Logger.Warn("cannot list relays through which to join the network", "error", err)
-	}
 	relays = slices.Clone(relays)
 	n.mu.Lock()
 	for _, e := range n.byPeer {
@@ -96,6 +99,7 @@ func (n *node) bootstrap(ctx context.Context) {
 	if err := dials.Wait(); err != nil {
 		n.Logger.Debug("cannot reach a relay while joining the network", "error", err)
 	}
+	return err
 }
 
 // recheck drops peers that are no longer eligible, and closes connections that nothing uses.
@@ -105,7 +109,7 @@ func (n *node) recheck() {
 	for _, e := range n.byPeer {
 		descriptors[e] = e.proof
 		for _, c := range e.conns {
-			if e.pin == nil && c.goal.outbound() && n.Now().Sub(e.used) > idleAfter {
+			if e.pin == nil && !e.trustedPrivate() && c.goal.outbound() && n.Now().Sub(e.used) > idleAfter {
 				n.retire(c)
 			}
 		}
