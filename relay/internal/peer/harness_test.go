@@ -22,7 +22,7 @@ const patience = 60 * time.Second
 // testRelay is a Host with real descriptors, and its running transport.
 type testRelay struct {
 	*node
-	t        *testing.T
+	t        testing.TB
 	relayKey *neo.Key
 	host     string
 	port     int
@@ -32,6 +32,7 @@ type testRelay struct {
 	self    Relay
 	values  map[DHTKey][]byte
 	log     []string
+	quiet   bool             // keeps no log
 	verdict map[string]error // on other relays' descriptors
 	located map[string]Relay
 	joinVia []Relay
@@ -73,7 +74,7 @@ func randomKey(t testing.TB) Key {
 	return key
 }
 
-func start(t *testing.T, options ...option) *testRelay {
+func start(t testing.TB, options ...option) *testRelay {
 	t.Helper()
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
@@ -133,7 +134,11 @@ func (r *testRelay) link() Relay {
 }
 
 func (r *testRelay) note(format string, args ...any) {
-	r.set(func() { r.log = append(r.log, fmt.Sprintf(format, args...)) })
+	r.set(func() {
+		if !r.quiet {
+			r.log = append(r.log, fmt.Sprintf(format, args...))
+		}
+	})
 }
 
 func (r *testRelay) saw(line string) (seen bool) {
@@ -222,7 +227,7 @@ func (r *testRelay) echo(to string) error {
 	return err
 }
 
-func eventually(t *testing.T, what string, holds func() bool) {
+func eventually(t testing.TB, what string, holds func() bool) {
 	t.Helper()
 	for deadline := time.Now().Add(patience); !holds(); time.Sleep(2 * time.Millisecond) {
 		if time.Now().After(deadline) {
@@ -231,14 +236,14 @@ func eventually(t *testing.T, what string, holds func() bool) {
 	}
 }
 
-func must(t *testing.T, err error) {
+func must(t testing.TB, err error) {
 	t.Helper()
 	if err != nil {
 		t.Fatal(err)
 	}
 }
 
-func wantError(t *testing.T, err, want error) {
+func wantError(t testing.TB, err, want error) {
 	t.Helper()
 	if !errors.Is(err, want) {
 		t.Fatalf("got error %v, want %v", err, want)

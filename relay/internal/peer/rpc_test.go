@@ -16,7 +16,7 @@ import (
 	"github.com/godwit-im/godwit/protocol"
 )
 
-func pair(t *testing.T) (a, b *testRelay) {
+func pair(t testing.TB) (a, b *testRelay) {
 	a, b = start(t), start(t)
 	a.mustConnect(b)
 	return a, b
@@ -191,5 +191,13 @@ func TestInvalidAnswersAreNotBelieved(t *testing.T) {
 		if !errors.Is(err, ErrOutcomeUnknown) || protocol.CodeOf(err) != "" {
 			t.Errorf("%s: %v", text, err)
 		}
+	}
+}
+
+func BenchmarkCall(b *testing.B) {
+	from, to := pair(b)
+	to.set(func() { to.quiet = true })
+	for b.Loop() {
+		must(b, from.echo(to.id()))
 	}
 }
