@@ -6,6 +6,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"io"
 	"slices"
 	"strings"
 
@@ -92,13 +93,16 @@ func parse(file []byte) (w wallet, err error) {
 	if err == nil {
 		err = json.Unmarshal(file, &w, json.MatchCaseInsensitiveNames(true))
 	}
+	syntax, notJSON := errors.AsType[*jsontext.SyntacticError](err)
 	switch semantic, wrongField := errors.AsType[*json.SemanticError](err); {
 	case bytes.HasPrefix(file, []byte("SQLite format")):
 		return w, errors.New("this is a .db3 wallet; convert it to a NEP-6 (.json) wallet first")
 	case wrongField && semantic.JSONPointer != "":
 		return w, fmt.Errorf("not a Neo N3 wallet: %.60q has the wrong form", semantic.JSONPointer)
+	case notJSON && !errors.Is(err, io.ErrUnexpectedEOF):
+		return w, fmt.Errorf("not a NEP-6 wallet: line %d is not valid JSON", 1+bytes.Count(file[:syntax.ByteOffset], []byte("\n")))
 	case err != nil: // its text could quote a key
-		return w, errors.New("not a NEP-6 wallet: the file is not a JSON object, or is cut off")
+		return w, errors.New("not a NEP-6 wallet: the file is empty, cut off or not a JSON object")
 	case len(w.Accounts) == 0:
 		return w, errors.New("the file holds no NEP-6 wallet accounts")
 	}

@@ -147,7 +147,7 @@ func TestRefusalsNameTheirCause(t *testing.T) {
 	}
 	for file, want := range map[string]string{
 		"": "cut off", `{"accounts":[{"key":"6PY`: "cut off", "[]": "not a JSON object", `{"accounts":7}`: `"/accounts"`,
-		"SQLite format 3\x00": ".db3", strings.Repeat(" ", MaxSize+1): "at most 1 MiB",
+		"{\n\"a\":1,\n// no\n}": "line 3", "SQLite format 3\x00": ".db3", strings.Repeat(" ", MaxSize+1): "at most 1 MiB",
 	} {
 		if _, err := Open([]byte(file), ""); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %s", err, want)
