@@ -9,6 +9,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/godwit-im/godwit/internal/addrguard/fakenet"
 	"github.com/godwit-im/godwit/internal/relaytls"
 	"github.com/godwit-im/godwit/internal/testnet"
 	"github.com/godwit-im/godwit/protocol"
@@ -28,8 +29,9 @@ type world struct {
 	socket  bool
 	network string
 	// plain users put nothing of Godwit's in their routes.
-	plain  bool
-	offset atomic.Int64
+	plain    bool
+	offset   atomic.Int64
+	internet fakenet.Net
 }
 
 func newWorld(t testing.TB) *world {
@@ -57,6 +59,22 @@ func (w *world) pass(d time.Duration) { w.offset.Add(int64(d)) }
 func (w *world) relay(opts ...testnet.Option) *testnet.Server {
 	w.Helper()
 	return testnet.Relay(w.TB, append([]testnet.Option{testnet.Registration("open"), testnet.Clock(w.now)}, opts...)...)
+}
+
+// public gives a relay a name on the world's pretend internet.
+func (w *world) public(name string) testnet.Option {
+	name += ".example.org"
+	w.internet.AddPublic(name)
+	return func(o *relay.Options) { o.Advertise, o.Hooks.Guard = []string{name}, w.internet.Guard() }
+}
+
+func (w *world) embed(opts relay.Options) *relay.Embedded {
+	w.Helper()
+	opts.Hooks.Now = w.now
+	e, err := relay.EmbedWith(opts)
+	w.check(err)
+	w.Cleanup(func() { w.check(e.Close()) })
+	return e
 }
 
 func limits(change func(*hooks.Limits)) testnet.Option {

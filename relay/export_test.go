@@ -1,0 +1,4 @@
+package relay
+
+// EmbedWith is Embed with hooks.
+var EmbedWith = embed
