@@ -69,7 +69,7 @@ func (m *Mesh) Verify(ctx context.Context, data []byte) (peer.Relay, error) {
 	if err := m.verify(ctx, d); err != nil {
 		return peer.Relay{}, err
 	}
-	return relayOf(d.RelayID, d, false), nil
+	return relayOf(d.RelayID, d, m.trusts(false)), nil
 }
 
 func (m *Mesh) verify(ctx context.Context, d protocol.Descriptor) error {
