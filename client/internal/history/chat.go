@@ -1,0 +1,153 @@
+// Package history stores conversations: their messages in order, exact unread counts, open
+// requests, and the change log. Every function works inside the caller's transaction, and costs
+// the size of its answer, whatever the size of the profile.
+package history
+
+import (
+	"iter"
+	"time"
+
+	"github.com/godwit-im/godwit/storage/profile"
+)
+
+// Kind is the kind of a chat.
+type Kind string
+
+// The kinds of chat. Groups and channels are hosted: their host gives their messages an order.
+const (
+	Direct  Kind = "direct"
+	Group   Kind = "group"
+	Channel Kind = "channel"
+)
+
+// Chat is a conversation's summary.
+type Chat struct {
+	ID   string
+	Kind Kind
+	Look
+	// Number starts the keys of the chat's messages.
+	Number uint64
+	// Activity is the chat's key in the list, where the highest is first.
+	Activity uint64
+	ActiveAt time.Time
+	Unread   int `json:",omitzero"`
+	Mentions int `json:",omitzero"`
+	// Sent is the last godwit_seq that this device used here.
+	Sent int64 `json:",omitzero"`
+}
+
+// Look is the part of a chat's summary that its module decides.
+type Look struct {
+	Name string
+	// FirstName is the name first seen, if Name is an alias or has changed since.
+	FirstName string `json:",omitzero"`
+	// Alias is set if Name is the user's own choice.
+	Alias    bool   `json:",omitzero"`
+	Note     string `json:",omitzero"`
+	ReadOnly bool   `json:",omitzero"`
+	Verified bool   `json:",omitzero"`
+}
+
+// Draft is an unsent message.
+type Draft struct{ Text, ReplyTo string }
+
+// Totals are the counts over the whole profile.
+type Totals struct{ Unread, UnreadChats, Requests int }
+
+const (
+	chats    = profile.Table[Chat]("chats")        // by blinded ID
+	activity = profile.Table[string]("chat_order") // activity → chat ID
+	drafts   = profile.Table[Draft]("drafts")      // by blinded chat ID
+	totals   = profile.Cell[Totals]("totals")
+)
+
+// GetChat returns a chat by its ID.
+func GetChat(tx *profile.Tx, id string) (Chat, bool) { return chats.Get(tx, tx.Blind(id)) }
+
+// Chats yields the chats, most recently active first.
+func Chats(tx *profile.Tx) iter.Seq[Chat] {
+	return func(yield func(Chat) bool) {
+		for _, id := range activity.Scan(tx, profile.Range{Reverse: true}) {
+			if chat, ok := GetChat(tx, id); ok && !yield(chat) {
+				return
+			}
+		}
+	}
+}
+
+// PutChat creates a chat at the top of the list, or changes its look. A hosted chat that is renamed
+// keeps answering to its first name, and not to the new one.
+func PutChat(tx *profile.Tx, id string, kind Kind, look Look, now time.Time) {
+	chat, ok := GetChat(tx, id)
+	if ok && kind != Direct && look.FirstName == "" {
+		if look.FirstName = chat.FirstName; look.FirstName == "" && chat.Name != look.Name {
+			look.FirstName = chat.Name
+		}
+	}
+	if ok && chat.Look == look {
+		return
+	}
+	if !ok {
+		chat = Chat{ID: id, Kind: kind, Number: chats.Next(tx)}
+		chat.raise(tx, now)
+	}
+	chat.Look = look
+	chat.save(tx)
+	Log(tx, Change{Type: ChatChanged, Chat: id})
+}
+
+func (c *Chat) save(tx *profile.Tx) { chats.Put(tx, tx.Blind(c.ID), *c) }
+
+// raise moves the chat to the top of the list.
+func (c *Chat) raise(tx *profile.Tx, now time.Time) {
+	c.ActiveAt = now
+	if c.Activity == 0 || c.Activity != activity.Counter(tx) {
+		activity.Delete(tx, profile.Number(c.Activity))
+		c.Activity = activity.Next(tx)
+		activity.Put(tx, profile.Number(c.Activity), c.ID)
+	}
+}
+
+// NextSeq returns the godwit_seq of this device's next message to a chat.
+func NextSeq(tx *profile.Tx, id string) int64 {
+	chat, ok := GetChat(tx, id)
+	if chat.Sent++; ok {
+		chat.save(tx)
+	}
+	return chat.Sent
+}
+
+// DeleteChat removes a chat with all of its messages.
+func DeleteChat(tx *profile.Tx, id string) {
+	chat, ok := GetChat(tx, id)
+	if !ok {
+		return
+	}
+	prefix := profile.Number(chat.Number)
+	for _, m := range messages.Scan(tx, profile.Range{Prefix: prefix}) {
+		places.Delete(tx, tx.Blind(m.ID))
+	}
+	messages.Clear(tx, prefix)
+	unread.Clear(tx, prefix)
+	sequences.Clear(tx, prefix)
+	chat.count(tx, -chat.Unread, 0)
+	activity.Delete(tx, profile.Number(chat.Activity))
+	drafts.Delete(tx, tx.Blind(id))
+	chats.Delete(tx, tx.Blind(id))
+	Log(tx, Change{Type: ChatChanged, Chat: id})
+}
+
+// GetDraft returns a chat's draft.
+func GetDraft(tx *profile.Tx, chat string) Draft {
+	draft, _ := drafts.Get(tx, tx.Blind(chat))
+	return draft
+}
+
+// PutDraft stores a chat's draft, or removes it if it is empty.
+func PutDraft(tx *profile.Tx, chat string, draft Draft) {
+	if draft == (Draft{}) {
+		drafts.Delete(tx, tx.Blind(chat))
+	} else if draft != GetDraft(tx, chat) {
+		drafts.Put(tx, tx.Blind(chat), draft)
+	}
+}

@@ -1,0 +1,139 @@
+package history
+
+import (
+	"mime"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/godwit-im/godwit/protocol"
+	"github.com/godwit-im/godwit/storage/profile"
+)
+
+// Notice is the kind of a line that Godwit itself adds to a chat.
+type Notice string
+
+// The kinds of notice.
+const (
+	NoticeEvent     Notice = "event"
+	NoticeGap       Notice = "gap"
+	NoticeDevice    Notice = "device"
+	NoticeReconnect Notice = "reconnect"
+)
+
+// Message is one entry in a chat.
+type Message struct {
+	ID     string
+	Chat   string
+	From   protocol.AccountID `json:",omitzero"`
+	Device protocol.DeviceID  `json:",omitzero"`
+	// Name is the sender's in a hosted chat, when it was stored.
+	Name string `json:",omitzero"`
+	Mine bool   `json:",omitzero"`
+	protocol.Identity
+	// WireID is what other parties call the message: a message ID, or its sequence on a host.
+	WireID      string                      `json:",omitzero"`
+	Text        string                      `json:",omitzero"`
+	Markdown    bool                        `json:",omitzero"`
+	Attachments []protocol.ContentReference `json:",omitzero"`
+	SentAt      time.Time
+	ReplyTo     string `json:",omitzero"`
+	Notice      Notice `json:",omitzero"`
+	Mention     bool   `json:",omitzero"`
+	Edited      bool   `json:",omitzero"`
+	Waiting     bool   `json:",omitzero"`
+	// State, Reason and MayHaveArrived mirror the outbox, for a message sent from this device.
+	State          string `json:",omitzero"`
+	Reason         string `json:",omitzero"`
+	MayHaveArrived bool   `json:",omitzero"`
+
+	// Place is the message's key: its chat's number, a slot and a place within the slot. Unread
+	// says whether it is counted. Reading sets both. Adding and updating take Unread, but never
+	// count a notice, a waiting message or the user's own.
+	Place  profile.Key `json:"-"`
+	Unread bool        `json:"-"`
+}
+
+// SetBody fills in the text from a body, which may be nil.
+func (m *Message) SetBody(body *protocol.Body, attachments []protocol.ContentReference) {
+	m.Text, m.Markdown, m.Attachments = "", false, attachments
+	if body != nil {
+		m.Text, m.Markdown = body.Text, isCommonMark(body.ContentType)
+	}
+}
+
+// Body returns the text as it is sent.
+func (m Message) Body() *protocol.Body {
+	if m.Markdown {
+		return &protocol.Body{ContentType: protocol.Markdown, Text: m.Text}
+	}
+	return &protocol.Body{ContentType: protocol.PlainText, Text: m.Text}
+}
+
+func isCommonMark(contentType string) bool {
+	name, params, _ := mime.ParseMediaType(contentType)
+	return name == protocol.Markdown && (params["variant"] == "" || strings.EqualFold(params["variant"], "CommonMark"))
+}
+
+const (
+	messages = profile.Table[Message]("messages")           // by place
+	places   = profile.Table[profile.Key]("message_places") // blinded ID → place
+)
+
+// Get returns a message by its ID.
+func Get(tx *profile.Tx, id string) (Message, bool) {
+	place, ok := places.Get(tx, tx.Blind(id))
+	if !ok {
+		return Message{}, false
+	}
+	m, ok := messages.Get(tx, place)
+	return m.at(tx, place), ok
+}
+
+// Has reports whether a message is stored.
+func Has(tx *profile.Tx, id string) bool { return places.Has(tx, tx.Blind(id)) }
+
+func (m Message) at(tx *profile.Tx, place profile.Key) Message {
+	m.Place, m.Unread = place, unread.Has(tx, place)
+	return m
+}
+
+// Page returns up to limit messages of a chat, oldest first: those just after the place beyond if
+// forward, else those just before it. A nil place is the chat's start or end.
+func Page(tx *profile.Tx, chat Chat, beyond profile.Key, forward bool, limit int) []Message {
+	var page []Message
+	for place, m := range messages.Scan(tx, profile.Range{Prefix: profile.Number(chat.Number), Beyond: beyond, Reverse: !forward}) {
+		if page = append(page, m.at(tx, place)); len(page) >= limit {
+			break
+		}
+	}
+	if !forward {
+		slices.Reverse(page)
+	}
+	return page
+}
+
+// Update stores a message that was read in this transaction and then changed.
+func Update(tx *profile.Tx, m Message) {
+	if chat, ok := GetChat(tx, m.Chat); ok {
+		if chat.recount(tx, m.Place, m.counts(), m.Mention) {
+			chat.save(tx)
+		}
+		messages.Put(tx, m.Place, m)
+		Log(tx, Change{MessageChanged, m.Chat, m.ID})
+	}
+}
+
+// Delete removes a message, if it is stored.
+func Delete(tx *profile.Tx, id string) {
+	m, ok := Get(tx, id)
+	if !ok {
+		return
+	}
+	if chat, ok := GetChat(tx, m.Chat); ok && chat.recount(tx, m.Place, false, false) {
+		chat.save(tx)
+	}
+	messages.Delete(tx, m.Place)
+	places.Delete(tx, tx.Blind(id))
+	Log(tx, Change{MessageDeleted, m.Chat, id})
+}

@@ -1,0 +1,109 @@
+package history
+
+import (
+	"time"
+
+	"github.com/godwit-im/godwit/storage/profile"
+)
+
+// In a direct chat, each arrival takes the next slot, and its godwit_seq is its place in the slot.
+// One that was overtaken joins the slot of its successor from the same device, ahead of it.
+//
+// In a hosted chat, the slot is the host's sequence. What the host has not numbered, such as a
+// queued message, shares the last slot, behind it.
+
+// sequences maps chat number, blinded device and godwit_seq to a slot.
+const sequences = profile.Table[uint64]("message_sequences")
+
+// Append adds a message at the end of its chat, or where its godwit_seq puts it, and moves the chat
+// to the top of the list. It reports false, and does nothing, if the ID is taken or the chat unknown.
+func Append(tx *profile.Tx, m Message, now time.Time) bool {
+	chat, ok := GetChat(tx, m.Chat)
+	if !ok || Has(tx, m.ID) {
+		return false
+	}
+	var slot, within uint64
+	if last, _ := messages.First(tx, profile.Range{Prefix: profile.Number(chat.Number), Reverse: true}); last != nil {
+		slot, within = last[:16].Last(), last.Last()
+	}
+	if chat.Kind == Direct {
+		slot, within = directSlot(tx, chat, m, slot+1), uint64(m.Seq)
+	} else {
+		within++
+	}
+	chat.raise(tx, now)
+	chat.add(tx, m, profile.Number(chat.Number, slot, within), MessageAdded)
+	return true
+}
+
+func directSlot(tx *profile.Tx, chat Chat, m Message, next uint64) uint64 {
+	if m.Seq == 0 {
+		return next
+	}
+	device := append(profile.Number(chat.Number), tx.Blind(string(m.Device))...)
+	key := device.Then(uint64(m.Seq))
+	if sequences.Has(tx, key) { // the sender's profile was restored, and counts from an earlier number
+		for later := range sequences.Scan(tx, profile.Range{Prefix: device, Beyond: key}) {
+			sequences.Delete(tx, later)
+		}
+	} else if successor, slot := sequences.First(tx, profile.Range{Prefix: device, Beyond: key}); successor != nil {
+		next = slot
+	}
+	sequences.Put(tx, key, next)
+	return next
+}
+
+// Insert puts a message where its host's sequence says, and moves the chat to the top of the list.
+// If its ID is stored already, as the user's own message is, that entry is replaced and moved.
+func Insert(tx *profile.Tx, m Message, sequence int64, now time.Time) {
+	chat, ok := GetChat(tx, m.Chat)
+	if !ok {
+		return
+	}
+	change := MessageAdded
+	if old, ok := places.Get(tx, tx.Blind(m.ID)); ok {
+		change = MessageChanged
+		chat.recount(tx, old, false, false)
+		messages.Delete(tx, old)
+	} else {
+		chat.raise(tx, now)
+	}
+	chat.add(tx, m, hostedPlace(chat, sequence), change)
+}
+
+// Backfill is [Insert] for older history that was asked for. It is never unread, does not move the
+// chat, is logged only as a change to the chat, and leaves a stored message alone.
+func Backfill(tx *profile.Tx, m Message, sequence int64) {
+	if chat, ok := GetChat(tx, m.Chat); ok && !Has(tx, m.ID) {
+		m.Unread = false
+		chat.add(tx, m, hostedPlace(chat, sequence), ChatChanged)
+	}
+}
+
+// AtSequence returns the message that a hosted chat has at one of its host's sequences.
+func AtSequence(tx *profile.Tx, id string, sequence int64) (Message, bool) {
+	chat, _ := GetChat(tx, id)
+	place := hostedPlace(chat, sequence)
+	m, ok := messages.Get(tx, place)
+	return m.at(tx, place), ok
+}
+
+func hostedPlace(chat Chat, sequence int64) profile.Key {
+	return profile.Number(chat.Number, uint64(sequence)+1, 0)
+}
+
+func (c *Chat) add(tx *profile.Tx, m Message, place profile.Key, change ChangeType) {
+	messages.Put(tx, place, m)
+	places.Put(tx, tx.Blind(m.ID), place)
+	c.recount(tx, place, m.counts(), m.Mention)
+	c.save(tx)
+	if change == ChatChanged {
+		m.ID = ""
+	}
+	Log(tx, Change{change, c.ID, m.ID})
+}
+
+// AddNotice appends a line from Godwit itself to a chat, if there is such a chat.
+func AddNotice(tx *profile.Tx, chat string, kind Notice, text string, now time.Time) {
+	Append(tx, Message{ID: NewID(), Chat: chat, Notice: kind, Text: text, SentAt: now}, now)
+}

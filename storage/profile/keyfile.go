@@ -1,0 +1,159 @@
+package profile
+
+import (
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"github.com/go-json-experiment/json"
+	"github.com/zalando/go-keyring"
+
+	"github.com/godwit-im/godwit/crypto/vault"
+)
+
+// Protection is what guards the key file.
+type Protection string
+
+// The kinds of protection.
+const (
+	ByPassphrase Protection = "passphrase"
+	ByKeyring    Protection = "keyring"
+	ByFileMode   Protection = "file"
+)
+
+const keyringService = "godwit"
+
+// keyFile holds the vault's keys. They stay out of bbolt, which keeps freed pages.
+type keyFile struct {
+	Format     int               `json:"format"`
+	Protection Protection        `json:"protection"`
+	Stretching *vault.Stretching `json:"argon2id,omitzero"`
+	KeyringID  string            `json:"keyring_id,omitzero"`
+	// Wrapping is the key to Sealed where only the file's mode protects it.
+	Wrapping []byte `json:"wrapping_key,omitzero"`
+	Sealed   []byte `json:"sealed"`
+}
+
+// wrap protects keys by the passphrase if there is one, else by the keyring if that is wanted and works.
+func wrap(keys vault.Keys, passphrase string, useKeyring bool) (keyFile, error) {
+	file := keyFile{Format: format}
+	key, id := vault.NewKey(), hex.EncodeToString(vault.NewKey()[:12])
+	switch {
+	case passphrase != "":
+		file.Protection, file.Stretching = ByPassphrase, new(vault.NewStretching())
+		key, _ = file.Stretching.Key(passphrase) // the parameters are our own
+	case useKeyring && keyring.Set(keyringService, id, hex.EncodeToString(key)) == nil:
+		file.Protection, file.KeyringID = ByKeyring, id
+	default:
+		file.Protection, file.Wrapping = ByFileMode, key
+	}
+	wrapper, err := vault.Single(key)
+	if err != nil {
+		return file, err
+	}
+	plain, err := json.Marshal(keys)
+	file.Sealed = wrapper.Seal([]byte(file.Protection), plain)
+	return file, err
+}
+
+func (f keyFile) unwrap(passphrase func() (string, error)) (vault.Keys, error) {
+	var keys vault.Keys
+	key, err := f.wrappingKey(passphrase)
+	if err != nil {
+		return keys, err
+	}
+	wrapper, err := vault.Single(key)
+	if err != nil {
+		return keys, damaged(err)
+	}
+	plain, err := wrapper.Open([]byte(f.Protection), f.Sealed)
+	if err != nil && f.Protection == ByPassphrase {
+		return keys, ErrWrongPassphrase
+	}
+	if err != nil || json.Unmarshal(plain, &keys) != nil {
+		return keys, damaged(errors.New("its key file does not decrypt"))
+	}
+	return keys, nil
+}
+
+func (f keyFile) wrappingKey(passphrase func() (string, error)) ([]byte, error) {
+	switch {
+	case f.Protection == ByPassphrase && f.Stretching != nil:
+		if passphrase == nil {
+			return nil, ErrPassphraseNeeded
+		}
+		text, err := passphrase()
+		if err != nil {
+			return nil, err
+		}
+		key, err := f.Stretching.Key(text)
+		return key, damaged(err)
+	case f.Protection == ByKeyring:
+		text, err := keyring.Get(keyringService, f.KeyringID)
+		if err != nil {
+			return nil, fmt.Errorf("%w: %w", ErrKeyring, err)
+		}
+		key, err := hex.DecodeString(text)
+		return key, damaged(err)
+	}
+	return f.Wrapping, nil
+}
+
+func readKeyFile(dir string) (keyFile, error) {
+	var file keyFile
+	data, err := os.ReadFile(filepath.Join(dir, keysName))
+	if os.IsNotExist(err) {
+		return file, damaged(errors.New("its key file is missing"))
+	} else if err != nil {
+		return file, err
+	}
+	var stamp struct {
+		Format int `json:"format"`
+	}
+	if json.Unmarshal(data, &stamp) == nil && stamp.Format > format {
+		return file, ErrNewer
+	}
+	if json.Unmarshal(data, &file) != nil || file.Format < 1 {
+		return file, damaged(errors.New("its key file is unreadable or has no format version"))
+	}
+	return file, nil
+}
+
+// write replaces the key file whole, and durably.
+func (f keyFile) write(dir string) error {
+	data, err := json.Marshal(f)
+	if err != nil {
+		return err
+	}
+	temp, err := os.CreateTemp(dir, keysName+".*") // mode 0600
+	if err != nil {
+		return err
+	}
+	defer os.Remove(temp.Name())
+	_, err = temp.Write(append(data, '\n'))
+	if err := errors.Join(err, temp.Sync(), temp.Close()); err != nil {
+		return err
+	}
+	return rename(temp.Name(), filepath.Join(dir, keysName))
+}
+
+// rename also syncs the folder, where the system can.
+func rename(from, to string) error {
+	if err := os.Rename(from, to); err != nil {
+		return err
+	}
+	if folder, err := os.Open(filepath.Dir(to)); err == nil {
+		_ = folder.Sync()
+		_ = folder.Close()
+	}
+	return nil
+}
+
+// forget removes what the key file put in the keyring.
+func (f keyFile) forget() {
+	if f.Protection == ByKeyring {
+		_ = keyring.Delete(keyringService, f.KeyringID) // without the file it opens nothing
+	}
+}

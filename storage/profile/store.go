@@ -1,0 +1,237 @@
+// Package profile is the client's encrypted store: one bbolt file, and a key file beside it.
+// Every value is sealed and bound to its table and key. Keys are numbers or keyed digests, so the
+// file shows no name, address or word.
+package profile
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"runtime"
+	"strconv"
+	"syscall"
+	"time"
+
+	"go.etcd.io/bbolt"
+	bolterrors "go.etcd.io/bbolt/errors"
+
+	"github.com/godwit-im/godwit/crypto/vault"
+)
+
+const (
+	// format is the version of both files and of the records in them.
+	format = 1
+
+	storeName = "profile.db"
+	keysName  = "keys.json"
+)
+
+var (
+	metaBucket = []byte("meta")
+	formatKey  = []byte("format")
+	checkKey   = []byte("check")
+)
+
+// Why a profile cannot be opened or used.
+var (
+	ErrNotFound         = errors.New("there is no profile")
+	ErrExists           = errors.New("there is a profile already")
+	ErrLocked           = errors.New("another process has the profile open")
+	ErrNewer            = errors.New("the profile was written by a newer Godwit")
+	ErrDamaged          = errors.New("the profile is damaged")
+	ErrPassphraseNeeded = errors.New("the profile has a passphrase")
+	ErrWrongPassphrase  = errors.New("that is not the profile's passphrase")
+	ErrKeyring          = errors.New("the profile's key could not be read from the OS keyring")
+)
+
+func damaged(cause error) error {
+	if cause == nil {
+		return nil
+	}
+	return fmt.Errorf("%w: %w", ErrDamaged, cause)
+}
+
+// Store is an open profile. One process has it at a time.
+type Store struct {
+	// BeforeCommit, if set before any use, runs just before each commit and can fail it.
+	BeforeCommit func() error
+	// AfterCommit, likewise, runs after each commit, or each that fails. It must not block.
+	AfterCommit func(error)
+
+	dir   string
+	db    *bbolt.DB
+	vault *vault.Vault
+	keys  keyFile
+}
+
+// Exists reports whether dir holds a profile.
+func Exists(dir string) bool {
+	_, err := os.Stat(filepath.Join(dir, storeName))
+	return !os.IsNotExist(err)
+}
+
+// Create makes a profile whose first records are those that fill writes. Until it returns there is
+// no profile, whenever the process is killed.
+func Create(dir, passphrase string, useKeyring bool, fill func(*Tx) error) error {
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return err
+	}
+	// bbolt's lock on the draft keeps two creators from mixing their files.
+	draft := filepath.Join(dir, storeName+".new")
+	db, err := openBolt(draft)
+	if errors.Is(err, ErrDamaged) && os.Remove(draft) == nil {
+		db, err = openBolt(draft)
+	}
+	if err != nil {
+		return err
+	}
+	defer os.Remove(draft)
+	defer db.Close()
+	if Exists(dir) {
+		return ErrExists
+	}
+	keys := vault.NewKeys()
+	s := &Store{dir: dir, db: db}
+	if s.vault, err = vault.New(keys); err != nil {
+		return err
+	}
+	if err := s.Update(func(tx *Tx) error { return errors.Join(s.stamp(tx.bolt), fill(tx)) }); err != nil {
+		return err
+	}
+	if s.keys, err = wrap(keys, passphrase, useKeyring); err != nil {
+		return err
+	}
+	if err := s.keys.write(dir); err != nil {
+		s.keys.forget()
+		return err
+	}
+	if runtime.GOOS == "windows" { // which cannot rename an open file
+		_ = db.Close()
+	}
+	return rename(draft, filepath.Join(dir, storeName))
+}
+
+// stamp empties the store, which a killed Create may have filled, and records its format.
+func (s *Store) stamp(tx *bbolt.Tx) error {
+	for name, _ := tx.Cursor().First(); name != nil; name, _ = tx.Cursor().First() {
+		if err := tx.DeleteBucket(bytes.Clone(name)); err != nil {
+			return err
+		}
+	}
+	meta, err := tx.CreateBucket(metaBucket)
+	if err != nil {
+		return err
+	}
+	return errors.Join(meta.Put(formatKey, []byte(strconv.Itoa(format))), meta.Put(checkKey, s.vault.Seal(checkKey, nil)))
+}
+
+// Open opens a profile, and changes nothing if it refuses. passphrase is called, if the profile
+// has one, before the profile is locked; it may be nil.
+func Open(dir string, passphrase func() (string, error)) (*Store, error) {
+	path := filepath.Join(dir, storeName)
+	info, err := os.Stat(path)
+	switch {
+	case os.IsNotExist(err):
+		return nil, ErrNotFound
+	case err != nil:
+		return nil, err
+	case info.Size() == 0: // bbolt would make a new store of it
+		return nil, damaged(errors.New("its file is empty"))
+	}
+	s := &Store{dir: dir}
+	if s.keys, err = readKeyFile(dir); err != nil {
+		return nil, err
+	}
+	keys, err := s.keys.unwrap(passphrase)
+	if err != nil {
+		return nil, err
+	}
+	if s.vault, err = vault.New(keys); err != nil {
+		return nil, damaged(err)
+	}
+	if s.db, err = openBolt(path); err != nil {
+		return nil, err
+	}
+	if err := s.View(s.checkStamp); err != nil {
+		return nil, errors.Join(err, s.db.Close())
+	}
+	return s, nil
+}
+
+func openBolt(path string) (db *bbolt.DB, err error) {
+	// bbolt panics on some damage while it holds the lock, so the file is kept to be closed then.
+	var file *os.File
+	err = guard(func() error {
+		db, err = bbolt.Open(path, 0o600, &bbolt.Options{
+			Timeout:      time.Millisecond,
+			FreelistType: bbolt.FreelistMapType,
+			OpenFile: func(name string, flag int, mode os.FileMode) (*os.File, error) {
+				file, err = os.OpenFile(name, flag, mode)
+				return file, err
+			},
+		})
+		return err
+	})
+	var errno syscall.Errno
+	switch {
+	case errors.Is(err, bolterrors.ErrTimeout):
+		return nil, ErrLocked
+	case errors.Is(err, ErrDamaged):
+		unlock(file)
+	case err != nil && !errors.As(err, &errno):
+		err = damaged(err)
+	}
+	return db, err
+}
+
+func (s *Store) checkStamp(tx *Tx) error {
+	if info, err := os.Stat(s.db.Path()); err == nil && info.Size() < tx.bolt.Size() {
+		return damaged(errors.New("its file is cut off"))
+	}
+	var version int
+	meta := tx.bolt.Bucket(metaBucket)
+	if meta != nil {
+		version, _ = strconv.Atoi(string(meta.Get(formatKey)))
+	}
+	switch {
+	case version > format:
+		return ErrNewer
+	case version < 1:
+		return damaged(errors.New("it has no format version"))
+	}
+	if _, err := s.vault.Open(checkKey, meta.Get(checkKey)); err != nil {
+		return damaged(errors.New("its key file belongs to another profile"))
+	}
+	return nil
+}
+
+// Protection says what guards the profile's keys.
+func (s *Store) Protection() Protection { return s.keys.Protection }
+
+// CheckPassphrase succeeds if passphrase is the profile's, or if it has none.
+func (s *Store) CheckPassphrase(passphrase string) error {
+	switch {
+	case s.keys.Protection != ByPassphrase:
+		return nil
+	case passphrase == "":
+		return ErrPassphraseNeeded
+	}
+	_, err := s.keys.unwrap(func() (string, error) { return passphrase, nil })
+	return err
+}
+
+// Close waits for the transactions under way.
+func (s *Store) Close() error { return s.db.Close() }
+
+// Remove deletes a profile that is not open.
+func Remove(dir string) error {
+	if err := os.Remove(filepath.Join(dir, storeName)); err != nil {
+		return err
+	}
+	if keys, err := readKeyFile(dir); err == nil {
+		keys.forget()
+	}
+	return os.Remove(filepath.Join(dir, keysName))
+}

@@ -1,0 +1,6 @@
+package profile
+
+import "os"
+
+// unlock releases a file that bbolt left locked.
+func unlock(file *os.File) { _ = file.Close() }
