@@ -126,6 +126,23 @@ func (c Card) Verify(n Network, account AccountID, now time.Time) error {
 	)
 }
 
+// The $type values of Godwit's encrypted objects about contacts.
+const (
+	// TypeContactCard is a [ContactCard].
+	TypeContactCard = "godwit.contact.card"
+	// TypeRequestDismissed is an [AccountParams], sent to one's own devices.
+	TypeRequestDismissed = "godwit.request.dismissed"
+)
+
+// ContactCard tells a contact that the sender has moved or taken another name.
+type ContactCard struct {
+	Card Card   `json:"card,omitzero"`
+	Name string `json:"name,omitzero"`
+}
+
+// Check implements [Checker].
+func (c ContactCard) Check() error { return CheckOptionalText("name", c.Name, MaxNameSize) }
+
 // IntroduceParams holds the parameters of [RelayIntroduce]: a relay from a link, or a card.
 type IntroduceParams struct {
 	Relay *RelayHint `json:"relay,omitzero"`

@@ -58,12 +58,8 @@ func wrap(keys vault.Keys, passphrase string, useKeyring bool) (keyFile, error) 
 	return file, err
 }
 
-func (f keyFile) unwrap(passphrase func() (string, error)) (vault.Keys, error) {
+func (f keyFile) unwrap(key []byte) (vault.Keys, error) {
 	var keys vault.Keys
-	key, err := f.wrappingKey(passphrase)
-	if err != nil {
-		return keys, err
-	}
 	wrapper, err := vault.Single(key)
 	if err != nil {
 		return keys, damaged(err)

@@ -32,6 +32,14 @@ func create(t *testing.T, passphrase string, useKeyring bool) string {
 	return dir
 }
 
+func open(dir string, passphrase func() (string, error)) (*Store, error) {
+	access, err := Unlock(dir, passphrase)
+	if err != nil {
+		return nil, err
+	}
+	return access.Open()
+}
+
 func saying(text string) func() (string, error) { return func() (string, error) { return text, nil } }
 
 func readNote(s *Store) (string, error) {
@@ -45,12 +53,12 @@ func TestEachProtectionOpensAndShowsNothing(t *testing.T) {
 		ByKeyring:    create(t, "", true),
 		ByFileMode:   create(t, "", false),
 	} {
-		s, err := Open(dir, saying("cafe\u0301"))
+		s, err := open(dir, saying("cafe\u0301"))
 		must(t, err)
 		if note, err := readNote(s); note != "quince" || err != nil || s.Protection() != want {
 			t.Errorf("%s: got %q, %v, %s", want, note, err, s.Protection())
 		}
-		if _, err := Open(dir, saying("caf\u00e9")); !errors.Is(err, ErrLocked) {
+		if _, err := open(dir, saying("caf\u00e9")); !errors.Is(err, ErrLocked) {
 			t.Errorf("%s, opened twice: %v", want, err)
 		}
 		must(t, s.Close())
@@ -69,10 +77,10 @@ func TestWithoutAWorkingKeyring(t *testing.T) {
 	keyring.MockInit()
 	kept := create(t, "", true)
 	keyring.MockInitWithError(errors.New("no service"))
-	if _, err := Open(kept, nil); !errors.Is(err, ErrKeyring) {
+	if _, err := open(kept, nil); !errors.Is(err, ErrKeyring) {
 		t.Errorf("got %v", err)
 	}
-	s, err := Open(create(t, "", true), nil)
+	s, err := open(create(t, "", true), nil)
 	must(t, err)
 	defer s.Close()
 	if s.Protection() != ByFileMode {
@@ -117,7 +125,7 @@ func TestRefusedProfilesAreLeftAlone(t *testing.T) {
 		c.spoil(dir)
 		before, _ := os.ReadFile(filepath.Join(dir, storeName))
 		for range 2 { // the first try must not leave it locked
-			if _, err := Open(dir, nil); !errors.Is(err, c.want) {
+			if _, err := open(dir, nil); !errors.Is(err, c.want) {
 				t.Errorf("%s: got %v", name, err)
 			}
 		}
@@ -129,10 +137,10 @@ func TestRefusedProfilesAreLeftAlone(t *testing.T) {
 
 func TestPassphraseRefusals(t *testing.T) {
 	dir := create(t, "right", false)
-	if _, err := Open(dir, saying("wrong")); !errors.Is(err, ErrWrongPassphrase) {
+	if _, err := open(dir, saying("wrong")); !errors.Is(err, ErrWrongPassphrase) {
 		t.Errorf("got %v", err)
 	}
-	if _, err := Open(dir, nil); !errors.Is(err, ErrPassphraseNeeded) {
+	if _, err := open(dir, nil); !errors.Is(err, ErrPassphraseNeeded) {
 		t.Errorf("got %v", err)
 	}
 	if err := Create(dir, "", false, func(*Tx) error { return nil }); !errors.Is(err, ErrExists) {
@@ -146,7 +154,7 @@ func TestAValueIsBoundToItsPlace(t *testing.T) {
 		_, sealed := tx.Bucket([]byte(notes)).Cursor().First()
 		return tx.Bucket([]byte(notes)).Put(Number(7), bytes.Clone(sealed))
 	})
-	s, err := Open(dir, nil)
+	s, err := open(dir, nil)
 	must(t, err)
 	defer s.Close()
 	err = s.Update(func(tx *Tx) error {
@@ -161,7 +169,7 @@ func TestAValueIsBoundToItsPlace(t *testing.T) {
 }
 
 func TestScanAgreesWithASortedList(t *testing.T) {
-	s, err := Open(create(t, "", false), nil)
+	s, err := open(create(t, "", false), nil)
 	must(t, err)
 	defer s.Close()
 	const table = Table[uint64]("numbers")

@@ -127,10 +127,35 @@ func (s *Store) stamp(tx *bbolt.Tx) error {
 	return errors.Join(meta.Put(formatKey, []byte(strconv.Itoa(format))), meta.Put(checkKey, s.vault.Seal(checkKey, nil)))
 }
 
-// Open opens a profile, and changes nothing if it refuses. passphrase is called, if the profile
-// has one, before the profile is locked; it may be nil.
-func Open(dir string, passphrase func() (string, error)) (*Store, error) {
-	path := filepath.Join(dir, storeName)
+// Access is the right to open a profile: the key to its key file.
+type Access struct {
+	dir string
+	key []byte
+}
+
+// Unlock gets access to a profile, whether or not another process has it open. passphrase is
+// called if the profile has one; it may be nil.
+func Unlock(dir string, passphrase func() (string, error)) (*Access, error) {
+	if !Exists(dir) {
+		return nil, ErrNotFound
+	}
+	file, err := readKeyFile(dir)
+	if err != nil {
+		return nil, err
+	}
+	key, err := file.wrappingKey(passphrase)
+	if err == nil {
+		_, err = file.unwrap(key)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return &Access{dir, key}, nil
+}
+
+// Open opens the profile, and changes nothing if it refuses.
+func (a *Access) Open() (*Store, error) {
+	path := filepath.Join(a.dir, storeName)
 	info, err := os.Stat(path)
 	switch {
 	case os.IsNotExist(err):
@@ -140,11 +165,11 @@ func Open(dir string, passphrase func() (string, error)) (*Store, error) {
 	case info.Size() == 0: // bbolt would make a new store of it
 		return nil, damaged(errors.New("its file is empty"))
 	}
-	s := &Store{dir: dir}
-	if s.keys, err = readKeyFile(dir); err != nil {
+	s := &Store{dir: a.dir}
+	if s.keys, err = readKeyFile(a.dir); err != nil {
 		return nil, err
 	}
-	keys, err := s.keys.unwrap(passphrase)
+	keys, err := s.keys.unwrap(a.key)
 	if err != nil {
 		return nil, err
 	}
@@ -218,7 +243,7 @@ func (s *Store) CheckPassphrase(passphrase string) error {
 	case passphrase == "":
 		return ErrPassphraseNeeded
 	}
-	_, err := s.keys.unwrap(func() (string, error) { return passphrase, nil })
+	_, err := Unlock(s.dir, func() (string, error) { return passphrase, nil })
 	return err
 }
 

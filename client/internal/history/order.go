@@ -40,7 +40,7 @@ func directSlot(tx *profile.Tx, chat Chat, m Message, next uint64) uint64 {
 	if m.Seq == 0 {
 		return next
 	}
-	device := append(profile.Number(chat.Number), tx.Blind(string(m.Device))...)
+	device := deviceKey(tx, chat, m)
 	key := device.Then(uint64(m.Seq))
 	if sequences.Has(tx, key) { // the sender's profile was restored, and counts from an earlier number
 		for later := range sequences.Scan(tx, profile.Range{Prefix: device, Beyond: key}) {
@@ -51,6 +51,16 @@ func directSlot(tx *profile.Tx, chat Chat, m Message, next uint64) uint64 {
 	}
 	sequences.Put(tx, key, next)
 	return next
+}
+
+// Follows reports whether m is its device's first message in the chat, or the one before it is stored.
+func Follows(tx *profile.Tx, m Message) bool {
+	chat, _ := GetChat(tx, m.Chat)
+	return m.Seq == 1 || sequences.Has(tx, deviceKey(tx, chat, m).Then(uint64(m.Seq-1)))
+}
+
+func deviceKey(tx *profile.Tx, chat Chat, m Message) profile.Key {
+	return append(profile.Number(chat.Number), tx.Blind(string(m.Device))...)
 }
 
 // Insert puts a message where its host's sequence says, and moves the chat to the top of the list.

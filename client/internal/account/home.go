@@ -1,0 +1,113 @@
+package account
+
+import (
+	"context"
+
+	"github.com/godwit-im/godwit/client/internal/fault"
+	"github.com/godwit-im/godwit/client/internal/session"
+	"github.com/godwit-im/godwit/protocol"
+	"github.com/godwit-im/godwit/storage/profile"
+)
+
+// ErrNotEstablished is the error of whatever needs a home relay before there is one.
+var ErrNotEstablished = fault.New(fault.Unreachable, "the account is not set up on its relay yet").
+	Try("keep Godwit running until it is")
+
+// HomeConn returns the connection to the home relay, as [session.Pool.Conn] does.
+func (s *Self) HomeConn(ctx context.Context) (*session.Conn, error) {
+	home := s.Standing().Home
+	if home.ID == "" {
+		return nil, ErrNotEstablished
+	}
+	return s.Pool.Conn(ctx, home.Target)
+}
+
+// Introduce has the home relay pin another relay. It does nothing on a relay without that extension.
+func (s *Self) Introduce(ctx context.Context, params protocol.IntroduceParams) (protocol.Introduction, error) {
+	conn, err := s.HomeConn(ctx)
+	if err != nil || !conn.Descriptor.Has(protocol.CapIntroduce) || s.Dialer.Registry != nil {
+		return protocol.Introduction{}, err
+	}
+	return session.Call[protocol.Introduction](ctx, conn, protocol.RelayIntroduce, params)
+}
+
+// PublishProfile tells the home relay the user's name.
+func (s *Self) PublishProfile(ctx context.Context) error {
+	conn, err := s.HomeConn(ctx)
+	if err != nil {
+		return err
+	}
+	// What another client has put in the profile is kept.
+	old, _ := s.Profile(ctx, s.Account)
+	body := old.ProfileBody
+	body.Account, body.UpdatedAt = s.Account, max(s.Now().Unix(), old.UpdatedAt)
+	if name := s.Standing().Name; name != "" {
+		body.Nickname = name
+	} else if body.Nickname == "" {
+		body.Nickname = s.Account.Short()
+	}
+	signed, err := protocol.NewProfile(s.Network, s.Device, body)
+	if err != nil {
+		return err
+	}
+	if _, err := conn.Raw(ctx, protocol.ProfilePublish, signed.JSON()); err != nil {
+		return err
+	}
+	return s.Update(func(next *Standing) {
+		if next.Published = body.Nickname; next.Name == "" {
+			next.Name = body.Nickname
+		}
+	})
+}
+
+// Profile fetches and verifies any account's profile, through the home relay.
+func (s *Self) Profile(ctx context.Context, account protocol.AccountID) (protocol.Profile, error) {
+	conn, err := s.HomeConn(ctx)
+	if err != nil {
+		return protocol.Profile{}, err
+	}
+	return s.ProfileVia(ctx, conn, account)
+}
+
+// ProfileVia is [Self.Profile] through any relay, such as the host of a chat that the account writes in.
+func (s *Self) ProfileVia(ctx context.Context, conn *session.Conn, account protocol.AccountID) (protocol.Profile, error) {
+	result, err := session.Call[protocol.ProfileResult](ctx, conn, protocol.ProfileResolve, protocol.AccountParams{Account: account})
+	if err == nil {
+		err = session.Lied(protocol.ProfileResolve, result.Verify(s.Network, account))
+	}
+	if err != nil {
+		return protocol.Profile{}, err
+	}
+	return result.Profile, nil
+}
+
+// Known is a relay that has been connected to.
+type Known struct {
+	Descriptor protocol.Descriptor
+	Name       string
+}
+
+const relays = profile.Table[Known]("relays") // by blinded relay ID
+
+// KnownRelay returns what was last seen of a relay.
+func KnownRelay(tx *profile.Tx, id protocol.RelayID) (Known, bool) {
+	return relays.Get(tx, tx.Blind(string(id)))
+}
+
+// Remember keeps a connected relay's descriptor, for its addresses and for the user's card.
+func Remember(tx *profile.Tx, conn *session.Conn) {
+	known, _ := KnownRelay(tx, conn.Descriptor.RelayID)
+	if !known.Descriptor.JSON().Equal(conn.Descriptor.JSON()) || known.Name != conn.Info.Name {
+		relays.Put(tx, tx.Blind(string(conn.Descriptor.RelayID)), Known{conn.Descriptor, conn.Info.Name})
+	}
+}
+
+// Card returns the user's own card as JSON, or nil while there is none.
+func (s *Self) Card(tx *profile.Tx) protocol.Doc {
+	route := s.Standing().Route
+	known, ok := KnownRelay(tx, route.RelayID)
+	if !ok {
+		return nil
+	}
+	return protocol.MustEncode(protocol.Card{Route: route, Descriptor: known.Descriptor})
+}

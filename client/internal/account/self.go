@@ -1,0 +1,181 @@
+// Package account holds the user's own keys and standing, and the machine that establishes, moves,
+// recovers and renews the account.
+package account
+
+import (
+	"context"
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/godwit-im/godwit/client/internal/history"
+	"github.com/godwit-im/godwit/client/internal/session"
+	"github.com/godwit-im/godwit/client/internal/wake"
+	"github.com/godwit-im/godwit/crypto/neo"
+	"github.com/godwit-im/godwit/protocol"
+	"github.com/godwit-im/godwit/storage/profile"
+)
+
+// Secrets is the part of an account that never changes on this device.
+type Secrets struct {
+	Network protocol.Network
+	NeoRPC  string `json:",omitzero"`
+	Account protocol.AccountID
+	// Phrase is empty if the key came from a wallet.
+	Phrase        string `json:",omitzero"`
+	AccountKey    []byte `json:",omitzero"`
+	SigningSeed   protocol.Key32
+	EncryptionKey protocol.Key32
+}
+
+// Standing is the part that does change.
+type Standing struct {
+	Version uint64
+	// Name is what the user goes by, and Published what the home relay was last told.
+	Name, Published string
+	PhraseSaved     bool `json:",omitzero"`
+
+	// Home is zero until the account is established, and so are the three after it.
+	Home        Home                 `json:",omitzero"`
+	Route       protocol.Route       `json:",omitzero"`
+	Devices     protocol.DeviceState `json:",omitzero"`
+	Certificate protocol.Certificate `json:",omitzero"`
+	// Revision is the highest of any route or device state that was signed here or seen.
+	Revision int64
+
+	// Former lists the earlier homes.
+	Former []Former `json:",omitzero"`
+	// EmbeddedID is the embedded relay's, once it has been a home. LAN says whether it listens on
+	// the local network.
+	EmbeddedID protocol.RelayID `json:",omitzero"`
+	LAN        bool             `json:",omitzero"`
+	// InvitesUntil is when the last invite that names the embedded relay expires.
+	InvitesUntil time.Time `json:",omitzero"`
+	// RetireTo is the link in the home relay's retirement notice.
+	RetireTo string `json:",omitzero"`
+}
+
+// Home is a relay that the account lives on, lived on, or is moving to.
+type Home struct {
+	session.Target
+	Name     string `json:",omitzero"`
+	Embedded bool   `json:",omitzero"`
+	// Retention is how long it keeps messages, in seconds.
+	Retention int64 `json:",omitzero"`
+}
+
+// Former is an earlier home. It is asked for messages until its retention has passed.
+type Former struct {
+	Home
+	Until time.Time
+}
+
+const (
+	secrets  = profile.Cell[Secrets]("secrets")
+	standing = profile.Cell[Standing]("standing")
+)
+
+// Self is the user's account, as the rest of the engine uses it.
+type Self struct {
+	Secrets
+	DeviceID protocol.DeviceID
+	Device   *protocol.Device
+	// Key is the account key. Only the device that created or recovered the account has it.
+	Key *neo.Key
+
+	Store *profile.Store
+	Now   func() time.Time
+	// Dialer and Pool are set by the engine before anything connects.
+	Dialer *session.Dialer
+	Pool   *session.Pool
+	// Changed fires when the standing or the plan has changed.
+	Changed wake.Signal
+
+	mu     sync.Mutex
+	latest Standing
+}
+
+// Load reads the account from its profile.
+func Load(store *profile.Store, now func() time.Time) (*Self, error) {
+	s := &Self{Store: store, Now: now}
+	err := store.View(func(tx *profile.Tx) error {
+		var ok bool
+		if s.Secrets, ok = secrets.Get(tx); !ok {
+			return fmt.Errorf("%w: it holds no account", profile.ErrDamaged)
+		}
+		s.latest, _ = standing.Get(tx)
+		return nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	s.Device = protocol.NewDevice(s.SigningSeed, s.EncryptionKey)
+	s.DeviceID = s.Device.Identity(s.Account).ID(s.Network)
+	if s.AccountKey != nil {
+		s.Key, err = neo.NewKey(s.AccountKey)
+	}
+	return s, err
+}
+
+// Standing returns the standing as last committed.
+func (s *Self) Standing() Standing {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.latest
+}
+
+// Edit changes the standing.
+func (s *Self) Edit(tx *profile.Tx, edit func(*Standing)) {
+	standing.Edit(tx, func(next *Standing) {
+		edit(next)
+		next.Version++
+		tx.OnCommit(func() {
+			s.mu.Lock()
+			if next.Version > s.latest.Version {
+				s.latest = *next
+			}
+			s.mu.Unlock()
+			s.Changed.Fire()
+		})
+	})
+	history.Log(tx, history.Change{Type: history.AccountChanged})
+}
+
+// Update is [Self.Edit] in a transaction of its own.
+func (s *Self) Update(edit func(*Standing)) error {
+	return s.Store.Update(func(tx *profile.Tx) error {
+		s.Edit(tx, edit)
+		return nil
+	})
+}
+
+// Devices returns the account's current devices.
+func (s *Self) Devices() protocol.Devices { return s.Standing().Devices.Current(s.Network, s.Now()) }
+
+// HasOtherDevices reports whether there is anyone to keep in step with.
+func (s *Self) HasOtherDevices() bool { return len(s.Standing().Devices.Certificates) > 1 }
+
+// RefreshDevices reads the account's own device state from its home relay.
+func (s *Self) RefreshDevices(ctx context.Context) error {
+	conn, err := s.HomeConn(ctx)
+	if err != nil {
+		return err
+	}
+	state, err := session.Call[protocol.DeviceState](ctx, conn, protocol.DeviceStateResolve, protocol.AccountParams{Account: s.Account})
+	if err != nil {
+		return err
+	}
+	known := s.Standing().Devices
+	if state.JSON().Equal(known.JSON()) {
+		return nil
+	}
+	err = protocol.First(protocol.Require(state.Account == s.Account, "it is another account's"), state.Verify(s.Network), state.Follows(known))
+	if err != nil {
+		return session.Lied(protocol.DeviceStateResolve, err)
+	}
+	return s.Update(func(next *Standing) {
+		if state.Follows(next.Devices) == nil {
+			next.Devices, next.Revision = state, max(next.Revision, state.Revision)
+		}
+	})
+}

@@ -1,0 +1,276 @@
+package account
+
+import (
+	"context"
+	"net/url"
+	"slices"
+	"time"
+
+	"github.com/godwit-im/godwit/client/internal/fault"
+	"github.com/godwit-im/godwit/client/internal/session"
+	"github.com/godwit-im/godwit/crypto/neo"
+	"github.com/godwit-im/godwit/internal/addrguard"
+	"github.com/godwit-im/godwit/protocol"
+	"github.com/godwit-im/godwit/storage/profile"
+)
+
+// drainTimeout is how long a move waits for the old relay.
+const drainTimeout = 8 * time.Second
+
+// step does the network part of the plan's step. It may store signed requests in plan on the way.
+// commit, if not nil, is written together with the plan's advance.
+func (m *Machine) step(ctx context.Context, plan *Plan) (commit func(*profile.Tx), err error) {
+	switch plan.Step {
+	case Drain:
+		timed, cancel := context.WithTimeout(ctx, drainTimeout)
+		defer cancel()
+		if m.Duties.Drain(timed) == nil { // a dead relay must not hold the account
+			_ = m.RefreshDevices(timed)
+		}
+		return nil, ctx.Err()
+	case Stage:
+		return nil, m.stage(ctx, plan)
+	case Publish:
+		return m.publish(ctx, plan)
+	case SignIn:
+		m.hangUp()
+		m.Pool.Retry()
+		return nil, m.RefreshDevices(ctx)
+	case Profile:
+		return nil, m.PublishProfile(ctx)
+	case Tell:
+		return nil, m.Duties.Tell(ctx)
+	}
+	return nil, m.Duties.CatchUp(ctx)
+}
+
+// admitted returns an account session at the plan's target, which has agreed to take the account.
+func (m *Machine) admitted(ctx context.Context, plan *Plan) (*session.Conn, error) {
+	if m.conn != nil && m.conn.Err() == nil {
+		return m.conn, nil
+	}
+	to, err := m.Duties.Locate(Destination{plan.To, plan.Token})
+	if err != nil {
+		return nil, err
+	}
+	if m.conn, err = m.Dialer.Connect(ctx, to.Target); err != nil {
+		return nil, err
+	}
+	return m.conn, Admit(ctx, m.conn, m.Key, to.Token)
+}
+
+// Admit signs in with the account key, and has the relay agree to take the account.
+func Admit(ctx context.Context, conn *session.Conn, key *neo.Key, token []byte) error {
+	if err := conn.SignInAccount(ctx, key); err != nil || !conn.Descriptor.Has(protocol.CapAdmission) {
+		return err
+	}
+	_, err := session.Call[protocol.None](ctx, conn, protocol.AccountAdmit, protocol.AdmitParams{Token: token})
+	return err
+}
+
+func (m *Machine) stage(ctx context.Context, plan *Plan) error {
+	conn, err := m.admitted(ctx, plan)
+	if err != nil {
+		return err
+	}
+	if plan.Devices.IsZero() {
+		// Staging on the account's present home takes effect at once, so look before signing.
+		if err := m.survey(ctx, conn, plan); err != nil {
+			return err
+		}
+		if plan.Devices, err = m.signDevices(plan.Goal); err != nil {
+			return err
+		}
+		if err := m.saveSigned(*plan, plan.Devices.Revision); err != nil {
+			return err
+		}
+	}
+	result, err := session.Call[protocol.PublishResult](ctx, conn, protocol.DeviceStatePublish, plan.Devices)
+	if plan.StagedUntil = (time.Time{}); err != nil || result.Status == protocol.StateAccepted {
+		return err
+	}
+	info, err := session.Call[protocol.Info](ctx, conn, protocol.RelayInfo, protocol.None{})
+	left := min(result.StagedUntil-info.ServerTime, 24*60*60)
+	plan.StagedUntil = m.Now().Add(time.Duration(left) * time.Second)
+	return err
+}
+
+func (m *Machine) saveSigned(plan Plan, revision int64) error {
+	return m.save(plan, func(tx *profile.Tx) {
+		m.Edit(tx, func(s *Standing) { s.Revision = max(s.Revision, revision) })
+	})
+}
+
+// signDevices signs the next device state. It has every device of the last one, and a fresh
+// certificate for this device if that is new or due.
+func (m *Machine) signDevices(goal Goal) (protocol.DeviceState, error) {
+	s, now := m.Standing(), m.Now()
+	var certs []protocol.Certificate
+	if goal != Recover {
+		certs = slices.Clone(s.Devices.Certificates)
+	}
+	own := slices.IndexFunc(certs, m.isOwn)
+	if own < 0 {
+		own, certs = len(certs), append(certs, protocol.Certificate{})
+	}
+	if certs[own].ExpiresAt < now.Add(renewWithin).Unix() {
+		// It starts a little early, so that it is valid for parties whose clocks are behind.
+		start := now.Add(-2 * protocol.ClockTolerance)
+		cert, err := protocol.NewCertificate(m.Network, m.Key, m.Device, start, start.Add(life))
+		if err != nil {
+			return protocol.DeviceState{}, err
+		}
+		certs[own] = cert
+	}
+	revision, err := protocol.NextRevision(s.Revision, now)
+	if err != nil {
+		return protocol.DeviceState{}, err
+	}
+	return protocol.NewDeviceState(m.Network, m.Key, revision, certs)
+}
+
+func (s *Self) isOwn(c protocol.Certificate) bool {
+	return c.DeviceIdentity == s.Device.Identity(s.Account)
+}
+
+// survey asks the target what it knows of the account, so that what is signed next is newer. It
+// fails if the account has meanwhile gone somewhere that this device does not know of.
+func (m *Machine) survey(ctx context.Context, conn *session.Conn, plan *Plan) error {
+	s := m.Standing()
+	account := protocol.AccountParams{Account: m.Account}
+	routes := []*session.Conn{conn}
+	if home := m.Pool.State(s.Home.ID).Conn; home != nil && s.Home.ID != plan.To.ID {
+		routes = append(routes, home)
+	}
+	highest := s.Revision
+	for _, via := range routes {
+		timed, cancel := context.WithTimeout(ctx, drainTimeout)
+		route, err := session.Call[protocol.Route](timed, via, protocol.RouteResolve, account)
+		cancel()
+		// "Could not tell" is not "no route", which matters for a key that may be in use elsewhere.
+		if err != nil && protocol.CodeOf(err) != protocol.NotFound && plan.Goal == Establish && m.Phrase == "" {
+			return err
+		}
+		if err != nil || route.Account != m.Account || route.VerifyDraft(m.Network, m.Now()) != nil {
+			continue
+		}
+		highest = max(highest, route.Revision)
+		if plan.Override || !s.Route.IsZero() && route.Revision <= s.Route.Revision {
+			continue
+		}
+		if plan.Goal == Establish && route.Revision > s.Revision {
+			return fault.New(fault.AccountExists, "this account already lives on relay %s", route.RelayID).
+				Try("recover it instead; its other devices will lose access").From(errOtherRelay)
+		}
+		if route.RelayID != s.Home.ID && route.RelayID != plan.To.ID {
+			return fault.New(fault.Refused, "the account was meanwhile moved to a third relay, %s", route.RelayID).From(errOtherRelay)
+		}
+	}
+	state, err := session.Call[protocol.DeviceState](ctx, conn, protocol.DeviceStateResolve, account)
+	if err != nil || state.Account != m.Account || state.Verify(m.Network) != nil {
+		state = protocol.DeviceState{}
+	}
+	if highest = max(highest, state.Revision); highest == s.Revision {
+		return ctx.Err()
+	}
+	return m.Update(func(next *Standing) {
+		next.Revision = max(next.Revision, highest)
+		if state.Revision > next.Devices.Revision && plan.Goal != Recover {
+			next.Devices = state // so that no device is dropped
+		}
+	})
+}
+
+func (m *Machine) publish(ctx context.Context, plan *Plan) (func(*profile.Tx), error) {
+	conn, err := m.admitted(ctx, plan)
+	if err != nil {
+		return nil, err
+	}
+	if !plan.Draft.IsZero() && plan.Draft.ExpiresAt <= m.Now().Unix() {
+		return nil, errLapsed
+	}
+	if plan.Draft.IsZero() {
+		if err := m.signRoute(ctx, conn, plan); err != nil {
+			return nil, err
+		}
+	}
+	route, err := session.Call[protocol.Route](ctx, conn, protocol.RoutePublish, plan.Draft)
+	if err != nil {
+		return nil, err
+	}
+	if err := session.Lied(protocol.RoutePublish, protocol.First(
+		protocol.Require(route.Completes(plan.Draft), "it is not the route that was sent"),
+		route.Verify(m.Network, conn.Descriptor.Key, m.Now()),
+	)); err != nil {
+		return nil, err
+	}
+	home := Home{conn.Target(), conn.Info.Name, plan.To.Embedded, conn.Info.Limits.MessageRetention}
+	return func(tx *profile.Tx) {
+		Remember(tx, conn)
+		var moved bool
+		m.Edit(tx, func(s *Standing) {
+			moved = s.Home.ID != "" && s.Home.ID != home.ID
+			s.arrive(home, route, plan.Devices, m.Now())
+			s.Certificate = plan.Devices.Certificates[slices.IndexFunc(plan.Devices.Certificates, m.isOwn)]
+		})
+		if moved {
+			m.Duties.Moved(tx)
+		}
+		tx.OnCommit(func() { m.Pool.Reset(home.ID) })
+	}, nil
+}
+
+func (m *Machine) signRoute(ctx context.Context, conn *session.Conn, plan *Plan) error {
+	if plan.Goal == Move {
+		if err := m.survey(ctx, conn, plan); err != nil {
+			return err
+		}
+	}
+	s, now := m.Standing(), m.Now()
+	if !plan.stagedLongEnough(now) || s.Devices.Revision > plan.Devices.Revision {
+		return errLapsed
+	}
+	revision, err := protocol.NextRevision(s.Revision, now)
+	if err != nil {
+		return err
+	}
+	hint := conn.Target().Hint()
+	if Reach(hint.Endpoint) != addrguard.Public { // routes are public, and private addresses are not
+		hint.Endpoint = ""
+	}
+	if plan.Draft, err = protocol.NewRoute(m.Network, m.Key, revision, hint, now, now.Add(life)); err != nil {
+		return err
+	}
+	return m.saveSigned(*plan, revision)
+}
+
+// Reach says how far an endpoint reaches.
+func Reach(endpoint string) addrguard.Class {
+	u, err := url.Parse(endpoint)
+	if err != nil {
+		return addrguard.Unusable
+	}
+	return addrguard.ClassifyHost(u.Hostname())
+}
+
+// arrive makes home the account's home.
+func (s *Standing) arrive(home Home, route protocol.Route, devices protocol.DeviceState, now time.Time) {
+	if s.Home.ID != home.ID {
+		s.leave(s.Home, now)
+		s.RetireTo = ""
+	}
+	s.Former = slices.DeleteFunc(s.Former, func(f Former) bool { return f.ID == home.ID })
+	s.Home, s.Route, s.Devices = home, route, devices
+	if home.Embedded {
+		s.EmbeddedID = home.ID
+	}
+}
+
+// leave remembers a relay that may still hold messages for the account.
+func (s *Standing) leave(home Home, now time.Time) {
+	if home.ID != "" {
+		const year = 365 * 24 * 60 * 60
+		s.Former = slices.DeleteFunc(s.Former, func(f Former) bool { return f.ID == home.ID })
+		s.Former = append(s.Former, Former{home, now.Add(time.Duration(min(home.Retention, year)) * time.Second)})
+	}
+}

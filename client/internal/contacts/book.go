@@ -1,0 +1,135 @@
+package contacts
+
+import (
+	"github.com/godwit-im/godwit/client/internal/account"
+	"github.com/godwit-im/godwit/client/internal/history"
+	"github.com/godwit-im/godwit/client/internal/inbox"
+	"github.com/godwit-im/godwit/client/internal/outbox"
+	"github.com/godwit-im/godwit/client/internal/wake"
+	"github.com/godwit-im/godwit/protocol"
+	"github.com/godwit-im/godwit/storage/profile"
+)
+
+// Book is the contacts of one profile.
+type Book struct {
+	self   *account.Self
+	outbox *outbox.Outbox
+	inbox  *inbox.Inbox
+	// nameless fires when somebody has been stored without a name.
+	nameless wake.Signal
+}
+
+// New returns the book, and registers it with the inbox and the outbox.
+func New(self *account.Self, out *outbox.Outbox, in *inbox.Inbox) *Book {
+	b := &Book{self: self, outbox: out, inbox: in}
+	in.Handle(protocol.TypeConsent, b.onConsent)
+	in.Handle(protocol.TypeGrant, b.fromContact(b.onGrant))
+	in.Handle(protocol.TypeDeviceStateChanged, b.fromContact(b.onDevicesChanged))
+	in.Handle(protocol.TypeContactCard, b.fromContact(b.onCard))
+	in.Handle(protocol.TypeContactSync, fromOwnDevice(b.onSync))
+	in.Handle(protocol.TypeRequestDismissed, fromOwnDevice(b.onDismissed))
+	out.Observe(b.onOutbox)
+	return b
+}
+
+// save stores a person, and brings their chat and request into line.
+func (b *Book) save(tx *profile.Tx, p Person) {
+	id, key := string(p.Account), tx.Blind(string(p.Account))
+	if p.Relation == Stranger {
+		keyring.Delete(tx, key)
+	}
+	if p.Relation == Stranger && p.UpdatedAt == 0 && !p.Blocked {
+		people.Delete(tx, key)
+	} else {
+		people.Put(tx, key, p)
+	}
+
+	chat, hasChat := history.GetChat(tx, id)
+	switch {
+	case hasChat && !p.Relation.granted() && len(history.Page(tx, chat, nil, false, 1)) == 0:
+		history.DeleteChat(tx, id)
+	case hasChat || p.Relation.granted():
+		history.PutChat(tx, id, history.Direct, p.look(), b.self.Now())
+	}
+
+	if request, ok := history.GetRequest(tx, id); p.Relation != Asking && p.Relation != Asked {
+		history.DeleteRequest(tx, id)
+	} else if ok && request.Name != p.Name() {
+		request.Name = p.Name()
+		history.PutRequest(tx, request)
+	}
+	history.Log(tx, history.Change{Type: history.ContactChanged, Chat: id})
+	b.outbox.WakeChat(tx, id)
+	if p.Relation != Stranger && p.FirstName == "" {
+		tx.OnCommit(b.nameless.Fire)
+	}
+}
+
+// Send queues an encrypted object of any type for a contact, or for the user's own devices. It goes
+// ahead of queued chat messages. purpose is how the outbox lists it; if empty, it is not listed.
+func Send[T any](tx *profile.Tx, b *Book, to protocol.AccountID, purpose, typ string, body T) (string, error) {
+	content, err := protocol.Typed(typ, body)
+	if err != nil {
+		return "", err
+	}
+	return b.queue(tx, outbox.Entry{Chat: string(to), Purpose: purpose, Content: content}), nil
+}
+
+func (b *Book) queue(tx *profile.Tx, e outbox.Entry) string {
+	if e.Kind = history.Direct; e.Purpose == "" {
+		e.Purpose, e.Quiet = "update", true
+	}
+	return b.outbox.Add(tx, e)
+}
+
+// sendQuietly is [Send] for housekeeping made of stored, and so valid, parts.
+func sendQuietly[T any](tx *profile.Tx, b *Book, to protocol.AccountID, typ string, body T) {
+	content := protocol.MustEncode(body).With("$type", protocol.MustEncode(typ))
+	b.queue(tx, outbox.Entry{Chat: string(to), Content: content})
+}
+
+// onOutbox keeps an outgoing request in step with its consent.
+func (b *Book) onOutbox(tx *profile.Tx, e outbox.Entry) {
+	request, ok := history.GetRequest(tx, e.Chat)
+	if !ok || request.Sent != e.ID {
+		return
+	}
+	history.Log(tx, history.Change{Type: history.RequestChanged, Chat: e.Chat})
+	if e.State == outbox.Canceled {
+		b.end(tx, Get(tx, request.Account))
+	}
+}
+
+// Resent records that a failed or canceled entry has been queued again under another ID.
+func (b *Book) Resent(tx *profile.Tx, old outbox.Entry, id string) {
+	if request, ok := history.GetRequest(tx, old.Chat); ok && request.Sent == old.ID {
+		p := Get(tx, request.Account)
+		p.Sent, request.Sent = id, id
+		history.PutRequest(tx, request)
+		b.save(tx, p)
+	}
+}
+
+var errStranger = protocol.Errorf(protocol.Forbidden, "its sender is not a contact")
+
+// fromContact lets through only what a person who may write has sent to the user.
+func (b *Book) fromContact(handle func(*profile.Tx, inbox.Incoming, Person) error) inbox.Handler {
+	return func(tx *profile.Tx, in inbox.Incoming) error {
+		if in.Own {
+			return nil
+		}
+		if p := Get(tx, in.Envelope.From); p.Relation.granted() {
+			return handle(tx, in, p)
+		}
+		return errStranger
+	}
+}
+
+func fromOwnDevice(handle inbox.Handler) inbox.Handler {
+	return func(tx *profile.Tx, in inbox.Incoming) error {
+		if !in.Self {
+			return protocol.Errorf(protocol.Forbidden, "only the account's own devices may send this")
+		}
+		return handle(tx, in)
+	}
+}

@@ -1,0 +1,176 @@
+package contacts
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/godwit-im/godwit/client/internal/history"
+	"github.com/godwit-im/godwit/client/internal/inbox"
+	"github.com/godwit-im/godwit/protocol"
+	"github.com/godwit-im/godwit/storage/profile"
+)
+
+func (b *Book) onConsent(tx *profile.Tx, in inbox.Incoming) error {
+	var consent protocol.Consent
+	if err := protocol.Decode(in.Content, &consent); err != nil {
+		return err
+	}
+	if in.Own {
+		return b.onOwnConsent(tx, in, consent)
+	}
+	network, now := b.self.Network, b.self.Now()
+	p, c := Get(tx, in.Envelope.From), credentialsOf(tx, in.Envelope.From)
+	if err := protocol.First(
+		protocol.Require(!p.Blocked, "its sender is blocked"),
+		protocol.Require(p.Relation != Stranger || history.GetTotals(tx).Requests < history.MaxRequests, "too many requests are waiting"),
+		consent.Verify(network, in.Envelope, now),
+		consent.DeviceState.Follows(c.Devices),
+	); err != nil {
+		return err
+	}
+	grant, err := c.GrantFrom.Select(network, consent.Grant, consent.DeviceState.Current(network, now), now)
+	if err != nil {
+		return err
+	}
+	c.GrantFrom = grant
+	b.takeDevices(tx, p, &c, consent.DeviceState)
+	b.takeCardJSON(&c, p.Account, consent.Card)
+	c.save(tx, p.Account)
+
+	was := p.Relation
+	p.Relation = was.theyConsent()
+	p.sawName(consent.Name)
+	switch {
+	case p.Relation == Asking:
+		request := history.Request{
+			ID: string(p.Account), Kind: history.ContactRequest, Incoming: true, Account: p.Account, Name: p.Name(), At: now,
+		}
+		if consent.Note != nil {
+			request.Note = *consent.Note
+		}
+		history.PutRequest(tx, request)
+		b.inbox.Arrived(tx)
+		b.save(tx, p)
+		return nil
+	case was == Asked:
+		history.AddNotice(tx, string(p.Account), history.NoticeEvent, p.Name()+" is now a contact.", now)
+	case !consent.Answer && !p.Reconnect:
+		p.Reconnect = true
+		history.AddNotice(tx, string(p.Account), history.NoticeReconnect, p.Name()+" wants to reconnect.", now)
+	}
+	b.share(tx, p)
+	return nil
+}
+
+// onOwnConsent learns that another of our devices has asked someone, so that the answer is expected here too.
+func (b *Book) onOwnConsent(tx *profile.Tx, in inbox.Incoming, consent protocol.Consent) error {
+	p, c := Get(tx, in.Envelope.To), credentialsOf(tx, in.Envelope.To)
+	if err := consent.Verify(b.self.Network, in.Envelope, b.self.Now()); err != nil || in.Self {
+		return err
+	}
+	next, changed := p.Relation.weConsent()
+	if !changed && !p.Reconnect || p.Relation == Stranger && p.UpdatedAt > in.Envelope.CreatedAt {
+		return nil
+	}
+	p.Relation, p.Reconnect, c.GrantTo = next, false, consent.Grant
+	c.save(tx, p.Account)
+	if next == Asked {
+		history.PutRequest(tx, history.Request{
+			ID: string(p.Account), Kind: history.ContactRequest, Account: p.Account, Name: p.Name(), At: b.self.Now(),
+		})
+	}
+	b.save(tx, p)
+	return nil
+}
+
+// takeCardJSON keeps a card that came with something else, and ignores one that is not valid.
+func (b *Book) takeCardJSON(c *credentials, account protocol.AccountID, doc protocol.Doc) {
+	var card protocol.Card
+	if doc != nil && protocol.Decode(doc, &card) == nil && card.Verify(b.self.Network, account, b.self.Now()) == nil {
+		c.takeCard(card)
+	}
+}
+
+// takeDevices keeps a verified device state that follows the stored one, and tells of new devices.
+func (b *Book) takeDevices(tx *profile.Tx, p Person, c *credentials, state protocol.DeviceState) {
+	known := map[protocol.DeviceIdentity]bool{}
+	for _, cert := range c.Devices.Certificates {
+		known[cert.DeviceIdentity] = true
+	}
+	isNew := func(cert protocol.Certificate) bool { return !known[cert.DeviceIdentity] }
+	if p.Relation == Active && !c.Devices.IsZero() && slices.ContainsFunc(state.Certificates, isNew) {
+		history.AddNotice(tx, string(p.Account), history.NoticeDevice, p.Name()+" has a new device.", b.self.Now())
+	}
+	if state.Revision > c.Devices.Revision {
+		c.RefusedAt = time.Time{}
+	}
+	c.Devices, c.CheckedAt = state, b.self.Now()
+}
+
+func (b *Book) onGrant(tx *profile.Tx, in inbox.Incoming, p Person) error {
+	var offered protocol.Grant
+	if err := protocol.Decode(in.Content, &offered); err != nil {
+		return err
+	}
+	if offered.Grantor != p.Account || offered.Grantee != b.self.Account {
+		return protocol.Errorf(protocol.BadRequest, "the grant is between other accounts")
+	}
+	network, now, c := b.self.Network, b.self.Now(), credentialsOf(tx, p.Account)
+	devices := c.Devices.Current(network, now)
+	for id := range offered.Signatures {
+		if _, known := devices[id]; !known && !in.LookedUp {
+			return inbox.Lookup(func(ctx context.Context) error {
+				return b.refreshDevices(ctx, p.Account, protocol.Authorization{Grant: offered})
+			})
+		}
+	}
+	grant, err := c.GrantFrom.Select(network, offered, devices, now)
+	if err != nil || grant.JSON().Equal(c.GrantFrom.JSON()) {
+		return err
+	}
+	c.GrantFrom, c.RefusedAt = grant.Prune(network, devices), time.Time{}
+	c.save(tx, p.Account)
+	b.save(tx, p)
+	return nil
+}
+
+func (b *Book) onDevicesChanged(tx *profile.Tx, in inbox.Incoming, p Person) error {
+	var hint protocol.Revision
+	if err := protocol.Decode(in.Content, &hint); err != nil {
+		return err
+	}
+	c := credentialsOf(tx, p.Account)
+	if hint.Revision <= max(c.Hinted, c.Devices.Revision) {
+		return nil
+	}
+	// One quick try, so that the chat tells of a new device at once. The hint is kept if that
+	// fails, and the next message to them tries again.
+	if !in.LookedUp && b.self.Now().Sub(c.CheckedAt) > time.Second {
+		return inbox.Lookup(func(ctx context.Context) error {
+			timed, cancel := context.WithTimeout(ctx, quickLookup)
+			defer cancel()
+			_ = b.refreshDevices(timed, p.Account, protocol.Authorization{Grant: c.GrantFrom})
+			return ctx.Err()
+		})
+	}
+	c.Hinted = hint.Revision
+	c.save(tx, p.Account)
+	return nil
+}
+
+func (b *Book) onCard(tx *profile.Tx, in inbox.Incoming, p Person) error {
+	var update protocol.ContactCard
+	if err := protocol.Decode(in.Content, &update); err != nil {
+		return err
+	}
+	c := credentialsOf(tx, p.Account)
+	b.takeCardJSON(&c, p.Account, in.Content.Get("card"))
+	c.save(tx, p.Account)
+	if p.Nickname != "" && update.Name != "" && update.Name != p.Nickname && !p.Blocked {
+		history.AddNotice(tx, string(p.Account), history.NoticeEvent, p.Name()+" now goes by "+update.Name+".", b.self.Now())
+	}
+	p.sawName(update.Name)
+	b.save(tx, p)
+	return nil
+}

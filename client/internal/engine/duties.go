@@ -1,0 +1,86 @@
+package engine
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/godwit-im/godwit/client/internal/session"
+	"github.com/godwit-im/godwit/protocol"
+	"github.com/godwit-im/godwit/storage/profile"
+)
+
+// formerTimeout bounds the wait for a former home, which may be gone for good.
+const formerTimeout = 5 * time.Second
+
+// duties is the engine as the machine's [account.Duties].
+type duties struct{ *Engine }
+
+func (d duties) Drain(ctx context.Context) error {
+	conn, err := d.HomeConn(ctx)
+	if err != nil {
+		return err
+	}
+	return d.fetchHome(ctx, conn)
+}
+
+func (d duties) Moved(tx *profile.Tx) {
+	d.Contacts.Announce(tx)
+	tx.OnCommit(d.Outbox.Wake)
+}
+
+func (d duties) Tell(ctx context.Context) error {
+	relays, err := profile.Read(d.Store, d.hosts)
+	if err != nil {
+		return err
+	}
+	s := d.Standing()
+	for _, former := range s.Former {
+		relays = append(relays, former.Target)
+	}
+	var calls errgroup.Group
+	calls.SetLimit(8)
+	calls.Go(func() error { return d.Contacts.IntroduceAll(ctx) })
+	told := map[protocol.RelayID]bool{s.Home.ID: true}
+	for _, relay := range relays {
+		if told[relay.ID] || relay.Endpoint == "" {
+			continue
+		}
+		told[relay.ID] = true
+		calls.Go(func() error {
+			// A refusal is no failure: if the relay is only down, the home relay goes on trying.
+			if _, err := d.Introduce(ctx, protocol.IntroduceParams{Relay: new(relay.Hint())}); protocol.CodeOf(err) == "" {
+				return err
+			}
+			return nil
+		})
+	}
+	return calls.Wait()
+}
+
+func (d duties) CatchUp(ctx context.Context) error {
+	d.Pool.Retry()
+	d.fetchFormer(ctx)
+	return d.Drain(ctx)
+}
+
+// fetchFormer fetches from those former homes that answer.
+func (e *Engine) fetchFormer(ctx context.Context) {
+	var fetches sync.WaitGroup
+	defer fetches.Wait()
+	for _, former := range e.Standing().Former {
+		fetches.Go(func() {
+			timed, cancel := context.WithTimeout(ctx, formerTimeout)
+			defer cancel()
+			conn, err := e.Pool.Conn(timed, former.Target)
+			if err == nil {
+				err = e.Inbox.Fetch(ctx, conn)
+			}
+			if err != nil {
+				e.Log.Info("a former home was not read", "relay", former.ID, "error", session.Explain(err))
+			}
+		})
+	}
+}

@@ -1,0 +1,85 @@
+package engine
+
+import (
+	"bytes"
+	"strconv"
+	"time"
+
+	"github.com/godwit-im/godwit/client/internal/fault"
+	"github.com/godwit-im/godwit/client/internal/history"
+	"github.com/godwit-im/godwit/client/internal/outbox"
+	"github.com/godwit-im/godwit/protocol"
+	"github.com/godwit-im/godwit/storage/profile"
+)
+
+// maxEscapedText is the most that a text may take up as JSON, where a control character is six
+// bytes, and still fit an envelope.
+const maxEscapedText = 160 << 10
+
+// Queue adds a message that the user wrote to its chat and to the outbox. Its ID, chat, text,
+// format and reply target are set. If that ID is stored already, nothing happens.
+func (e *Engine) Queue(tx *profile.Tx, m history.Message) error {
+	chat, ok := history.GetChat(tx, m.Chat)
+	switch parent, _ := history.Get(tx, m.ReplyTo); {
+	case history.Has(tx, m.ID):
+		return nil
+	case !ok:
+		return ErrNoChat
+	case chat.ReadOnly:
+		return fault.New(fault.NotAllowed, "nothing can be sent to %s: %s", chat.Name, chat.Note)
+	case m.ReplyTo != "" && (parent.Chat != m.Chat || parent.Notice != ""):
+		return fault.New(fault.NotFound, "the message to reply to is not in this chat")
+	case len(protocol.MustEncode(m.Text)) > maxEscapedText:
+		return fault.New(fault.TooLong, "the message has too many control characters to be sent")
+	}
+	m.From, m.Device, m.Mine, m.SentAt = e.Account, e.DeviceID, true, e.Now()
+	m.LocalID, m.Seq, m.State = m.ID, history.NextSeq(tx, m.Chat), string(outbox.Queued)
+	if module := e.modules[chat.Kind]; module != nil {
+		if err := module.Compose(tx, &m); err != nil {
+			return err
+		}
+	}
+	history.Append(tx, m, m.SentAt)
+	e.Outbox.Add(tx, outbox.Entry{ID: m.ID, Chat: m.Chat, Kind: chat.Kind})
+	return nil
+}
+
+// ErrNoChat is the refusal of a chat ID that is not stored.
+var ErrNoChat = fault.New(fault.NotFound, "there is no such chat")
+
+// keyUse is what a sender's key was used for.
+type keyUse struct {
+	Message string
+	Digest  []byte
+	At      time.Time
+}
+
+const (
+	keyUses  = profile.Table[keyUse]("send_keys")           // by blinded chat and key
+	keyOrder = profile.Table[profile.Key]("send_key_order") // oldest first
+
+	keyLife = 365 * 24 * time.Hour
+)
+
+// QueueOnce is [Engine.Queue], unless key has been used in the chat: then it returns the ID of that
+// earlier message, whose content must be the same.
+func (e *Engine) QueueOnce(tx *profile.Tx, m history.Message, key string) (string, error) {
+	now, slot := e.Now(), tx.Blind(m.Chat, key)
+	digest := tx.Blind(m.Text, m.ReplyTo, strconv.FormatBool(m.Markdown))
+	for place, slot := range keyOrder.Scan(tx, profile.Range{}) {
+		if use, _ := keyUses.Get(tx, slot); now.Sub(use.At) < keyLife {
+			break
+		}
+		keyUses.Delete(tx, slot)
+		keyOrder.Delete(tx, place)
+	}
+	if use, ok := keyUses.Get(tx, slot); ok {
+		if !bytes.Equal(use.Digest, digest) {
+			return "", fault.New(fault.KeyConflict, "this key was already used for another message, %s", use.Message).Try("use a new key for new content")
+		}
+		return use.Message, nil
+	}
+	keyUses.Put(tx, slot, keyUse{m.ID, digest, now})
+	keyOrder.Put(tx, profile.Number(keyOrder.Next(tx)), slot)
+	return m.ID, e.Queue(tx, m)
+}

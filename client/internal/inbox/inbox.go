@@ -1,0 +1,199 @@
+// Package inbox reads the account's timeline from a relay, opens each entry, and hands it to the
+// handler for its type. An entry's effects commit together with the position that passes it.
+package inbox
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/godwit-im/godwit/client/internal/account"
+	"github.com/godwit-im/godwit/client/internal/history"
+	"github.com/godwit-im/godwit/client/internal/session"
+	"github.com/godwit-im/godwit/protocol"
+	"github.com/godwit-im/godwit/storage/profile"
+)
+
+// Incoming is a message whose signature has been verified and whose content has been decrypted.
+type Incoming struct {
+	Envelope protocol.Envelope
+	Content  protocol.Doc
+	// Own is set if a current device of the user's account sent it; Self, if also to that account.
+	// Nothing from a former device reaches a handler.
+	Own, Self bool
+	// LookedUp is set when the handler runs again after its [Lookup].
+	LookedUp bool
+	// AfterGap is set if, not long ago, messages expired on the relay before they were fetched.
+	AfterGap bool
+}
+
+// Handler applies one message. It returns an error only before it has written anything: a [Lookup]
+// if it needs the network first, and any other to reject that one message.
+type Handler func(tx *profile.Tx, in Incoming) error
+
+// Lookup runs outside the transaction, and then the handler runs once more. Until it succeeds or is
+// refused for good, nothing behind its message is applied.
+type Lookup func(ctx context.Context) error
+
+func (Lookup) Error() string { return "a lookup is needed" }
+
+// position is how far one relay's timeline has been applied.
+type position struct {
+	// Next is one more than the last sequence applied.
+	Next int64
+	// GapAt is when a gap was last reported, and GapNext what Next was then.
+	GapAt   time.Time `json:",omitzero"`
+	GapNext int64     `json:",omitzero"`
+}
+
+const (
+	positions = profile.Table[position]("inbox_positions") // by blinded relay ID
+	seen      = profile.Table[bool]("inbox_seen")          // by blinded sender and message ID
+
+	pageSize = 200
+)
+
+// Inbox is the inbox of one profile. Register handlers before it is used.
+type Inbox struct {
+	self     *account.Self
+	log      *slog.Logger
+	handlers map[string]Handler
+	certs    certificateCache
+	arrivals atomic.Int64
+
+	mu    sync.Mutex
+	turns map[protocol.RelayID]chan struct{}
+}
+
+// New returns an inbox that ignores every type of message.
+func New(self *account.Self, log *slog.Logger) *Inbox {
+	return &Inbox{self: self, log: log, handlers: map[string]Handler{}, turns: map[protocol.RelayID]chan struct{}{}}
+}
+
+// Handle registers the handler for a $type.
+func (b *Inbox) Handle(typ string, handler Handler) { b.handlers[typ] = handler }
+
+// Arrived counts a message or a request from somebody else, once tx has committed.
+func (b *Inbox) Arrived(tx *profile.Tx) { tx.OnCommit(func() { b.arrivals.Add(1) }) }
+
+// TakeArrivals returns the count, and resets it.
+func (b *Inbox) TakeArrivals() int { return int(b.arrivals.Swap(0)) }
+
+// Fetch applies all that a relay holds for this device.
+func (b *Inbox) Fetch(ctx context.Context, conn *session.Conn) error {
+	relay := conn.Descriptor.RelayID
+	release, err := b.takeTurn(ctx, relay)
+	if err != nil {
+		return err
+	}
+	defer release()
+	pos, err := profile.Read(b.self.Store, func(tx *profile.Tx) position {
+		pos, _ := positions.Get(tx, tx.Blind(string(relay)))
+		return pos
+	})
+	for more := true; more && err == nil; {
+		var page page
+		page, err = b.readPage(ctx, conn, pos.Next-1)
+		if protocol.CodeOf(err) == protocol.BadRequest && pos.Next > 0 {
+			// The relay has lost its data, and counts from the start. What was seen stays seen.
+			pos, err = position{}, nil
+			continue
+		}
+		if more = page.more; err == nil {
+			err = b.apply(ctx, relay, &pos, page)
+		}
+	}
+	return err
+}
+
+func (b *Inbox) takeTurn(ctx context.Context, relay protocol.RelayID) (release func(), err error) {
+	b.mu.Lock()
+	turn := b.turns[relay]
+	if turn == nil {
+		turn = make(chan struct{}, 1)
+		b.turns[relay] = turn
+	}
+	b.mu.Unlock()
+	select {
+	case turn <- struct{}{}:
+		return func() { <-turn }, nil
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
+}
+
+// apply commits a page in one transaction, or in one more for each lookup that it needs.
+func (b *Inbox) apply(ctx context.Context, relay protocol.RelayID, pos *position, p page) error {
+	for items := p.items; ; {
+		var lookup Lookup
+		next := *pos
+		err := b.self.Store.Update(func(tx *profile.Tx) error {
+			if p.gap {
+				b.noteGap(tx, &next)
+			}
+			for ; len(items) > 0; items = items[1:] {
+				items[0].AfterGap = b.self.Now().Sub(next.GapAt) < 30*24*time.Hour
+				if lookup = b.applyItem(tx, items[0]); lookup != nil {
+					break
+				}
+				next.Next = items[0].sequence + 1
+			}
+			if next != *pos {
+				positions.Put(tx, tx.Blind(string(relay)), next)
+			}
+			return nil
+		})
+		if *pos, p.gap = next, false; err != nil || lookup == nil {
+			return err
+		}
+		if err := lookup(ctx); err != nil && !session.Lasting(err) {
+			return err
+		}
+		items[0].LookedUp = true
+	}
+}
+
+// noteGap tells the user once, though the relay reports a gap until the position has passed it.
+func (b *Inbox) noteGap(tx *profile.Tx, pos *position) {
+	now := b.self.Now()
+	if pos.GapAt.IsZero() || pos.GapNext != pos.Next && now.Sub(pos.GapAt) > time.Hour {
+		history.AddNotice(tx, string(b.self.Account), history.NoticeGap,
+			"Some messages expired on the relay before this device fetched them.", now)
+		pos.GapAt, pos.GapNext = now, pos.Next
+	}
+}
+
+// applyItem returns the lookup that the item needs, or nil once it has been dealt with.
+func (b *Inbox) applyItem(tx *profile.Tx, it item) Lookup {
+	err := it.err
+	key := tx.Blind(string(it.Envelope.From), string(it.Envelope.MessageID))
+	if err == nil && !seen.Has(tx, key) {
+		err = b.dispatch(tx, it.Incoming)
+		if lookup, ok := errors.AsType[Lookup](err); ok && !it.LookedUp {
+			return lookup
+		}
+		seen.Put(tx, key, true)
+	}
+	if err != nil {
+		b.log.Warn("a message was rejected", "sequence", it.sequence, "error", err)
+	}
+	return nil
+}
+
+func (b *Inbox) dispatch(tx *profile.Tx, in Incoming) error {
+	typ, err := in.Content.Type()
+	handler := b.handlers[typ]
+	if err != nil || handler == nil || in.Envelope.FromDevice == b.self.DeviceID {
+		return err
+	}
+	if in.Own = in.Envelope.From == b.self.Account; in.Own {
+		if _, current := b.self.Devices()[in.Envelope.FromDevice]; !current {
+			return Lookup(b.self.RefreshDevices)
+		}
+		in.Self = in.Envelope.To == b.self.Account
+	}
+	return handler(tx, in)
+}

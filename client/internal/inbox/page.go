@@ -1,0 +1,118 @@
+package inbox
+
+import (
+	"context"
+	"runtime"
+	"sync"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/godwit-im/godwit/client/internal/session"
+	"github.com/godwit-im/godwit/protocol"
+)
+
+type page struct {
+	items     []item
+	more, gap bool
+}
+
+// item is a timeline entry. If err is set, it is to be rejected.
+type item struct {
+	Incoming
+	sequence int64
+	err      error
+}
+
+// readPage fetches the entries after a position, and opens them on all cores.
+func (b *Inbox) readPage(ctx context.Context, conn *session.Conn, after int64) (page, error) {
+	params := protocol.MustEncode(protocol.SyncParams{After: &after, Limit: new(int64(pageSize))})
+	doc, err := conn.Raw(ctx, protocol.TimelineSync, params)
+	if err != nil {
+		return page{}, err
+	}
+	var wire protocol.TimelinePage
+	if err := protocol.DecodeNullable(doc, &wire, func(string) bool { return true }); err != nil {
+		return page{}, session.Lied(protocol.TimelineSync, err)
+	}
+	signers := protocol.Devices{}
+	for _, doc := range wire.Certificates {
+		if id, cert, err := b.certs.verified(b.self.Network, doc); err == nil {
+			signers[id] = cert
+		}
+	}
+	p := page{make([]item, len(wire.Items)), wire.HasMore && len(wire.Items) > 0, wire.HasGap}
+	for i, doc := range wire.Items {
+		sequence, err := protocol.ParseInteger(string(doc.Get("sequence")))
+		if err != nil || sequence <= after {
+			return page{}, session.Lied(protocol.TimelineSync, protocol.Require(false, "its entries are out of order"))
+		}
+		p.items[i].sequence, after = sequence, sequence
+	}
+	var workers errgroup.Group
+	workers.SetLimit(runtime.GOMAXPROCS(0))
+	for i, doc := range wire.Items {
+		workers.Go(func() error {
+			p.items[i].Incoming, p.items[i].err = b.open(doc, signers)
+			return nil
+		})
+	}
+	return p, workers.Wait()
+}
+
+func (b *Inbox) open(doc protocol.Doc, signers protocol.Devices) (in Incoming, err error) {
+	var entry protocol.TimelineEntry
+	if err := protocol.Decode(doc, &entry); err != nil {
+		return in, err
+	}
+	self, envelope := b.self, entry.Envelope
+	signer, ok := signers[envelope.FromDevice]
+	if err := protocol.First(
+		protocol.Require(ok, "the sender's certificate is missing or not valid"),
+		protocol.Require(envelope.To == self.Account || envelope.From == self.Account, "it is between other accounts"),
+		protocol.Require(entry.KeyBox.Device == self.DeviceID, "its key box is for another device"),
+	); err != nil {
+		return in, err
+	}
+	if err := envelope.Verify(self.Network, signer); err != nil {
+		return in, err
+	}
+	plaintext, err := envelope.Open(self.Network, entry.KeyBox, self.Account, self.Device.EncryptionKey())
+	if err != nil {
+		return in, err
+	}
+	in.Envelope = envelope
+	in.Content, err = protocol.Canonical(plaintext)
+	return in, err
+}
+
+// certificateCache saves verifying the same few certificates for every page.
+type certificateCache struct {
+	mu    sync.Mutex
+	known map[string]verifiedCertificate
+}
+
+type verifiedCertificate struct {
+	id   protocol.DeviceID
+	cert protocol.Certificate
+}
+
+func (c *certificateCache) verified(n protocol.Network, doc protocol.Doc) (protocol.DeviceID, protocol.Certificate, error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	v, ok := c.known[string(doc)]
+	if ok {
+		return v.id, v.cert, nil
+	}
+	if err := protocol.Decode(doc, &v.cert); err != nil {
+		return "", v.cert, err
+	}
+	if err := v.cert.Verify(n); err != nil {
+		return "", v.cert, err
+	}
+	if c.known == nil || len(c.known) >= 1024 {
+		c.known = map[string]verifiedCertificate{}
+	}
+	v.id = v.cert.ID(n)
+	c.known[string(doc)] = v
+	return v.id, v.cert, nil
+}

@@ -1,0 +1,128 @@
+package outbox
+
+import (
+	"context"
+	"log/slog"
+	"sync"
+	"time"
+
+	"github.com/godwit-im/godwit/client/internal/history"
+	"github.com/godwit-im/godwit/client/internal/wake"
+	"github.com/godwit-im/godwit/protocol"
+	"github.com/godwit-im/godwit/storage/profile"
+)
+
+// Carrier sends the entries of one kind of chat. Its methods run outside any transaction, and for
+// one entry of a chat at a time.
+type Carrier interface {
+	// Seal returns Sealed once the entry's relay is connected; else Held or Refused.
+	Seal(ctx context.Context, e Entry) Event
+	// Submit sends the attempt's stored bytes. The state is Submitting on the first try, and
+	// SubmissionUnknown after that, when only proof may lead to Undelivered or Refused.
+	Submit(ctx context.Context, e Entry) Event
+}
+
+// Checker is a [Carrier] whose entries can be RelayAccepted.
+type Checker interface {
+	// Check asks what became of an accepted entry. It returns the zero event if there is no news.
+	Check(ctx context.Context, e Entry) Event
+}
+
+// Outbox is the outbox of one profile. Register carriers and observers before it is used.
+type Outbox struct {
+	// Home returns the account's home relay.
+	Home func() protocol.RelayID
+
+	store     *profile.Store
+	now       func() time.Time
+	log       *slog.Logger
+	carriers  map[history.Kind]Carrier
+	observers []func(*profile.Tx, Entry)
+
+	mu      sync.Mutex
+	lanes   map[string]*lane
+	checks  lane
+	ctx     context.Context // nil unless Run is running
+	running sync.WaitGroup
+	rested  wake.Signal
+}
+
+// New returns an outbox that sends nothing until it runs.
+func New(store *profile.Store, now func() time.Time, log *slog.Logger) *Outbox {
+	return &Outbox{store: store, now: now, log: log, carriers: map[history.Kind]Carrier{}, lanes: map[string]*lane{}}
+}
+
+// Carry registers the carrier for a kind of chat.
+func (o *Outbox) Carry(kind history.Kind, carrier Carrier) { o.carriers[kind] = carrier }
+
+// Observe has fn called in every transaction that changes an entry, with the entry as it now is.
+func (o *Outbox) Observe(fn func(*profile.Tx, Entry)) { o.observers = append(o.observers, fn) }
+
+// Add queues an entry, of which the fields up to Quiet are set. A missing ID is made up and returned.
+// For a chat message, the caller has added that to the history in state Queued.
+func (o *Outbox) Add(tx *profile.Tx, e Entry) string {
+	if e.ID == "" {
+		e.ID = history.NewID()
+	}
+	e.Number, e.QueuedAt, e.State = entries.Next(tx), o.now(), Queued
+	e.Reason, e.MayHaveArrived, e.Attempt = "", false, nil
+	store(tx, Entry{}, e)
+	// A new message does not end the back-off of those before it; an entry that goes ahead of them does.
+	tx.OnCommit(func() { o.start(e.Chat, e.Purpose != "") })
+	return e.ID
+}
+
+// Apply applies an event to an entry that was read in this transaction, and returns the result.
+func (o *Outbox) Apply(tx *profile.Tx, old Entry, ev Event) Entry {
+	e := Next(old, ev)
+	if e.State == old.State && e.Reason == old.Reason {
+		return old
+	}
+	store(tx, old, e)
+	mirror(tx, e)
+	for _, observe := range o.observers {
+		observe(tx, e)
+	}
+	if e.State == RelayAccepted && !e.Attempt.Pushed {
+		tx.OnCommit(o.checkSoon)
+	}
+	if old.State == RelayAccepted && e.State != RelayAccepted || e.State.Final() {
+		tx.OnCommit(func() { o.start(e.Chat, true) }) // it no longer holds up the next
+	}
+	return e
+}
+
+// End cancels what is still queued for a chat. What has been sent runs its course.
+func (o *Outbox) End(tx *profile.Tx, chat, reason string) {
+	for _, e := range Unsent(tx, chat) {
+		if e.State == Queued {
+			o.Apply(tx, e, Event{Kind: Withdrawn, Reason: reason})
+		}
+	}
+}
+
+// settle applies the outcome of a network call, unless the entry has moved on meanwhile.
+func (o *Outbox) settle(was Entry, ev Event) (e Entry, err error) {
+	err = o.store.Update(func(tx *profile.Tx) error {
+		var ok bool
+		if e, ok = Get(tx, was.ID); ok && e.attemptID() == was.attemptID() {
+			e = o.Apply(tx, e, ev)
+		}
+		return nil
+	})
+	return e, err
+}
+
+// Recover marks what a killed process was submitting as unconfirmed.
+func (o *Outbox) Recover() error {
+	return o.store.Update(func(tx *profile.Tx) error {
+		for _, e := range heads(tx) {
+			if e.State == Submitting {
+				o.Apply(tx, e, interrupted)
+			}
+		}
+		return nil
+	})
+}
+
+var interrupted = Event{Kind: NoAnswer, Reason: "Godwit stopped before the relay answered"}

@@ -1,0 +1,143 @@
+// Package session connects a client to relays: it verifies who they are, signs in, makes calls over
+// WebSocket or HTTPS, notices dead links and reconnects.
+//
+// A relay's refusal is a bare [*protocol.Error]. Every other failure is a [*fault.Error] that wraps
+// none, so [protocol.CodeOf] tells "it said no" from "no answer" and from "its answer was wrong".
+package session
+
+import (
+	"context"
+	"errors"
+	"sync"
+	"time"
+
+	"github.com/godwit-im/godwit/client/internal/fault"
+	"github.com/godwit-im/godwit/protocol"
+)
+
+const (
+	callTimeout = 30 * time.Second
+	// PollInterval is how often a relay without WebSocket is asked for news.
+	PollInterval = 2 * time.Second
+)
+
+// ErrNotSent is in the chain of a failure that came before any of the request was written.
+var ErrNotSent = errors.New("the request was not sent")
+
+// Conn is a connection to a verified relay. Once it fails it stays closed.
+type Conn struct {
+	Descriptor protocol.Descriptor
+	// Info is as of signing in.
+	Info      protocol.Info
+	RoundTrip time.Duration
+
+	dialer   *Dialer
+	audience protocol.Audience
+	https    *httpsTransport
+	socket   *socket // nil where the relay has no WebSocket
+
+	ctx   context.Context
+	close context.CancelCauseFunc
+
+	mu       sync.Mutex
+	token    string
+	renewIn  time.Duration
+	handlers map[*handler]struct{}
+}
+
+type handler struct {
+	method string
+	fn     func(protocol.Doc)
+}
+
+// Target returns how to reach the relay again.
+func (c *Conn) Target() Target {
+	return Target{c.Descriptor.RelayID, c.Descriptor.Key, c.https.endpoint}
+}
+
+// Pushes reports whether the relay sends notifications here. If not, poll every [PollInterval].
+func (c *Conn) Pushes() bool { return c.socket != nil }
+
+// Done is closed when the connection has ended.
+func (c *Conn) Done() <-chan struct{} { return c.ctx.Done() }
+
+// Err says why the connection ended, or is nil.
+func (c *Conn) Err() error { return context.Cause(c.ctx) }
+
+// Close ends the connection.
+func (c *Conn) Close() { c.close(fault.New(fault.Unreachable, "the connection was closed")) }
+
+// On calls fn with the parameters of each notification of one method, until remove is called.
+// fn must not block.
+func (c *Conn) On(method string, fn func(params protocol.Doc)) (remove func()) {
+	h := &handler{method, fn}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.handlers[h] = struct{}{}
+	return func() {
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		delete(c.handlers, h)
+	}
+}
+
+func (c *Conn) notified(n protocol.Request) {
+	var matched []*handler
+	c.mu.Lock()
+	for h := range c.handlers {
+		if h.method == n.Method {
+			matched = append(matched, h)
+		}
+	}
+	c.mu.Unlock()
+	for _, h := range matched {
+		h.fn(n.Params)
+	}
+}
+
+// Raw makes a call, and returns its result unread. params may be nil.
+func (c *Conn) Raw(ctx context.Context, method protocol.Method, params protocol.Doc) (result protocol.Doc, err error) {
+	if c.Err() != nil {
+		return nil, fault.New(fault.Unreachable, "%v", c.Err()).From(ErrNotSent)
+	}
+	timed, cancel := context.WithTimeout(ctx, callTimeout)
+	defer cancel()
+	defer context.AfterFunc(c.ctx, cancel)()
+	c.mu.Lock()
+	token := c.token
+	c.mu.Unlock()
+	if c.socket != nil {
+		result, err = c.socket.call(timed, method.Name, params)
+	} else {
+		result, err = c.https.call(timed, method, token, params)
+	}
+	switch code := protocol.CodeOf(err); {
+	case code == protocol.Unauthorized && token != "":
+		c.close(fault.New(fault.Unreachable, "the relay ended the session"))
+	case err == nil || code != "":
+	case ctx.Err() != nil:
+		err = ctx.Err()
+	default:
+		c.close(unreachable(err))
+		err = c.Err()
+	}
+	return result, err
+}
+
+// Call makes a call and decodes its result. Use [protocol.None] for no parameters or no result.
+func Call[R, P any](ctx context.Context, c *Conn, method protocol.Method, params P) (R, error) {
+	var result R
+	doc, err := protocol.Encode(params)
+	if err != nil {
+		return result, fault.New(fault.BadInput, "%v", err)
+	}
+	if doc, err = c.Raw(ctx, method, doc); err != nil || string(doc) == "null" && isNone(&result) {
+		return result, err
+	}
+	return result, Lied(method, protocol.Decode(doc, &result))
+}
+
+func isNone[R any](result *R) bool {
+	_, none := any(result).(*protocol.None)
+	return none
+}

@@ -1,0 +1,137 @@
+package session
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/godwit-im/godwit/client/internal/wake"
+	"github.com/godwit-im/godwit/protocol"
+)
+
+// linger is how long a connection that nobody uses is kept.
+const linger = time.Minute
+
+// keeper holds the connection to one relay. Its pool's lock guards its fields.
+type keeper struct {
+	pool *Pool
+	State
+	target Target
+	users  int
+	usedAt time.Time
+	// stale is set when the try or connection under way is to be replaced at once.
+	stale bool
+	nudge wake.Signal
+}
+
+func (k *keeper) retry() {
+	if k.Conn == nil {
+		k.Trying, k.RetryAt = true, time.Time{}
+		k.nudge.Fire()
+	}
+}
+
+func (k *keeper) run() {
+	p := k.pool
+	defer p.Changed.Fire()
+	for failures := 0; p.ctx.Err() == nil && !k.retire(); failures++ {
+		conn, err := k.connect(p.ctx)
+		if err == nil {
+			start := time.Now()
+			err = k.serve(p.ctx, conn)
+			if time.Since(start) > 5*time.Second { // so a relay that drops us at once is not hammered
+				failures = 0
+			}
+		}
+		if p.ctx.Err() != nil {
+			return
+		}
+		if failures == 0 {
+			p.log.Info("not connected", "relay", k.id(), "error", Explain(err))
+		}
+		wait := wake.Backoff(failures)
+		if asked, ok := errors.AsType[*waitError](err); ok {
+			wait = max(wait, asked.wait)
+		}
+		p.mu.Lock()
+		nudged := k.nudge.C()
+		if k.State = (State{Err: err, RetryAt: p.dialer.Now().Add(wait)}); k.stale {
+			k.State, wait, failures = State{Trying: true}, 0, 0
+		}
+		p.mu.Unlock()
+		p.Changed.Fire()
+		wake.Sleep(p.ctx, wait, nudged)
+	}
+}
+
+func (k *keeper) id() protocol.RelayID {
+	k.pool.mu.Lock()
+	defer k.pool.mu.Unlock()
+	return k.target.ID
+}
+
+// retire takes the keeper out of its pool if nobody has wanted it for a while.
+func (k *keeper) retire() bool {
+	k.pool.mu.Lock()
+	defer k.pool.mu.Unlock()
+	if k.users > 0 || time.Since(k.usedAt) < linger {
+		return false
+	}
+	if k.pool.keepers[k.target.ID] == k {
+		delete(k.pool.keepers, k.target.ID)
+	}
+	return true
+}
+
+func (k *keeper) connect(ctx context.Context) (*Conn, error) {
+	p := k.pool
+	p.mu.Lock()
+	target := k.target
+	k.Trying, k.RetryAt, k.stale = true, time.Time{}, false
+	p.mu.Unlock()
+	p.Changed.Fire()
+
+	target, more, err := p.owner.Prepare(ctx, target)
+	if err != nil {
+		return nil, err
+	}
+	conn, err := p.dialer.Connect(ctx, target, more...)
+	if err != nil {
+		return nil, err
+	}
+	if err = p.owner.SignIn(ctx, conn); err == nil {
+		err = conn.readInfo(ctx) // some of it is told only to the relay's own accounts
+	}
+	if err != nil {
+		conn.Close()
+		// Those who ask for the connection must not take this for a refusal of their own call.
+		return nil, detach(err)
+	}
+	return conn, nil
+}
+
+// serve publishes conn and renews its session until it ends.
+func (k *keeper) serve(ctx context.Context, conn *Conn) error {
+	p := k.pool
+	defer conn.Close()
+	p.mu.Lock()
+	if k.stale {
+		conn.Close()
+	}
+	k.State = State{Conn: conn}
+	p.mu.Unlock()
+	p.owner.Connected(conn)
+	p.Changed.Fire()
+
+	renewAt := time.Now().Add(conn.untilRenewal())
+	for wake.Sleep(ctx, min(time.Until(renewAt), linger), conn.Done()) && conn.Err() == nil && !k.retire() {
+		if time.Until(renewAt) <= 0 {
+			if err := p.owner.SignIn(ctx, conn); err != nil {
+				return detach(err)
+			}
+			renewAt = time.Now().Add(conn.untilRenewal())
+		}
+	}
+	conn.Close()
+	return conn.Err()
+}

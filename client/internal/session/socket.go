@@ -1,0 +1,125 @@
+package session
+
+import (
+	"context"
+	"errors"
+	"sync"
+	"time"
+
+	"github.com/gorilla/websocket"
+
+	"github.com/godwit-im/godwit/client/internal/fault"
+	"github.com/godwit-im/godwit/protocol"
+)
+
+// A relay that stops answering without closing is noticed within silenceLimit.
+const (
+	pingInterval = 10 * time.Second
+	silenceLimit = 22 * time.Second
+)
+
+var errClosed = errors.New("the relay closed the connection")
+
+// socket is JSON-RPC over one WebSocket.
+type socket struct {
+	ws      *websocket.Conn
+	writing sync.Mutex
+
+	mu      sync.Mutex
+	lastID  int64
+	waiting map[string]chan protocol.Response
+}
+
+// startSocket serves ws until c ends, and ends c if ws fails.
+func startSocket(c *Conn, ws *websocket.Conn) *socket {
+	s := &socket{ws: ws, waiting: map[string]chan protocol.Response{}}
+	go func() { c.close(unreachable(s.read(c))) }()
+	go s.ping(c.ctx)
+	return s
+}
+
+func (s *socket) ping(ctx context.Context) {
+	defer s.ws.NetConn().Close()
+	ticker := time.NewTicker(pingInterval)
+	defer ticker.Stop()
+	for {
+		select {
+		case <-ticker.C:
+			_ = s.ws.WriteControl(websocket.PingMessage, nil, time.Now().Add(pingInterval)) // silence ends the read
+		case <-ctx.Done():
+			goodbye := websocket.FormatCloseMessage(websocket.CloseNormalClosure, "")
+			_ = s.ws.WriteControl(websocket.CloseMessage, goodbye, time.Now().Add(100*time.Millisecond))
+			return
+		}
+	}
+}
+
+func (s *socket) read(c *Conn) error {
+	heard := func(string) error { return s.ws.SetReadDeadline(time.Now().Add(silenceLimit)) }
+	s.ws.SetPongHandler(heard)
+	s.ws.SetReadLimit(protocol.MaxFrameSize)
+	for {
+		_ = heard("")
+		kind, frame, err := s.ws.ReadMessage()
+		if _, closed := errors.AsType[*websocket.CloseError](err); closed {
+			return errClosed
+		} else if err != nil {
+			return err
+		}
+		res, err := protocol.ParseResponse(frame)
+		if err != nil || kind != websocket.TextMessage {
+			return fault.New(fault.BadRelay, "the relay sent something that is not JSON-RPC")
+		}
+		if res.ID == nil {
+			c.notified(res.Notification)
+			continue
+		}
+		s.mu.Lock()
+		answer := s.waiting[string(res.ID)]
+		delete(s.waiting, string(res.ID))
+		s.mu.Unlock()
+		if answer != nil {
+			answer <- res
+		}
+	}
+}
+
+func (s *socket) call(ctx context.Context, method string, params protocol.Doc) (protocol.Doc, error) {
+	answer := make(chan protocol.Response, 1)
+	s.mu.Lock()
+	s.lastID++
+	id := protocol.RequestID(s.lastID)
+	s.waiting[string(id)] = answer
+	s.mu.Unlock()
+	defer func() {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		delete(s.waiting, string(id))
+	}()
+
+	frame := protocol.Request{ID: id, Method: method, Params: params}.Frame()
+	if len(frame) > protocol.MaxFrameSize {
+		return nil, protocol.Errorf(protocol.RequestTooLarge, "the request is over 1 MiB")
+	}
+	s.writing.Lock()
+	_ = s.ws.SetWriteDeadline(time.Now().Add(callTimeout))
+	err := s.ws.WriteMessage(websocket.TextMessage, frame)
+	s.writing.Unlock()
+	if err != nil {
+		return nil, err
+	}
+	var res protocol.Response
+	select {
+	case res = <-answer:
+	case <-ctx.Done():
+		select { // the answer may have come just before the connection closed
+		case res = <-answer:
+		default:
+			return nil, ctx.Err()
+		}
+	}
+	if res.Err != nil {
+		return nil, res.Err
+	}
+	return res.Result, nil
+}
