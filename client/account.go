@@ -32,7 +32,12 @@ func (c *Client) Account(ctx context.Context) (Account, error) {
 }
 
 // SetName changes the name that others see.
-func (c *Client) SetName(ctx context.Context, name string) error { return do(ctx, c, setNameOp, name) }
+func (c *Client) SetName(ctx context.Context, name string) error {
+	if err := checkText("the name", name); err != nil {
+		return err
+	}
+	return do(ctx, c, setNameOp, name)
+}
 
 // Phrase returns the 24 recovery words. passphrase must be the profile's, if it has one, even
 // while the profile is open.

@@ -1,70 +1,88 @@
-// Package client is Godwit's engine and Go API.
 package client
 
-import "context"
+import (
+	"context"
+	"log/slog"
+	"sync"
+	"time"
+
+	"github.com/godwit-im/godwit/client/internal/wake"
+	"github.com/godwit-im/godwit/storage/profile"
+)
 
 // Client is an open profile. Its methods are safe for concurrent use.
-type Client struct{}
+type Client struct {
+	options Options
+
+	ctx  context.Context // ends at Close
+	stop context.CancelFunc
+	// standby runs while the client is to take over from an owner that exits.
+	standby sync.WaitGroup
+
+	// attaching is held while the client looks for the owner, or becomes it. It guards access.
+	attaching sync.Mutex
+	access    *profile.Access
+
+	mu    sync.Mutex
+	owner *owner // nil while this is a guest
+}
 
 // Exists reports whether dir holds a profile.
-func Exists(dir string) bool { return false }
+func Exists(dir string) bool { return profile.Exists(dir) }
 
 // Open opens a profile, or joins the process that has it open. It waits for no network.
-func Open(ctx context.Context, options Options) (*Client, error) { return nil, errPending }
+func Open(ctx context.Context, options Options) (*Client, error) {
+	return open(ctx, options, nil)
+}
 
-// Create makes a profile and its account, and returns once the relay has accepted it. If the relay
-// refuses or cannot be reached, nothing is left behind. If ctx ends midway, the error is
-// [CodeUnfinished] and the next [Open] goes on.
-func Create(ctx context.Context, options Options, setup Setup) (*Client, error) {
-	return nil, errPending
+func open(ctx context.Context, options Options, access *profile.Access) (*Client, error) {
+	if options.Logger == nil {
+		options.Logger = slog.New(slog.DiscardHandler)
+	}
+	c := &Client{options: options, access: access}
+	c.ctx, c.stop = context.WithCancel(context.Background())
+	if err := c.attach(ctx); err != nil {
+		c.stop()
+		return nil, err
+	}
+	if !options.Offline {
+		c.standby.Go(c.stayOnline)
+	}
+	return c, nil
+}
+
+// stayOnline keeps whoever owns the profile online, and so takes over when nobody does.
+func (c *Client) stayOnline() {
+	for failures := 1; c.ctx.Err() == nil; failures++ {
+		if err := do(c.ctx, c, stayOp, none{}); err != nil && c.ctx.Err() == nil {
+			c.options.Logger.Warn("the profile could not be taken over", "error", err)
+			wake.Sleep(c.ctx, wake.Backoff(failures), nil)
+		}
+	}
 }
 
 // Close stops the engine, if this process runs it. What is queued stays queued.
-func (c *Client) Close() error { return nil }
-
-var errPending = &Error{Code: CodeFailed, Message: "the engine is not wired in yet"}
-
-type none struct{}
-type op[P, R any] struct{}
-
-func call[P, R any](context.Context, *Client, op[P, R], P) (r R, err error) { return r, errPending }
-func do[P any](context.Context, *Client, op[P, none], P) error              { return errPending }
-func public(err error) error {
-	if err == nil {
-		return nil
+func (c *Client) Close() error {
+	c.stop()
+	c.standby.Wait()
+	c.attaching.Lock()
+	defer c.attaching.Unlock()
+	if o := c.current(); o != nil {
+		return public(o.close())
 	}
-	return &Error{Code: CodeBadLink, Message: err.Error()}
+	return nil
 }
 
-var (
-	accountOp                                                             op[none, Account]
-	setNameOp, markReadOp, removeOp, dismissOp, moveOp                    op[string, none]
-	phraseOp, findChatOp, findPersonOp, safetyNumberOp                    op[string, string]
-	accountKeyOp                                                          op[string, []byte]
-	confirmPhraseOp, reconnectOp, waitMoveOp, resumeMoveOp, abandonMoveOp op[none, none]
-	shareOp                                                               op[bool, none]
-	chatsOp                                                               op[int, []Chat]
-	chatOp                                                                op[string, Chat]
-	unreadOp                                                              op[none, Unread]
-	draftOp                                                               op[draftParams, none]
-	messagesOp                                                            op[pageParams, []Message]
-	messageOp                                                             op[string, Message]
-	sendOp                                                                op[sendParams, Message]
-	waitOp                                                                op[waitParams, Receipt]
-	outboxOp                                                              op[none, []Pending]
-	cancelOp                                                              op[string, Pending]
-	retryOp                                                               op[retryParams, Pending]
-	syncOp                                                                op[none, Synced]
-	contactsOp                                                            op[bool, []Contact]
-	inviteOp                                                              op[inviteParams, Invite]
-	addContactOp                                                          op[addParams, Added]
-	aliasOp                                                               op[aliasParams, none]
-	blockOp, verifyOp                                                     op[flagParams, none]
-	requestsOp                                                            op[none, []Request]
-	acceptOp                                                              op[string, Added]
-	cursorOp                                                              op[none, Cursor]
-	changesOp                                                             op[Cursor, []Change]
-	statusOp                                                              op[*Status, Status]
-	relaysOp                                                              op[none, []Relay]
-	inspectOp                                                             op[string, Relay]
-)
+func (c *Client) current() *owner {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.owner
+}
+
+// reattach finds the profile's next owner. The pause lets a screen that asked for it go first.
+func (c *Client) reattach(ctx context.Context) error {
+	if !wake.Sleep(ctx, 30*time.Millisecond, c.ctx.Done()) {
+		return ctx.Err()
+	}
+	return c.attach(ctx)
+}

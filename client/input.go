@@ -40,6 +40,15 @@ func cleanText(text string) string {
 	return strings.ReplaceAll(strings.TrimPrefix(text, "\ufeff"), "\r\n", "\n")
 }
 
+// cleanName trims a name, and puts it on one line. It may be empty.
+func cleanName(what, name string) (string, error) {
+	name = strings.Join(strings.Fields(cleanText(name)), " ")
+	if len(name) > protocol.MaxNameSize {
+		return "", &Error{Code: CodeTooLong, Message: fmt.Sprintf("%s has %d bytes, and the limit is %d", what, len(name), protocol.MaxNameSize)}
+	}
+	return name, checkText(what, name)
+}
+
 func checkOutgoing(m Outgoing) error {
 	text := cleanText(m.Text)
 	switch {

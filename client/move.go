@@ -3,6 +3,7 @@ package client
 import (
 	"context"
 	"errors"
+	"strings"
 	"time"
 )
 
@@ -46,7 +47,8 @@ func (c *Client) Relays(ctx context.Context) ([]Relay, error) { return call(ctx,
 // InspectRelay connects to the relay in a link, and fails as [Client.Move] would if it is
 // unreachable, full, closed, on another network or not that relay. It changes nothing.
 func (c *Client) InspectRelay(ctx context.Context, link string) (Relay, error) {
-	return call(ctx, c, inspectOp, link)
+	relay, err := call(ctx, c, inspectOp, strings.ToValidUTF8(link, ""))
+	return relay, unreachableIfLate(ctx, err)
 }
 
 // Move is the progress of establishing, moving or recovering the account.
@@ -69,16 +71,28 @@ func (m Move) Done() bool { return m.Current == len(m.Steps) }
 // Move checks the relay in a link and starts moving the account there; [Status] shows how it goes.
 // It goes on after a restart, and chatting goes on meanwhile. Naming the relay of an unfinished
 // move resumes that, and naming the present home does nothing.
-func (c *Client) Move(ctx context.Context, link string) error { return do(ctx, c, moveOp, link) }
+func (c *Client) Move(ctx context.Context, link string) error {
+	return unreachableIfLate(ctx, do(ctx, c, moveOp, strings.ToValidUTF8(link, "")))
+}
 
 // WaitMove waits until no move is unfinished. It fails with [CodeUnfinished] if ctx ends first,
 // and with [CodeRefused] if the move has stopped.
 func (c *Client) WaitMove(ctx context.Context) error {
 	err := do(ctx, c, waitMoveOp, none{})
 	if err != nil && errors.Is(err, ctx.Err()) {
-		return &Error{CodeUnfinished, "the move is not finished yet", "it is stored, and goes on whenever Godwit is running"}
+		late, cancel := afterwards(ctx)
+		defer cancel()
+		status, _ := c.Status(late)
+		return unfinished("the move is not finished yet", status)
 	}
 	return err
+}
+
+func unfinished(message string, status Status) error {
+	if status.Move != nil && status.Move.Problem != "" {
+		message += ": " + status.Move.Problem
+	}
+	return &Error{CodeUnfinished, message, "it is stored, and goes on whenever Godwit is running"}
 }
 
 // ResumeMove makes a stopped move go on, even over a route that names a third relay.

@@ -68,7 +68,7 @@ type sendParams struct {
 func (c *Client) Wait(ctx context.Context, id string, until State) (Receipt, error) {
 	receipt, err := call(ctx, c, waitOp, waitParams{id, until})
 	if err != nil && errors.Is(err, ctx.Err()) {
-		late, cancel := context.WithTimeout(context.WithoutCancel(ctx), 5*time.Second)
+		late, cancel := afterwards(ctx)
 		defer cancel()
 		if receipt, err = call(late, c, waitOp, waitParams{id, Queued}); err == nil {
 			err = receipt.shortOf(until)
@@ -81,6 +81,11 @@ func (c *Client) Wait(ctx context.Context, id string, until State) (Receipt, err
 		}
 	}
 	return receipt, err
+}
+
+// afterwards returns a context for finding out how things stand once ctx has ended.
+func afterwards(ctx context.Context) (context.Context, context.CancelFunc) {
+	return context.WithTimeout(context.WithoutCancel(ctx), 5*time.Second)
 }
 
 type waitParams struct {
@@ -139,4 +144,7 @@ type Synced struct {
 }
 
 // Sync connects, fetches what is waiting, and tries once to send all that is due.
-func (c *Client) Sync(ctx context.Context) (Synced, error) { return call(ctx, c, syncOp, none{}) }
+func (c *Client) Sync(ctx context.Context) (Synced, error) {
+	synced, err := call(ctx, c, syncOp, none{})
+	return synced, unreachableIfLate(ctx, err)
+}

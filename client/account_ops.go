@@ -1,0 +1,67 @@
+package client
+
+import (
+	"context"
+
+	"github.com/godwit-im/godwit/client/internal/account"
+	"github.com/godwit-im/godwit/storage/profile"
+)
+
+var (
+	accountOp       = define("account", (*owner).account)
+	setNameOp       = defineDo("name", (*owner).setName)
+	phraseOp        = define("phrase", (*owner).phrase)
+	accountKeyOp    = define("key", (*owner).accountKey)
+	confirmPhraseOp = defineDo("phrase.confirm", (*owner).confirmPhrase)
+	shareOp         = defineDo("share", (*owner).share)
+)
+
+func (o *owner) account(context.Context, none) (Account, error) {
+	s := o.Standing()
+	return Account{
+		ID: string(o.Account), Name: s.Name, Device: string(o.DeviceID), Network: string(o.Network),
+		Home: o.relayOf(s.Home), Protection: Protection(o.Store.Protection()),
+		HasPhrase: o.Phrase != "", PhraseSaved: s.PhraseSaved,
+	}, nil
+}
+
+func (o *owner) setName(_ context.Context, name string) error {
+	name, err := cleanName("the name", name)
+	if err != nil || name == o.Standing().Name {
+		return err
+	}
+	if name == "" {
+		return &Error{CodeBadInput, "the name is empty", "give the name that others should see"}
+	}
+	return o.Store.Update(func(tx *profile.Tx) error {
+		o.Edit(tx, func(s *account.Standing) { s.Name = name })
+		o.Contacts.Announce(tx)
+		return nil
+	})
+}
+
+func (o *owner) phrase(_ context.Context, passphrase string) (string, error) {
+	if err := o.Store.CheckPassphrase(passphrase); err != nil {
+		return "", err
+	}
+	if o.Phrase == "" {
+		return "", &Error{CodeNotAllowed, "this account has no recovery phrase here", "keep the wallet that its key came from"}
+	}
+	return o.Phrase, nil
+}
+
+func (o *owner) accountKey(_ context.Context, passphrase string) ([]byte, error) {
+	if err := o.Store.CheckPassphrase(passphrase); err != nil {
+		return nil, err
+	}
+	if o.Key == nil {
+		return nil, &Error{Code: CodeNotAllowed, Message: "this device does not hold the account key"}
+	}
+	return o.Key.Bytes(), nil
+}
+
+func (o *owner) confirmPhrase(context.Context, none) error {
+	return o.Update(func(s *account.Standing) { s.PhraseSaved = true })
+}
+
+func (o *owner) share(_ context.Context, share bool) error { return o.ShareOnLAN(share) }

@@ -1,0 +1,125 @@
+package client
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"os"
+	"time"
+
+	"github.com/godwit-im/godwit/client/internal/wake"
+	"github.com/godwit-im/godwit/internal/control"
+	"github.com/godwit-im/godwit/storage/profile"
+)
+
+// ownerPatience is how long the profile may stay locked by a process that does not answer.
+const ownerPatience = 15 * time.Second
+
+// ownerInfo is how the owner of a profile introduces itself.
+type ownerInfo struct {
+	PID    int
+	Screen bool
+}
+
+var (
+	helloOp = define("hello", func(o *owner, _ context.Context, _ none) (ownerInfo, error) {
+		return ownerInfo{os.Getpid(), o.screen}, nil
+	})
+	// yieldOp makes an owner that is no screen close the profile.
+	yieldOp = defineDo("yield", func(o *owner, _ context.Context, _ none) error {
+		if !o.screen {
+			go o.close() //nolint:errcheck // its client's Close reports the same error
+		}
+		return nil
+	})
+	// stayOp keeps the owner online until it or the caller stops.
+	stayOp = defineDo("stay", func(o *owner, ctx context.Context, _ none) error {
+		o.GoOnline()
+		<-ctx.Done()
+		return ctx.Err()
+	})
+)
+
+// attach returns once some process serves the profile: another one, or else this one.
+func (c *Client) attach(ctx context.Context) error {
+	c.attaching.Lock()
+	defer c.attaching.Unlock()
+	if o := c.current(); o != nil {
+		if o.ctx.Err() == nil {
+			return nil
+		}
+		_ = o.close() // it has yielded; this only waits for that
+		c.mu.Lock()
+		c.owner = nil
+		c.mu.Unlock()
+		wake.Sleep(ctx, 100*time.Millisecond, nil)
+	}
+	if !Exists(c.options.Dir) {
+		return public(profile.ErrNotFound)
+	}
+	for deadline := time.Now().Add(ownerPatience); c.ctx.Err() == nil; {
+		other, err := c.hello(ctx, deadline)
+		switch found := err == nil; {
+		case !found && !errors.Is(err, control.ErrNoOwner):
+			return err
+		case found && !c.options.Screen:
+			return nil
+		case found && other.Screen:
+			return &Error{CodeProfileLocked, fmt.Sprintf("this profile is already open on another screen, in process %d", other.PID),
+				"switch to that one, or quit it first"}
+		case c.access == nil: // a prompt may take any time, so look again afterwards
+			if err := c.unlock(); err != nil {
+				return err
+			}
+			deadline = time.Now().Add(ownerPatience)
+			continue
+		case found:
+			_, _ = callOwner(ctx, c, yieldOp, none{}) // the next round shows how it went
+		default:
+			if err := c.own(); !errors.Is(err, profile.ErrLocked) {
+				return public(err)
+			}
+		}
+		if !wake.Sleep(ctx, time.Millisecond+rand.N(5*time.Millisecond), nil) {
+			return ctx.Err()
+		}
+	}
+	return errClosed
+}
+
+func (c *Client) hello(ctx context.Context, deadline time.Time) (ownerInfo, error) {
+	timed, cancel := context.WithDeadline(ctx, deadline)
+	defer cancel()
+	other, err := callOwner(timed, c, helloOp, none{})
+	if err != nil && timed.Err() != nil && ctx.Err() == nil {
+		err = &Error{CodeProfileLocked, "another process has this profile open, and does not answer",
+			"if a Godwit is suspended, bring it back with fg, or end it"}
+	}
+	return other, err
+}
+
+func (c *Client) unlock() (err error) {
+	var promptErr error
+	var prompt func() (string, error)
+	if c.options.Passphrase != nil {
+		prompt = func() (text string, _ error) {
+			text, promptErr = c.options.Passphrase()
+			return text, promptErr
+		}
+	}
+	if c.access, err = profile.Unlock(c.options.Dir, prompt); promptErr != nil {
+		return promptErr
+	}
+	return public(err)
+}
+
+func (c *Client) own() error {
+	o, err := startOwner(c.access, c.options)
+	if err == nil {
+		c.mu.Lock()
+		c.owner = o
+		c.mu.Unlock()
+	}
+	return err
+}

@@ -1,0 +1,102 @@
+package client
+
+import (
+	"context"
+	"strings"
+
+	"github.com/godwit-im/godwit/client/internal/engine"
+	"github.com/godwit-im/godwit/client/internal/history"
+	"github.com/godwit-im/godwit/storage/profile"
+)
+
+var (
+	chatsOp    = define("chats", (*owner).chats)
+	chatOp     = define("chat", (*owner).chat)
+	findChatOp = define("chat.find", (*owner).findChat)
+	unreadOp   = define("unread", (*owner).unread)
+	markReadOp = defineDo("read", (*owner).markRead)
+	draftOp    = defineDo("draft", (*owner).saveDraft)
+)
+
+func (o *owner) chatOf(tx *profile.Tx, c history.Chat) Chat {
+	chat := Chat{
+		ID: c.ID, Kind: ChatKind(c.Kind), Name: c.Name, Self: c.ID == string(o.Account),
+		Unread: c.Unread, Mentioned: c.Mentions > 0, ActiveAt: c.ActiveAt,
+		Note: c.Note, Verified: c.Verified, ReadOnly: c.ReadOnly, Draft: Draft(history.GetDraft(tx, c.ID)),
+	}
+	for _, last := range history.Page(tx, c, nil, false, 1) {
+		chat.Last = new(o.messageOf(tx, c, last))
+	}
+	return chat
+}
+
+func (o *owner) chats(_ context.Context, limit int) ([]Chat, error) {
+	return profile.Read(o.Store, func(tx *profile.Tx) []Chat {
+		var list []Chat
+		for c := range history.Chats(tx) {
+			if list = append(list, o.chatOf(tx, c)); len(list) == limit {
+				break
+			}
+		}
+		return list
+	})
+}
+
+func (o *owner) chat(_ context.Context, id string) (Chat, error) {
+	return view(o, func(tx *profile.Tx) (Chat, error) {
+		c, ok := history.GetChat(tx, id)
+		if !ok {
+			return Chat{}, engine.ErrNoChat
+		}
+		return o.chatOf(tx, c), nil
+	})
+}
+
+func (o *owner) findChat(_ context.Context, name string) (string, error) {
+	if history.Fold(name) == "self" {
+		return string(o.Account), nil
+	}
+	return view(o, func(tx *profile.Tx) (string, error) {
+		if c, ok := history.GetChat(tx, strings.TrimSpace(name)); ok {
+			return c.ID, nil
+		}
+		var candidates []candidate
+		for c := range history.Chats(tx) {
+			next := candidate{id: c.ID, name: c.Name}
+			if c.Alias {
+				next.alias = c.Name
+			}
+			if c.Alias || c.FirstName != "" {
+				next.name = c.FirstName
+			}
+			candidates = append(candidates, next)
+		}
+		return choose("chat", name, candidates)
+	})
+}
+
+func (o *owner) unread(context.Context, none) (Unread, error) {
+	t, err := profile.Read(o.Store, history.GetTotals)
+	return Unread{Total: t.Unread, Chats: t.UnreadChats, Requests: t.Requests}, err
+}
+
+func (o *owner) markRead(_ context.Context, id string) error {
+	return o.Store.Update(func(tx *profile.Tx) error {
+		m, ok := history.Get(tx, id)
+		if !ok {
+			return errNoMessage
+		}
+		history.MarkRead(tx, m)
+		return nil
+	})
+}
+
+func (o *owner) saveDraft(_ context.Context, p draftParams) error {
+	return o.Store.Update(func(tx *profile.Tx) error {
+		if _, ok := history.GetChat(tx, p.Chat); !ok {
+			return engine.ErrNoChat
+		}
+		history.PutDraft(tx, p.Chat, history.Draft{Text: strings.ToValidUTF8(p.Draft.Text, "\ufffd"), ReplyTo: p.Draft.ReplyTo})
+		return nil
+	})
+}

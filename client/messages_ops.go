@@ -1,0 +1,122 @@
+package client
+
+import (
+	"cmp"
+	"context"
+	"encoding/hex"
+	"fmt"
+
+	"github.com/godwit-im/godwit/client/internal/contacts"
+	"github.com/godwit-im/godwit/client/internal/engine"
+	"github.com/godwit-im/godwit/client/internal/history"
+	"github.com/godwit-im/godwit/storage/profile"
+)
+
+var (
+	messagesOp = define("messages", (*owner).messages)
+	messageOp  = define("message", (*owner).message)
+	cursorOp   = define("cursor", (*owner).cursor)
+	changesOp  = define("changes", (*owner).changes)
+)
+
+var errNoMessage = &Error{Code: CodeNotFound, Message: "there is no message with that ID"}
+
+// quoteRunes is how much of an answered message is quoted.
+const quoteRunes = 200
+
+func (o *owner) messageOf(tx *profile.Tx, chat history.Chat, m history.Message) Message {
+	message := Message{
+		ID: m.ID, Chat: m.Chat, Order: hex.EncodeToString(m.Place[8:]),
+		From: string(m.From), Name: o.senderName(tx, chat, m), Mine: m.Mine,
+		Text: m.Text, Markdown: m.Markdown, SentAt: m.SentAt, ReplyTo: m.ReplyTo, Notice: Notice(m.Notice),
+		Unread: m.Unread, Mention: m.Mention, Edited: m.Edited, Waiting: m.Waiting, Attachments: len(m.Attachments),
+		Receipt: Receipt{State(m.State), m.Reason, m.MayHaveArrived},
+	}
+	if m.ReplyTo == "" {
+		return message
+	}
+	if parent, ok := history.Get(tx, m.ReplyTo); ok && parent.Chat == m.Chat {
+		message.Quote = &Quote{o.senderName(tx, chat, parent), fmt.Sprintf("%.*s", quoteRunes, parent.Text), parent.Mine}
+	}
+	return message
+}
+
+func (o *owner) senderName(tx *profile.Tx, chat history.Chat, m history.Message) string {
+	switch {
+	case m.From == "":
+		return ""
+	case m.Mine:
+		return cmp.Or(m.Name, o.Standing().Name)
+	case chat.Kind == history.Direct:
+		return chat.Name
+	}
+	return cmp.Or(contacts.Get(tx, m.From).Alias, m.Name, contacts.NameOf(tx, m.From, ""))
+}
+
+func (o *owner) messages(_ context.Context, p pageParams) ([]Message, error) {
+	if p.Page.Limit < 0 || p.Page.Before != "" && p.Page.After != "" {
+		return nil, &Error{Code: CodeBadInput, Message: "a page has a limit of 0 or more, and is before or after a message, not both"}
+	}
+	return view(o, func(tx *profile.Tx) ([]Message, error) {
+		chat, ok := history.GetChat(tx, p.Chat)
+		if !ok {
+			return nil, engine.ErrNoChat
+		}
+		var edge history.Message
+		if id := cmp.Or(p.Page.Before, p.Page.After); id != "" {
+			if edge, _ = history.Get(tx, id); edge.Chat != chat.ID {
+				return nil, errNoMessage
+			}
+		}
+		page := history.Page(tx, chat, edge.Place, p.Page.After != "", cmp.Or(p.Page.Limit, 50))
+		list := make([]Message, len(page))
+		for i, m := range page {
+			list[i] = o.messageOf(tx, chat, m)
+		}
+		return list, nil
+	})
+}
+
+func (o *owner) messageByID(tx *profile.Tx, id string) (Message, error) {
+	m, ok := history.Get(tx, id)
+	if !ok {
+		return Message{}, errNoMessage
+	}
+	chat, _ := history.GetChat(tx, m.Chat)
+	return o.messageOf(tx, chat, m), nil
+}
+
+func (o *owner) message(_ context.Context, id string) (Message, error) {
+	return view(o, func(tx *profile.Tx) (Message, error) { return o.messageByID(tx, id) })
+}
+
+func (o *owner) cursor(context.Context, none) (Cursor, error) {
+	cursor, err := profile.Read(o.Store, history.Cursor)
+	return Cursor(cursor), err
+}
+
+func (o *owner) changes(ctx context.Context, after Cursor) (list []Change, err error) {
+	err = o.Committed.Until(ctx, func() (bool, error) {
+		list, err = profile.Read(o.Store, func(tx *profile.Tx) []Change { return o.changesAfter(tx, after) })
+		return len(list) > 0, err
+	})
+	return list, err
+}
+
+func (o *owner) changesAfter(tx *profile.Tx, after Cursor) []Change {
+	logged, ok := history.Changes(tx, uint64(after), 256)
+	if !ok {
+		return []Change{{Cursor: Cursor(history.Cursor(tx)), Type: Reset}}
+	}
+	list := make([]Change, len(logged))
+	for i, c := range logged {
+		list[i] = Change{Cursor: after + Cursor(i) + 1, Type: ChangeType(c.Type), Chat: c.Chat, MessageID: c.Message}
+		if c.Message == "" {
+			continue
+		}
+		if m, err := o.messageByID(tx, c.Message); err == nil {
+			list[i].Message = &m
+		}
+	}
+	return list
+}

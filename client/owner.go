@@ -1,0 +1,111 @@
+package client
+
+import (
+	"context"
+	"errors"
+	"path/filepath"
+	"sync"
+	"time"
+
+	"github.com/godwit-im/godwit/client/internal/engine"
+	"github.com/godwit-im/godwit/internal/control"
+	"github.com/godwit-im/godwit/storage/profile"
+)
+
+// relayFolder is where in a profile's folder the embedded relay keeps its data.
+const relayFolder = "relay"
+
+// modules holds a function for each kind of hosted chat, which registers it with a new engine.
+var modules []func(*engine.Engine)
+
+// owner is a profile's running engine, and the socket through which guests reach it.
+type owner struct {
+	*engine.Engine
+	screen bool
+
+	ctx  context.Context // ends when it starts to close
+	stop context.CancelFunc
+	// entry keeps a call from entering once close waits for them.
+	entry sync.Mutex
+	calls sync.WaitGroup
+	close func() error
+}
+
+func (options Options) config() engine.Config {
+	config := engine.Config{Now: options.Hooks.Now, Log: options.Logger, Hooks: options.Hooks}
+	if config.Now == nil {
+		config.Now = time.Now
+	}
+	if options.StartRelay != nil {
+		config.StartRelay = func(lan bool) (engine.Relay, error) {
+			return options.StartRelay(filepath.Join(options.Dir, relayFolder), lan)
+		}
+	}
+	return config
+}
+
+func startOwner(access *profile.Access, options Options) (*owner, error) {
+	store, err := access.Open()
+	if err != nil {
+		return nil, err
+	}
+	e, err := engine.New(store, options.config())
+	if err != nil {
+		return nil, errors.Join(err, store.Close())
+	}
+	for _, register := range modules {
+		register(e)
+	}
+	server, err := control.Listen(options.Dir)
+	if err != nil {
+		return nil, errors.Join(err, e.Close())
+	}
+	o := &owner{Engine: e, screen: options.Screen}
+	o.ctx, o.stop = context.WithCancel(context.Background())
+	handlers := make(map[string]control.Handler, len(guestOps))
+	for name, serve := range guestOps {
+		handlers[name] = serve(o)
+	}
+	// The socket outlives the calls, so that one that is cut short is handed back, not failed.
+	serving, stopServing := context.WithCancel(context.Background())
+	var served sync.WaitGroup
+	served.Go(func() { server.Serve(serving, handlers) })
+	o.close = sync.OnceValue(func() error {
+		o.entry.Lock()
+		o.stop()
+		o.entry.Unlock()
+		o.calls.Wait()
+		stopServing()
+		served.Wait()
+		return e.Close()
+	})
+	return o, nil
+}
+
+// enter counts a call in, unless the owner is closing.
+func (o *owner) enter() bool {
+	o.entry.Lock()
+	defer o.entry.Unlock()
+	if o.ctx.Err() != nil {
+		return false
+	}
+	o.calls.Add(1)
+	return true
+}
+
+// view runs a read that returns a value, and write a change that does.
+func view[T any](o *owner, fn func(*profile.Tx) (T, error)) (T, error) {
+	return within(o.Store.View, fn)
+}
+
+func write[T any](o *owner, fn func(*profile.Tx) (T, error)) (T, error) {
+	return within(o.Store.Update, fn)
+}
+
+func within[T any](transact func(func(*profile.Tx) error) error, fn func(*profile.Tx) (T, error)) (value T, err error) {
+	err = transact(func(tx *profile.Tx) (err error) {
+		value, err = fn(tx)
+		return err
+	})
+	return value, err
+}

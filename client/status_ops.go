@@ -1,0 +1,70 @@
+package client
+
+import (
+	"context"
+	"reflect"
+
+	"github.com/godwit-im/godwit/client/internal/account"
+	"github.com/godwit-im/godwit/client/internal/outbox"
+	"github.com/godwit-im/godwit/storage/profile"
+)
+
+var (
+	statusOp    = define("status", (*owner).nextStatus)
+	reconnectOp = defineDo("reconnect", func(o *owner, _ context.Context, _ none) error {
+		o.Retry()
+		return nil
+	})
+)
+
+func (o *owner) nextStatus(ctx context.Context, last *Status) (Status, error) {
+	for {
+		committed, connected := o.Committed.C(), o.Pool.Changed.C()
+		status, err := profile.Read(o.Store, o.status)
+		if err != nil || last == nil || !reflect.DeepEqual(status.comparable(), last.comparable()) {
+			return status, err
+		}
+		select {
+		case <-committed:
+		case <-connected:
+		case <-ctx.Done():
+			return status, ctx.Err()
+		}
+	}
+}
+
+// comparable drops what a trip through JSON changes about a time.
+func (s Status) comparable() Status {
+	s.RetryAt, s.LastSync = s.RetryAt.UTC(), s.LastSync.UTC()
+	if s.Move != nil {
+		s.Move = new(*s.Move)
+		s.Move.StartedAt = s.Move.StartedAt.UTC()
+	}
+	return s
+}
+
+func (o *owner) status(tx *profile.Tx) Status {
+	standing, health, counts := o.Standing(), o.Health(), outbox.GetCounts(tx)
+	status := Status{
+		Connection: Offline, LastSync: health.LastSync, Queued: counts.Unsent, Failed: counts.Failed,
+		Fault: describe(health.CommitErr), RetireTo: standing.RetireTo,
+	}
+	switch link := o.Pool.State(standing.Home.ID); {
+	case link.Conn != nil:
+		status.Connection = Online
+		if status.Fault == "" && health.FetchErr != nil {
+			status.Fault = "messages cannot be fetched: " + describe(health.FetchErr)
+		}
+	case link.Err != nil:
+		status.Reason, status.RetryAt = describe(link.Err), link.RetryAt
+	case health.Online:
+		status.Connection = Connecting
+	}
+	switch plan, ok := o.Machine.Plan(tx); {
+	case ok && plan.Goal != account.Renew:
+		status.Move = o.moveOf(plan)
+	case ok && plan.Stopped && status.Fault == "":
+		status.Fault = "the account could not be renewed: " + plan.Problem
+	}
+	return status
+}
