@@ -24,7 +24,7 @@ const (
 // Target names a relay and says where to look for it. With a registry, or for a relay met before,
 // the ID alone is enough.
 type Target struct {
-	ID       protocol.RelayID
+	ID       protocol.RelayID   `json:",omitzero"`
 	Key      protocol.PublicKey `json:",omitzero"`
 	Endpoint string             `json:",omitzero"`
 }
