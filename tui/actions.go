@@ -103,6 +103,7 @@ func actions() (table []action) {
 		action{title: "Compare safety numbers", command: "verify", when: withPerson, run: onPerson((*model).verify)},
 		action{title: "Remove this contact", command: "remove", when: withPerson, run: onPerson((*model).remove)},
 		action{title: "Block this person", command: "block", when: withPerson, run: onPerson((*model).block)},
+		action{title: "Unblock someone", command: "unblock", when: estranged, run: (*model).showContacts},
 	))
 	add(roomActions())
 	add(section("Account", anywhere,

@@ -17,6 +17,9 @@ import (
 
 func withPerson(m *model) bool { return m.chat().Kind == client.Direct && !m.chat().Self }
 
+// estranged reports whether the open chat is with someone removed or blocked.
+func estranged(m *model) bool { return withPerson(m) && m.chat().ReadOnly }
+
 // personAction is something done to a person, from their chat or from the list of contacts.
 type personAction func(m *model, who client.Contact, arg string) tea.Cmd
 

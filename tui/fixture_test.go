@@ -36,7 +36,7 @@ const (
 )
 
 // newStill passes every text that somebody else chose through theirs.
-func newStill(t *testing.T, width, height int, theirs func(string) string) *still {
+func newStill(t testing.TB, width, height int, theirs func(string) string) *still {
 	s := &still{model: newModel(t.Context(), Options{Client: new(client.Client)}, []string{"TERM=xterm-256color"}), history: map[string][]client.Message{}}
 	s.now, s.blurred = func() time.Time { return now }, true
 	names := map[string]string{alice: "Alice", bob: theirs("Bob"), carol: theirs("Carol"), dana: theirs("Dana")}

@@ -81,8 +81,8 @@ func (m *model) mentionable() (names []string) {
 		}
 	}
 	for _, writer := range m.room.channel.Writers {
-		if writer.Account != m.account.ID {
-			names = append(names, inert.Line(writer.Name))
+		if writer.Account != m.account.ID && writer.Mention != "" {
+			names = append(names, inert.Line(writer.Mention))
 		}
 	}
 	slices.Sort(names)

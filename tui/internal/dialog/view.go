@@ -131,7 +131,9 @@ func (d *Dialog) head(th *theme.Theme, width, height int) []row {
 	}
 	column := 0
 	for _, p := range d.Body {
-		column = max(column, cells.Width(inert.Line(p.Label)))
+		if w := cells.Width(inert.Line(p.Label)); w <= width/3 { // a longer label gets a row to itself
+			column = max(column, w)
+		}
 	}
 	for _, p := range d.Body {
 		rows = append(rows, paragraph(th, p, column, width)...)
@@ -152,10 +154,10 @@ func paragraph(th *theme.Theme, p Para, column, width int) []row {
 	var rows []row
 	label := th.Dim.Render(inert.Line(p.Label))
 	indent := column + 2
-	if p.Label == "" || 2*indent > width {
-		if indent = 0; p.Label != "" {
-			rows, label, indent = []row{{text: label}}, "", 2
-		}
+	if p.Label == "" {
+		indent = 0
+	} else if cells.Width(label) > column {
+		rows, label = []row{{text: label}}, ""
 	}
 	for _, line := range cells.Wrap(inert.Text(p.Text), width-indent) {
 		rows = append(rows, row{text: cells.Fit(label, indent) + th.In(p.Tone).Render(line)})
