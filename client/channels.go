@@ -51,7 +51,7 @@ type ChannelWriter struct {
 type NewChannel struct {
 	// Name has at most 256 bytes, and Description at most 4,096.
 	Name, Description string
-	// Relay is a link to the host, which can never be changed. Empty means the account's home.
+	// Relay is a link to the host, or [Embedded]. It can never be changed. Empty means the account's home.
 	Relay string
 }
 

@@ -1,0 +1,134 @@
+package channels
+
+import (
+	"context"
+	"strconv"
+	"time"
+
+	"github.com/godwit-im/godwit/client/internal/fault"
+	"github.com/godwit-im/godwit/client/internal/history"
+	"github.com/godwit-im/godwit/client/internal/outbox"
+	"github.com/godwit-im/godwit/client/internal/session"
+	"github.com/godwit-im/godwit/protocol"
+	"github.com/godwit-im/godwit/protocol/channel"
+	"github.com/godwit-im/godwit/storage/profile"
+)
+
+// Compose implements [engine.Module]. It refuses a message that is too long to be a post.
+func (m *Channels) Compose(_ *profile.Tx, message *history.Message) error {
+	_, err := m.sign(*message, protocol.MaxInteger)
+	return err
+}
+
+func (m *Channels) sign(message history.Message, replyTo int64) (channel.Post, error) {
+	body := channel.PostBody{
+		ChannelID: channel.ID(message.Chat),
+		MessageID: protocol.NewMessageID(),
+		Content:   channel.Content{Body: message.Body()},
+		LocalID:   protocol.MustEncode(message.ID),
+	}
+	if replyTo > 0 {
+		body.ReplyTo = protocol.MustEncode(replyTo)
+	}
+	p, err := channel.NewPost(m.self.Network, m.self.Device, body)
+	return p, tooLong(err)
+}
+
+func tooLong(err error) error {
+	if protocol.CodeOf(err) == protocol.RequestTooLarge {
+		return fault.New(fault.TooLong, "the post is too long: with its signature it must fit in %d bytes", channel.MaxContentSize).Try("send it in parts")
+	}
+	return err
+}
+
+// sequenceOf returns where the host has a message, or 0.
+func sequenceOf(m history.Message) int64 {
+	sequence, _ := strconv.ParseInt(m.WireID, 10, 64)
+	return sequence
+}
+
+// Seal implements [outbox.Carrier].
+func (m *Channels) Seal(ctx context.Context, e outbox.Entry) outbox.Event {
+	var target Channel
+	var message, answered history.Message
+	err := m.self.Store.View(func(tx *profile.Tx) (err error) {
+		message, _ = history.Get(tx, e.ID)
+		answered, _ = history.Get(tx, message.ReplyTo)
+		target, err = Get(tx, channel.ID(e.Chat))
+		return err
+	})
+	if fault.CodeOf(err) == fault.NotFound {
+		return outbox.Event{Kind: outbox.Refused, Reason: err.Error()}
+	} else if err != nil {
+		return outbox.Hold(err)
+	}
+	conn, err := m.connect(ctx, target.Host)
+	if err != nil {
+		return outbox.Hold(err)
+	}
+	p, err := m.sign(message, sequenceOf(answered))
+	if err != nil {
+		return outbox.Event{Kind: outbox.Refused, Reason: session.Explain(err)}
+	}
+	// Past its retention the host would take a repeat for a new post. The margin is for one in flight.
+	now, kept := m.self.Now(), retention(conn)
+	return outbox.Event{Kind: outbox.Sealed, Attempt: &outbox.Attempt{
+		ID: string(p.MessageID), Relay: target.Host, Request: p.JSON(),
+		SealedAt: now, Deadline: now.Add(kept - min(kept/10, time.Minute)),
+	}}
+}
+
+// Submit implements [outbox.Carrier].
+func (m *Channels) Submit(ctx context.Context, e outbox.Entry) outbox.Event {
+	id := channel.ID(e.Chat)
+	target, err := m.get(id) // it has the host's latest address
+	if err != nil {
+		return outbox.Hold(err)
+	}
+	conn, err := m.connect(ctx, target.Host)
+	if err != nil {
+		return outbox.Hold(err)
+	}
+	posted, err := session.Call[channel.Posted](ctx, conn, channel.MethodPost, e.Attempt.Request)
+	if err == nil {
+		err = m.self.Store.Update(func(tx *profile.Tx) error {
+			m.begin(tx, target).accepted(e.ID, posted.Sequence)
+			return nil
+		})
+	}
+	if err == nil {
+		m.Nudge(e.Chat)
+		return outbox.Event{Kind: outbox.Delivered}
+	}
+	ev := outbox.Failure(err)
+	if ev.Kind != outbox.Refused && protocol.ReasonOf(err) != channel.ReasonQuota {
+		return ev
+	}
+	// The timeline says whether the channel was closed or the user dismissed, and settles the entry
+	// if an earlier try did arrive.
+	ev = outbox.Event{Kind: outbox.Refused, Reason: session.Explain(explain(err))}
+	if m.readToEnd(ctx, conn, id) == nil {
+		if target, err = m.get(id); err == nil && target.Descriptor.CheckWriter(m.self.Account) != nil {
+			ev.Reason = session.Explain(target.Descriptor.CheckWriter(m.self.Account))
+		}
+	}
+	if e.State == outbox.SubmissionUnknown { // it may have arrived, and been deleted
+		ev.Kind = outbox.Lost
+	}
+	return ev
+}
+
+// accepted notes the host's answer to the user's post. The post takes its place in the chat only
+// when it is read from the timeline, which a deletion may forestall.
+func (u *update) accepted(id string, sequence int64) {
+	u.confirm(id)
+	key := u.key.Then(uint64(sequence))
+	known, exists := posts.Get(u.tx, key)
+	if m, ok := history.Get(u.tx, id); ok && m.WireID == "" && known.Deleted {
+		history.Delete(u.tx, id)
+	} else if ok && m.WireID == "" && !exists {
+		m.WireID = strconv.FormatInt(sequence, 10)
+		history.Update(u.tx, m)
+		posts.Put(u.tx, key, post{Message: id})
+	}
+}

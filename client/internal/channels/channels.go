@@ -1,0 +1,128 @@
+// Package channels follows and writes to public channels.
+//
+// The host is trusted for order and time, and for nothing else: every event is verified before it is
+// stored. What is stored changes only by reading the timeline, also after the user's own writes.
+package channels
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+
+	"github.com/godwit-im/godwit/client/internal/account"
+	"github.com/godwit-im/godwit/client/internal/engine"
+	"github.com/godwit-im/godwit/client/internal/fault"
+	"github.com/godwit-im/godwit/client/internal/hosted"
+	"github.com/godwit-im/godwit/client/internal/inbox"
+	"github.com/godwit-im/godwit/client/internal/outbox"
+	"github.com/godwit-im/godwit/client/internal/session"
+	"github.com/godwit-im/godwit/protocol"
+	"github.com/godwit-im/godwit/protocol/channel"
+	"github.com/godwit-im/godwit/storage/profile"
+)
+
+// Channels is one profile's channels. It is an [engine.Module].
+type Channels struct {
+	// Watcher keeps them up to date while it runs.
+	*hosted.Watcher
+
+	self   *account.Self
+	outbox *outbox.Outbox
+	inbox  *inbox.Inbox
+	log    *slog.Logger
+}
+
+// New returns an engine's channels. It starts nothing.
+func New(e *engine.Engine) *Channels {
+	m := &Channels{self: e.Self, outbox: e.Outbox, inbox: e.Inbox, log: e.Log}
+	m.Watcher = hosted.NewWatcher(e.Self, e.Log, hosted.Module{
+		Capability: protocol.CapChannelHost,
+		List:       hosts,
+		Subscribe:  subscribe,
+		Limit:      func(l protocol.Limits) *int64 { return l.MaxChannelSubscriptions },
+		Notices:    map[string]func(protocol.Doc) string{channel.NotifyChanged: changedChannel},
+		CatchUp: func(ctx context.Context, conn *session.Conn, chat string) (bool, error) {
+			return m.readNewer(ctx, conn, channel.ID(chat))
+		},
+		Trouble: m.trouble,
+	})
+	return m
+}
+
+func hosts(tx *profile.Tx) map[string]session.Target {
+	list := map[string]session.Target{}
+	for _, c := range followed.Scan(tx, profile.Range{}) {
+		list[string(c.ID())] = c.Host
+	}
+	return list
+}
+
+func subscribe(ctx context.Context, conn *session.Conn, chats []string) error {
+	var p channel.SubscribeParams
+	for _, chat := range chats {
+		p.ChannelIDs = append(p.ChannelIDs, channel.ID(chat))
+	}
+	_, err := session.Call[protocol.None](ctx, conn, channel.MethodSubscribe, p)
+	return err
+}
+
+func changedChannel(params protocol.Doc) string {
+	var changed channel.Changed
+	_ = protocol.Decode(params, &changed) // an unreadable hint is a lost one
+	return string(changed.ChannelID)
+}
+
+// trouble shows on a channel's chat why it is not up to date.
+func (m *Channels) trouble(chat string, cause error) {
+	problem := "not up to date: " + session.Explain(explain(cause))
+	err := m.self.Store.Update(func(tx *profile.Tx) error {
+		if c, err := Get(tx, channel.ID(chat)); err == nil && c.Problem != problem {
+			c.Problem = problem
+			c.save(tx, m.self.Account, m.self.Now())
+		}
+		return nil
+	})
+	if err != nil {
+		m.log.Error("storing a channel's state failed", "error", err)
+	}
+}
+
+func (m *Channels) get(id channel.ID) (c Channel, err error) {
+	err = m.self.Store.View(func(tx *profile.Tx) error {
+		c, err = Get(tx, id)
+		return err
+	})
+	return c, err
+}
+
+func (m *Channels) connect(ctx context.Context, host session.Target) (*session.Conn, error) {
+	return hosted.Connect(ctx, m.self, host, protocol.CapChannelHost)
+}
+
+// connectNow is connect for a person who is waiting: it does not sit out a back-off.
+func (m *Channels) connectNow(ctx context.Context, host session.Target) (*session.Conn, error) {
+	m.self.Pool.Retry()
+	return m.connect(ctx, host)
+}
+
+// explain puts a host's refusal into words.
+func explain(err error) error {
+	switch {
+	case fault.CodeOf(err) != "":
+		return err
+	case protocol.ReasonOf(err) == channel.ReasonQuota:
+		return fault.New(fault.Refused, "the host refused: %s", session.Explain(err)).From(err)
+	case protocol.ReasonOf(err) == protocol.ReasonNotHome:
+		return fault.New(fault.Refused, "that relay hosts channels only for accounts that live on it").
+			Try("create the channel on your own relay, or move there first").From(err)
+	}
+	return session.Fault(err)
+}
+
+// notAllowed turns a refusal by the channel's own descriptor into an error for the user.
+func notAllowed(err error) error {
+	if refusal, ok := errors.AsType[*protocol.Error](err); ok {
+		return fault.New(fault.NotAllowed, "%s", refusal.Message)
+	}
+	return err
+}

@@ -1,0 +1,107 @@
+package channels
+
+import (
+	"context"
+
+	"github.com/godwit-im/godwit/client/internal/fault"
+	"github.com/godwit-im/godwit/client/internal/outbox"
+	"github.com/godwit-im/godwit/client/internal/session"
+	"github.com/godwit-im/godwit/protocol"
+	"github.com/godwit-im/godwit/protocol/channel"
+	"github.com/godwit-im/godwit/protocol/link"
+	"github.com/godwit-im/godwit/storage/profile"
+)
+
+// Create makes a channel on host, and follows it. With the same nonce it is the same channel,
+// however often it is called.
+func (m *Channels) Create(ctx context.Context, nonce protocol.Bytes, host session.Target, s channel.Settings) (channel.ID, error) {
+	d, err := channel.NewDescriptor(m.self.Network, m.self.Device, channel.Origin{Nonce: nonce, Creator: m.self.Account, RelayID: host.ID}, s, m.self.Now())
+	if err != nil {
+		return "", badSettings(err)
+	}
+	return d.ChannelID, m.persist(ctx, host, func(conn *session.Conn, unsure bool) (sent bool, err error) {
+		if unsure {
+			if err = m.follow(ctx, conn, d.ChannelID); protocol.CodeOf(err) != protocol.NotFound {
+				return false, err
+			}
+		}
+		if _, err = conn.Raw(ctx, channel.MethodCreate, d.JSON()); err == nil || protocol.CodeOf(err) == protocol.StateConflict {
+			err = m.follow(ctx, conn, d.ChannelID)
+		}
+		return true, err
+	})
+}
+
+func badSettings(err error) error {
+	switch protocol.CodeOf(err) {
+	case protocol.BadRequest:
+		return fault.New(fault.BadInput, "%s", session.Explain(err))
+	case protocol.RequestTooLarge:
+		return fault.New(fault.TooLong, "the channel's settings must fit in %d bytes", channel.MaxDescriptorSize).Try("shorten the description")
+	}
+	return notAllowed(err)
+}
+
+// Follow adds the channel in a link, with its latest posts.
+func (m *Channels) Follow(ctx context.Context, text string) (channel.ID, error) {
+	l, err := link.ParseChannel(text, m.self.Network)
+	if err != nil {
+		return "", err
+	}
+	conn, err := m.connectNow(ctx, session.TargetOf(l.Relay.RelayHint))
+	if err != nil {
+		return "", err
+	}
+	return l.ID, explain(m.follow(ctx, conn, l.ID))
+}
+
+func (m *Channels) follow(ctx context.Context, conn *session.Conn, id channel.ID) error {
+	d, err := m.resolve(ctx, conn, id, nil)
+	if err != nil {
+		return err
+	}
+	c := Channel{Host: conn.Target(), Descriptor: d, Embedded: conn.Info.Embedded}
+	c.position = position{Oldest: protocol.MaxInteger, Older: true, CheckedAt: m.self.Now()}
+	latest, err := m.fetch(ctx, conn, c, channel.ReadParams{Limit: new(int64(olderPage))}, 0)
+	if err != nil {
+		return err
+	}
+	return m.self.Store.Update(func(tx *profile.Tx) error {
+		defer m.Reload(tx)
+		if known, err := Get(tx, id); err == nil {
+			known.Host = c.Host
+			known.save(tx, m.self.Account, m.self.Now())
+			return nil
+		}
+		u := m.begin(tx, c)
+		u.save(tx, m.self.Account, u.now) // the chat must be there before its messages
+		u.addOlder(latest)
+		for _, e := range latest.events {
+			if u.Synced = e.Sequence; e.Descriptor != nil {
+				u.adopt(*e.Descriptor, e.Sequence)
+			}
+		}
+		u.save(tx, m.self.Account, u.now)
+		return nil
+	})
+}
+
+// Unfollow removes a channel from the profile.
+func (m *Channels) Unfollow(id channel.ID) error {
+	return m.self.Store.Update(func(tx *profile.Tx) error {
+		if _, err := Get(tx, id); err != nil {
+			return err
+		}
+		if len(outbox.Unsent(tx, string(id))) > 0 {
+			return fault.New(fault.NotAllowed, "a post to this channel is still in the outbox").Try("wait until it has gone, or cancel it")
+		}
+		for _, e := range outbox.List(tx) {
+			if e.Chat == string(id) {
+				outbox.Forget(tx, e)
+			}
+		}
+		forget(tx, id)
+		m.Reload(tx)
+		return nil
+	})
+}

@@ -1,0 +1,116 @@
+package channels
+
+import (
+	"slices"
+	"strconv"
+
+	"github.com/godwit-im/godwit/client/internal/history"
+	"github.com/godwit-im/godwit/client/internal/outbox"
+	"github.com/godwit-im/godwit/protocol"
+	"github.com/godwit-im/godwit/protocol/channel"
+	"github.com/godwit-im/godwit/storage/profile"
+)
+
+// addPost stores a post with the edits that wait for it, and reports whether it was new.
+func (u *update) addPost(e channel.Verified, unread bool) bool {
+	id, key := u.messageID(e), u.key.Then(uint64(e.Sequence))
+	seen := slices.Concat(u.key, u.tx.Blind(id))
+	if known, _ := posts.Get(u.tx, key); known.Deleted || seenPosts.Has(u.tx, seen) {
+		return false
+	}
+	seenPosts.Put(u.tx, seen, true)
+	u.confirm(id)
+	m, written := history.Get(u.tx, id)
+	m.ID, m.Chat, m.From, m.Name, m.Mine = id, u.chat, e.Author, nameOf(u.tx, u.key, e.Author), e.Author == u.m.self.Account
+	m.WireID, m.SentAt, m.Unread = strconv.FormatInt(e.Sequence, 10), u.timeOf(e), unread
+
+	state := e.Post.State()
+	for held, edit := range heldEdits.Scan(u.tx, profile.Range{Prefix: key}) {
+		if next, err := state.Apply(edit); err == nil {
+			state, m.Edited = next, true
+		}
+		heldEdits.Delete(u.tx, held)
+	}
+	if u.show(&m, state); unread && !m.Mine {
+		u.m.inbox.Arrived(u.tx)
+	}
+	posts.Put(u.tx, key, post{Message: id, State: &state})
+	if unread || written {
+		history.Insert(u.tx, m, e.Sequence, u.now)
+	} else {
+		history.Backfill(u.tx, m, e.Sequence)
+	}
+	for held, replyID := range heldReplies.Scan(u.tx, profile.Range{Prefix: key}) {
+		if reply, ok := history.Get(u.tx, replyID); ok {
+			reply.ReplyTo = id
+			history.Update(u.tx, reply)
+		}
+		heldReplies.Delete(u.tx, held)
+	}
+	return true
+}
+
+// messageID returns a post's ID in the history. The user's own keeps the ID that it was written under.
+func (u *update) messageID(e channel.Verified) string {
+	var local string
+	if e.Author == u.m.self.Account && protocol.Decode(e.Post.LocalID, &local) == nil && local != "" && len(local) <= 64 {
+		if m, taken := history.Get(u.tx, local); !taken || m.Chat == u.chat && m.Mine {
+			return local
+		}
+	}
+	return history.DeriveID(u.chat, string(e.Author), string(e.Post.MessageID))
+}
+
+// confirm settles the outbox's entry for a post that the host is known to have.
+func (u *update) confirm(id string) {
+	e, ok := outbox.Get(u.tx, id)
+	if ok && e.State != outbox.Failed {
+		u.m.outbox.Apply(u.tx, e, outbox.Event{Kind: outbox.Delivered})
+	} else if m, stored := history.Get(u.tx, id); stored && m.MayHaveArrived {
+		m.State, m.Reason, m.MayHaveArrived = string(outbox.TargetAccepted), "", false
+		history.Update(u.tx, m)
+		outbox.Forget(u.tx, e)
+	}
+}
+
+// show makes a message say what a post says.
+func (u *update) show(m *history.Message, state channel.State) {
+	m.SetBody(state.Body, state.Attachments)
+	m.Mention = !m.Mine && history.Mentions(m.Text, u.m.self.Standing().Name)
+	key := u.key.Then(uint64(state.ReplyTo()))
+	answered, _ := posts.Get(u.tx, key)
+	if m.ReplyTo = answered.Message; state.ReplyTo() > 0 && u.unloaded(state.ReplyTo()) {
+		heldReplies.Put(u.tx, key.Then(uint64(sequenceOf(*m))), m.ID)
+	}
+}
+
+// unloaded reports whether a sequence lies in history that may yet be loaded.
+func (u *update) unloaded(sequence int64) bool { return u.Older && sequence < u.Oldest }
+
+// edit applies an edit, or holds it if its post is in history that has not been loaded.
+func (u *update) edit(e channel.Verified) {
+	key := u.key.Then(uint64(e.Edit.Sequence))
+	known, _ := posts.Get(u.tx, key)
+	if known.State == nil {
+		if !known.Deleted && u.unloaded(e.Edit.Sequence) {
+			heldEdits.Put(u.tx, key.Then(uint64(e.Sequence)), *e.Edit)
+		}
+		return
+	}
+	next, err := known.State.Apply(*e.Edit)
+	if m, stored := history.Get(u.tx, known.Message); stored && err == nil && !next.Equal(*known.State) {
+		m.Edited = true
+		u.show(&m, next)
+		history.Update(u.tx, m)
+		posts.Put(u.tx, key, post{Message: known.Message, State: &next})
+	}
+}
+
+func (u *update) delete(sequence int64) {
+	key := u.key.Then(uint64(sequence))
+	if known, _ := posts.Get(u.tx, key); known.Message != "" {
+		history.Delete(u.tx, known.Message)
+	}
+	heldEdits.Clear(u.tx, key)
+	posts.Put(u.tx, key, post{Deleted: true})
+}
