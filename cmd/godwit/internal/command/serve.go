@@ -2,6 +2,7 @@ package command
 
 import (
 	"context"
+	"fmt"
 	"log/slog"
 	"time"
 
@@ -74,7 +75,7 @@ func (f *serveFlags) resolve(ctx context.Context) (err error) {
 	f.Registration, f.Retention = f.registration.value, time.Duration(f.retention)
 	if f.network != "" {
 		if f.Network, err = protocol.NetworkByName(f.network); err != nil {
-			return &client.Error{Code: client.CodeBadInput, Message: err.Error(), Hint: "correct `--network`"}
+			return &client.Error{Code: client.CodeBadInput, Message: fmt.Sprintf("%.60q is not a network", f.network), Hint: "`--network` takes open, public or neo:MAGIC:0xREGISTRY"}
 		}
 	}
 	restricted := f.Allow != nil
