@@ -89,26 +89,17 @@ screen is open.`, "godwit phrase", func(cmd *cobra.Command, _ []string) error {
 // withPassphrase is withClient for a call that needs the passphrase itself. It is asked for once,
 // whether or not opening the profile needs it too.
 func (a *app) withPassphrase(ctx context.Context, use func(c *client.Client, passphrase string) error) error {
-	profile, err := a.profile()
-	if err != nil {
-		return err
-	}
-	options := a.options(profile, offline)
-	return a.passphrase.Try(ctx, func(ask func() (string, error)) error {
-		options.Passphrase = ask
-		c, err := client.Open(ctx, options)
-		if err != nil {
-			return err
-		}
-		defer a.close(c)
-		me, err := c.Account(ctx)
-		var passphrase string
-		if err == nil && me.Protection == client.ByPassphrase {
-			passphrase, err = ask()
-		}
-		if err != nil {
-			return err
-		}
-		return use(c, passphrase)
+	return a.withOptions(ctx, offline, func(options client.Options) error {
+		return a.using(ctx, options, func(c *client.Client) error {
+			me, err := c.Account(ctx)
+			var passphrase string
+			if err == nil && me.Protection == client.ByPassphrase {
+				passphrase, err = options.Passphrase()
+			}
+			if err != nil {
+				return err
+			}
+			return use(c, passphrase)
+		})
 	})
 }

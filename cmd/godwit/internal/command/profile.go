@@ -69,20 +69,46 @@ func (a *app) options(profile folders.Profile, how access) client.Options {
 	}
 }
 
-func (a *app) open(ctx context.Context, profile folders.Profile, how access) (c *client.Client, err error) {
+// unlocked runs use with a profile's options, again for each passphrase that there is to try.
+func (a *app) unlocked(ctx context.Context, profile folders.Profile, how access, use func(client.Options) error) error {
+	if !client.Exists(profile.Dir) {
+		return &client.Error{Code: client.CodeNoAccount, Message: fmt.Sprintf("the profile %q has no account yet", profile.Name)}
+	}
 	options := a.options(profile, how)
-	err = a.passphrase.Try(ctx, func(ask func() (string, error)) (err error) {
+	return a.passphrase.Try(ctx, func(ask func() (string, error)) error {
 		options.Passphrase = ask
+		return use(options)
+	})
+}
+
+func (a *app) open(ctx context.Context, profile folders.Profile, how access) (c *client.Client, err error) {
+	err = a.unlocked(ctx, profile, how, func(options client.Options) (err error) {
 		c, err = client.Open(ctx, options)
 		return err
 	})
-	if client.ErrorCode(err) == client.CodeNoAccount {
-		err = &client.Error{Code: client.CodeNoAccount, Message: fmt.Sprintf("the profile %q has no account yet", profile.Name)}
-	}
 	return c, err
 }
 
-// withClient runs use on the chosen profile.
+// withOptions is unlocked for the chosen profile.
+func (a *app) withOptions(ctx context.Context, how access, use func(client.Options) error) error {
+	profile, err := a.profile()
+	if err != nil {
+		return err
+	}
+	return a.unlocked(ctx, profile, how, use)
+}
+
+// using runs use on a profile that is open just for that.
+func (a *app) using(ctx context.Context, options client.Options, use func(*client.Client) error) error {
+	c, err := client.Open(ctx, options)
+	if err != nil {
+		return err
+	}
+	defer a.close(c)
+	return use(c)
+}
+
+// withClient runs use, at most once, on the chosen profile.
 func (a *app) withClient(ctx context.Context, how access, use func(*client.Client) error) error {
 	profile, err := a.profile()
 	if err != nil {

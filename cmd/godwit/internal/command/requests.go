@@ -56,7 +56,7 @@ func (a *app) printAdded(ctx context.Context, c *client.Client, added client.Add
 		summary = added.Name + " is your contact"
 	} else {
 		err = output.WithHint(err, client.CodeUnfinished,
-			"it is stored, and goes out whenever Godwit is running; if their relay cannot be reached from here, send them your own `godwit invite`")
+			"if their relay cannot be reached from here, send them your own `godwit invite`")
 	}
 	a.out.Resultf(struct {
 		Account string `json:"account"`

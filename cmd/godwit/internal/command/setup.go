@@ -3,12 +3,14 @@ package command
 import (
 	"context"
 	"fmt"
+	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/godwit-im/godwit/client"
 	"github.com/godwit-im/godwit/cmd/godwit/internal/folders"
 	"github.com/godwit-im/godwit/cmd/godwit/internal/input"
+	"github.com/godwit-im/godwit/cmd/godwit/internal/output"
 )
 
 // setupFlags are what init and recover have in common.
@@ -115,7 +117,7 @@ func (a *app) create(ctx context.Context, profile folders.Profile, setup *setupF
 	defer cancel()
 	c, err := client.Create(waiting, a.options(profile, online), setup.Setup)
 	if err != nil {
-		return err
+		return explainSetup(err, setup.Setup)
 	}
 	defer a.close(c)
 	if err := a.printAccount(ctx, c, profile.Name); err != nil {
@@ -123,6 +125,17 @@ func (a *app) create(ctx context.Context, profile folders.Profile, setup *setupF
 	}
 	// An invite has queued a contact request, and a recovery has news for other relays.
 	return a.flush(ctx, c)
+}
+
+// explainSetup names the flag or the command that gets past a failure to create the account.
+func explainSetup(err error, setup client.Setup) error {
+	if setup.NeoRPC == "" && strings.Contains(err.Error(), "Neo JSON-RPC") {
+		return output.WithHint(err, client.CodeBadInput, "add `--neo-rpc URL`")
+	}
+	if setup.Key != nil {
+		return output.WithHint(err, client.CodeAccountExists, "`godwit recover --wallet FILE` takes an account back")
+	}
+	return output.WithHint(err, client.CodeUnfinished, "`godwit migrate` waits for it to finish")
 }
 
 // flush gives what a command has queued on the side one chance to leave before the process exits.

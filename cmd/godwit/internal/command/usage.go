@@ -91,7 +91,7 @@ func unknownCommand(parent *cobra.Command, name string) error {
 	err := usage(parent, "%s has no command %.40q", parent.CommandPath(), name)
 	parent.SuggestionsMinimumDistance = 2
 	if similar := parent.SuggestionsFor(name); len(similar) > 0 && name != "" {
-		return output.WithHint(err, output.CodeUsage, "did you mean `"+parent.CommandPath()+" "+similar[0]+"`?")
+		return &client.Error{Code: output.CodeUsage, Message: err.Error(), Hint: "did you mean `" + parent.CommandPath() + " " + similar[0] + "`?"}
 	}
 	return err
 }

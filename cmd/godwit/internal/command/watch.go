@@ -43,22 +43,28 @@ godwit watch --json --since 1042`,
 			ctx, cancel := context.WithCancel(cmd.Context())
 			defer cancel()
 			output.OnHangUp(os.Stdout, cancel)
-			// It connects only once it has its cursor, so that what was waiting at the relay is printed too.
-			return stopped(ctx, a.withClient(ctx, offline, func(c *client.Client) (err error) {
+			return stopped(ctx, a.withOptions(ctx, online, func(options client.Options) (err error) {
 				cursor := client.Cursor(from)
 				if since == "" {
-					if cursor, err = c.Cursor(ctx); err != nil {
+					if cursor, err = a.cursorNow(ctx, options); err != nil {
 						return err
 					}
 				}
-				if err := c.Reconnect(ctx); err != nil {
-					return err
-				}
-				return a.printChanges(ctx, c, cursor)
+				return a.using(ctx, options, func(c *client.Client) error { return a.printChanges(ctx, c, cursor) })
 			}))
 		})
 	cmd.Flags().StringVar(&since, "since", "", "start after this `CURSOR`, not now")
 	return cmd
+}
+
+// cursorNow reads the cursor without connecting, so that what waits at the relay comes after it.
+func (a *app) cursorNow(ctx context.Context, options client.Options) (cursor client.Cursor, err error) {
+	options.Offline = true
+	err = a.using(ctx, options, func(c *client.Client) error {
+		cursor, err = c.Cursor(ctx)
+		return err
+	})
+	return cursor, err
 }
 
 func (a *app) printChanges(ctx context.Context, c *client.Client, cursor client.Cursor) error {

@@ -98,18 +98,21 @@ func Explain(err error) *Problem {
 		p.Hint = kind.hint
 	}
 	if namesOne := strings.Contains(p.Hint, "`"); !namesOne && kind.command != "" {
-		p.Hint = strings.TrimPrefix(p.Hint+"; "+kind.command, "; ")
+		p.Hint = joinHints(p.Hint, kind.command)
 	}
 	return p
 }
 
-// WithHint replaces the hint of an error that has this code.
+// WithHint adds to the hint of an error that has this code, in place of the code's usual command.
 func WithHint(err error, code, hint string) error {
-	if client.ErrorCode(err) != code {
+	known, ok := errors.AsType[*client.Error](err)
+	if !ok || known.Code != code {
 		return err
 	}
-	return &client.Error{Code: code, Message: err.Error(), Hint: hint}
+	return &client.Error{Code: code, Message: err.Error(), Hint: joinHints(known.Hint, hint)}
 }
+
+func joinHints(first, second string) string { return strings.TrimPrefix(first+"; "+second, "; ") }
 
 // Reported marks an error that a JSON record has carried already, so that it gets no second line.
 func Reported(err error) error {
