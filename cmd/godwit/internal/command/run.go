@@ -20,9 +20,8 @@ It prints a line whenever the connection changes, and ends on Ctrl+C or SIGTERM.
 				status, err := c.Status(ctx)
 				for ; err == nil; status, err = c.NextStatus(ctx, last) {
 					a.adviseOf(status, last)
-					// Each retry passes through "connecting", which would fill a log while a relay is down.
-					if status.Connection != client.Connecting && (status.Connection != shown.Connection || status.Reason != shown.Reason) {
-						shown = connectionRecord{status.Connection, status.Reason}
+					if now := (connectionRecord{status.Connection, status.Reason}); now.settled() && now != shown {
+						shown = now
 						a.out.Result(shown, string(shown.Connection)+when(shown.Reason != "", ": "+shown.Reason))
 					}
 					last = status
@@ -35,6 +34,11 @@ It prints a line whenever the connection changes, and ends on Ctrl+C or SIGTERM.
 type connectionRecord struct {
 	Connection client.Connection `json:"connection"`
 	Reason     string            `json:"reason,omitzero"`
+}
+
+// settled is false before the first try and during each retry, which would fill a log while a relay is down.
+func (r connectionRecord) settled() bool {
+	return r.Connection == client.Online || r.Connection == client.Offline && r.Reason != ""
 }
 
 // adviseOf says what is new in a status that the user must act on.

@@ -1,0 +1,3 @@
+// Package e2e holds the tests that install the real binary and use it as people do: on terminals,
+// against relays in processes of their own, with signals and kills in between.
+package e2e
