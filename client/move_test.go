@@ -58,7 +58,8 @@ func wantInStep(t *testing.T, a, b *testclient.User) {
 			defer func() {
 				if got := from(reader, writer.ID, false); fmt.Sprint(got) != fmt.Sprint(want) {
 					outbox, _ := writer.Outbox(t.Context())
-					t.Fatalf("%s has %q, want %q; the outbox is %+v", reader.Name, got, want, outbox)
+					back, _ := reader.Outbox(t.Context())
+					t.Fatalf("%s has %q, want %q; the outboxes are %+v and %+v", reader.Name, got, want, outbox, back)
 				}
 			}()
 			testclient.Eventually(t, "all is delivered", func() bool {
@@ -270,7 +271,9 @@ func TestRecoveringFromThePhraseAlone(t *testing.T) {
 			if account, _ := alice.Account(t.Context()); alice.ID != lost.ID || !elsewhere && account.Name != "Alice" {
 				t.Errorf("got %+v", account)
 			}
-			lost.AwaitStatus(isOffline)
+			if _, err := lost.Sync(testclient.Context(t)); err == nil {
+				t.Error("the lost device can still sync")
+			}
 
 			add(alice, t, bob.InviteLink(), "")
 			testclient.Eventually(t, "Bob is told", func() bool { return hasNotice(bob, alice.ID, client.NoticeReconnect) })

@@ -33,7 +33,7 @@ func (b *Book) onConsent(tx *profile.Tx, in inbox.Incoming) error {
 	if err != nil {
 		return err
 	}
-	c.GrantFrom = grant
+	c.GrantFrom, c.Invite = grant, protocol.Invite{}
 	b.takeDevices(tx, p, &c, consent.DeviceState)
 	b.takeCardJSON(&c, p.Account, consent.Card)
 	c.save(tx, p.Account)

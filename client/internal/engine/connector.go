@@ -64,6 +64,7 @@ func (c connector) Connected(conn *session.Conn) {
 	})
 	if err := c.Store.Update(func(tx *profile.Tx) error {
 		account.Remember(tx, conn)
+		c.Outbox.ClockChecked(tx)
 		if home := c.Standing().Home; home.ID == conn.Descriptor.RelayID && (home.Target != conn.Target() || home.Name != conn.Info.Name) {
 			c.Edit(tx, func(s *account.Standing) {
 				if s.Home.ID == home.ID {

@@ -11,6 +11,7 @@ import (
 	"github.com/godwit-im/godwit/client/internal/account"
 	"github.com/godwit-im/godwit/client/internal/contacts"
 	"github.com/godwit-im/godwit/client/internal/direct"
+	"github.com/godwit-im/godwit/client/internal/fault"
 	"github.com/godwit-im/godwit/client/internal/history"
 	"github.com/godwit-im/godwit/client/internal/hooks"
 	"github.com/godwit-im/godwit/client/internal/inbox"
@@ -88,6 +89,10 @@ func New(store *profile.Store, config Config) (*Engine, error) {
 	e.Machine = &account.Machine{Self: self, Duties: duties{e}, Log: e.Log, BeforeStep: config.Hooks.Step}
 	e.Outbox = outbox.New(store, self.Now, e.Log)
 	e.Outbox.Home = func() protocol.RelayID { return self.Standing().Home.ID }
+	e.Outbox.ClockWrong = func(ctx context.Context) bool {
+		_, err := self.HomeConn(ctx)
+		return fault.CodeOf(err) == fault.WrongClock
+	}
 	e.Inbox = inbox.New(self, e.Log)
 	e.Contacts = contacts.New(self, e.Outbox, e.Inbox)
 	e.direct = direct.New(self, e.Contacts, e.Outbox, e.Inbox)

@@ -33,6 +33,9 @@ func (e *Engine) Sync(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	if notice := home.Info.Retirement; !notice.IsZero() {
+		e.noteRetirement(home, notice)
+	}
 	if err := e.fetchHome(ctx, home); err != nil {
 		return err
 	}

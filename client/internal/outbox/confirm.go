@@ -50,7 +50,7 @@ func (o *Outbox) checkAll(ctx context.Context) (poll bool, err error) {
 			ev = checker.Check(ctx, e)
 		}
 		if ev.Kind == 0 {
-			ev, _ = e.overdue(o.now())
+			ev, _ = o.overdue(ctx, e)
 		}
 		if ev.Kind == 0 {
 			waiting, poll = e, poll || !e.Attempt.Pushed || e.Attempt.Relay.ID != o.Home()

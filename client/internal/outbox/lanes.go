@@ -182,7 +182,7 @@ func (o *Outbox) advance(ctx context.Context, chat string) (progress, error) {
 	if err != nil || !found || behind || ctx.Err() != nil {
 		return progress{empty: err == nil && !found}, err
 	}
-	ev, overdue := e.overdue(o.now())
+	ev, overdue := o.overdue(ctx, e)
 	switch carrier := o.carriers[e.Kind]; {
 	case overdue:
 	case e.State == Submitting: // the outcome of its last try could not be stored

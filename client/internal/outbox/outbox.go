@@ -32,6 +32,8 @@ type Checker interface {
 type Outbox struct {
 	// Home returns the account's home relay.
 	Home func() protocol.RelayID
+	// ClockWrong reports whether the home relay disagrees with this computer's clock.
+	ClockWrong func(ctx context.Context) bool
 
 	store     *profile.Store
 	now       func() time.Time
@@ -65,6 +67,9 @@ func (o *Outbox) Add(tx *profile.Tx, e Entry) string {
 		e.ID = history.NewID()
 	}
 	e.Number, e.QueuedAt, e.State = entries.Next(tx), o.now(), Queued
+	if checked, _ := clockChecked.Get(tx); checked.After(e.QueuedAt) {
+		e.QueuedAt = checked
+	}
 	e.Reason, e.MayHaveArrived, e.Attempt = "", false, nil
 	store(tx, Entry{}, e)
 	// A new message does not end the back-off of those before it; an entry that goes ahead of them does.

@@ -37,9 +37,6 @@ const (
 // Final reports whether nothing follows s.
 func (s State) Final() bool { return s == TargetAccepted || s == Failed || s == Canceled }
 
-// MaxAge is how long an entry is tried.
-const MaxAge = 30 * 24 * time.Hour
-
 // Entry is one thing to send.
 type Entry struct {
 	// ID is permanent. For a chat message it is the ID of that message in the history.
@@ -158,17 +155,6 @@ func transition(from State, ev EventKind) (to State, ok bool) {
 		return Canceled, from == Queued
 	}
 	return from, false
-}
-
-// overdue returns the event that ends an entry whose time is up.
-func (e Entry) overdue(now time.Time) (Event, bool) {
-	switch {
-	case now.Sub(e.QueuedAt) >= MaxAge:
-		return Event{Kind: Lost, Reason: "it could not be delivered in 30 days"}, true
-	case e.Attempt != nil && !now.Before(e.Attempt.Deadline):
-		return Event{Kind: Lost, Reason: "the relay never confirmed it"}, true
-	}
-	return Event{}, false
 }
 
 // Failure returns the event for a submission that ended in err, where its carrier knows no better:

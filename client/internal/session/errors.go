@@ -1,12 +1,10 @@
 package session
 
 import (
-	"context"
 	"crypto/tls"
 	"errors"
 	"io"
 	"net"
-	"os"
 	"syscall"
 	"time"
 
@@ -39,10 +37,11 @@ func unreachable(err error) error {
 	why := "the connection to the relay was lost"
 	dns, isDNS := errors.AsType[*net.DNSError](err)
 	op, isOp := errors.AsType[*net.OpError](err)
+	network, isNetwork := errors.AsType[net.Error](err)
 	switch {
 	case isDNS:
 		why = "the relay's name, " + dns.Name + ", was not found"
-	case errors.Is(err, context.DeadlineExceeded), errors.Is(err, os.ErrDeadlineExceeded):
+	case isNetwork && network.Timeout():
 		why = "the relay does not answer"
 	case errors.Is(err, syscall.ECONNREFUSED) && isOp:
 		why = "no relay is running at " + op.Addr.String()
