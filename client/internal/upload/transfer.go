@@ -1,0 +1,85 @@
+package upload
+
+import (
+	"context"
+	"io"
+	"net/http"
+	"sync"
+	"time"
+
+	"github.com/godwit-im/godwit/client/internal/fault"
+	"github.com/godwit-im/godwit/client/internal/session"
+	"github.com/godwit-im/godwit/internal/relaytls"
+	"github.com/godwit-im/godwit/protocol"
+)
+
+// stall is how long a transfer may stand still. However slow, one that moves is never cut off.
+const stall = time.Minute
+
+// transfer is one request to a relay, on a connection of its own so that it holds up no message.
+type transfer struct {
+	caller, ctx context.Context
+	cancel      context.CancelFunc
+	transport   *http.Transport
+	watchdog    *time.Timer
+
+	// The transport may still read a request's body after the request has ended.
+	mu       sync.Mutex
+	done     int64
+	progress func(int64)
+}
+
+func start(ctx context.Context, dialer *session.Dialer, relay protocol.RelayID, done int64, progress func(int64)) *transfer {
+	t := &transfer{caller: ctx, done: done, progress: progress, transport: &http.Transport{
+		DialContext: dialer.Dial, TLSClientConfig: relaytls.ClientConfigForID(string(relay)),
+		DisableKeepAlives: true, DisableCompression: true, WriteBufferSize: 64 << 10,
+	}}
+	t.ctx, t.cancel = context.WithCancel(ctx)
+	t.watchdog = time.AfterFunc(stall, t.cancel)
+	return t
+}
+
+func (t *transfer) end() {
+	t.cancel()
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.progress = nil
+	t.watchdog.Stop()
+}
+
+// broken is the error of a transfer that the network has ended.
+func (t *transfer) broken() error {
+	if err := t.caller.Err(); err != nil {
+		return err
+	}
+	return fault.New(fault.Unreachable, "the relay that holds the content cannot be reached").Try("try again later")
+}
+
+// watched counts what is read as a transfer's progress.
+type watched struct {
+	t   *transfer
+	r   io.Reader
+	err error
+}
+
+func (w *watched) Read(p []byte) (int, error) {
+	n, err := w.r.Read(p)
+	t := w.t
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if err != io.EOF {
+		w.err = err
+	}
+	if t.done += int64(n); n > 0 && t.ctx.Err() == nil {
+		if t.watchdog.Reset(stall); t.progress != nil {
+			t.progress(t.done)
+		}
+	}
+	return n, err
+}
+
+func (w *watched) failure() error {
+	w.t.mu.Lock()
+	defer w.t.mu.Unlock()
+	return w.err
+}

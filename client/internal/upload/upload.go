@@ -1,0 +1,139 @@
+// Package upload puts content on a relay under a lease, and fetches it back. Content is streamed,
+// and both directions resume. It is the caller who encrypts it, and checks what it gets.
+//
+// Errors are as in package session: a relay's refusal is a bare [*protocol.Error].
+package upload
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"net/http"
+	"strconv"
+
+	"github.com/godwit-im/godwit/client/internal/fault"
+	"github.com/godwit-im/godwit/client/internal/session"
+	"github.com/godwit-im/godwit/internal/uploadwire"
+	"github.com/godwit-im/godwit/protocol"
+)
+
+// Right is why a device may upload to a relay that is not its home. At home the zero value will do.
+type Right = uploadwire.Right
+
+// Lease is room on a relay. Store it to resume an upload after a restart.
+type Lease struct {
+	uploadwire.Lease
+	Relay session.Target
+	Size  int64
+}
+
+// URI returns where the content is once it has been sent.
+func (l Lease) URI() string { return uploadwire.URI(l.Relay.Endpoint, l.Relay.ID, l.ID) }
+
+// Offered reports whether a relay takes uploads.
+func Offered(conn *session.Conn) bool { return conn.Descriptor.Has(uploadwire.Capability) }
+
+// Reserve gets a lease for exactly size bytes. Each call is charged to the day's quota.
+func Reserve(ctx context.Context, conn *session.Conn, size int64, right Right) (Lease, error) {
+	if !Offered(conn) {
+		return Lease{}, protocol.Errorf(protocol.MethodNotFound, "this relay takes no uploads")
+	}
+	lease, err := session.Call[uploadwire.Lease](ctx, conn, uploadwire.MethodLease, uploadwire.LeaseParams{Size: size, Right: right})
+	return Lease{lease, conn.Target(), size}, err
+}
+
+// Send uploads what the relay does not have yet of content, which must be the same in every call.
+// progress, if not nil, is told how many bytes have gone so far. A lease that has lapsed is refused
+// as not_found.
+func Send(ctx context.Context, dialer *session.Dialer, conn *session.Conn, lease Lease, content io.ReaderAt, progress func(done int64)) error {
+	status, err := session.Call[uploadwire.Status](ctx, conn, uploadwire.MethodStatus, uploadwire.Params{ID: lease.ID})
+	if err != nil || status.Received == lease.Size {
+		return err
+	}
+	if err := protocol.Require(0 <= status.Received && status.Received < lease.Size, "it is not within the lease"); err != nil {
+		return session.Lied(uploadwire.MethodStatus, err)
+	}
+	t := start(ctx, dialer, lease.Relay.ID, status.Received, progress)
+	defer t.end()
+	lease.Relay = conn.Target() // it may have another address by now
+	rest := lease.Size - status.Received
+	body := &watched{t: t, r: io.NewSectionReader(content, status.Received, rest)}
+	req, err := http.NewRequestWithContext(t.ctx, http.MethodPut, lease.URI()+"?offset="+strconv.FormatInt(status.Received, 10), body)
+	if err != nil {
+		return err
+	}
+	req.ContentLength = rest
+	req.Header.Set("Content-Type", "application/octet-stream")
+	req.Header.Set(uploadwire.TokenHeader, protocol.Bytes(lease.Token[:]).String())
+	res, err := t.transport.RoundTrip(req)
+	if err != nil {
+		if unread := body.failure(); unread != nil {
+			return fmt.Errorf("reading what is to be uploaded: %w", unread)
+		}
+		return t.broken()
+	}
+	defer res.Body.Close()
+	if res.StatusCode != http.StatusNoContent {
+		return refusal(res)
+	}
+	return nil
+}
+
+// Delete has a relay drop an upload of this account's, finished or not. One that is gone already is no error.
+func Delete(ctx context.Context, conn *session.Conn, id uploadwire.ID) error {
+	_, err := session.Call[protocol.None](ctx, conn, uploadwire.MethodDelete, uploadwire.Params{ID: id})
+	if protocol.CodeOf(err) == protocol.NotFound {
+		return nil
+	}
+	return err
+}
+
+// OnRelay reports whether uri is the address of an upload on a Godwit relay.
+func OnRelay(uri string) bool {
+	_, _, ok := uploadwire.ParseURI(uri)
+	return ok
+}
+
+// Fetch writes an upload to w, from offset to size, which is its whole length. It needs no session,
+// and follows no redirect. progress is as in [Send]. Content that has expired is refused as not_found.
+func Fetch(ctx context.Context, dialer *session.Dialer, uri string, offset, size int64, w io.Writer, progress func(done int64)) error {
+	relay, _, ok := uploadwire.ParseURI(uri)
+	if !ok {
+		return fault.New(fault.BadInput, "this is not the address of an upload")
+	}
+	if offset >= size {
+		return nil
+	}
+	t := start(ctx, dialer, relay, offset, progress)
+	defer t.end()
+	req, err := http.NewRequestWithContext(t.ctx, http.MethodGet, uri, nil)
+	if err != nil {
+		return err
+	}
+	req.Header.Set("Range", fmt.Sprintf("bytes=%d-", offset))
+	res, err := t.transport.RoundTrip(req)
+	if err != nil {
+		return t.broken()
+	}
+	defer res.Body.Close()
+	switch {
+	case res.StatusCode >= 400 && res.StatusCode != http.StatusRequestedRangeNotSatisfiable:
+		return refusal(res)
+	case res.Header.Get("Content-Range") != fmt.Sprintf("bytes %d-%d/%d", offset, size-1, size):
+		return fault.New(fault.BadRelay, "what the relay holds does not have the %d bytes that were announced", size)
+	}
+	body := &watched{t: t, r: res.Body}
+	if _, err = io.CopyN(w, body, size-offset); err == io.EOF || body.failure() != nil {
+		return t.broken()
+	}
+	return err
+}
+
+func refusal(res *http.Response) error {
+	body, _ := io.ReadAll(io.LimitReader(res.Body, 16<<10))
+	refused := new(protocol.Error)
+	if protocol.Decode(body, refused) != nil || !refused.Code.Known() {
+		return fault.New(fault.Unreachable, "the relay's address answers with HTTP status %d", res.StatusCode)
+	}
+	return refused
+}
