@@ -121,7 +121,8 @@ func (m *model) emptyChat(chat client.Chat, width, height int) []string {
 	}
 	if m.firstRun && m.phraseUnsaved() {
 		say(th.Text, "")
-		say(th.Dim, "If this computer is lost, only your recovery phrase gets the account back. To write it down, type "+m.shortcut("phrase"))
+		say(th.Dim, "If this computer is lost, only your recovery phrase gets the account back.")
+		say(th.Text, "To write it down, type "+m.shortcut("phrase"))
 	}
 	pane := make([]string, height)
 	copy(pane[max(height-len(lines), 0)/2:], lines)

@@ -62,7 +62,7 @@ func (m *model) Frame() term.Frame {
 			above[y] = m.theme.Rule.Render(ansi.Strip(line))
 		}
 		if d.Bare {
-			above, f.Mouse = f.Lines, false
+			above, f.Mouse, f.FlowAt = f.Lines, false, m.width
 		}
 		f.Cursor = d.Draw(m.theme, above, m.width)
 	}

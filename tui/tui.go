@@ -28,6 +28,9 @@ type Options struct {
 	Link string
 	// Hint is a line of advice that stays above the chat.
 	Hint string
+	// SettingsFile is read at the start, and changed from the screen. If it is
+	// empty the defaults apply, and changes last until the screen closes.
+	SettingsFile string
 }
 
 // ErrNotTerminal is returned by [Run] if standard input or output is redirected.

@@ -1,6 +1,7 @@
 package term
 
 import (
+	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -15,6 +16,9 @@ type Frame struct {
 	Cursor *Point   // nil hides it
 	Title  string
 	Mouse  bool // whether to capture clicks and the wheel
+	// FlowAt, if set, is the screen's width. A word that fills a row then runs on
+	// into the next by the terminal's own wrapping, so that it is selected unbroken.
+	FlowAt int
 }
 
 // Point is a cell, counted from 0 at the top left.
@@ -31,11 +35,15 @@ func (p *painter) forget() { p.known = false }
 // diff returns "" if nothing changed.
 func (p *painter) diff(f Frame) string {
 	var rows strings.Builder
-	for y, line := range f.Lines {
-		if !p.known || y >= len(p.last.Lines) || line != p.last.Lines[y] {
-			rows.WriteString(ansi.CursorPosition(1, y+1) + ansi.EraseLineRight)
-			writePinned(&rows, strings.TrimRight(line, " "))
+	for y := 0; y < len(f.Lines); {
+		end := y + 1
+		for end < len(f.Lines) && f.flows(end-1) {
+			end++
 		}
+		if !p.known || end > len(p.last.Lines) || !slices.Equal(f.Lines[y:end], p.last.Lines[y:end]) {
+			writeRows(&rows, y, f.Lines[y:end])
+		}
+		y = end
 	}
 	var out strings.Builder
 	if f.Title != p.last.Title {
@@ -55,6 +63,28 @@ func (p *painter) diff(f Frame) string {
 	}
 	p.last, p.known = f, true
 	return out.String()
+}
+
+func (f Frame) flows(y int) bool {
+	if f.FlowAt == 0 {
+		return false
+	}
+	plain := ansi.Strip(f.Lines[y])
+	return len(plain) == f.FlowAt && !strings.ContainsFunc(plain, func(r rune) bool { return r <= ' ' || r > '~' })
+}
+
+// writeRows writes one row, or several that flow into each other, from row y on.
+func writeRows(out *strings.Builder, y int, lines []string) {
+	for i := range slices.Backward(lines) {
+		out.WriteString(ansi.CursorPosition(1, y+i+1) + ansi.EraseLineRight)
+	}
+	if len(lines) > 1 {
+		out.WriteString(ansi.SetModeAutoWrap)
+		defer out.WriteString(ansi.ResetModeAutoWrap)
+	}
+	for _, line := range lines {
+		writePinned(out, strings.TrimRight(line, " "))
+	}
 }
 
 func samePoint(a, b *Point) bool { return a == b || a != nil && b != nil && *a == *b }
