@@ -7,6 +7,7 @@ import (
 
 	"github.com/godwit-im/godwit/client/internal/fault"
 	"github.com/godwit-im/godwit/client/internal/history"
+	"github.com/godwit-im/godwit/client/internal/hosted"
 	"github.com/godwit-im/godwit/client/internal/outbox"
 	"github.com/godwit-im/godwit/client/internal/session"
 	"github.com/godwit-im/godwit/protocol"
@@ -121,7 +122,7 @@ func (m *Channels) Submit(ctx context.Context, e outbox.Entry) outbox.Event {
 // accepted notes the host's answer to the user's post. The post takes its place in the chat only
 // when it is read from the timeline, which a deletion may forestall.
 func (u *update) accepted(id string, sequence int64) {
-	u.confirm(id)
+	hosted.Confirm(u.tx, u.m.outbox, id)
 	key := u.key.Then(uint64(sequence))
 	known, exists := posts.Get(u.tx, key)
 	if m, ok := history.Get(u.tx, id); ok && m.WireID == "" && known.Deleted {

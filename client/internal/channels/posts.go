@@ -5,7 +5,7 @@ import (
 	"strconv"
 
 	"github.com/godwit-im/godwit/client/internal/history"
-	"github.com/godwit-im/godwit/client/internal/outbox"
+	"github.com/godwit-im/godwit/client/internal/hosted"
 	"github.com/godwit-im/godwit/protocol"
 	"github.com/godwit-im/godwit/protocol/channel"
 	"github.com/godwit-im/godwit/storage/profile"
@@ -19,7 +19,7 @@ func (u *update) addPost(e channel.Verified, unread bool) bool {
 		return false
 	}
 	seenPosts.Put(u.tx, seen, true)
-	u.confirm(id)
+	hosted.Confirm(u.tx, u.m.outbox, id)
 	m, written := history.Get(u.tx, id)
 	m.ID, m.Chat, m.From, m.Name, m.Mine = id, u.chat, e.Author, nameOf(u.tx, u.key, e.Author), e.Author == u.m.self.Account
 	m.WireID, m.SentAt, m.Unread = strconv.FormatInt(e.Sequence, 10), u.timeOf(e), unread
@@ -59,18 +59,6 @@ func (u *update) messageID(e channel.Verified) string {
 		}
 	}
 	return history.DeriveID(u.chat, string(e.Author), string(e.Post.MessageID))
-}
-
-// confirm settles the outbox's entry for a post that the host is known to have.
-func (u *update) confirm(id string) {
-	e, ok := outbox.Get(u.tx, id)
-	if ok && e.State != outbox.Failed {
-		u.m.outbox.Apply(u.tx, e, outbox.Event{Kind: outbox.Delivered})
-	} else if m, stored := history.Get(u.tx, id); stored && m.MayHaveArrived {
-		m.State, m.Reason, m.MayHaveArrived = string(outbox.TargetAccepted), "", false
-		history.Update(u.tx, m)
-		outbox.Forget(u.tx, e)
-	}
 }
 
 // show makes a message say what a post says.

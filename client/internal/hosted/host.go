@@ -21,15 +21,16 @@ const (
 	subscribedPoll = 10 * time.Minute
 )
 
-// host is the worker for one relay. The watcher's lock guards chats and hints.
+// host is the worker for one relay. The watcher's lock guards its last three fields.
 type host struct {
 	*Watcher
 	target session.Target
 	stop   context.CancelFunc
 	nudge  wake.Signal
 
-	chats []string
-	hints map[string]bool
+	chats   []string
+	reloads int
+	hints   map[string]bool
 }
 
 // hint notes that a chat has news. The caller holds the lock.
@@ -58,22 +59,23 @@ func (h *host) serve(ctx context.Context, conn *session.Conn) error {
 			h.hint(chat)
 		})()
 	}
-	var known, subscribed []string
+	var subscribed []string
+	known := 0
 	schedules := map[string]schedule{}
 	for {
 		h.mu.Lock()
-		nudged, chats, hints := h.nudge.C(), h.chats, h.hints
+		nudged, chats, reloads, hints := h.nudge.C(), h.chats, h.reloads, h.hints
 		h.hints = map[string]bool{}
 		h.mu.Unlock()
 
 		// Subscribing comes before reading, so that nothing falls between the two.
-		if !slices.Equal(chats, known) {
+		if reloads != known {
 			now, err := h.subscribe(ctx, conn, chats)
 			if err != nil {
 				return err
 			}
 			maps.DeleteFunc(schedules, func(chat string, _ schedule) bool { return !has(subscribed, chat) || !has(now, chat) })
-			known, subscribed = chats, now
+			known, subscribed = reloads, now
 		}
 		poll := max(session.PollInterval, time.Duration(len(chats)-len(subscribed))*pollSpacing)
 		next := time.Now().Add(subscribedPoll)

@@ -54,7 +54,7 @@ func NewWatcher(self *account.Self, log *slog.Logger, module Module) *Watcher {
 	return &Watcher{module: module, self: self, log: log, hosts: map[protocol.RelayID]*host{}}
 }
 
-// Reload has the list of chats read again once tx has committed.
+// Reload has the list of chats read, and subscribed to, again once tx has committed.
 func (w *Watcher) Reload(tx *profile.Tx) { tx.OnCommit(w.reload.Fire) }
 
 // Nudge has a chat caught up on soon, as a notification would.
@@ -129,6 +129,7 @@ func (w *Watcher) assign(ctx context.Context, rosters map[protocol.RelayID]roste
 			running.Go(func() { h.reportOutages(ctx) })
 		}
 		w.hosts[id].chats = r.chats
+		w.hosts[id].reloads++
 		w.hosts[id].nudge.Fire()
 	}
 }
@@ -171,7 +172,7 @@ func (h *host) reportOutages(ctx context.Context) {
 	var cause error
 	down := func(s session.State) bool { cause = s.Err; return cause != nil }
 	up := func(s session.State) bool { return s.Conn != nil }
-	for until(ctx, down) {
+	for ctx.Err() == nil && until(ctx, down) {
 		grace, cancel := context.WithTimeout(ctx, outageGrace)
 		back := until(grace, up)
 		if cancel(); back {

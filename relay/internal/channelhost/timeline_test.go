@@ -22,11 +22,12 @@ func TestConcurrentWrites(t *testing.T) {
 		accepted, updates := map[int64]bool{}, 0
 		first, post := owner.current(id), owner.newPost(id)
 		for i := range 6 {
-			writer, rival, twin := r.deviceOf(moderator.key), r.deviceOf(owner.key), &user{rig: r, cert: owner.cert, mode: owner.mode}
+			writer, rival, twin := r.deviceOf(moderator.Key), r.deviceOf(owner.Key), r.deviceOf(owner.Key)
+			twin.Cert = owner.Cert
 			wg.Go(func() {
 				twinAt, _ := twin.send(post)
 				writerAt, _ := writer.send(writer.newPost(id))
-				err := rival.do(channel.MethodUpdate, must(first.Revise(network, rival.device, channel.Settings{Name: quote(i)}, r.now())))
+				err := rival.Do(channel.MethodUpdate, must(first.Revise(network, rival.Device, channel.Settings{Name: quote(i)}, r.Now())))
 				mu.Lock()
 				defer mu.Unlock()
 				if accepted[twinAt], accepted[writerAt] = true, true; err == nil {
@@ -56,21 +57,21 @@ func TestFailedCommitLeavesNothing(t *testing.T) {
 		d := owner.describe()
 		id, post := d.ChannelID, owner.newPost(d.ChannelID)
 		for _, write := range []func() error{
-			func() error { return owner.do(channel.MethodCreate, d) },
+			func() error { return owner.Do(channel.MethodCreate, d) },
 			func() error { _, err := owner.send(post); return err },
 			func() error { return owner.edit(id, 1, "a", "1") },
 			func() error { return owner.rename(id, "renamed") },
 			func() error { return owner.delete(id, 1) },
 			func() error { return owner.close(id) },
 		} {
-			r.diskFull.Store(true)
-			r.want(protocol.InternalError, write(), "on a full disk")
-			r.diskFull.Store(false)
-			r.want("", write(), "once there is room")
+			r.DiskFull.Store(true)
+			r.Want(protocol.InternalError, write(), "on a full disk")
+			r.DiskFull.Store(false)
+			r.Want("", write(), "once there is room")
 		}
 		before := owner.timeline(id)
-		r.clock.Add(3600)
-		r.restart()
+		r.Clock.Add(3600)
+		r.Restart()
 		owner.wantTimeline(id, 0, 3, 4, 5)
 		if !slices.EqualFunc(before, owner.timeline(id), func(a, b channel.Verified) bool { return quote(a.Event) == quote(b.Event) }) {
 			r.Error("a restart changed the events")
@@ -83,12 +84,12 @@ func TestRetention(t *testing.T) {
 	r := newRig(t, false)
 	owner, moderator := r.user(), r.user()
 	id := owner.create(moderator)
-	r.pass(10 * day)
-	r.want("", protocol.First(moderator.post(id), moderator.post(id)), "posts 1 and 2, kept until day 40")
-	r.retention = day
-	r.restart()
-	r.want("", protocol.First(moderator.edit(id, 1, "a", "1"), owner.delete(id, 2)), "edit 3 and deletion 4")
-	r.want("", protocol.First(owner.rename(id, "second"), owner.rename(id, "third"), owner.post(id)), "5 to 7, kept for a day")
+	r.Pass(10 * day)
+	r.Want("", protocol.First(moderator.post(id), moderator.post(id)), "posts 1 and 2, kept until day 40")
+	r.Retention = day
+	r.Restart()
+	r.Want("", protocol.First(moderator.edit(id, 1, "a", "1"), owner.delete(id, 2)), "edit 3 and deletion 4")
+	r.Want("", protocol.First(owner.rename(id, "second"), owner.rename(id, "third"), owner.post(id)), "5 to 7, kept for a day")
 	resolvable := func(want ...int64) {
 		t.Helper()
 		for revision := range int64(3) {
@@ -98,24 +99,24 @@ func TestRetention(t *testing.T) {
 		}
 	}
 
-	r.pass(day - time.Second)
+	r.Pass(day - time.Second)
 	owner.wantTimeline(id, 0, 1, 3, 4, 5, 6, 7)
 	resolvable(0, 1, 2)
 
 	// The edit lasts as long as its post, the deletion as long as its post would have, and revision 0
 	// outlives its own event for their sake.
-	r.pass(29 * day)
+	r.Pass(29 * day)
 	owner.wantTimeline(id, 1, 3, 4)
 	resolvable(0, 2)
-	r.want(protocol.StateConflict, owner.delete(id, 2), "a deletion that is retained")
-	r.want("", owner.report(id, 1, "spam"), "reporting")
+	r.Want(protocol.StateConflict, owner.delete(id, 2), "a deletion that is retained")
+	r.Want("", owner.report(id, 1, "spam"), "reporting")
 
-	r.pass(2 * time.Second)
+	r.Pass(2 * time.Second)
 	owner.wantTimeline(id)
 	resolvable(2)
-	r.want(protocol.NotFound, owner.edit(id, 1, "a", "2"), "an expired post")
-	r.want(protocol.NotFound, owner.delete(id, 2), "an expired deletion")
-	r.want("", r.host.Store.View(t.Context(), func(v relaystore.Reader) error {
+	r.Want(protocol.NotFound, owner.edit(id, 1, "a", "2"), "an expired post")
+	r.Want(protocol.NotFound, owner.delete(id, 2), "an expired deletion")
+	r.Want("", r.Host.Store.View(t.Context(), func(v relaystore.Reader) error {
 		left := len(must(posts.Scan(v, relaystore.Keys{}))) + len(must(publications.Scan(v, relaystore.Keys{}))) + len(must(reports.Scan(v, relaystore.Keys{})))
 		return protocol.Require(left == 0 && must(findChannel(v, id)).Bytes == 0, "records or quota remain")
 	}), "what is left")
@@ -129,9 +130,9 @@ func TestRead(t *testing.T) {
 		owner, reader := r.user(), r.user()
 		id := owner.create()
 		for range 6 {
-			r.want("", owner.post(id), "posting")
+			r.Want("", owner.post(id), "posting")
 		}
-		r.want("", protocol.First(owner.delete(id, 3), owner.delete(id, 4)), "deleting")
+		r.Want("", protocol.First(owner.delete(id, 3), owner.delete(id, 4)), "deleting")
 		n := func(n int64) *int64 { return &n }
 		for _, c := range []struct {
 			before, after, limit *int64
@@ -156,9 +157,9 @@ func TestRead(t *testing.T) {
 		}
 		for _, asked := range []channel.ReadParams{{Before: n(5), After: n(1)}, {Before: n(-1)}, {After: n(-2)}, {After: n(9)}, {Limit: n(0)}} {
 			asked.ChannelID = id
-			r.want(protocol.BadRequest, reader.do(channel.MethodRead, asked), quote(asked))
+			r.Want(protocol.BadRequest, reader.Do(channel.MethodRead, asked), quote(asked))
 		}
-		r.want(protocol.NotFound, reader.do(channel.MethodRead, channel.ReadParams{ChannelID: owner.describe().ChannelID}), "an unknown channel")
+		r.Want(protocol.NotFound, reader.Do(channel.MethodRead, channel.ReadParams{ChannelID: owner.describe().ChannelID}), "an unknown channel")
 	})
 }
 
@@ -167,7 +168,7 @@ func TestLargePagesFitAFrame(t *testing.T) {
 	owner := newRig(t, true).user()
 	id := owner.create()
 	for range 18 {
-		owner.want("", owner.post(id, "extra", letters(65_000)), "posting")
+		owner.Want("", owner.post(id, "extra", letters(65_000)), "posting")
 	}
 	var all []channel.Verified
 	for after, more := int64(-1), true; more; after = all[len(all)-1].Sequence {

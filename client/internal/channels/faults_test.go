@@ -1,0 +1,278 @@
+package channels_test
+
+import (
+	"context"
+	"errors"
+	"net"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/godwit-im/godwit/client"
+	"github.com/godwit-im/godwit/internal/testnet"
+	"github.com/godwit-im/godwit/internal/testnet/testclient"
+	"github.com/godwit-im/godwit/relay"
+)
+
+// wire is a client's network. Once armed, it loses the answer to the next long request and goes
+// down, so that the host has done what the client does not know it has.
+type wire struct {
+	armed, down atomic.Bool
+	// lost, if set, runs when the answer has been lost.
+	lost func()
+}
+
+// long makes a text that a wire notices.
+func long(text string) string { return text + strings.Repeat(".", 3500) }
+
+var errDown = errors.New("the network is down")
+
+func (w *wire) plug(o *client.Options) {
+	o.Hooks.Dial = func(ctx context.Context, network, address string) (net.Conn, error) {
+		if w.down.Load() {
+			return nil, errDown
+		}
+		conn, err := new(net.Dialer).DialContext(ctx, network, address)
+		if err != nil {
+			return nil, err
+		}
+		return &wireConn{Conn: conn, wire: w}, nil
+	}
+}
+
+type wireConn struct {
+	net.Conn
+	*wire
+	unanswered atomic.Int64
+}
+
+func (c *wireConn) Write(p []byte) (int, error) {
+	c.unanswered.Add(int64(len(p)))
+	return c.Conn.Write(p)
+}
+
+func (c *wireConn) Read(p []byte) (int, error) {
+	n, err := c.Conn.Read(p)
+	if c.unanswered.Swap(0) > 3500 && c.armed.CompareAndSwap(true, false) {
+		if c.down.Store(true); c.lost != nil {
+			c.lost()
+		}
+		return 0, errors.Join(errDown, c.Close())
+	}
+	return n, err
+}
+
+// clock is a time that a test can put forward, for relays and clients alike.
+type clock struct{ ahead atomic.Int64 }
+
+func (c *clock) now() time.Time         { return time.Now().Add(time.Duration(c.ahead.Load())) }
+func (c *clock) plug(o *client.Options) { o.Hooks.Now = c.now }
+
+func (m member) awaitState(id string, state client.State) (message client.Message) {
+	m.t.Helper()
+	testclient.Eventually(m.t, "the post is "+string(state), func() bool {
+		message, _ = m.Message(m.t.Context(), id)
+		return message.State == state
+	})
+	return message
+}
+
+// flaky returns an owner on a wire, and a moderator with a sound network.
+func flaky(t *testing.T, r *testnet.Server, opts ...testclient.Option) (w *wire, alice, bob member) {
+	w = new(wire)
+	alice = create(t, testclient.New(t, "Alice", r.Link(), append(opts, w.plug)...))
+	bob = alice.followedBy(testclient.New(t, "Bob", r.Link(), opts...))
+	alice.promote(bob)
+	alice.sync()
+	return w, alice, bob
+}
+
+func TestWritingOffline(t *testing.T) {
+	t.Parallel()
+	ctx, host := testclient.Context(t), testnet.Relay(t)
+	alice := create(t, testclient.New(t, "Alice", host.Link()))
+	bob := alice.followedBy(testclient.New(t, "Bob", testnet.Relay(t).Link()))
+	zero := alice.post("zero")
+	host.Stop()
+	alice.Open()
+	one, two := alice.Say(alice.id, "one"), alice.Say(alice.id, "canceled")
+	_, err := alice.Send(ctx, alice.id, client.Outgoing{Text: "two", ReplyTo: one})
+	alice.Must(err)
+	_, err = alice.Cancel(ctx, two)
+	alice.Must(err)
+	alice.awaitState(one, client.Queued)
+	wantError(t, alice.EditPost(ctx, zero, "x"), client.CodeUnreachable, "relay")
+	wantError(t, alice.DeletePost(ctx, one), client.CodeNotAllowed, "not confirmed")
+	wantError(t, alice.UnfollowChannel(ctx, alice.id), client.CodeNotAllowed, "outbox")
+	testclient.Eventually(t, "the chat says that its host is down", func() bool {
+		bob.sync()
+		return strings.HasPrefix(bob.chat().Note, "not up to date")
+	})
+
+	alice.Open()
+	host.Start()
+	bob.sees("zero", "one", "two")
+	alice.awaitState(one, client.TargetAccepted)
+	if quote := bob.find("two").Quote; quote == nil || quote.Text != "one" || strings.Contains(bob.chat().Note, "not up to date") {
+		t.Errorf("the quote is %+v, and the note %q", quote, bob.chat().Note)
+	}
+}
+
+func TestQueuedPostOfADismissedModeratorFails(t *testing.T) {
+	t.Parallel()
+	_, alice, bob := flaky(t, testnet.Relay(t))
+	bob.Open(offline)
+	id := bob.Say(bob.id, "too late")
+	alice.Must(alice.SetChannelModerator(t.Context(), alice.id, bob.ID, false))
+	receipt, err := bob.Wait(testclient.Context(t), id, client.TargetAccepted)
+	if wantError(t, err, client.CodeRefused, "owner and moderators"); receipt.MayHaveArrived || !bob.chat().ReadOnly {
+		t.Errorf("got %+v and %+v", receipt, bob.chat())
+	}
+	bob.Must(bob.UnfollowChannel(t.Context(), bob.id))
+	if pending, _ := bob.Outbox(t.Context()); len(pending) != 0 {
+		t.Errorf("the outbox still has %+v", pending)
+	}
+}
+
+func TestUnansweredPostArrivesOnce(t *testing.T) {
+	t.Parallel()
+	w, alice, bob := flaky(t, testnet.Relay(t))
+	w.armed.Store(true)
+	id := alice.Say(alice.id, long("one"))
+	alice.Say(alice.id, "three")
+	alice.awaitState(id, client.SubmissionUnknown)
+	bob.post("two")
+	w.down.Store(false)
+	alice.Open()
+	alice.awaitState(id, client.TargetAccepted)
+	alice.sees(long("one"), "two", "three")
+	bob.sees(long("one"), "two", "three")
+}
+
+func TestUnansweredPostThatWasDeletedStaysDeleted(t *testing.T) {
+	t.Parallel()
+	w, alice, bob := flaky(t, testnet.Relay(t))
+	w.armed.Store(true)
+	alice.awaitState(alice.Say(alice.id, long("one")), client.SubmissionUnknown)
+	bob.Must(bob.DeletePost(t.Context(), bob.find("one").ID))
+	w.down.Store(false)
+	alice.post("two")
+	alice.sees("two")
+	bob.sees("two")
+}
+
+func TestPostIsNotRetriedPastRetention(t *testing.T) {
+	t.Parallel()
+	var c clock
+	r := testnet.Relay(t, testnet.Clock(c.now), func(o *relay.Options) { o.Retention = 24 * time.Hour })
+	w, alice, bob := flaky(t, r, c.plug)
+	w.armed.Store(true)
+	id := alice.Say(alice.id, long("one"))
+	alice.awaitState(id, client.SubmissionUnknown)
+	bob.Must(bob.DeletePost(t.Context(), bob.find("one").ID))
+	alice.Stop()
+	c.ahead.Store(int64(25 * time.Hour))
+	w.down.Store(false)
+	alice.Open()
+	bob.Open()
+	if m := alice.awaitState(id, client.Failed); !m.MayHaveArrived {
+		t.Errorf("got %+v", m.Receipt)
+	}
+	alice.post("two")
+	bob.sees("two")
+}
+
+func TestUnansweredChangesAreNotRepeatedBlind(t *testing.T) {
+	t.Parallel()
+	ctx := testclient.Context(t)
+	w, alice, bob := flaky(t, testnet.Relay(t))
+	id := alice.post("one")
+	theirs := bob.find("one").ID
+	lose := func(meanwhile func() error) {
+		alice.sync()
+		w.lost = func() {
+			if err := meanwhile(); err != nil {
+				t.Error(err)
+			}
+			w.down.Store(false)
+		}
+		w.armed.Store(true)
+	}
+	nothing := func() error { return nil }
+
+	lose(nothing)
+	alice.Must(alice.EditPost(ctx, id, long("two")))
+	alice.sees(long("two"))
+
+	lose(func() error { return bob.EditPost(ctx, theirs, "Bob's") })
+	wantError(t, alice.EditPost(ctx, id, long("three")), client.CodeRefused, "someone else")
+	bob.sync()
+	bob.sees("Bob's")
+
+	lose(nothing)
+	alice.Must(alice.UpdateChannel(ctx, alice.id, client.ChannelUpdate{Description: new(long("about"))}))
+
+	lose(nothing)
+	_, err := alice.CreateChannel(ctx, client.NewChannel{Name: "Second", Description: long("about")})
+	alice.Must(err)
+	if chats, _ := alice.Chats(ctx, 0); len(chats) != 3 || w.armed.Load() {
+		t.Errorf("there are %d chats, with the notes to self", len(chats))
+	}
+
+	alice.sync()
+	w.lost = nil
+	w.armed.Store(true)
+	wantError(t, alice.EditPost(ctx, id, long("four")), client.CodeUnreachable, "may or may not")
+	bob.sees(long("four"))
+}
+
+func TestFailedCommitLosesNoPost(t *testing.T) {
+	t.Parallel()
+	r := testnet.Relay(t)
+	alice := create(t, testclient.New(t, "Alice", r.Link()))
+	var failures atomic.Int64
+	bob := alice.followedBy(testclient.New(t, "Bob", r.Link(), func(o *client.Options) {
+		o.Hooks.Commit = func() error {
+			if failures.Add(-1) >= 0 {
+				return errors.New("the disk is full")
+			}
+			return nil
+		}
+	}))
+	failures.Store(3)
+	alice.post("one", "two")
+	bob.sees("one", "two")
+	bob.wantUnread(2, false)
+}
+
+func TestReturnAfterEventsHaveExpired(t *testing.T) {
+	t.Parallel()
+	var c clock
+	host := testnet.Relay(t, testnet.Clock(c.now), func(o *relay.Options) { o.Retention = 24 * time.Hour })
+	_, alice, bob := flaky(t, host, c.plug)
+	kept := alice.post("kept here")
+	bob.sees("kept here")
+	bob.Stop()
+	alice.post("missed")
+	alice.Must(alice.UpdateChannel(t.Context(), alice.id, client.ChannelUpdate{Name: new("Renamed")}))
+	alice.Stop()
+	c.ahead.Store(int64(25 * time.Hour))
+	forge(t, host, alice.id, func(f forger) { // as the next sweep would
+		for _, text := range []string{"kept here", "missed", "Renamed"} {
+			f.remove(f.entry(text))
+		}
+	})
+
+	bob.Open()
+	bob.find("renamed the channel to Renamed")
+	alice.Open()
+	alice.post("fresh")
+	bob.sees("kept here", "fresh")
+	if m := bob.find("may have expired"); m.Notice != client.NoticeGap {
+		t.Errorf("got %+v", m)
+	}
+	if _, err := alice.Message(t.Context(), kept); err != nil || strings.Contains(alice.History(alice.id)[len(alice.History(alice.id))-2].Text, "expired") {
+		t.Errorf("the owner missed nothing, but has %+v (%v)", alice.History(alice.id), err)
+	}
+}
