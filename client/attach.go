@@ -77,7 +77,9 @@ func (c *Client) attach(ctx context.Context) error {
 		case found:
 			_, _ = callOwner(ctx, c, yieldOp, none{}) // the next round shows how it went
 		default:
-			if err := c.own(); !errors.Is(err, profile.ErrLocked) {
+			if err := c.own(); errors.Is(err, profile.ErrAccessEnded) {
+				c.access = nil
+			} else if !errors.Is(err, profile.ErrLocked) {
 				return public(err)
 			}
 		}

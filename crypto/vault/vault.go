@@ -22,9 +22,11 @@ var ErrDamaged = errors.New("a stored value does not decrypt")
 type Keys struct {
 	// Index is the key of [Vault.Blind]. It never changes.
 	Index []byte `json:"index"`
-	// Data holds the keys for values by number. New values go under Current.
+	// Data holds the keys for values by number. New values go under Current, and short-lived
+	// secrets under Passing.
 	Data    map[uint32][]byte `json:"data"`
 	Current uint32            `json:"current"`
+	Passing uint32            `json:"passing"`
 }
 
 // NewKey returns 32 random bytes.
@@ -35,18 +37,20 @@ func NewKey() []byte {
 }
 
 // NewKeys returns the keys for a new profile.
-func NewKeys() Keys { return Keys{Index: NewKey(), Data: map[uint32][]byte{1: NewKey()}, Current: 1} }
+func NewKeys() Keys {
+	return Keys{Index: NewKey(), Data: map[uint32][]byte{1: NewKey()}, Current: 1}.WithPassing()
+}
 
 // Vault seals and opens values with XChaCha20-Poly1305. It is safe for concurrent use.
 type Vault struct {
-	index   []byte
-	ciphers map[uint32]cipher.AEAD
-	current uint32
+	index            []byte
+	ciphers          map[uint32]cipher.AEAD
+	current, passing uint32
 }
 
 // New prepares keys for use.
 func New(keys Keys) (*Vault, error) {
-	v := &Vault{keys.Index, map[uint32]cipher.AEAD{}, keys.Current}
+	v := &Vault{keys.Index, map[uint32]cipher.AEAD{}, keys.Current, keys.Passing}
 	for number, key := range keys.Data {
 		aead, err := chacha20poly1305.NewX(key)
 		if err != nil {
@@ -54,7 +58,7 @@ func New(keys Keys) (*Vault, error) {
 		}
 		v.ciphers[number] = aead
 	}
-	if v.ciphers[v.current] == nil {
+	if v.ciphers[v.current] == nil || v.ciphers[v.passing] == nil {
 		return nil, errors.New("the current key is missing")
 	}
 	return v, nil
@@ -65,10 +69,15 @@ func Single(key []byte) (*Vault, error) { return New(Keys{Data: map[uint32][]byt
 
 // Seal encrypts value and binds it to the place where it is stored. The result is the key's number
 // as a varint, the nonce, and the ciphertext with its tag.
-func (v *Vault) Seal(place, value []byte) []byte {
-	aead := v.ciphers[v.current]
+func (v *Vault) Seal(place, value []byte) []byte { return v.seal(v.current, place, value) }
+
+// SealPassing is [Vault.Seal] under the key for short-lived secrets.
+func (v *Vault) SealPassing(place, value []byte) []byte { return v.seal(v.passing, place, value) }
+
+func (v *Vault) seal(number uint32, place, value []byte) []byte {
+	aead := v.ciphers[number]
 	out := make([]byte, 0, binary.MaxVarintLen32+aead.NonceSize()+len(value)+aead.Overhead())
-	out = binary.AppendUvarint(out, uint64(v.current))
+	out = binary.AppendUvarint(out, uint64(number))
 	nonce := out[len(out) : len(out)+aead.NonceSize()]
 	_, _ = rand.Read(nonce) // never fails
 	return aead.Seal(out[:len(out)+len(nonce)], nonce, value, place)

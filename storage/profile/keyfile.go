@@ -36,8 +36,9 @@ type keyFile struct {
 	Sealed   []byte `json:"sealed"`
 }
 
-// wrap protects keys by the passphrase if there is one, else by the keyring if that is wanted and works.
-func wrap(keys vault.Keys, passphrase string, useKeyring bool) (keyFile, error) {
+// wrap protects keys by the passphrase if there is one, else by the keyring if that is wanted and
+// works. It also returns the wrapping key.
+func wrap(keys vault.Keys, passphrase string, useKeyring bool) (keyFile, []byte, error) {
 	file := keyFile{Format: format}
 	key, id := vault.NewKey(), hex.EncodeToString(vault.NewKey()[:12])
 	switch {
@@ -49,13 +50,18 @@ func wrap(keys vault.Keys, passphrase string, useKeyring bool) (keyFile, error) 
 	default:
 		file.Protection, file.Wrapping = ByFileMode, key
 	}
-	wrapper, err := vault.Single(key)
+	err := file.seal(keys, key)
+	return file, key, err
+}
+
+func (f *keyFile) seal(keys vault.Keys, wrapping []byte) error {
+	wrapper, err := vault.Single(wrapping)
 	if err != nil {
-		return file, err
+		return err
 	}
 	plain, err := json.Marshal(keys)
-	file.Sealed = wrapper.Seal([]byte(file.Protection), plain)
-	return file, err
+	f.Sealed = wrapper.Seal([]byte(f.Protection), plain)
+	return err
 }
 
 func (f keyFile) unwrap(key []byte) (vault.Keys, error) {
@@ -123,7 +129,8 @@ func (f keyFile) write(dir string) error {
 	if err != nil {
 		return err
 	}
-	temp, err := os.CreateTemp(dir, keysName+".*") // mode 0600
+	// The name is fixed, so that a copy which a crash has left is replaced, with the keys in it.
+	temp, err := os.OpenFile(filepath.Join(dir, keysName+".new"), os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
 	if err != nil {
 		return err
 	}

@@ -11,6 +11,8 @@ import (
 	"path/filepath"
 	"runtime"
 	"strconv"
+	"sync"
+	"sync/atomic"
 	"syscall"
 	"time"
 
@@ -43,6 +45,7 @@ var (
 	ErrDamaged          = errors.New("the profile is damaged")
 	ErrPassphraseNeeded = errors.New("the profile has a passphrase")
 	ErrWrongPassphrase  = errors.New("that is not the profile's passphrase")
+	ErrAccessEnded      = errors.New("the profile's passphrase has been changed")
 	ErrKeyring          = errors.New("the profile's key could not be read from the OS keyring")
 )
 
@@ -62,8 +65,13 @@ type Store struct {
 
 	dir   string
 	db    *bbolt.DB
-	vault *vault.Vault
-	keys  keyFile
+	vault atomic.Pointer[vault.Vault]
+
+	// keysMu guards the key file, the keys in it and the key to it.
+	keysMu   sync.Mutex
+	keys     keyFile
+	secrets  vault.Keys
+	wrapping []byte
 }
 
 // Exists reports whether dir holds a profile.
@@ -94,13 +102,13 @@ func Create(dir, passphrase string, useKeyring bool, fill func(*Tx) error) error
 	}
 	keys := vault.NewKeys()
 	s := &Store{dir: dir, db: db}
-	if s.vault, err = vault.New(keys); err != nil {
+	if err := s.load(keys); err != nil {
 		return err
 	}
 	if err := s.Update(func(tx *Tx) error { return errors.Join(s.stamp(tx.bolt), fill(tx)) }); err != nil {
 		return err
 	}
-	if s.keys, err = wrap(keys, passphrase, useKeyring); err != nil {
+	if s.keys, _, err = wrap(keys, passphrase, useKeyring); err != nil {
 		return err
 	}
 	if err := s.keys.write(dir); err != nil {
@@ -124,7 +132,7 @@ func (s *Store) stamp(tx *bbolt.Tx) error {
 	if err != nil {
 		return err
 	}
-	return errors.Join(meta.Put(formatKey, []byte(strconv.Itoa(format))), meta.Put(checkKey, s.vault.Seal(checkKey, nil)))
+	return errors.Join(meta.Put(formatKey, []byte(strconv.Itoa(format))), meta.Put(checkKey, s.vault.Load().Seal(checkKey, nil)))
 }
 
 // Access is the right to open a profile: the key to its key file.
@@ -165,24 +173,36 @@ func (a *Access) Open() (*Store, error) {
 	case info.Size() == 0: // bbolt would make a new store of it
 		return nil, damaged(errors.New("its file is empty"))
 	}
-	s := &Store{dir: a.dir}
-	if s.keys, err = readKeyFile(a.dir); err != nil {
-		return nil, err
-	}
-	keys, err := s.keys.unwrap(a.key)
-	if err != nil {
-		return nil, err
-	}
-	if s.vault, err = vault.New(keys); err != nil {
-		return nil, damaged(err)
-	}
+	// The keys are read under the lock, as whoever had it may have replaced them.
+	s := &Store{dir: a.dir, wrapping: a.key}
 	if s.db, err = openBolt(path); err != nil {
 		return nil, err
 	}
-	if err := s.View(s.checkStamp); err != nil {
+	if err := s.start(); err != nil {
 		return nil, errors.Join(err, s.db.Close())
 	}
 	return s, nil
+}
+
+func (s *Store) start() (err error) {
+	if s.keys, err = readKeyFile(s.dir); err != nil {
+		return err
+	}
+	keys, err := s.keys.unwrap(s.wrapping)
+	if err != nil {
+		return ErrAccessEnded
+	}
+	if err := s.load(keys); err != nil {
+		return damaged(err)
+	}
+	return s.View(s.checkStamp)
+}
+
+func (s *Store) load(keys vault.Keys) error {
+	v, err := vault.New(keys)
+	s.secrets = keys
+	s.vault.Store(v)
+	return err
 }
 
 func openBolt(path string) (db *bbolt.DB, err error) {
@@ -226,19 +246,23 @@ func (s *Store) checkStamp(tx *Tx) error {
 	case version < 1:
 		return damaged(errors.New("it has no format version"))
 	}
-	if _, err := s.vault.Open(checkKey, meta.Get(checkKey)); err != nil {
+	if _, err := tx.vault.Open(checkKey, meta.Get(checkKey)); err != nil {
 		return damaged(errors.New("its key file belongs to another profile"))
 	}
 	return nil
 }
 
 // Protection says what guards the profile's keys.
-func (s *Store) Protection() Protection { return s.keys.Protection }
+func (s *Store) Protection() Protection {
+	s.keysMu.Lock()
+	defer s.keysMu.Unlock()
+	return s.keys.Protection
+}
 
 // CheckPassphrase succeeds if passphrase is the profile's, or if it has none.
 func (s *Store) CheckPassphrase(passphrase string) error {
 	switch {
-	case s.keys.Protection != ByPassphrase:
+	case s.Protection() != ByPassphrase:
 		return nil
 	case passphrase == "":
 		return ErrPassphraseNeeded

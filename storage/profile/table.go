@@ -36,7 +36,7 @@ type Table[T any] string
 func (t Table[T]) place(key Key) []byte { return append(append([]byte(t), 0), key...) }
 
 func (t Table[T]) open(tx *Tx, key Key, sealed []byte) (record T, ok bool) {
-	plain, err := tx.store.vault.Open(t.place(key), sealed)
+	plain, err := tx.vault.Open(t.place(key), sealed)
 	if err != nil || json.Unmarshal(plain, &record) != nil {
 		tx.fail(damaged(fmt.Errorf("a record in %s is unreadable", string(t))))
 		return *new(T), false
@@ -75,7 +75,13 @@ func (t Table[T]) Put(tx *Tx, key Key, record T) {
 	if err != nil { // which may quote the record
 		tx.fail(fmt.Errorf("a record in %s cannot be written as JSON", string(t)))
 	} else if bucket := t.writable(tx); bucket != nil {
-		tx.fail(bucket.Put(key, tx.store.vault.Seal(t.place(key), plain)))
+		seal := tx.vault.Seal
+		if t.secret() {
+			if seal = tx.vault.SealPassing; t.Has(tx, key) {
+				t.noteSpent(tx)
+			}
+		}
+		tx.fail(bucket.Put(key, seal(t.place(key), plain)))
 	}
 }
 
@@ -85,6 +91,7 @@ func (t Table[T]) Delete(tx *Tx, key Key) bool {
 		return false
 	}
 	if bucket := t.writable(tx); bucket != nil {
+		t.noteSpent(tx)
 		tx.fail(bucket.Delete(key))
 	}
 	return true

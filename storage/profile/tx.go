@@ -8,12 +8,14 @@ import (
 	"strings"
 
 	"go.etcd.io/bbolt"
+
+	"github.com/godwit-im/godwit/crypto/vault"
 )
 
 // Tx is a transaction. The first failure of a table's method sticks to it: the method returns a
 // zero value, and View or Update returns that failure and commits nothing.
 type Tx struct {
-	store    *Store
+	vault    *vault.Vault
 	bolt     *bbolt.Tx
 	err      error
 	changed  bool
@@ -27,7 +29,7 @@ func (tx *Tx) fail(err error) {
 }
 
 // Blind returns a key of fixed length that stands for parts and does not show them.
-func (tx *Tx) Blind(parts ...string) Key { return tx.store.vault.Blind(parts...) }
+func (tx *Tx) Blind(parts ...string) Key { return tx.vault.Blind(parts...) }
 
 // OnCommit runs fn once the transaction has committed. fn must not block.
 func (tx *Tx) OnCommit(fn func()) { tx.onCommit = append(tx.onCommit, fn) }
@@ -42,7 +44,19 @@ func (tx *Tx) run(fn func(*Tx) error) error {
 // View runs fn on a snapshot. fn must not start another transaction.
 func (s *Store) View(fn func(*Tx) error) error {
 	return guard(func() error {
-		return s.db.View(func(bolt *bbolt.Tx) error { return (&Tx{store: s, bolt: bolt}).run(fn) })
+		for {
+			// The snapshot must be one that the vault has all keys for, so none may change meanwhile.
+			v, stale := s.vault.Load(), false
+			err := s.db.View(func(bolt *bbolt.Tx) error {
+				if stale = v != s.vault.Load(); stale {
+					return nil
+				}
+				return (&Tx{vault: v, bolt: bolt}).run(fn)
+			})
+			if !stale {
+				return err
+			}
+		}
 	})
 }
 
@@ -60,10 +74,10 @@ var errUnchanged = errors.New("nothing to commit")
 // Update runs fn, and commits all that it wrote, durably, unless it fails. fn must make no network
 // call and start no other transaction. If it writes nothing, the disk is not touched.
 func (s *Store) Update(fn func(*Tx) error) error {
-	tx, committing := &Tx{store: s}, false
+	tx, committing := new(Tx), false
 	err := guard(func() error {
 		return s.db.Update(func(bolt *bbolt.Tx) error {
-			tx.bolt = bolt
+			tx.bolt, tx.vault = bolt, s.vault.Load()
 			switch err := tx.run(fn); {
 			case err != nil:
 				return err
