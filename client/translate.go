@@ -28,6 +28,7 @@ var knownErrors = []struct {
 	{profile.ErrKeyring, CodeProfileLocked, "unlock the keyring, or run Godwit in your desktop session"},
 	{link.ErrNoLink, CodeBadLink, "paste the whole link, from godwit:// to its end"},
 	{link.ErrDamaged, CodeBadLink, "copy it again, whole, or ask for it as a file"},
+	{link.ErrDamagedFile, CodeBadLink, "ask for it again"},
 	{link.ErrNewer, CodeBadLink, "upgrade Godwit"},
 	{link.ErrTooLong, CodeBadLink, "paste only the link"},
 }

@@ -20,6 +20,9 @@ const (
 
 // Device holds a device's private keys.
 type Device struct {
+	// Features is what the device declares in its certificates, such as [FeatureRatchet].
+	Features []string
+
 	signing    ed25519.PrivateKey
 	encryption *ecdh.PrivateKey
 }
@@ -27,7 +30,7 @@ type Device struct {
 // NewDevice builds a device from an Ed25519 seed and an X25519 private key.
 func NewDevice(signingSeed, encryptionKey Key32) *Device {
 	encryption, _ := ecdh.X25519().NewPrivateKey(encryptionKey[:]) // fails only for other lengths
-	return &Device{ed25519.NewKeyFromSeed(signingSeed[:]), encryption}
+	return &Device{signing: ed25519.NewKeyFromSeed(signingSeed[:]), encryption: encryption}
 }
 
 // Sign implements [Signer].
@@ -68,6 +71,7 @@ type CertificateBody struct {
 	ExpiresAt        int64     `json:"expires_at"`
 	DeviceSignature  Signature `json:"device_signature"`
 	AccountSignature Signature `json:"account_signature"`
+	Features         []string  `json:"godwit_features,omitzero"`
 }
 
 // Check implements [Checker].
@@ -88,6 +92,7 @@ func NewCertificate(n Network, account *neo.Key, device *Device, notBefore, expi
 		AccountKey:     PublicKey(account.Public()),
 		NotBefore:      notBefore.Unix(),
 		ExpiresAt:      expires.Unix(),
+		Features:       device.Features,
 	})
 	if err != nil {
 		return Certificate{}, err

@@ -55,7 +55,7 @@ func ParseInvite(text string, network protocol.Network) (Invite, error) {
 func inviteFromFile(doc protocol.Doc, network protocol.Network) (Invite, error) {
 	var invite Invite
 	if invite.Invite.UnmarshalJSON(doc) != nil {
-		return Invite{}, ErrDamaged
+		return Invite{}, ErrDamagedFile
 	}
 	// A file gives only the chain of its network, in the account ID.
 	inviter := invite.Invite.Inviter

@@ -50,10 +50,11 @@ const (
 
 // Why text could not be read as a link.
 var (
-	ErrNoLink  = errors.New("there is no godwit:// link in this text")
-	ErrDamaged = errors.New("this link is cut off or mistyped")
-	ErrNewer   = errors.New("this link was made by a newer Godwit")
-	ErrTooLong = fmt.Errorf("this text is over %d KiB, too long to be a link", MaxText>>10)
+	ErrNoLink      = errors.New("there is no godwit:// link in this text")
+	ErrDamaged     = errors.New("this link is cut off or mistyped")
+	ErrDamagedFile = errors.New("this invite file is cut off or damaged")
+	ErrNewer       = errors.New("this link was made by a newer Godwit")
+	ErrTooLong     = fmt.Errorf("this text is over %d KiB, too long to be a link", MaxText>>10)
 )
 
 // KindError is the refusal of a link that is for something else.
@@ -118,8 +119,11 @@ func find(text string) (Kind, []byte, error) {
 	if len(text) > MaxText {
 		return "", nil, ErrTooLong
 	}
-	text = squeeze(text)
 	err := ErrNoLink
+	if strings.Contains(text, `"meshline.`) {
+		err = ErrDamagedFile
+	}
+	text = squeeze(text)
 	if strings.Contains(text, "godwit:/") {
 		err = ErrDamaged
 	}

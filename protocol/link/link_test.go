@@ -73,6 +73,7 @@ func TestRefusalsNameTheCause(t *testing.T) {
 		invite.File():                  "this link is for the public Meshline network, and you are on the open network",
 		invite.Relay.String():          "this is a relay link, not a contact invite",
 		`{"relayId":"","document":{}}`: "this is a group invite, not a contact invite",
+		invite.File()[:90]:             ErrDamagedFile.Error(),
 		"hello":                        ErrNoLink.Error(),
 		strings.Repeat("x", MaxText+1): ErrTooLong.Error(),
 		"godwit://invite/" + encoding.EncodeToString(newer): ErrNewer.Error(),
