@@ -20,8 +20,9 @@ import (
 
 // world is one test's disk: everything that its processes write is under dir.
 type world struct {
-	t   *testing.T
-	dir string
+	t      *testing.T
+	dir    string
+	binary string
 }
 
 func newWorld(t *testing.T) *world {
@@ -30,7 +31,7 @@ func newWorld(t *testing.T) *world {
 	if err := install(); err != nil {
 		t.Fatal(err)
 	}
-	w := &world{t, t.TempDir()}
+	w := &world{t, t.TempDir(), filepath.Join(binDir, "godwit")}
 	w.check(os.Mkdir(w.path("tmp"), 0o700))
 	return w
 }
@@ -42,11 +43,20 @@ func (w *world) check(err error) {
 	}
 }
 
+func (w *world) eventually(what string, holds func() bool) {
+	w.t.Helper()
+	for deadline := time.Now().Add(time.Minute); !holds(); time.Sleep(20 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			w.t.Fatalf("never saw %s", what)
+		}
+	}
+}
+
 func (w *world) path(name string) string { return filepath.Join(w.dir, name) }
 
 // command is the binary as one person runs it, with a home of their own.
 func (w *world) command(person string, args ...string) *exec.Cmd {
-	cmd := exec.Command(filepath.Join(binDir, "godwit"), args...)
+	cmd := exec.Command(w.binary, args...)
 	cmd.Dir = w.dir
 	cmd.Env = []string{
 		"HOME=" + w.path(person), "GODWIT_HOME=" + w.path(person), "TMPDIR=" + w.path("tmp"),

@@ -43,6 +43,9 @@ func Run(args []string) int {
 	return a.out.Exit(root.ExecuteContext(ctx))
 }
 
+// Tree returns the commands, for generating their manual pages and completion scripts.
+func Tree() *cobra.Command { return (&app{out: &output.Printer{}}).root() }
+
 // untilSignal returns a context that the first of these signals ends; a second one kills the
 // process. A hang-up that is being ignored, as under nohup, stays ignored.
 func untilSignal(parent context.Context, signals ...os.Signal) (context.Context, context.CancelFunc) {
@@ -63,7 +66,7 @@ func (a *app) root() *cobra.Command {
 	a.timeout = input.Duration(30 * time.Second)
 	a.passphrase = input.Secret{Name: "the profile's passphrase", Flag: "--passphrase-file"}
 	flags := root.PersistentFlags()
-	flags.StringVar(&a.home, "home", "", "keep profiles and logs in `DIR` (or GODWIT_HOME)")
+	flags.StringVar(&a.home, "home", "", "keep settings, profiles and logs in `DIR` (or GODWIT_HOME)")
 	flags.StringVar(&a.profileName, "profile", "", "use the profile `NAME` (or GODWIT_PROFILE; default \"default\")")
 	flags.StringVar(&a.passphrase.File, "passphrase-file", "", "read the passphrase from `FILE` (or GODWIT_PASSPHRASE_FILE)")
 	flags.BoolVar(&a.out.JSON, "json", false, "print one JSON object per line")

@@ -66,7 +66,7 @@ func (a *app) openScreen(ctx context.Context, link string) error {
 	if err != nil {
 		return err
 	}
-	options := tui.Options{Link: link}
+	options := tui.Options{Link: link, SettingsFile: profile.Settings}
 	if client.Exists(profile.Dir) {
 		if options.Client, err = a.open(ctx, profile, onScreen); err != nil {
 			return err

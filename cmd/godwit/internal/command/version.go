@@ -7,8 +7,14 @@ import (
 	"github.com/spf13/cobra"
 )
 
-// buildVersion is the module's version as the Go toolchain stamped it.
+// releaseVersion is set by the linker in a release.
+var releaseVersion string
+
+// buildVersion is the release's version, or else the module's as the Go toolchain stamped it.
 func buildVersion() string {
+	if releaseVersion != "" {
+		return releaseVersion
+	}
 	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
 		return info.Main.Version
 	}

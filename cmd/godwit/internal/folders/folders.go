@@ -1,4 +1,4 @@
-// Package folders says where profiles and logs are kept.
+// Package folders says where the settings, profiles and logs are kept.
 package folders
 
 import (
@@ -11,35 +11,39 @@ import (
 	"runtime"
 )
 
-// Folders is the place of all of one user's profiles and logs. Nothing here creates a folder.
-type Folders struct{ profiles, logs string }
+// Folders is the place of all of one user's files. Nothing here creates a folder.
+type Folders struct{ config, profiles, logs string }
 
 // Under keeps everything in one home folder.
 func Under(home string) (Folders, error) {
 	home, err := filepath.Abs(home)
-	return Folders{filepath.Join(home, "profiles"), filepath.Join(home, "logs")}, err
+	return Folders{home, filepath.Join(home, "profiles"), filepath.Join(home, "logs")}, err
 }
 
 // Default uses the XDG folders where they are set, and otherwise the platform's own.
 func Default() (Folders, error) { return forPlatform(runtime.GOOS, os.Getenv) }
 
 func forPlatform(goos string, getenv func(string) string) (Folders, error) {
-	base, data, logs := getenv("HOME"), ".local/share/godwit", ".local/state/godwit/logs"
+	under := func(variable, path string) string { return filepath.Join(getenv(variable), path) }
+	f := Folders{under("HOME", ".config/godwit"), under("HOME", ".local/share/godwit/profiles"), under("HOME", ".local/state/godwit/logs")}
 	switch goos {
 	case "darwin":
-		data, logs = "Library/Application Support/godwit", "Library/Logs/godwit"
+		support := under("HOME", "Library/Application Support/godwit")
+		f = Folders{support, filepath.Join(support, "profiles"), under("HOME", "Library/Logs/godwit")}
 	case "windows":
-		base, data, logs = getenv("LOCALAPPDATA"), "godwit", "godwit/logs"
+		f = Folders{under("APPDATA", "godwit"), under("LOCALAPPDATA", "godwit/profiles"), under("LOCALAPPDATA", "godwit/logs")}
 	}
-	f := Folders{filepath.Join(base, data, "profiles"), filepath.Join(base, logs)}
 	// The XDG specification has relative paths ignored.
+	if dir := getenv("XDG_CONFIG_HOME"); filepath.IsAbs(dir) {
+		f.config = filepath.Join(dir, "godwit")
+	}
 	if dir := getenv("XDG_DATA_HOME"); filepath.IsAbs(dir) {
 		f.profiles = filepath.Join(dir, "godwit", "profiles")
 	}
 	if dir := getenv("XDG_STATE_HOME"); filepath.IsAbs(dir) {
 		f.logs = filepath.Join(dir, "godwit", "logs")
 	}
-	if !filepath.IsAbs(f.profiles) || !filepath.IsAbs(f.logs) {
+	if !filepath.IsAbs(f.config) || !filepath.IsAbs(f.profiles) || !filepath.IsAbs(f.logs) {
 		return Folders{}, errors.New("the environment names no home folder")
 	}
 	return f, nil
@@ -50,6 +54,8 @@ type Profile struct {
 	Name string
 	Dir  string
 	Log  string
+	// Settings is the settings file, which all profiles share.
+	Settings string
 }
 
 var namePattern = regexp.MustCompile(`^[\pL\pN][\pL\pN\pM._@+-]{0,47}$`)
@@ -60,7 +66,7 @@ func (f Folders) Profile(name string) (Profile, error) {
 	if !namePattern.MatchString(name) || !filepath.IsLocal(name) {
 		return Profile{}, fmt.Errorf("%.60q cannot be a profile's name", name)
 	}
-	return Profile{name, filepath.Join(f.profiles, name), filepath.Join(f.logs, name+".log")}, nil
+	return Profile{name, filepath.Join(f.profiles, name), filepath.Join(f.logs, name+".log"), filepath.Join(f.config, "settings.toml")}, nil
 }
 
 // Profiles lists, by name, the entries that could hold a profile.

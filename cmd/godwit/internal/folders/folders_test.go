@@ -13,11 +13,11 @@ func TestPlatformFolders(t *testing.T) {
 		env  map[string]string
 		want Folders
 	}{
-		{"linux", map[string]string{"HOME": "/h"}, Folders{"/h/.local/share/godwit/profiles", "/h/.local/state/godwit/logs"}},
-		{"linux", map[string]string{"HOME": "/h", "XDG_DATA_HOME": "relative"}, Folders{"/h/.local/share/godwit/profiles", "/h/.local/state/godwit/logs"}},
-		{"linux", map[string]string{"XDG_DATA_HOME": "/d", "XDG_STATE_HOME": "/s"}, Folders{"/d/godwit/profiles", "/s/godwit/logs"}},
-		{"darwin", map[string]string{"HOME": "/h"}, Folders{"/h/Library/Application Support/godwit/profiles", "/h/Library/Logs/godwit"}},
-		{"windows", map[string]string{"HOME": "/h", "LOCALAPPDATA": "/l"}, Folders{"/l/godwit/profiles", "/l/godwit/logs"}},
+		{"linux", map[string]string{"HOME": "/h"}, Folders{"/h/.config/godwit", "/h/.local/share/godwit/profiles", "/h/.local/state/godwit/logs"}},
+		{"linux", map[string]string{"HOME": "/h", "XDG_DATA_HOME": "relative"}, Folders{"/h/.config/godwit", "/h/.local/share/godwit/profiles", "/h/.local/state/godwit/logs"}},
+		{"linux", map[string]string{"XDG_CONFIG_HOME": "/c", "XDG_DATA_HOME": "/d", "XDG_STATE_HOME": "/s"}, Folders{"/c/godwit", "/d/godwit/profiles", "/s/godwit/logs"}},
+		{"darwin", map[string]string{"HOME": "/h"}, Folders{"/h/Library/Application Support/godwit", "/h/Library/Application Support/godwit/profiles", "/h/Library/Logs/godwit"}},
+		{"windows", map[string]string{"HOME": "/h", "APPDATA": "/r", "LOCALAPPDATA": "/l"}, Folders{"/r/godwit", "/l/godwit/profiles", "/l/godwit/logs"}},
 		{"linux", nil, Folders{}},
 	} {
 		got, err := forPlatform(test.goos, func(name string) string { return test.env[name] })
