@@ -1,0 +1,176 @@
+package history
+
+import (
+	"bytes"
+	"iter"
+	"slices"
+	"time"
+
+	"github.com/godwit-im/godwit/storage/profile"
+)
+
+// Carried is a message on its way to another profile of the same account.
+type Carried struct {
+	Message Message
+	// Slot and Within are its place in a hosted chat, which all profiles agree on.
+	Slot   uint64 `json:",omitzero"`
+	Within uint64 `json:",omitzero"`
+	Unread bool   `json:",omitzero"`
+}
+
+// Carry prepares a message of the chat for [Merge].
+func (c Chat) Carry(m Message) Carried {
+	if c.Kind == Direct {
+		return Carried{Message: m, Unread: m.Unread}
+	}
+	return Carried{m, m.Place[:16].Last(), m.Place.Last(), m.Unread}
+}
+
+// AllChats yields the chats after a key, in an order that activity does not change.
+func AllChats(tx *profile.Tx, after profile.Key) iter.Seq2[profile.Key, Chat] {
+	return chats.Scan(tx, profile.Range{Beyond: after})
+}
+
+// AllMessages yields the messages after a place: chat by chat, each oldest first.
+func AllMessages(tx *profile.Tx, after profile.Key) iter.Seq[Message] {
+	return func(yield func(Message) bool) {
+		for place, m := range messages.Scan(tx, profile.Range{Beyond: after}) {
+			if !yield(m.at(tx, place)) {
+				return
+			}
+		}
+	}
+}
+
+// CountMessages counts the entries of all chats.
+func CountMessages(tx *profile.Tx) int { return messages.Len(tx) }
+
+// MergeChat takes a chat's summary from another profile, unless the chat has messages here. Its
+// counts stay this profile's, and so does its look if it has one. It reports whether the chat is new.
+func MergeChat(tx *profile.Tx, theirs Chat) bool {
+	ours, known := GetChat(tx, theirs.ID)
+	if !known {
+		PutChat(tx, theirs.ID, theirs.Kind, theirs.Look, theirs.ActiveAt)
+		ours, _ = GetChat(tx, theirs.ID)
+	} else if len(Page(tx, ours, nil, false, 1)) > 0 {
+		return false
+	}
+	theirs.Kind, theirs.Look, theirs.Number, theirs.Activity = ours.Kind, ours.Look, ours.Number, ours.Activity
+	theirs.Unread, theirs.Mentions, theirs.Sent = 0, 0, ours.Sent
+	theirs.save(tx)
+	return !known
+}
+
+// SortChats puts the list in order of activity, which merging has not kept to.
+func SortChats(tx *profile.Tx) {
+	list := slices.Collect(Chats(tx))
+	slices.Reverse(list)
+	byActivity := func(a, b Chat) int { return a.ActiveAt.Compare(b.ActiveAt) }
+	if slices.IsSortedFunc(list, byActivity) {
+		return
+	}
+	slices.SortStableFunc(list, byActivity)
+	for _, chat := range list {
+		chat.raise(tx, chat.ActiveAt)
+		chat.save(tx)
+	}
+	Log(tx, Change{Type: ChatChanged, Chat: list[len(list)-1].ID})
+}
+
+// Merge adds those of a run of a chat's messages that are neither stored nor deleted, and returns
+// them. after is the ID of the message before the run. A message is unread only if neither profile
+// has read it or a later one. The chat does not move, and only a change to the chat is logged.
+func Merge(tx *profile.Tx, id, after string, run []Carried) (added []Message) {
+	chat, ok := GetChat(tx, id)
+	if !ok {
+		return nil
+	}
+	g := merger{tx: tx, chat: &chat, at: profile.Number(chat.Number, 0, 0)}
+	g.pass(after)
+	var changed bool
+	for _, carried := range run {
+		m := carried.Message
+		m.Chat, m.Unread = id, carried.Unread
+		if place, stored := g.pass(m.ID); stored {
+			changed = !m.Unread && chat.recount(tx, place, false, false) || changed
+			continue
+		}
+		if chat.Kind == Direct {
+			m.Place = g.directPlace(m)
+		} else {
+			m.Place = g.free(profile.Number(chat.Number, carried.Slot, carried.Within))
+		}
+		m.Unread = m.counts() && !g.readBeyond(m.Place)
+		messages.Put(tx, m.Place, m)
+		places.Put(tx, tx.Blind(m.ID), m.Place)
+		chat.recount(tx, m.Place, m.counts(), m.Mention)
+		added = append(added, m)
+	}
+	if changed || len(added) > 0 {
+		chat.save(tx)
+		Log(tx, Change{Type: ChatChanged, Chat: id})
+	}
+	return added
+}
+
+// merger finds places for one run of messages.
+type merger struct {
+	tx   *profile.Tx
+	chat *Chat
+	// at is the place that the run has reached. It only goes forward, so the run keeps its order.
+	at profile.Key
+}
+
+// pass moves on to a message, if that is stored in this chat.
+func (g *merger) pass(id string) (place profile.Key, stored bool) {
+	place, stored = places.Get(g.tx, g.tx.Blind(id))
+	if stored && bytes.HasPrefix(place, g.at[:8]) && bytes.Compare(place, g.at) > 0 {
+		g.at = place
+	}
+	return place, stored
+}
+
+func (g *merger) following(place profile.Key) iter.Seq2[profile.Key, Message] {
+	return messages.Scan(g.tx, profile.Range{Prefix: profile.Number(g.chat.Number), Beyond: place})
+}
+
+// directPlace returns a place after the run so far, and after what was written earlier than m.
+//
+// It is in the slot of the message before, or in slot 0, and above every godwit_seq. There it is
+// spread out by time, which leaves room for what a later merge brings.
+func (g *merger) directPlace(m Message) profile.Key {
+	const aboveSeq, secondBits = 1 << 63, 28
+	written := m.SentAt.Truncate(time.Second)
+	for place, stored := range g.following(g.at) {
+		if !stored.SentAt.Before(written) {
+			break
+		}
+		g.at = place
+	}
+	second := uint64(min(max(written.Unix(), 0), 1<<34))
+	g.at = g.free(g.at[:16].Then(max(g.at.Last()+1, aboveSeq|second<<secondBits)))
+	return g.at
+}
+
+// free returns the first place from place on, in its slot, that is not taken.
+func (g *merger) free(place profile.Key) profile.Key {
+	for messages.Has(g.tx, place) {
+		place = place[:16].Then(place.Last() + 1)
+	}
+	return place
+}
+
+// readBeyond reports whether the next message from somebody else after a place has been read.
+func (g *merger) readBeyond(place profile.Key) bool {
+	const lookAhead = 32
+	var seen int
+	for next, m := range g.following(place) {
+		if m.Unread = true; m.counts() {
+			return !unread.Has(g.tx, next)
+		}
+		if seen++; seen == lookAhead {
+			break
+		}
+	}
+	return false
+}

@@ -1,0 +1,107 @@
+package snapshot
+
+import (
+	"slices"
+
+	"github.com/go-json-experiment/json"
+
+	"github.com/godwit-im/godwit/client/internal/direct"
+	"github.com/godwit-im/godwit/client/internal/engine"
+	"github.com/godwit-im/godwit/client/internal/fault"
+	"github.com/godwit-im/godwit/client/internal/history"
+	"github.com/godwit-im/godwit/protocol"
+	"github.com/godwit-im/godwit/storage/profile"
+)
+
+var (
+	errUnreadable = fault.New(fault.BadInput, "a part of the history is unreadable")
+	errNewer      = fault.New(fault.ProfileNewer, "this history was written by a newer Godwit").Try("upgrade Godwit")
+)
+
+func parse(line []byte) (p page, err error) {
+	err = json.Unmarshal(line, &p)
+	switch {
+	case p.Format > Format:
+		return p, errNewer
+	case err != nil || p.Format < 1:
+		return p, errUnreadable
+	}
+	return p, nil
+}
+
+// Inspect checks a page's form without merging it. header is nil but for the first page.
+func Inspect(line []byte) (header *Header, progress Progress, err error) {
+	p, err := parse(line)
+	return p.Header, p.Progress, err
+}
+
+// Result is what merging a page came to.
+type Result struct {
+	Progress
+	// Added counts the page's messages that were new.
+	Added int
+}
+
+// Merge merges a page in one transaction. Pages go in the order in which they were read. They are
+// trusted as the profile's own records are, so the caller must know that they are the account's.
+func Merge(e *engine.Engine, line []byte) (Result, error) {
+	p, err := parse(line)
+	if err != nil {
+		return Result{}, err
+	}
+	run := make([]history.Carried, len(p.Records))
+	for i := 0; p.Section == messagesSection && i < len(run); i++ {
+		if p.Chat == nil || json.Unmarshal(p.Records[i], &run[i]) != nil {
+			return Result{}, errUnreadable
+		}
+	}
+	result := Result{Progress: p.Progress}
+	err = e.Store.Update(func(tx *profile.Tx) error {
+		switch {
+		case p.Header != nil && p.Header.Account != e.Account:
+			return fault.New(fault.BadInput, "this is the history of another account, %s", p.Header.Account)
+		case p.Section == messagesSection && p.Chat != nil:
+			result.Added = mergeMessages(tx, e, *p.Chat, p.After, run)
+		case p.Done:
+			history.SortChats(tx)
+			for _, module := range modules(e) {
+				module.Merged(tx)
+			}
+		default:
+			return mergeRecords(tx, e, p)
+		}
+		return nil
+	})
+	return result, err
+}
+
+// mergeRecords passes over a section that it does not know: one can be added within a format.
+func mergeRecords(tx *profile.Tx, e *engine.Engine, p page) error {
+	list := sections(e)
+	if i := slices.IndexFunc(list, func(s Section) bool { return s.name == p.Section }); i >= 0 {
+		for _, record := range p.Records {
+			if err := list[i].merge(tx, record); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func mergeMessages(tx *profile.Tx, e *engine.Engine, chat history.Chat, after string, run []history.Carried) int {
+	// A former contact's chat is dropped while it is empty, so it may have to be made again.
+	_, known := history.GetChat(tx, chat.ID)
+	if !known && chat.Kind == history.Direct {
+		history.MergeChat(tx, chat)
+		defer e.Contacts.Refresh(tx, protocol.AccountID(chat.ID))
+	}
+	adopt := direct.Adopt
+	if module, ok := e.Module(chat.Kind).(Module); ok {
+		adopt = module.Adopt
+	}
+	added := history.Merge(tx, chat.ID, after, run)
+	for _, m := range added {
+		adopt(tx, m)
+	}
+	return len(added)
+}
