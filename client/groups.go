@@ -77,7 +77,9 @@ type GroupMember struct {
 	Name string
 	// Nickname is what the member has chosen to be called in this group, if anything.
 	Nickname string
-	Role     GroupRole
+	// Mention is what follows an @ to get the member's attention. It is never the user's own alias.
+	Mention string
+	Role    GroupRole
 	// Me marks the user.
 	Me bool
 }
@@ -138,7 +140,7 @@ func (c *Client) LeaveGroup(ctx context.Context, id string) error {
 }
 
 // ForgetGroup removes a group, with its history and keys, from this profile. It is refused while
-// the group is [GroupJoined] or [GroupPending].
+// the group is [GroupJoined] or [GroupPending], unless its host is out of reach.
 func (c *Client) ForgetGroup(ctx context.Context, id string) error {
 	return do(ctx, c, forgetGroupOp, id)
 }

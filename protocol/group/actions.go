@@ -96,7 +96,7 @@ type Approval struct {
 }
 
 // Check implements [protocol.Checker].
-func (a Approval) Check() error { return checkAccounts(accountsOf(a.Members)) }
+func (a Approval) Check() error { return checkAccounts(AccountsOf(a.Members)) }
 
 // RecoveryApproval replaces members' keys with those that they asked for.
 type RecoveryApproval struct {
@@ -104,9 +104,10 @@ type RecoveryApproval struct {
 }
 
 // Check implements [protocol.Checker].
-func (a RecoveryApproval) Check() error { return checkAccounts(accountsOf(a.Members)) }
+func (a RecoveryApproval) Check() error { return checkAccounts(AccountsOf(a.Members)) }
 
-func accountsOf(members []Enrolment) []protocol.AccountID {
+// AccountsOf returns the accounts of members.
+func AccountsOf(members []Enrolment) []protocol.AccountID {
 	accounts := make([]protocol.AccountID, len(members))
 	for i, m := range members {
 		accounts[i] = m.Account

@@ -1,0 +1,243 @@
+package groups
+
+import (
+	"context"
+
+	"github.com/godwit-im/godwit/client/internal/fault"
+	"github.com/godwit-im/godwit/client/internal/session"
+	"github.com/godwit-im/godwit/client/internal/wake"
+	"github.com/godwit-im/godwit/protocol"
+	"github.com/godwit-im/godwit/protocol/group"
+)
+
+// maxTries bounds how often an operation is made anew because others got in first.
+const maxTries = 12
+
+// plan decides, from the group as it is now, what to do. It returns no action if nothing is left
+// to do. boxes, if it has any, go with an approval.
+type plan func(ctx context.Context, g Group) (action group.Action, boxes group.Boxes, err error)
+
+// just plans one action, unless done says that its aim has been reached.
+func just(action group.Action, done func(group.State) bool) plan {
+	return func(_ context.Context, g Group) (group.Action, group.Boxes, error) {
+		if done != nil && done(g.Chain) {
+			return nil, nil, nil
+		}
+		return action, nil, nil
+	}
+}
+
+// administer adds an operation to the chain. Nothing is sent twice unseen: after a conflict or a
+// lost answer it reads the timeline, plans again and signs again.
+func (v *visit) administer(ctx context.Context, next plan) error {
+	g, err := v.current(ctx)
+	for try := 1; err == nil; try++ {
+		var failure error
+		if failure = v.attempt(ctx, g, next); failure == nil {
+			return nil
+		}
+		head, code := g.Chain.Head, protocol.CodeOf(failure)
+		unanswered := code == "" && v.conn.Err() != nil
+		if try == maxTries || !unanswered && !session.Lasting(failure) && fault.CodeOf(failure) != fault.NotFound {
+			return failure
+		}
+		if unanswered {
+			if err := v.reconnect(ctx, g, try); err != nil {
+				return fault.New(fault.Unreachable, "the host did not answer, so it is not known whether it made the change: %s", session.Explain(err)).
+					Try("look at the group once the host is back")
+			}
+		}
+		if g, err = v.current(ctx); err == nil && !unanswered && g.Chain.Head == head {
+			return failure
+		}
+	}
+	return err
+}
+
+func (v *visit) reconnect(ctx context.Context, g Group, try int) error {
+	if !wake.Sleep(ctx, wake.Backoff(min(try, 3)), nil) {
+		return ctx.Err()
+	}
+	conn, err := v.connectNow(ctx, g.Host)
+	if err == nil {
+		v.conn = conn
+	}
+	return err
+}
+
+// attempt plans, checks, signs and sends one operation, and reads it back.
+func (v *visit) attempt(ctx context.Context, g Group, next plan) error {
+	self := v.Self
+	action, boxes, err := next(ctx, g)
+	if err != nil || action == nil {
+		return err
+	}
+	op, err := g.Chain.Sign(self.Network, self.Device, action)
+	if err != nil {
+		return broken(err)
+	}
+	after, _, err := g.Chain.Next(self.Network, self.Account, op, g.Next)
+	if err != nil {
+		return broken(err)
+	}
+	params := op.JSON()
+	if boxes != nil {
+		params = protocol.MustEncode(group.ApproveParams{Approval: op, Commitment: g.Chain.Commitment, Boxes: boxes})
+	}
+	if err := v.call(action.Method(), func() error { return send(ctx, v.conn, action.Method(), params) }); err != nil {
+		return err
+	}
+	if _, err = v.edit(v.id, func(u *update) {
+		if _, left := action.(group.Leave); left {
+			u.end(Left, youLeft)
+		} else {
+			u.Promised = &after.Head
+		}
+	}); err != nil {
+		return err
+	}
+	if g, err = v.readToEnd(ctx); g.Paused != "" {
+		return err
+	}
+	if after.Closed && g.Standing != Closed { // a host need not show a closed group
+		_, err = v.edit(v.id, func(u *update) { u.end(Closed, groupClosed) })
+		return err
+	}
+	v.watcher.Nudge(string(v.id)) // the change is made; if it could not be read back, it will be
+	return nil
+}
+
+// call runs the hook around a request.
+func (v *visit) call(method protocol.Method, request func() error) error {
+	if v.beforeStep == nil {
+		return request()
+	}
+	if err := v.beforeStep(method.Name); err != nil {
+		return err
+	}
+	return protocol.First(request(), v.beforeStep(method.Name+"-done"))
+}
+
+// tend does what the group, read to its end, is waiting for this device to do.
+func (v *visit) tend(ctx context.Context, g Group) error {
+	switch {
+	case g.Standing != Joined:
+		return nil
+	case g.Leaving:
+		return v.leave(ctx)
+	case g.rotationDue(v.Self.Account):
+		if err := v.administer(ctx, v.rotation); err != nil {
+			return err
+		}
+	}
+	return v.refreshRequests(ctx, g)
+}
+
+// Verb is something that is done to one account.
+type Verb string
+
+// The verbs.
+const (
+	Approve  Verb = "approve"
+	Reject   Verb = "reject"
+	Remove   Verb = "remove"
+	Ban      Verb = "ban"
+	Unban    Verb = "unban"
+	Promote  Verb = "promote"
+	Demote   Verb = "demote"
+	Transfer Verb = "transfer"
+)
+
+// Manage does something to one account of a group.
+func (m *Groups) Manage(ctx context.Context, id group.ID, verb Verb, who protocol.AccountID) error {
+	only := []protocol.AccountID{who}
+	has := func(role group.Role) func(group.State) bool {
+		return func(s group.State) bool { return s.Members[who].Role == role }
+	}
+	var action group.Action
+	var done func(group.State) bool
+	switch verb {
+	case Approve, Reject:
+		return m.attend(ctx, id, func(v *visit) error { return v.decide(ctx, who, verb == Approve) })
+	case Remove:
+		action, done = group.Removal{Accounts: only}, has("")
+	case Ban:
+		action, done = group.Ban{Accounts: only}, func(s group.State) bool { return s.Bans[who] }
+	case Unban:
+		action, done = group.Unban{Accounts: only}, func(s group.State) bool { return !s.Bans[who] }
+	case Promote:
+		action, done = group.RoleUpdate{Account: who, Role: group.RoleAdmin}, has(group.RoleAdmin)
+	case Demote:
+		action, done = group.RoleUpdate{Account: who, Role: group.RoleMember}, has(group.RoleMember)
+	case Transfer:
+		action, done = group.Transfer{Account: who}, has(group.RoleOwner)
+	default:
+		return fault.New(fault.BadInput, "%q is not something that can be done to a member", verb)
+	}
+	return m.attend(ctx, id, func(v *visit) error {
+		g, err := v.current(ctx)
+		if err == nil {
+			err = broken(g.Chain.Permits(m.Self.Account, action))
+		}
+		if _, known := g.Known[who]; err == nil && verb == Remove && !known {
+			err = fault.New(fault.NotFound, "that account is not a member of the group")
+		}
+		// The next owner may be away for long.
+		if err == nil && verb == Transfer {
+			err = v.administer(ctx, v.rotation)
+		}
+		if err == nil {
+			err = v.administer(ctx, just(action, done))
+		}
+		if err != nil || verb != Remove && verb != Ban {
+			return err
+		}
+		if g, err = v.readToEnd(ctx); err == nil {
+			err = v.tend(ctx, g)
+		}
+		return unfinished(err, "they are out, but the group's secret has not been replaced yet")
+	})
+}
+
+// Update changes a group's settings.
+func (m *Groups) Update(ctx context.Context, id group.ID, change group.Update) error {
+	err := change.Check()
+	if change.Policy != nil {
+		err = protocol.First(err, checkPolicy(*change.Policy))
+	}
+	if err != nil {
+		return broken(err)
+	}
+	return m.attend(ctx, id, func(v *visit) error {
+		return v.administer(ctx, func(_ context.Context, g Group) (group.Action, group.Boxes, error) {
+			s := g.Chain
+			rest := group.Update{
+				Name: differing(change.Name, s.Name), Description: differing(change.Description, s.Description),
+				Capacity: differing(change.Capacity, s.Capacity), Policy: differing(change.Policy, s.Policy),
+			}
+			if err := broken(s.Permits(m.Self.Account, change)); err != nil || rest == (group.Update{}) {
+				return nil, nil, err
+			}
+			if rest.Capacity != nil && *rest.Capacity > s.Capacity {
+				return rest, nil, checkCapacity(v.conn, *rest.Capacity)
+			}
+			return rest, nil, nil
+		})
+	})
+}
+
+func differing[T comparable](wanted *T, now T) *T {
+	if wanted == nil || *wanted == now {
+		return nil
+	}
+	return wanted
+}
+
+// End closes a group for good.
+func (m *Groups) End(ctx context.Context, id group.ID) error {
+	err := m.attend(ctx, id, func(v *visit) error { return v.administer(ctx, just(group.Close{}, nil)) })
+	if g, _ := m.get(id); g.Standing == Closed && g.Chain.Owner == m.Self.Account {
+		return nil // also if it was the answer that was lost
+	}
+	return err
+}

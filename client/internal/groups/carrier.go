@@ -1,0 +1,195 @@
+package groups
+
+import (
+	"context"
+	"crypto/rand"
+	"strconv"
+	"time"
+
+	"github.com/godwit-im/godwit/client/internal/fault"
+	"github.com/godwit-im/godwit/client/internal/history"
+	"github.com/godwit-im/godwit/client/internal/outbox"
+	"github.com/godwit-im/godwit/client/internal/session"
+	"github.com/godwit-im/godwit/protocol"
+	"github.com/godwit-im/godwit/protocol/group"
+	"github.com/godwit-im/godwit/storage/profile"
+)
+
+// Compose sends the user's nickname ahead of a message if someone has joined who has not seen it.
+func (m *Groups) Compose(tx *profile.Tx, message *history.Message) error {
+	id := group.ID(message.Chat)
+	if record, _ := records.Get(tx, keyOf(tx, id)); !record.Reintroduce {
+		return nil
+	}
+	_, err := m.change(tx, id, func(u *update) { u.queueNickname(true) })
+	return err
+}
+
+// SetNickname queues a change of the user's nickname in a group. An empty one clears it.
+func (m *Groups) SetNickname(id group.ID, nickname string) error {
+	if err := protocol.CheckOptionalText("the nickname", nickname, protocol.MaxNameSize); err != nil {
+		return broken(err)
+	}
+	g, err := m.edit(id, func(u *update) {
+		if u.Shown().active() && u.Nickname != nickname {
+			u.Nickname = nickname
+			u.queueNickname(false)
+		}
+	})
+	if err == nil && !g.Shown().active() {
+		err = fault.New(fault.Refused, "%s", g.Note())
+	}
+	return err
+}
+
+func (u *update) queueNickname(quiet bool) {
+	var change group.NicknameUpdate
+	if u.Reintroduce = false; u.Nickname != "" {
+		change.Nickname = &u.Nickname
+	}
+	content := protocol.MustEncode(change).With("$type", protocol.MustEncode(group.TypeNickname))
+	u.m.Outbox.Add(u.tx, outbox.Entry{Chat: u.chat, Kind: history.Group, Purpose: "nickname change", Content: content, Quiet: quiet})
+}
+
+// Seal implements [outbox.Carrier].
+func (m *Groups) Seal(ctx context.Context, e outbox.Entry) outbox.Event {
+	id := group.ID(e.Chat)
+	g, err := m.get(id)
+	var conn *session.Conn
+	if err == nil && g.Shown() == Joined {
+		conn, err = m.connect(ctx, g.Host)
+	}
+	// What was written offline must not go out under a key that has been replaced meanwhile.
+	if conn != nil && err == nil && !m.isRead(id, conn) {
+		err = m.inTurn(ctx, id, conn, func(v *visit) (err error) {
+			g, err = v.readToEnd(ctx)
+			return err
+		})
+	}
+	switch {
+	case fault.CodeOf(err) == fault.NotFound:
+		return outbox.Event{Kind: outbox.Refused, Reason: err.Error()}
+	case err != nil:
+		return outbox.Hold(explain(err))
+	case !g.Shown().active():
+		return outbox.Event{Kind: outbox.Refused, Reason: g.Note()}
+	case g.Standing == Pending || g.Paused != "" || g.KeyMissing:
+		return outbox.Event{Kind: outbox.Held, Reason: g.Note()}
+	case g.rotationDue(m.Self.Account):
+		return outbox.Event{Kind: outbox.Held, Reason: "the group's secret is being replaced"}
+	}
+	return m.seal(e, g, conn)
+}
+
+func (m *Groups) seal(e outbox.Entry, g Group, conn *session.Conn) outbox.Event {
+	self, plaintext := m.Self, e.Content
+	var secret *protocol.Key32
+	err := self.Store.View(func(tx *profile.Tx) (err error) {
+		if secret = epochAt(tx, g.ID, g.Chain.Epoch).Secret; plaintext == nil {
+			plaintext, err = contentOf(tx, e.ID)
+		}
+		return err
+	})
+	if err == nil && secret == nil {
+		return outbox.Event{Kind: outbox.Held, Reason: "waiting for the group's key"}
+	}
+	now := self.Now()
+	header := group.Header{MessageID: protocol.NewMessageID(), Group: g.ID, Epoch: g.Chain.Epoch, CreatedAt: now.Unix()}
+	var envelope group.Envelope
+	if err == nil {
+		envelope, err = header.Seal(self.Network, rand.Reader, self.Device, group.Sender{Account: self.Account, Device: self.DeviceID}, *secret, plaintext)
+	}
+	if session.Lasting(err) {
+		return outbox.Event{Kind: outbox.Refused, Reason: session.Explain(err)}
+	} else if err != nil {
+		return outbox.Hold(err)
+	}
+	// Past its retention the host would no longer know a repeat.
+	kept := time.Duration(min(max(conn.Info.Limits.GroupMessageRetention, 60), int64(outbox.MaxAge/time.Second))) * time.Second
+	return outbox.Event{Kind: outbox.Sealed, Attempt: &outbox.Attempt{
+		ID: string(header.MessageID), Relay: g.Host, Request: envelope.JSON(), SealedAt: now, Deadline: now.Add(kept),
+	}}
+}
+
+func contentOf(tx *profile.Tx, id string) (protocol.Doc, error) {
+	message, ok := history.Get(tx, id)
+	if !ok {
+		return nil, protocol.Errorf(protocol.BadRequest, "the message has been deleted")
+	}
+	content := group.Content{Body: message.Body(), Identity: message.Identity}
+	parent, _ := history.Get(tx, message.ReplyTo)
+	if sequence, err := strconv.ParseInt(parent.WireID, 10, 64); err == nil {
+		content.ReplyTo = &sequence
+	}
+	return protocol.Typed(group.TypeContent, content)
+}
+
+// Submit implements [outbox.Carrier].
+func (m *Groups) Submit(ctx context.Context, e outbox.Entry) outbox.Event {
+	id := group.ID(e.Chat)
+	record, err := profile.Read(m.Self.Store, func(tx *profile.Tx) Record {
+		record, _ := records.Get(tx, keyOf(tx, id)) // it has the host's latest address
+		return record
+	})
+	if err == nil && record.ID == "" {
+		return outbox.Event{Kind: outbox.Lost, Reason: "the group was removed from this device"}
+	}
+	var conn *session.Conn
+	if err == nil {
+		conn, err = m.connect(ctx, record.Host)
+	}
+	if err != nil {
+		return outbox.Hold(err)
+	}
+	receipt, err := session.Call[group.Receipt](ctx, conn, group.MethodSend, e.Attempt.Request)
+	if err == nil {
+		err = m.Self.Store.Update(func(tx *profile.Tx) error {
+			// The message takes its place when it is read back. A reply may need its sequence sooner.
+			if message, ok := history.Get(tx, e.ID); ok && message.WireID == "" {
+				message.WireID = strconv.FormatInt(receipt.Sequence, 10)
+				history.Update(tx, message)
+			}
+			if entry, ok := outbox.Get(tx, e.ID); ok {
+				m.Outbox.Apply(tx, entry, outbox.Event{Kind: outbox.Delivered})
+			}
+			return nil
+		})
+	}
+	switch code := protocol.CodeOf(err); {
+	case err == nil:
+		m.watcher.Nudge(e.Chat)
+		return outbox.Event{Kind: outbox.Delivered}
+	case code == protocol.ClockSkew && e.State == outbox.SubmissionUnknown:
+		// A host looks for a repeat before it looks at the time, so it never had this.
+		return outbox.Event{Kind: outbox.Undelivered}
+	case code == protocol.StateConflict || code == protocol.Forbidden || code == protocol.NotFound:
+		return m.judge(ctx, conn, e, err)
+	}
+	return outbox.Failure(err)
+}
+
+// judge reads the timeline to learn why a message was refused. That also settles its entry if an
+// earlier try did arrive.
+func (m *Groups) judge(ctx context.Context, conn *session.Conn, e outbox.Entry, refused error) outbox.Event {
+	var g Group
+	err := m.inTurn(ctx, group.ID(e.Chat), conn, func(v *visit) (err error) {
+		g, err = v.readToEnd(ctx)
+		return err
+	})
+	ev := outbox.Event{Kind: outbox.Refused, Reason: session.Explain(explain(refused))}
+	var sent group.Envelope
+	switch {
+	case err != nil && !session.Lasting(err):
+		return outbox.Hold(err)
+	case err != nil:
+		ev.Reason = session.Explain(explain(err))
+	case !g.Standing.active():
+		ev.Reason = g.Ended
+	case sent.UnmarshalJSON(e.Attempt.Request) == nil && sent.Epoch < g.Chain.Epoch:
+		return outbox.Event{Kind: outbox.Undelivered}
+	}
+	if e.State == outbox.SubmissionUnknown && !g.Chain.Closed { // a closed group's timeline was read to its end
+		ev.Kind = outbox.Lost
+	}
+	return ev
+}

@@ -1,0 +1,112 @@
+package groups
+
+import (
+	"slices"
+
+	"github.com/godwit-im/godwit/client/internal/contacts"
+	"github.com/godwit-im/godwit/client/internal/inbox"
+	"github.com/godwit-im/godwit/client/internal/session"
+	"github.com/godwit-im/godwit/protocol"
+	"github.com/godwit-im/godwit/protocol/group"
+	"github.com/godwit-im/godwit/storage/profile"
+)
+
+// syncBatch keeps a message between the account's devices far below the size of an envelope.
+const syncBatch = 200
+
+func fromOwnDevice[T any](handle func(*profile.Tx, T)) inbox.Handler {
+	return func(tx *profile.Tx, in inbox.Incoming) error {
+		var body T
+		err := protocol.First(protocol.Require(in.Self, "only the account's own devices may send this"), protocol.Decode(in.Content, &body))
+		if err == nil {
+			handle(tx, body)
+		}
+		return err
+	}
+}
+
+// tell queues an object for the account's other devices.
+func tell[T any](tx *profile.Tx, m *Groups, typ string, body T) {
+	if _, err := contacts.Send(tx, m.Contacts, m.Self.Account, "", typ, body); err != nil {
+		m.Log.Error("a group's keys could not be queued for the other devices", "error", err)
+	}
+}
+
+// privateState returns what another device needs to follow the group, if this one has the key in use.
+func (g Group) privateState(me protocol.AccountID) (group.PrivateState, bool) {
+	private, have := g.privateKey(g.Chain.Members[me].Key)
+	state := group.PrivateState{Group: g.ID, Host: g.Host.ID, Key: private}
+	if g.Host.Endpoint != "" {
+		state.Hint = new(g.Host.Hint())
+	}
+	return state, have && g.Standing == Joined
+}
+
+func (m *Groups) onStateRequest(tx *profile.Tx, request group.StateRequest) {
+	var states []group.PrivateState
+	var secrets []group.HistorySecret
+	for key, record := range records.Scan(tx, profile.Range{}) {
+		if request.Group != "" && request.Group != record.ID {
+			continue
+		}
+		g, _ := Get(tx, record.ID) // a failure sticks to tx
+		state, ok := g.privateState(m.Self.Account)
+		if !ok {
+			continue
+		}
+		states = append(states, state)
+		// Boxes of earlier epochs may be for keys that this one has replaced.
+		for place, e := range epochs.Scan(tx, profile.Range{Prefix: key}) {
+			if number := int64(place.Last()); e.Secret != nil && e.Context != nil && number < g.Chain.Epoch {
+				secrets = append(secrets, group.HistorySecret{Group: g.ID, Epoch: number, Secret: *e.Secret})
+			}
+		}
+	}
+	for batch := range slices.Chunk(states, syncBatch) {
+		tell(tx, m, group.TypeStateSync, group.StateSync{States: batch})
+	}
+	for batch := range slices.Chunk(secrets, syncBatch) {
+		tell(tx, m, group.TypeSecretSync, group.SecretSync{Secrets: batch})
+	}
+}
+
+func (m *Groups) onStateSync(tx *profile.Tx, sync group.StateSync) {
+	for _, state := range sync.States {
+		host := session.Target{ID: state.Host}
+		if state.Hint != nil && state.Hint.Key.RelayID() == state.Host {
+			host = session.TargetOf(*state.Hint)
+		}
+		u := m.beginOrAdd(tx, state.Group, host)
+		if !u.addKey(state.Key) {
+			continue
+		}
+		// Whether the account is a member is for the chain to say.
+		if !u.Standing.active() && !u.Chain.Closed {
+			u.Standing, u.Ended, u.AppliedUntil = Pending, "", 0
+		}
+		u.Shared = group.PublicKey(state.Key)
+		u.unlockAll()
+		u.checkKey()
+		u.save()
+	}
+}
+
+// onSecretSync keeps secrets of epochs that may not have been reached yet. One is used only for a
+// message that has passed the chain, and so only for an epoch that the group has had.
+func (m *Groups) onSecretSync(tx *profile.Tx, sync group.SecretSync) {
+	touched := map[group.ID][]int64{}
+	for _, s := range sync.Secrets {
+		if e := epochAt(tx, s.Group, s.Epoch); e.Secret == nil {
+			e.Secret, touched[s.Group] = &s.Secret, append(touched[s.Group], s.Epoch)
+			epochs.Put(tx, keyOf(tx, s.Group).Then(uint64(s.Epoch)), e)
+		}
+	}
+	for id, numbers := range touched {
+		_, _ = m.change(tx, id, func(u *update) { // a group that is not stored yet has nothing waiting
+			for _, number := range numbers {
+				u.fillIn(number)
+			}
+			u.checkKey()
+		})
+	}
+}

@@ -1,0 +1,202 @@
+// Package groups takes part in private groups.
+//
+// The host is trusted for order and for nothing else. Members, roles and keys come only from the
+// administration chain as verified here, and what is stored changes only by reading the timeline,
+// also after the user's own writes. So whatever is left to do after a kill, such as a rotation,
+// follows from the chain and is found again at the next start.
+package groups
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"github.com/godwit-im/godwit/client/internal/engine"
+	"github.com/godwit-im/godwit/client/internal/hosted"
+	"github.com/godwit-im/godwit/client/internal/session"
+	"github.com/godwit-im/godwit/protocol"
+	"github.com/godwit-im/godwit/protocol/group"
+	"github.com/godwit-im/godwit/storage/profile"
+)
+
+// Groups is one profile's groups, and the engine's module for them.
+type Groups struct {
+	*engine.Engine
+	// beforeStep, if set, runs before and after each request that administers a group. An error fails that try.
+	beforeStep func(name string) error
+	watcher    *hosted.Watcher
+
+	mu   sync.Mutex
+	live map[group.ID]*live
+}
+
+// live is what is known of a group only while the client runs. The lock of [Groups] guards it.
+type live struct {
+	// turn is held by whoever reads the group's timeline or administers it.
+	turn chan struct{}
+	// readOn is the connection on which the timeline was last read to its end.
+	readOn *session.Conn
+	// askedOn and askedAt say when the host was last asked for what it otherwise announces: the
+	// waiting requests, or the fate of the user's own application.
+	askedOn *session.Conn
+	askedAt time.Time
+}
+
+// New registers groups with the inbox. It starts nothing.
+func New(e *engine.Engine) *Groups {
+	m := &Groups{Engine: e, beforeStep: e.Machine.BeforeStep, live: map[group.ID]*live{}}
+	m.watcher = hosted.NewWatcher(m.Self, m.Log, hosted.Module{
+		Capability: protocol.CapGroupHost,
+		List:       followed,
+		Subscribe:  m.subscribe,
+		Limit:      func(l protocol.Limits) *int64 { return l.MaxGroupSubscriptions },
+		Notices: map[string]func(protocol.Doc) string{
+			group.NotifyTimeline:     func(params protocol.Doc) string { return string(groupIn(params)) },
+			group.NotifyApplications: m.onListChanged,
+			group.NotifyRecoveries:   m.onListChanged,
+			group.NotifyAccess:       m.onListChanged,
+		},
+		CatchUp: m.catchUp,
+		Trouble: m.trouble,
+	})
+	m.Inbox.Handle(group.TypeInvitation, m.onInvitation)
+	m.Inbox.Handle(group.TypeStateRequest, fromOwnDevice(m.onStateRequest))
+	m.Inbox.Handle(group.TypeStateSync, fromOwnDevice(m.onStateSync))
+	m.Inbox.Handle(group.TypeSecretSync, fromOwnDevice(m.onSecretSync))
+	return m
+}
+
+// Run follows the groups' hosts until ctx ends.
+func (m *Groups) Run(ctx context.Context) { m.watcher.Run(ctx) }
+
+// Sync catches up once with every host that answers.
+func (m *Groups) Sync(ctx context.Context) error {
+	m.mu.Lock()
+	for _, l := range m.live {
+		l.askedOn = nil
+	}
+	m.mu.Unlock()
+	return m.watcher.Sync(ctx)
+}
+
+// Hosts lists the relays that the groups are on.
+func (m *Groups) Hosts(tx *profile.Tx) []session.Target { return m.watcher.Hosts(tx) }
+
+func followed(tx *profile.Tx) map[string]session.Target {
+	list := map[string]session.Target{}
+	for _, g := range records.Scan(tx, profile.Range{}) {
+		if g.Standing.active() {
+			list[string(g.ID)] = g.Host
+		}
+	}
+	return list
+}
+
+func (m *Groups) subscribe(ctx context.Context, conn *session.Conn, chats []string) error {
+	var p group.SubscribeParams
+	for _, chat := range chats {
+		p.Groups = append(p.Groups, group.ID(chat))
+	}
+	_, err := session.Call[protocol.None](ctx, conn, group.MethodSubscribe, p)
+	for _, id := range p.Groups {
+		m.askAgain(id) // what changed before now was not announced
+	}
+	return err
+}
+
+func groupIn(params protocol.Doc) group.ID {
+	var ref group.Ref
+	_ = protocol.Decode(params, &ref) // an unreadable hint is a lost one
+	return ref.Group
+}
+
+func (m *Groups) onListChanged(params protocol.Doc) string {
+	id := groupIn(params)
+	m.askAgain(id)
+	return string(id)
+}
+
+// with runs fn on what is known of a group, under the lock.
+func (m *Groups) with(id group.ID, fn func(*live)) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.live[id] == nil {
+		m.live[id] = &live{turn: make(chan struct{}, 1)}
+	}
+	fn(m.live[id])
+}
+
+func (m *Groups) askAgain(id group.ID) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if l := m.live[id]; l != nil {
+		l.askedOn = nil
+	}
+}
+
+// shouldAsk reports whether an announcement may have been missed since the host was last asked, and
+// notes that it is asked now.
+func (m *Groups) shouldAsk(id group.ID, conn *session.Conn) (due bool) {
+	m.with(id, func(l *live) {
+		if due = l.askedOn != conn || !conn.Pushes() || time.Since(l.askedAt) > time.Minute; due {
+			l.askedOn, l.askedAt = conn, time.Now()
+		}
+	})
+	return due
+}
+
+func (m *Groups) isRead(id group.ID, conn *session.Conn) (read bool) {
+	m.with(id, func(l *live) { read = l.readOn == conn })
+	return read
+}
+
+// visit is one turn at a group: nobody else in this process reads or administers it meanwhile.
+type visit struct {
+	*Groups
+	id   group.ID
+	conn *session.Conn
+}
+
+func (m *Groups) inTurn(ctx context.Context, id group.ID, conn *session.Conn, fn func(*visit) error) error {
+	var turn chan struct{}
+	m.with(id, func(l *live) { turn = l.turn })
+	select {
+	case turn <- struct{}{}:
+		defer func() { <-turn }()
+		return fn(&visit{m, id, conn})
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
+// attend connects to a stored group's host for a person who is waiting, and takes a turn.
+func (m *Groups) attend(ctx context.Context, id group.ID, fn func(*visit) error) error {
+	g, err := m.get(id)
+	if err == nil && !g.Standing.active() {
+		err = g.usable()
+	}
+	if err != nil {
+		return err
+	}
+	conn, err := m.connectNow(ctx, g.Host)
+	if err == nil {
+		err = m.inTurn(ctx, id, conn, fn)
+	}
+	return explain(err)
+}
+
+func (m *Groups) connect(ctx context.Context, host session.Target) (*session.Conn, error) {
+	return hosted.Connect(ctx, m.Self, host, protocol.CapGroupHost)
+}
+
+// connectNow is connect without sitting out a back-off.
+func (m *Groups) connectNow(ctx context.Context, host session.Target) (*session.Conn, error) {
+	m.Self.Pool.Retry()
+	return m.connect(ctx, host)
+}
+
+// send calls a method that has no result.
+func send[P any](ctx context.Context, conn *session.Conn, method protocol.Method, params P) error {
+	_, err := session.Call[protocol.None](ctx, conn, method, params)
+	return err
+}

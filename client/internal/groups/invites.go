@@ -1,0 +1,232 @@
+package groups
+
+import (
+	"cmp"
+	"context"
+	"time"
+
+	"github.com/godwit-im/godwit/client/internal/contacts"
+	"github.com/godwit-im/godwit/client/internal/fault"
+	"github.com/godwit-im/godwit/client/internal/history"
+	"github.com/godwit-im/godwit/client/internal/inbox"
+	"github.com/godwit-im/godwit/client/internal/session"
+	"github.com/godwit-im/godwit/protocol"
+	"github.com/godwit-im/godwit/protocol/group"
+	"github.com/godwit-im/godwit/protocol/link"
+	"github.com/godwit-im/godwit/storage/profile"
+)
+
+const defaultInviteLife = 7 * 24 * time.Hour
+
+// InviteOptions shapes an invite. Only the ID is required.
+type InviteOptions struct {
+	ID      group.InviteID
+	Life    time.Duration
+	MaxUses int64
+	// Contact is the one account that it is for, and is sent to.
+	Contact protocol.AccountID
+}
+
+// Invite is an invite that works.
+type Invite struct {
+	link.Group
+	Uses int64
+	// Sent is the outbox entry that brings it to a contact.
+	Sent string
+}
+
+func (m *Groups) linkTo(g Group, invite group.Invite) link.Group {
+	return link.Group{Relay: link.Relay{Network: m.Self.Network, RelayHint: g.Host.Hint()}, Host: g.Host.ID, Invite: invite, Name: g.Name()}
+}
+
+func (m *Groups) checkInviteOptions(o InviteOptions) error {
+	person, err := profile.Read(m.Self.Store, func(tx *profile.Tx) contacts.Person { return contacts.Get(tx, o.Contact) })
+	switch {
+	case o.Life != 0 && o.Life < time.Second:
+		return fault.New(fault.BadInput, "an invite must last at least a second")
+	case o.MaxUses < 0 || o.MaxUses > protocol.MaxInteger || o.MaxUses > 1 && o.Contact != "":
+		return fault.New(fault.BadInput, "the number of uses must be positive, and an invite to a contact has one")
+	case err == nil && o.Contact != "" && !person.MayWrite():
+		return fault.New(fault.NotFound, "that account is not one of your contacts").Try("send them an invite link instead")
+	}
+	return err
+}
+
+// Invite makes an invite.
+func (m *Groups) Invite(ctx context.Context, id group.ID, o InviteOptions) (made Invite, err error) {
+	if err := m.checkInviteOptions(o); err != nil {
+		return made, err
+	}
+	err = m.attend(ctx, id, func(v *visit) error {
+		g, err := v.current(ctx)
+		if err != nil {
+			return err
+		}
+		invite, err := v.createInvite(ctx, g, o)
+		if err != nil {
+			return err
+		}
+		var sendErr error
+		g, err = m.edit(id, func(u *update) {
+			if u.Host = v.conn.Target(); o.Contact == "" {
+				return
+			}
+			if u.Invited == nil {
+				u.Invited = map[protocol.AccountID]group.InviteID{}
+			}
+			u.Invited[o.Contact] = invite.ID
+			invitation := group.Invitation{Invite: invite, Host: u.Host.Hint(), Name: u.Name()}
+			made.Sent, sendErr = contacts.Send(u.tx, m.Contacts, o.Contact, "invitation to "+u.Name(), group.TypeInvitation, invitation)
+		})
+		made.Group = m.linkTo(g, invite)
+		return protocol.First(err, sendErr)
+	})
+	return made, err
+}
+
+func (v *visit) createInvite(ctx context.Context, g Group, o InviteOptions) (group.Invite, error) {
+	self, longest := v.Self, v.conn.Info.Limits.MaxGroupInviteTTL
+	life := cmp.Or(int64(o.Life/time.Second), min(int64(defaultInviteLife/time.Second), longest))
+	_, isMember := g.Chain.Members[o.Contact]
+	switch role := g.Chain.Members[self.Account].Role; {
+	case !g.Chain.Policy.Allows(role, true):
+		return group.Invite{}, fault.New(fault.Refused, "only this group's owner and administrators can invite")
+	case !g.Chain.Policy.Allows(role, o.Contact != ""):
+		return group.Invite{}, fault.New(fault.Refused, "only this group's owner and administrators can make invite links").Try("invite a contact instead")
+	case isMember:
+		return group.Invite{}, fault.New(fault.NotAllowed, "that contact is a member already")
+	case g.Chain.Bans[o.Contact]:
+		return group.Invite{}, fault.New(fault.Refused, "that contact is banned from the group").Try("lift the ban first")
+	case life > longest:
+		return group.Invite{}, fault.New(fault.BadInput, "an invite on this group's host lasts at most %.4g days", float64(longest)/(24*60*60))
+	}
+	now := self.Now().Unix()
+	body := group.InviteBody{ID: o.ID, Group: v.id, Inviter: self.Account, Invitee: o.Contact, CreatedAt: now, ExpiresAt: now + life}
+	if o.MaxUses > 0 && o.Contact == "" {
+		body.MaxUses = &o.MaxUses
+	}
+	invite, err := body.Sign(self.Network, self.Device)
+	if err != nil {
+		return invite, broken(err)
+	}
+	if err = send(ctx, v.conn, group.MethodInviteCreate, invite); protocol.CodeOf(err) == protocol.StateConflict {
+		if earlier, _ := v.inviteByMember(ctx, g, o.ID); !earlier.IsZero() { // this call is being run again
+			return earlier, nil
+		}
+	}
+	return invite, err
+}
+
+// Invites lists the invites that work and that the user may see.
+func (m *Groups) Invites(ctx context.Context, id group.ID) (found []Invite, err error) {
+	err = m.attend(ctx, id, func(v *visit) error {
+		g, err := v.current(ctx)
+		if err != nil {
+			return err
+		}
+		return listAll(ctx, v, group.MethodInviteList, func(list group.InviteList) (group.Cursor, error) {
+			for _, entry := range list.Invites {
+				if _, known := g.Known[entry.Invite.Inviter]; known && entry.Invite.Group == id {
+					found = append(found, Invite{Group: m.linkTo(g, entry.Invite), Uses: entry.Uses})
+				}
+			}
+			return list.Next, session.Lied(group.MethodInviteList, list.Verify(m.Self.Network))
+		})
+	})
+	return found, err
+}
+
+// Revoke ends an invite, given by its ID or its link.
+func (m *Groups) Revoke(ctx context.Context, id group.ID, text string) error {
+	var invite group.InviteID
+	if invite.UnmarshalText([]byte(text)) != nil {
+		parsed, err := link.ParseGroup(text, m.Self.Network)
+		if err != nil {
+			return err
+		}
+		invite = parsed.Invite.ID
+	}
+	return m.attend(ctx, id, func(v *visit) error {
+		if _, err := v.current(ctx); err != nil {
+			return err
+		}
+		err := send(ctx, v.conn, group.MethodInviteRevoke, group.InviteParams{Group: id, Invite: invite})
+		switch protocol.CodeOf(err) {
+		case protocol.NotFound:
+			return fault.New(fault.NotFound, "this group has no such invite, or it has expired or been used up")
+		case protocol.Forbidden:
+			return fault.New(fault.Refused, "only the group's owner can revoke another member's invite")
+		case "", protocol.StateConflict: // revoked already
+			if protocol.CodeOf(err) == "" && err != nil {
+				return err
+			}
+			_, err = m.edit(id, func(u *update) {
+				for account, made := range u.Invited {
+					if made == invite {
+						delete(u.Invited, account)
+					}
+				}
+			})
+		}
+		return err
+	})
+}
+
+// invitations holds what contacts have sent, by the blinded ID of its request.
+const invitations = profile.Table[group.Invitation]("group_invitations")
+
+// invitationID is the same for every invitation to one group, so the latest replaces the others.
+func invitationID(id group.ID) string {
+	return history.DeriveID(string(id), string(history.GroupInvitation))
+}
+
+func (m *Groups) onInvitation(tx *profile.Tx, in inbox.Incoming) error {
+	if in.Own {
+		return nil
+	}
+	var invitation group.Invitation
+	err := protocol.Decode(in.Content, &invitation)
+	invite, from := invitation.Invite, contacts.Get(tx, in.Envelope.From)
+	id := invitationID(invite.Group)
+	if err := protocol.First(err,
+		protocol.Require(from.MayWrite(), "its sender is not a contact"),
+		protocol.Require(invite.Inviter == from.Account && invite.Invitee == m.Self.Account, "the invite is not from its sender to this account"),
+		protocol.Require(invitations.Has(tx, tx.Blind(id)) || history.GetTotals(tx).Requests < history.MaxRequests, "there are too many requests"),
+	); err != nil {
+		return err
+	}
+	invitations.Put(tx, tx.Blind(id), invitation)
+	history.PutRequest(tx, history.Request{
+		ID: id, Kind: history.GroupInvitation, Incoming: true, Account: from.Account, Name: from.Name(),
+		Group: string(invite.Group), GroupName: invitation.Name, At: m.Self.Now(),
+	})
+	m.Inbox.Arrived(tx)
+	// If the user seems to be a member, the timeline will show whether that is still so.
+	tx.OnCommit(func() { m.watcher.Nudge(string(invite.Group)) })
+	return nil
+}
+
+func dropInvitation(tx *profile.Tx, id string) {
+	if invitations.Delete(tx, tx.Blind(id)) {
+		history.DeleteRequest(tx, id)
+	}
+}
+
+func (u *update) dropInvitation() { dropInvitation(u.tx, invitationID(u.ID)) }
+
+func (m *Groups) answerInvitation(ctx context.Context, id string, accept bool) error {
+	invitation, err := profile.Read(m.Self.Store, func(tx *profile.Tx) group.Invitation {
+		invitation, _ := invitations.Get(tx, tx.Blind(id))
+		return invitation
+	})
+	if err == nil && accept {
+		_, err = m.join(ctx, session.TargetOf(invitation.Host), invitation.Invite)
+	}
+	if err != nil {
+		return err // it stays until it is dismissed, as a full group may have room later
+	}
+	return m.Self.Store.Update(func(tx *profile.Tx) error {
+		dropInvitation(tx, id)
+		return nil
+	})
+}

@@ -1,0 +1,116 @@
+package groups
+
+import (
+	"strconv"
+
+	"github.com/godwit-im/godwit/client/internal/history"
+	"github.com/godwit-im/godwit/client/internal/hosted"
+	"github.com/godwit-im/godwit/protocol/group"
+	"github.com/godwit-im/godwit/storage/profile"
+)
+
+// sealed is a message whose signature and sender have been verified.
+type sealed struct {
+	Envelope group.Envelope
+	Sender   group.Sender
+	Sequence int64
+}
+
+// entry returns the message as the chat shows it before it is opened.
+func (u *update) entry(s sealed) history.Message {
+	return history.Message{
+		ID:   history.DeriveID(u.chat, string(s.Sender.Account), string(s.Envelope.MessageID)),
+		Chat: u.chat, From: s.Sender.Account, Device: s.Sender.Device, Name: u.label(s.Sender.Account), Mine: s.Sender.Account == u.me,
+		WireID: strconv.FormatInt(s.Sequence, 10), SentAt: u.timeOf(s.Envelope.CreatedAt),
+	}
+}
+
+func (u *update) addMessage(e verified) {
+	s := sealed{e.Message, e.Sender, e.Sequence}
+	m := u.entry(s)
+	switch _, wasMember := u.Chain.Members[u.me]; {
+	case history.Has(u.tx, m.ID) || !wasMember:
+	case u.secret(e.Epoch) != nil:
+		u.open(s, m)
+	default:
+		m.Waiting = true
+		history.Insert(u.tx, m, s.Sequence, u.now)
+		waiting.Put(u.tx, u.key.Then(uint64(e.Epoch), uint64(s.Sequence)), s)
+	}
+}
+
+// fillIn opens the messages that have waited for an epoch's secret, if that is here.
+func (u *update) fillIn(epoch int64) {
+	if u.secret(epoch) == nil {
+		return
+	}
+	for key, s := range waiting.Scan(u.tx, profile.Range{Prefix: u.key.Then(uint64(epoch))}) {
+		waiting.Delete(u.tx, key)
+		if m := u.entry(s); u.open(s, m) != m.ID {
+			history.Delete(u.tx, m.ID)
+		}
+	}
+}
+
+// open decrypts and applies a message. It returns the ID under which the chat shows it, if it does.
+func (u *update) open(s sealed, m history.Message) string {
+	data, err := s.Envelope.Open(u.m.Self.Network, s.Sender, *u.secret(s.Envelope.Epoch))
+	var plain group.Plaintext
+	if err == nil {
+		plain, err = group.ReadPlaintext(data, s.Sequence)
+	}
+	switch {
+	case err != nil:
+		u.m.Log.Warn("a group message was rejected", "sequence", s.Sequence, "error", err)
+	case plain.Nickname != nil && u.firstSight(s, string(s.Envelope.MessageID)):
+		u.rename(s, *plain.Nickname)
+	case plain.Content != nil && (plain.Content.LocalID == "" || u.firstSight(s, plain.Content.LocalID)):
+		return u.show(s, m, *plain.Content)
+	}
+	return ""
+}
+
+// firstSight reports whether this is the first time that a sender's message of this name has come.
+func (u *update) firstSight(s sealed, name string) bool {
+	key := within(u.tx, u.ID, string(s.Sender.Account), name)
+	if seen.Has(u.tx, key) {
+		return false
+	}
+	seen.Put(u.tx, key, true)
+	return true
+}
+
+func (u *update) rename(s sealed, change group.NicknameUpdate) {
+	from := s.Sender.Account
+	if !u.Nicknames.Set(u.Chain, u.me, from, s.Sequence, change) {
+		return
+	}
+	u.rosterChanged, u.labels = true, nil
+	if from == u.me && s.Sender.Device != u.m.Self.DeviceID {
+		u.Nickname = u.Nicknames[from].Name
+	}
+}
+
+func (u *update) show(s sealed, m history.Message, content group.Content) string {
+	// The user's own message keeps the ID that it was written under, and its send state.
+	if m.Mine && history.IsID(content.LocalID) {
+		if written, taken := history.Get(u.tx, content.LocalID); !taken || written.Chat == u.chat && written.Mine {
+			m.ID = content.LocalID
+			hosted.Confirm(u.tx, u.m.Outbox, m.ID)
+			written, _ = history.Get(u.tx, m.ID)
+			m.State = written.State
+		}
+	}
+	m.Identity, m.Unread = content.Identity, true
+	m.SetBody(content.Body, content.Attachments)
+	m.Mention = !m.Mine && history.Mentions(m.Text, u.m.Self.Standing().Name, u.Known[u.me], u.Nickname)
+	if content.ReplyTo != nil {
+		if parent, ok := history.AtSequence(u.tx, u.chat, *content.ReplyTo); ok && parent.Notice == "" {
+			m.ReplyTo = parent.ID
+		}
+	}
+	if history.Insert(u.tx, m, s.Sequence, u.now); !m.Mine {
+		u.m.Inbox.Arrived(u.tx)
+	}
+	return m.ID
+}

@@ -1,0 +1,289 @@
+package groups
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/godwit-im/godwit/client/internal/fault"
+	"github.com/godwit-im/godwit/client/internal/history"
+	"github.com/godwit-im/godwit/client/internal/session"
+	"github.com/godwit-im/godwit/protocol"
+	"github.com/godwit-im/godwit/protocol/group"
+)
+
+const pageSize = 500
+
+// verified is an event that has passed the chain, with the state after it.
+type verified struct {
+	group.Event
+	group.Step
+	state group.State
+}
+
+// batch is one page of the timeline, with the keys that it needs.
+type batch struct {
+	events []verified
+	keys   []group.KeyPage
+	// atEnd is set if the host had no more. flaw says why the page was not taken to its end.
+	atEnd bool
+	flaw  string
+}
+
+// catchUp reads a page of a group's timeline, and once it is at the end does what is due.
+func (m *Groups) catchUp(ctx context.Context, conn *session.Conn, chat string) (more bool, err error) {
+	err = m.inTurn(ctx, group.ID(chat), conn, func(v *visit) error {
+		g, err := m.get(v.id)
+		if fault.CodeOf(err) == fault.NotFound || err == nil && !g.Standing.active() {
+			return nil
+		}
+		// A Godwit host says when it has decided on an application.
+		if err != nil || g.AppliedUntil != 0 && g.Opening == nil && conn.Descriptor.Has(group.Capability) && !m.shouldAsk(v.id, conn) {
+			return err
+		}
+		if g, more, err = v.readPage(ctx, g); err != nil || more {
+			return err
+		}
+		return v.tend(ctx, g)
+	})
+	return more, err
+}
+
+// readToEnd applies all that the host has.
+func (v *visit) readToEnd(ctx context.Context) (Group, error) {
+	g, err := v.get(v.id)
+	for more := true; more && err == nil && g.Standing.active(); {
+		g, more, err = v.readPage(ctx, g)
+	}
+	return g, err
+}
+
+// current is readToEnd for a group that the user is about to act in.
+func (v *visit) current(ctx context.Context) (Group, error) {
+	g, err := v.readToEnd(ctx)
+	if err != nil {
+		return g, err
+	}
+	return g, g.usable()
+}
+
+// readPage verifies one page and commits it, as far as it verifies, in one transaction.
+func (v *visit) readPage(ctx context.Context, g Group) (_ Group, more bool, _ error) {
+	doc, err := v.conn.Raw(ctx, group.MethodSync, protocol.MustEncode(group.SyncParams{Group: v.id, After: new(g.Next - 1), Limit: new(int64(pageSize))}))
+	var b batch
+	switch code := protocol.CodeOf(err); {
+	case code == protocol.Forbidden || code == protocol.NotFound:
+		return v.shutOut(ctx, g, err)
+	case code == protocol.BadRequest && g.Next > 0:
+		b.flaw = "it has lost events that it had shown"
+	case err != nil:
+		return g, false, err
+	default:
+		b = verify(v.Self.Network, g.Chain, doc)
+	}
+	chain := g.Chain
+	if len(b.events) > 0 {
+		chain = b.events[len(b.events)-1].state
+	}
+	// Without the keys, messages keep their places and wait.
+	var keyErr error
+	b.keys, keyErr = v.fetchKeys(ctx, g, chain)
+	retention := time.Duration(min(v.conn.Info.Limits.GroupMessageRetention, 1<<32)) * time.Second
+	if g, err = v.edit(v.id, func(u *update) { u.apply(b, retention) }); err != nil {
+		return g, false, err
+	}
+	switch {
+	case g.Paused != "":
+		return g, false, g.usable()
+	case !b.atEnd:
+		return g, true, nil
+	case g.Standing == Joined && g.NextKey <= g.Chain.Epoch && len(b.events) > 0:
+		return g, true, nil // the epoch may have moved on, or the user been removed, between the two calls
+	case g.Standing == Joined && g.NextKey <= g.Chain.Epoch:
+		return g, false, protocol.First(keyErr, error(fault.New(fault.BadRelay, "the host has not handed over the group's present key")))
+	}
+	v.with(v.id, func(l *live) { l.readOn = v.conn })
+	return g, false, nil
+}
+
+// verify runs a page through the chain, and stops at the first event that fails.
+func verify(n protocol.Network, chain group.State, doc protocol.Doc) batch {
+	page, err := group.ReadPage(doc)
+	var signers protocol.Devices
+	if err == nil {
+		signers, err = page.Signers(n)
+	}
+	if err != nil {
+		return batch{flaw: session.Explain(err)}
+	}
+	var b batch
+	for _, e := range page.Events {
+		var step group.Step
+		if chain, step, err = chain.Apply(n, e, signers); err != nil {
+			b.flaw = fmt.Sprintf("at event %d, %s", e.Sequence, session.Explain(err))
+			return b
+		}
+		b.events = append(b.events, verified{e, step, chain})
+	}
+	b.atEnd = !page.HasMore
+	return b
+}
+
+func (u *update) apply(b batch, retention time.Duration) {
+	epoch, existed := u.Chain.Epoch, u.Chain.Exists()
+	for _, e := range b.events {
+		if me, in := e.state.Members[u.me]; in && (e.Epoch != epoch || !existed) {
+			u.enterEpoch(e.Epoch, e.state.Commitment, me.Key)
+		}
+		epoch, existed = e.Epoch, true
+	}
+	for _, page := range b.keys {
+		u.takeKeys(page, epoch)
+	}
+	if len(b.events) > 0 && b.events[0].Sequence > u.Next && u.Standing == Joined && u.now.Sub(u.ReadAt) > retention {
+		history.AddNotice(u.tx, u.chat, history.NoticeGap, "Messages may be missing here: the host keeps them for less time than this device was away.", u.now)
+		u.ReadAt = u.now
+	}
+	for _, e := range b.events {
+		u.applyEvent(e)
+	}
+	if b.atEnd && u.Promised != nil {
+		b.flaw = "it withholds a change that it had accepted from you"
+	}
+	if u.Problem = ""; b.flaw != "" {
+		u.pause(b.flaw)
+		return
+	}
+	if len(b.events) > 0 || b.atEnd && u.Paused == "" {
+		u.Paused = "" // a host that merely stops showing the bad event has put nothing right
+	}
+	if b.atEnd && u.Paused == "" {
+		u.settle()
+	}
+}
+
+func (u *update) applyEvent(e verified) {
+	_, wasMember := u.Chain.Members[u.me]
+	u.Chain, u.Next = e.state, e.Sequence+1
+	switch {
+	case e.Rejected != nil:
+		u.m.Log.Warn("a group message was rejected", "sequence", e.Sequence, "error", e.Rejected)
+	case !e.Message.IsZero():
+		u.addMessage(e)
+	default:
+		u.rosterChanged, u.labels = true, nil
+		u.applyOperation(e)
+		_, isMember := u.Chain.Members[u.me]
+		if !wasMember && !isMember {
+			break
+		}
+		if line := u.describe(e.Step); line != "" {
+			id := history.DeriveID(u.chat, "event", fmt.Sprint(e.Sequence))
+			history.Insert(u.tx, history.Message{ID: id, Chat: u.chat, Notice: history.NoticeEvent, Text: line, SentAt: u.timeOf(e.AcceptedAt)}, e.Sequence, u.now)
+		}
+	}
+}
+
+// applyOperation notes what an operation means beyond the chain's state.
+func (u *update) applyOperation(e verified) {
+	if u.Promised != nil && *u.Promised == u.Chain.Head {
+		u.Promised = nil
+	}
+	if len(e.Removed) > 0 {
+		u.Exposed = true
+		u.Nicknames.Prune(u.Chain, u.me)
+	}
+	switch action := e.Action.(type) {
+	case group.Create:
+		u.Known[action.Owner.Account] = action.Owner.Name()
+	case group.Approval:
+		for _, m := range action.Members {
+			if u.Known[m.Account] == "" {
+				u.Known[m.Account] = m.Name()
+			}
+			delete(u.Invited, m.Account)
+		}
+		u.Reintroduce = u.Nickname != ""
+	case group.Rotation:
+		if u.Exposed = false; e.Sender.Device == u.m.Self.DeviceID {
+			u.Rotating, u.Rekeying = false, u.Rekeying && action.OwnerKey == nil
+		}
+	}
+	u.tx.OnCommit(func() { u.m.askAgain(u.ID) }) // a role or a request may have changed
+}
+
+// settle decides the user's standing, once the whole timeline has been read.
+func (u *update) settle() {
+	me, in := u.Chain.Members[u.me]
+	switch {
+	case u.Chain.Closed:
+		u.end(Closed, groupClosed)
+	case in:
+		u.Standing, u.Opening, u.AppliedUntil = Joined, nil, 0
+		u.Title = cmp.Or(u.Title, u.Chain.Name)
+		if u.Recovering != nil && *u.Recovering == me.Key {
+			u.Recovering = nil
+		}
+		if me.Role != group.RoleOwner {
+			u.Rotating, u.Rekeying = false, false
+		}
+		if u.now.Sub(u.ReadAt) > time.Hour {
+			u.ReadAt = u.now
+		}
+		u.dropInvitation()
+		u.checkKey()
+	case u.Standing == Joined:
+		u.expelled(u.Chain.Bans[u.me])
+	}
+}
+
+func (u *update) expelled(banned bool) {
+	switch {
+	case banned:
+		u.end(Removed, refusals[group.ReasonBanned].message)
+	case u.Leaving:
+		u.end(Left, youLeft)
+	default:
+		u.end(Removed, "you were removed from this group")
+	}
+}
+
+// shutOut works out what it means that the host will not show the timeline.
+func (v *visit) shutOut(ctx context.Context, g Group, refused error) (_ Group, more bool, err error) {
+	reason, gone := protocol.ReasonOf(refused), protocol.CodeOf(refused) == protocol.NotFound
+	switch {
+	case g.Opening != nil:
+		err = v.open(ctx, *g.Opening)
+		if g, _ = v.get(v.id); session.Lasting(err) {
+			err = nil // it has ended the group, with its reason
+		}
+		return g, err == nil && g.Standing.active(), err
+	case gone && g.Standing == Joined: // a host may be put right, so this is not the end
+		return g, false, fault.New(fault.Refused, "the host no longer has this group; it may have been closed").From(refused)
+	}
+	g, err = v.edit(v.id, func(u *update) {
+		known, explained := refusals[reason]
+		switch u.Problem = ""; {
+		case u.Standing == Joined || reason == group.ReasonBanned:
+			u.expelled(reason == group.ReasonBanned)
+		case reason == group.ReasonPending:
+		case u.AppliedUntil == 0: // another of the account's devices named the group
+			u.expelled(false)
+		case u.Leaving && (explained || u.now.Unix() >= u.AppliedUntil):
+			u.Standing, u.Ended, u.Leaving = Left, youLeft, false
+		case u.now.Unix() >= u.AppliedUntil:
+			u.end(Rejected, "the invite expired before you were approved")
+		case reason == group.ReasonNotMember:
+			u.end(Rejected, "your request to join was turned down")
+		case explained:
+			u.end(Rejected, "your request to join has lapsed: "+known.message)
+		}
+	})
+	return g, false, err
+}
+
+// timeOf keeps another party's time from lying in the future.
+func (u *update) timeOf(unix int64) time.Time {
+	return time.Unix(min(max(unix, 0), u.now.Add(protocol.ClockTolerance).Unix()), 0)
+}

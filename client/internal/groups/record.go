@@ -1,0 +1,200 @@
+package groups
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/godwit-im/godwit/client/internal/fault"
+	"github.com/godwit-im/godwit/client/internal/session"
+	"github.com/godwit-im/godwit/protocol"
+	"github.com/godwit-im/godwit/protocol/group"
+	"github.com/godwit-im/godwit/storage/profile"
+)
+
+// Standing is where the user stands with a group:
+//
+//	pending → member → left, removed or closed
+//	   └→ rejected
+//
+// Joining anew leads from any of the last four back to pending.
+type Standing string
+
+// The standings.
+const (
+	Pending  Standing = "pending"
+	Joined   Standing = "member"
+	Rejected Standing = "rejected"
+	Left     Standing = "left"
+	Removed  Standing = "removed"
+	Closed   Standing = "closed"
+)
+
+// active reports whether the group's host is followed.
+func (s Standing) active() bool { return s == Pending || s == Joined }
+
+// Group is what a profile keeps of a group.
+type Group struct {
+	Record
+	Roster
+}
+
+// Record is the part that is small, and changes with every message.
+type Record struct {
+	ID   group.ID
+	Host session.Target
+	// Embedded is set if the host runs only with its owner's client.
+	Embedded bool `json:",omitzero"`
+	// Title is the name first seen. It is shown only until the chain gives the name.
+	Title    string `json:",omitzero"`
+	Standing Standing
+	// Ended says, for a standing that is not active, how that came about.
+	Ended string `json:",omitzero"`
+	// Paused says why the chain does not verify, and Problem why the host cannot be kept up with.
+	Paused, Problem string `json:",omitzero"`
+
+	// Next is the first sequence that has not been applied, and NextKey the first epoch whose keys
+	// have not been fetched.
+	Next, NextKey int64
+	// ReadAt is, to within an hour, when the timeline was last read to its end.
+	ReadAt time.Time
+	// Promised is the digest of an operation that the host has accepted and not yet shown.
+	Promised *protocol.Digest `json:",omitzero"`
+
+	// Opening is the creation or application that the host is not yet known to have.
+	Opening *opening `json:",omitzero"`
+	// AppliedUntil is when the invite of the user's application expires, in Unix seconds.
+	AppliedUntil int64 `json:",omitzero"`
+	// Leaving, Rotating and Rekeying are what the user has asked for, until the chain shows it done.
+	Leaving, Rotating, Rekeying bool `json:",omitzero"`
+	// Exposed is set while someone who is no longer a member knows the client secret in use.
+	Exposed bool `json:",omitzero"`
+
+	// Keys holds the member private keys. The chain says which one counts, and when.
+	Keys []protocol.Key32 `json:",omitzero"`
+	// Shared is the public key whose private half the account's other devices were last given.
+	Shared protocol.Key32
+	// KeyMissing is set while the present epoch's secret cannot be had.
+	KeyMissing bool `json:",omitzero"`
+	// Recovering is the public key of the user's recovery request, while that waits.
+	Recovering *protocol.Key32 `json:",omitzero"`
+
+	// Nickname is the user's own. Reintroduce is set if somebody has joined since it was last sent.
+	Nickname    string `json:",omitzero"`
+	Reintroduce bool   `json:",omitzero"`
+	// Invited holds the contacts whose application the user has approved beforehand, by inviting them.
+	Invited map[protocol.AccountID]group.InviteID `json:",omitzero"`
+	// Requests lists the IDs of the requests that wait for the user here.
+	Requests []string `json:",omitzero"`
+}
+
+// Roster is the part that grows with the members.
+type Roster struct {
+	Chain group.State
+	// Known has everyone who has ever been a member, with the name under which they first joined.
+	Known     map[protocol.AccountID]string
+	Nicknames group.Nicknames
+}
+
+// Every key starts with the group's blinded ID.
+const (
+	records       = profile.Table[Record]("groups")
+	rosters       = profile.Table[Roster]("group_rosters")
+	epochs        = profile.Table[epoch]("group_epochs")           // then the epoch
+	clientSecrets = profile.Table[protocol.Key32]("group_secrets") // then the blinded commitment
+	waiting       = profile.Table[sealed]("group_waiting")         // then the epoch and the sequence
+	// seen keeps a host from serving a message twice: then the blinded sender and message.
+	seen = profile.Table[bool]("group_seen")
+)
+
+func keyOf(tx *profile.Tx, id group.ID) profile.Key { return tx.Blind(string(id)) }
+
+// within returns the key of something that is named within a group.
+func within(tx *profile.Tx, id group.ID, parts ...string) profile.Key {
+	return slices.Concat(keyOf(tx, id), tx.Blind(parts...))
+}
+
+// Get returns a stored group.
+func Get(tx *profile.Tx, id group.ID) (Group, error) {
+	record, ok := records.Get(tx, keyOf(tx, id))
+	if !ok {
+		return Group{}, fault.New(fault.NotFound, "that is not one of your groups")
+	}
+	roster, ok := rosters.Get(tx, keyOf(tx, id))
+	if !ok {
+		roster = Roster{group.State{ID: id, Host: record.Host.ID}, map[protocol.AccountID]string{}, group.Nicknames{}}
+	}
+	roster.Chain.Sequence = record.Next - 1 // messages do not rewrite the roster
+	return Group{record, roster}, nil
+}
+
+func (m *Groups) get(id group.ID) (g Group, err error) {
+	err = m.Self.Store.View(func(tx *profile.Tx) error {
+		g, err = Get(tx, id)
+		return err
+	})
+	return g, err
+}
+
+// Name returns what the group is called.
+func (g Group) Name() string {
+	if g.Chain.Exists() && g.Standing != Pending {
+		return g.Chain.Name
+	}
+	return cmp.Or(g.Title, "New group")
+}
+
+// Shown returns the standing as the user is to see it.
+func (g Group) Shown() Standing {
+	if g.Leaving && g.Standing.active() {
+		return Left
+	}
+	return g.Standing
+}
+
+// Note says in a line what is unusual about the group, if anything.
+func (g Group) Note() string {
+	switch {
+	case !g.Standing.active():
+		return g.Ended
+	case g.Leaving:
+		return youLeft
+	case g.Paused != "":
+		return "paused, as the host's record of this group does not verify: " + g.Paused
+	case g.Problem != "":
+		return "not up to date: " + g.Problem
+	case g.Opening != nil:
+		return "waiting for the group's host"
+	case g.Standing == Pending:
+		return "waiting for an administrator to approve you; what you write goes out then"
+	case g.KeyMissing && g.Recovering != nil:
+		return "waiting for an administrator to approve your new key"
+	case g.KeyMissing:
+		return "this device does not have the group's key; recover it to read and write"
+	}
+	return ""
+}
+
+// usable refuses to act in a group that the user is not a member of, or that is paused.
+func (g Group) usable() error {
+	switch {
+	case !g.Standing.active():
+		return fault.New(fault.Refused, "%s", g.Ended)
+	case g.Paused != "":
+		return fault.New(fault.BadRelay, "the group is %s", g.Note()).
+			Try("it goes on by itself if the host puts that right; otherwise start a new group on another relay")
+	case g.Standing == Pending:
+		return fault.New(fault.Refused, "you are not a member of this group yet").Try("wait for an administrator to approve you")
+	}
+	return nil
+}
+
+// privateKey returns the private half of a member key, if this device has it.
+func (r Record) privateKey(public protocol.Key32) (protocol.Key32, bool) {
+	for _, private := range slices.Backward(r.Keys) {
+		if group.PublicKey(private) == public {
+			return private, true
+		}
+	}
+	return protocol.Key32{}, false
+}
