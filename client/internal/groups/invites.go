@@ -3,6 +3,7 @@ package groups
 import (
 	"cmp"
 	"context"
+	"maps"
 	"time"
 
 	"github.com/godwit-im/godwit/client/internal/contacts"
@@ -35,8 +36,8 @@ type Invite struct {
 	Sent string
 }
 
-func (m *Groups) linkTo(g Group, invite group.Invite) link.Group {
-	return link.Group{Relay: link.Relay{Network: m.Self.Network, RelayHint: g.Host.Hint()}, Host: g.Host.ID, Invite: invite, Name: g.Name()}
+func (v *visit) linkTo(g Group, invite group.Invite) link.Group {
+	return link.Group{Relay: link.Relay{Network: v.Network, RelayHint: v.conn.Descriptor.Hint()}, Host: g.Host.ID, Invite: invite, Name: g.Name()}
 }
 
 func (m *Groups) checkInviteOptions(o InviteOptions) error {
@@ -68,17 +69,17 @@ func (m *Groups) Invite(ctx context.Context, id group.ID, o InviteOptions) (made
 		}
 		var sendErr error
 		g, err = m.edit(id, func(u *update) {
-			if u.Host = v.conn.Target(); o.Contact == "" {
+			if o.Contact == "" {
 				return
 			}
 			if u.Invited == nil {
 				u.Invited = map[protocol.AccountID]group.InviteID{}
 			}
 			u.Invited[o.Contact] = invite.ID
-			invitation := group.Invitation{Invite: invite, Host: u.Host.Hint(), Name: u.Name()}
+			invitation := group.Invitation{Invite: invite, Host: v.conn.Descriptor.Hint(), Name: u.Name()}
 			made.Sent, sendErr = contacts.Send(u.tx, m.Contacts, o.Contact, "invitation to "+u.Name(), group.TypeInvitation, invitation)
 		})
-		made.Group = m.linkTo(g, invite)
+		made.Group = v.linkTo(g, invite)
 		return protocol.First(err, sendErr)
 	})
 	return made, err
@@ -127,7 +128,7 @@ func (m *Groups) Invites(ctx context.Context, id group.ID) (found []Invite, err 
 		return listAll(ctx, v, group.MethodInviteList, func(list group.InviteList) (group.Cursor, error) {
 			for _, entry := range list.Invites {
 				if _, known := g.Known[entry.Invite.Inviter]; known && entry.Invite.Group == id {
-					found = append(found, Invite{Group: m.linkTo(g, entry.Invite), Uses: entry.Uses})
+					found = append(found, Invite{Group: v.linkTo(g, entry.Invite), Uses: entry.Uses})
 				}
 			}
 			return list.Next, session.Lied(group.MethodInviteList, list.Verify(m.Self.Network))
@@ -156,16 +157,12 @@ func (m *Groups) Revoke(ctx context.Context, id group.ID, text string) error {
 			return fault.New(fault.NotFound, "this group has no such invite, or it has expired or been used up")
 		case protocol.Forbidden:
 			return fault.New(fault.Refused, "only the group's owner can revoke another member's invite")
-		case "", protocol.StateConflict: // revoked already
-			if protocol.CodeOf(err) == "" && err != nil {
-				return err
-			}
+		case protocol.StateConflict: // revoked already
+			err = nil
+		}
+		if err == nil {
 			_, err = m.edit(id, func(u *update) {
-				for account, made := range u.Invited {
-					if made == invite {
-						delete(u.Invited, account)
-					}
-				}
+				maps.DeleteFunc(u.Invited, func(_ protocol.AccountID, made group.InviteID) bool { return made == invite })
 			})
 		}
 		return err

@@ -93,7 +93,7 @@ func (u *update) rename(s sealed, change group.NicknameUpdate) {
 
 func (u *update) show(s sealed, m history.Message, content group.Content) string {
 	// The user's own message keeps the ID that it was written under, and its send state.
-	if m.Mine && history.IsID(content.LocalID) {
+	if m.Mine && content.LocalID != "" {
 		if written, taken := history.Get(u.tx, content.LocalID); !taken || written.Chat == u.chat && written.Mine {
 			m.ID = content.LocalID
 			hosted.Confirm(u.tx, u.m.Outbox, m.ID)

@@ -31,7 +31,7 @@ type petition struct {
 	invite group.Invite
 }
 
-// listAll calls visit with every page of one of a group's lists, for which it returns the cursor.
+// listAll calls each with every page of one of a group's lists. each returns the page's cursor.
 func listAll[R any](ctx context.Context, v *visit, method protocol.Method, each func(R) (group.Cursor, error)) error {
 	params := group.ListParams{Group: v.id}
 	for range maxListPages {

@@ -1,0 +1,38 @@
+package groups
+
+import (
+	"github.com/godwit-im/godwit/protocol"
+	"github.com/godwit-im/godwit/protocol/group"
+	"github.com/godwit-im/godwit/storage/profile"
+)
+
+// AllSecrets returns every key that a profile holds for a group, of whatever kind.
+func AllSecrets(tx *profile.Tx, id group.ID) []protocol.Key32 {
+	g, _ := Get(tx, id)
+	all := g.Keys
+	for _, secret := range clientSecrets.Scan(tx, profile.Range{}) {
+		all = append(all, secret)
+	}
+	for _, e := range epochs.Scan(tx, profile.Range{}) {
+		for _, secret := range []*protocol.Key32{e.Relay, e.Secret} {
+			if secret != nil {
+				all = append(all, *secret)
+			}
+		}
+	}
+	return all
+}
+
+// LoseKeys makes a profile lose its member keys and client secrets for a group.
+func LoseKeys(tx *profile.Tx, id group.ID) {
+	g, _ := Get(tx, id)
+	g.Keys = nil
+	records.Put(tx, keyOf(tx, id), g.Record)
+	clientSecrets.Clear(tx, keyOf(tx, id))
+}
+
+// CurrentSecret returns the epoch that a profile has reached, and its application secret.
+func CurrentSecret(tx *profile.Tx, id group.ID) (int64, protocol.Key32) {
+	g, _ := Get(tx, id)
+	return g.Chain.Epoch, *epochAt(tx, id, g.Chain.Epoch).Secret
+}
