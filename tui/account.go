@@ -64,7 +64,7 @@ func (m *model) showSettings(string) tea.Cmd {
 			fact("Reachable", "From "+words.Reach(home.Reach)), fact("Connection", inert.Line(words.Sentence(strings.TrimSuffix(string(m.status.Connection)+": "+m.status.Reason, ": ")))),
 		)
 		if !m.status.LastSync.IsZero() {
-			d.Body = append(d.Body, fact("Last sync", words.Moment(m.status.LastSync, m.now())))
+			d.Body = append(d.Body, fact("Last sync", words.Moment(m.status.LastSync, m.when())))
 		}
 		if home.Embedded {
 			share, label := home.Reach == client.ThisComputer, "close my relay to this network"

@@ -1,6 +1,7 @@
 package tui
 
 import (
+	"cmp"
 	"strings"
 
 	"github.com/charmbracelet/bubbles/key"
@@ -15,6 +16,7 @@ import (
 type action struct {
 	section string
 	title   string
+	id      string // its name in the settings file, if that is not its command
 	command string // without its slash; one that has it is in the menu and the palette
 	arg     string // what may follow the command
 	keys    key.Binding
@@ -40,6 +42,8 @@ func (a *action) offered(m *model) bool {
 	return a.when == nil || a.when(m)
 }
 
+func (a *action) name() string { return cmp.Or(a.id, a.command) }
+
 func (a *action) usage() string { return strings.TrimSpace("/" + a.command + " " + a.arg) }
 
 // key returns the action's main key as it is printed, or "".
@@ -49,14 +53,14 @@ func keys(names ...string) key.Binding {
 	return key.NewBinding(key.WithKeys(names...), key.WithHelp(words.Key(names[0]), ""))
 }
 
-// shortcut returns the quickest way to a command, for naming it in a hint.
-func (m *model) shortcut(command string) string {
+// shortcut returns the quickest way to an action, for naming it in a hint.
+func (m *model) shortcut(name string) string {
 	for _, a := range m.actions {
-		if a.command == command && a.key() != "" {
+		if a.name() == name && a.key() != "" {
 			return a.key()
 		}
 	}
-	return "/" + command
+	return "/" + name
 }
 
 func section(name string, s scope, list ...action) []action {
@@ -77,20 +81,20 @@ func composerEmpty(m *model) bool { return m.composer.Text() == "" }
 func actions() (table []action) {
 	add := func(list []action) { table = append(table, list...) }
 	add(section("Writing", writing,
-		action{title: "Send", keys: keys("enter"), run: (*model).submit},
-		action{title: "New line", keys: keys("ctrl+j", "alt+enter", "shift+enter"), run: func(m *model, _ string) tea.Cmd {
+		action{title: "Send", id: "send", keys: keys("enter"), run: (*model).submit},
+		action{title: "New line", id: "new-line", keys: keys("ctrl+j", "alt+enter", "shift+enter"), run: func(m *model, _ string) tea.Cmd {
 			return m.edited(m.composer.Replace(0, "\n"))
 		}},
-		action{title: "Complete a /command or @name; with nothing typed, go to the chat list", keys: keys("tab"), run: (*model).complete},
-		action{title: "With nothing typed, select messages", keys: keys("up"), when: composerEmpty, run: func(m *model, _ string) tea.Cmd {
+		action{title: "Complete a /command, @name, :emoji: or path; with nothing typed, go to the chat list", id: "complete", keys: keys("tab"), run: (*model).complete},
+		action{title: "With nothing typed, select messages", id: "select", keys: keys("up"), when: composerEmpty, run: func(m *model, _ string) tea.Cmd {
 			m.timeline().Select(-1)
 			return nil
 		}},
-		action{title: "Back to the newest message", keys: keys("end"), when: func(m *model) bool { return !m.timeline().Following() }, run: func(m *model, _ string) tea.Cmd {
+		action{title: "Back to the newest message", id: "newest", keys: keys("end"), when: func(m *model) bool { return !m.timeline().Following() }, run: func(m *model, _ string) tea.Cmd {
 			m.timeline().Follow()
 			return nil
 		}},
-		action{title: "Close what is open; else the menu", keys: keys("esc"), run: (*model).escape},
+		action{title: "Close what is open; else the menu", id: "menu", keys: keys("esc"), run: (*model).escape},
 	))
 	add(section("People", anywhere,
 		action{title: "Invite someone", command: "invite", run: (*model).showInvite},
@@ -99,6 +103,7 @@ func actions() (table []action) {
 		action{title: "Contacts and blocked people", command: "contacts", run: (*model).showContacts},
 	))
 	add(section("This chat", anywhere,
+		action{title: "Write in your editor", command: "editor", keys: keys("ctrl+o"), run: (*model).openEditor},
 		action{title: "Rename this contact", command: "alias", arg: "[NAME]", when: withPerson, run: onPerson((*model).rename)},
 		action{title: "Compare safety numbers", command: "verify", when: withPerson, run: onPerson((*model).verify)},
 		action{title: "Remove this contact", command: "remove", when: withPerson, run: onPerson((*model).remove)},
@@ -123,24 +128,25 @@ func actions() (table []action) {
 	add(section("Getting around", anywhere,
 		action{title: "Go to a chat or run an action", command: "go", arg: "[NAME]", keys: keys("ctrl+k"), run: (*model).showPalette},
 		action{title: "Next unread chat", command: "next", keys: keys("ctrl+n"), run: (*model).nextUnread},
-		action{title: "Scroll up", keys: keys("pgup"), run: func(m *model, _ string) tea.Cmd { return m.scroll(-1) }},
-		action{title: "Scroll down", keys: keys("pgdown"), run: func(m *model, _ string) tea.Cmd { return m.scroll(1) }},
+		action{title: "Scroll up", id: "scroll-up", keys: keys("pgup"), run: func(m *model, _ string) tea.Cmd { return m.scroll(-1) }},
+		action{title: "Scroll down", id: "scroll-down", keys: keys("pgdown"), run: func(m *model, _ string) tea.Cmd { return m.scroll(1) }},
 	))
 	add(section("Godwit", anywhere,
+		action{title: "Theme, notifications and keys", command: "preferences", run: (*model).showPreferences},
 		action{title: "Help", command: "help", keys: keys("f1"), run: (*model).showHelp},
 		action{title: "Switch the mouse on or off", command: "mouse", run: (*model).toggleMouse},
-		action{title: "Redraw the screen", keys: keys("ctrl+l"), scope: always, run: just(term.Redraw)},
-		action{title: "Suspend", keys: keys("ctrl+z"), scope: always, when: func(*model) bool { return term.CanSuspend }, run: just(term.Suspend)},
+		action{title: "Redraw the screen", id: "redraw", keys: keys("ctrl+l"), scope: always, run: just(term.Redraw)},
+		action{title: "Suspend", id: "suspend", keys: keys("ctrl+z"), scope: always, when: func(*model) bool { return term.CanSuspend }, run: just(term.Suspend)},
 		action{title: "Quit", command: "quit", keys: keys("ctrl+c"), scope: always, run: just(tea.Quit)},
 	))
 	add(section("With a message selected", onMessage,
-		action{title: "Accept", keys: keys("a"), when: asksToReconnect, run: (*model).acceptReconnect},
-		action{title: "Retry", keys: keys("t"), when: retriable, run: (*model).retrySelected},
-		action{title: "Cancel", keys: keys("x"), when: cancelable, run: (*model).cancelSelected},
-		action{title: "Reply", keys: keys("r"), when: answerable, run: (*model).reply},
-		action{title: "Open its link", keys: keys("o"), when: hasLink, run: (*model).openSelectedLink},
-		action{title: "Copy", keys: keys("c"), when: hasText, run: (*model).copySelected},
-		action{title: "Details", keys: keys("i"), run: (*model).showDetails},
+		action{title: "Accept", id: "accept", keys: keys("a"), when: asksToReconnect, run: (*model).acceptReconnect},
+		action{title: "Retry", id: "retry", keys: keys("t"), when: retriable, run: (*model).retrySelected},
+		action{title: "Cancel", id: "cancel", keys: keys("x"), when: cancelable, run: (*model).cancelSelected},
+		action{title: "Reply", id: "reply", keys: keys("r"), when: answerable, run: (*model).reply},
+		action{title: "Open its link", id: "open", keys: keys("o"), when: hasLink, run: (*model).openSelectedLink},
+		action{title: "Copy", id: "copy", keys: keys("c"), when: hasText, run: (*model).copySelected},
+		action{title: "Details", id: "details", keys: keys("i"), run: (*model).showDetails},
 	))
 	add(postActions())
 	return table

@@ -1,6 +1,7 @@
 package tui
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -8,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/godwit-im/godwit/tui/internal/term"
+	"github.com/godwit-im/godwit/tui/internal/words"
 )
 
 func TestNoTwoActionsShareAKey(t *testing.T) {
@@ -48,18 +50,29 @@ func TestEveryActionIsReachableInADefaultTmux(t *testing.T) {
 	}
 }
 
-func TestTheGuideNamesEveryKeyAndCommand(t *testing.T) {
-	guide, err := os.ReadFile(filepath.Join("..", "docs", "screen.md"))
-	if err != nil {
-		t.Fatal(err)
-	}
-	for _, a := range actions() {
-		for _, way := range a.ways() {
-			if !strings.Contains(string(guide), "`"+way+"`") {
-				t.Errorf("docs/screen.md does not name %s (%s)", way, a.title)
-			}
+// TestKeyReference keeps the manual's page equal to the table of actions.
+func TestKeyReference(t *testing.T) {
+	var page strings.Builder
+	page.WriteString("# Keys and commands\n\nThe last column is the action's name under `[keys]` in the [settings](settings.md).\n")
+	page.WriteString("This page is made from the table of actions by `go test ./tui -run KeyReference -update`.\n")
+	code := func(texts ...string) string {
+		if len(texts) == 0 || texts[0] == "/" {
+			return ""
 		}
+		return "`" + strings.Join(texts, "`, `") + "`"
 	}
+	table := actions()
+	for i, a := range table {
+		if i == 0 || a.section != table[i-1].section {
+			fmt.Fprintf(&page, "\n## %s\n\n| Action | Keys | Command | Name |\n|---|---|---|---|\n", a.section)
+		}
+		var keys []string
+		for _, k := range a.keys.Keys() {
+			keys = append(keys, words.Key(k))
+		}
+		fmt.Fprintf(&page, "| %s | %s | %s | %s |\n", a.title, code(keys...), code(a.usage()), code(a.name()))
+	}
+	compare(t, filepath.Join("..", "docs", "keys.md"), page.String())
 }
 
 func TestParseCommand(t *testing.T) {
@@ -98,6 +111,7 @@ func TestMistakenCommandKeepsTheDraft(t *testing.T) {
 func TestTabCompletes(t *testing.T) {
 	for keys, want := range map[string]string{
 		"'/inv tab":                  "/invite ",
+		"':tada tab":                 "🎉",
 		"'/re tab tab":               "/remove ",
 		"ctrl+n '@ tab tab":          "@Caz ",
 		"ctrl+n '@B tab '@c tab 'hi": "@Bob @Caz hi",
@@ -136,10 +150,10 @@ func TestMouse(t *testing.T) {
 
 func TestSavingALinkOverwritesNothing(t *testing.T) {
 	name := filepath.Join(t.TempDir(), "invite.txt")
-	if _, err := saveNew(name, "first"); err != nil {
+	if _, err := saveNew(nil, name, "first"); err != nil {
 		t.Fatal(err)
 	}
-	_, err := saveNew(name, "second")
+	_, err := saveNew(nil, name, "second")
 	if content, _ := os.ReadFile(name); err == nil || string(content) != "first" {
 		t.Errorf("the file holds %q, and the error is %v", content, err)
 	}

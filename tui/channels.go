@@ -39,7 +39,7 @@ func (m *model) showChannel(string) tea.Cmd {
 	show := func(c client.ChannelInfo) {
 		d.Body = append(aboutRoom(c.Name, c.Description, c.Host, c.Warning),
 			dialog.Para{Label: "Privacy", Text: "Public: posts are signed, but not encrypted.", Tone: theme.Warn},
-			fact("Created", words.Day(c.CreatedAt, m.now())), fact("Your role", words.Capital(string(c.Role))),
+			fact("Created", words.Day(c.CreatedAt, m.when())), fact("Your role", words.Capital(string(c.Role))),
 		)
 		if c.Closed {
 			d.Body = append(d.Body, fact("State", "Closed"))

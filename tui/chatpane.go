@@ -38,8 +38,9 @@ func (m *model) chatPane() pane {
 	}
 	room -= len(banners)
 
-	year, month, day := m.now().Date()
-	look := timeline.Look{Theme: m.theme, Width: width, Today: time.Date(year, month, day, 0, 0, 0, 0, m.now().Location())}
+	look := timeline.Look{Theme: m.theme, Width: width, Today: m.when()}
+	year, month, day := look.Today.Date()
+	look.Today.Time = time.Date(year, month, day, 0, 0, 0, 0, look.Today.Location())
 	messages := m.timeline().Lines(look, room)
 	if chat.Last == nil && m.timeline().Empty() {
 		messages = m.emptyChat(chat, width, room)
@@ -79,6 +80,9 @@ func (m *model) banners(chat client.Chat, width int) (lines []string) {
 	}
 	if move := m.status.Move; move != nil && move.Stopped {
 		add(theme.Bad, "The move to "+relayName(move.To)+" has stopped and needs your decision: "+m.shortcut("move"))
+	}
+	if m.mistake != nil {
+		add(theme.Warn, "The default settings apply, because of a mistake in "+m.mistake.Error()+". See "+m.shortcut("preferences"))
 	}
 	if retiring(m) {
 		add(theme.Warn, "Your relay is closing, and names another to move to. Press "+m.shortcut("follow-relay")+" to move there.")
@@ -201,7 +205,7 @@ func (m *model) composerTop(chat client.Chat, width int) string {
 		left = th.Warn.Render(" public ")
 	}
 	if !m.timeline().Following() {
-		right = th.Dim.Render(" ↓ End for the newest ")
+		right = th.Dim.Render(" ↓ " + m.shortcut("newest") + " for the newest ")
 		if chat.Unread > 0 {
 			right = th.Badge.Render(fmt.Sprintf(" ↓ %d new below ", chat.Unread))
 		}

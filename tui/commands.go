@@ -7,10 +7,14 @@ import (
 
 	tea "github.com/charmbracelet/bubbletea"
 
+	"github.com/godwit-im/godwit/tui/internal/emoji"
 	"github.com/godwit-im/godwit/tui/internal/words"
 )
 
-var commandPattern = regexp.MustCompile(`^/([a-zA-Z][a-zA-Z-]*)(?:[ \t]+|$)`)
+var (
+	commandPattern = regexp.MustCompile(`^/([a-zA-Z][a-zA-Z-]*)(?:[ \t]+|$)`)
+	emojiPattern   = regexp.MustCompile(`^:[\w+-]{2,}:?$`)
+)
 
 // parseCommand reads "/name argument". A path is no command, and neither is
 // anything of several lines, unless that is a link which arrived wrapped.
@@ -78,6 +82,10 @@ func (m *model) candidates() (found []candidate) {
 	case strings.HasPrefix(word, "/") && word == c.Text() && c.editing == nil:
 		for _, a := range m.commands(strings.ToLower(word[1:])) {
 			found = append(found, candidate{"/" + a.command + " ", a.usage(), a.title})
+		}
+	case emojiPattern.MatchString(word):
+		for _, e := range emoji.Find(strings.Trim(word, ":"), 30) {
+			found = append(found, candidate{text: e.Text, label: e.Text + " :" + e.Name + ":"})
 		}
 	case strings.HasPrefix(word, "@"):
 		for _, name := range m.mentionable() {

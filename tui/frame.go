@@ -41,7 +41,7 @@ func (m *model) chatWidth() int {
 
 // Frame draws the screen.
 func (m *model) Frame() term.Frame {
-	f := term.Frame{Lines: make([]string, m.height), Title: "Godwit", Mouse: !m.noMouse}
+	f := term.Frame{Lines: make([]string, m.height), Title: "Godwit", Mouse: m.settings.Mouse}
 	if n := m.list.Unread + m.list.Incoming; n > 0 {
 		f.Title = fmt.Sprintf("(%d) Godwit", n)
 	}
@@ -104,7 +104,7 @@ func (m *model) listPane() []string {
 		}
 	}
 	look := chatlist.Look{
-		Theme: th, Width: width, Height: m.height - 1 - listTop - len(nag), Now: m.now(),
+		Theme: th, Width: width, Height: m.height - 1 - listTop - len(nag), Now: m.when(),
 		Open: m.open, Cursor: m.open, Reveal: m.reveal,
 	}
 	if m.cursor != "" {

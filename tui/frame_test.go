@@ -23,7 +23,11 @@ var update = flag.Bool("update", false, "rewrite the golden screens")
 
 func golden(t *testing.T, name, got string) {
 	t.Helper()
-	path := filepath.Join("testdata", name+".golden")
+	compare(t, filepath.Join("testdata", name+".golden"), got)
+}
+
+func compare(t *testing.T, path, got string) {
+	t.Helper()
 	if *update {
 		if err := os.WriteFile(path, []byte(got), 0o644); err != nil {
 			t.Fatal(err)

@@ -6,6 +6,7 @@ import (
 
 	"github.com/godwit-im/godwit/tui/internal/chatlist"
 	"github.com/godwit-im/godwit/tui/internal/dialog"
+	"github.com/godwit-im/godwit/tui/internal/links"
 	"github.com/godwit-im/godwit/tui/internal/term"
 )
 
@@ -169,6 +170,12 @@ func (m *model) click(at term.Point) tea.Cmd {
 		return m.choose(m.list.At(at.Y - listTop))
 	}
 	m.focusComposer()
-	m.timeline().SelectAt(at.Y - m.chatPane().timelineTop)
+	pane := m.chatPane()
+	if at.Y < len(pane.lines) {
+		if address := links.At(pane.lines[at.Y], at.X-(m.width-m.chatWidth())); address != "" {
+			return m.showAddresses(address)
+		}
+	}
+	m.timeline().SelectAt(at.Y - pane.timelineTop)
 	return nil
 }

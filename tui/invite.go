@@ -6,13 +6,12 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
-	"path/filepath"
-	"strings"
 
 	tea "github.com/charmbracelet/bubbletea"
 
 	"github.com/godwit-im/godwit/client"
 	"github.com/godwit-im/godwit/tui/internal/dialog"
+	"github.com/godwit-im/godwit/tui/internal/env"
 	"github.com/godwit-im/godwit/tui/internal/qr"
 	"github.com/godwit-im/godwit/tui/internal/theme"
 	"github.com/godwit-im/godwit/tui/internal/words"
@@ -61,7 +60,7 @@ func (m *model) inviteContact(options client.InviteOptions) tea.Cmd {
 }
 
 func (m *model) validity(invite client.Invite) string {
-	return "It works until " + words.Moment(invite.ExpiresAt, m.now()) + "."
+	return "It works until " + words.Moment(invite.ExpiresAt, m.when()) + "."
 }
 
 func reachWarning(reach client.Reach) string {
@@ -84,7 +83,7 @@ func (m *model) present(d *dialog.Dialog, about, link, validity, caution string)
 		{Key: "q", Label: "QR code", Run: func() tea.Cmd { return m.push(&dialog.Dialog{Title: d.Title, Bare: true, Art: qr.Art(link)}) }},
 		{Key: "s", Label: "save to a file", Run: func() tea.Cmd {
 			return m.prompt("Save the link", "The name of a new file.", "godwit-invite.txt", maxNote, func(d *dialog.Dialog, name string) tea.Cmd {
-				save := func(context.Context) (string, error) { return saveNew(name, link+"\n") }
+				save := func(context.Context) (string, error) { return saveNew(m.environ, name, link+"\n") }
 				return ask(m, d, "Saving…", save, func(path string) tea.Cmd {
 					m.close(d)
 					m.say("Saved as " + path)
@@ -96,19 +95,12 @@ func (m *model) present(d *dialog.Dialog, about, link, validity, caution string)
 }
 
 // saveNew writes a file that only its owner can read, never over another, and
-// returns its full path. A leading ~ means the home folder.
-func saveNew(name, content string) (string, error) {
+// returns its full path.
+func saveNew(environ env.Env, name, content string) (string, error) {
 	if name == "" {
 		return "", errors.New("type a name for the file")
 	}
-	if rest, ok := strings.CutPrefix(filepath.ToSlash(name), "~/"); ok {
-		home, err := os.UserHomeDir()
-		if err != nil {
-			return "", err
-		}
-		name = filepath.Join(home, rest)
-	}
-	path, err := filepath.Abs(name)
+	path, err := environ.Path(name)
 	if err != nil {
 		return "", err
 	}

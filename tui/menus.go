@@ -110,12 +110,3 @@ func (a *action) ways() (ways []string) {
 	}
 	return ways
 }
-
-func (m *model) toggleMouse(string) tea.Cmd {
-	if m.noMouse = !m.noMouse; m.noMouse {
-		m.say("The mouse is off, so it selects text as usual.")
-	} else {
-		m.say("The mouse is on. Most terminals select text while Shift is held.")
-	}
-	return nil
-}

@@ -2,6 +2,7 @@ package tui
 
 import (
 	"context"
+	"net/url"
 	"strings"
 
 	tea "github.com/charmbracelet/bubbletea"
@@ -9,6 +10,7 @@ import (
 	"github.com/godwit-im/godwit/client"
 	"github.com/godwit-im/godwit/internal/inert"
 	"github.com/godwit-im/godwit/tui/internal/dialog"
+	"github.com/godwit-im/godwit/tui/internal/links"
 	"github.com/godwit-im/godwit/tui/internal/words"
 )
 
@@ -16,7 +18,9 @@ import (
 
 func hasText(m *model) bool { return m.selected().Text != "" }
 
-func hasLink(m *model) bool { return !m.selected().Mine && holdsLink(m.selected().Text) }
+func hasLink(m *model) bool {
+	return len(m.timeline().Links()) > 0 || !m.selected().Mine && holdsLink(m.selected().Text)
+}
 
 func asksToReconnect(m *model) bool { return m.selected().Notice == client.NoticeReconnect }
 
@@ -40,7 +44,35 @@ func (m *model) take() client.Message {
 // copySelected copies the inert text, since a clipboard is often pasted into a shell.
 func (m *model) copySelected(string) tea.Cmd { return m.copy(inert.Text(m.take().Text)) }
 
-func (m *model) openSelectedLink(string) tea.Cmd { return m.openLink(m.take().Text) }
+func (m *model) openSelectedLink(string) tea.Cmd {
+	addresses := m.timeline().Links()
+	if message := m.take(); holdsLink(message.Text) {
+		return m.openLink(message.Text)
+	}
+	return m.showAddresses(addresses...)
+}
+
+// showAddresses says where links go before any is opened.
+func (m *model) showAddresses(addresses ...string) tea.Cmd {
+	d := &dialog.Dialog{Title: "Open a link"}
+	var items []dialog.Item
+	for _, address := range addresses {
+		item := dialog.Item{ID: address, Label: "Write an e-mail", Detail: address, Choices: []dialog.Choice{
+			{Key: "enter", Label: "open", Run: func() tea.Cmd {
+				return m.finish(d, "", func(ctx context.Context) error { return links.Open(ctx, address) })
+			}},
+			{Key: "c", Label: "copy", Run: func() tea.Cmd { return m.copy(address) }},
+		}}
+		if u, err := url.Parse(address); err != nil {
+			item.Label = "An odd address"
+		} else if u.Host != "" {
+			item.Label = url.PathEscape(u.Hostname())
+		}
+		items = append(items, item)
+	}
+	d.SetItems(items)
+	return m.push(d)
+}
 
 func (m *model) cancelSelected(string) tea.Cmd { return m.do("", m.cancel(m.take().ID)) }
 

@@ -7,9 +7,11 @@ import (
 	tea "github.com/charmbracelet/bubbletea"
 
 	"github.com/godwit-im/godwit/client"
+	"github.com/godwit-im/godwit/internal/settings"
 	"github.com/godwit-im/godwit/tui/internal/chatlist"
 	"github.com/godwit-im/godwit/tui/internal/dialog"
 	"github.com/godwit-im/godwit/tui/internal/editor"
+	"github.com/godwit-im/godwit/tui/internal/env"
 	"github.com/godwit-im/godwit/tui/internal/term"
 	"github.com/godwit-im/godwit/tui/internal/theme"
 	"github.com/godwit-im/godwit/tui/internal/timeline"
@@ -28,11 +30,16 @@ type model struct {
 	fatal     error
 
 	// The terminal.
-	environ       []string
+	environ       env.Env
+	ground        theme.Ground
 	theme         *theme.Theme
 	width, height int
 	blurred       bool
-	noMouse       bool
+
+	settings settings.Settings
+	mistake  error // in the settings file
+	alerts   alerts
+	scratch  string // the folder of the file that the editor has open
 
 	// What the engine has said.
 	loaded   bool
@@ -58,13 +65,15 @@ type model struct {
 func newModel(ctx context.Context, options Options, environ []string) *model {
 	idle := make(chan struct{})
 	close(idle)
-	return &model{
-		ctx: ctx, options: options, client: options.Client, now: time.Now, actions: actions(), lastWrite: idle,
-		environ: environ, theme: theme.New(environ, theme.Unknown),
+	m := &model{
+		ctx: ctx, options: options, client: options.Client, now: time.Now, lastWrite: idle,
+		environ:   environ,
 		status:    client.Status{Connection: client.Connecting},
 		timelines: map[string]*timeline.Timeline{},
 		composer:  composer{Editor: editor.Editor{Limit: client.MaxTextSize, Multiline: true}},
 	}
+	m.adopt(settings.Load(options.SettingsFile))
+	return m
 }
 
 func (m *model) Init() tea.Cmd {
@@ -86,11 +95,10 @@ func (m *model) Update(msg tea.Msg) tea.Cmd {
 	case tea.BlurMsg:
 		m.blurred = true
 	case term.Background:
-		ground := theme.Light
-		if msg.Dark {
-			ground = theme.Dark
+		if m.ground = theme.Light; msg.Dark {
+			m.ground = theme.Dark
 		}
-		m.theme = theme.New(m.environ, ground)
+		m.pickTheme()
 	case term.Key, term.Paste, term.Click, term.Wheel:
 		cmd = m.input(msg)
 	}

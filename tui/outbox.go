@@ -26,7 +26,7 @@ func (m *model) showOutbox(string) tea.Cmd {
 func (m *model) outboxItem(d *dialog.Dialog, p client.Pending) dialog.Item {
 	state := words.StateOf(p.State)
 	item := dialog.Item{
-		ID: p.ID, Label: "To " + p.Name + ", " + words.Moment(p.QueuedAt, m.now()), Right: state.Mark, Tone: state.Tone,
+		ID: p.ID, Label: "To " + p.Name + ", " + words.Moment(p.QueuedAt, m.when()), Right: state.Mark, Tone: state.Tone,
 		Detail: strings.TrimSpace(cells.Clip(words.Gist(p.Text), 56) + "\n" + words.Why(p.Receipt)),
 	}
 	cancel := func(label, done string) dialog.Choice {

@@ -15,9 +15,9 @@ import (
 // postActions are what a channel adds to the actions on a selected message.
 func postActions() []action {
 	return section("With a channel's post selected", onMessage,
-		action{title: "Edit", keys: keys("e"), when: mayChangePost, run: (*model).editPost},
-		action{title: "Delete", keys: keys("d"), when: mayChangePost, run: (*model).deletePost},
-		action{title: "Report", keys: keys("!"), when: func(m *model) bool { return isPost(m) && !m.selected().Mine }, run: (*model).reportPost},
+		action{title: "Edit", id: "edit", keys: keys("e"), when: mayChangePost, run: (*model).editPost},
+		action{title: "Delete", id: "delete", keys: keys("d"), when: mayChangePost, run: (*model).deletePost},
+		action{title: "Report", id: "report", keys: keys("!"), when: func(m *model) bool { return isPost(m) && !m.selected().Mine }, run: (*model).reportPost},
 	)
 }
 

@@ -15,6 +15,7 @@ import (
 )
 
 func (m *model) takeRequests(requests []client.Request) {
+	m.noteRequests(requests)
 	m.requests, m.list.Incoming = requests, 0
 	for _, r := range requests {
 		if r.Incoming {

@@ -1,7 +1,6 @@
 package tui
 
 import (
-	"cmp"
 	"context"
 	"slices"
 
@@ -76,8 +75,8 @@ func (m *model) roomSummary() string {
 // mentionable returns the names that may follow an @ in the open chat.
 func (m *model) mentionable() (names []string) {
 	for _, member := range m.room.group.Members {
-		if !member.Me {
-			names = append(names, inert.Line(cmp.Or(member.Nickname, member.Name)))
+		if !member.Me && member.Mention != "" {
+			names = append(names, inert.Line(member.Mention))
 		}
 	}
 	for _, writer := range m.room.channel.Writers {

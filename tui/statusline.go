@@ -69,7 +69,7 @@ func (m *model) state() (state, reason string) {
 			reason = " · " + inert.Line(s.Reason)
 		}
 		if !s.LastSync.IsZero() {
-			reason += " · synced " + words.Moment(s.LastSync, m.now())
+			reason += " · synced " + words.Moment(s.LastSync, m.when())
 		}
 	}
 	return strings.Join(parts, th.Dim.Render(" · ")), reason
@@ -91,16 +91,16 @@ func (m *model) keyHints() (all []string) {
 		}
 		add("Esc", "back")
 	default:
-		add("Esc", "menu")
+		add(m.shortcut("menu"), "menu")
 		if m.listWidth() == 0 && composerEmpty(m) {
-			add("Tab", "chats")
+			add(m.shortcut("complete"), "chats")
 		}
 		if m.list.Unread > m.chat().Unread {
 			add(m.shortcut("next"), "next unread")
 		}
 		add(m.shortcut("go"), "go to")
 		if composerEmpty(m) && m.chat().Last != nil {
-			add("↑", "select")
+			add(m.shortcut("select"), "select")
 		}
 		add(m.shortcut("help"), "help")
 	}

@@ -136,6 +136,7 @@ func (m *model) takeNews(n news, err error) tea.Cmd {
 		if t := m.timelines[change.Chat]; t != nil && change.MessageID != "" {
 			t.Apply(change, change.Chat == m.open && m.watched())
 		}
+		m.noteArrival(change)
 		roomChanged = roomChanged || change.Type == client.ChatChanged && change.Chat == m.open
 	}
 	if roomChanged {
@@ -144,7 +145,7 @@ func (m *model) takeNews(n news, err error) tea.Cmd {
 	if m.list.Find(m.open) == nil && len(m.list.Chats) > 0 {
 		cmds = append(cmds, m.show(m.fallbackChat()))
 	}
-	return tea.Batch(append(cmds, m.reloadDialogs())...)
+	return tea.Batch(append(cmds, m.reloadDialogs(), m.scheduleAlert())...)
 }
 
 // fallbackChat is the chat to show when none is. If one has vanished under the
@@ -167,7 +168,7 @@ func (m *model) takeStatus(status client.Status, err error) tea.Cmd {
 	}
 	m.status = status
 	next := func(ctx context.Context) (client.Status, error) { return m.client.NextStatus(ctx, status) }
-	return tea.Batch(call(m.ctx, next, m.takeStatus), m.countDown(), m.reloadDialogs())
+	return tea.Batch(call(m.ctx, next, m.takeStatus), m.countDown(), m.reloadDialogs(), m.scheduleAlert())
 }
 
 // countDown redraws each second while the status line counts towards a retry.

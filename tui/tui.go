@@ -40,16 +40,17 @@ var ErrNotTerminal = term.ErrNotTerminal
 // ends or the process is told to stop; none of these is an error. By then the
 // terminal is restored, and every message and draft is stored.
 func Run(ctx context.Context, options Options) error {
-	return run(ctx, options, os.Stdin, os.Stdout)
+	return run(ctx, options, os.Environ(), os.Stdin, os.Stdout)
 }
 
-func run(ctx context.Context, options Options, in, out *os.File) error {
+func run(ctx context.Context, options Options, environ []string, in, out *os.File) error {
 	if options.Client == nil && options.Create == nil {
 		return errors.New("tui: Options needs a Client or a Create function")
 	}
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	m := newModel(ctx, options, os.Environ())
+	m := newModel(ctx, options, environ)
+	defer func() { _ = os.RemoveAll(m.scratch) }()
 	err := term.Run(ctx, m, in, out)
 	cancel()
 	m.saveDraft()

@@ -32,6 +32,9 @@ type user struct {
 	id   string
 	dir  string
 	quit func()
+
+	environ  []string
+	settings string // the file
 }
 
 func must[T any](value T, err error) T {
@@ -120,7 +123,7 @@ func (u *user) unread() int { return must(u.c.Unread(u.t.Context())).Total }
 
 // sit opens the screen on a terminal that ignores every query.
 func (u *user) sit() *user {
-	u.start(Options{Client: u.c})
+	u.start(Options{Client: u.c, SettingsFile: u.settings})
 	u.See("Notes to self")
 	return u
 }
@@ -128,7 +131,9 @@ func (u *user) sit() *user {
 func (u *user) start(options Options) {
 	term, done := termtest.New(u.t, 110, 32, true), make(chan error)
 	ctx, cancel := context.WithCancel(context.Background())
-	go func() { done <- run(ctx, options, term.TTY, term.TTY) }()
+	go func() {
+		done <- run(ctx, options, append([]string{"TERM=xterm-256color"}, u.environ...), term.TTY, term.TTY)
+	}()
 	u.Terminal, u.quit = term, sync.OnceFunc(func() {
 		cancel()
 		if err := <-done; err != nil {

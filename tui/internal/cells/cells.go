@@ -1,5 +1,5 @@
 // Package cells lays text out on a grid of terminal cells, and never splits a
-// grapheme cluster. A line may hold SGR sequences unless it is called plain.
+// grapheme cluster. A line may hold SGR and OSC 8 sequences unless it is called plain.
 package cells
 
 import (

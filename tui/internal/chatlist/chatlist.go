@@ -121,7 +121,7 @@ func (l *List) At(y int) string {
 type Look struct {
 	Theme         *theme.Theme
 	Width, Height int
-	Now           time.Time
+	Now           words.Now
 	Open          string // the chat beside the list
 	Cursor        string // the row that is marked
 	Focused       bool

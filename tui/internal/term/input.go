@@ -3,6 +3,7 @@ package term
 import (
 	"bytes"
 	"os"
+	"sync/atomic"
 	"time"
 
 	tea "github.com/charmbracelet/bubbletea"
@@ -16,6 +17,7 @@ func readInput(in *os.File, deliver func([]tea.Msg), gone func()) (stop func(), 
 	if err != nil {
 		return nil, err
 	}
+	var stopped atomic.Bool
 	chunks, done := make(chan []byte), make(chan struct{})
 	go func() {
 		defer close(chunks)
@@ -31,9 +33,12 @@ func readInput(in *os.File, deliver func([]tea.Msg), gone func()) (stop func(), 
 	go func() {
 		defer close(done)
 		decodeChunks(chunks, deliver)
-		gone()
+		if !stopped.Load() {
+			gone()
+		}
 	}()
 	return func() {
+		stopped.Store(true)
 		if reader.Cancel() {
 			<-done
 		}

@@ -12,7 +12,7 @@ import (
 
 // Frame is everything that the terminal shows.
 type Frame struct {
-	Lines  []string // one per row, with no escape sequence but SGR
+	Lines  []string // one per row, with no escape sequence but SGR and OSC 8
 	Cursor *Point   // nil hides it
 	Title  string
 	Mouse  bool // whether to capture clicks and the wheel
@@ -96,7 +96,7 @@ func writePinned(out *strings.Builder, line string) {
 	column := 0
 	for line != "" {
 		if line[0] == ansi.ESC {
-			end := max(strings.IndexByte(line, 'm')+1, 1)
+			_, _, end, _ := ansi.DecodeSequence(line, ansi.NormalState, nil)
 			out.WriteString(line[:end])
 			line = line[end:]
 			continue

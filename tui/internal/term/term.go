@@ -13,6 +13,8 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"sync"
+	"sync/atomic"
 	"syscall"
 	"time"
 
@@ -27,12 +29,16 @@ func init() { early.Restore() }
 
 // Model is a Bubble Tea model that draws whole frames and changes in place.
 // Besides its own messages it receives [Key], [Paste], [Click], [Wheel],
-// [Background], tea.WindowSizeMsg, tea.FocusMsg and tea.BlurMsg.
+// [Background], [Resumed], tea.WindowSizeMsg, tea.FocusMsg and tea.BlurMsg.
 type Model interface {
 	Init() tea.Cmd
 	Update(tea.Msg) tea.Cmd
 	Frame() Frame
 }
+
+// Resumed says that the screen was left and entered again, so that the terminal
+// may have forgotten the images that it was sent.
+type Resumed struct{}
 
 // ErrNotTerminal is returned by [Run] when its input or output is redirected.
 var ErrNotTerminal = errors.New("the screen needs a terminal")
@@ -44,13 +50,16 @@ const frameGap = 12 * time.Millisecond
 type (
 	input      []tea.Msg // everything that one read held
 	paintMsg   struct{}
-	copyMsg    string
+	writeMsg   string
 	suspendMsg struct{}
 	redrawMsg  struct{}
 )
 
 // Copy asks the terminal to put text on the clipboard (OSC 52).
-func Copy(text string) tea.Cmd { return func() tea.Msg { return copyMsg(text) } }
+func Copy(text string) tea.Cmd { return Write(ansi.SetSystemClipboard(text)) }
+
+// Write sends the terminal a sequence that leaves its cells alone.
+func Write(sequence string) tea.Cmd { return func() tea.Msg { return writeMsg(sequence) } }
 
 // Suspend hands the terminal back to the shell until the job is resumed.
 func Suspend() tea.Msg { return suspendMsg{} }
@@ -65,10 +74,14 @@ func Run(ctx context.Context, m Model, in, out *os.File) error {
 	if !xterm.IsTerminal(int(in.Fd())) || !xterm.IsTerminal(int(out.Fd())) {
 		return ErrNotTerminal
 	}
-	ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	ctx, stop := context.WithCancel(ctx)
 	defer stop()
 
-	d := &driver{model: m, tty: tty{in: in, out: out}}
+	d := &driver{model: m, tty: tty{in: in, out: out}, stop: stop}
+	signals := make(chan os.Signal, 1)
+	signal.Notify(signals, os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	defer signal.Stop(signals)
+	go d.obey(ctx, signals)
 	d.program = tea.NewProgram(d, tea.WithContext(ctx), tea.WithInput(nil), tea.WithOutput(out),
 		tea.WithoutRenderer(), tea.WithoutSignalHandler(), tea.WithoutCatchPanics())
 	if err := d.tty.enter(); err != nil {
@@ -78,11 +91,10 @@ func Run(ctx context.Context, m Model, in, out *os.File) error {
 	if in == os.Stdin {
 		defer guardAgainstCrash(in, out)()
 	}
-	stopReading, err := readInput(in, func(events []tea.Msg) { d.program.Send(input(events)) }, stop)
-	if err != nil {
-		return fmt.Errorf("reading the terminal: %w", err)
+	if err := d.startReading(); err != nil {
+		return err
 	}
-	defer stopReading()
+	defer func() { d.stopReading() }()
 	defer stop() // releases a reader that is waiting to deliver
 	watchSize(ctx, &d.tty, func() { d.program.Send(redrawMsg{}) })
 
@@ -101,6 +113,32 @@ type driver struct {
 	painted time.Time
 	due     bool // a paintMsg is on its way
 	err     error
+
+	stop        func()
+	stopReading func()
+	lent        atomic.Bool // another program has the terminal
+}
+
+func (d *driver) obey(ctx context.Context, signals <-chan os.Signal) {
+	for {
+		select {
+		case s := <-signals:
+			if s != os.Interrupt || !d.lent.Load() { // Ctrl+C in an editor is the editor's
+				d.stop()
+			}
+		case <-ctx.Done():
+			return
+		}
+	}
+}
+
+func (d *driver) startReading() error {
+	stop, err := readInput(d.tty.in, func(events []tea.Msg) { d.program.Send(input(events)) }, d.stop)
+	if err != nil {
+		return fmt.Errorf("reading the terminal: %w", err)
+	}
+	d.stopReading = sync.OnceFunc(stop)
+	return nil
 }
 
 func (d *driver) Init() tea.Cmd { return tea.Batch(d.model.Init(), d.resize()) }
@@ -119,16 +157,19 @@ func (d *driver) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 	case paintMsg:
 		d.due = false
 		d.paint()
-	case copyMsg:
-		d.tty.write(ansi.SetSystemClipboard(string(msg)))
+	case writeMsg:
+		d.tty.write(string(msg))
+	case lendMsg:
+		return d, d.lend(msg)
+	case returnMsg:
+		return d, d.takeBack(msg)
 	case suspendMsg:
 		d.tty.leave()
 		stopProcess()
 		if d.err = d.tty.enter(); d.err != nil {
 			return d, tea.Quit
 		}
-		d.painter = painter{}
-		return d, d.resize()
+		return d, d.resume()
 	case redrawMsg:
 		return d, d.resize()
 	default:
@@ -137,6 +178,12 @@ func (d *driver) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 		return d, cmd
 	}
 	return d, nil
+}
+
+// resume starts again on a terminal that has been in other hands.
+func (d *driver) resume() tea.Cmd {
+	d.painter = painter{}
+	return tea.Batch(d.model.Update(Resumed{}), d.resize())
 }
 
 // resize tells the model the present size and paints from scratch.
@@ -161,6 +208,9 @@ func (d *driver) paintSoon() {
 }
 
 func (d *driver) paint() {
+	if d.lent.Load() {
+		return
+	}
 	d.tty.write(d.painter.diff(d.model.Frame()))
 	d.painted = time.Now()
 }

@@ -5,14 +5,16 @@
 package theme
 
 import (
+	"cmp"
 	"hash/fnv"
 	"io"
-	"slices"
 	"strings"
 
 	"github.com/charmbracelet/colorprofile"
 	"github.com/charmbracelet/lipgloss"
 	"github.com/muesli/termenv"
+
+	"github.com/godwit-im/godwit/tui/internal/env"
 )
 
 const reset = "\x1b[0m"
@@ -41,10 +43,14 @@ type Theme struct {
 	Rule             Style // lines and borders
 	Accent, Title    Style // what has the focus; headings
 	Good, Warn, Bad  Style
+	Link             Style
 	Badge            Style // unread counts
 	Selected         Style // under the chosen row
 	QR               Style // dark modules on a light ground
 	QRInkIsLightArea bool  // QR sets no colours, and the text is lighter than its ground
+
+	// Profile is how many colours may be used.
+	Profile colorprofile.Profile
 
 	names []Style
 }
@@ -87,49 +93,70 @@ var (
 	mono  = palette{names: []string{""}}
 )
 
+// Wish is what the user asks of the theme. The zero value follows the terminal.
+type Wish struct {
+	Ground  Ground // overrides what the terminal says
+	NoColor bool
+	Colors  map[string][]string // by role, as in the settings file
+}
+
 // New returns the theme for a terminal with this environment and ground.
-func New(environ []string, ground Ground) *Theme {
-	if ground == Unknown {
-		ground = groundFrom(environ)
-	}
-	noColor := slices.ContainsFunc(environ, func(v string) bool {
-		return strings.HasPrefix(v, "NO_COLOR=") && v != "NO_COLOR="
-	})
-	p := basic
-	switch profile := colorprofile.Env(environ); {
-	case noColor || profile < colorprofile.ANSI:
-		p = mono
+func New(environ []string, ground Ground) *Theme { return Wish{}.For(environ, ground) }
+
+// For returns the wished theme, as far as a terminal can show it.
+func (w Wish) For(environ []string, ground Ground) *Theme {
+	ground = cmp.Or(w.Ground, ground, groundFrom(environ))
+	p, profile := basic, colorprofile.Env(environ)
+	switch {
+	case w.NoColor || env.Env(environ).Get("NO_COLOR") != "" || profile < colorprofile.ANSI:
+		p, profile, w.Colors = mono, colorprofile.ASCII, nil
 	case profile > colorprofile.ANSI && ground == Dark:
 		p = dark
 	case profile > colorprofile.ANSI && ground == Light:
 		p = light
 	}
-	t := p.theme()
+	roles := map[string]*string{
+		"accent": &p.accent, "dim": &p.dim, "rule": &p.rule, "selected": &p.selected, "good": &p.good, "warn": &p.warn, "bad": &p.bad,
+	}
+	for role, colors := range w.Colors {
+		if role == "names" {
+			p.names = colors
+		} else {
+			*roles[role] = colors[0]
+		}
+	}
+	t := p.theme(profile)
 	t.QRInkIsLightArea = p.black == "" && ground != Light
 	return t
 }
 
 // groundFrom reads COLORFGBG, which some terminals set instead of answering.
-func groundFrom(environ []string) Ground {
-	for _, v := range environ {
-		if strings.HasPrefix(v, "COLORFGBG=") {
-			switch v[strings.LastIndexByte(v, ';')+1:] {
-			case "0", "8":
-				return Dark
-			case "7", "15":
-				return Light
-			}
-		}
+func groundFrom(environ env.Env) Ground {
+	pair := environ.Get("COLORFGBG")
+	switch pair[strings.LastIndexByte(pair, ';')+1:] {
+	case "0", "8":
+		return Dark
+	case "7", "15":
+		return Light
 	}
 	return Unknown
 }
 
-func (p palette) theme() *Theme {
+func (p palette) theme(profile colorprofile.Profile) *Theme {
 	renderer := lipgloss.NewRenderer(io.Discard)
-	renderer.SetColorProfile(termenv.ANSI256)
+	switch profile {
+	case colorprofile.TrueColor:
+		renderer.SetColorProfile(termenv.TrueColor)
+	case colorprofile.ANSI256:
+		renderer.SetColorProfile(termenv.ANSI256)
+	default: // with no colours in the palette, this still allows bold
+		renderer.SetColorProfile(termenv.ANSI)
+	}
 	plain := renderer.NewStyle()
 	ink := func(color string) lipgloss.Style { return plain.Foreground(lipgloss.Color(color)) }
 	t := &Theme{
+		Profile:  profile,
+		Link:     compile(ink(p.accent).Underline(true)),
 		Text:     compile(plain),
 		Strong:   compile(plain.Bold(true)),
 		Dim:      compile(ink(p.dim).Faint(p.dim == "")),

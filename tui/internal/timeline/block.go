@@ -8,6 +8,7 @@ import (
 	"github.com/godwit-im/godwit/client"
 	"github.com/godwit-im/godwit/internal/inert"
 	"github.com/godwit-im/godwit/tui/internal/cells"
+	"github.com/godwit-im/godwit/tui/internal/links"
 	"github.com/godwit-im/godwit/tui/internal/words"
 )
 
@@ -53,7 +54,7 @@ func (t *Timeline) block(i int) (rows []string, lead int) {
 		if e.Mine {
 			name = th.Title
 		}
-		add(name.Render(cells.Clip(words.Sender(e.Name, e.Mine), width-7)) + "  " + th.Dim.Render(words.Clock(e.SentAt, look.Today)))
+		add(name.Render(cells.Clip(words.Sender(e.Name, e.Mine), width-9)) + "  " + th.Dim.Render(words.Clock(e.SentAt, look.Today)))
 	}
 	if e.body == nil {
 		e.body = body(&e.Message, look, width)
@@ -98,9 +99,7 @@ func body(m *client.Message, look Look, width int) (rows []string) {
 		style = th.Dim
 	}
 	if text != "" || m.Attachments == 0 {
-		for _, line := range cells.Wrap(text, room) {
-			rows = append(rows, style.Render(line))
-		}
+		rows = append(rows, links.Wrap(text, room, style, th.Link)...)
 	}
 	if m.Attachments > 0 {
 		rows = append(rows, th.Dim.Render(cells.Clip(words.Count(m.Attachments, "attachment")+" (not shown)", room)))

@@ -1,18 +1,18 @@
 package timeline
 
 import (
-	"time"
-
 	"github.com/godwit-im/godwit/client"
 	"github.com/godwit-im/godwit/tui/internal/cells"
+	"github.com/godwit-im/godwit/tui/internal/links"
 	"github.com/godwit-im/godwit/tui/internal/theme"
+	"github.com/godwit-im/godwit/tui/internal/words"
 )
 
 // Look is what the layout depends on besides the messages and the height.
 type Look struct {
 	Theme *theme.Theme
 	Width int
-	Today time.Time // midnight, in the reader's zone
+	Today words.Now // midnight, in the reader's zone
 }
 
 // view is the last layout.
@@ -145,6 +145,14 @@ func (t *Timeline) Selected() *client.Message {
 	}
 	if i := t.index(t.selected); i >= 0 {
 		return &t.entries[i].Message
+	}
+	return nil
+}
+
+// Links returns the web links in the selected message.
+func (t *Timeline) Links() []string {
+	if i := t.index(t.selected); i >= 0 {
+		return links.In(t.entries[i].body)
 	}
 	return nil
 }

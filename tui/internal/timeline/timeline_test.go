@@ -12,6 +12,7 @@ import (
 
 	"github.com/godwit-im/godwit/client"
 	"github.com/godwit-im/godwit/tui/internal/theme"
+	"github.com/godwit-im/godwit/tui/internal/words"
 )
 
 var today = time.Date(2026, 12, 24, 0, 0, 0, 0, time.UTC)
@@ -25,7 +26,7 @@ type reader struct {
 }
 
 func newReader(messages int) *reader {
-	r := &reader{look: Look{theme.New(nil, theme.Unknown), 40, today}, height: 10}
+	r := &reader{look: Look{theme.New(nil, theme.Unknown), 40, words.Now{Time: today}}, height: 10}
 	for range messages {
 		r.store(false)
 	}

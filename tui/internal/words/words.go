@@ -67,6 +67,12 @@ func Count(n int, noun string) string {
 	return fmt.Sprintf("%d %s", n, noun)
 }
 
+// Now is the present in the reader's zone, and how they like times written.
+type Now struct {
+	time.Time
+	Twelve bool // a 12-hour clock
+}
+
 // SameDay reports whether t falls on the same day as other, where other is.
 func SameDay(t, other time.Time) bool {
 	t = t.In(other.Location())
@@ -74,7 +80,7 @@ func SameDay(t, other time.Time) bool {
 }
 
 // Day names t's day, with the year unless that is now's.
-func Day(t, now time.Time) string {
+func Day(t time.Time, now Now) string {
 	if t = t.In(now.Location()); t.Year() != now.Year() {
 		return t.Format("Mon 2 Jan 2006")
 	}
@@ -82,22 +88,27 @@ func Day(t, now time.Time) string {
 }
 
 // Clock returns t's time of day where now is.
-func Clock(t, now time.Time) string { return t.In(now.Location()).Format("15:04") }
+func Clock(t time.Time, now Now) string {
+	if now.Twelve {
+		return t.In(now.Location()).Format("3:04pm")
+	}
+	return t.In(now.Location()).Format("15:04")
+}
 
 // Moment returns the time of day, after the day unless that is today.
-func Moment(t, now time.Time) string {
-	if SameDay(t, now) {
+func Moment(t time.Time, now Now) string {
+	if SameDay(t, now.Time) {
 		return Clock(t, now)
 	}
 	return Day(t, now) + ", " + Clock(t, now)
 }
 
 // Brief returns the shortest form of t that is clear beside a chat's name.
-func Brief(t, now time.Time) string {
+func Brief(t time.Time, now Now) string {
 	switch t = t.In(now.Location()); {
-	case SameDay(t, now):
+	case SameDay(t, now.Time):
 		return Clock(t, now)
-	case t.Before(now) && now.Sub(t) < 6*24*time.Hour:
+	case t.Before(now.Time) && now.Sub(t) < 6*24*time.Hour:
 		return t.Format("Mon")
 	case t.Year() == now.Year():
 		return t.Format("2 Jan")

@@ -1,0 +1,72 @@
+// Package notify tells the user of something while they are looking elsewhere.
+package notify
+
+import (
+	"context"
+	"os/exec"
+	"runtime"
+	"strings"
+
+	"github.com/godbus/dbus/v5"
+
+	"github.com/godwit-im/godwit/internal/inert"
+	"github.com/godwit-im/godwit/tui/internal/env"
+)
+
+const (
+	title = "Godwit"
+	// Bell is the notification that every terminal knows.
+	Bell = "\a"
+)
+
+// HasDesktop reports whether the user sits at a desktop that [Desktop] can reach.
+func HasDesktop(e env.Env) bool {
+	return e.Get("SSH_CONNECTION") == "" && (runtime.GOOS == "darwin" && e.Get("TERM_PROGRAM") != "" || e.Get("DBUS_SESSION_BUS_ADDRESS") != "")
+}
+
+// Desktop shows a notification on the desktop.
+func Desktop(ctx context.Context, e env.Env, text string) error {
+	text = inert.Line(text)
+	if runtime.GOOS == "darwin" { // as an argument, never as part of the script
+		return exec.CommandContext(ctx, "osascript", "-e", "on run argv", "-e", `display notification (item 1 of argv) with title "`+title+`"`, "-e", "end run", "--", text).Run()
+	}
+	bus, err := dbus.Connect(e.Get("DBUS_SESSION_BUS_ADDRESS"), dbus.WithContext(ctx))
+	if err != nil {
+		return err
+	}
+	defer bus.Close()
+	const service, newOne, usualTimeout = "org.freedesktop.Notifications", uint32(0), int32(-1)
+	body := strings.NewReplacer("&", "&amp;", "<", "&lt;", ">", "&gt;").Replace(text) // servers read it as markup
+	hints := map[string]dbus.Variant{"category": dbus.MakeVariant("im.received")}
+	return bus.Object(service, "/org/freedesktop/Notifications").
+		CallWithContext(ctx, service+".Notify", 0, title, newOne, "", title, body, []string{}, hints, usualTimeout).Err
+}
+
+// TerminalKnown reports whether the terminal is one that is known to obey [Escape].
+func TerminalKnown(e env.Env) bool { return dialect(e) != "" }
+
+func dialect(e env.Env) string {
+	switch term := e.Get("TERM"); {
+	case e.Get("TMUX") != "":
+	case term == "xterm-kitty":
+		return "99"
+	case strings.HasPrefix(term, "foot"), strings.HasPrefix(term, "rxvt-unicode"):
+		return "777"
+	case term == "xterm-ghostty", e.Get("TERM_PROGRAM") == "iTerm.app", e.Get("TERM_PROGRAM") == "WezTerm":
+		return "9"
+	}
+	return ""
+}
+
+// Escape returns the sequence that asks the terminal to show a notification.
+// The title goes first, so that the text cannot pose as a parameter.
+func Escape(e env.Env, text string) string {
+	text = inert.Line(text)
+	switch dialect(e) {
+	case "99":
+		return "\x1b]99;;" + title + ": " + text + "\x1b\\"
+	case "777":
+		return "\x1b]777;notify;" + title + ";" + text + "\x1b\\"
+	}
+	return "\x1b]9;" + title + ": " + text + "\x1b\\"
+}
