@@ -45,6 +45,8 @@ func (b *Book) Adopt(tx *profile.Tx, theirs Carried) {
 	case account == b.self.Account:
 		return
 	case !known:
+	case p.Relation == Stranger && (ours.Relation == Asking || ours.Relation == Asked):
+		return // a request carries no stamp, and came after the removal
 	case p.UpdatedAt > ours.UpdatedAt:
 		p.Blocked, p.Sent, p.FirstName = p.Blocked || ours.Blocked, ours.Sent, cmp.Or(p.FirstName, ours.FirstName)
 	case ours.Relation == Stranger:
