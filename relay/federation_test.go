@@ -2,9 +2,10 @@ package relay_test
 
 import (
 	"fmt"
-	"sync"
 	"testing"
 	"time"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/godwit-im/godwit/internal/neorpc/neotest"
 	"github.com/godwit-im/godwit/internal/testnet"
@@ -254,11 +255,11 @@ func TestNeoRegistry(t *testing.T) {
 }
 
 func TestFiftyRelaysResolveEveryRoute(t *testing.T) {
-	if testing.Short() {
-		t.Skip("it starts 50 relays")
-	}
 	w := newWorld(t)
-	const count = 50
+	count := 50
+	if testing.Short() || raceDetector {
+		count = 15
+	}
 	var relays []*testnet.Server
 	for i := range count {
 		// Each knows only two of those that came before it.
@@ -269,50 +270,39 @@ func TestFiftyRelaysResolveEveryRoute(t *testing.T) {
 		}))
 	}
 	for _, r := range relays {
-		w.eventually("the relay has joined", func() bool { return r.Status().Peers >= 10 })
+		w.eventually("the relay has joined", func() bool { return r.Status().Peers >= count/5 })
 	}
-	var users []*user
-	for _, r := range relays {
-		users = append(users, w.user(r))
+	// A relay remembers what it has resolved. So the relays that will stop have a
+	// second account, which the others first ask for afterwards.
+	var users, orphans, survivors []*user
+	for i, r := range relays {
+		if users = append(users, w.user(r)); i%5 == 0 {
+			orphans = append(orphans, w.user(r))
+		} else {
+			survivors = append(survivors, users[i])
+		}
 	}
-	// A route is published in the background, so a first lookup may be too early.
-	resolve := func(askers []*user, want func(i int) bool) {
-		var wg sync.WaitGroup
-		queue := make(chan *user)
-		for range 4 {
-			wg.Go(func() {
-				for asker := range queue {
-					for i, u := range users {
-						if want(i) {
-							asker.resolves(u)
-						}
-					}
+	resolve := func(askers, accounts []*user) {
+		var group errgroup.Group
+		group.SetLimit(4)
+		for _, asker := range askers {
+			group.Go(func() error {
+				for _, u := range accounts {
+					asker.resolves(u)
 				}
+				return nil
 			})
 		}
-		for _, asker := range askers {
-			queue <- asker
-		}
-		close(queue)
-		wg.Wait()
+		w.check(group.Wait())
 	}
-	// Half of the routes are first asked for after the stop, so that they come from
-	// the DHT and not from what the first round left behind.
-	resolve(users, func(i int) bool { return i%2 == 0 })
-	for _, u := range users {
-		users[(count/2)+1].resolves(u)
+	resolve(users, users)
+	for i := 0; i < count; i += 5 {
+		relays[i].Stop()
 	}
-	var left []*user
-	for i, r := range relays {
-		if i%5 == 0 {
-			r.Stop()
-		} else {
-			left = append(left, users[i])
-		}
-	}
-	resolve(left, func(int) bool { return true })
+	resolve(survivors, append(orphans, users...))
 }
 
+// resolves tries again for a while, as routes are published in the background.
 func (c *conn) resolves(u *user) {
 	route, err := c.Call("account.route.resolve", u.id())
 	for deadline := time.Now().Add(30 * time.Second); err != nil && !c.w.Failed() && time.Now().Before(deadline); {

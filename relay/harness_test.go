@@ -5,6 +5,7 @@ import (
 	"errors"
 	"net/url"
 	"slices"
+	"strings"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -253,8 +254,11 @@ func (w *world) user(home place) *user {
 }
 
 func (u *user) draft(home place, fields ...any) object {
-	if !u.w.plain {
-		fields = append(fields, "godwit_relay", u.w.hintOf(home))
+	if hint := u.w.hintOf(home); !u.w.plain {
+		if !strings.Contains(hint.Str("endpoint"), ".example.org") {
+			delete(hint, "endpoint") // it is not public
+		}
+		fields = append(fields, "godwit_relay", hint)
 	}
 	return u.account.Route(u.w.idOf(home), fields...)
 }

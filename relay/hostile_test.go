@@ -1,12 +1,15 @@
 package relay_test
 
 import (
+	"net/netip"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
 	"time"
 
 	"github.com/godwit-im/godwit/protocol"
+	"github.com/godwit-im/godwit/relay"
 	"github.com/godwit-im/godwit/relay/internal/hooks"
 	"github.com/godwit-im/godwit/relay/internal/limiter"
 	"github.com/godwit-im/godwit/relay/internal/peer"
@@ -226,4 +229,24 @@ func TestStrangersRoutesAreLimited(t *testing.T) {
 	// What the relay's own accounts need is not held up.
 	u, route := w.user(r), m.route(third)
 	same(w, "the introduced route", u.ok("godwit.relay.introduce", object{"card": object{"route": route, "descriptor": m.descriptor}}).Obj("route"), route)
+}
+
+func TestPrivateAddressInARouteIsNotDialled(t *testing.T) {
+	w := newWorld(t)
+	r, m := w.relay(func(o *relay.Options) { o.Hooks.Guard = w.internet.Guard() }), w.impostor(nil)
+	u, contact := w.user(r), m.resident(r)
+	u.ok("godwit.relay.introduce", object{"card": object{"route": contact.route, "descriptor": m.descriptor}})
+
+	// The contact moves, and the pin follows to a relay known only from the route.
+	inside := netip.MustParseAddr("192.168.0.1")
+	w.internet.Add("inside.example.org", inside)
+	next, _ := w.newAccount()
+	hint := object{"public_key": next.PublicKey, "endpoint": "https://inside.example.org:1"}
+	same(w, "stored", m.put(r, contact.account, next.Sign(contact.account.Route(next.RelayID, "godwit_relay", hint), "relay_signature")), true)
+	w.eventually("the address is refused", func() bool {
+		return u.refused("temporarily_unavailable", "godwit.account.reach", contact.id()).Str("godwit_reason") == "denied"
+	})
+	if slices.ContainsFunc(w.internet.Dialed(), func(a netip.AddrPort) bool { return a.Addr() == inside }) {
+		t.Error("the private address was dialled")
+	}
 }

@@ -24,6 +24,10 @@ func (s *Service) publishRoute(ctx context.Context, call *api.Call, draft protoc
 	); err != nil {
 		return nil, err
 	}
+	if !s.mesh.Open() {
+		// Nobody introduces the former home there, so it is learnt from the DHT.
+		_, _ = s.routes.Resolve(ctx, call.Account, routes.Stranger)
+	}
 	final, err := draft.Countersign(s.Network, s.Key)
 	if err != nil {
 		return nil, err

@@ -169,7 +169,12 @@ func (s *Service) woken(ctx context.Context, w relaystore.Wakeup) {
 	if account, moved := strings.CutPrefix(w.Topic, wakeMoved); moved {
 		s.changes.Add(1)
 		for _, device := range s.API.SignedIn(protocol.AccountID(account)) {
-			_, _ = s.confirm(ctx, deviceParams{protocol.AccountID(account), device})
+			// The new home may take a moment to connect.
+			for wait := time.Duration(0); worker.Nudge(nil).Wait(ctx, wait); wait = 2*wait + 100*time.Millisecond {
+				if _, err := s.confirm(ctx, deviceParams{protocol.AccountID(account), device}); !protocol.CodeOf(err).Temporary() {
+					break
+				}
+			}
 		}
 		return
 	}

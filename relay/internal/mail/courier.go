@@ -157,7 +157,7 @@ func (s *Service) unanswered(ctx context.Context, d *delivery, target protocol.R
 	switch moved := home != "" && home != target; {
 	case ctx.Err() != nil:
 		return s.postpone(ctx, d, 0, nil)
-	case moved && s.mesh.Open() && d.route.Hint != nil:
+	case moved && s.mesh.Open() && d.route.Godwit:
 		// The recipient has itself declared the target its former home, and its
 		// client shows a message once even if it finds it on both relays.
 		d.Attempt = attempt{Doubt: d.Attempt.Doubt || d.Attempt.Unsure, Parked: d.Attempt.Parked}

@@ -115,18 +115,21 @@ func (m *Mesh) locate(ctx context.Context, id protocol.RelayID) (d protocol.Desc
 	c, pinned := m.lookup(id)
 	endpoints := []string{entry}
 	if m.Open() {
-		if endpoints = c.Descriptor.HTTPS(); c.Hint != nil && c.Hint.Endpoint != "" && !slices.Contains(endpoints, c.Hint.Endpoint) {
-			endpoints = slices.Insert(endpoints, 0, c.Hint.Endpoint)
-		}
+		endpoints = append([]string{c.FromLink}, c.Descriptor.HTTPS()...)
+	} else {
+		c.FromRoute = ""
 	}
-	if len(endpoints) == 0 || m.cfg.PinnedOnly && !pinned {
+	trusted := endpoints[:min(len(endpoints), maxFetches)]
+	endpoints = slices.DeleteFunc(slices.Concat(trusted, []string{c.FromRoute}), func(e string) bool { return e == "" })
+	slices.Sort(endpoints)
+	if endpoints = slices.Compact(endpoints); len(endpoints) == 0 || m.cfg.PinnedOnly && !pinned {
 		return d, errNoAddress
 	}
-	policy := addrguard.PolicyFor(m.cfg.Guard.ClassOf(ctx, Hosts(m.cfg.Self().HTTPS())...), m.trusts(pinned))
+	own := m.cfg.Guard.ClassOf(ctx, Hosts(m.cfg.Self().HTTPS())...)
 	ctx, cancel := context.WithTimeout(ctx, fetchTimeout)
 	defer cancel()
-	got, err := addrguard.First(ctx, endpoints[:min(len(endpoints), maxFetches)], func(ctx context.Context, endpoint string) (fetched, error) {
-		d, err := m.fetch(ctx, id, endpoint, policy)
+	got, err := addrguard.First(ctx, endpoints, func(ctx context.Context, endpoint string) (fetched, error) {
+		d, err := m.fetch(ctx, id, endpoint, addrguard.PolicyFor(own, m.trusts(pinned) && slices.Contains(trusted, endpoint)))
 		return fetched{d}, err
 	})
 	return got.Descriptor, err

@@ -4,6 +4,7 @@
 package mesh
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"slices"
@@ -64,18 +65,19 @@ type Mesh struct {
 	connected map[protocol.RelayID]bool
 }
 
-// Contact is what is known of where a relay is. Either part may be missing, and
-// the descriptor may have expired.
+// Contact is what is known of where a relay is. Any part may be missing.
 type Contact struct {
-	Hint       *protocol.RelayHint `json:"hint,omitzero"`
+	// Descriptor may have expired.
 	Descriptor protocol.Descriptor `json:"descriptor,omitzero"`
+	// FromLink and FromRoute are HTTPS endpoints. Anyone can put one in a route,
+	// so that one is dialled only at a public address, even if the relay is pinned.
+	FromLink  string `json:"from_link,omitzero"`
+	FromRoute string `json:"from_route,omitzero"`
 }
 
 // Merge returns c with whatever is newer in other.
 func (c Contact) Merge(other Contact) Contact {
-	if other.Hint != nil && (c.Hint == nil || other.Hint.Endpoint != "") {
-		c.Hint = other.Hint
-	}
+	c.FromLink, c.FromRoute = cmp.Or(other.FromLink, c.FromLink), cmp.Or(other.FromRoute, c.FromRoute)
 	if !other.Descriptor.IsZero() && other.Descriptor.ExpiresAt >= c.Descriptor.ExpiresAt {
 		c.Descriptor = other.Descriptor
 	}

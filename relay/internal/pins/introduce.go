@@ -56,7 +56,7 @@ func (s *Service) introduce(ctx context.Context, call *api.Call, params protocol
 
 func (s *Service) readIntroduction(owner protocol.AccountID, params protocol.IntroduceParams) (p pin, contact mesh.Contact, err error) {
 	if card := params.Card; card.IsZero() {
-		p, contact.Hint = pin{owner, params.Relay.Key.RelayID(), params.Account}, params.Relay
+		p, contact.FromLink = pin{owner, params.Relay.Key.RelayID(), params.Account}, params.Relay.Endpoint
 	} else {
 		p, contact.Descriptor = pin{owner, card.Route.RelayID, card.Route.Account}, card.Descriptor
 		err = protocol.First(

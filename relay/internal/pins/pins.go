@@ -171,7 +171,7 @@ func (s *Service) follow(tx relaystore.Tx, p pin, route routes.Known) error {
 
 // addHome adds a pin like p for the relay that its subject's route names.
 func (s *Service) addHome(tx relaystore.Tx, p pin, route routes.Known) error {
-	return s.add(tx, pin{p.Owner, route.Relay, p.Subject}, s.mesh.Contact(route.Relay).Merge(mesh.Contact{Hint: route.Hint}))
+	return s.add(tx, pin{p.Owner, route.Relay, p.Subject}, s.mesh.Contact(route.Relay).Merge(mesh.Contact{FromRoute: route.Endpoint}))
 }
 
 // routeChanged moves the pins that follow the account, and sends its new route

@@ -59,6 +59,9 @@ func (t *Table) republish(ctx context.Context, task relaystore.Task) error {
 	}
 	home, _ := known.Home(t.env.Now())
 	held := home == t.env.ID && t.Replicate(ctx, account, known.JSON)
+	if home == t.env.ID {
+		t.tellFormerHome(ctx, account, known)
+	}
 	wait := republishUnheld
 	if held {
 		wait = republishEvery
@@ -80,6 +83,17 @@ func (t *Table) republish(ctx context.Context, task relaystore.Task) error {
 		}
 	}
 	return errors.Join(err, ctx.Err())
+}
+
+// tellFormerHome spares that relay taking messages for an account that has left,
+// as it need not be among those closest to the route's key.
+func (t *Table) tellFormerHome(ctx context.Context, account protocol.AccountID, known Known) {
+	if known.Former == "" || t.mesh.Reach(ctx, known.Former) != nil {
+		return
+	}
+	ctx, cancel := context.WithTimeout(ctx, publishTimeout)
+	defer cancel()
+	_, _ = t.mesh.Transport.PutTo(ctx, string(known.Former), t.env.Network.RouteKey(account), known.JSON) // or else the next time
 }
 
 // unheld are the accounts whose routes no other relay took. They are offered

@@ -33,13 +33,17 @@ func Scopes(account protocol.AccountID) []string { return []string{string(accoun
 
 // Known is the highest route seen for an account. Its zero value is none.
 type Known struct {
-	Revision  int64               `json:"revision"`
-	Content   protocol.Digest     `json:"content"`
-	Conflict  bool                `json:"conflict,omitzero"`
-	Relay     protocol.RelayID    `json:"relay"`
-	Hint      *protocol.RelayHint `json:"hint,omitzero"`
-	ExpiresAt int64               `json:"expires_at"`
-	JSON      jsontext.Value      `json:"route"`
+	Revision  int64            `json:"revision"`
+	Content   protocol.Digest  `json:"content"`
+	Conflict  bool             `json:"conflict,omitzero"`
+	Relay     protocol.RelayID `json:"relay"`
+	ExpiresAt int64            `json:"expires_at"`
+	JSON      jsontext.Value   `json:"route"`
+	// Godwit says that the route has godwit_relay, and Endpoint is the one in it.
+	Godwit   bool   `json:"godwit,omitzero"`
+	Endpoint string `json:"endpoint,omitzero"`
+	// Former is the relay that the account was last known to live on before.
+	Former protocol.RelayID `json:"former,omitzero"`
 }
 
 // Home returns the account's home. It refuses with invalid_state while two
@@ -179,7 +183,13 @@ func (t *Table) Apply(tx relaystore.Tx, v Verified, from Source) (current bool, 
 	default:
 		next = Known{
 			Revision: route.Revision, Content: sha256.Sum256(route.Content()), Relay: route.RelayID,
-			Hint: route.Relay, ExpiresAt: route.ExpiresAt, JSON: jsontext.Value(route.JSON()),
+			ExpiresAt: route.ExpiresAt, JSON: jsontext.Value(route.JSON()), Former: old.Former,
+		}
+		if next.Godwit = route.Relay != nil; next.Godwit {
+			next.Endpoint = route.Relay.Endpoint
+		}
+		if old.Relay != next.Relay {
+			next.Former = old.Relay
 		}
 	}
 	if old.JSON == nil && from == Stranger {
@@ -216,7 +226,7 @@ func (t *Table) Offer(ctx context.Context, route protocol.Route, from Source) (c
 
 // Suggest tells the mesh where a route says that its relay is, before a call there.
 func (t *Table) Suggest(k Known) {
-	if k.Hint != nil && k.Hint.Endpoint != "" {
-		t.mesh.Remember(k.Relay, mesh.Contact{Hint: k.Hint})
+	if k.Endpoint != "" {
+		t.mesh.Remember(k.Relay, mesh.Contact{FromRoute: k.Endpoint})
 	}
 }

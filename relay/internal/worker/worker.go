@@ -90,11 +90,14 @@ func (q Queue) Run(ctx context.Context, env module.Env, n int, do func(context.C
 	var running sync.WaitGroup
 	defer running.Wait()
 	busy := make(chan struct{}, n)
+	// A lease can run out under a working task if the machine sleeps.
+	var working sync.Map
 	work := func(task relaystore.Task) {
 		if err := do(ctx, task); err != nil && ctx.Err() == nil {
 			env.Log.Error("a queued task failed", "queue", string(q), "error", err)
 			Nudge(nil).Wait(ctx, afterFailure)
 		}
+		working.Delete(task.Lane)
 		_ = env.Store.Release(context.WithoutCancel(ctx), string(q), task.Lane) // or else the lease runs out
 		<-busy
 		nudge.Send()
@@ -111,8 +114,10 @@ func (q Queue) Run(ctx context.Context, env module.Env, n int, do func(context.C
 			sleep = min(sleep, next.Sub(env.Now()))
 		}
 		for _, task := range tasks {
-			busy <- struct{}{}
-			running.Go(func() { work(task) })
+			if _, taken := working.LoadOrStore(task.Lane, nil); !taken {
+				busy <- struct{}{}
+				running.Go(func() { work(task) })
+			}
 		}
 	}
 }
