@@ -4,6 +4,8 @@ import (
 	"slices"
 	"testing"
 	"time"
+
+	"github.com/godwit-im/godwit/relay"
 )
 
 // BenchmarkAcrossRelays times a message from message.send until its recipient has
@@ -53,4 +55,20 @@ func BenchmarkAcrossRelays(b *testing.B) {
 	b.ReportMetric(median("two"), "µs/two")
 	b.ReportMetric(median("two")/median("one"), "two/one")
 	b.ReportMetric(median("two tick")/median("one tick"), "tick-two/one")
+}
+
+// BenchmarkEmbed times Embed on a folder that it has used before.
+func BenchmarkEmbed(b *testing.B) {
+	w, dir := newWorld(b), b.TempDir()
+	cycle := func() {
+		e, err := relay.Embed(dir, false)
+		b.StopTimer()
+		w.check(err)
+		w.check(e.Close())
+		b.StartTimer()
+	}
+	cycle()
+	for b.Loop() {
+		cycle()
+	}
 }

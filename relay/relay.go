@@ -137,11 +137,12 @@ func (r *Relay) assemble() error {
 	h.Network, h.ID = r.identity.Network, protocol.RelayIDOf(h.Key.Public())
 	h.Now, h.Log, h.Retention = cfg.Hooks.Now, cfg.Logger, cfg.Retention
 	h.API = api.New(api.Config{
-		Now: h.Now, Log: h.Log, WebSocket: !cfg.Hooks.NoWebSocket, PingInterval: limits.PingInterval,
+		Now: h.Now, Log: h.Log, WebSocket: !cfg.Hooks.NoWebSocket, PingInterval: limits.PingInterval, PingLate: limits.PingLate,
 		AnonymousRate: limits.AnonymousRate, AccountRate: limits.AccountRate,
 	})
 	api.Handle(h.API, protocol.RelayDescriptor, api.Public, r.serveDescriptor)
 	api.Handle(h.API, protocol.RelayInfo, api.Public, r.serveInfo)
+	api.Handle(h.API, api.DevicePresence, api.DeviceSession, h.API.Presence)
 
 	r.mesh = mesh.New(h.Env, mesh.Config{
 		Self: r.descriptor, Registry: r.registry, Allow: cfg.allow, Deny: cfg.deny, Guard: cfg.Hooks.Guard,
@@ -159,7 +160,7 @@ func (r *Relay) assemble() error {
 	r.pins = pins.New(h.Env, r.mesh, r.routes, r.accounts, pinned)
 
 	h.MayCreate = r.accounts.MayCreate
-	h.Capabilities = []string{protocol.CapAdmission, protocol.CapIntroduce, protocol.CapDelivery}
+	h.Capabilities = []string{protocol.CapAdmission, protocol.CapIntroduce, protocol.CapDelivery, api.CapPresence}
 	h.Limits.MessageRetention = int64(cfg.Retention / time.Second)
 	h.Sweeps = []module.Sweep{r.mail.Sweep, r.purge}
 	for _, register := range modules {

@@ -4,7 +4,9 @@ import (
 	"bytes"
 	"encoding/json"
 	"errors"
+	"maps"
 	"net/url"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -70,6 +72,19 @@ func (w *world) bareSocket(r *testnet.Server) *websocket.Conn {
 	w.check(err)
 	w.Cleanup(func() { socket.Close() })
 	w.check(socket.SetReadDeadline(time.Now().Add(raw.Patience)))
+	return socket
+}
+
+// bareSignIn returns a device's connection that nothing reads any more.
+func (w *world) bareSignIn(r *testnet.Server, u *user, d *raw.Device) *websocket.Conn {
+	socket := w.bareSocket(r)
+	call := func(method string, params object) object {
+		var answer object
+		w.check(socket.WriteJSON(object{"jsonrpc": "2.0", "id": 0, "method": method, "params": params}))
+		w.check(socket.ReadJSON(&answer))
+		return answer.Obj("result")
+	}
+	call("auth.device.verify", d.Proof(u.relayID, u.Origin, call("auth.challenge", u.id()).Str("nonce")))
 	return socket
 }
 
@@ -177,17 +192,26 @@ func TestSlowReader(t *testing.T) {
 	for range 3 {
 		u.ok("message.send", u.message(u).With("envelope", u.device.Envelope(u.account, 190_000)))
 	}
-	socket := w.bareSocket(r)
-	call := func(method string, params object) object {
-		var answer object
-		w.check(socket.WriteJSON(object{"jsonrpc": "2.0", "id": 0, "method": method, "params": params}))
-		w.check(socket.ReadJSON(&answer))
-		return answer.Obj("result")
-	}
-	call("auth.device.verify", u.device.Proof(u.relayID, u.Origin, call("auth.challenge", u.id()).Str("nonce")))
+	socket := w.bareSignIn(r, u, u.device)
 	for id := range 200 {
 		w.check(socket.WriteJSON(object{"jsonrpc": "2.0", "id": id, "method": "message.timeline.sync"}))
 	}
 	u.delivered(u.send(u, 5)...)
 	r.Stop()
+}
+
+func TestLateDeviceIsMaybeOfflineToItsOwnAccount(t *testing.T) {
+	w := newWorld(t)
+	r := w.relay(limits(func(l *hooks.Limits) { l.PingInterval, l.PingLate = 3*time.Second, 100*time.Millisecond }))
+	u, other := w.user(r), w.user(r)
+	silent := u.account.NewDevice(year)
+	u.ok("device.state.publish", u.account.State(u.device, silent))
+	w.bareSignIn(r, u, silent)
+	presence := func(c *conn) object { return c.ok("godwit.device.presence", nil).Obj("devices") }
+	w.eventually("the device is late", func() bool {
+		seen := presence(u.conn)
+		return seen.Str(silent.ID) == "maybe_offline" && seen.Str(u.device.ID) == "online"
+	})
+	same(w, "what another account sees", slices.Collect(maps.Keys(presence(other.conn))), []string{other.device.ID})
+	w.eventually("the device is gone", func() bool { return presence(u.conn)[silent.ID] == nil })
 }

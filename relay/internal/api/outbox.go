@@ -103,7 +103,7 @@ func (c *conn) schedulePing() {
 // tick ends a connection that has not answered the last ping, or that has been
 // idle since then without a session. Any other it pings again.
 func (c *conn) tick() {
-	heard, asked := c.heard.Swap(false), c.asked.Swap(false)
+	heard, asked := c.pinged.Swap(new(time.Now())) == nil, c.asked.Swap(false)
 	switch {
 	case !heard && len(c.slots) < maxInFlight: // with every slot taken, nothing is read
 		c.cut()

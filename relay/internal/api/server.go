@@ -24,6 +24,8 @@ type Config struct {
 	WebSocket bool
 	// PingInterval is also how long a pong may take.
 	PingInterval time.Duration
+	// PingLate is how long a pong may take before its device may be offline.
+	PingLate time.Duration
 	// AnonymousRate limits each address's requests without a session, and
 	// AccountRate each account's with one.
 	AnonymousRate, AccountRate limiter.Rate

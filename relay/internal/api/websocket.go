@@ -42,8 +42,10 @@ type conn struct {
 	calls    sync.WaitGroup
 	inFlight sync.Map // request ID → nothing
 
-	// heard is set by any frame and asked by a request; each ping clears both.
-	heard, asked atomic.Bool
+	// pinged is when the unanswered ping was sent. Any frame clears it.
+	pinged atomic.Pointer[time.Time]
+	// asked says that there was a request since the last ping.
+	asked atomic.Bool
 	outbox
 }
 
@@ -71,10 +73,9 @@ func (s *Server) upgrade(w http.ResponseWriter, r *http.Request, call *Call) {
 
 func (c *conn) serve() {
 	ctx, cancel := context.WithCancel(c.server.stopping)
-	c.heard.Store(true)
 	c.asked.Store(true)
 	c.ws.SetPongHandler(func(string) error {
-		c.heard.Store(true)
+		c.pinged.Store(nil)
 		return nil
 	})
 	c.schedulePing()
@@ -105,7 +106,7 @@ func (c *conn) read(ctx context.Context) (code int, reason string) {
 		case !utf8.Valid(frame):
 			return websocket.CloseInvalidFramePayloadData, "a text message must be UTF-8"
 		}
-		c.heard.Store(true)
+		c.pinged.Store(nil)
 		c.asked.Store(true)
 		c.slots <- struct{}{}
 		c.calls.Go(func() {
