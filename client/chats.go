@@ -37,6 +37,12 @@ type Chat struct {
 	// ReadOnly is set when nothing can be sent; Note says why.
 	ReadOnly bool
 	Draft    Draft
+	// ForwardSecret is set if every device in this direct chat has the ratchet.
+	ForwardSecret bool
+	// Muted, Pinned and Archived are set by [Client.Organize].
+	Muted, Pinned, Archived bool
+	// DisappearAfter is how many seconds new messages are kept, or 0 for ever.
+	DisappearAfter int64
 }
 
 // Draft is an unsent message.
@@ -52,7 +58,8 @@ type Unread struct {
 	Requests int // incoming requests
 }
 
-// Chats lists the conversations, newest first: at most limit of them, or all if limit is 0.
+// Chats lists the conversations, pinned ones first and then newest first: at most limit of them, or
+// all if limit is 0. Archived ones are included.
 func (c *Client) Chats(ctx context.Context, limit int) ([]Chat, error) {
 	return call(ctx, c, chatsOp, limit)
 }
@@ -72,6 +79,36 @@ func (c *Client) Unread(ctx context.Context) (Unread, error) { return call(ctx, 
 // MarkRead marks a message, and all before it in its chat, as read. It never goes back.
 func (c *Client) MarkRead(ctx context.Context, messageID string) error {
 	return do(ctx, c, markReadOp, messageID)
+}
+
+// Organizing changes how a chat is shown. A nil field stays as it is.
+type Organizing struct {
+	// Muted asks for no notifications. Unread counts stay exact.
+	Muted *bool
+	// Pinned keeps the chat at the top of the list.
+	Pinned *bool
+	// Archived asks to hide the chat, until a message arrives while it is not muted.
+	Archived *bool
+}
+
+// Organize mutes, pins or archives a chat, or undoes that. Nobody else is told.
+func (c *Client) Organize(ctx context.Context, chat string, change Organizing) error {
+	return do(ctx, c, organizeOp, organizeParams{chat, change})
+}
+
+type organizeParams struct {
+	Chat   string
+	Change Organizing
+}
+
+// ReadReceipts reports whether [Client.MarkRead] tells the sender, in direct chats. It is off at first.
+func (c *Client) ReadReceipts(ctx context.Context) (bool, error) {
+	return call(ctx, c, receiptsOp, none{})
+}
+
+// SetReadReceipts changes [Client.ReadReceipts] on this device.
+func (c *Client) SetReadReceipts(ctx context.Context, on bool) error {
+	return do(ctx, c, setReceiptsOp, on)
 }
 
 // SaveDraft stores a chat's draft; an empty one removes it. It is no [Change].

@@ -4,6 +4,7 @@ import (
 	"context"
 	"strings"
 
+	"github.com/godwit-im/godwit/client/internal/amend"
 	"github.com/godwit-im/godwit/client/internal/engine"
 	"github.com/godwit-im/godwit/client/internal/history"
 	"github.com/godwit-im/godwit/storage/profile"
@@ -16,6 +17,17 @@ var (
 	unreadOp   = define("unread", (*owner).unread)
 	markReadOp = defineDo("read", (*owner).markRead)
 	draftOp    = defineDo("draft", (*owner).saveDraft)
+	organizeOp = defineDo("chat.organize", (*owner).organize)
+
+	receiptsOp = define("receipts", func(o *owner, _ context.Context, _ none) (bool, error) {
+		return profile.Read(o.Store, amend.SendsReceipts)
+	})
+	setReceiptsOp = defineDo("receipts.set", func(o *owner, _ context.Context, on bool) error {
+		return o.Store.Update(func(tx *profile.Tx) error {
+			amend.SetReceipts(tx, on)
+			return nil
+		})
+	})
 )
 
 func (o *owner) chatOf(tx *profile.Tx, c history.Chat) Chat {
@@ -23,6 +35,7 @@ func (o *owner) chatOf(tx *profile.Tx, c history.Chat) Chat {
 		ID: c.ID, Kind: ChatKind(c.Kind), Name: c.Name, Self: c.ID == string(o.Account),
 		Unread: c.Unread, Mentioned: c.Mentions > 0, ActiveAt: c.ActiveAt,
 		Note: c.Note, Verified: c.Verified, ReadOnly: c.ReadOnly, Draft: Draft(history.GetDraft(tx, c.ID)),
+		Muted: c.Prefs.Muted, Pinned: c.Prefs.Pinned, Archived: c.Prefs.Archived, DisappearAfter: c.Timer.Seconds,
 	}
 	for _, last := range history.Page(tx, c, nil, false, 1) {
 		chat.Last = new(o.messageOf(tx, c, last))
@@ -33,7 +46,7 @@ func (o *owner) chatOf(tx *profile.Tx, c history.Chat) Chat {
 func (o *owner) chats(_ context.Context, limit int) ([]Chat, error) {
 	return profile.Read(o.Store, func(tx *profile.Tx) []Chat {
 		var list []Chat
-		for c := range history.Chats(tx) {
+		for c := range history.Listed(tx) {
 			if list = append(list, o.chatOf(tx, c)); len(list) == limit {
 				break
 			}
@@ -86,7 +99,29 @@ func (o *owner) markRead(_ context.Context, id string) error {
 		if !ok {
 			return errNoMessage
 		}
-		history.MarkRead(tx, m)
+		if history.MarkRead(tx, m) {
+			o.amender().Read(tx, m)
+		}
+		return nil
+	})
+}
+
+func (o *owner) organize(_ context.Context, p organizeParams) error {
+	return o.Store.Update(func(tx *profile.Tx) error {
+		chat, ok := history.GetChat(tx, p.Chat)
+		if !ok {
+			return engine.ErrNoChat
+		}
+		prefs := chat.Prefs
+		for field, value := range map[*bool]*bool{&prefs.Muted: p.Change.Muted, &prefs.Pinned: p.Change.Pinned, &prefs.Archived: p.Change.Archived} {
+			if value != nil {
+				*field = *value
+			}
+		}
+		if prefs != chat.Prefs {
+			prefs.Stamp = max(prefs.Stamp+1, o.Now().UnixMilli())
+			history.MergePrefs(tx, chat.ID, prefs)
+		}
 		return nil
 	})
 }

@@ -32,8 +32,23 @@ type Message struct {
 	Waiting bool
 	// Attachments counts the files that the sender attached.
 	Attachments int
+	// ForwardSecret is set if it travelled inside the ratchet.
+	ForwardSecret bool
+	Reactions     []Reaction
+	// Seen is set on the user's own message once the other person's read receipt has come.
+	Seen bool
+	// ExpiresAt is when the message disappears from this device. It is zero for one that stays.
+	ExpiresAt time.Time
 	// Receipt is set for messages sent from this device.
 	Receipt
+}
+
+// Reaction is one emoji on a message, with everyone who chose it.
+type Reaction struct {
+	Emoji string
+	Names []string
+	// Mine is set if the user is one of them.
+	Mine bool
 }
 
 // Quote is the start of a message that another answers.

@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/hex"
 	"fmt"
+	"slices"
 
 	"github.com/godwit-im/godwit/client/internal/contacts"
 	"github.com/godwit-im/godwit/client/internal/engine"
@@ -30,7 +31,8 @@ func (o *owner) messageOf(tx *profile.Tx, chat history.Chat, m history.Message) 
 		From: string(m.From), Name: o.senderName(tx, chat, m), Mine: m.Mine,
 		Text: m.Text, Markdown: m.Markdown, SentAt: m.SentAt, ReplyTo: m.ReplyTo, Notice: Notice(m.Notice),
 		Unread: m.Unread, Mention: m.Mention, Edited: m.Edited, Waiting: m.Waiting, Attachments: len(m.Attachments),
-		Receipt: Receipt{State(m.State), m.Reason, m.MayHaveArrived},
+		Receipt: Receipt{State(m.State), m.Reason, m.MayHaveArrived}, ForwardSecret: m.ForwardSecret,
+		Reactions: o.reactionsOf(tx, chat, m), Seen: m.Seen, ExpiresAt: m.ExpiresAt,
 	}
 	if m.ReplyTo == "" {
 		return message
@@ -39,6 +41,22 @@ func (o *owner) messageOf(tx *profile.Tx, chat history.Chat, m history.Message) 
 		message.Quote = &Quote{o.senderName(tx, chat, parent), fmt.Sprintf("%.*s", quoteRunes, parent.Text), parent.Mine}
 	}
 	return message
+}
+
+func (o *owner) reactionsOf(tx *profile.Tx, chat history.Chat, m history.Message) []Reaction {
+	var list []Reaction
+	for _, r := range m.Reactions {
+		mine := r.From == o.Account
+		name := o.senderName(tx, chat, history.Message{From: r.From, Name: r.Name, Mine: mine})
+		for _, emoji := range r.Emoji {
+			i := slices.IndexFunc(list, func(other Reaction) bool { return other.Emoji == emoji })
+			if i < 0 {
+				i, list = len(list), append(list, Reaction{Emoji: emoji})
+			}
+			list[i].Names, list[i].Mine = append(list[i].Names, name), list[i].Mine || mine
+		}
+	}
+	return list
 }
 
 func (o *owner) senderName(tx *profile.Tx, chat history.Chat, m history.Message) string {

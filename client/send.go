@@ -39,7 +39,8 @@ type Outgoing struct {
 	// Text loses a leading BOM, and CRLF in it becomes LF.
 	Text     string
 	Markdown bool
-	// ReplyTo is the ID of a message in the same chat.
+	// ReplyTo is the ID of a message in the same chat. So that two programs cannot answer each other
+	// for ever, the 33rd reply in a row by clients without [Options.Screen] is [CodeNotAllowed].
 	ReplyTo string
 	// Key makes sending safe to repeat: for 365 days, the same key and content in the same chat is
 	// the same message.
@@ -51,7 +52,7 @@ func (c *Client) Send(ctx context.Context, chat string, message Outgoing) (Messa
 	if err := checkOutgoing(message); err != nil {
 		return Message{}, err
 	}
-	return call(ctx, c, sendOp, sendParams{history.NewID(), chat, message})
+	return call(ctx, c, sendOp, sendParams{history.NewID(), chat, message, c.options.Screen})
 }
 
 // sendParams has the new message's ID, so that a call that is made again sends it once.
@@ -59,6 +60,7 @@ type sendParams struct {
 	ID      string
 	Chat    string
 	Message Outgoing
+	Typed   bool
 }
 
 // Wait connects, and waits until the message with this ID has reached a state: [Queued],

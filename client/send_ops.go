@@ -23,6 +23,9 @@ var (
 func (o *owner) send(_ context.Context, p sendParams) (Message, error) {
 	m := history.Message{ID: p.ID, Chat: p.Chat, Text: cleanText(p.Message.Text), Markdown: p.Message.Markdown, ReplyTo: p.Message.ReplyTo}
 	return write(o, func(tx *profile.Tx) (_ Message, err error) {
+		if parent, ok := history.Get(tx, m.ReplyTo); ok && !p.Typed {
+			m.Depth = max(parent.Depth, 0) + 1
+		}
 		if p.Message.Key == "" {
 			err = o.Queue(tx, m)
 		} else {
@@ -30,6 +33,9 @@ func (o *owner) send(_ context.Context, p sendParams) (Message, error) {
 		}
 		if err != nil {
 			return Message{}, err
+		}
+		if trace := history.Erased(tx, m.ID); trace != nil { // a repeat of one that has been deleted since
+			return Message{ID: m.ID, Chat: m.Chat, From: string(o.Account), Mine: true, Receipt: Receipt{State: State(trace.State), MayHaveArrived: trace.MayHaveArrived}}, nil
 		}
 		return o.messageByID(tx, m.ID)
 	})
@@ -40,10 +46,12 @@ func (o *owner) pending(tx *profile.Tx, id string) (Pending, error) {
 	m, isMessage := history.Get(tx, id)
 	e, isEntry := outbox.Get(tx, id)
 	p := Pending{ID: id, Chat: m.Chat, Text: m.Text, QueuedAt: m.SentAt, Receipt: Receipt{State(m.State), m.Reason, m.MayHaveArrived}}
-	switch {
+	switch trace := history.Erased(tx, id); {
 	case isEntry:
 		p.Chat, p.Text, p.QueuedAt = e.Chat, cmp.Or(e.Purpose, m.Text), e.QueuedAt
 		p.Receipt = Receipt{State(e.State), e.Reason, e.MayHaveArrived}
+	case trace != nil && trace.State != "":
+		p.Chat, p.Receipt = trace.Chat, Receipt{State: State(trace.State), MayHaveArrived: trace.MayHaveArrived}
 	case !isMessage || m.State == "":
 		return p, &Error{Code: CodeNotFound, Message: "nothing with that ID was sent from this device"}
 	}
@@ -141,6 +149,9 @@ func (o *owner) requeue(tx *profile.Tx, id, newID string) error {
 			old.ReplyTo = ""
 		}
 		return o.Queue(tx, history.Message{ID: newID, Chat: old.Chat, Text: old.Text, Markdown: old.Markdown, ReplyTo: old.ReplyTo})
+	}
+	if e.Purpose == "" {
+		return &Error{Code: CodeNotAllowed, Message: "the message has been deleted"}
 	}
 	if e.State != outbox.Failed {
 		return &Error{CodeNotAllowed, "this " + e.Purpose + " was withdrawn", "make it anew"}

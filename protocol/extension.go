@@ -218,6 +218,11 @@ type Identity struct {
 	LocalID string `json:"godwit_id,omitzero"`
 	// Seq counts the sending device's messages to the chat, from 1.
 	Seq int64 `json:"godwit_seq,omitzero"`
+	// Depth counts the replies by programs that led to this message, which is the last of them.
+	Depth int64 `json:"godwit_depth,omitzero"`
+	// TTL is how many seconds the message is to be kept, under the chat's timer of that revision.
+	TTL         int64 `json:"godwit_ttl,omitzero"`
+	TTLRevision int64 `json:"godwit_ttl_revision,omitzero"`
 }
 
 // Check implements [Checker].

@@ -33,10 +33,10 @@ type PostBody struct {
 	ChannelID ID                 `json:"channel_id"`
 	MessageID protocol.MessageID `json:"message_id"`
 	Content
-	// LocalID and ReplyTo are Godwit's additions: the post's ID on its author's devices, and the
-	// sequence of the post that it answers. They are left unread, so that no value of theirs makes a
-	// post invalid.
+	// LocalID and Depth, as in [protocol.Identity], and ReplyTo, the sequence of the post that this one
+	// answers, are Godwit's additions. They are left unread, so that no value of theirs makes a post invalid.
 	LocalID   protocol.Doc       `json:"godwit_id,omitzero"`
+	Depth     protocol.Doc       `json:"godwit_depth,omitzero"`
 	ReplyTo   protocol.Doc       `json:"godwit_reply_to,omitzero"`
 	Signature protocol.Signature `json:"device_signature"`
 }

@@ -28,6 +28,9 @@ func (m *Channels) sign(message history.Message, replyTo int64) (channel.Post, e
 		Content:   channel.Content{Body: message.Body()},
 		LocalID:   protocol.MustEncode(message.ID),
 	}
+	if message.Depth > 0 {
+		body.Depth = protocol.MustEncode(message.Depth)
+	}
 	if replyTo > 0 {
 		body.ReplyTo = protocol.MustEncode(replyTo)
 	}
@@ -126,7 +129,7 @@ func (u *update) accepted(id string, sequence int64) {
 	key := u.key.Then(uint64(sequence))
 	known, exists := posts.Get(u.tx, key)
 	if m, ok := history.Get(u.tx, id); ok && m.WireID == "" && known.Deleted {
-		history.Delete(u.tx, id)
+		history.Erase(u.tx, u.chat, id)
 	} else if ok && m.WireID == "" && !exists {
 		m.WireID = strconv.FormatInt(sequence, 10)
 		history.Update(u.tx, m)

@@ -23,6 +23,7 @@ func (u *update) addPost(e channel.Verified, unread bool) bool {
 	m, written := history.Get(u.tx, id)
 	m.ID, m.Chat, m.From, m.Name, m.Mine = id, u.chat, e.Author, nameOf(u.tx, u.key, e.Author), e.Author == u.m.self.Account
 	m.WireID, m.SentAt, m.Unread = strconv.FormatInt(e.Sequence, 10), u.timeOf(e), unread
+	m.Depth, _ = protocol.ParseInteger(string(e.Post.Depth))
 
 	state := e.Post.State()
 	for held, edit := range heldEdits.Scan(u.tx, profile.Range{Prefix: key}) {
@@ -97,7 +98,7 @@ func (u *update) edit(e channel.Verified) {
 func (u *update) delete(sequence int64) {
 	key := u.key.Then(uint64(sequence))
 	if known, _ := posts.Get(u.tx, key); known.Message != "" {
-		history.Delete(u.tx, known.Message)
+		history.Erase(u.tx, u.chat, known.Message)
 	}
 	heldEdits.Clear(u.tx, key)
 	posts.Put(u.tx, key, post{Deleted: true})

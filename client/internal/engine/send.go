@@ -14,14 +14,25 @@ import (
 
 // maxEscapedText is the most that a text may take up as JSON, where a control character is six
 // bytes, and still fit an envelope.
-const maxEscapedText = 160 << 10
+const maxEscapedText = 130 << 10
+
+// MaxDepth ends a chain of replies between programs.
+const MaxDepth = 32
+
+// CheckSize refuses a text that would not fit an envelope.
+func CheckSize(text string) error {
+	if len(protocol.MustEncode(text)) > maxEscapedText {
+		return fault.New(fault.TooLong, "the message has too many control characters to be sent")
+	}
+	return nil
+}
 
 // Queue adds a message that the user wrote to its chat and to the outbox. Its ID, chat, text,
-// format and reply target are set. If that ID is stored already, nothing happens.
+// format and reply target are set. If that ID is or was stored, nothing happens.
 func (e *Engine) Queue(tx *profile.Tx, m history.Message) error {
 	chat, ok := history.GetChat(tx, m.Chat)
 	switch parent, _ := history.Get(tx, m.ReplyTo); {
-	case history.Has(tx, m.ID):
+	case history.Has(tx, m.ID) || history.Erased(tx, m.ID) != nil:
 		return nil
 	case !ok:
 		return ErrNoChat
@@ -29,9 +40,14 @@ func (e *Engine) Queue(tx *profile.Tx, m history.Message) error {
 		return fault.New(fault.NotAllowed, "nothing can be sent to %s: %s", chat.Name, chat.Note)
 	case m.ReplyTo != "" && (parent.Chat != m.Chat || parent.Notice != ""):
 		return fault.New(fault.NotFound, "the message to reply to is not in this chat")
-	case len(protocol.MustEncode(m.Text)) > maxEscapedText:
-		return fault.New(fault.TooLong, "the message has too many control characters to be sent")
+	case m.Depth > MaxDepth:
+		return fault.New(fault.NotAllowed, "programs have answered each other %d times in a row, so this reply was not sent", MaxDepth).
+			Try("answer only people, or send a message that is not a reply")
 	}
+	if err := CheckSize(m.Text); err != nil {
+		return err
+	}
+	m.TTL, m.TTLRevision = chat.Timer.Seconds, chat.Timer.Revision
 	m.From, m.Device, m.Mine, m.SentAt = e.Account, e.DeviceID, true, e.Now()
 	m.LocalID, m.Seq, m.State = m.ID, history.NextSeq(tx, m.Chat), string(outbox.Queued)
 	if module := e.modules[chat.Kind]; module != nil {

@@ -33,7 +33,9 @@ type Chat struct {
 	Unread   int `json:",omitzero"`
 	Mentions int `json:",omitzero"`
 	// Sent is the last godwit_seq that this device used here.
-	Sent int64 `json:",omitzero"`
+	Sent  int64 `json:",omitzero"`
+	Prefs Prefs `json:",omitzero"`
+	Timer Timer `json:",omitzero"`
 }
 
 // Look is the part of a chat's summary that its module decides.
@@ -125,8 +127,10 @@ func DeleteChat(tx *profile.Tx, id string) {
 	}
 	prefix := profile.Number(chat.Number)
 	for _, m := range messages.Scan(tx, profile.Range{Prefix: prefix}) {
-		places.Delete(tx, tx.Blind(m.ID))
+		unindex(tx, m)
 	}
+	held.Clear(tx, prefix)
+	pinned.Delete(tx, prefix)
 	messages.Clear(tx, prefix)
 	unread.Clear(tx, prefix)
 	sequences.Clear(tx, prefix)

@@ -1,9 +1,7 @@
 package history
 
 import (
-	"mime"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/godwit-im/godwit/protocol"
@@ -42,6 +40,17 @@ type Message struct {
 	Mention     bool   `json:",omitzero"`
 	Edited      bool   `json:",omitzero"`
 	Waiting     bool   `json:",omitzero"`
+	// ForwardSecret is set if it travelled inside the ratchet.
+	ForwardSecret bool `json:",omitzero"`
+	// Revision is that of the edit that gave the text, if one did.
+	Revision  int64      `json:",omitzero"`
+	Reactions []Reaction `json:",omitzero"`
+	// Seen is set on the user's own message by a read receipt.
+	Seen bool `json:",omitzero"`
+	// ExpiresAt is when the message disappears, if it does.
+	ExpiresAt time.Time `json:",omitzero"`
+	// Doc is its number in the search index. Storing sets it.
+	Doc uint64 `json:",omitzero"`
 	// State, Reason and MayHaveArrived mirror the outbox, for a message sent from this device.
 	State          string `json:",omitzero"`
 	Reason         string `json:",omitzero"`
@@ -58,7 +67,7 @@ type Message struct {
 func (m *Message) SetBody(body *protocol.Body, attachments []protocol.ContentReference) {
 	m.Text, m.Markdown, m.Attachments = "", false, attachments
 	if body != nil {
-		m.Text, m.Markdown = body.Text, isCommonMark(body.ContentType)
+		m.Text, m.Markdown = body.Text, body.IsMarkdown()
 	}
 }
 
@@ -68,11 +77,6 @@ func (m Message) Body() *protocol.Body {
 		return &protocol.Body{ContentType: protocol.Markdown, Text: m.Text}
 	}
 	return &protocol.Body{ContentType: protocol.PlainText, Text: m.Text}
-}
-
-func isCommonMark(contentType string) bool {
-	name, params, _ := mime.ParseMediaType(contentType)
-	return name == protocol.Markdown && (params["variant"] == "" || strings.EqualFold(params["variant"], "CommonMark"))
 }
 
 const (
@@ -111,29 +115,4 @@ func Page(tx *profile.Tx, chat Chat, beyond profile.Key, forward bool, limit int
 		slices.Reverse(page)
 	}
 	return page
-}
-
-// Update stores a message that was read in this transaction and then changed.
-func Update(tx *profile.Tx, m Message) {
-	if chat, ok := GetChat(tx, m.Chat); ok {
-		if chat.recount(tx, m.Place, m.counts(), m.Mention) {
-			chat.save(tx)
-		}
-		messages.Put(tx, m.Place, m)
-		Log(tx, Change{MessageChanged, m.Chat, m.ID})
-	}
-}
-
-// Delete removes a message, if it is stored.
-func Delete(tx *profile.Tx, id string) {
-	m, ok := Get(tx, id)
-	if !ok {
-		return
-	}
-	if chat, ok := GetChat(tx, m.Chat); ok && chat.recount(tx, m.Place, false, false) {
-		chat.save(tx)
-	}
-	messages.Delete(tx, m.Place)
-	places.Delete(tx, tx.Blind(id))
-	Log(tx, Change{MessageDeleted, m.Chat, id})
 }

@@ -16,10 +16,14 @@ import (
 const sequences = profile.Table[uint64]("message_sequences")
 
 // Append adds a message at the end of its chat, or where its godwit_seq puts it, and moves the chat
-// to the top of the list. It reports false, and does nothing, if the ID is taken or the chat unknown.
+// to the top of the list. It reports false, and does nothing, if the ID is or was taken, or the chat
+// is unknown.
 func Append(tx *profile.Tx, m Message, now time.Time) bool {
-	chat, ok := GetChat(tx, m.Chat)
-	if !ok || Has(tx, m.ID) {
+	if Has(tx, m.ID) || gone(tx, m) {
+		return false
+	}
+	chat, ok := arrive(tx, &m, now)
+	if !ok {
 		return false
 	}
 	var slot, within uint64
@@ -31,9 +35,30 @@ func Append(tx *profile.Tx, m Message, now time.Time) bool {
 	} else {
 		within++
 	}
-	chat.raise(tx, now)
+	for messages.Has(tx, profile.Number(chat.Number, slot, within)) { // a slot is used again after a deletion
+		within++
+	}
 	chat.add(tx, m, profile.Number(chat.Number, slot, within), MessageAdded)
 	return true
+}
+
+// arrive returns the chat of a new message, raised in the list, and starts the message's timer.
+func arrive(tx *profile.Tx, m *Message, now time.Time) (Chat, bool) {
+	if m.TTLRevision > 0 {
+		SetTimer(tx, m.Chat, Timer{m.TTL, m.TTLRevision}, Author{m.From, m.Name, m.Mine}, now)
+	}
+	chat, ok := GetChat(tx, m.Chat)
+	if !ok {
+		return chat, false
+	}
+	if m.Notice == "" && !m.Waiting {
+		m.ExpiresAt = chat.Timer.expiry(*m, now)
+	}
+	if m.counts() && !chat.Prefs.Muted {
+		chat.Prefs.Archived = false
+	}
+	chat.raise(tx, now)
+	return chat, true
 }
 
 func directSlot(tx *profile.Tx, chat Chat, m Message, next uint64) uint64 {
@@ -64,27 +89,29 @@ func deviceKey(tx *profile.Tx, chat Chat, m Message) profile.Key {
 }
 
 // Insert puts a message where its host's sequence says, and moves the chat to the top of the list.
-// If its ID is stored already, as the user's own message is, that entry is replaced and moved.
+// If its ID is stored already, as the user's own message is, that entry is replaced and moved, and
+// keeps its amendments. Another entry at that sequence is removed.
 func Insert(tx *profile.Tx, m Message, sequence int64, now time.Time) {
-	chat, ok := GetChat(tx, m.Chat)
-	if !ok {
-		return
+	if other, ok := AtSequence(tx, m.Chat, sequence); ok && (other.ID != m.ID || other.Waiting) {
+		Delete(tx, other.ID)
 	}
-	change := MessageAdded
-	if old, ok := places.Get(tx, tx.Blind(m.ID)); ok {
-		change = MessageChanged
-		chat.recount(tx, old, false, false)
-		messages.Delete(tx, old)
-	} else {
-		chat.raise(tx, now)
+	if old, stored := Get(tx, m.ID); stored {
+		if chat, ok := GetChat(tx, m.Chat); ok {
+			m.inherit(old)
+			m.Place = hostedPlace(chat, sequence)
+			chat.replace(tx, old, m)
+		}
+	} else if !gone(tx, m) {
+		if chat, ok := arrive(tx, &m, now); ok {
+			chat.add(tx, m, hostedPlace(chat, sequence), MessageAdded)
+		}
 	}
-	chat.add(tx, m, hostedPlace(chat, sequence), change)
 }
 
 // Backfill is [Insert] for older history that was asked for. It is never unread, does not move the
 // chat, is logged only as a change to the chat, and leaves a stored message alone.
 func Backfill(tx *profile.Tx, m Message, sequence int64) {
-	if chat, ok := GetChat(tx, m.Chat); ok && !Has(tx, m.ID) {
+	if chat, ok := GetChat(tx, m.Chat); ok && !Has(tx, m.ID) && !gone(tx, m) {
 		m.Unread = false
 		chat.add(tx, m, hostedPlace(chat, sequence), ChatChanged)
 	}
@@ -100,17 +127,6 @@ func AtSequence(tx *profile.Tx, id string, sequence int64) (Message, bool) {
 
 func hostedPlace(chat Chat, sequence int64) profile.Key {
 	return profile.Number(chat.Number, uint64(sequence)+1, 0)
-}
-
-func (c *Chat) add(tx *profile.Tx, m Message, place profile.Key, change ChangeType) {
-	messages.Put(tx, place, m)
-	places.Put(tx, tx.Blind(m.ID), place)
-	c.recount(tx, place, m.counts(), m.Mention)
-	c.save(tx)
-	if change == ChatChanged {
-		m.ID = ""
-	}
-	Log(tx, Change{change, c.ID, m.ID})
 }
 
 // AddNotice appends a line from Godwit itself to a chat, if there is such a chat.

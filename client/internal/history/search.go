@@ -1,0 +1,77 @@
+package history
+
+import (
+	"context"
+
+	"github.com/godwit-im/godwit/client/internal/search"
+	"github.com/godwit-im/godwit/protocol"
+	"github.com/godwit-im/godwit/storage/profile"
+)
+
+const docs = profile.Table[profile.Key]("message_docs") // number in the search index → place
+
+func atDoc(tx *profile.Tx, doc uint64) (m Message, place profile.Key, ok bool) {
+	if place, ok = docs.Get(tx, profile.Number(doc)); ok {
+		m, ok = messages.Get(tx, place)
+	}
+	return m, place, ok
+}
+
+func chatTag(id string) string                 { return search.Tag("in", id) }
+func senderTag(from protocol.AccountID) string { return search.Tag("from", string(from)) }
+
+// Index brings the search index up to date, in short transactions. Results never depend on it; their speed does.
+func Index(ctx context.Context, store *profile.Store) error {
+	for ctx.Err() == nil {
+		behind, err := profile.Read(store, search.Behind)
+		if !behind || err != nil {
+			return err
+		}
+		err = store.Update(func(tx *profile.Tx) error {
+			search.Build(tx, func(doc uint64) []string {
+				if m, _, ok := atDoc(tx, doc); ok {
+					return append(search.Words(m.Text), chatTag(m.Chat), senderTag(m.From))
+				}
+				return nil
+			})
+			return nil
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return ctx.Err()
+}
+
+// Filter selects messages. Chat and From may be empty.
+type Filter struct {
+	Query search.Query
+	Chat  string
+	From  protocol.AccountID
+	// Before is the Doc of an earlier result to go on from, or 0.
+	Before uint64
+}
+
+// Search calls found with each message that matches, and the parts of it that do, until that returns
+// false or ctx ends. The last to be stored comes first.
+func Search(ctx context.Context, tx *profile.Tx, f Filter, found func(Message, []search.Span) bool) {
+	prefixes := f.Query.Prefixes()
+	if len(prefixes) == 0 {
+		return
+	}
+	if f.Chat != "" {
+		prefixes = append(prefixes, chatTag(f.Chat))
+	}
+	if f.From != "" {
+		prefixes = append(prefixes, senderTag(f.From))
+	}
+	search.Find(tx, prefixes, f.Before, func(doc uint64) bool {
+		m, place, ok := atDoc(tx, doc)
+		if ok && (f.Chat == "" || m.Chat == f.Chat) && (f.From == "" || m.From == f.From) {
+			if spans := f.Query.Match(m.Text); spans != nil {
+				return found(m.at(tx, place), spans)
+			}
+		}
+		return ctx.Err() == nil
+	})
+}

@@ -1,0 +1,132 @@
+package history
+
+import (
+	"bytes"
+
+	"github.com/godwit-im/godwit/client/internal/search"
+	"github.com/godwit-im/godwit/storage/profile"
+)
+
+// Trace is what remains of a message that was erased, so that it never comes back.
+type Trace struct {
+	Chat string
+	// State and MayHaveArrived are the last known of a message sent from this device.
+	State          string `json:",omitzero"`
+	MayHaveArrived bool   `json:",omitzero"`
+}
+
+const traces = profile.Table[Trace]("message_traces") // by blinded ID
+
+// Erased returns the trace of a message, or nil if it was never erased.
+func Erased(tx *profile.Tx, id string) *Trace {
+	if trace, ok := traces.Get(tx, tx.Blind(id)); ok {
+		return &trace
+	}
+	return nil
+}
+
+func gone(tx *profile.Tx, m Message) bool { return traces.Has(tx, tx.Blind(m.ID)) }
+
+// put stores a new message with all of its indexes. The caller saves the chat.
+func (c *Chat) put(tx *profile.Tx, m Message, place profile.Key) {
+	c.takeHeld(tx, &m)
+	if m.Doc = 0; m.Notice == "" {
+		m.Doc = search.Add(tx)
+		docs.Put(tx, profile.Number(m.Doc), place)
+	}
+	if !m.ExpiresAt.IsZero() {
+		expiries.Put(tx, m.expiryKey(tx), m.ID)
+	}
+	messages.Put(tx, place, m)
+	places.Put(tx, tx.Blind(m.ID), place)
+	c.recount(tx, place, m.counts(), m.Mention)
+}
+
+func (c *Chat) add(tx *profile.Tx, m Message, place profile.Key, change ChangeType) {
+	c.put(tx, m, place)
+	c.save(tx)
+	if change == ChatChanged {
+		m.ID = ""
+	}
+	Log(tx, Change{change, c.ID, m.ID})
+}
+
+// replace stores m, at m.Place, instead of the same message as it was.
+func (c *Chat) replace(tx *profile.Tx, old, m Message) {
+	recounted := false
+	if m.Doc = old.Doc; !bytes.Equal(old.Place, m.Place) {
+		recounted = c.recount(tx, old.Place, false, false)
+		messages.Delete(tx, old.Place)
+		places.Put(tx, tx.Blind(m.ID), m.Place)
+		if m.Doc > 0 {
+			docs.Put(tx, profile.Number(m.Doc), m.Place)
+		}
+	}
+	if m.Doc > 0 && (m.Text != old.Text || m.From != old.From) {
+		search.Changed(tx, m.Doc)
+	}
+	if !m.ExpiresAt.Equal(old.ExpiresAt) {
+		if expiries.Delete(tx, old.expiryKey(tx)); !m.ExpiresAt.IsZero() {
+			expiries.Put(tx, m.expiryKey(tx), m.ID)
+		}
+	}
+	if c.recount(tx, m.Place, m.counts(), m.Mention) || recounted {
+		c.save(tx)
+	}
+	messages.Put(tx, m.Place, m)
+	Log(tx, Change{MessageChanged, m.Chat, m.ID})
+}
+
+// unindex takes a message out of the indexes that are not kept by chat.
+func unindex(tx *profile.Tx, m Message) {
+	places.Delete(tx, tx.Blind(m.ID))
+	if docs.Delete(tx, profile.Number(m.Doc)) {
+		search.Changed(tx, m.Doc)
+	}
+	if !m.ExpiresAt.IsZero() {
+		expiries.Delete(tx, m.expiryKey(tx))
+	}
+}
+
+// Update stores a message that was read in this transaction and then changed.
+func Update(tx *profile.Tx, m Message) {
+	chat, known := GetChat(tx, m.Chat)
+	if old, stored := messages.Get(tx, m.Place); known && stored {
+		old.Place = m.Place
+		chat.replace(tx, old, m)
+	}
+}
+
+// Delete removes a message, if it is stored. It may be added again.
+func Delete(tx *profile.Tx, id string) {
+	m, ok := Get(tx, id)
+	if !ok {
+		return
+	}
+	if chat, ok := GetChat(tx, m.Chat); ok && chat.recount(tx, m.Place, false, false) {
+		chat.save(tx)
+	}
+	messages.Delete(tx, m.Place)
+	unindex(tx, m)
+	Log(tx, Change{MessageDeleted, m.Chat, id})
+}
+
+// Erase removes a message for good, and keeps it out if it has yet to arrive.
+func Erase(tx *profile.Tx, chat, id string) {
+	m, stored := Get(tx, id)
+	if stored && m.Chat != chat || !stored && gone(tx, Message{ID: id}) {
+		return
+	}
+	if c, ok := GetChat(tx, chat); ok {
+		held.Delete(tx, c.heldKey(tx, id))
+	}
+	Delete(tx, id)
+	traces.Put(tx, tx.Blind(id), Trace{chat, m.State, m.MayHaveArrived})
+}
+
+// Trail records how the sending of an erased message has ended.
+func Trail(tx *profile.Tx, id, state string, mayHaveArrived bool) {
+	if trace := Erased(tx, id); trace != nil {
+		traces.Put(tx, tx.Blind(id), Trace{trace.Chat, state, mayHaveArrived})
+	}
+}

@@ -1,0 +1,117 @@
+package history
+
+import (
+	"cmp"
+	"fmt"
+	"time"
+
+	"github.com/godwit-im/godwit/protocol"
+	"github.com/godwit-im/godwit/storage/profile"
+)
+
+// The bounds of a timer that is on.
+const (
+	MinTimer = 5 * time.Second
+	MaxTimer = 365 * 24 * time.Hour
+)
+
+// Timer says how long a chat's new messages are kept: Seconds, or for ever if that is 0.
+type Timer struct {
+	Seconds int64 `json:",omitzero"`
+	// Revision is in milliseconds of its author's clock. The highest wins.
+	Revision int64
+}
+
+// Author is who did something in a chat. Name is empty in a direct one.
+type Author struct {
+	Account protocol.AccountID
+	Name    string
+	Mine    bool
+}
+
+// expiries holds message IDs by the millisecond of their expiry and their blinded ID.
+const expiries = profile.Table[string]("message_expiries")
+
+func (m Message) expiryKey(tx *profile.Tx) profile.Key {
+	return append(profile.Number(uint64(m.ExpiresAt.UnixMilli())), tx.Blind(m.ID)...)
+}
+
+// Valid reports whether the timer is off or within the bounds.
+func (t Timer) Valid() bool {
+	return t.Seconds == 0 || int64(MinTimer/time.Second) <= t.Seconds && t.Seconds <= int64(MaxTimer/time.Second)
+}
+
+// expiry returns when a message that arrives now disappears: by the timer that it was sent under,
+// or else by the chat's.
+func (t Timer) expiry(m Message, now time.Time) time.Time {
+	if own := (Timer{m.TTL, m.TTLRevision}); own.Revision > 0 && own.Valid() {
+		t = own
+	}
+	if t.Seconds == 0 {
+		return time.Time{}
+	}
+	return now.Add(time.Duration(t.Seconds) * time.Second)
+}
+
+// SetTimer makes t a chat's timer if it is the latest, and says so in the chat. A revision more than
+// a day ahead is ignored, as nobody could ever replace it.
+func SetTimer(tx *profile.Tx, id string, t Timer, by Author, now time.Time) {
+	chat, ok := GetChat(tx, id)
+	old := chat.Timer
+	if !ok || chat.Kind == Channel || !t.Valid() || t.Revision > now.Add(24*time.Hour).UnixMilli() ||
+		cmp.Or(cmp.Compare(t.Revision, old.Revision), cmp.Compare(t.Seconds, old.Seconds)) <= 0 {
+		return
+	}
+	chat.Timer = t
+	if chat.save(tx); t.Seconds == old.Seconds {
+		return
+	}
+	Log(tx, Change{Type: ChatChanged, Chat: id})
+	who, what := cmp.Or(by.Name, by.Account.Short()), " turned off disappearing messages"
+	if by.Mine {
+		who = "You"
+	} else if chat.Kind == Direct {
+		who = chat.Name
+	}
+	if t.Seconds > 0 {
+		what = " set new messages to disappear after " + spell(t.Seconds)
+	}
+	AddNotice(tx, id, NoticeEvent, who+what, now)
+}
+
+// spell writes a time in the largest unit that divides it.
+func spell(seconds int64) string {
+	count, name := seconds, "second"
+	for _, unit := range []struct {
+		seconds int64
+		name    string
+	}{{60, "minute"}, {3600, "hour"}, {86400, "day"}, {7 * 86400, "week"}} {
+		if seconds%unit.seconds == 0 {
+			count, name = seconds/unit.seconds, unit.name
+		}
+	}
+	if count != 1 {
+		name += "s"
+	}
+	return fmt.Sprint(count, " ", name)
+}
+
+// NextExpiry returns the message that disappears first, and when. The time is zero if there is none.
+func NextExpiry(tx *profile.Tx) (id string, at time.Time) {
+	if key, id := expiries.First(tx, profile.Range{}); key != nil {
+		return id, time.UnixMilli(int64(key[:8].Last()))
+	}
+	return "", time.Time{}
+}
+
+// Expire erases the message that [NextExpiry] names. If it is not to go yet, its time starts anew.
+func Expire(tx *profile.Tx, postpone bool, now time.Time) {
+	key, id := expiries.First(tx, profile.Range{})
+	expiries.Delete(tx, key)
+	if m, ok := Get(tx, id); ok && postpone {
+		m.ExpiresAt = now.Add(max(time.Duration(m.TTL)*time.Second, MinTimer))
+		Update(tx, m)
+	} else if ok {
+		Erase(tx, m.Chat, id)
+	}
+}

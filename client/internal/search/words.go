@@ -1,0 +1,197 @@
+package search
+
+import (
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"golang.org/x/text/cases"
+	"golang.org/x/text/unicode/norm"
+)
+
+// maxWord is how many bytes of a word are indexed. The rest is compared in the text itself.
+const maxWord = 32
+
+// token is a word, a symbol, or one character of a script that is written without spaces. Its text
+// is folded; start and end are offsets in the original.
+type token struct {
+	text       string
+	start, end int
+	class      class
+}
+
+type class uint8
+
+const (
+	separator class = iota
+	letter
+	unspaced
+	symbol
+	mark
+)
+
+func classOf(r rune) class {
+	switch {
+	case r < utf8.RuneSelf:
+		if 'a' <= r && r <= 'z' || '0' <= r && r <= '9' {
+			return letter
+		}
+	case unicode.IsMark(r):
+		return mark
+	case r == 'ー' || unicode.In(r, unicode.Han, unicode.Hiragana, unicode.Katakana, unicode.Thai, unicode.Lao, unicode.Khmer, unicode.Myanmar):
+		return unspaced
+	case unicode.IsLetter(r) || unicode.IsNumber(r):
+		return letter
+	case unicode.Is(unicode.So, r):
+		return symbol
+	}
+	return separator
+}
+
+// plain spells the letters whose stroke or ligature Unicode does not decompose.
+var plain = map[rune]string{'ø': "o", 'ł': "l", 'đ': "d", 'ħ': "h", 'ı': "i", 'æ': "ae", 'œ': "oe"}
+
+// ignored reports whether r is an accent, an optional vowel point or invisible. Marks that spell a
+// different sound, as in Japanese or Hindi, are kept.
+func ignored(r rune) bool {
+	return 0x300 <= r && r <= 0x36f || 0x64b <= r && r <= 0x65f || r == 0x670 ||
+		unicode.Is(unicode.Mn, r) && unicode.Is(unicode.Hebrew, r) ||
+		unicode.Is(unicode.Variation_Selector, r) || unicode.Is(unicode.Cf, r) && r != '\u200b'
+}
+
+// appendFolded appends r in the form in which text is compared.
+func appendFolded(dst []byte, r rune) []byte {
+	if r < utf8.RuneSelf {
+		return append(dst, byte(unicode.ToLower(r)))
+	}
+	for _, r := range cases.Fold().String(norm.NFKD.String(string(r))) {
+		if spelled, ok := plain[r]; ok {
+			dst = append(dst, spelled...)
+		} else if !ignored(r) {
+			dst = utf8.AppendRune(dst, r)
+		}
+	}
+	return dst
+}
+
+func tokenize(text string) []token {
+	var tokens []token
+	var open token
+	var word, folded []byte
+	flush := func() {
+		if open.text = string(word); open.class != separator {
+			tokens = append(tokens, open)
+		}
+		word = word[:0]
+	}
+	for at := 0; at < len(text); {
+		original, size := utf8.DecodeRuneInString(text[at:])
+		folded = appendFolded(folded[:0], original)
+		for _, r := range string(folded) {
+			if c := classOf(r); c != mark && (c != letter || open.class != letter) {
+				flush()
+				open = token{start: at, class: c}
+			}
+			word, open.end = utf8.AppendRune(word, r), at+size
+		}
+		at += size
+		open.end = at
+	}
+	flush()
+	return tokens
+}
+
+// joined reports whether tokens[i] runs on into the next, with no space between.
+func joined(tokens []token, i int) bool {
+	return i+1 < len(tokens) && tokens[i].class == unspaced && tokens[i+1].class == unspaced && tokens[i+1].start <= tokens[i].end
+}
+
+// indexed returns the word under which tokens[i] is found. Text without spaces goes by pairs of characters.
+func indexed(tokens []token, i int) string {
+	word := tokens[i].text
+	if joined(tokens, i) {
+		word += tokens[i+1].text
+	}
+	return word[:min(len(word), maxWord)]
+}
+
+// Words returns what to index for a text.
+func Words(text string) []string {
+	tokens := tokenize(text)
+	words := make([]string, len(tokens))
+	for i := range tokens {
+		words[i] = indexed(tokens, i)
+	}
+	return words
+}
+
+// Tag returns a word for a property of a document, such as its chat. It matches only itself.
+func Tag(property, value string) string { return "\x00" + property + "=" + value + "\x00" }
+
+// Query is what a person typed. Each word of it must start some word of a text.
+type Query struct {
+	// phrases holds each word alone, and each run of characters without spaces together.
+	phrases [][]token
+}
+
+// Parse reads a query.
+func Parse(text string) Query {
+	var q Query
+	tokens, start := tokenize(text), 0
+	for i := range tokens {
+		if !joined(tokens, i) {
+			q.phrases, start = append(q.phrases, tokens[start:i+1]), i+1
+		}
+	}
+	return q
+}
+
+// Prefixes returns what to look up in the index. It is empty if the query has no word.
+func (q Query) Prefixes() []string {
+	var prefixes []string
+	for _, phrase := range q.phrases {
+		for i := range max(len(phrase)-1, 1) {
+			prefixes = append(prefixes, indexed(phrase, i))
+		}
+	}
+	return prefixes
+}
+
+// Span is a part of a text, in bytes.
+type Span struct{ Start, End int }
+
+// Match returns the parts of text that the query matches, in order and apart, or nil unless all of it does.
+func (q Query) Match(text string) []Span {
+	var spans []Span
+	tokens, found, missing := tokenize(text), make([]bool, len(q.phrases)), len(q.phrases)
+	for i := range tokens {
+		for p, phrase := range q.phrases {
+			if !startsWith(tokens[i:], phrase) {
+				continue
+			}
+			if !found[p] {
+				found[p], missing = true, missing-1
+			}
+			span := Span{tokens[i].start, tokens[i+len(phrase)-1].end}
+			if last := len(spans) - 1; last >= 0 && span.Start <= spans[last].End {
+				spans[last].End = max(spans[last].End, span.End)
+			} else {
+				spans = append(spans, span)
+			}
+		}
+	}
+	if missing > 0 {
+		return nil
+	}
+	return spans
+}
+
+func startsWith(tokens, phrase []token) bool {
+	last := len(phrase) - 1
+	for i := range last {
+		if !joined(tokens, i) || tokens[i].text != phrase[i].text {
+			return false
+		}
+	}
+	return strings.HasPrefix(tokens[last].text, phrase[last].text)
+}

@@ -1,0 +1,82 @@
+package client
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+
+	"github.com/godwit-im/godwit/client/internal/engine"
+	"github.com/godwit-im/godwit/client/internal/history"
+	"github.com/godwit-im/godwit/client/internal/search"
+	"github.com/godwit-im/godwit/protocol"
+	"github.com/godwit-im/godwit/storage/profile"
+)
+
+// maxQuerySize is in bytes.
+const maxQuerySize = 1024
+
+// Query says what [Client.Search] looks for.
+type Query struct {
+	// Words must each start a word of the message, in any order, letter case and accenting. Chinese,
+	// Japanese and Thai are found anywhere in a line. With no word there is no result.
+	Words string
+	// Chat and From, a chat's ID and an account's, narrow the search if they are set.
+	Chat, From string
+	// After is the Cursor of the last hit of the page before.
+	After uint64
+	// Limit is the most hits to return; 0 means 50.
+	Limit int
+}
+
+// Hit is a message that was found.
+type Hit struct {
+	Message Message
+	// ChatName is the name of its chat.
+	ChatName string
+	// Matches are the parts of the message's text that matched, in order.
+	Matches []Span
+	Cursor  uint64
+}
+
+// Span is a part of a text, in bytes.
+type Span struct{ Start, End int }
+
+// Search finds messages in all stored history, the last to be stored first. It is quick enough to
+// call on each key. To show a hit in place, ask [Client.Messages] for the pages before and after it.
+func (c *Client) Search(ctx context.Context, query Query) ([]Hit, error) {
+	switch {
+	case len(query.Words) > maxQuerySize:
+		return nil, &Error{CodeTooLong, fmt.Sprintf("the search has %d bytes, and the limit is %d", len(query.Words), maxQuerySize), "use fewer words"}
+	case query.Limit < 0:
+		return nil, &Error{Code: CodeBadInput, Message: "the limit is negative"}
+	}
+	if err := checkText("the search", query.Words); err != nil {
+		return nil, err
+	}
+	return call(ctx, c, searchOp, query)
+}
+
+var searchOp = define("search", (*owner).search)
+
+func (o *owner) search(ctx context.Context, q Query) ([]Hit, error) {
+	// Commands may never run long enough for the upkeep to do this. If it fails, searching is only slower.
+	if err := history.Index(ctx, o.Store); err != nil && ctx.Err() == nil {
+		o.Log.Error("building the search index failed", "error", err)
+	}
+	return view(o, func(tx *profile.Tx) (hits []Hit, _ error) {
+		if _, ok := history.GetChat(tx, q.Chat); !ok && q.Chat != "" {
+			return nil, engine.ErrNoChat
+		}
+		filter := history.Filter{Query: search.Parse(q.Words), Chat: q.Chat, From: protocol.AccountID(q.From), Before: q.After}
+		history.Search(ctx, tx, filter, func(m history.Message, spans []search.Span) bool {
+			chat, _ := history.GetChat(tx, m.Chat)
+			hit := Hit{Message: o.messageOf(tx, chat, m), ChatName: chat.Name, Cursor: m.Doc}
+			for _, span := range spans {
+				hit.Matches = append(hit.Matches, Span(span))
+			}
+			hits = append(hits, hit)
+			return len(hits) < cmp.Or(q.Limit, 50)
+		})
+		return hits, ctx.Err()
+	})
+}
