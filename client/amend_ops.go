@@ -38,12 +38,13 @@ func (o *owner) amending(id string, fn func(*profile.Tx, history.Message) (strin
 	})
 }
 
-// standing says whether a message is a post that its host has, and whether it has been erased.
+// standing says whether a message is a post that may have gone to its host, and whether it has been erased.
 func (o *owner) standing(id string) (post, erased bool, err error) {
 	err = o.Store.View(func(tx *profile.Tx) error {
 		m, _ := history.Get(tx, id)
 		chat, _ := history.GetChat(tx, m.Chat)
-		post, erased = chat.Kind == history.Channel && m.WireID != "", history.Erased(tx, id) != nil
+		unsent := State(m.State) == Queued || State(m.State) == Canceled || State(m.State) == Failed && !m.MayHaveArrived
+		post, erased = chat.Kind == history.Channel && !unsent, history.Erased(tx, id) != nil
 		return nil
 	})
 	return post, erased, err

@@ -21,6 +21,8 @@ type Chat struct {
 	ID   string
 	Kind ChatKind
 	Name string
+	// Tag is as in [Contact].
+	Tag string
 	// Self marks the notes to self, which every profile has.
 	Self bool
 	// Unread counts other people's messages not yet read. Mentioned is set if one names the user.

@@ -5,8 +5,10 @@ import (
 	"strings"
 
 	"github.com/godwit-im/godwit/client/internal/amend"
+	"github.com/godwit-im/godwit/client/internal/contacts"
 	"github.com/godwit-im/godwit/client/internal/engine"
 	"github.com/godwit-im/godwit/client/internal/history"
+	"github.com/godwit-im/godwit/protocol"
 	"github.com/godwit-im/godwit/storage/profile"
 )
 
@@ -32,7 +34,7 @@ var (
 
 func (o *owner) chatOf(tx *profile.Tx, c history.Chat) Chat {
 	chat := Chat{
-		ID: c.ID, Kind: ChatKind(c.Kind), Name: c.Name, Self: c.ID == string(o.Account),
+		ID: c.ID, Kind: ChatKind(c.Kind), Name: c.Name, Tag: contacts.Tag(tx, protocol.AccountID(c.ID)), Self: c.ID == string(o.Account),
 		Unread: c.Unread, Mentioned: c.Mentions > 0, ActiveAt: c.ActiveAt,
 		Note: c.Note, Verified: c.Verified, ReadOnly: c.ReadOnly, Draft: Draft(history.GetDraft(tx, c.ID)),
 		Muted: c.Prefs.Muted, Pinned: c.Prefs.Pinned, Archived: c.Prefs.Archived, DisappearAfter: c.Timer.Seconds,

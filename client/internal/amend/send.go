@@ -31,7 +31,7 @@ func send[T any](s Sender, tx *profile.Tx, chatID, typ string, object T) (string
 	chat, _ := history.GetChat(tx, chatID)
 	switch {
 	case chat.Kind == history.Channel:
-		return "", fault.New(fault.NotAllowed, "a channel takes no %s", purposes[typ])
+		return "", fault.New(fault.NotAllowed, "a channel has no reactions and no timer, and a post can be edited only once its host has it")
 	case chat.ReadOnly:
 		return "", fault.New(fault.NotAllowed, "nothing can be sent to %s: %s", chat.Name, chat.Note)
 	}

@@ -57,7 +57,10 @@ func MergeChat(tx *profile.Tx, theirs Chat) bool {
 	}
 	theirs.Kind, theirs.Look, theirs.Number, theirs.Activity = ours.Kind, ours.Look, ours.Number, ours.Activity
 	theirs.Unread, theirs.Mentions, theirs.Sent = 0, 0, ours.Sent
+	prefs := theirs.Prefs
+	theirs.Prefs = ours.Prefs
 	theirs.save(tx)
+	MergePrefs(tx, theirs.ID, prefs)
 	return !known
 }
 
@@ -95,15 +98,16 @@ func Merge(tx *profile.Tx, id, after string, run []Carried) (added []Message) {
 			changed = !m.Unread && chat.recount(tx, place, false, false) || changed
 			continue
 		}
+		if gone(tx, m) {
+			continue
+		}
 		if chat.Kind == Direct {
 			m.Place = g.directPlace(m)
 		} else {
 			m.Place = g.free(profile.Number(chat.Number, carried.Slot, carried.Within))
 		}
 		m.Unread = m.counts() && !g.readBeyond(m.Place)
-		messages.Put(tx, m.Place, m)
-		places.Put(tx, tx.Blind(m.ID), m.Place)
-		chat.recount(tx, m.Place, m.counts(), m.Mention)
+		chat.put(tx, m, m.Place)
 		added = append(added, m)
 	}
 	if changed || len(added) > 0 {
