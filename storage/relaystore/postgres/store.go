@@ -1,0 +1,223 @@
+// Package postgres is the relay's store on PostgreSQL, which any number of
+// processes can share. Scopes are advisory locks, and wake-ups travel by NOTIFY,
+// so a connection pooler in between must keep sessions.
+//
+// Its tables are named godwit_* and live in the first schema of the search path.
+package postgres
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
+	"github.com/jackc/pgx/v5/pgxpool"
+
+	"github.com/godwit-im/godwit/storage/relaystore"
+)
+
+const (
+	defaultPoolSize = 16
+	connectTimeout  = 5 * time.Second
+	// roundTripTimeout bounds each exchange, waits for locks included.
+	roundTripTimeout = 30 * time.Second
+	maxTries         = 5
+)
+
+// Errors that this package's errors match. None of them quotes the URL, which
+// may hold a password.
+var (
+	// ErrURL is an address that cannot be parsed.
+	ErrURL = errors.New("a database address is written postgres://USER:PASSWORD@HOST:PORT/DATABASE")
+	// ErrUnavailable is a database that cannot be reached, or that refuses the login.
+	ErrUnavailable = errors.New("the database is unavailable")
+)
+
+// sessionSetup keeps what is acknowledged durable whatever the server's default,
+// and has the server free the locks of a process that froze or vanished.
+const sessionSetup = `
+SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off';
+SET idle_in_transaction_session_timeout = '1min';
+SET tcp_keepalives_idle = 10; SET tcp_keepalives_interval = 5; SET tcp_keepalives_count = 3`
+
+// Store is a [relaystore.Store]. While the database is away its calls fail, and
+// it recovers by itself. An Update whose connection broke during the commit
+// fails, though it may have been stored.
+type Store struct {
+	pool *pgxpool.Pool
+	opts relaystore.Options
+	// place tells this relay's locks and notifications from those of another
+	// schema in the same database, and process names this Store among its like.
+	place   int32
+	process int64
+
+	background context.Context
+	stop       context.CancelFunc
+	mu         sync.Mutex
+	closed     bool
+	calls      sync.WaitGroup
+
+	wakeups wakeups
+	leases  leases
+}
+
+// Open connects, and creates or migrates the tables. Those of a newer version
+// are left untouched and give [relaystore.ErrFormat]. The URL may set
+// pool_max_conns, which is 16 by default.
+func Open(ctx context.Context, url string, opts relaystore.Options) (*Store, error) {
+	url = strings.TrimSpace(url)
+	config, err := pgxpool.ParseConfig(url)
+	if err != nil || url == "" {
+		return nil, ErrURL
+	}
+	if !strings.Contains(url, "pool_max_conns") {
+		config.MaxConns = defaultPoolSize
+	}
+	if config.ConnConfig.ConnectTimeout == 0 {
+		config.ConnConfig.ConnectTimeout = connectTimeout
+	}
+	config.AfterConnect = setUp
+	if opts.Now == nil {
+		opts.Now = time.Now
+	}
+	s := &Store{opts: opts, process: rand.Int64()}
+	s.wakeups.watchers, s.wakeups.pending = map[*func(relaystore.Wakeup)]struct{}{}, map[string]*announcement{}
+	s.leases.held = map[laneID]bool{}
+	s.background, s.stop = context.WithCancel(context.Background())
+	if s.pool, err = pgxpool.NewWithConfig(s.background, config); err != nil {
+		s.stop()
+		return nil, ErrURL
+	}
+	if err = s.migrate(ctx); err == nil {
+		err = s.startListening(ctx)
+	}
+	if err != nil {
+		s.Close()
+		return nil, err
+	}
+	return s, nil
+}
+
+func setUp(ctx context.Context, conn *pgx.Conn) error {
+	_, err := conn.Exec(ctx, sessionSetup)
+	return err
+}
+
+// connect opens a connection outside the pool, for what lasts as long as a session.
+func (s *Store) connect(ctx context.Context) (*pgx.Conn, error) {
+	ctx, cancel := context.WithTimeout(ctx, 2*connectTimeout)
+	defer cancel()
+	conn, err := pgx.ConnectConfig(ctx, s.pool.Config().ConnConfig)
+	if err != nil {
+		return nil, unavailable(err)
+	}
+	if err := setUp(ctx, conn); err != nil {
+		hangUp(conn)
+		return nil, unavailable(err)
+	}
+	return conn, nil
+}
+
+func hangUp(conn *pgx.Conn) {
+	ctx, cancel := context.WithTimeout(context.Background(), time.Second)
+	defer cancel()
+	conn.Close(ctx)
+}
+
+// unavailable keeps to one line, where pgx gives one for each address tried.
+func unavailable(err error) error {
+	return fmt.Errorf("%w: %s", ErrUnavailable, strings.Join(strings.Fields(err.Error()), " "))
+}
+
+// enter counts a call that Close must wait for, which ends with s.calls.Done.
+func (s *Store) enter() error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.closed {
+		return relaystore.ErrClosed
+	}
+	s.calls.Add(1)
+	return nil
+}
+
+// Close waits for running calls.
+func (s *Store) Close() error {
+	s.mu.Lock()
+	s.closed = true
+	s.mu.Unlock()
+	s.stop()
+	s.calls.Wait()
+	s.pool.Close()
+	return nil
+}
+
+// Update implements [relaystore.Store].
+func (s *Store) Update(ctx context.Context, scopes []string, fn func(relaystore.Tx) error) error {
+	return s.update(ctx, scopes, func(t *tx) error { return fn(t) })
+}
+
+// update reads committed data under locks. A snapshot would be taken before the
+// wait for them, and so miss what their last holder wrote.
+func (s *Store) update(ctx context.Context, scopes []string, fn func(*tx) error) error {
+	return s.transact(ctx, "BEGIN ISOLATION LEVEL READ COMMITTED", func(t *tx) error {
+		t.lock(scopes)
+		return fn(t)
+	})
+}
+
+// View implements [relaystore.Store].
+func (s *Store) View(ctx context.Context, fn func(relaystore.Reader) error) error {
+	return s.transact(ctx, beginSnapshot, func(t *tx) error { return fn(t) })
+}
+
+const beginSnapshot = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"
+
+// transact runs fn again after a deadlock, or a connection that broke before the commit.
+func (s *Store) transact(ctx context.Context, begin string, fn func(*tx) error) error {
+	for try := 1; ; try++ {
+		t, err := s.once(ctx, begin, fn)
+		if t == nil || !t.retry || try == maxTries {
+			if err == nil {
+				s.wakeups.await(t.announcement)
+			}
+			return err
+		}
+		time.Sleep(rand.N(time.Duration(try) * 10 * time.Millisecond))
+	}
+}
+
+func (s *Store) once(ctx context.Context, begin string, fn func(*tx) error) (*tx, error) {
+	if err := s.enter(); err != nil {
+		return nil, err
+	}
+	defer s.calls.Done()
+	acquiring, cancel := context.WithTimeout(ctx, roundTripTimeout)
+	conn, err := s.pool.Acquire(acquiring)
+	if cancel(); ctx.Err() != nil && err != nil {
+		return nil, ctx.Err()
+	} else if err != nil {
+		return nil, unavailable(err)
+	}
+	defer conn.Release()
+	t := &tx{store: s, ctx: ctx, conn: conn.Conn(), now: s.opts.Now()}
+	defer t.rollback()
+	t.batch.Queue(begin)
+	if err = fn(t); t.failure == nil && err == nil {
+		err = t.commit()
+	}
+	if t.failure != nil { // whatever fn made of it
+		err = t.failure
+	}
+	return t, err
+}
+
+// deadlocked reports whether the server ended a transaction in favour of another.
+func deadlocked(err error) bool {
+	e, ok := errors.AsType[*pgconn.PgError](err)
+	return ok && (e.Code == "40P01" || e.Code == "40001")
+}
