@@ -28,6 +28,7 @@ func TestScripts(t *testing.T) {
 			env.Setenv("GORACE", "atexit_sleep_ms=0")
 			env.Values[processes{}] = map[string]*exec.Cmd{}
 			addNeoNode(t, env)
+			addClockedRelay(t, env)
 			return nil
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
@@ -41,6 +42,7 @@ func TestScripts(t *testing.T) {
 			"together":   positive(together),
 			"serve":      positive(serve),
 			"register":   positive(register),
+			"skew":       positive(skew),
 			"people":     positive(people),
 			"befriend":   positive(befriend),
 			"write":      positive(write),
