@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/godwit-im/godwit/client"
+	"github.com/godwit-im/godwit/cmd/godwit/internal/input"
 )
 
 type accountRecord struct {
@@ -102,4 +103,34 @@ func (a *app) withPassphrase(ctx context.Context, use func(c *client.Client, pas
 			return use(c, passphrase)
 		})
 	})
+}
+
+func (a *app) changePassphrase() *cobra.Command {
+	next := input.Secret{Name: "the new passphrase", Flag: "--new-passphrase-file"}
+	var remove bool
+	cmd := define("passphrase", `Set, change or remove the profile's passphrase.
+
+Copies of the profile that were made earlier still open with the old one.`,
+		"godwit passphrase\ngodwit passphrase --passphrase-file old.txt --new-passphrase-file new.txt\ngodwit passphrase --remove",
+		func(cmd *cobra.Command, _ []string) error {
+			if remove && next.File != "" {
+				return usage(cmd, "--remove takes no new passphrase")
+			}
+			ctx := cmd.Context()
+			var chosen string
+			return a.withPassphrase(ctx, func(c *client.Client, old string) (err error) {
+				if !remove && chosen == "" {
+					if chosen, err = next.New(ctx); err != nil {
+						return err
+					}
+				}
+				if err := c.ChangePassphrase(ctx, old, chosen); err != nil {
+					return err
+				}
+				return a.printAccount(ctx, c, a.profileName)
+			})
+		})
+	cmd.Flags().StringVar(&next.File, "new-passphrase-file", "", "read the new passphrase from `FILE`")
+	cmd.Flags().BoolVar(&remove, "remove", false, "go without a passphrase")
+	return cmd
 }

@@ -51,7 +51,7 @@ func TestEveryCommandIsInTheManualAndInAScript(t *testing.T) {
 }
 
 func TestEveryCommandHasExamplesThatParse(t *testing.T) {
-	invocation := regexp.MustCompile(`\bgodwit( [^|&<)\n]*)?`)
+	invocation := regexp.MustCompile(`\bgodwit( [^|&<>)\n]*)?`)
 	quoted := regexp.MustCompile(`"[^"]*"|'[^']*'`)
 	walk(Tree(), func(cmd *cobra.Command) {
 		if !strings.Contains(cmd.Example, cmd.CommandPath()) {

@@ -33,6 +33,7 @@ func Run(args []string) int {
 	defer stop()
 
 	a := &app{out: &output.Printer{Out: os.Stdout, Err: os.Stderr}}
+	a.out.Terminal = input.IsTerminal(os.Stderr) && os.Getenv("TERM") != "dumb"
 	root := a.root()
 	root.SetArgs(args)
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
@@ -83,7 +84,8 @@ func (a *app) root() *cobra.Command {
 			root.AddCommand(cmd)
 		}
 	}
-	section("Account", a.demo(), a.init(), a.whoami(), a.name(), a.phrase(), a.wallet(), a.migrate(), a.recover())
+	section("Account", a.demo(), a.init(), a.whoami(), a.name(), a.changePassphrase(), a.migrate())
+	section("Safekeeping", a.phrase(), a.backup(), a.restore(), a.recover(), a.export(), a.wallet())
 	section("People", a.invite(), a.contact())
 	section("Messages", a.send(), a.sync(), a.chats(), a.read(), a.unread(), a.outbox(), a.watch(), a.run())
 	section("Groups and channels", a.group(), a.channel())

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -17,6 +18,7 @@ import (
 type setupFlags struct {
 	client.Setup
 	askPassphrase bool
+	backup        string
 	wallet        walletFlags
 }
 
@@ -65,9 +67,9 @@ func (a *app) recover() *cobra.Command {
 	cmd := define("recover", `Take an account back from its recovery phrase.
 
 The 24 words are read from standard input; --wallet uses a wallet's key instead.
-This restores the identity, not the contacts or the history, and the account's
-other devices lose access.`,
-		"godwit recover --relay @relay-link.txt\ngodwit recover --profile new --name Alice < words.txt",
+The account's other devices lose access. With --backup, contacts, groups and
+history come back too; without it, each contact will need a new invite.`,
+		"godwit recover --relay @relay-link.txt --backup godwit.backup\ngodwit recover --profile new --name Alice < words.txt",
 		func(cmd *cobra.Command, _ []string) error {
 			if setup.Link == "-" && setup.wallet.path == "" {
 				return usage(cmd, "standard input is for the phrase; give the link itself, or as @FILE")
@@ -76,7 +78,10 @@ other devices lose access.`,
 			if err != nil {
 				return err
 			}
-			a.out.Advise("This restores the identity only: each contact will need a new invite, and the account's other devices lose access.")
+			if setup.backup == "" {
+				a.out.Advise("Without --backup this restores the identity only: each contact will need a new invite.")
+			}
+			a.out.Advise("The account's other devices will lose access.")
 			if setup.Recover = setup.Key != nil; !setup.Recover {
 				if setup.Phrase, err = input.Phrase(cmd.Context()); err != nil {
 					return err
@@ -85,6 +90,7 @@ other devices lose access.`,
 			return a.create(cmd.Context(), profile, &setup)
 		})
 	setup.addTo(cmd)
+	cmd.Flags().StringVar(&setup.backup, "backup", "", "also restore the backup in this `FILE`")
 	return cmd
 }
 
@@ -113,9 +119,7 @@ func (a *app) create(ctx context.Context, profile folders.Profile, setup *setupF
 			return err
 		}
 	}
-	waiting, cancel := a.patience(ctx)
-	defer cancel()
-	c, err := client.Create(waiting, a.options(profile, online), setup.Setup)
+	c, err := a.establish(ctx, a.options(profile, online), setup)
 	if err != nil {
 		return explainSetup(err, setup.Setup)
 	}
@@ -125,6 +129,19 @@ func (a *app) create(ctx context.Context, profile folders.Profile, setup *setupF
 	}
 	// An invite has queued a contact request, and a recovery has news for other relays.
 	return a.flush(ctx, c)
+}
+
+func (a *app) establish(ctx context.Context, options client.Options, setup *setupFlags) (*client.Client, error) {
+	if setup.backup == "" {
+		ctx, cancel := a.patience(ctx)
+		defer cancel()
+		return client.Create(ctx, options, setup.Setup)
+	}
+	c, summary, err := client.Recover(ctx, options, setup.Setup, client.Recovery{Path: setup.backup, Timeout: time.Duration(a.timeout), Progress: a.showBackup})
+	if err == nil {
+		a.out.Advise("%s", describeRestore(summary))
+	}
+	return c, err
 }
 
 // explainSetup names the flag or the command that gets past a failure to create the account.

@@ -50,6 +50,7 @@ var kinds = map[string]struct {
 	client.CodeNoAccount:        {exit: ExitBadInput, command: "run `godwit`, or `godwit init --name NAME`"},
 	client.CodeAccountExists:    {exit: ExitBadInput, command: "`--profile NAME` keeps another account beside it"},
 	client.CodePassphraseNeeded: {exit: ExitBadInput, command: "add `--passphrase-file FILE`"},
+	client.CodePhraseNeeded:     {exit: ExitBadInput, command: "give the 24 words on standard input"},
 	client.CodeWrongPassphrase:  {exit: ExitBadInput, command: "if it is lost, `godwit recover --profile NEW` takes the account back from its phrase"},
 	client.CodeUnfinished:       {exit: ExitUnfinished, hint: "it is stored; do not repeat it", command: "`godwit sync` or `godwit run` carries on"},
 	client.CodeRefused:          {exit: ExitRefused, hint: "trying again will not help until the other side changes something"},

@@ -100,3 +100,16 @@ func TestTheManualListsEveryCodeWithItsExitCode(t *testing.T) {
 		t.Errorf("the manual has\n%v\nand the program\n%v", documented, actual)
 	}
 }
+
+func TestProgressShowsOnlyOnATerminal(t *testing.T) {
+	for terminal, want := range map[bool]string{false: "done\n", true: "\r\x1b[K 25% copying\r\x1b[Kdone\n"} {
+		var out strings.Builder
+		p := &Printer{Out: &out, Err: &out, Terminal: terminal}
+		p.Progress("copying", 250, 1000)
+		p.Progress("copying", 251, 1000)
+		p.Result(nil, "done")
+		if out.String() != want {
+			t.Errorf("got %q, want %q", out.String(), want)
+		}
+	}
+}

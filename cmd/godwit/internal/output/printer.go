@@ -19,9 +19,12 @@ import (
 type Printer struct {
 	Out, Err io.Writer
 	JSON     bool
+	// Terminal says that Err is one that can redraw a line.
+	Terminal bool
 
-	mu     sync.Mutex
-	failed error
+	mu       sync.Mutex
+	failed   error
+	progress string // the line on the terminal now
 }
 
 // Result prints record as one line of JSON, or else one plain line for each of lines.
@@ -77,6 +80,7 @@ func width(cell string) int { return uniseg.StringWidth(inert.Line(cell)) }
 func (p *Printer) Advise(format string, args ...any) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
+	p.endProgress()
 	fmt.Fprintln(p.Err, inert.Line(fmt.Sprintf(format, args...)))
 }
 
@@ -92,13 +96,18 @@ func (p *Printer) record(record any) {
 	if err != nil {
 		panic(err) // records are plain structs
 	}
-	p.write(escapeUnsafe(string(data)))
+	p.write(inert.JSON(string(data)))
 }
 
-func (p *Printer) write(line string) {
+func (p *Printer) write(line string) { _, _ = p.Write([]byte(line + "\n")) }
+
+// Write passes on a result that is formatted, and safe for a terminal, already.
+func (p *Printer) Write(data []byte) (n int, err error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
+	p.endProgress()
 	if p.failed == nil {
-		_, p.failed = io.WriteString(p.Out, line+"\n")
+		n, p.failed = p.Out.Write(data)
 	}
+	return n, p.failed
 }
