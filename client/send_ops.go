@@ -148,7 +148,7 @@ func (o *owner) requeue(tx *profile.Tx, id, newID string) error {
 		if !history.Has(tx, old.ReplyTo) {
 			old.ReplyTo = ""
 		}
-		return o.Queue(tx, history.Message{ID: newID, Chat: old.Chat, Text: old.Text, Markdown: old.Markdown, ReplyTo: old.ReplyTo})
+		return o.Queue(tx, history.Message{ID: newID, Chat: old.Chat, Text: old.Text, Markdown: old.Markdown, ReplyTo: old.ReplyTo, Attachments: old.Attachments})
 	}
 	if e.Purpose == "" {
 		return &Error{Code: CodeNotAllowed, Message: "the message has been deleted"}

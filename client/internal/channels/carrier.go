@@ -25,7 +25,7 @@ func (m *Channels) sign(message history.Message, replyTo int64) (channel.Post, e
 	body := channel.PostBody{
 		ChannelID: channel.ID(message.Chat),
 		MessageID: protocol.NewMessageID(),
-		Content:   channel.Content{Body: message.Body()},
+		Content:   channel.Content{Body: message.Body(), Attachments: message.Attachments},
 		LocalID:   protocol.MustEncode(message.ID),
 	}
 	if message.Depth > 0 {

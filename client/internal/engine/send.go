@@ -81,7 +81,11 @@ const (
 // earlier message, whose content must be the same.
 func (e *Engine) QueueOnce(tx *profile.Tx, m history.Message, key string) (string, error) {
 	now, slot := e.Now(), tx.Blind(m.Chat, key)
-	digest := tx.Blind(m.Text, m.ReplyTo, strconv.FormatBool(m.Markdown))
+	content := []string{m.Text, m.ReplyTo, strconv.FormatBool(m.Markdown)}
+	for _, file := range m.Attachments {
+		content = append(content, file.Hash.String(), file.ContentType)
+	}
+	digest := tx.Blind(content...)
 	for place, slot := range keyOrder.Scan(tx, profile.Range{}) {
 		if use, _ := keyUses.Get(tx, slot); now.Sub(use.At) < keyLife {
 			break

@@ -71,8 +71,11 @@ func (m *Message) SetBody(body *protocol.Body, attachments []protocol.ContentRef
 	}
 }
 
-// Body returns the text as it is sent.
+// Body returns the text as it is sent, or nil if there are only files.
 func (m Message) Body() *protocol.Body {
+	if m.Text == "" {
+		return nil
+	}
 	if m.Markdown {
 		return &protocol.Body{ContentType: protocol.Markdown, Text: m.Text}
 	}
