@@ -106,10 +106,13 @@ func namesakes(tx *profile.Tx, key profile.Key, account protocol.AccountID, limi
 	return list
 }
 
+func (p Person) hasNamesake(tx *profile.Tx) bool {
+	return slices.ContainsFunc(p.shapeKeys(tx), func(shape profile.Key) bool { return namesakes(tx, shape, p.Account, 1) != nil })
+}
+
 func retag(tx *profile.Tx, p Person) {
 	id, key := string(p.Account), tx.Blind(string(p.Account))
-	shared := slices.ContainsFunc(p.shapeKeys(tx), func(shape profile.Key) bool { return namesakes(tx, shape, p.Account, 1) != nil })
-	switch {
+	switch shared := p.hasNamesake(tx); {
 	case shared == tagged.Has(tx, key):
 		return
 	case shared:

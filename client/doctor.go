@@ -1,0 +1,51 @@
+package client
+
+import (
+	"cmp"
+	"context"
+	"time"
+
+	"github.com/godwit-im/godwit/client/internal/doctor"
+)
+
+// DoctorOptions shapes [Client.Doctor].
+type DoctorOptions struct {
+	// Repair rebuilds indexes and counts that are wrong, drops messages that no longer decrypt, and
+	// puts the key file and the files' permissions right. Without it nothing is changed.
+	Repair bool
+	// Timeout bounds the wait for the relay; 0 means 30 seconds. Reading the profile takes as long as it takes.
+	Timeout time.Duration
+}
+
+// Finding is the outcome of one of the doctor's checks. It holds no key, no person's name and no
+// word of a message, but may quote a relay's refusal.
+type Finding struct {
+	// Check is one of keys, profile, indexes, unread, clock, relay, route, certificates and outbox.
+	// More may be added.
+	Check string
+	// OK is set if nothing is wrong, or nothing any more.
+	OK bool
+	// Detail says what was found, and Advice what to do, if anything.
+	Detail, Advice string
+	// Repaired is set if something was wrong and has been put right.
+	Repaired bool
+}
+
+// Doctor examines the profile, record by record, and the account's standing on its relay. Chatting
+// goes on meanwhile. What is wrong is a finding, and not an error.
+func (c *Client) Doctor(ctx context.Context, options DoctorOptions) ([]Finding, error) {
+	return call(ctx, c, doctorOp, doctorParams{options.Repair, int64(cmp.Or(options.Timeout, 30*time.Second))})
+}
+
+type doctorParams struct {
+	Repair  bool
+	Timeout int64
+}
+
+var doctorOp = define("doctor", func(o *owner, ctx context.Context, p doctorParams) (list []Finding, err error) {
+	found, err := doctor.Examine(ctx, o.Engine, p.Repair, time.Duration(p.Timeout))
+	for _, finding := range found {
+		list = append(list, Finding(finding))
+	}
+	return list, err
+})

@@ -1,0 +1,181 @@
+// Package doctor examines a profile and its account's standing, and says what to do about each fault.
+//
+// What it says is meant to be pasted into a bug report. So it holds counts, dates, table names and
+// relay IDs, and never a key, a person's name or a word of a message.
+package doctor
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/godwit-im/godwit/client/internal/audit"
+	"github.com/godwit-im/godwit/client/internal/contacts"
+	"github.com/godwit-im/godwit/client/internal/engine"
+	"github.com/godwit-im/godwit/client/internal/history"
+	"github.com/godwit-im/godwit/client/internal/outbox"
+	"github.com/godwit-im/godwit/storage/profile"
+)
+
+// Finding is the outcome of one check. Package client documents it.
+type Finding struct {
+	Check          string
+	OK             bool
+	Detail, Advice string
+	Repaired       bool
+}
+
+const (
+	runRepair = "run the doctor with repair"
+	startOver = "make a backup if that still works, and restore it, or your last one, in a new profile"
+)
+
+func good(check, format string, args ...any) Finding {
+	return Finding{Check: check, OK: true, Detail: fmt.Sprintf(format, args...)}
+}
+
+func bad(check, advice, format string, args ...any) Finding {
+	return Finding{Check: check, Detail: fmt.Sprintf(format, args...), Advice: advice}
+}
+
+func count(n int, one, many string) string {
+	if n == 1 {
+		return "1 " + one
+	}
+	return fmt.Sprintf("%d %s", n, many)
+}
+
+// exam is one run of the doctor.
+type exam struct {
+	*engine.Engine
+	repair bool
+}
+
+// Examine runs every check. timeout bounds those that need the relay. Only the end of ctx is an error.
+func Examine(ctx context.Context, e *engine.Engine, repair bool, timeout time.Duration) ([]Finding, error) {
+	x := exam{e, repair}
+	findings := []Finding{
+		x.keys(), x.records(ctx),
+		x.derived(ctx, "indexes", "every message, chat, name and outbox entry is indexed", slices.Concat(history.IndexRules(), e.Contacts.Rules(), e.Outbox.Rules())),
+		x.derived(ctx, "unread", "the counts agree with the messages", history.UnreadRules()),
+	}
+	timed, cancel := context.WithTimeout(ctx, timeout)
+	defer cancel()
+	return append(append(findings, x.standing(timed)...), x.outbox()), ctx.Err()
+}
+
+// fixable is the finding for a fault that repair mends, or has mended.
+func (x exam) fixable(check, detail string) Finding {
+	if x.repair {
+		return Finding{Check: check, OK: true, Detail: detail + "; repaired", Repaired: true}
+	}
+	return bad(check, runRepair, "%s", detail)
+}
+
+func (x exam) keys() Finding {
+	const check = "keys"
+	sound, err := x.Store.CheckKeyFile(x.repair)
+	exposed, failure := x.Store.Exposed(x.repair)
+	switch {
+	case !sound && !x.repair:
+		return bad(check, runRepair+" now, before this Godwit stops", "the key file is missing or damaged, so the profile would not open again")
+	case errors.Join(err, failure) != nil:
+		return bad(check, "check the folder's owner and the free space", "%v", errors.Join(err, failure))
+	case !sound:
+		return x.fixable(check, "the key file was missing or damaged")
+	case exposed != nil:
+		return x.fixable(check, "other users of this computer have access to "+strings.Join(exposed, " and "))
+	}
+	return good(check, "guarded by %s", map[profile.Protection]string{
+		profile.ByPassphrase: "a passphrase", profile.ByKeyring: "the OS keyring", profile.ByFileMode: "the key file's permissions alone",
+	}[x.Store.Protection()])
+}
+
+// records finds what does not decrypt. Repair drops such a record if it is derived, and also a
+// message, which would keep its chat from opening and a backup from bringing it back.
+func (x exam) records(ctx context.Context) Finding {
+	const check = "profile"
+	byTable := map[string]int{}
+	var messages, lost int
+	total, err := x.Store.Verify(ctx, func(record profile.Unreadable) error {
+		switch byTable[record.Table]++; {
+		case history.HoldsMessages(record.Table):
+			messages++
+		case !history.Derived(record.Table) && !contacts.Derived(record.Table) && !outbox.Derived(record.Table):
+			lost++
+			return nil
+		}
+		if !x.repair {
+			return nil
+		}
+		return x.Store.Update(func(tx *profile.Tx) error {
+			history.Discard(tx, record)
+			return nil
+		})
+	})
+	var tables []string
+	for _, table := range slices.Sorted(maps.Keys(byTable)) {
+		tables = append(tables, fmt.Sprintf("%d in %+q", byTable[table], table))
+	}
+	detail := "unreadable records: " + strings.Join(tables, ", ")
+	switch {
+	case err != nil:
+		return bad(check, startOver, "%v", err)
+	case tables == nil:
+		return good(check, "all %d records decrypt, and the file is sound", total)
+	case lost > 0:
+		return bad(check, "put back a copy of the profile's folder, or recover with your last backup in a new profile", "%s", detail)
+	}
+	finding := x.fixable(check, detail)
+	if messages > 0 && x.repair {
+		finding.Advice = "restore a backup to get back the " + count(messages, "message that was", "messages that were") + " dropped"
+	} else if messages > 0 {
+		finding.Advice += ", which drops the unreadable messages; then restore a backup to get them back"
+	}
+	return finding
+}
+
+func (x exam) derived(ctx context.Context, check, sound string, rules []audit.Rule) Finding {
+	switch faults, err := audit.Run(ctx, x.Store, rules, x.repair); {
+	case errors.Is(err, profile.ErrDamaged):
+		return bad(check, "see to the profile first", "not checked, as %v", err)
+	case err != nil:
+		return bad(check, "check the free space, and try again", "not checked: %v", err)
+	case faults > 0:
+		return x.fixable(check, count(faults, "entry", "entries")+" wrong or missing")
+	}
+	return good(check, "%s", sound)
+}
+
+// stuckAfter is how long something may wait in the outbox before that is a finding.
+const stuckAfter = time.Hour
+
+func (x exam) outbox() Finding {
+	const check = "outbox"
+	list, err := profile.Read(x.Store, outbox.List)
+	var waiting, stuck, failed int
+	for _, e := range list {
+		switch {
+		case e.Quiet:
+		case e.State == outbox.Failed:
+			failed++
+		case x.Now().Sub(e.QueuedAt) > stuckAfter:
+			stuck++
+		default:
+			waiting++
+		}
+	}
+	switch {
+	case err != nil:
+		return bad(check, "see to the profile first", "not checked, as %v", err)
+	case failed+stuck > 0:
+		return bad(check, "the outbox gives each one's reason; retry or cancel them there", "%d failed, and %d waiting for over an hour", failed, stuck)
+	case waiting > 0:
+		return good(check, "%d on the way, and none stuck or failed", waiting)
+	}
+	return good(check, "nothing is waiting")
+}
