@@ -45,20 +45,28 @@ func AllMessages(tx *profile.Tx, after profile.Key) iter.Seq[Message] {
 // CountMessages counts the entries of all chats.
 func CountMessages(tx *profile.Tx) int { return messages.Len(tx) }
 
-// MergeChat takes a chat's summary from another profile, unless the chat has messages here. Its
-// counts stay this profile's, and so does its look if it has one. It reports whether the chat is new.
+// MergeChat takes a chat's summary from another profile, or only its later settings if the chat has
+// messages here. Its counts stay this profile's, and so does its look if it has one. It reports
+// whether the chat is new.
 func MergeChat(tx *profile.Tx, theirs Chat) bool {
 	ours, known := GetChat(tx, theirs.ID)
 	if !known {
 		PutChat(tx, theirs.ID, theirs.Kind, theirs.Look, theirs.ActiveAt)
 		ours, _ = GetChat(tx, theirs.ID)
 	} else if len(Page(tx, ours, nil, false, 1)) > 0 {
+		if MergePrefs(tx, theirs.ID, theirs.Prefs); theirs.Timer.Revision > ours.Timer.Revision {
+			ours, _ = GetChat(tx, theirs.ID)
+			ours.Timer = theirs.Timer
+			ours.save(tx)
+		}
 		return false
 	}
 	theirs.Kind, theirs.Look, theirs.Number, theirs.Activity = ours.Kind, ours.Look, ours.Number, ours.Activity
 	theirs.Unread, theirs.Mentions, theirs.Sent = 0, 0, ours.Sent
 	prefs := theirs.Prefs
-	theirs.Prefs = ours.Prefs
+	if theirs.Prefs = ours.Prefs; ours.Timer.Revision > theirs.Timer.Revision {
+		theirs.Timer = ours.Timer
+	}
 	theirs.save(tx)
 	MergePrefs(tx, theirs.ID, prefs)
 	return !known

@@ -17,7 +17,8 @@ var errUnwritable = fault.New(fault.Failed, "a record cannot be written as JSON"
 // Cursor is a place in the snapshot of one profile. It can be stored as JSON. The zero value is the start.
 type Cursor struct {
 	// Live is set by the caller if this device goes on to send its outbox to whoever merges the
-	// snapshot. Without it, messages that no relay has taken are carried as failed.
+	// snapshot. Without it, messages that no relay has taken are carried as failed, and those that are
+	// to disappear are left out.
 	Live bool `json:",omitzero"`
 	Progress
 	Section string      `json:",omitzero"`
@@ -95,16 +96,18 @@ func (at *Cursor) fillMessages(tx *profile.Tx, p *page) error {
 }
 
 // settle gives a message a send state that holds without this device's outbox. It reports false for
-// one that is to be left out, as it reaches the other profile in another way.
+// one that is to be left out.
 func settle(m *history.Message, live bool) bool {
 	state := outbox.State(m.State)
 	unsent := state == outbox.Queued || state == outbox.Submitting || state == outbox.SubmissionUnknown
 	switch {
 	case m.Waiting: // its module has it, still sealed
 		return false
-	case live:
+	case live: // what is queued arrives as a message, if it is ever sent
 		m.State, m.Reason, m.MayHaveArrived = "", "", false
 		return state != outbox.Queued && state != outbox.Failed && state != outbox.Canceled
+	case !m.ExpiresAt.IsZero(): // a file would keep it for ever
+		return false
 	case unsent:
 		m.State, m.Reason, m.MayHaveArrived = string(outbox.Failed), "it had not been sent when the backup was made", true
 	case state == outbox.RelayAccepted:
