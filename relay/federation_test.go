@@ -190,10 +190,7 @@ func TestVisitors(t *testing.T) {
 	c.refused("route_stale", "device.state.resolve", u.id())
 
 	u.ok("device.state.publish", u.account.State(u.device))
-	w.eventually("the removed device's session ends", func() bool {
-		_, err := c.Call("message.timeline.sync", nil)
-		return codeOf(err) == "unauthorized"
-	})
+	w.eventually("the removed device's session ends", c.ended)
 	home.Stop()
 	_, err = w.dial(host).SignIn(c.relayID, u.account, u.device)
 	same(w, "signing in while the home is down", codeOf(err), "temporarily_unavailable")

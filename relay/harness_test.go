@@ -180,6 +180,13 @@ func (c *conn) refused(code, method string, params object) object {
 	return refusal.Data
 }
 
+// ended reports whether the session is over: refused, or closed a moment later.
+func (c *conn) ended() bool {
+	_, err := c.Call("message.timeline.sync", nil)
+	_, answered := errors.AsType[*raw.Refusal](err)
+	return codeOf(err) == "unauthorized" || err != nil && !answered && c.Socket != nil
+}
+
 // notified waits for a notification, skipping others, and returns its parameters.
 func (c *conn) notified(method string) object {
 	c.w.Helper()

@@ -207,10 +207,7 @@ func TestOnlyTheHomeEndsAVisitorsSession(t *testing.T) {
 
 	active.Store(false)
 	hint(home)
-	w.eventually("the session ends", func() bool {
-		_, err := c.Call("message.timeline.sync", nil)
-		return codeOf(err) == "unauthorized"
-	})
+	w.eventually("the session ends", c.ended)
 	same(w, "the times that the home was asked", asked.Load(), 3)
 }
 

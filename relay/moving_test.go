@@ -222,8 +222,5 @@ func TestRecoveryEndsSessionsAtTheOldRelay(t *testing.T) {
 	m.bob.device = m.bob.account.NewDevice(year)
 	m.bob.moveTo(m.relay())
 	m.tellOld()
-	m.eventually("the lost device's session ends", func() bool {
-		_, err := lost.Call("message.timeline.sync", nil)
-		return codeOf(err) == "unauthorized"
-	})
+	m.eventually("the lost device's session ends", lost.ended)
 }

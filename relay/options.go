@@ -56,6 +56,9 @@ type Options struct {
 	VisitorsCreate bool
 	// Retention is how long messages are kept and delivered. The default is 30 days.
 	Retention time.Duration
+	// MaxUpload bounds one upload, UploadQuota an account's in a day, and
+	// UploadSpace all that are stored. They are in bytes; 0 means the default.
+	MaxUpload, UploadQuota, UploadSpace int64
 
 	// Network is fixed at the first start, by default to the open network.
 	Network protocol.Network

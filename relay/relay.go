@@ -137,12 +137,11 @@ func (r *Relay) assemble() error {
 	h.Network, h.ID = r.identity.Network, protocol.RelayIDOf(h.Key.Public())
 	h.Now, h.Log, h.Retention = cfg.Hooks.Now, cfg.Logger, cfg.Retention
 	h.API = api.New(api.Config{
-		Now: h.Now, Log: h.Log, WebSocket: !cfg.Hooks.NoWebSocket, PingInterval: limits.PingInterval, PingLate: limits.PingLate,
+		Now: h.Now, Log: h.Log, WebSocket: !cfg.Hooks.NoWebSocket, PingInterval: limits.PingInterval, PingLate: limits.PingInterval * 8 / 30,
 		AnonymousRate: limits.AnonymousRate, AccountRate: limits.AccountRate,
 	})
 	api.Handle(h.API, protocol.RelayDescriptor, api.Public, r.serveDescriptor)
 	api.Handle(h.API, protocol.RelayInfo, api.Public, r.serveInfo)
-	api.Handle(h.API, api.DevicePresence, api.DeviceSession, h.API.Presence)
 
 	r.mesh = mesh.New(h.Env, mesh.Config{
 		Self: r.descriptor, Registry: r.registry, Allow: cfg.allow, Deny: cfg.deny, Guard: cfg.Hooks.Guard,
@@ -159,13 +158,16 @@ func (r *Relay) assemble() error {
 	}
 	r.pins = pins.New(h.Env, r.mesh, r.routes, r.accounts, pinned)
 
-	h.MayCreate = r.accounts.MayCreate
-	h.Capabilities = []string{protocol.CapAdmission, protocol.CapIntroduce, protocol.CapDelivery, api.CapPresence}
+	h.MayCreate, h.RequireHome, h.MayMessage, h.Devices = r.accounts.MayCreate, r.accounts.RequireHome, r.accounts.MayMessage, r.accounts.Devices
+	h.HandlePeer, h.AskHome, h.Dial = r.mesh.HandleRaw, r.accounts.AskHome, r.mesh.Dial
+	h.MaxUpload, h.UploadQuota, h.UploadSpace = cfg.MaxUpload, cfg.UploadQuota, cfg.UploadSpace
+	h.Capabilities = []string{protocol.CapAdmission, protocol.CapIntroduce, protocol.CapDelivery}
 	h.Limits.MessageRetention = int64(cfg.Retention / time.Second)
 	h.Sweeps = []module.Sweep{r.mail.Sweep, r.purge}
 	for _, register := range modules {
 		register(h)
 	}
+	r.mail.Appended = h.Appended
 	if _, err := r.present(); err != nil {
 		return err
 	}

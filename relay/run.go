@@ -45,6 +45,9 @@ func (r *Relay) Run(ctx context.Context) error {
 			}
 		}
 	})
+	for _, work := range r.host.Workers {
+		workers.Go(func() { work(ctx) })
+	}
 	if r.control != nil {
 		workers.Go(func() { r.control.Serve(ctx, r.commands()) })
 	}

@@ -107,7 +107,7 @@ func TestSessionEnds(t *testing.T) {
 
 		gone := w.signIn(r, u.account, removed)
 		u.ok("device.state.publish", u.account.State(u.device, brief))
-		gone.refused("unauthorized", "device.state.resolve", u.id())
+		same(w, "the removed device's session has ended", gone.ended(), true)
 		c.ok("device.state.resolve", u.id())
 		w.pass(10 * time.Minute)
 		c.refused("unauthorized", "device.state.resolve", u.id())

@@ -4,9 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"errors"
-	"maps"
 	"net/url"
-	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -200,18 +198,13 @@ func TestSlowReader(t *testing.T) {
 	r.Stop()
 }
 
-func TestLateDeviceIsMaybeOfflineToItsOwnAccount(t *testing.T) {
+func TestRevokedConnectionIsClosed(t *testing.T) {
 	w := newWorld(t)
-	r := w.relay(limits(func(l *hooks.Limits) { l.PingInterval, l.PingLate = 3*time.Second, 100*time.Millisecond }))
-	u, other := w.user(r), w.user(r)
-	silent := u.account.NewDevice(year)
-	u.ok("device.state.publish", u.account.State(u.device, silent))
-	w.bareSignIn(r, u, silent)
-	presence := func(c *conn) object { return c.ok("godwit.device.presence", nil).Obj("devices") }
-	w.eventually("the device is late", func() bool {
-		seen := presence(u.conn)
-		return seen.Str(silent.ID) == "maybe_offline" && seen.Str(u.device.ID) == "online"
-	})
-	same(w, "what another account sees", slices.Collect(maps.Keys(presence(other.conn))), []string{other.device.ID})
-	w.eventually("the device is gone", func() bool { return presence(u.conn)[silent.ID] == nil })
+	r := w.relay()
+	u := w.user(r)
+	removed := u.account.NewDevice(year)
+	u.ok("device.state.publish", u.account.State(u.device, removed))
+	socket := w.bareSignIn(r, u, removed)
+	u.ok("device.state.publish", u.account.State(u.device))
+	same(w, "the close code", closeCode(socket), 1008)
 }

@@ -171,6 +171,21 @@ func (s *Service) MayCreate(r relaystore.Reader, id protocol.AccountID) error {
 	return s.RequireHome(r, id)
 }
 
+// MayMessage is [module.Host.MayMessage].
+func (s *Service) MayMessage(r relaystore.Reader, from, to protocol.AccountID, auth protocol.Authorization) error {
+	account, err := s.Home(r, to)
+	if err != nil || from == to {
+		return err
+	}
+	return s.Authorize(auth, from, to, account)
+}
+
+// Devices is [module.Host.Devices].
+func (s *Service) Devices(r relaystore.Reader, id protocol.AccountID) (protocol.Devices, error) {
+	account, err := s.Home(r, id)
+	return account.Current(s.Now()), err
+}
+
 // EverLivedHere reports whether this relay is or was the account's home.
 func EverLivedHere(r relaystore.Reader, id protocol.AccountID) (bool, error) {
 	_, found, err := accounts.Get(r, string(id))

@@ -7,9 +7,15 @@ import (
 
 	"github.com/godwit-im/godwit/protocol"
 	"github.com/godwit-im/godwit/relay/internal/mesh"
+	"github.com/godwit-im/godwit/relay/internal/module"
 	"github.com/godwit-im/godwit/relay/internal/peer"
 	"github.com/godwit-im/godwit/relay/internal/routes"
 )
+
+// AskHome is [module.Host.AskHome].
+func (s *Service) AskHome(ctx context.Context, account protocol.AccountID, method string, params protocol.Doc, local func() (protocol.Doc, error)) (protocol.Doc, error) {
+	return askHome(ctx, s, account, method, params, local, nil)
+}
 
 // askHome gets an answer from an account's home: from local if that is this
 // relay, else by relay RPC, and then it must pass check. If the home is silent
@@ -48,14 +54,18 @@ func callHome[R any](ctx context.Context, m *mesh.Mesh, home protocol.RelayID, m
 		switch {
 		case refusal == nil:
 			return none, mesh.Unreachable(err)
-		case refusal.Code == protocol.Unauthorized || refusal.Code == protocol.MethodNotFound:
-			// The client would take these to be about its own session and relay.
+		// The client would take these two to be about its own relay and session.
+		case refusal.Code == protocol.MethodNotFound:
+			return none, protocol.Errorf(protocol.BadGateway, "the account's relay has no such method").Because(module.ReasonUnsupported)
+		case refusal.Code == protocol.Unauthorized:
 			return none, protocol.Errorf(protocol.BadGateway, "the account's relay answered %s", refusal.Code)
 		}
 		return none, refusal
 	}
 	var answer R
-	if err = protocol.Decode(result, &answer); err == nil {
+	if doc, unread := any(&answer).(*protocol.Doc); unread {
+		*doc = protocol.Doc(result)
+	} else if err = protocol.Decode(result, &answer); err == nil {
 		err = check(answer)
 	}
 	if err != nil {

@@ -26,7 +26,7 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 	defer s.running.Done()
 
-	call := &Call{server: s, Origin: s.origin(r.Host), address: addressKey(r.RemoteAddr)}
+	call := &Call{server: s, Origin: s.origin(r.Host), address: s.address(r)}
 	if s.cfg.WebSocket && strings.TrimSuffix(r.URL.Path, "/") == protocol.BasePath && websocket.IsWebSocketUpgrade(r) {
 		if err := s.anonymous.Take(call.address); err != nil {
 			refuse(w, s.refusal("", err))
@@ -37,7 +37,11 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 	m := s.byRoute[route{r.Method, r.URL.Path}]
 	if m == nil {
-		refuse(w, errNoMethod)
+		if _, pattern := s.raw.Handler(r); pattern != "" {
+			s.raw.ServeHTTP(w, r)
+		} else {
+			refuse(w, errNoMethod)
+		}
 		return
 	}
 	switch result, err := s.callHTTP(w, r, m, call); {
@@ -52,9 +56,11 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 }
 
 func (s *Server) callHTTP(w http.ResponseWriter, r *http.Request, m *method, call *Call) (_ []byte, err error) {
-	if err := s.admit(m, call, s.sessions.find(r.Header.Values(protocol.SessionHeader), call.Origin)); err != nil {
+	sess := s.sessions.find(r.Header.Values(protocol.SessionHeader), call.Origin)
+	if err := s.admit(m, call, sess); err != nil {
 		return nil, err
 	}
+	s.report(sess, "", Heard)
 	if r.Method == http.MethodGet {
 		call.Params, call.Query, err = decodeQuery(r.URL.RawQuery, m.query)
 	} else {
@@ -125,6 +131,8 @@ func (s *Server) origin(host string) string {
 	}
 	return origins[0]
 }
+
+func (s *Server) address(r *http.Request) string { return addressKey(r.RemoteAddr) }
 
 // addressKey counts an IPv6 /64 as one address, as one machine usually has it.
 func addressKey(remote string) string {

@@ -3,8 +3,10 @@ package api
 import (
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/go-json-experiment/json"
+	"github.com/gorilla/websocket"
 
 	"github.com/godwit-im/godwit/protocol"
 	"github.com/godwit-im/godwit/storage/relaystore"
@@ -66,6 +68,11 @@ func (s *Server) dispatch(w relaystore.Wakeup) error {
 		for _, sess := range s.deviceSessions(protocol.AccountID(topic.ID)) {
 			if slices.Contains(devices, sess.Device) {
 				sess.revoked.Store(true)
+			}
+		}
+		for _, c := range s.hub.members(topic) {
+			if c.session.Load().revoked.Load() {
+				time.AfterFunc(revokedGrace, func() { c.dismiss(websocket.ClosePolicyViolation, "the session was revoked") })
 			}
 		}
 		return err

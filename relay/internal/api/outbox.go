@@ -12,6 +12,8 @@ import (
 const (
 	writeTimeout = 30 * time.Second
 	closeTimeout = time.Second
+	// revokedGrace lets a revoked session's requests be answered before it is closed.
+	revokedGrace = time.Second
 	// maxWaiting bounds a connection's unwritten notifications. A client that
 	// falls further behind is cut off, and catches up when it connects again.
 	maxWaiting = 4096
@@ -103,18 +105,31 @@ func (c *conn) schedulePing() {
 // tick ends a connection that has not answered the last ping, or that has been
 // idle since then without a session. Any other it pings again.
 func (c *conn) tick() {
-	heard, asked := c.pinged.Swap(new(time.Now())) == nil, c.asked.Swap(false)
+	ping := new(time.Now())
+	heard, asked := c.pinged.Swap(ping) == nil, c.asked.Swap(false)
 	switch {
 	case !heard && len(c.slots) < maxInFlight: // with every slot taken, nothing is read
 		c.cut()
 	case !asked && len(c.slots) == 0 && !c.session.Load().valid(c.server.cfg.Now()):
-		c.sendClose(websocket.ClosePolicyViolation, "idle without a session")
-		_ = c.ws.NetConn().SetReadDeadline(time.Now().Add(closeTimeout))
+		c.dismiss(websocket.ClosePolicyViolation, "idle without a session")
 	case c.ws.WriteControl(websocket.PingMessage, nil, time.Now().Add(writeTimeout)) != nil:
 		c.cut()
 	default:
 		c.schedulePing()
+		time.AfterFunc(c.server.cfg.PingLate, func() {
+			c.mu.Lock()
+			defer c.mu.Unlock()
+			if !c.closed && c.pinged.Load() == ping {
+				c.report(Late)
+			}
+		})
 	}
+}
+
+// dismiss closes the connection from outside its reader.
+func (c *conn) dismiss(code int, reason string) {
+	c.sendClose(code, reason)
+	_ = c.ws.NetConn().SetReadDeadline(time.Now().Add(closeTimeout))
 }
 
 func (c *conn) sendClose(code int, reason string) {

@@ -1,41 +1,38 @@
 package api
 
-import (
-	"context"
-	"time"
+import "github.com/godwit-im/godwit/protocol"
 
-	"github.com/godwit-im/godwit/protocol"
-)
-
-// CapPresence announces [DevicePresence].
-const CapPresence = "godwit.presence.v1"
-
-// DevicePresence tells a device which devices of its own account are connected.
-var DevicePresence = protocol.Method{Name: "godwit.device.presence", Verb: "GET"}
-
-// Presence is the result of [DevicePresence]. A device without a WebSocket
-// connection is left out.
-type Presence struct {
-	Devices map[protocol.DeviceID]string `json:"devices"`
-}
+// Liveness is what a [Presence] says.
+type Liveness int
 
 const (
-	online       = "online"
-	maybeOffline = "maybe_offline" // each of its connections is late with a pong
+	// Heard comes at a sign-in, at each pong and at each HTTPS request.
+	Heard Liveness = iota
+	// Late says that a ping has gone unanswered for [Config.PingLate].
+	Late
+	// Gone says that the connection has ended.
+	Gone
 )
 
-// Presence serves [DevicePresence].
-func (s *Server) Presence(_ context.Context, call *Call, _ protocol.None) (Presence, error) {
-	devices := map[protocol.DeviceID]string{}
-	for _, c := range s.hub.members(AccountTopic(call.Account)) {
-		sess, pinged := c.session.Load(), c.pinged.Load()
-		switch {
-		case !sess.valid(s.cfg.Now()):
-		case pinged == nil || time.Since(*pinged) < s.cfg.PingLate:
-			devices[sess.Device] = online
-		case devices[sess.Device] != online:
-			devices[sess.Device] = maybeOffline
-		}
-	}
-	return Presence{devices}, nil
+// Presence is news of a home account's device that is served by this process.
+type Presence struct {
+	Account protocol.AccountID
+	Device  protocol.DeviceID
+	// Connection is random for each WebSocket connection, and empty over HTTPS.
+	Connection string
+	State      Liveness
 }
+
+// OnPresence adds a listener before the server serves. It must never block.
+func (s *Server) OnPresence(fn func(Presence)) { s.onPresence = append(s.onPresence, fn) }
+
+func (s *Server) report(sess *session, connection string, state Liveness) {
+	if sess == nil || sess.Mode != protocol.DeviceMode || !sess.Resident || state != Gone && !sess.valid(s.cfg.Now()) {
+		return
+	}
+	for _, fn := range s.onPresence {
+		fn(Presence{sess.Account, sess.Device, connection, state})
+	}
+}
+
+func (c *conn) report(state Liveness) { c.server.report(c.session.Load(), c.id, state) }

@@ -7,6 +7,7 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"net/http"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -33,11 +34,13 @@ type Config struct {
 
 // Server is an [http.Handler]. Methods are registered before it serves.
 type Server struct {
-	cfg     Config
-	byName  map[string][]*method // several if a method has forms
-	byRoute map[route]*method
-	forms   map[string]func(protocol.Doc) protocol.Method
-	origins atomic.Pointer[[]string]
+	cfg        Config
+	byName     map[string][]*method // several if a method has forms
+	byRoute    map[route]*method
+	forms      map[string]func(protocol.Doc) protocol.Method
+	raw        http.ServeMux
+	onPresence []func(Presence)
+	origins    atomic.Pointer[[]string]
 
 	anonymous, signedIn *limiter.Limiter
 	sessions            *sessions

@@ -29,9 +29,9 @@ var upgrader = websocket.Upgrader{
 
 // conn is a WebSocket connection. When idle it has one goroutine, its reader.
 type conn struct {
-	server          *Server
-	ws              *websocket.Conn
-	origin, address string
+	server              *Server
+	ws                  *websocket.Conn
+	id, origin, address string
 
 	session     atomic.Pointer[session]
 	binding     sync.Mutex
@@ -55,7 +55,7 @@ func (s *Server) upgrade(w http.ResponseWriter, r *http.Request, call *Call) {
 		return // Upgrade has answered
 	}
 	c := &conn{
-		server: s, ws: ws, origin: call.Origin, address: call.address,
+		server: s, ws: ws, id: protocol.Random(12).String(), origin: call.Origin, address: call.address,
 		topics: map[Topic]struct{}{}, slots: make(chan struct{}, maxInFlight),
 	}
 	s.mu.Lock()
@@ -65,6 +65,7 @@ func (s *Server) upgrade(w http.ResponseWriter, r *http.Request, call *Call) {
 	s.running.Go(func() {
 		c.serve()
 		s.hub.leave(c)
+		c.report(Gone)
 		s.mu.Lock()
 		delete(s.conns, c)
 		s.mu.Unlock()
@@ -76,6 +77,7 @@ func (c *conn) serve() {
 	c.asked.Store(true)
 	c.ws.SetPongHandler(func(string) error {
 		c.pinged.Store(nil)
+		c.report(Heard)
 		return nil
 	})
 	c.schedulePing()
@@ -140,6 +142,7 @@ func (c *conn) answer(ctx context.Context, frame []byte) {
 		c.write(protocol.ResultFrame(req.ID, result))
 	}
 	if call.bound {
+		c.report(Heard)
 		c.hold(false) // notifications follow the answer to the sign-in
 	}
 }

@@ -47,7 +47,7 @@ type Limits struct {
 	// MaxPins bounds the contacts and hosts that one account introduces.
 	MaxPins int
 
-	PingInterval, PingLate, SweepInterval, AddressInterval time.Duration
+	PingInterval, SweepInterval, AddressInterval time.Duration
 }
 
 // DefaultLimits are set well above real use.
@@ -64,7 +64,6 @@ func DefaultLimits() Limits {
 		MaxStrangerRoutes: 250_000,
 		MaxPins:           5000,
 		PingInterval:      30 * time.Second,
-		PingLate:          8 * time.Second,
 		SweepInterval:     time.Minute,
 		AddressInterval:   15 * time.Second,
 	}

@@ -29,6 +29,9 @@ const (
 // Service is safe for concurrent use.
 type Service struct {
 	module.Env
+	// Appended is set before the relay serves.
+	Appended []module.Appended
+
 	quotas   Quotas
 	mesh     *mesh.Mesh
 	routes   *routes.Table

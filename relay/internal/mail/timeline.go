@@ -3,6 +3,7 @@ package mail
 import (
 	"context"
 	"errors"
+	"maps"
 	"slices"
 	"time"
 
@@ -39,6 +40,8 @@ type entry struct {
 	// Boxes has only the devices that were current at acceptance.
 	Boxes    map[protocol.DeviceID]jsontext.Value `json:"boxes"`
 	Envelope jsontext.Value                       `json:"envelope"`
+
+	from protocol.AccountID
 }
 
 // newEntry takes the boxes as they were sent, unknown fields included, and
@@ -46,7 +49,7 @@ type entry struct {
 func newEntry(e protocol.Envelope, signer protocol.Certificate, boxes []protocol.KeyBox, raw protocol.Doc, devices protocol.Devices) (entry, error) {
 	en := entry{
 		Sender: e.FromDevice, Signer: jsontext.Value(signer.JSON()), Envelope: jsontext.Value(e.JSON()),
-		Boxes: map[protocol.DeviceID]jsontext.Value{},
+		from: e.From, Boxes: map[protocol.DeviceID]jsontext.Value{},
 	}
 	for i, box := range slices.Collect(raw.Elements()) {
 		if len(box) > maxBoxSize {
@@ -81,6 +84,11 @@ func (s *Service) append(tx relaystore.Tx, account protocol.AccountID, en entry,
 	}
 	head, err := tx.Append(timeline(account), relaystore.Entry{Expires: now.Add(s.Retention), Value: value})
 	api.Notify(tx, api.Notice{Topic: api.AccountTopic(account), Method: protocol.NotifyTimeline, Params: protocol.MustEncode(protocol.Head{Head: head})})
+	for _, fn := range s.Appended {
+		if err == nil {
+			err = fn(tx, account, en.from, slices.Sorted(maps.Keys(en.Boxes)))
+		}
+	}
 	return err
 }
 

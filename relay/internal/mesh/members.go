@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"math/rand/v2"
+	"net"
 	"net/http"
 	"net/url"
 	"slices"
@@ -125,7 +126,7 @@ func (m *Mesh) locate(ctx context.Context, id protocol.RelayID) (d protocol.Desc
 	if endpoints = slices.Compact(endpoints); len(endpoints) == 0 || m.cfg.PinnedOnly && !pinned {
 		return d, errNoAddress
 	}
-	own := m.cfg.Guard.ClassOf(ctx, Hosts(m.cfg.Self().HTTPS())...)
+	own := m.class(ctx)
 	ctx, cancel := context.WithTimeout(ctx, fetchTimeout)
 	defer cancel()
 	got, err := addrguard.First(ctx, endpoints, func(ctx context.Context, endpoint string) (fetched, error) {
@@ -170,6 +171,15 @@ func (m *Mesh) fetch(ctx context.Context, id protocol.RelayID, endpoint string, 
 		return protocol.Descriptor{}, relaytls.ErrWrongRelay
 	}
 	return d, m.verify(ctx, d)
+}
+
+func (m *Mesh) class(ctx context.Context) addrguard.Class {
+	return m.cfg.Guard.ClassOf(ctx, Hosts(m.cfg.Self().HTTPS())...)
+}
+
+// Dial is [module.Host.Dial].
+func (m *Mesh) Dial(ctx context.Context, network, address string) (net.Conn, error) {
+	return m.cfg.Guard.Dialer(addrguard.PolicyFor(m.class(ctx), true))(ctx, network, address)
 }
 
 // Hosts returns the host names of HTTPS endpoints.

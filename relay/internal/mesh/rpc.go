@@ -33,6 +33,14 @@ func Handle[P, R any](m *Mesh, method string, fn func(context.Context, Call, P) 
 	m.methods[method] = adapt(fn)
 }
 
+// HandleRaw is [module.Host.HandlePeer].
+func (m *Mesh) HandleRaw(method string, fn func(context.Context, protocol.RelayID, protocol.Doc) (protocol.Doc, error)) {
+	m.methods[method] = func(ctx context.Context, call Call) (jsontext.Value, error) {
+		result, err := fn(ctx, call.From, call.Params)
+		return jsontext.Value(result), err
+	}
+}
+
 // Listen registers a relay RPC notification.
 func Listen[P any](m *Mesh, method string, fn func(context.Context, Call, P) error) {
 	m.notifications[method] = adapt(func(ctx context.Context, call Call, params P) (protocol.None, error) {

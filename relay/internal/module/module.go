@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/godwit-im/godwit/crypto/neo"
+	"github.com/godwit-im/godwit/internal/addrguard"
 	"github.com/godwit-im/godwit/protocol"
 	"github.com/godwit-im/godwit/relay/internal/api"
 	"github.com/godwit-im/godwit/storage/relaystore"
@@ -42,7 +43,31 @@ type Host struct {
 	// MayCreate refuses, with forbidden and [protocol.ReasonNotHome], an account
 	// that may not create a group or a channel here.
 	MayCreate func(relaystore.Reader, protocol.AccountID) error
+	// RequireHome refuses, in the same way, an account that does not live here.
+	RequireHome func(relaystore.Reader, protocol.AccountID) error
+	// MayMessage refuses a sender whose credential, or lack of one, does not let
+	// it reach to, and refuses with a routing error if to does not live here.
+	MayMessage func(r relaystore.Reader, from, to protocol.AccountID, auth protocol.Authorization) error
+	// Devices returns the current devices of an account that lives here, or a
+	// routing error. Their certificates have their fields but not their JSON.
+	Devices func(relaystore.Reader, protocol.AccountID) (protocol.Devices, error)
+	// HandlePeer registers a relay-to-relay method. The caller's relay is
+	// authenticated and rate-limited, and params is canonical.
+	HandlePeer func(method string, fn func(ctx context.Context, from protocol.RelayID, params protocol.Doc) (protocol.Doc, error))
+	// AskHome calls such a method on an account's home, and follows a move. If
+	// that is this relay it runs local instead. The answer is not verified. A home
+	// without the method gives bad_gateway with [ReasonUnsupported].
+	AskHome func(ctx context.Context, account protocol.AccountID, method string, params protocol.Doc, local func() (protocol.Doc, error)) (protocol.Doc, error)
+	// Dial connects to an address that a home account gave, under the address policy.
+	Dial addrguard.DialFunc
+	// The operator's limits in bytes, or 0 for the defaults: one upload, an
+	// account's in a day, and all that are stored.
+	MaxUpload, UploadQuota, UploadSpace int64
 
+	// Workers run in every process until the relay stops. Append to them.
+	Workers []func(context.Context)
+	// Appended is told of each timeline entry inside its transaction. Append to it.
+	Appended []Appended
 	// Capabilities go into the descriptor. Append to them.
 	Capabilities []string
 	// Limits go into relay.info. Set your own.
@@ -53,6 +78,13 @@ type Host struct {
 	// visitor's device that its home confirms to be inactive. Append to it.
 	DeviceEnded []DeviceEnded
 }
+
+// ReasonUnsupported marks the bad_gateway of a relay that lacks the method asked for.
+const ReasonUnsupported protocol.Reason = "unsupported"
+
+// Appended learns of a message from one account in the timeline of another, or of
+// itself, which the devices can read.
+type Appended func(tx relaystore.Tx, account, from protocol.AccountID, devices []protocol.DeviceID) error
 
 // DeviceEnded runs after the commit, outside any transaction. It is called again
 // if it fails or the relay stops first, so it must be idempotent.
