@@ -109,6 +109,5 @@ func (a *app) export() *cobra.Command {
 		}
 		return nil
 	}
-	cmd.ValidArgsFunction = a.completeChat
 	return cmd
 }

@@ -8,7 +8,6 @@ import (
 
 	"github.com/godwit-im/godwit/client"
 	"github.com/godwit-im/godwit/cmd/godwit/internal/output"
-	"github.com/godwit-im/godwit/protocol"
 )
 
 const publicNote = "Channels are public: posts are signed, but not encrypted."
@@ -18,7 +17,9 @@ func (a *app) channel() *cobra.Command {
 "send", "read" and "chats" treat a channel like any other chat.`,
 		"godwit channel create news\ngodwit channel link news\ngodwit send news 'Version 2 is out'",
 		a.channelCreate(), a.channelLink(), a.channelFollow(), a.channelUnfollow(), a.channelInfo(), a.channelSet(),
-		a.channelOlder(), a.postEdit(), a.postDelete(), a.postReport(),
+		a.channelOlder(), a.postReport(),
+		a.edit("channel", "Replace the text of a post, which is public. For the owner and moderators."),
+		a.delete("channel", "Remove a post from the host and from its followers."),
 		a.channelModerators(),
 		a.setModerator("promote", true, "Let someone post, and edit or delete any post."),
 		a.setModerator("demote", false, "Make a moderator a reader again."),
@@ -166,20 +167,18 @@ func (a *app) channelModerators() *cobra.Command {
 
 func (a *app) setModerator(verb string, moderator bool, help string) *cobra.Command {
 	return define(verb+" CHAT WHO", help+"\n\nWHO is a contact, or any account's ID.", fmt.Sprintf("godwit channel %s news Bob", verb),
-		a.withHosted(client.Channel, func(ctx context.Context, c *client.Client, id string, args []string) (err error) {
-			account := args[1]
-			if new(protocol.AccountID).UnmarshalText([]byte(account)) != nil {
-				if account, err = findPerson(ctx, c, account); err != nil {
-					return err
-				}
+		a.withHosted(client.Channel, func(ctx context.Context, c *client.Client, id string, args []string) error {
+			account, err := findAccount(ctx, c, args[1])
+			if err != nil {
+				return err
 			}
 			if err := c.SetChannelModerator(ctx, id, account, moderator); err != nil {
 				return err
 			}
 			a.out.Resultf(struct {
-				chatRecord
+				idRecord
 				personRecord
-			}{chatRecord{id}, personRecord{account}}, "%s is %sa moderator.", args[1], when(!moderator, "not "))
+			}{idRecord{id}, personRecord{account}}, "%s is %sa moderator.", args[1], when(!moderator, "not "))
 			return nil
 		}))
 }

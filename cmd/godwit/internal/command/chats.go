@@ -3,7 +3,7 @@ package command
 import (
 	"context"
 	"fmt"
-	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -27,6 +27,26 @@ func (a *app) withChat(do targeted) func(*cobra.Command, []string) error {
 	})
 }
 
+type chatRecord struct {
+	ID             string          `json:"id"`
+	Kind           client.ChatKind `json:"kind"`
+	Name           string          `json:"name"`
+	Unread         int             `json:"unread"`
+	Mentioned      bool            `json:"mentioned,omitzero"`
+	Self           bool            `json:"self,omitzero"`
+	ReadOnly       bool            `json:"read_only,omitzero"`
+	Note           string          `json:"note,omitzero"`
+	Muted          bool            `json:"muted,omitzero"`
+	Pinned         bool            `json:"pinned,omitzero"`
+	Archived       bool            `json:"archived,omitzero"`
+	DisappearAfter int64           `json:"disappear_after,omitzero"`
+	ForwardSecret  bool            `json:"forward_secret,omitzero"`
+}
+
+func newChatRecord(c client.Chat) chatRecord {
+	return chatRecord{c.ID, c.Kind, c.Name, c.Unread, c.Mentioned, c.Self, c.ReadOnly, c.Note, c.Muted, c.Pinned, c.Archived, c.DisappearAfter, c.ForwardSecret}
+}
+
 func (a *app) chats() *cobra.Command {
 	var unread bool
 	kind := choice{allowed: []string{string(client.Direct), string(client.Group), string(client.Channel)}}
@@ -36,25 +56,18 @@ func (a *app) chats() *cobra.Command {
 			if err != nil {
 				return err
 			}
+			slices.SortStableFunc(chats, func(a, b client.Chat) int { return b.ActiveAt.Compare(a.ActiveAt) }) // pinned or not
 			var rows []output.Row
 			for _, chat := range chats {
 				if unread && chat.Unread == 0 || kind.value != "" && string(chat.Kind) != kind.value {
 					continue
 				}
 				rows = append(rows, output.Row{
-					Record: struct {
-						ID        string          `json:"id"`
-						Kind      client.ChatKind `json:"kind"`
-						Name      string          `json:"name"`
-						Unread    int             `json:"unread"`
-						Mentioned bool            `json:"mentioned,omitzero"`
-						Self      bool            `json:"self,omitzero"`
-						ReadOnly  bool            `json:"read_only,omitzero"`
-						Note      string          `json:"note,omitzero"`
-					}{chat.ID, chat.Kind, chat.Name, chat.Unread, chat.Mentioned, chat.Self, chat.ReadOnly, chat.Note},
+					Record: newChatRecord(chat),
 					Cells: []string{
 						chat.ID, string(chat.Kind),
 						when(chat.Unread > 0, fmt.Sprintf("%d unread", chat.Unread)) + when(chat.Mentioned, " @"),
+						strings.TrimSpace(when(chat.Pinned, "pinned ") + when(chat.Muted, "muted ") + when(chat.Archived, "archived")),
 						chat.Name, chat.Note,
 					},
 				})
@@ -87,38 +100,3 @@ It reads what is stored and uses no network, so it suits a status bar.`,
 			return nil
 		}))
 }
-
-// completeChat offers chat names to the shell. It never asks for a passphrase.
-func (a *app) completeChat(cmd *cobra.Command, args []string, typed string) (names []string, _ cobra.ShellCompDirective) {
-	a.readEnvironment()
-	profile, err := a.profile()
-	if err != nil || len(args) > 0 {
-		return nil, cobra.ShellCompDirectiveNoFileComp
-	}
-	options := a.options(profile, offline)
-	if a.passphrase.File != "" {
-		options.Passphrase = func() (string, error) { return a.passphrase.New(cmd.Context()) }
-	}
-	c, err := client.Open(cmd.Context(), options)
-	if err != nil {
-		return nil, cobra.ShellCompDirectiveNoFileComp
-	}
-	defer a.close(c)
-	chats, _ := c.Chats(cmd.Context(), 0)
-	for _, chat := range chats {
-		name := chat.Name
-		if chat.Self {
-			name = "self"
-		} else if !shellSafe.MatchString(name) {
-			name = chat.ID
-		}
-		if strings.HasPrefix(strings.ToLower(name), strings.ToLower(typed)) {
-			names = append(names, name)
-		}
-	}
-	return names, cobra.ShellCompDirectiveNoFileComp
-}
-
-// shellSafe matches the names that may be offered. Other people choose them, and a completion
-// script may expand what it is given.
-var shellSafe = regexp.MustCompile(`^[\pL\pN][\pL\pN\pM ._-]*$`)

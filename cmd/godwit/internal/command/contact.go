@@ -2,11 +2,13 @@ package command
 
 import (
 	"context"
+	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/godwit-im/godwit/client"
 	"github.com/godwit-im/godwit/cmd/godwit/internal/output"
+	"github.com/godwit-im/godwit/protocol"
 )
 
 func (a *app) contact() *cobra.Command {
@@ -55,6 +57,17 @@ func (a *app) withPerson(do targeted) func(*cobra.Command, []string) error {
 func findPerson(ctx context.Context, c *client.Client, name string) (string, error) {
 	account, err := c.FindPerson(ctx, name)
 	return account, output.WithHint(err, client.CodeNotFound, "see `godwit contact list` and `godwit contact requests`; `godwit sync` fetches new requests")
+}
+
+// findAccount is findPerson, but also takes "self" and the ID of a stranger.
+func findAccount(ctx context.Context, c *client.Client, name string) (string, error) {
+	if strings.EqualFold(name, "self") {
+		return c.FindChat(ctx, name)
+	}
+	if new(protocol.AccountID).UnmarshalText([]byte(name)) == nil {
+		return name, nil
+	}
+	return findPerson(ctx, c, name)
 }
 
 func (a *app) contactList() *cobra.Command {

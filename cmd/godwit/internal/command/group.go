@@ -148,7 +148,7 @@ func (a *app) groupNickname() *cobra.Command {
 			if err := c.SetGroupNickname(ctx, id, args[1]); err != nil {
 				return err
 			}
-			a.out.Result(chatRecord{id}, "Changed your nickname.")
+			a.out.Result(idRecord{id}, "Changed your nickname.")
 			return a.flush(context.WithoutCancel(ctx), c)
 		}))
 }
@@ -218,9 +218,9 @@ func (a *app) onMember(action client.GroupAction, done, help string) *cobra.Comm
 				return err
 			}
 			a.out.Resultf(struct {
-				chatRecord
+				idRecord
 				personRecord
-			}{chatRecord{id}, personRecord{account}}, "%s %s.", done, args[1])
+			}{idRecord{id}, personRecord{account}}, "%s %s.", done, args[1])
 			return nil
 		}))
 }

@@ -83,7 +83,7 @@ func (a *app) groupRevoke() *cobra.Command {
 			if err := c.RevokeGroupInvite(ctx, id, args[1]); err != nil {
 				return err
 			}
-			a.out.Result(chatRecord{id}, "Revoked the invite.")
+			a.out.Result(idRecord{id}, "Revoked the invite.")
 			return nil
 		})))
 }
@@ -180,7 +180,7 @@ func (a *app) groupDecline() *cobra.Command {
 				err = c.Dismiss(ctx, invitation.ID)
 			}
 			if err == nil {
-				a.out.Resultf(chatRecord{invitation.Group}, "Declined %s.", invitation.GroupName)
+				a.out.Resultf(idRecord{invitation.Group}, "Declined %s.", invitation.GroupName)
 			}
 			return err
 		}))

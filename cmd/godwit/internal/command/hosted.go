@@ -10,7 +10,7 @@ import (
 	"github.com/godwit-im/godwit/cmd/godwit/internal/input"
 )
 
-type chatRecord struct {
+type idRecord struct {
 	ID string `json:"id"`
 }
 
@@ -41,7 +41,7 @@ func (a *app) onHosted(kind client.ChatKind, verb, done, help string, do func(*c
 			if err := do(c, ctx, id); err != nil {
 				return err
 			}
-			a.out.Resultf(chatRecord{id}, "%s %s.", done, args[0])
+			a.out.Resultf(idRecord{id}, "%s %s.", done, args[0])
 			return nil
 		}))
 }

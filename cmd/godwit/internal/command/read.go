@@ -10,8 +10,11 @@ import (
 	"github.com/godwit-im/godwit/cmd/godwit/internal/output"
 )
 
+// pageSize is the most messages to ask the engine for at once.
+const pageSize = 200
+
 func (a *app) read() *cobra.Command {
-	var limit int
+	var limit positive = 50
 	var mark, ids bool
 	cmd := define("read CHAT", `Print the last messages of a chat, oldest first.
 
@@ -19,7 +22,7 @@ It shows what is stored; "godwit sync" fetches. Lines that start with "--" after
 the time are notices from Godwit. They do not count, and are not in the JSON.`,
 		"godwit sync && godwit read Bob --mark\ngodwit read self --limit 5 --json",
 		a.withChat(func(ctx context.Context, c *client.Client, chat string, _ []string) error {
-			entries, err := lastMessages(ctx, c, chat, limit)
+			entries, err := lastMessages(ctx, c, chat, int(limit))
 			if err != nil {
 				return err
 			}
@@ -39,22 +42,14 @@ the time are notices from Godwit. They do not count, and are not in the JSON.`,
 			}
 			return c.MarkRead(ctx, entries[len(entries)-1].ID)
 		}))
-	cmd.PreRunE = func(cmd *cobra.Command, _ []string) error {
-		if limit < 1 {
-			return usage(cmd, "--limit must be at least 1")
-		}
-		return nil
-	}
-	cmd.Flags().IntVar(&limit, "limit", 50, "show the last `N` messages")
+	cmd.Flags().Var(&limit, "limit", "show this many messages")
 	cmd.Flags().BoolVar(&mark, "mark", false, "mark the chat as read, up to the last message shown")
 	cmd.Flags().BoolVar(&ids, "ids", false, "start each message with its ID, as --reply takes it")
-	cmd.ValidArgsFunction = a.completeChat
 	return cmd
 }
 
 // lastMessages returns a chat's last n messages and the notices among them, oldest first.
 func lastMessages(ctx context.Context, c *client.Client, chat string, n int) ([]client.Message, error) {
-	const pageSize = 200
 	var entries []client.Message
 	for before := ""; n > 0; {
 		want := min(n, pageSize)

@@ -45,12 +45,8 @@ func (a *app) contactAccept() *cobra.Command {
 }
 
 // printAdded waits for the request or the answer, if there is one to send.
-func (a *app) printAdded(ctx context.Context, c *client.Client, added client.Added, wait waitFlag) (err error) {
-	// With nothing to send, all that they need has reached them before.
-	receipt := client.Receipt{State: client.TargetAccepted}
-	if added.Sent != "" {
-		receipt, err = wait.on(ctx, c, added.Sent)
-	}
+func (a *app) printAdded(ctx context.Context, c *client.Client, added client.Added, wait waitFlag) error {
+	receipt, err := wait.ifSent(ctx, c, added.Sent)
 	summary := "Asked " + added.Name + " to be your contact"
 	if added.Contact {
 		summary = added.Name + " is your contact"

@@ -53,7 +53,6 @@ tail -f app.log | godwit send ops --lines`,
 	cmd.Flags().StringVar(&message.ReplyTo, "reply", "", "answer the message with this `ID`")
 	cmd.Flags().BoolVar(&message.Markdown, "markdown", false, "mark the text as Markdown")
 	cmd.Flags().BoolVar(&lines, "lines", false, "send each line of standard input as a message")
-	cmd.ValidArgsFunction = a.completeChat
 	return cmd
 }
 

@@ -2,7 +2,6 @@ package command
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -46,7 +45,7 @@ func checkArgs(cmd *cobra.Command, args []string) error {
 		return unknownCommand(cmd, args[0])
 	case len(args) > len(names) && len(names) == 0:
 		return usage(cmd, "%s takes no arguments", cmd.Name())
-	case len(args) > len(names):
+	case len(args) > len(names) && !strings.HasSuffix(cmd.Use, "..."):
 		return usage(cmd, "too many arguments for %s; put quotes around text that has spaces", cmd.Use)
 	case len(args) < len(names) && !strings.HasPrefix(names[len(args)], "["):
 		return usage(cmd, "%s is missing from %s", names[len(args)], cmd.Use)
@@ -119,21 +118,3 @@ func addHelp(root *cobra.Command) {
 		shell.Example, shell.Args = "  "+shell.CommandPath()+" > godwit-completion", checkArgs
 	}
 }
-
-// choice is a flag's value that is one of a few words, in any letter case.
-type choice struct {
-	value   string
-	allowed []string
-}
-
-func (c *choice) Set(text string) error {
-	text = strings.ToLower(strings.TrimSpace(text))
-	if !slices.Contains(c.allowed, text) {
-		return fmt.Errorf("it is one of %s", strings.Join(c.allowed, ", "))
-	}
-	c.value = text
-	return nil
-}
-
-func (c *choice) String() string { return c.value }
-func (c *choice) Type() string   { return strings.Join(c.allowed, "|") }

@@ -36,6 +36,14 @@ func (w waitFlag) on(ctx context.Context, c *client.Client, id string) (client.R
 	return receipt, &client.Error{Code: client.CodeUnfinished, Message: "it is stored, but could not be followed: " + output.Explain(err).Message}
 }
 
+// ifSent is on for a call that may have had nothing to send, in which case nothing is outstanding.
+func (w waitFlag) ifSent(ctx context.Context, c *client.Client, id string) (client.Receipt, error) {
+	if id == "" {
+		return client.Receipt{State: client.TargetAccepted}, nil
+	}
+	return w.on(ctx, c, id)
+}
+
 // sentRecord is one line even when the wait fails, so that a script gets the ID with the error.
 type sentRecord struct {
 	ID   string `json:"id"`

@@ -28,15 +28,33 @@ type Message struct {
 	Markdown       bool         `json:"markdown,omitzero"`
 	Edited         bool         `json:"edited,omitzero"`
 	Waiting        bool         `json:"waiting,omitzero"`
+	Seen           bool         `json:"seen,omitzero"`
+	ExpiresAt      string       `json:"expires_at,omitzero"`
+	Reactions      []Reaction   `json:"reactions,omitempty"`
+	ForwardSecret  bool         `json:"forward_secret"`
+}
+
+// Reaction is the JSON form of one emoji on a message.
+type Reaction struct {
+	Emoji string   `json:"emoji"`
+	Names []string `json:"names"`
+	Mine  bool     `json:"mine"`
 }
 
 // NewMessage returns the record of m.
 func NewMessage(m client.Message) *Message {
-	return &Message{
+	record := &Message{
 		ID: m.ID, Chat: m.Chat, From: m.From, Name: m.Name, Text: m.Text, SentAt: Timestamp(m.SentAt),
 		Mine: m.Mine, Unread: m.Unread, State: m.State, Reason: m.Reason, MayHaveArrived: m.MayHaveArrived,
-		ReplyTo: m.ReplyTo, Markdown: m.Markdown, Edited: m.Edited, Waiting: m.Waiting,
+		ReplyTo: m.ReplyTo, Markdown: m.Markdown, Edited: m.Edited, Waiting: m.Waiting, Seen: m.Seen, ForwardSecret: m.ForwardSecret,
 	}
+	if !m.ExpiresAt.IsZero() {
+		record.ExpiresAt = Timestamp(m.ExpiresAt)
+	}
+	for _, reaction := range m.Reactions {
+		record.Reactions = append(record.Reactions, Reaction(reaction))
+	}
+	return record
 }
 
 // MessageLines returns a message or a notice as plain lines. Only the first starts at the margin,
@@ -56,6 +74,10 @@ func MessageLines(m client.Message) []string {
 	mark(m.Waiting, "waiting for its key")
 	mark(m.Attachments > 0, Count(m.Attachments, "attachment"))
 	mark(m.State != "" && m.State != client.TargetAccepted, DescribeReceipt(m.Receipt))
+	mark(m.Seen, "seen")
+	for _, reaction := range m.Reactions {
+		marks = append(marks, fmt.Sprint(reaction.Emoji, " ", len(reaction.Names)))
+	}
 	head := LocalTime(m.SentAt) + "  " + m.Name
 	if len(marks) > 0 {
 		head += " [" + strings.Join(marks, "; ") + "]"

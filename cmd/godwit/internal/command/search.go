@@ -1,0 +1,72 @@
+package command
+
+import (
+	"context"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/godwit-im/godwit/client"
+	"github.com/godwit-im/godwit/cmd/godwit/internal/output"
+)
+
+func (a *app) search() *cobra.Command {
+	var in, from string
+	var limit positive = 50
+	cmd := define("search WORDS...", `Find messages in all stored history, newest first.
+
+Each of WORDS must start a word of the message, in any letter case and accenting.`,
+		"godwit search invoice march\ngodwit search deploy --in crew --from Bob",
+		a.local(func(ctx context.Context, c *client.Client, args []string) error {
+			query, err := resolveQuery(ctx, c, strings.Join(args, " "), in, from)
+			if err != nil {
+				return err
+			}
+			for left := int(limit); left > 0 && a.out.Failed() == nil; left -= query.Limit {
+				query.Limit = min(left, pageSize)
+				hits, err := c.Search(ctx, query)
+				if err != nil {
+					return err
+				}
+				if len(hits) == 0 && left == int(limit) && !a.out.JSON {
+					a.out.Advise("Nothing matches.")
+				}
+				for _, hit := range hits {
+					lines := output.MessageLines(hit.Message)
+					lines[0] = hit.Message.ID + "  " + hit.ChatName + "  " + lines[0]
+					a.out.Result(output.NewMessage(hit.Message), lines...)
+					query.After = hit.Cursor
+				}
+				if len(hits) < query.Limit {
+					break
+				}
+			}
+			return nil
+		}))
+	cmd.Flags().StringVar(&in, "in", "", "only in this `CHAT`")
+	cmd.Flags().StringVar(&from, "from", "", "only from `WHO`, or from \"self\"")
+	cmd.Flags().Var(&limit, "limit", "show at most this many")
+	return cmd
+}
+
+func resolveQuery(ctx context.Context, c *client.Client, words, in, from string) (query client.Query, err error) {
+	if query.Words = words; strings.TrimSpace(words) == "" {
+		return query, &client.Error{Code: client.CodeBadInput, Message: "there is nothing to search for", Hint: "give at least one word"}
+	}
+	if in != "" {
+		if query.Chat, err = findChat(ctx, c, in); err != nil {
+			return query, err
+		}
+	}
+	if from == "" {
+		return query, nil
+	}
+	query.From, err = findAccount(ctx, c, from)
+	if client.ErrorCode(err) == client.CodeNotFound && query.Chat != "" {
+		// A group's members need not be contacts.
+		if member, groupErr := c.FindInGroup(ctx, query.Chat, from); groupErr == nil {
+			query.From, err = member, nil
+		}
+	}
+	return query, err
+}
