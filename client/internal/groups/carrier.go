@@ -116,7 +116,7 @@ func contentOf(tx *profile.Tx, id string) (protocol.Doc, error) {
 	if !ok {
 		return nil, protocol.Errorf(protocol.BadRequest, "the message has been deleted")
 	}
-	content := group.Content{Body: message.Body(), Identity: message.Identity}
+	content := group.Content{Body: message.Body(), Attachments: message.Attachments, Identity: message.Identity}
 	parent, _ := history.Get(tx, message.ReplyTo)
 	if sequence, err := strconv.ParseInt(parent.WireID, 10, 64); err == nil {
 		content.ReplyTo = &sequence
