@@ -109,10 +109,12 @@ func (u NicknameUpdate) Check() error {
 	return protocol.CheckText("the nickname", *u.Nickname, protocol.MaxNameSize)
 }
 
-// Plaintext is what an envelope held. Both fields are nil for a type that is not known.
+// Plaintext is what an envelope held. One of its fields is set.
 type Plaintext struct {
 	Content  *Content
 	Nickname *NicknameUpdate
+	// Other is an object of a type that the specification does not define.
+	Other protocol.Doc
 }
 
 // ReadPlaintext validates the decrypted object of the message with this sequence.
@@ -132,6 +134,8 @@ func ReadPlaintext(data []byte, sequence int64) (Plaintext, error) {
 	case TypeNickname:
 		p.Nickname = new(NicknameUpdate)
 		err = protocol.DecodeNullable(doc, p.Nickname, func(pointer string) bool { return pointer == "/nickname" })
+	default:
+		p.Other = doc
 	}
 	if err != nil {
 		return Plaintext{}, err

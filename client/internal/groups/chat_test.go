@@ -80,8 +80,8 @@ func TestNicknames(t *testing.T) {
 	carol := alice.admit(testclient.New(t, "Carol", host.Link()))
 	bob.find("Alice let Carol in")
 	called(carol, "Bobby")
-	rename("alice")
-	called(carol, "alice ("+client.ShortID(bob.ID)+")")
+	rename("аlice") // with a Cyrillic letter
+	called(carol, "аlice ("+client.ShortID(bob.ID)+")")
 	rename("")
 	called(carol, "Bob")
 	wantError(t, bob.SetGroupNickname(t.Context(), bob.group, strings.Repeat("é", 129)), client.CodeTooLong, "256")
@@ -103,7 +103,8 @@ func TestAMessageWaitsForItsKey(t *testing.T) {
 	alice.admit(testclient.New(t, "Dave", host.Link())) // a new epoch
 	alice.Must(alice.SetGroupNickname(t.Context(), alice.group, "Al"))
 	alice.say("two @Bob")
-	carol.say("three")
+	carol.Must(refusal(carol.Send(t.Context(), carol.group, client.Outgoing{Text: "three", ReplyTo: carol.find("two @Bob").ID})))
+	alice.find("three")
 	bob.Open()
 	bob.sync()
 	if texts, info := bob.Texts(bob.group), bob.info(); !slices.Equal(texts, []string{"one", "", "", ""}) || !info.KeyMissing || !bob.chat().Last.Waiting {
@@ -130,6 +131,9 @@ func TestAMessageWaitsForItsKey(t *testing.T) {
 	bob.sees("one", "two @Bob", "three", "four")
 	alice.sees("one", "two @Bob", "three", "four")
 	bob.wantUnread(2, true)
+	if quote := bob.find("three").Quote; quote == nil || quote.Text != "two @Bob" {
+		t.Errorf("the reply quotes %+v", quote)
+	}
 	if info, name := bob.info(), bob.find("two @Bob").Name; info.KeyMissing || info.Recovering || info.Note != "" || name != "Al" {
 		t.Errorf("afterwards Bob has %+v, and calls Alice %s", info, name)
 	}

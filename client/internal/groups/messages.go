@@ -3,6 +3,7 @@ package groups
 import (
 	"strconv"
 
+	"github.com/godwit-im/godwit/client/internal/amend"
 	"github.com/godwit-im/godwit/client/internal/history"
 	"github.com/godwit-im/godwit/client/internal/hosted"
 	"github.com/godwit-im/godwit/protocol/group"
@@ -46,8 +47,17 @@ func (u *update) fillIn(epoch int64) {
 	}
 	for key, s := range waiting.Scan(u.tx, profile.Range{Prefix: u.key.Then(uint64(epoch))}) {
 		waiting.Delete(u.tx, key)
-		if m := u.entry(s); u.open(s, m) != m.ID {
+		m := u.entry(s)
+		id := u.open(s, m)
+		if id != m.ID {
 			history.Delete(u.tx, m.ID)
+		}
+		for key, replyID := range heldReplies.Scan(u.tx, profile.Range{Prefix: u.key.Then(uint64(s.Sequence))}) {
+			if reply, ok := history.Get(u.tx, replyID); ok {
+				reply.ReplyTo = id
+				history.Update(u.tx, reply)
+			}
+			heldReplies.Delete(u.tx, key)
 		}
 	}
 }
@@ -60,12 +70,15 @@ func (u *update) open(s sealed, m history.Message) string {
 		plain, err = group.ReadPlaintext(data, s.Sequence)
 	}
 	switch {
-	case err != nil:
-		u.m.Log.Warn("a group message was rejected", "sequence", s.Sequence, "error", err)
+	case plain.Other != nil:
+		err = amend.Receive(u.tx, u.m.Self, amend.From{Chat: u.chat, Account: m.From, Name: m.Name, MyNames: []string{u.Known[u.me], u.Nickname}}, plain.Other)
 	case plain.Nickname != nil && u.firstSight(s, string(s.Envelope.MessageID)):
 		u.rename(s, *plain.Nickname)
 	case plain.Content != nil && (plain.Content.LocalID == "" || u.firstSight(s, plain.Content.LocalID)):
 		return u.show(s, m, *plain.Content)
+	}
+	if err != nil {
+		u.m.Log.Warn("a group message was rejected", "sequence", s.Sequence, "error", err)
 	}
 	return ""
 }
@@ -92,8 +105,11 @@ func (u *update) rename(s sealed, change group.NicknameUpdate) {
 }
 
 func (u *update) show(s sealed, m history.Message, content group.Content) string {
-	// The user's own message keeps the ID that it was written under, and its send state.
-	if m.Mine && content.LocalID != "" {
+	switch {
+	case content.LocalID == "":
+	case !m.Mine:
+		m.ID = history.DeriveID(u.chat, string(m.From), content.LocalID)
+	default: // the user's own message keeps the ID that it was written under, and its send state
 		if written, taken := history.Get(u.tx, content.LocalID); !taken || written.Chat == u.chat && written.Mine {
 			m.ID = content.LocalID
 			hosted.Confirm(u.tx, u.m.Outbox, m.ID)
@@ -105,7 +121,9 @@ func (u *update) show(s sealed, m history.Message, content group.Content) string
 	m.SetBody(content.Body, content.Attachments)
 	m.Mention = !m.Mine && history.Mentions(m.Text, u.m.Self.Standing().Name, u.Known[u.me], u.Nickname)
 	if content.ReplyTo != nil {
-		if parent, ok := history.AtSequence(u.tx, u.chat, *content.ReplyTo); ok && parent.Notice == "" {
+		if parent, ok := history.AtSequence(u.tx, u.chat, *content.ReplyTo); parent.Waiting {
+			heldReplies.Put(u.tx, u.key.Then(uint64(*content.ReplyTo), uint64(s.Sequence)), m.ID)
+		} else if ok && parent.Notice == "" {
 			m.ReplyTo = parent.ID
 		}
 	}

@@ -103,6 +103,8 @@ const (
 	epochs        = profile.Table[epoch]("group_epochs")           // then the epoch
 	clientSecrets = profile.Table[protocol.Key32]("group_secrets") // then the blinded commitment
 	waiting       = profile.Table[sealed]("group_waiting")         // then the epoch and the sequence
+	// heldReplies wait for a message that waits for its key: then its sequence, and their own.
+	heldReplies = profile.Table[string]("group_replies")
 	// seen keeps a host from serving a message twice: then the blinded sender and message.
 	seen = profile.Table[bool]("group_seen")
 )

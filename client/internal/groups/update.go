@@ -142,6 +142,7 @@ func (u *update) erase() {
 	epochs.Clear(u.tx, u.key)
 	clientSecrets.Clear(u.tx, u.key)
 	waiting.Clear(u.tx, u.key)
+	heldReplies.Clear(u.tx, u.key)
 	seen.Clear(u.tx, u.key)
 	history.DeleteChat(u.tx, u.chat)
 	u.m.watcher.Reload(u.tx)

@@ -8,7 +8,6 @@ import (
 
 	"github.com/godwit-im/godwit/client/internal/contacts"
 	"github.com/godwit-im/godwit/client/internal/fault"
-	"github.com/godwit-im/godwit/client/internal/history"
 	"github.com/godwit-im/godwit/client/internal/session"
 	"github.com/godwit-im/godwit/protocol"
 	"github.com/godwit-im/godwit/protocol/group"
@@ -69,15 +68,14 @@ func (r Roster) OwnName(account protocol.AccountID) string {
 }
 
 // label returns the name that goes with an account's messages. Anybody can take any name, so one
-// that two members share comes with a short ID.
+// that looks like another member's comes with a short ID.
 func (u *update) label(account protocol.AccountID) string {
 	if label, ok := u.labels[account]; ok {
 		return label
 	}
 	label := u.OwnName(account)
 	for other := range u.Chain.Members {
-		if folded := history.Fold(label); other != account && label != "" &&
-			(history.Fold(u.Known[other]) == folded || history.Fold(u.Nicknames[other].Name) == folded) {
+		if other != account && label != "" && (contacts.LookAlike(label, u.Known[other]) || contacts.LookAlike(label, u.Nicknames[other].Name)) {
 			label += " (" + account.Short() + ")"
 			break
 		}
