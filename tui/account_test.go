@@ -61,7 +61,7 @@ func TestWelcomePhraseAndRecovery(t *testing.T) {
 	u.quit()
 
 	u = newcomer(t, "")
-	u.do(ctrlR, "each contact will need")
+	u.do(ctrlR, "Recovery phrase")
 	u.do(paste(strings.ToUpper(strings.Join(words[:23], "\r\n")))+"\r", "23")
 	u.do(" "+words[23]+"\r", "Paste a link")
 	u.do(down+"\r", "Passphrase")

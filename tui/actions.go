@@ -102,6 +102,23 @@ func actions() (table []action) {
 		action{title: "Requests", command: "requests", keys: keys("ctrl+r"), run: (*model).showRequests},
 		action{title: "Contacts and blocked people", command: "contacts", run: (*model).showContacts},
 	))
+	add(section("Groups and channels", anywhere,
+		action{title: "New private group", command: "group", arg: "[NAME]", run: (*model).newGroup},
+		action{title: "New public channel", command: "channel", arg: "[NAME]", run: (*model).newChannel},
+		action{title: "Join a group or follow a channel", command: "join", arg: "[LINK]", run: (*model).showJoin},
+	))
+	add(section("Account", anywhere,
+		action{title: "Move to another relay", command: "move", arg: "[LINK]", run: (*model).showMove},
+		action{title: "Outbox", command: "outbox", run: (*model).showOutbox},
+		action{title: "Change my name", command: "name", arg: "[NAME]", run: (*model).setName},
+		action{title: "Recovery phrase", command: "phrase", when: hasPhrase, run: (*model).showPhrase},
+		action{title: "Passphrase", command: "passphrase", run: (*model).changePassphrase},
+		action{title: "Back up", command: "backup", run: (*model).showBackup},
+		action{title: "Restore a backup", command: "restore", run: (*model).showRestore},
+		action{title: "Move to where my relay asks", command: "follow-relay", keys: keys("ctrl+g"), when: retiring, run: (*model).followRetirement},
+		action{title: "Try to connect now", command: "reconnect", when: notOnline, run: (*model).reconnect},
+		action{title: "Settings", command: "settings", run: (*model).showSettings},
+	))
 	add(section("This chat", anywhere,
 		action{title: "Write in your editor", command: "editor", keys: keys("ctrl+o"), run: (*model).openEditor},
 		action{title: "Rename this contact", command: "alias", arg: "[NAME]", when: withPerson, run: onPerson((*model).rename)},
@@ -110,23 +127,14 @@ func actions() (table []action) {
 		action{title: "Block this person", command: "block", when: withPerson, run: onPerson((*model).block)},
 		action{title: "Unblock someone", command: "unblock", when: estranged, run: (*model).showContacts},
 	))
+	add(section("This chat", anywhere, append(organizing(),
+		action{title: "Disappearing messages", command: "disappear", when: private, run: (*model).showDisappearing},
+		action{title: "Export this chat", command: "export", run: (*model).showExport},
+	)...))
 	add(roomActions())
-	add(section("Account", anywhere,
-		action{title: "Outbox", command: "outbox", run: (*model).showOutbox},
-		action{title: "Change my name", command: "name", arg: "[NAME]", run: (*model).setName},
-		action{title: "Recovery phrase", command: "phrase", when: hasPhrase, run: (*model).showPhrase},
-		action{title: "Move to another relay", command: "move", arg: "[LINK]", run: (*model).showMove},
-		action{title: "Move to where my relay asks", command: "follow-relay", keys: keys("ctrl+g"), when: retiring, run: (*model).followRetirement},
-		action{title: "Try to connect now", command: "reconnect", when: notOnline, run: (*model).reconnect},
-		action{title: "Settings", command: "settings", run: (*model).showSettings},
-	))
-	add(section("Groups and channels", anywhere,
-		action{title: "New private group", command: "group", arg: "[NAME]", run: (*model).newGroup},
-		action{title: "New public channel", command: "channel", arg: "[NAME]", run: (*model).newChannel},
-		action{title: "Join a group or follow a channel", command: "join", arg: "[LINK]", run: (*model).showJoin},
-	))
 	add(section("Getting around", anywhere,
 		action{title: "Go to a chat or run an action", command: "go", arg: "[NAME]", keys: keys("ctrl+k"), run: (*model).showPalette},
+		action{title: "Search all history", command: "search", arg: "[WORDS]", keys: keys("ctrl+f"), run: (*model).showSearch},
 		action{title: "Next unread chat", command: "next", keys: keys("ctrl+n"), run: (*model).nextUnread},
 		action{title: "Scroll up", id: "scroll-up", keys: keys("pgup"), run: func(m *model, _ string) tea.Cmd { return m.scroll(-1) }},
 		action{title: "Scroll down", id: "scroll-down", keys: keys("pgdown"), run: func(m *model, _ string) tea.Cmd { return m.scroll(1) }},
@@ -144,10 +152,13 @@ func actions() (table []action) {
 		action{title: "Retry", id: "retry", keys: keys("t"), when: retriable, run: (*model).retrySelected},
 		action{title: "Cancel", id: "cancel", keys: keys("x"), when: cancelable, run: (*model).cancelSelected},
 		action{title: "Reply", id: "reply", keys: keys("r"), when: answerable, run: (*model).reply},
+		action{title: "React", id: "react", keys: keys("+"), when: func(m *model) bool { return answerable(m) && private(m) }, run: (*model).react},
+		action{title: "Edit", id: "edit", keys: keys("e"), when: amendable, run: (*model).editSelected},
+		action{title: "Delete", id: "delete", keys: keys("d"), run: (*model).deleteSelected},
 		action{title: "Open its link", id: "open", keys: keys("o"), when: hasLink, run: (*model).openSelectedLink},
 		action{title: "Copy", id: "copy", keys: keys("c"), when: hasText, run: (*model).copySelected},
 		action{title: "Details", id: "details", keys: keys("i"), run: (*model).showDetails},
+		action{title: "Report", id: "report", keys: keys("!"), when: reportable, run: (*model).reportPost},
 	))
-	add(postActions())
 	return table
 }

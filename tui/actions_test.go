@@ -2,7 +2,6 @@ package tui
 
 import (
 	"fmt"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -112,7 +111,7 @@ func TestTabCompletes(t *testing.T) {
 	for keys, want := range map[string]string{
 		"'/inv tab":                  "/invite ",
 		"':tada tab":                 "🎉",
-		"'/re tab tab":               "/remove ",
+		"'/m tab tab":                "/mute ",
 		"ctrl+n '@ tab tab":          "@Caz ",
 		"ctrl+n '@B tab '@c tab 'hi": "@Bob @Caz hi",
 	} {
@@ -145,16 +144,5 @@ func TestMouse(t *testing.T) {
 	}
 	if s.press("'/mouse enter"); s.Frame().Mouse {
 		t.Error("the mouse is still on")
-	}
-}
-
-func TestSavingALinkOverwritesNothing(t *testing.T) {
-	name := filepath.Join(t.TempDir(), "invite.txt")
-	if _, err := saveNew(nil, name, "first"); err != nil {
-		t.Fatal(err)
-	}
-	_, err := saveNew(nil, name, "second")
-	if content, _ := os.ReadFile(name); err == nil || string(content) != "first" {
-		t.Errorf("the file holds %q, and the error is %v", content, err)
 	}
 }

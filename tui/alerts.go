@@ -44,7 +44,7 @@ func (m *model) noteArrival(change client.Change) {
 	if change.Type != client.MessageAdded || message == nil || !message.Unread || chat == nil {
 		return
 	}
-	if muted(*chat) || chat.ID == m.open && m.watched() {
+	if chat.Muted || chat.ID == m.open && m.watched() {
 		return
 	}
 	a := m.arrived()
@@ -94,7 +94,7 @@ func (m *model) alertText() string {
 	var only client.Chat
 	for _, chat := range m.list.Chats {
 		n := min(a.chats[chat.ID], chat.Unread)
-		if a.backlog && !muted(chat) {
+		if a.backlog && !chat.Muted {
 			n = chat.Unread
 		}
 		if n > 0 {
@@ -139,5 +139,3 @@ func (m *model) notify(text string) tea.Cmd {
 	}
 	return inTerminal
 }
-
-func muted(client.Chat) bool { return false }

@@ -19,7 +19,7 @@ const callTimeout = 30 * time.Second
 type result func() tea.Cmd
 
 // call runs work away from the event loop, and hands its outcome to then. work
-// may use the model's client and nothing else of it.
+// may use only what never changes in the model: its client, options and environment.
 func call[T any](ctx context.Context, work func(context.Context) (T, error), then func(T, error) tea.Cmd) tea.Cmd {
 	return func() tea.Msg {
 		value, err := work(ctx)
@@ -140,4 +140,49 @@ func live[T any](m *model, d *dialog.Dialog, read func(context.Context) (T, erro
 // after runs then in the event loop once a time has passed.
 func after(wait time.Duration, then func() tea.Cmd) tea.Cmd {
 	return tea.Tick(wait, func(time.Time) tea.Msg { return result(then) })
+}
+
+// toil does a dialog's long job, with no time limit. What work reports is shown
+// meanwhile, and what it returns at the end, even if the dialog was closed.
+// failed, which may be nil, can adjust the dialog for another try.
+func (m *model) toil(d *dialog.Dialog, busy string, work func(ctx context.Context, report func(string)) (string, error), failed func(error)) tea.Cmd {
+	var outcome string
+	var err error
+	d.Busy = busy
+	return m.background(func(report func(string)) { outcome, err = work(m.ctx, report) }, func(progress string) { d.Busy = progress }, func() tea.Cmd {
+		if err == nil {
+			m.close(d)
+			m.say(outcome)
+			return nil
+		}
+		if m.failIn(d, err); failed != nil {
+			failed(err)
+		}
+		return nil
+	})
+}
+
+// background starts work, which quitting waits for. show gets its reports in
+// the event loop, less those that come faster than they can be drawn.
+func (m *model) background(work func(report func(string)), show func(string), then func() tea.Cmd) tea.Cmd {
+	reports, done := make(chan string, 1), make(chan struct{})
+	m.jobs.Go(func() {
+		defer close(done)
+		work(func(text string) {
+			select {
+			case reports <- text:
+			default:
+			}
+		})
+	})
+	var next tea.Cmd
+	next = func() tea.Msg {
+		select {
+		case text := <-reports:
+			return result(func() tea.Cmd { show(text); return next })
+		case <-done:
+			return result(then)
+		}
+	}
+	return next
 }

@@ -59,9 +59,18 @@ func (m *model) header(chat client.Chat, width int) string {
 	if about := m.roomSummary(); about != "" {
 		left += "  " + th.Dim.Render(about)
 	}
-	if chat.Kind == client.Channel {
+	if chat.DisappearAfter > 0 {
+		left += th.Warn.Render("  disappears after " + words.Span(time.Duration(chat.DisappearAfter)*time.Second))
+	}
+	switch {
+	case chat.Kind == client.Channel:
 		right = th.Warn.Render("public")
-	} else if cells.Width(left)+cells.Width(right)+3 > width {
+	case chat.ForwardSecret:
+		right = th.Dim.Render("forward secret")
+	case withPerson(m) && chat.Note == "":
+		right = th.Dim.Render("encrypted, not forward secret")
+	}
+	if chat.Kind != client.Channel && cells.Width(left)+cells.Width(right)+3 > width {
 		right = ""
 	}
 	return th.Selected.Under(cells.Spread(left, right, width-1) + " ")
@@ -87,7 +96,7 @@ func (m *model) banners(chat client.Chat, width int) (lines []string) {
 	if retiring(m) {
 		add(theme.Warn, "Your relay is closing, and names another to move to. Press "+m.shortcut("follow-relay")+" to move there.")
 	}
-	if chat.Note != "" {
+	if chat.Note != "" && (chat.Kind != client.Channel || m.room.channel.Closed || !chat.ReadOnly) { // only reading is nothing to warn of
 		add(theme.Warn, words.Sentence(chat.Note))
 	}
 	if m.list.Incoming == 1 {
@@ -164,7 +173,7 @@ func (m *model) tray(width int) (lines []string) {
 	}
 	about := ""
 	if c.editing != nil {
-		about = "Editing your post"
+		about = "Editing a message"
 	} else if c.replyTo != "" {
 		about = "Replying to " + c.quote
 	}

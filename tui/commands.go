@@ -106,7 +106,7 @@ func (m *model) complete(string) tea.Cmd {
 	}
 	next, old := completion{candidates: m.candidates()}, c.Word()
 	if len(next.candidates) == 0 {
-		return nil
+		return m.completeDraftPath()
 	}
 	if c.cycle != nil {
 		next.at, old = (c.cycle.at+1)%len(next.candidates), next.candidates[c.cycle.at].text

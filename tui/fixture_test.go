@@ -62,7 +62,9 @@ func newStill(t testing.TB, width, height int, theirs func(string) string) *stil
 		m.State, m.ReplyTo, m.Quote = client.RelayAccepted, bob+"2", &client.Quote{Name: names[bob], Text: theirs("Did the build go out?")}
 	})
 	say(bob, alice, 7, "Here is the log.", state(client.Failed, "their mailbox is full"))
-	say(bob, bob, 4, "Coffee?", unread)
+	say(bob, bob, 4, "Coffee?", func(m *client.Message) {
+		m.Unread, m.Reactions = true, []client.Reaction{{Emoji: theirs("👍"), Names: []string{"Alice"}, Mine: true}}
+	})
 	say(bob, alice, 3, "on my way", state(client.Queued, ""))
 	say("crew", dana, 50, "Dana joined", func(m *client.Message) { m.Notice = client.NoticeEvent })
 	say("crew", dana, 40, "", func(m *client.Message) { m.Waiting = true })
@@ -72,7 +74,7 @@ func newStill(t testing.TB, width, height int, theirs func(string) string) *stil
 	say(dana, dana, 3*24*60, "See you Friday", nil)
 
 	chats := []client.Chat{
-		{ID: bob, Kind: client.Direct, Name: names[bob], Verified: true},
+		{ID: bob, Kind: client.Direct, Name: names[bob], Verified: true, ForwardSecret: true},
 		{ID: "crew", Kind: client.Group, Name: theirs("release-crew"), Unread: 2, Mentioned: true},
 		{ID: "news", Kind: client.Channel, Name: theirs("Go news")},
 		{ID: dana, Kind: client.Direct, Name: names[dana], Draft: client.Draft{Text: "about Friday"}},
@@ -166,6 +168,9 @@ var scenes = map[string]string{
 	"requests":    "ctrl+r",
 	"add":         "'/add enter",
 	"preferences": "'/preferences enter",
+	"react":       "up up +",
+	"delete":      "up d",
+	"search":      "ctrl+f",
 	"emoji":       "':thu",
 	"settings":    "'/settings enter",
 	"block":       "'/block enter",

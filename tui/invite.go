@@ -2,16 +2,13 @@ package tui
 
 import (
 	"context"
-	"errors"
-	"fmt"
-	"io/fs"
-	"os"
+	"io"
 
 	tea "github.com/charmbracelet/bubbletea"
 
 	"github.com/godwit-im/godwit/client"
 	"github.com/godwit-im/godwit/tui/internal/dialog"
-	"github.com/godwit-im/godwit/tui/internal/env"
+	"github.com/godwit-im/godwit/tui/internal/files"
 	"github.com/godwit-im/godwit/tui/internal/qr"
 	"github.com/godwit-im/godwit/tui/internal/theme"
 	"github.com/godwit-im/godwit/tui/internal/words"
@@ -82,37 +79,15 @@ func (m *model) present(d *dialog.Dialog, about, link, validity, caution string)
 		{Key: "c", Label: "copy", Run: func() tea.Cmd { return m.copy(link) }},
 		{Key: "q", Label: "QR code", Run: func() tea.Cmd { return m.push(&dialog.Dialog{Title: d.Title, Bare: true, Art: qr.Art(link)}) }},
 		{Key: "s", Label: "save to a file", Run: func() tea.Cmd {
-			return m.prompt("Save the link", "The name of a new file.", "godwit-invite.txt", maxNote, func(d *dialog.Dialog, name string) tea.Cmd {
-				save := func(context.Context) (string, error) { return saveNew(m.environ, name, link+"\n") }
-				return ask(m, d, "Saving…", save, func(path string) tea.Cmd {
-					m.close(d)
-					m.say("Saved as " + path)
-					return nil
-				})
+			return m.askPath("Save the link", "godwit-invite.txt", func(d *dialog.Dialog, name string) tea.Cmd {
+				return m.toil(d, "Saving…", func(context.Context, func(string)) (string, error) {
+					path, err := files.Create(m.environ, name, func(w io.Writer) error {
+						_, err := io.WriteString(w, link+"\n")
+						return err
+					})
+					return "Saved as " + path, err
+				}, nil)
 			})
 		}},
 	}
-}
-
-// saveNew writes a file that only its owner can read, never over another, and
-// returns its full path.
-func saveNew(environ env.Env, name, content string) (string, error) {
-	if name == "" {
-		return "", errors.New("type a name for the file")
-	}
-	path, err := environ.Path(name)
-	if err != nil {
-		return "", err
-	}
-	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
-	if errors.Is(err, fs.ErrExist) {
-		return "", fmt.Errorf("there is already a file %s; choose another name", path)
-	} else if err != nil {
-		return "", fmt.Errorf("could not save it: %w", err)
-	}
-	_, err = file.WriteString(content)
-	if err = errors.Join(err, file.Close()); err != nil {
-		return "", fmt.Errorf("could not save it: %w", errors.Join(err, os.Remove(path)))
-	}
-	return path, nil
 }

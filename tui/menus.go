@@ -50,9 +50,9 @@ func (m *model) showMenu(string) tea.Cmd {
 func (m *model) showPalette(query string) tea.Cmd {
 	var items []dialog.Item
 	for _, c := range m.list.Chats {
-		item := dialog.Item{ID: c.ID, Heading: "Chats", Label: words.ChatName(c), Tone: theme.Accent}
+		item := dialog.Item{ID: c.ID, Heading: "Chats", Label: words.ChatName(c), Right: words.Flag(c), Also: words.Flag(c)}
 		if c.Unread > 0 {
-			item.Right = strconv.Itoa(c.Unread) + " unread"
+			item.Right, item.Tone = strconv.Itoa(c.Unread)+" unread", theme.Accent
 		}
 		item.Choices = dialog.Enter("open", func() tea.Cmd { return m.goTo(item.ID) })
 		items = append(items, item)

@@ -110,8 +110,19 @@ func (m *model) showDetails(string) tea.Cmd {
 			add("Kind", "A line added by Godwit")
 		case public:
 			add("Privacy", "Public: signed, but not encrypted")
+		case message.ForwardSecret:
+			add("Privacy", "End-to-end encrypted, and forward secret")
 		default:
 			add("Privacy", "End-to-end encrypted")
+		}
+		if message.Seen {
+			add("Seen", "They have read it")
+		}
+		if !message.ExpiresAt.IsZero() {
+			add("Disappears", words.Moment(message.ExpiresAt, m.when()))
+		}
+		for _, r := range message.Reactions {
+			add(r.Emoji, strings.Join(r.Names, ", "))
 		}
 		add("ID", message.ID)
 	}

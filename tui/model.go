@@ -2,6 +2,7 @@ package tui
 
 import (
 	"context"
+	"sync"
 	"time"
 
 	tea "github.com/charmbracelet/bubbletea"
@@ -26,7 +27,8 @@ type model struct {
 	actions []action
 
 	lastWrite <-chan struct{} // closed once every write so far has ended
-	created   *client.Client  // set by the write that creates the account
+	jobs      sync.WaitGroup  // long ones, which end with ctx
+	created   *client.Client  // set by the job that creates the account
 	fatal     error
 
 	// The terminal.
@@ -57,6 +59,7 @@ type model struct {
 	reveal    bool   // whether the list keeps that row in view
 	dialogs   []*dialog.Dialog
 	toast     dialog.Para // shown until the next key
+	backup    string      // the file named in the welcome
 	firstRun  bool
 	early     []tea.Msg // typed before the chats were read
 	ticking   bool      // a countdown is running on the status line

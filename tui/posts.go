@@ -2,7 +2,6 @@ package tui
 
 import (
 	"context"
-	"strings"
 
 	tea "github.com/charmbracelet/bubbletea"
 
@@ -12,55 +11,13 @@ import (
 	"github.com/godwit-im/godwit/tui/internal/words"
 )
 
-// postActions are what a channel adds to the actions on a selected message.
-func postActions() []action {
-	return section("With a channel's post selected", onMessage,
-		action{title: "Edit", id: "edit", keys: keys("e"), when: mayChangePost, run: (*model).editPost},
-		action{title: "Delete", id: "delete", keys: keys("d"), when: mayChangePost, run: (*model).deletePost},
-		action{title: "Report", id: "report", keys: keys("!"), when: func(m *model) bool { return isPost(m) && !m.selected().Mine }, run: (*model).reportPost},
-	)
-}
-
 // isPost reports whether the selected message is one that a channel's host has.
 func isPost(m *model) bool {
 	post := m.selected()
 	return inChannel(m) && post.Notice == "" && (post.State == "" || post.State == client.TargetAccepted)
 }
 
-func mayChangePost(m *model) bool {
-	return isPost(m) && m.room.channel.Role != client.ChannelReader && !m.room.channel.Closed
-}
-
-func (m *model) editPost(string) tea.Cmd {
-	post, cmd := m.take(), m.saveDraft()
-	m.composer.editing = &post
-	m.composer.SetText(post.Text)
-	return cmd
-}
-
-// saveEdit leaves the new text in the composer until the host has it.
-func (m *model) saveEdit() tea.Cmd {
-	post, text := m.composer.editing, strings.TrimRight(m.composer.Text(), " \t\n")
-	if text == post.Text {
-		return m.stopEditing()
-	}
-	m.toast = dim("◌ Asking the host…")
-	save := job(func(ctx context.Context) error { return m.client.EditPost(ctx, post.ID, text) })
-	return call(m.ctx, timed(save.valued), func(_ struct{}, err error) tea.Cmd {
-		if err != nil {
-			m.complain(words.Error(err))
-		} else if m.toast = (dialog.Para{}); m.composer.editing == post {
-			return m.stopEditing()
-		}
-		return nil
-	})
-}
-
-func (m *model) deletePost(string) tea.Cmd {
-	post := m.take()
-	return m.confirm("Delete this post?", "It goes from the host and from every follower's Godwit, but copies may have been made.",
-		"delete", "Deleted.", func(ctx context.Context) error { return m.client.DeletePost(ctx, post.ID) })
-}
+func reportable(m *model) bool { return isPost(m) && !m.selected().Mine }
 
 func (m *model) reportPost(string) tea.Cmd {
 	post, reason := m.take(), dialog.NewField("Reason", "", maxNote)

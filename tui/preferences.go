@@ -88,13 +88,16 @@ func (m *model) showPreferences(string) tea.Cmd {
 			})
 		})
 	}
-	d.Reload = func() tea.Cmd {
+	show := func(receipts bool) {
 		d.SetItems([]dialog.Item{
 			cycle("Theme", "theme", &s.Theme, s.ThemeNames()),
 			cycle("Time format", "time_format", &s.TimeFormat, settings.Choices["time_format"]),
 			flip("Mouse", "mouse", &s.Mouse),
 			cycle("Notifications", "notifications", &s.Notifications, settings.Choices["notifications"]),
 			flip("Message text in notifications", "notification_text", &s.NotificationText),
+			item("Send read receipts", onOff(receipts), func() tea.Cmd {
+				return m.within(d, "", func(ctx context.Context) error { return m.client.SetReadReceipts(ctx, !receipts) })
+			}),
 			flip("Send Markdown as Markdown", "markdown", &s.Markdown),
 			cycle("Images", "images", &s.Images, settings.Choices["images"]),
 			typed("Download folder", "downloads", "Where attachments are saved.", s.Downloads, &s.Downloads),
@@ -103,14 +106,14 @@ func (m *model) showPreferences(string) tea.Cmd {
 		if d.Body = nil; m.mistake != nil {
 			d.Body = []dialog.Para{warning(m.mistake.Error())}
 		} else if path := m.options.SettingsFile; path != "" {
-			d.Body = []dialog.Para{dim("These, your own keys and your own themes are in " + path)}
+			d.Body = []dialog.Para{dim("Keys and themes of your own go in " + path)}
 		}
-		return nil
 	}
+	show(false)
 	if m.options.SettingsFile != "" {
 		d.Choices = []dialog.Choice{{Key: "e", Label: "edit the file", Run: m.editSettings}}
 	}
-	return m.push(d)
+	return live(m, d, m.client.ReadReceipts, show)
 }
 
 func onOff(on bool) string {

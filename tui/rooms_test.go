@@ -92,7 +92,7 @@ func TestRunningAChannel(t *testing.T) {
 	bob.do(end, "│ <130>")
 	bob.do(up+"!"+"spam\r", "Reported.")
 
-	alice.do(up+"e", "Editing your post")
+	alice.do(up+"e", "Editing a message")
 	alice.do(" fixed\r", "edited")
 	bob.See("│ <130> fixed")
 
@@ -101,7 +101,7 @@ func TestRunningAChannel(t *testing.T) {
 	alice.do("\r", "moderator  ")
 	alice.back("They can post")
 	bob.See("╭─ public")
-	bob.do(up+up+"d", "Delete this post?")
+	bob.do(up+up+"d", "Delete this message?")
 	bob.Type("y")
 	alice.Gone("<130>")
 

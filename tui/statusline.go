@@ -8,6 +8,7 @@ import (
 	"github.com/godwit-im/godwit/client"
 	"github.com/godwit-im/godwit/internal/inert"
 	"github.com/godwit-im/godwit/tui/internal/cells"
+	"github.com/godwit-im/godwit/tui/internal/chatlist"
 	"github.com/godwit-im/godwit/tui/internal/dialog"
 	"github.com/godwit-im/godwit/tui/internal/words"
 )
@@ -58,8 +59,8 @@ func (m *model) state() (state, reason string) {
 	} else if moving(m) {
 		parts = append(parts, th.Accent.Render(fmt.Sprintf("moving, step %d of %d", move.Current+1, len(move.Steps))))
 	}
-	if m.listWidth() == 0 && m.list.Unread > m.chat().Unread {
-		parts = append(parts, th.Accent.Render(fmt.Sprintf("%d unread", m.list.Unread-m.chat().Unread)))
+	if m.listWidth() == 0 && m.unreadElsewhere() > 0 {
+		parts = append(parts, th.Accent.Render(fmt.Sprintf("%d unread", m.unreadElsewhere())))
 	}
 	if s.Fault != "" {
 		parts = append(parts, th.Bad.Render(inert.Line(s.Fault)))
@@ -74,6 +75,8 @@ func (m *model) state() (state, reason string) {
 	}
 	return strings.Join(parts, th.Dim.Render(" · ")), reason
 }
+
+func (m *model) unreadElsewhere() int { return m.list.Unread - chatlist.Calling(m.chat()) }
 
 // keyHints lists the keys worth naming, most needed first.
 func (m *model) keyHints() (all []string) {
@@ -95,7 +98,7 @@ func (m *model) keyHints() (all []string) {
 		if m.listWidth() == 0 && composerEmpty(m) {
 			add(m.shortcut("complete"), "chats")
 		}
-		if m.list.Unread > m.chat().Unread {
+		if m.unreadElsewhere() > 0 {
 			add(m.shortcut("next"), "next unread")
 		}
 		add(m.shortcut("go"), "go to")

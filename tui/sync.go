@@ -185,9 +185,11 @@ func (m *model) countDown() tea.Cmd {
 
 // readPage answers a timeline's wish for messages.
 func (m *model) readPage(t *timeline.Timeline, want client.Page) tea.Cmd {
-	chat, first := m.chat(), !t.Loaded()
+	chat, first, target := m.chat(), !t.Loaded(), t.Target()
 	return call(m.ctx, func(ctx context.Context) (timeline.Page, error) {
-		if first {
+		if first && target != "" {
+			return readAround(ctx, m.client, chat.ID, target)
+		} else if first {
 			return readFromUnread(ctx, m.client, chat)
 		}
 		messages, err := m.client.Messages(ctx, chat.ID, want)

@@ -24,6 +24,9 @@ type Options struct {
 	// Create is used if Client is nil: the screen welcomes the user and passes on
 	// their answers. It is called again if it fails. Run closes the client it returns.
 	Create func(context.Context, client.Setup) (*client.Client, error)
+	// Recover is like Create, for an account that comes back with a backup. If it
+	// is nil, the welcome does not ask for one.
+	Recover func(context.Context, client.Setup, client.Recovery) (*client.Client, error)
 	// Link is a link, or an invite file's text, to act on at the start.
 	Link string
 	// Hint is a line of advice that stays above the chat.
@@ -55,6 +58,7 @@ func run(ctx context.Context, options Options, environ []string, in, out *os.Fil
 	cancel()
 	m.saveDraft()
 	<-m.lastWrite
+	m.jobs.Wait()
 	if m.created != nil {
 		m.client = m.created
 	}

@@ -9,6 +9,7 @@ import (
 	"github.com/godwit-im/godwit/client"
 	"github.com/godwit-im/godwit/tui/internal/cells"
 	"github.com/godwit-im/godwit/tui/internal/dialog"
+	"github.com/godwit-im/godwit/tui/internal/files"
 	"github.com/godwit-im/godwit/tui/internal/term"
 	"github.com/godwit-im/godwit/tui/internal/words"
 )
@@ -70,17 +71,22 @@ func (m *model) askPhrase(setup client.Setup) tea.Cmd {
 	phrase := dialog.NewField("Recovery phrase", "", maxNote)
 	phrase.Placeholder = "The 24 words, in order"
 	d := &dialog.Dialog{Title: "Recover your account", Fields: []*dialog.Field{phrase}, Body: []dialog.Para{
-		{Text: "The phrase brings back who you are, but not your messages."},
-		warning("Your other devices lose access, and each contact will need a new invite."),
+		{Text: "The phrase brings back who you are; a backup, the rest."},
+		warning("Your other devices lose access. Without a backup, each contact will need a new invite."),
 	}}
+	backup := dialog.NewField("Backup file (optional)", "", maxNote)
 	d.Choices = dialog.Enter("continue", func() tea.Cmd {
-		setup.Phrase = phrase.Value()
+		setup.Phrase, m.backup = phrase.Value(), backup.Value()
 		if err := client.CheckPhrase(setup.Phrase); err != nil {
+			d.Focus(0)
 			d.Fail(words.Error(err))
 			return nil
 		}
 		return m.askHome(setup)
 	})
+	if m.options.Recover != nil {
+		d.Fields, d.Choices = append(d.Fields, backup), append(d.Choices, m.pathChoice(d, backup))
+	}
 	return m.push(d)
 }
 
@@ -152,16 +158,24 @@ func (m *model) askPassphrase(_ *dialog.Dialog, setup client.Setup) tea.Cmd {
 	return m.push(d)
 }
 
-// create makes the account. It is a write, so that quitting waits for it to
-// stop and closes the client that it may have made.
+// create makes the account. Quitting waits for that to stop, and closes the
+// client that it may have made.
 func (m *model) create(d *dialog.Dialog, setup client.Setup) tea.Cmd {
 	if d.Busy = "Making your account…"; setup.Phrase != "" {
 		d.Busy = "Recovering your account…"
 	}
-	return m.write(func(context.Context) (err error) {
-		m.created, err = m.options.Create(m.ctx, setup)
-		return err
-	}, func(err error) tea.Cmd {
+	var err error
+	backup := m.backup
+	return m.background(func(report func(string)) {
+		if setup.Phrase == "" || backup == "" {
+			m.created, err = m.options.Create(m.ctx, setup)
+			return
+		}
+		from := client.Recovery{Timeout: callTimeout, Progress: func(p client.BackupProgress) { report(archiveProgress("Restoring", p)) }}
+		if from.Path, err = files.Path(m.environ, backup); err == nil {
+			m.created, err = m.options.Recover(m.ctx, setup, from)
+		}
+	}, func(progress string) { d.Busy = progress }, func() tea.Cmd {
 		switch {
 		case err == nil:
 			if setup.Link != "" {

@@ -2,9 +2,9 @@
 package chatlist
 
 import (
+	"cmp"
 	"slices"
 	"strconv"
-	"time"
 
 	"github.com/godwit-im/godwit/client"
 	"github.com/godwit-im/godwit/tui/internal/cells"
@@ -15,10 +15,10 @@ import (
 // Requests stands for the row of requests wherever a chat's ID does.
 const Requests = "requests"
 
-// List holds the chats, newest first.
+// List holds the chats: pinned ones, then the others, then archived ones, each newest first.
 type List struct {
 	Chats  []client.Chat
-	Unread int // the sum over Chats
+	Unread int // the sum over those that are not muted
 
 	Incoming, Outgoing int // open requests
 
@@ -55,29 +55,62 @@ func (l *List) Set(chats []client.Chat) {
 		if draft, ok := drafts[c.ID]; ok {
 			chats[i].Draft = draft
 		}
-		l.Unread += c.Unread
+		l.Unread += Calling(c)
 	}
+	slices.SortStableFunc(chats, order)
+}
+
+// Calling counts the unread messages of a chat that is not muted.
+func Calling(c client.Chat) int {
+	if c.Muted {
+		return 0
+	}
+	return c.Unread
+}
+
+func order(a, b client.Chat) int {
+	rank := func(c client.Chat) int {
+		switch {
+		case c.Archived:
+			return 2
+		case c.Pinned:
+			return 0
+		}
+		return 1
+	}
+	return cmp.Or(rank(a)-rank(b), b.ActiveAt.Compare(a.ActiveAt))
+}
+
+// shown leaves the archived chats out, unless the one with this ID is among them.
+func (l *List) shown(id string) []client.Chat {
+	n := len(l.Chats)
+	for ; n > 0 && l.Chats[n-1].Archived; n-- {
+		if l.Chats[n-1].ID == id {
+			return l.Chats
+		}
+	}
+	return l.Chats[:n]
 }
 
 // Put adds or replaces a chat.
 func (l *List) Put(c client.Chat) {
-	l.Unread += c.Unread
+	l.Unread += Calling(c)
 	if old := l.Find(c.ID); old != nil {
-		if c.Draft = old.Draft; c.ActiveAt.Equal(old.ActiveAt) {
-			l.Unread -= old.Unread
+		if c.Draft = old.Draft; order(c, *old) == 0 {
+			l.Unread -= Calling(*old)
 			*old = c
 			return
 		}
 		l.Remove(c.ID)
 	}
-	i, _ := slices.BinarySearchFunc(l.Chats, c.ActiveAt, func(c client.Chat, at time.Time) int { return at.Compare(c.ActiveAt) })
+	i, _ := slices.BinarySearchFunc(l.Chats, c, order)
 	l.Chats = slices.Insert(l.Chats, i, c)
 }
 
 // Remove takes a chat off the list.
 func (l *List) Remove(id string) {
 	if i := l.index(id); i >= 0 {
-		l.Unread -= l.Chats[i].Unread
+		l.Unread -= Calling(l.Chats[i])
 		l.Chats = slices.Delete(l.Chats, i, i+1)
 	}
 }
@@ -96,7 +129,7 @@ func (l *List) Step(id string, by int) string {
 func (l *List) NextUnread(id string) (next string) {
 	for _, c := range slices.Backward(l.Chats) {
 		switch {
-		case c.Unread == 0 || c.ID == id:
+		case Calling(c) == 0 || c.ID == id:
 		case c.Mentioned:
 			return c.ID
 		case next == "":
@@ -154,16 +187,19 @@ func (l *List) Lines(look Look) []string {
 		add("", "", "")
 	}
 
+	chats := l.shown(look.Open)
 	room := max((look.Height-len(lines))/2, 1)
 	if i := l.index(look.Cursor); look.Reveal && i >= 0 {
-		l.top = cells.Window(l.top, i, i, len(l.Chats), room)
+		l.top = cells.Window(l.top, i, i, len(chats), room)
 	}
-	l.top = max(min(l.top, len(l.Chats)-room), 0)
-	for _, c := range l.Chats[l.top:min(l.top+room+1, len(l.Chats))] {
+	l.top = max(min(l.top, len(chats)-room), 0)
+	for _, c := range chats[l.top:min(l.top+room+1, len(chats))] {
 		name, right := th.Text, ""
 		switch {
 		case c.Mentioned && c.Unread > 0:
 			name, right = th.Strong, th.Warn.Render("@ ")+badge(th, c.Unread)
+		case c.Muted && c.Unread > 0:
+			right = th.Dim.Render(strconv.Itoa(c.Unread) + " ")
 		case c.Unread > 0:
 			name, right = th.Strong, badge(th, c.Unread)
 		case c.Last != nil:
@@ -171,7 +207,11 @@ func (l *List) Lines(look Look) []string {
 		}
 		add(c.ID, name.Render(words.ChatName(c)), right)
 		look.Focused = look.Focused && c.ID != look.Cursor // the arrow marks only the first line
-		add(c.ID, " "+preview(th, c, c.ID == look.Open), "")
+		add(c.ID, " "+preview(th, c, c.ID == look.Open), th.Dim.Render(words.Flag(c)))
+	}
+	if hidden := len(l.Chats) - len(chats); hidden > 0 {
+		add("", "", "")
+		add(l.Chats[len(chats)].ID, th.Dim.Render(strconv.Itoa(hidden)+" archived"), "")
 	}
 	for len(lines) < look.Height {
 		lines = append(lines, cells.Blank(look.Width))

@@ -34,6 +34,8 @@ type Dialog struct {
 
 	// Art draws a picture in the place of Body, in at most the given size.
 	Art func(th *theme.Theme, width, height int) []string
+	// Edited is called after each change to a field, for a list that follows it.
+	Edited func() tea.Cmd
 	// Reload is called by the owner whenever what the dialog shows may have changed.
 	Reload func() tea.Cmd
 
@@ -79,6 +81,7 @@ type Item struct {
 	Right   string
 	Tone    theme.Tone // of Right
 	Detail  string     // further lines
+	Marks   []string   // words to pick out in Detail
 	Also    string     // further words that the filter finds it by
 	Choices []Choice
 }
@@ -120,5 +123,11 @@ func (d *Dialog) choices() []Choice {
 	if d.selected >= len(d.items) {
 		return d.Choices
 	}
-	return slices.Concat(d.items[d.selected].Choices, d.Choices)
+	own := d.items[d.selected].Choices
+	return slices.Concat(own, slices.DeleteFunc(slices.Clone(d.Choices), func(c Choice) bool {
+		return slices.ContainsFunc(own, func(o Choice) bool { return o.Key == c.Key })
+	}))
 }
+
+// searching reports whether the list changes with each key.
+func (d *Dialog) searching() bool { return d.Filter || d.Edited != nil }

@@ -1,6 +1,8 @@
 package dialog
 
 import (
+	"strings"
+
 	tea "github.com/charmbracelet/bubbletea"
 
 	"github.com/godwit-im/godwit/internal/inert"
@@ -23,7 +25,7 @@ func (d *Dialog) list(th *theme.Theme, width, height int) (rows []row, more bool
 		rows = paragraph(th, Para{Text: d.Empty, Tone: theme.Dim}, 0, width)
 		return rows[:min(len(rows), max(height, 0))], false
 	}
-	if d.Filter {
+	if d.searching() {
 		height = min(height, maxFiltered)
 	}
 	// Start at the old top if the selection fits below it, and fill any spare room from above.
@@ -82,7 +84,7 @@ func (d *Dialog) item(th *theme.Theme, i, width int) []row {
 			detail = append(detail[:maxDetail-1], "…")
 		}
 		for _, line := range detail {
-			lines = append(lines, cells.Fit(th.Dim.Render(line), width-3))
+			lines = append(lines, cells.Fit(marked(th, line, it.Marks), width-3))
 		}
 	}
 	click := []zone{{to: width, click: func() tea.Cmd {
@@ -100,4 +102,14 @@ func (d *Dialog) item(th *theme.Theme, i, width int) []row {
 		rows = append(rows, row{text: text, zones: click})
 	}
 	return rows
+}
+
+// marked dims a line but for the marks in it.
+func marked(th *theme.Theme, line string, marks []string) string {
+	for _, mark := range marks {
+		if before, after, found := strings.Cut(line, mark); found && mark != "" {
+			return marked(th, before, marks) + th.Title.Render(mark) + marked(th, after, marks)
+		}
+	}
+	return th.Dim.Render(line)
 }

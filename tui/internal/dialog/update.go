@@ -28,7 +28,7 @@ func (d *Dialog) Update(msg tea.Msg) tea.Cmd {
 		return d.key(msg)
 	case term.Paste:
 		d.Note = Para{}
-		d.edit(func(f *Field) error { return f.Paste(msg) })
+		return d.edit(func(f *Field) error { return f.Paste(msg) })
 	case term.Wheel:
 		d.scroll(msg.Step)
 	case term.Click:
@@ -63,7 +63,7 @@ func (d *Dialog) key(k term.Key) tea.Cmd {
 	case "pgdown":
 		d.scroll(max(d.page-1, 1))
 	default:
-		d.edit(func(f *Field) error { return f.Key(k) })
+		return d.edit(func(f *Field) error { return f.Key(k) })
 	}
 	return nil
 }
@@ -90,9 +90,9 @@ func (d *Dialog) scroll(by int) {
 
 func (d *Dialog) move(by int) { d.selected = max(min(d.selected+by, len(d.items)-1), 0) }
 
-func (d *Dialog) edit(change func(*Field) error) {
+func (d *Dialog) edit(change func(*Field) error) tea.Cmd {
 	if len(d.Fields) == 0 {
-		return
+		return nil
 	}
 	f := d.Fields[d.focus]
 	before := f.Text()
@@ -100,10 +100,15 @@ func (d *Dialog) edit(change func(*Field) error) {
 		d.Fail(words.Sentence(err.Error()))
 	}
 	d.paged = false
-	if d.Filter && f.Text() != before {
+	switch {
+	case f.Text() == before:
+	case d.Edited != nil:
+		return d.Edited()
+	case d.Filter:
 		d.selected = 0
 		d.filter()
 	}
+	return nil
 }
 
 // filter keeps the items that match the first field: those with a word that

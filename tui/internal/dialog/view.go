@@ -38,7 +38,7 @@ func (d *Dialog) Draw(th *theme.Theme, screen []string, width int) *term.Point {
 		rows = append([]row{{}}, rows...)
 	}
 	x, y := (width-inner-4)/2, (len(screen)-len(rows)-2)/2
-	if d.Filter { // stay put while the list shrinks
+	if d.searching() { // stay put while the list shrinks
 		y = min(y, max(len(screen)-maxFiltered-7, 2)/2)
 	}
 	put := func(y int, line string) {
@@ -173,7 +173,7 @@ func (d *Dialog) field(th *theme.Theme, i, width int) []row {
 		prompt = th.Title.Render("› ")
 	}
 	height := maxRows
-	if d.Filter {
+	if d.searching() {
 		height = 1
 	}
 	lines, cursor := f.View(width-2, height)

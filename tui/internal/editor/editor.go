@@ -12,6 +12,7 @@ import (
 	"github.com/godwit-im/godwit/internal/inert"
 	"github.com/godwit-im/godwit/tui/internal/cells"
 	"github.com/godwit-im/godwit/tui/internal/term"
+	"github.com/godwit-im/godwit/tui/internal/words"
 )
 
 // Editor holds text and a cursor. Set Limit before use.
@@ -30,18 +31,11 @@ type Editor struct {
 type TooLongError struct{ Size, Limit int }
 
 func (e *TooLongError) Error() string {
-	size, limit := byteSize(e.Size), byteSize(e.Limit)
+	size, limit := words.Size(int64(e.Size)), words.Size(int64(e.Limit))
 	if size == limit {
 		return fmt.Sprintf("that would pass the limit of %s, so it was left out", limit)
 	}
 	return fmt.Sprintf("that would make %s and the limit is %s, so it was left out", size, limit)
-}
-
-func byteSize(n int) string {
-	if n < 2<<10 {
-		return fmt.Sprintf("%d bytes", n)
-	}
-	return fmt.Sprintf("%d KiB", n>>10)
 }
 
 // Text returns the whole text.

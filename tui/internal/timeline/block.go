@@ -9,6 +9,7 @@ import (
 	"github.com/godwit-im/godwit/internal/inert"
 	"github.com/godwit-im/godwit/tui/internal/cells"
 	"github.com/godwit-im/godwit/tui/internal/links"
+	"github.com/godwit-im/godwit/tui/internal/theme"
 	"github.com/godwit-im/godwit/tui/internal/words"
 )
 
@@ -27,7 +28,9 @@ func (t *Timeline) block(i int) (rows []string, lead int) {
 	newDay := before == nil && !t.older || before != nil && !words.SameDay(before.SentAt, e.SentAt.In(look.Today.Location()))
 	newRun := before == nil || newDay || e.ID == t.firstNew || (before.Notice == "") != (e.Notice == "") ||
 		e.Notice == "" && (before.From != e.From || e.SentAt.Sub(before.SentAt).Abs() > runGap)
-	if newRun && (before != nil || t.older) {
+	// Messages of several rows would run into each other.
+	apart := !newRun && e.Notice == "" && len(t.body(before))+len(t.body(e)) > 2
+	if apart || newRun && (before != nil || t.older) {
 		rows = append(rows, "")
 	}
 	if newDay {
@@ -56,10 +59,7 @@ func (t *Timeline) block(i int) (rows []string, lead int) {
 		}
 		add(name.Render(cells.Clip(words.Sender(e.Name, e.Mine), width-9)) + "  " + th.Dim.Render(words.Clock(e.SentAt, look.Today)))
 	}
-	if e.body == nil {
-		e.body = body(&e.Message, look, width)
-	}
-	for _, line := range e.body {
+	for _, line := range t.body(e) {
 		add(line)
 	}
 	// While several messages wait they share a reason, so only the last gives it.
@@ -69,6 +69,13 @@ func (t *Timeline) block(i int) (rows []string, lead int) {
 		}
 	}
 	return rows, lead
+}
+
+func (t *Timeline) body(e *entry) []string {
+	if e.body == nil {
+		e.body = body(&e.Message, t.view.Look, t.view.Width-2)
+	}
+	return e.body
 }
 
 // body draws what a message says, and its send state.
@@ -105,6 +112,9 @@ func body(m *client.Message, look Look, width int) (rows []string) {
 		rows = append(rows, th.Dim.Render(cells.Clip(words.Count(m.Attachments, "attachment")+" (not shown)", room)))
 	}
 
+	if m.Seen {
+		state = words.State{Mark: "✓✓ seen", Tone: theme.Good}
+	}
 	mark := th.In(state.Tone).Render(state.Mark)
 	if m.Edited {
 		mark = strings.TrimSpace(th.Dim.Render("edited") + " " + mark)
@@ -114,12 +124,28 @@ func body(m *client.Message, look Look, width int) (rows []string) {
 	} else if mark != "" {
 		rows = append(rows, cells.Spread("", mark, width))
 	}
+	if len(m.Reactions) > 0 {
+		rows = append(rows, cells.Clip(reactions(m.Reactions, th), width))
+	}
 	if m.State == client.Failed {
 		for _, line := range cells.Wrap(inert.Line(words.Why(m.Receipt))+" Select it with ↑ to retry.", width) {
 			rows = append(rows, th.Bad.Render(line))
 		}
 	}
 	return rows
+}
+
+// reactions puts the user's own in brackets.
+func reactions(all []client.Reaction, th *theme.Theme) (row string) {
+	for _, r := range all {
+		text := fmt.Sprintf("%s %d", inert.Line(r.Emoji), len(r.Names))
+		if r.Mine {
+			row += th.Accent.Render("["+text+"]") + " "
+		} else {
+			row += " " + th.Dim.Render(text) + "  "
+		}
+	}
+	return strings.TrimRight(row, " ")
 }
 
 func notice(m *client.Message, look Look, width int) (rows []string) {

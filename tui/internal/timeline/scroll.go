@@ -88,7 +88,11 @@ func (t *Timeline) settle() (i, row int) {
 	}
 	if i >= 0 {
 		row = min(row, t.rows(i)-1)
+		if t.entries[i].ID == t.target { // with some of what led up to it
+			i, row = t.walk(i, 0, -t.view.height/3)
+		}
 	}
+	t.target = ""
 	if i < 0 || i > endI || i == endI && row >= endRow {
 		if i < 0 || !t.newer {
 			t.top = position{}

@@ -30,6 +30,7 @@ type Timeline struct {
 
 	top      position // the first row in view; zero while following the newest
 	selected string
+	target   string
 	wentUp   bool
 
 	firstNew string // the message under the "new" line
@@ -55,6 +56,13 @@ type Page struct {
 	Messages     []client.Message
 	Older, Newer bool
 }
+
+// At returns a timeline that opens on a message, selected. Its first page must be
+// the one around [Timeline.Target].
+func At(id string) *Timeline { return &Timeline{target: id} }
+
+// Target returns the message given to [At], until it has been shown.
+func (t *Timeline) Target() string { return t.target }
 
 // Wants returns the page that should be read next, if any. Each is answered with
 // [Timeline.Add]. One with neither Before nor After replaces all that is held.
@@ -94,6 +102,9 @@ func (t *Timeline) Add(asked client.Page, page Page) {
 	}
 	if !t.loaded && t.newer && len(t.entries) > 0 {
 		t.top = position{id: t.entries[max(t.index(t.firstNew), 0)].ID}
+	}
+	if t.index(t.target) >= 0 {
+		t.top, t.selected = position{id: t.target}, t.target
 	}
 	held := t.held
 	t.loaded, t.loading, t.held, t.view.fresh = true, false, nil, false

@@ -81,6 +81,19 @@ func ChatName(c client.Chat) string {
 	return name
 }
 
+// Flag says in a word how a chat has been set apart, if it has.
+func Flag(c client.Chat) string {
+	switch {
+	case c.Archived:
+		return "archived"
+	case c.Muted:
+		return "muted"
+	case c.Pinned:
+		return "pinned"
+	}
+	return ""
+}
+
 // Sender returns the inert name of a message's author.
 func Sender(name string, mine bool) string {
 	switch {

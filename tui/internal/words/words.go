@@ -115,3 +115,39 @@ func Brief(t time.Time, now Now) string {
 	}
 	return t.Format("Jan 2006")
 }
+
+// Span writes a length of time in the largest unit that divides it.
+func Span(d time.Duration) string {
+	const day = 24 * time.Hour
+	for _, unit := range []struct {
+		length time.Duration
+		name   string
+	}{{7 * day, "week"}, {day, "day"}, {time.Hour, "hour"}, {time.Minute, "minute"}} {
+		if d%unit.length == 0 {
+			return Count(int(d/unit.length), unit.name)
+		}
+	}
+	return Count(int(d/time.Second), "second")
+}
+
+// Size writes a number of bytes.
+func Size(n int64) string {
+	switch {
+	case n < 2<<10:
+		return Count(int(n), "byte")
+	case n < 1<<20:
+		return fmt.Sprintf("%d KiB", n>>10)
+	}
+	return fmt.Sprintf("%.1f MiB", float64(n)/(1<<20))
+}
+
+// Bar draws how far something has got, or nothing while the total is unknown.
+func Bar(done, total int64) string {
+	const cells = 12
+	if total <= 0 {
+		return ""
+	}
+	done = min(max(done, 0), total)
+	full := int(done * cells / total)
+	return fmt.Sprintf("%s%s %d%%", strings.Repeat("█", full), strings.Repeat("░", cells-full), done*100/total)
+}
