@@ -142,7 +142,22 @@ func TestMouse(t *testing.T) {
 	if click("Go news"); s.open != "news" {
 		t.Errorf("a click opened %q", s.open)
 	}
-	if s.press("'/mouse enter"); s.Frame().Mouse {
+	click("release-crew")
+	if click("the notes"); !strings.Contains(s.text(), "▌ example.org") {
+		t.Errorf("a click on a link gave:\n%s", s.text())
+	}
+	if s.press("esc '/mouse enter"); s.Frame().Mouse {
 		t.Error("the mouse is still on")
+	}
+}
+
+func TestOnlyWhatIsMeantAsMarkdownIsSentSo(t *testing.T) {
+	for text, want := range map[string]bool{
+		"this is **it**.": true, "run `ls`": true, "```go\nx\n```": true, "_so_ good": true, "[here](https://a.example)": true,
+		"2*3*4 and a_b_c": false, "# 1 fan\n- me": false, "rm *.go *.md": false, "<b>hi</b> :)": false, "__init__": false,
+	} {
+		if markup.MatchString(text) != want {
+			t.Errorf("%q: Markdown is %t", text, !want)
+		}
 	}
 }

@@ -2,6 +2,7 @@ package tui
 
 import (
 	"context"
+	"regexp"
 	"strings"
 	"time"
 
@@ -14,6 +15,10 @@ import (
 
 // draftDelay is the most typing that a crash can lose.
 const draftDelay = time.Second
+
+// markup matches what is plainly meant as Markdown. Anything else goes as plain
+// text, so that a*b*c, snake_case and a pasted log arrive as they were typed.
+var markup = regexp.MustCompile("(?m)^```|`[^`\\n]+`|" + `\[[^\]\n]+\]\(https?://|(^|\s)(\*\*?|_|~~)[\pL\pN][^*_~\n]*(\*\*?|_|~~)($|[\s.,;:!?])`)
 
 // composer is the open chat's draft.
 type composer struct {
@@ -132,6 +137,7 @@ func (m *model) submit(string) tea.Cmd {
 	if _, _, escaped := parseCommand(out.Text[1:]); escaped && out.Text[0] == '/' {
 		out.Text = out.Text[1:]
 	}
+	out.Markdown = m.settings.Markdown && markup.MatchString(out.Text)
 	c.SetText("")
 	c.replyTo, c.cycle = "", nil
 	m.timeline().Follow()

@@ -69,7 +69,9 @@ func newStill(t testing.TB, width, height int, theirs func(string) string) *stil
 	say("crew", dana, 50, "Dana joined", func(m *client.Message) { m.Notice = client.NoticeEvent })
 	say("crew", dana, 40, "", func(m *client.Message) { m.Waiting = true })
 	say("crew", bob, 21, "@Alice can you sign it?", func(m *client.Message) { m.Unread, m.Mention = true, true })
-	say("crew", carol, 20, "tagging now", unread)
+	say("crew", carol, 20, "tagging **now**:\n```sh\ngit tag v1.2.0\n```\nsee [the notes](https://example.org/notes)", func(m *client.Message) {
+		m.Unread, m.Markdown = true, true
+	})
 	say("news", alice, 300, "Go 1.26.8 is out", func(m *client.Message) { m.Edited = true })
 	say(dana, dana, 3*24*60, "See you Friday", nil)
 

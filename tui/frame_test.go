@@ -118,7 +118,7 @@ func TestPaneEdgesStayInOneColumn(t *testing.T) {
 
 func TestOtherPeoplesTextIsInertInEveryScene(t *testing.T) {
 	const attack = "\x1b[2J\x1b]0;x\x07\r\u009b\u202e\x1b[5m\n"
-	ours := regexp.MustCompile("\x1b\\[(?:[0-46-9]|[0-9][0-9;]+)m")
+	ours := regexp.MustCompile("\x1b\\[(?:[0-46-9]|[0-9][0-9;]+)?m|\x1b\\]8;;[!-~]*\a")
 	for name, keys := range scenes {
 		s := newStill(t, 160, 50, func(text string) string { return attack + text })
 		s.press(keys)

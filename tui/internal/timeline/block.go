@@ -9,6 +9,7 @@ import (
 	"github.com/godwit-im/godwit/internal/inert"
 	"github.com/godwit-im/godwit/tui/internal/cells"
 	"github.com/godwit-im/godwit/tui/internal/links"
+	"github.com/godwit-im/godwit/tui/internal/markdown"
 	"github.com/godwit-im/godwit/tui/internal/theme"
 	"github.com/godwit-im/godwit/tui/internal/words"
 )
@@ -105,7 +106,9 @@ func body(m *client.Message, look Look, width int) (rows []string) {
 	case m.State == client.Canceled:
 		style = th.Dim
 	}
-	if text != "" || m.Attachments == 0 {
+	if m.Markdown && !m.Waiting && m.Text != "" {
+		rows = append(rows, markdown.Render(m.Text, room, th)...)
+	} else if text != "" || m.Attachments == 0 {
 		rows = append(rows, links.Wrap(text, room, style, th.Link)...)
 	}
 	if m.Attachments > 0 {

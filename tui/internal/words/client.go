@@ -65,7 +65,7 @@ func Why(r client.Receipt) string {
 // ChatName returns a chat's inert name, after the sign of its kind. A person
 // cannot pass for a group or a channel by putting that sign in their name.
 func ChatName(c client.Chat) string {
-	name := inert.Line(c.Name)
+	name := Tagged(c.Name, c.Tag)
 	switch {
 	case c.Self:
 		return "Notes to self"
@@ -79,6 +79,15 @@ func ChatName(c client.Chat) string {
 		return "“" + name + "”"
 	}
 	return name
+}
+
+// Tagged returns an inert name. If it looks like somebody else's, the tag that
+// tells them apart goes first, where a narrow pane cannot cut it off.
+func Tagged(name, tag string) string {
+	if tag != "" {
+		name = "(" + tag + ") " + name
+	}
+	return inert.Line(name)
 }
 
 // Flag says in a word how a chat has been set apart, if it has.
