@@ -23,6 +23,9 @@ type Options struct {
 	//
 	//	func(dir string, lan bool) (client.EmbeddedRelay, error) { return relay.Embed(dir, lan) }
 	StartRelay func(dir string, lan bool) (EmbeddedRelay, error)
+	// Proxy is a SOCKS5 proxy, as HOST:PORT or socks5://[USER:PASSWORD@]HOST:PORT, for every
+	// connection that the client makes. Names are resolved there. The embedded relay does not use it.
+	Proxy string
 	// Logger gets no keys and no message text. Nil discards.
 	Logger *slog.Logger
 	// Hooks is for this module's own tests.

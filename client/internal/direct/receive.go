@@ -8,6 +8,7 @@ import (
 	"github.com/godwit-im/godwit/client/internal/history"
 	"github.com/godwit-im/godwit/client/internal/inbox"
 	"github.com/godwit-im/godwit/client/internal/outbox"
+	"github.com/godwit-im/godwit/client/internal/ratchet"
 	"github.com/godwit-im/godwit/protocol"
 	"github.com/godwit-im/godwit/storage/profile"
 )
@@ -47,7 +48,10 @@ func (c *Carrier) onMessage(tx *profile.Tx, in inbox.Incoming) error {
 		From: envelope.From, Device: envelope.FromDevice, Mine: in.Own,
 		Identity: message.Identity, WireID: string(envelope.MessageID),
 		SentAt: time.Unix(min(max(envelope.CreatedAt, 0), now.Add(protocol.ClockTolerance).Unix()), 0),
-		Unread: true,
+		Unread: true, ForwardSecret: in.ForwardSecret,
+	}
+	if !in.Own && !in.Signer.HasRatchet() {
+		ratchet.Note(tx, envelope.From, false)
 	}
 	m.SetBody(message.Body, message.Attachments)
 	if message.ReplyTo != nil {

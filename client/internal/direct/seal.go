@@ -1,90 +1,95 @@
-// Package direct sends and receives what goes from account to account: chat messages, notes to
-// self, and the encrypted objects of other packages.
 package direct
 
 import (
 	"context"
 	"crypto/rand"
-	"sync"
 	"time"
 
-	"github.com/godwit-im/godwit/client/internal/account"
-	"github.com/godwit-im/godwit/client/internal/contacts"
 	"github.com/godwit-im/godwit/client/internal/history"
-	"github.com/godwit-im/godwit/client/internal/inbox"
 	"github.com/godwit-im/godwit/client/internal/outbox"
+	"github.com/godwit-im/godwit/client/internal/ratchet"
 	"github.com/godwit-im/godwit/client/internal/session"
 	"github.com/godwit-im/godwit/protocol"
 	"github.com/godwit-im/godwit/storage/profile"
 )
 
-// Carrier is the outbox's carrier for direct chats.
-type Carrier struct {
-	self   *account.Self
-	book   *contacts.Book
-	outbox *outbox.Outbox
-	inbox  *inbox.Inbox
-
-	// unproven holds, by attempt ID, since when a former home has been asked in vain.
-	unproven sync.Map
-}
-
-// New returns the carrier, and registers it with the outbox and the inbox.
-func New(self *account.Self, book *contacts.Book, out *outbox.Outbox, in *inbox.Inbox) *Carrier {
-	c := &Carrier{self: self, book: book, outbox: out, inbox: in}
-	out.Carry(history.Direct, c)
-	out.Observe(c.onOutbox)
-	in.Handle(protocol.TypeDirectMessage, c.onMessage)
-	return c
-}
-
 // Seal implements [outbox.Carrier].
 func (c *Carrier) Seal(ctx context.Context, e outbox.Entry) outbox.Event {
-	attempt, err := c.seal(ctx, e)
-	switch {
-	case session.Lasting(err):
-		return outbox.Event{Kind: outbox.Refused, Reason: session.Explain(err)}
-	case err != nil:
-		return outbox.Hold(err)
+	parcel, home, err := c.prepare(ctx, e)
+	if err != nil {
+		return outbox.Unsealed(err)
 	}
-	return outbox.Event{Kind: outbox.Sealed, Attempt: attempt}
+	return outbox.Event{Kind: outbox.Sealed, Seal: func(tx *profile.Tx) (*outbox.Attempt, error) { return c.seal(tx, parcel, home) }}
 }
 
-func (c *Carrier) seal(ctx context.Context, e outbox.Entry) (*outbox.Attempt, error) {
+// Post implements [ratchet.Courier].
+func (c *Carrier) Post(ctx context.Context, to protocol.AccountID, content protocol.Doc) error {
+	parcel, home, err := c.prepare(ctx, outbox.Entry{Chat: string(to), Content: content, Quiet: true})
+	if err != nil {
+		return err
+	}
+	var attempt *outbox.Attempt
+	if err := c.self.Store.Update(func(tx *profile.Tx) (err error) {
+		attempt, err = c.seal(tx, parcel, home)
+		return err
+	}); err != nil {
+		return err
+	}
+	_, err = home.Raw(ctx, protocol.MessageSend, attempt.Request)
+	return err
+}
+
+// prepare does the part of sealing that needs the network.
+func (c *Carrier) prepare(ctx context.Context, e outbox.Entry) (ratchet.Parcel, *session.Conn, error) {
 	self, to := c.self, protocol.AccountID(e.Chat)
-	recipient := contacts.Recipient{Devices: self.Devices()}
-	var err error
+	parcel := ratchet.Parcel{Entry: e, To: self.Devices()}
 	if typ, _ := e.Content.Type(); to != self.Account {
-		if recipient, err = c.book.Recipient(ctx, to, typ == protocol.TypeConsent); err != nil {
-			return nil, err
+		recipient, err := c.book.Recipient(ctx, to, typ == protocol.TypeConsent)
+		if err != nil {
+			return parcel, nil, err
 		}
+		if !e.Quiet && self.HasOtherDevices() {
+			parcel.Copy = parcel.To
+		}
+		parcel.To, parcel.Authorization = recipient.Devices, recipient.Authorization
 	}
 	home, err := self.HomeConn(ctx)
 	if err != nil {
-		return nil, err
+		return parcel, nil, err
+	}
+	// Whoever is written to may answer at once, and this process may be gone by then. If this
+	// fails, they ask the device itself for a package.
+	_ = c.Ratchet.Stock(ctx)
+	err = c.Ratchet.Prepare(ctx, &parcel)
+	return parcel, home, err
+}
+
+func (c *Carrier) seal(tx *profile.Tx, parcel ratchet.Parcel, home *session.Conn) (*outbox.Attempt, error) {
+	self, now, e := c.self, c.self.Now(), parcel.Entry
+	header := protocol.Header{
+		MessageID: protocol.NewMessageID(), CreatedAt: now.Unix(),
+		From: self.Account, FromDevice: self.DeviceID, To: protocol.AccountID(e.Chat),
 	}
 	var content protocol.Doc
-	if err := self.Store.View(func(tx *profile.Tx) (err error) {
-		content, err = c.content(tx, e)
-		return err
-	}); err != nil {
+	if e.Content != nil {
+		content = c.book.Complete(tx, header.To, e.Content)
+	} else if content = c.Recall(tx, e.ID); content == nil {
+		return nil, protocol.Errorf(protocol.NotFound, "the message has been deleted")
+	}
+	content, err := c.Ratchet.Wrap(tx, parcel, header, content)
+	if err != nil {
 		return nil, err
 	}
-
-	now := self.Now()
-	header := protocol.Header{MessageID: protocol.NewMessageID(), CreatedAt: now.Unix(), From: self.Account, FromDevice: self.DeviceID, To: to}
 	envelope, key, err := protocol.SealEnvelope(self.Network, rand.Reader, self.Device, header, content)
 	if err != nil {
 		return nil, err
 	}
-	params := protocol.SendParams{Envelope: envelope, Authorization: recipient.Authorization}
-	if params.RecipientBoxes, err = header.SealBoxes(self.Network, rand.Reader, key, recipient.Devices); err != nil {
+	params := protocol.SendParams{Envelope: envelope, Authorization: parcel.Authorization}
+	if params.RecipientBoxes, err = header.SealBoxes(self.Network, rand.Reader, key, parcel.To); err != nil {
 		return nil, err
 	}
-	if to != self.Account && !e.Quiet && self.HasOtherDevices() {
-		if params.SenderBoxes, err = header.SealBoxes(self.Network, rand.Reader, key, self.Devices()); err != nil {
-			return nil, err
-		}
+	if params.SenderBoxes, err = header.SealBoxes(self.Network, rand.Reader, key, parcel.Copy); err != nil {
+		return nil, err
 	}
 	request, err := protocol.Encode(params)
 	inOrder := home.Descriptor.Has(protocol.CapDelivery)
@@ -92,22 +97,23 @@ func (c *Carrier) seal(ctx context.Context, e outbox.Entry) (*outbox.Attempt, er
 	return &outbox.Attempt{
 		ID: string(header.MessageID), Relay: home.Target(), Request: request,
 		SealedAt: now, Deadline: now.Add(time.Duration(retention) * time.Second),
-		InOrder: inOrder, Pushed: inOrder && home.Pushes(),
+		InOrder: inOrder, Pushed: inOrder && home.Pushes(), ForwardSecret: parcel.Secret,
 	}, err
 }
 
-// content returns the object that an entry carries.
-func (c *Carrier) content(tx *profile.Tx, e outbox.Entry) (protocol.Doc, error) {
-	if e.Content != nil {
-		return c.book.Complete(tx, protocol.AccountID(e.Chat), e.Content), nil
-	}
-	m, ok := history.Get(tx, e.ID)
+// Recall implements [ratchet.Courier].
+func (c *Carrier) Recall(tx *profile.Tx, id string) protocol.Doc {
+	m, ok := history.Get(tx, id)
 	if !ok {
-		return nil, protocol.Errorf(protocol.BadRequest, "the message has been deleted")
+		return nil
 	}
-	message := protocol.DirectMessage{Body: m.Body(), Identity: m.Identity}
+	message := protocol.DirectMessage{Attachments: m.Attachments, Identity: m.Identity}
+	if m.Text != "" {
+		message.Body = m.Body()
+	}
 	if parent, ok := history.Get(tx, m.ReplyTo); ok && parent.WireID != "" {
 		message.ReplyTo = &protocol.MessageReference{From: parent.From, MessageID: protocol.MessageID(parent.WireID), LocalID: parent.LocalID}
 	}
-	return protocol.Typed(protocol.TypeDirectMessage, message)
+	content, _ := protocol.Typed(protocol.TypeDirectMessage, message) // what is stored is valid
+	return content
 }

@@ -5,6 +5,8 @@ import (
 	"context"
 	"net"
 	"time"
+
+	"github.com/godwit-im/godwit/protocol"
 )
 
 // Hooks holds the replacements. Each that is nil has its usual meaning.
@@ -18,4 +20,14 @@ type Hooks struct {
 	// Step runs before each step of establishing, moving or recovering, and again, with "-done"
 	// added to its name, between its network call and its commit. An error fails that try.
 	Step func(name string) error
+	// NoRatchet makes a new device one that has only the standard encryption.
+	NoRatchet bool
+}
+
+// Features returns what a device's certificates declare.
+func (h Hooks) Features() []string {
+	if h.NoRatchet {
+		return nil
+	}
+	return []string{protocol.FeatureRatchet}
 }

@@ -4,7 +4,6 @@ package inbox
 
 import (
 	"context"
-	"errors"
 	"log/slog"
 	"sync"
 	"sync/atomic"
@@ -20,7 +19,10 @@ import (
 // Incoming is a message whose signature has been verified and whose content has been decrypted.
 type Incoming struct {
 	Envelope protocol.Envelope
+	Signer protocol.Certificate
 	Content  protocol.Doc
+	// ForwardSecret is set if it came inside the ratchet.
+	ForwardSecret bool
 	// Own is set if a current device of the user's account sent it; Self, if also to that account.
 	// Nothing from a former device reaches a handler.
 	Own, Self bool
@@ -39,6 +41,10 @@ type Handler func(tx *profile.Tx, in Incoming) error
 type Lookup func(ctx context.Context) error
 
 func (Lookup) Error() string { return "a lookup is needed" }
+
+// Wrapper opens a message that has another inside. It writes nothing: commit, if it is not nil, is
+// called once the inner message has been dealt with, even if that or the wrapper rejected it.
+type Wrapper func(tx *profile.Tx, outer Incoming) (inner Incoming, commit func(), err error)
 
 // position is how far one relay's timeline has been applied.
 type position struct {
@@ -61,6 +67,8 @@ type Inbox struct {
 	self     *account.Self
 	log      *slog.Logger
 	handlers map[string]Handler
+	wrappers map[string]Wrapper
+	onGap []func(*profile.Tx)
 	certs    certificateCache
 	arrivals atomic.Int64
 
@@ -70,11 +78,20 @@ type Inbox struct {
 
 // New returns an inbox that ignores every type of message.
 func New(self *account.Self, log *slog.Logger) *Inbox {
-	return &Inbox{self: self, log: log, handlers: map[string]Handler{}, turns: map[protocol.RelayID]chan struct{}{}}
+	return &Inbox{
+self: self, log: log, handlers: map[string]Handler{}, wrappers: map[string]Wrapper{},
+turns: map[protocol.RelayID]chan struct{}{},
+}
 }
 
 // Handle registers the handler for a $type.
 func (b *Inbox) Handle(typ string, handler Handler) { b.handlers[typ] = handler }
+
+// Wrapper registers the wrapper for a $type.
+func (b *Inbox) Wrapper(typ string, wrapper Wrapper) { b.wrappers[typ] = wrapper }
+
+// OnGap has fn called when messages are found to have expired before they were fetched.
+func (b *Inbox) OnGap(fn func(*profile.Tx)) { b.onGap = append(b.onGap, fn) }
 
 // Arrived counts a message or a request from somebody else, once tx has committed.
 func (b *Inbox) Arrived(tx *profile.Tx) { tx.OnCommit(func() { b.arrivals.Add(1) }) }
@@ -163,37 +180,9 @@ func (b *Inbox) noteGap(tx *profile.Tx, pos *position) {
 		history.AddNotice(tx, string(b.self.Account), history.NoticeGap,
 			"Some messages expired on the relay before this device fetched them.", now)
 		pos.GapAt, pos.GapNext = now, pos.Next
+		for _, fn := range b.onGap {
+			fn(tx)
+		}
 	}
 }
 
-// applyItem returns the lookup that the item needs, or nil once it has been dealt with.
-func (b *Inbox) applyItem(tx *profile.Tx, it item) Lookup {
-	err := it.err
-	key := tx.Blind(string(it.Envelope.From), string(it.Envelope.MessageID))
-	if err == nil && !seen.Has(tx, key) {
-		err = b.dispatch(tx, it.Incoming)
-		if lookup, ok := errors.AsType[Lookup](err); ok && !it.LookedUp {
-			return lookup
-		}
-		seen.Put(tx, key, true)
-	}
-	if err != nil {
-		b.log.Warn("a message was rejected", "sequence", it.sequence, "error", err)
-	}
-	return nil
-}
-
-func (b *Inbox) dispatch(tx *profile.Tx, in Incoming) error {
-	typ, err := in.Content.Type()
-	handler := b.handlers[typ]
-	if err != nil || handler == nil || in.Envelope.FromDevice == b.self.DeviceID {
-		return err
-	}
-	if in.Own = in.Envelope.From == b.self.Account; in.Own {
-		if _, current := b.self.Devices()[in.Envelope.FromDevice]; !current {
-			return Lookup(b.self.RefreshDevices)
-		}
-		in.Self = in.Envelope.To == b.self.Account
-	}
-	return handler(tx, in)
-}

@@ -80,7 +80,7 @@ func (b *Inbox) open(doc protocol.Doc, signers protocol.Devices) (in Incoming, e
 	if err != nil {
 		return in, err
 	}
-	in.Envelope = envelope
+	in.Envelope, in.Signer = envelope, signer
 	in.Content, err = protocol.Canonical(plaintext)
 	return in, err
 }

@@ -194,8 +194,8 @@ func (o *Outbox) advance(ctx context.Context, chat string) (progress, error) {
 			break
 		}
 		sealed, err := o.settle(e, ev)
-		if err != nil || sealed.State != Submitting { // a cancel has won
-			return progress{moved: err == nil}, err
+		if err != nil || sealed.State != Submitting { // a cancel has won, or sealing failed
+			return progress{moved: err == nil && sealed.lane() != unsent}, err
 		}
 		e, ev = sealed, carrier.Submit(ctx, sealed)
 	}

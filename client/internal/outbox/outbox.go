@@ -108,13 +108,23 @@ func (o *Outbox) End(tx *profile.Tx, chat, reason string) {
 
 // settle applies the outcome of a network call, unless the entry has moved on meanwhile.
 func (o *Outbox) settle(was Entry, ev Event) (e Entry, err error) {
+	var sealErr error
 	err = o.store.Update(func(tx *profile.Tx) error {
 		var ok bool
-		if e, ok = Get(tx, was.ID); ok && e.attemptID() == was.attemptID() {
-			e = o.Apply(tx, e, ev)
+		if e, ok = Get(tx, was.ID); !ok || e.attemptID() != was.attemptID() {
+			return nil
 		}
+		if ev.Seal != nil && e.State == Queued {
+			if ev.Attempt, sealErr = ev.Seal(tx); sealErr != nil {
+				return sealErr
+			}
+		}
+		e = o.Apply(tx, e, ev)
 		return nil
 	})
+	if sealErr != nil {
+		return o.settle(was, Unsealed(sealErr))
+	}
 	return e, err
 }
 

@@ -9,6 +9,7 @@ import (
 	"github.com/godwit-im/godwit/client/internal/history"
 	"github.com/godwit-im/godwit/client/internal/session"
 	"github.com/godwit-im/godwit/protocol"
+	"github.com/godwit-im/godwit/storage/profile"
 )
 
 // State is how far an entry has got:
@@ -74,6 +75,8 @@ type Attempt struct {
 	InOrder bool `json:",omitzero"`
 	// Pushed is set if the relay announces the result, so that it need not be polled.
 	Pushed bool `json:",omitzero"`
+	// ForwardSecret is set if it was sealed inside the ratchet.
+	ForwardSecret bool `json:",omitzero"`
 }
 
 // EventKind is what happened to an entry.
@@ -107,6 +110,8 @@ type Event struct {
 	Kind    EventKind
 	Reason  string
 	Attempt *Attempt
+	// Seal, if set on Sealed, makes the attempt inside the transaction that stores it.
+	Seal func(*profile.Tx) (*Attempt, error)
 	// Wait is the least time until the next try.
 	Wait time.Duration
 }
@@ -169,6 +174,14 @@ func Failure(err error) Event {
 		ev.Kind = Refused
 	}
 	return ev
+}
+
+// Unsealed returns the event for an entry that could not be sealed because of err.
+func Unsealed(err error) Event {
+	if session.Lasting(err) {
+		return Event{Kind: Refused, Reason: session.Explain(err)}
+	}
+	return Hold(err)
 }
 
 // Hold returns the event for an entry that could not be sent at all because of err.

@@ -147,6 +147,7 @@ func store(tx *profile.Tx, old, e Entry) {
 	case e.Purpose == "" || e.Quiet:
 		entries.Delete(tx, tx.Blind(e.ID))
 	default:
+		e.Content = nil // it may hold text, which must not outlive its message
 		entries.Put(tx, tx.Blind(e.ID), e)
 		n := finished.Next(tx)
 		finished.Put(tx, profile.Number(n), e.ID)
@@ -162,7 +163,7 @@ func mirror(tx *profile.Tx, e Entry) {
 	if m, ok := history.Get(tx, e.ID); ok {
 		m.State, m.Reason, m.MayHaveArrived = string(e.State), e.Reason, e.MayHaveArrived
 		if e.Attempt != nil && e.Kind == history.Direct {
-			m.WireID = e.Attempt.ID
+			m.WireID, m.ForwardSecret = e.Attempt.ID, e.Attempt.ForwardSecret
 		}
 		history.Update(tx, m)
 	}

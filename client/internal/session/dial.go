@@ -53,6 +53,16 @@ type Dialer struct {
 	Registry Registry
 	Now      func() time.Time
 	Dial     addrguard.DialFunc
+	// Proxy, if set, is used instead of Dial for every relay but one for which Local holds.
+	Proxy addrguard.DialFunc
+	Local func(protocol.RelayID) bool
+}
+
+func (d *Dialer) dialFor(relay protocol.RelayID) addrguard.DialFunc {
+	if d.Proxy == nil || d.Local != nil && d.Local(relay) {
+		return d.Dial
+	}
+	return d.Proxy
 }
 
 // Connect verifies a relay's certificate, descriptor and clock, and returns a connection that is
@@ -83,7 +93,7 @@ func (d *Dialer) Connect(ctx context.Context, target Target, more ...string) (*C
 }
 
 func (d *Dialer) connectAt(ctx context.Context, target Target, endpoint string) (*Conn, error) {
-	transport := &http.Transport{DialContext: d.Dial, TLSClientConfig: relaytls.ClientConfigForID(string(target.ID))}
+	transport := &http.Transport{DialContext: d.dialFor(target.ID), TLSClientConfig: relaytls.ClientConfigForID(string(target.ID))}
 	if target.Key != (protocol.PublicKey{}) {
 		transport.TLSClientConfig = relaytls.ClientConfig(neo.PublicKey(target.Key))
 	}
@@ -157,7 +167,7 @@ func (c *Conn) upgrade(ctx context.Context) {
 		return
 	}
 	endpoint := listed[max(slices.IndexFunc(listed, hasOrigin(c.audience.Origin)), 0)]
-	dialer := websocket.Dialer{NetDialContext: c.dialer.Dial, TLSClientConfig: c.https.client.TLSClientConfig}
+	dialer := websocket.Dialer{NetDialContext: c.https.client.DialContext, TLSClientConfig: c.https.client.TLSClientConfig}
 	ws, _, err := dialer.DialContext(ctx, endpoint, nil) //nolint:bodyclose // the dialer leaves no body to close
 	if err != nil {
 		return

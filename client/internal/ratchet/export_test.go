@@ -1,0 +1,130 @@
+package ratchet
+
+import (
+	"encoding/binary"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/go-json-experiment/json"
+	olmcrypto "maunium.net/go/mautrix/crypto/goolm/crypto"
+	olm "maunium.net/go/mautrix/crypto/goolm/session"
+
+	"github.com/godwit-im/godwit/client/internal/outbox"
+	"github.com/godwit-im/godwit/crypto/vault"
+	"github.com/godwit-im/godwit/protocol"
+)
+
+// Carrier returns the outbox's carrier for direct chats.
+func (r *Ratchet) Carrier() outbox.Carrier { return r.courier.(outbox.Carrier) }
+
+// Loot is every ratchet key that a profile folder gives away.
+type Loot struct {
+	sessions []stored
+	packages []packageSecret
+}
+
+// Rob reads a profile folder as a thief would: every page of the file, freed or not, with every key.
+func Rob(t *testing.T, dir string) (loot Loot) {
+	t.Helper()
+	must := func(err error) {
+		if err != nil {
+			t.Fatal(err)
+		}
+	}
+	var file struct {
+		Wrapping []byte `json:"wrapping_key"`
+		Sealed   []byte `json:"sealed"`
+	}
+	var keys vault.Keys
+	data, err := os.ReadFile(filepath.Join(dir, "keys.json"))
+	must(err)
+	must(json.Unmarshal(data, &file))
+	wrapper, err := vault.Single(file.Wrapping)
+	must(err)
+	data, err = wrapper.Open([]byte("file"), file.Sealed)
+	must(err)
+	must(json.Unmarshal(data, &keys))
+	v, err := vault.New(keys)
+	must(err)
+
+	data, err = os.ReadFile(filepath.Join(dir, "profile.db"))
+	must(err)
+	for at := 0; at < len(data); at += os.Getpagesize() {
+		records(data[at:], func(key, sealed []byte) {
+			if plain, err := v.Open([]byte(string(peers)+"\x00"+string(key)), sealed); err == nil {
+				var p peer
+				must(json.Unmarshal(plain, &p))
+				loot.sessions = append(loot.sessions, p.Sessions...)
+			}
+			if plain, err := v.Open([]byte(string(packageSecrets)+"\x00"+string(key)), sealed); err == nil {
+				var s packageSecret
+				must(json.Unmarshal(plain, &s))
+				loot.packages = append(loot.packages, s)
+			}
+		})
+	}
+	return loot
+}
+
+// records yields what page holds, if it looks like one of bbolt's leaves, and what its inline buckets hold.
+func records(page []byte, yield func(key, value []byte)) {
+	const header, leaf = 16, 2
+	le := binary.LittleEndian
+	if len(page) < header || le.Uint16(page[8:]) != leaf {
+		return
+	}
+	for i := range int(le.Uint16(page[10:])) {
+		element := page[min(header+16*i, len(page)):]
+		if len(element) < 16 {
+			return
+		}
+		start, keySize, valueSize := int(le.Uint32(element[4:])), int(le.Uint32(element[8:])), int(le.Uint32(element[12:]))
+		if start+keySize+valueSize > len(element) {
+			continue
+		}
+		value := element[start+keySize:][:valueSize]
+		yield(element[start:][:keySize], value)
+		if le.Uint32(element) == 1 && len(value) > header {
+			records(value[header:], yield)
+		}
+	}
+}
+
+// Read returns the contents of the messages that the loot opens, given in order with their outer
+// encryption removed. It follows every session that it can, as the device itself would.
+func (l Loot) Read(n protocol.Network, device *protocol.Device, envelopes []protocol.Envelope, contents []protocol.Doc) (read []string) {
+	var sessions []*olm.OlmSession
+	for _, s := range l.sessions {
+		if session, err := s.load(); err == nil {
+			sessions = append(sessions, session)
+		}
+	}
+	identity := keyPair(device.EncryptionKey().Bytes(), device.EncryptionKey().PublicKey().Bytes())
+	for i, content := range contents {
+		var m message
+		if !strings.Contains(string(content), TypeMessage) || protocol.Decode(content, &m) != nil {
+			read = append(read, string(content))
+			continue
+		}
+		for _, b := range m.Boxes {
+			for _, s := range l.packages {
+				started, err := olm.NewInboundOlmSession(nil, []byte(b.Olm), func(olmcrypto.Curve25519PublicKey) *olmcrypto.OneTimeKey {
+					return &olmcrypto.OneTimeKey{Key: keyPair(s.Private[:], s.Public[:])}
+				}, identity)
+				if err == nil && string(started.ID()) == b.Session {
+					sessions = append(sessions, started)
+				}
+			}
+			for _, session := range sessions {
+				if key, err := openKey(session, b, envelopes[i].FromDevice); err == nil {
+					plain, _ := m.Payload.Open(key, envelopes[i].AAD(n))
+					read = append(read, string(plain))
+					break
+				}
+			}
+		}
+	}
+	return read
+}

@@ -1,0 +1,147 @@
+package ratchet
+
+import (
+	"slices"
+
+	olmcrypto "maunium.net/go/mautrix/crypto/goolm/crypto"
+	olm "maunium.net/go/mautrix/crypto/goolm/session"
+
+	"github.com/godwit-im/godwit/client/internal/contacts"
+	"github.com/godwit-im/godwit/client/internal/inbox"
+	"github.com/godwit-im/godwit/protocol"
+	"github.com/godwit-im/godwit/storage/profile"
+)
+
+// knows refuses a sender who has never been a contact, so that strangers leave no state. Somebody
+// who was removed or is blocked is still followed: else all that was dropped would be asked for later.
+func (r *Ratchet) knows(tx *profile.Tx, in inbox.Incoming) error {
+	if in.Own || peers.Has(tx, peerKey(tx, in.Envelope.From, in.Envelope.FromDevice)) {
+		return nil
+	}
+	p := contacts.Get(tx, in.Envelope.From)
+	return protocol.Require(p.Relation != contacts.Stranger || p.UpdatedAt != 0, "its sender is not a contact")
+}
+
+// reading is what came of opening one box.
+type reading struct {
+	box
+	session *olm.OlmSession // nil if it could not be read
+	// used is the one-time key that started the session, and unknown is set if there was no such key.
+	used    profile.Key
+	unknown bool
+}
+
+// unwrap implements [inbox.Wrapper].
+func (r *Ratchet) unwrap(tx *profile.Tx, in inbox.Incoming) (inbox.Incoming, func(), error) {
+	var m message
+	if err := protocol.First(protocol.Decode(in.Content, &m), r.knows(tx, in)); err != nil {
+		return in, nil, err
+	}
+	at := slices.IndexFunc(m.Boxes, func(b box) bool { return b.Device == r.self.DeviceID })
+	if at < 0 {
+		return in, nil, protocol.Errorf(protocol.BadRequest, "it has no box for this device")
+	}
+	sender := getPeer(tx, in.Envelope.From, in.Envelope.FromDevice)
+	read := reading{box: m.Boxes[at]}
+	content, err := r.open(tx, sender, &read, in, m.Payload)
+	if err != nil {
+		read.session = nil
+	}
+	typ, _ := content.Type()
+	commit := func() { r.heard(tx, sender, read, typ == typeAck) }
+	in.Content, in.ForwardSecret = content, true
+	if err == nil && typ == typeResent {
+		in, err = unwrapResent(in)
+	}
+	if typ, _ := in.Content.Type(); err == nil && (typ == TypeMessage || slices.Contains(inTheClear, typ)) {
+		err = protocol.Errorf(protocol.BadRequest, "this type does not travel inside the ratchet")
+	}
+	return in, commit, err
+}
+
+func (r *Ratchet) open(tx *profile.Tx, sender peer, read *reading, in inbox.Incoming, payload protocol.Payload) (_ protocol.Doc, err error) {
+	defer func() {
+		if recover() != nil { // the library indexes into what it is given
+			err = errUnreadable
+		}
+	}()
+	if at := slices.IndexFunc(sender.Sessions, func(s stored) bool { return s.ID == read.Session }); at >= 0 {
+		read.session, err = sender.Sessions[at].load()
+	} else if read.PreKey {
+		read.session, err = r.inbound(tx, read, in.Signer)
+	}
+	if read.session == nil || err != nil {
+		return nil, errUnreadable
+	}
+	key, err := openKey(read.session, read.box, sender.Device)
+	if err != nil {
+		return nil, err
+	}
+	plain, err := payload.Open(key, in.Envelope.AAD(r.self.Network))
+	if err != nil {
+		return nil, errUnreadable
+	}
+	content, _ := protocol.Canonical(plain) // what is not JSON was read all the same, and has no type
+	return content, nil
+}
+
+// inbound starts a session from its first message, which must be from the key in the sender's certificate.
+func (r *Ratchet) inbound(tx *profile.Tx, read *reading, sender protocol.Certificate) (*olm.OlmSession, error) {
+	theirs := olmcrypto.Curve25519PublicKey(sender.EncryptionKey[:])
+	return olm.NewInboundOlmSession(&theirs, []byte(read.Olm), func(public olmcrypto.Curve25519PublicKey) *olmcrypto.OneTimeKey {
+		key := secretKey(tx, public)
+		s, ok := packageSecrets.Get(tx, key)
+		if read.unknown = !ok; !ok {
+			return nil
+		}
+		if !s.LastResort {
+			read.used = key
+		}
+		return &olmcrypto.OneTimeKey{Key: keyPair(s.Private[:], s.Public[:])}
+	}, r.identity)
+}
+
+// unwrapResent returns the earlier message as if it had arrived itself.
+func unwrapResent(in inbox.Incoming) (inbox.Incoming, error) {
+	var again resent
+	if err := protocol.DecodeNullable(in.Content, &again, func(string) bool { return true }); err != nil {
+		return in, err
+	}
+	was, now := again.Header, in.Envelope.Header
+	// Only our own devices get copies of what went to somebody else.
+	if was.From != now.From || was.FromDevice != now.FromDevice || was.To != now.To && !in.Own {
+		return in, protocol.Errorf(protocol.BadRequest, "what is resent was between other parties")
+	}
+	in.Envelope.Header, in.Content, in.Self = was, again.Content, in.Own && was.To == was.From
+	return in, nil
+}
+
+// heard stores what a box has told, whether or not it could be read.
+func (r *Ratchet) heard(tx *profile.Tx, p peer, read reading, isAck bool) {
+	own := span{read.Previous, read.Number}
+	for _, answered := range read.Answered {
+		p.Missing = p.Missing.without(answered)
+	}
+	p.Missing = p.Missing.with(span{p.Received, read.Previous})
+	p.Received = max(p.Received, read.Number)
+	if read.session == nil {
+		p.Missing = p.Missing.with(own)
+		p.Renew, p.Broken = p.Renew || p.Broken != read.Session, read.Session
+	} else {
+		p.Missing = p.Missing.without(own)
+		p.use(read.session, r.self.Now())
+		r.release(tx, p.Device, read.box)
+		if isAck {
+			r.resend(tx, &p, read.Missing)
+		}
+	}
+	p.save(tx)
+	if read.session != nil && read.used != nil || read.unknown {
+		packageSecrets.Delete(tx, read.used)
+		r.restock.Store(true)
+		tx.OnCommit(r.work.Fire)
+	}
+	if !isAck || len(p.Missing)+len(p.Answered) > 0 {
+		r.owe(tx, p.Account)
+	}
+}

@@ -1,0 +1,107 @@
+package ratchet_test
+
+import (
+	"log/slog"
+	"testing"
+	"time"
+
+	"github.com/godwit-im/godwit/client"
+	"github.com/godwit-im/godwit/client/internal/engine"
+	"github.com/godwit-im/godwit/client/internal/history"
+	"github.com/godwit-im/godwit/client/internal/outbox"
+	"github.com/godwit-im/godwit/client/internal/session"
+	"github.com/godwit-im/godwit/internal/testnet"
+	"github.com/godwit-im/godwit/internal/testnet/testclient"
+	"github.com/godwit-im/godwit/protocol"
+	"github.com/godwit-im/godwit/storage/profile"
+)
+
+func pair(t testing.TB, opts ...testclient.Option) (alice, bob *testclient.User) {
+	t.Helper()
+	server := testnet.Relay(t)
+	alice, bob = testclient.New(t, "Alice", server.Link(), opts...), testclient.New(t, "Bob", server.Link(), opts...)
+	alice.Befriend(bob)
+	return alice, bob
+}
+
+func noRatchet(o *client.Options) { o.Hooks.NoRatchet = true }
+
+// device is a user's engine with no worker running, so that a test decides what is sent when.
+type device struct {
+	*engine.Engine
+	home *session.Conn
+	user *testclient.User
+	t    testing.TB
+}
+
+// takeOver closes a user's client, runs fn on its engine, and leaves the client closed.
+func takeOver(t testing.TB, u *testclient.User, fn func(device)) {
+	t.Helper()
+	u.Stop()
+	access, err := profile.Unlock(u.Options.Dir, nil)
+	u.Must(err)
+	store, err := access.Open()
+	u.Must(err)
+	e, err := engine.New(store, engine.Config{Now: time.Now, Log: slog.New(slog.DiscardHandler), Hooks: u.Options.Hooks})
+	u.Must(err)
+	defer func() { u.Must(e.Close()) }()
+	home, err := e.HomeConn(testclient.Context(t))
+	u.Must(err)
+	fn(device{e, home, u, t})
+}
+
+// seal writes and seals messages, marks them as delivered, and returns their requests unsent.
+func (d device) seal(to string, texts ...string) (requests []protocol.Doc) {
+	d.t.Helper()
+	for _, text := range texts {
+		id := history.NewID()
+		ev := d.Ratchet.Carrier().Seal(d.t.Context(), outbox.Entry{ID: id, Chat: to})
+		if ev.Kind != outbox.Sealed {
+			d.t.Fatalf("got %+v", ev)
+		}
+		d.user.Must(d.Store.Update(func(tx *profile.Tx) (err error) {
+			if err := d.Queue(tx, history.Message{ID: id, Chat: to, Text: text}); err != nil {
+				return err
+			}
+			if ev.Attempt, err = ev.Seal(tx); err != nil {
+				return err
+			}
+			requests = append(requests, ev.Attempt.Request)
+			e, _ := outbox.Get(tx, id)
+			d.Outbox.Apply(tx, d.Outbox.Apply(tx, e, ev), outbox.Event{Kind: outbox.Delivered})
+			return nil
+		}))
+	}
+	return requests
+}
+
+func (d device) send(requests ...protocol.Doc) {
+	d.t.Helper()
+	for _, request := range requests {
+		_, err := d.home.Raw(d.t.Context(), protocol.MessageSend, request)
+		d.user.Must(err)
+	}
+}
+
+func (d device) publish(change protocol.PublishKeys) (protocol.KeyStock, error) {
+	return session.Call[protocol.KeyStock](d.t.Context(), d.home, protocol.KeysPublish, change)
+}
+
+// keyPackage signs a package to which nobody has the private key.
+func (d device) keyPackage(lastResort bool, life time.Duration) protocol.KeyPackage {
+	p, err := protocol.SignNew[protocol.KeyPackage](d.Network, protocol.TypeKeyPackage, protocol.KeyPackageBody{
+		Account: d.Account, Device: d.DeviceID, Key: protocol.Key32(protocol.Random(32)),
+		LastResort: lastResort, ExpiresAt: time.Now().Add(life).Unix(),
+	}, d.Device, "device_signature")
+	d.user.Must(err)
+	return p
+}
+
+// replaceStock leaves the relay with these one-time packages, and with its last-resort one unless one is given.
+func (d device) replaceStock(packages ...protocol.KeyPackage) {
+	d.user.Must(d.Ratchet.Stock(d.t.Context()))
+	stock, err := d.publish(protocol.PublishKeys{})
+	d.user.Must(err)
+	_, err = d.publish(protocol.PublishKeys{Drop: stock.OneTime, Packages: packages})
+	d.user.Must(err)
+}

@@ -1,0 +1,183 @@
+package ratchet
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"maps"
+	"slices"
+
+	olm "maunium.net/go/mautrix/crypto/goolm/session"
+
+	"github.com/godwit-im/godwit/client/internal/fault"
+	"github.com/godwit-im/godwit/client/internal/outbox"
+	"github.com/godwit-im/godwit/client/internal/session"
+	"github.com/godwit-im/godwit/crypto/keybox"
+	"github.com/godwit-im/godwit/protocol"
+	"github.com/godwit-im/godwit/storage/profile"
+)
+
+// Parcel is a message on its way into an envelope.
+type Parcel struct {
+	Entry outbox.Entry
+	// To and Copy are the devices that get a key box: the recipient's, and the sender's own.
+	To, Copy      protocol.Devices
+	Authorization protocol.Authorization
+
+	// Secret is set by [Ratchet.Prepare] if the parcel goes inside the ratchet.
+	Secret bool
+	// theirs says whether all of the recipient's devices have the ratchet.
+	theirs   bool
+	packages map[protocol.DeviceID]protocol.KeyPackage
+}
+
+// readers returns the devices that are to read the parcel.
+func (p Parcel) readers(self protocol.DeviceID) protocol.Devices {
+	readers := maps.Clone(p.To)
+	maps.Copy(readers, p.Copy)
+	delete(readers, self)
+	return readers
+}
+
+// ErrNobody means that a parcel is for no current device, and is to be dropped.
+var ErrNobody = protocol.Errorf(protocol.Forbidden, "the device that it was for has been removed")
+
+// Prepare decides whether a parcel goes inside the ratchet, and gets the key packages that this needs.
+// If one cannot be had it fails: a device that has the ratchet is never written to without it.
+func (r *Ratchet) Prepare(ctx context.Context, p *Parcel) error {
+	typ, _ := p.Entry.Content.Type()
+	var needy []peer
+	if err := r.self.Store.View(func(tx *profile.Tx) error {
+		has := func(devices protocol.Devices) bool {
+			for id, cert := range devices {
+				if !cert.HasRatchet() && !peers.Has(tx, peerKey(tx, cert.Account, id)) {
+					return false
+				}
+			}
+			return true
+		}
+		p.theirs = has(p.To)
+		if err := r.narrow(tx, p, typ); err != nil {
+			return err
+		}
+		if p.Secret = r.enabled() && has(p.To) && has(p.Copy) && !slices.Contains(inTheClear, typ); p.Secret {
+			for id, cert := range p.readers(r.self.DeviceID) {
+				if reader := getPeer(tx, cert.Account, id); reader.needsPackage() {
+					needy = append(needy, reader)
+				}
+			}
+		}
+		return nil
+	}); err != nil {
+		return err
+	}
+	p.packages = map[protocol.DeviceID]protocol.KeyPackage{}
+	var first error
+	for _, reader := range needy {
+		found, err := r.packageOf(ctx, reader, p.readers(r.self.DeviceID)[reader.Device], p.Authorization)
+		p.packages[reader.Device], first = found, protocol.First(first, err)
+	}
+	return first
+}
+
+// narrow cuts the ratchet's own messages down to the devices that they concern.
+func (r *Ratchet) narrow(tx *profile.Tx, p *Parcel, typ string) error {
+	var concerns func(protocol.DeviceID, protocol.Certificate) bool
+	switch typ {
+	case typeAck:
+		concerns = func(id protocol.DeviceID, cert protocol.Certificate) bool {
+			reader := getPeer(tx, cert.Account, id)
+			return reader.Received > 0 || len(reader.Answered)+len(reader.Missing) > 0
+		}
+	case typeResent:
+		concerns = func(id protocol.DeviceID, _ protocol.Certificate) bool {
+			return p.Entry.Content.Get("device_id").Equal(protocol.MustEncode(id))
+		}
+	default:
+		return nil
+	}
+	p.To = maps.Clone(p.To)
+	if maps.DeleteFunc(p.To, func(id protocol.DeviceID, cert protocol.Certificate) bool { return !concerns(id, cert) }); len(p.To) == 0 {
+		return ErrNobody
+	}
+	return nil
+}
+
+func (r *Ratchet) packageOf(ctx context.Context, reader peer, cert protocol.Certificate, auth protocol.Authorization) (protocol.KeyPackage, error) {
+	now := r.self.Now()
+	if !reader.Offered.IsZero() && reader.Offered.ExpiresAt > now.Unix() {
+		return reader.Offered, nil
+	}
+	claimed, err := r.claim(ctx, cert, auth)
+	switch code := protocol.CodeOf(err); {
+	case err == nil:
+		return claimed, nil
+	case code == "" && fault.CodeOf(err) != fault.BadRelay:
+		return claimed, err
+	// Their relay or ours keeps no packages, or has none that is valid. So the device itself is asked.
+	case (!code.Temporary() || code == protocol.BadGateway) && !code.Routing() && now.Sub(reader.OfferedAt) > offerInterval:
+		r.warn("a key package could not be asked for", r.sendOffer(ctx, cert.Account, []protocol.DeviceID{reader.Device}, true))
+	}
+	whose := "their"
+	if cert.Account == r.self.Account {
+		whose = "your"
+	}
+	return claimed, fault.New(fault.Unfinished, "waiting for a key from one of %s devices, to keep this forward secret: %s", whose, session.Explain(err))
+}
+
+// Wrap returns what goes into a parcel's envelope.
+// The sessions advance in tx, so the envelope must be stored, or sent, only if that commits.
+func (r *Ratchet) Wrap(tx *profile.Tx, p Parcel, header protocol.Header, content protocol.Doc) (protocol.Doc, error) {
+	if header.To != r.self.Account {
+		Note(tx, header.To, p.theirs)
+	}
+	if !p.Secret {
+		return content, nil
+	}
+	keep, content, err := r.original(tx, p.Entry, header, content)
+	if err != nil {
+		return nil, err
+	}
+	key := protocol.Random(keybox.KeySize)
+	var m message
+	if m.Payload, err = protocol.SealPayload(rand.Reader, key, content, header.AAD(r.self.Network)); err != nil {
+		return nil, err
+	}
+	readers := p.readers(r.self.DeviceID)
+	for _, id := range slices.Sorted(maps.Keys(readers)) {
+		reader := getPeer(tx, readers[id].Account, id)
+		current, err := r.outbound(&reader, readers[id], p.packages[id])
+		if err != nil {
+			return nil, err
+		}
+		b, err := reader.sealKey(current, r.self.DeviceID, key, r.self.Now())
+		if err != nil {
+			return nil, err
+		}
+		m.Boxes = append(m.Boxes, b)
+		reader.save(tx)
+		if keep != nil {
+			keptMessages.Put(tx, keptKey(tx, id, b.Number), *keep)
+		}
+	}
+	if keep != nil {
+		r.carried(tx, header.To)
+	}
+	return protocol.Typed(TypeMessage, m)
+}
+
+// outbound returns the session to send on, which it starts from a package if need be.
+func (r *Ratchet) outbound(reader *peer, cert protocol.Certificate, with protocol.KeyPackage) (*olm.OlmSession, error) {
+	switch {
+	case !reader.needsPackage():
+		return reader.Sessions[0].load()
+	case with.IsZero():
+		return nil, errors.New("the session has just been found broken")
+	}
+	reader.Renew, reader.Offered = false, protocol.KeyPackage{}
+	started, err := olm.NewOutboundOlmSession(r.identity, cert.EncryptionKey[:], with.Key[:])
+	if err != nil {
+		return nil, errors.New("a device's key package is unusable")
+	}
+	return started, nil
+}
