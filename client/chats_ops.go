@@ -39,6 +39,7 @@ func (o *owner) chatOf(tx *profile.Tx, c history.Chat) Chat {
 		Note: c.Note, Verified: c.Verified, ReadOnly: c.ReadOnly, Draft: Draft(history.GetDraft(tx, c.ID)),
 		Muted: c.Prefs.Muted, Pinned: c.Prefs.Pinned, Archived: c.Prefs.Archived, DisappearAfter: c.Timer.Seconds,
 	}
+	chat.ForwardSecret = o.forwardSecret(tx, c)
 	for _, last := range history.Page(tx, c, nil, false, 1) {
 		chat.Last = new(o.messageOf(tx, c, last))
 	}

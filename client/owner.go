@@ -32,7 +32,7 @@ type owner struct {
 }
 
 func (options Options) config() engine.Config {
-	config := engine.Config{Now: options.Hooks.Now, Log: options.Logger, Hooks: options.Hooks}
+	config := engine.Config{Now: options.Hooks.Now, Log: options.Logger, Hooks: options.Hooks, Proxy: options.Proxy}
 	if config.Now == nil {
 		config.Now = time.Now
 	}

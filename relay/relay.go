@@ -164,6 +164,7 @@ func (r *Relay) assemble() error {
 	h.Capabilities = []string{protocol.CapAdmission, protocol.CapIntroduce, protocol.CapDelivery}
 	h.Limits.MessageRetention = int64(cfg.Retention / time.Second)
 	h.Sweeps = []module.Sweep{r.mail.Sweep, r.purge}
+	r.accounts.ServeKeyPackages(h)
 	for _, register := range modules {
 		register(h)
 	}

@@ -37,4 +37,3 @@ func New(self *account.Self, book *contacts.Book, out *outbox.Outbox, in *inbox.
 	in.Handle(protocol.TypeDirectMessage, c.onMessage)
 	return c
 }
-

@@ -14,7 +14,11 @@ import (
 // NewDialer returns the dialer for a network. neoRPC is its registry's node, unless it is the open one.
 func NewDialer(network protocol.Network, neoRPC string, config Config) (*session.Dialer, error) {
 	dial := addrguard.Guard{Dial: config.Hooks.Dial}.Dialer(addrguard.AllowPrivate)
-	dialer := &session.Dialer{Network: network, Now: config.Now, Dial: dial}
+	proxy, err := session.ProxyDialer(config.Proxy, config.Hooks.Dial)
+	if err != nil {
+		return nil, err
+	}
+	dialer := &session.Dialer{Network: network, Now: config.Now, Dial: dial, Proxy: proxy}
 	switch {
 	case network == protocol.OpenNetwork && neoRPC != "":
 		return nil, fault.New(fault.BadInput, "the open network has no chain, so it takes no Neo node").Try("name the network too")
@@ -23,7 +27,10 @@ func NewDialer(network protocol.Network, neoRPC string, config Config) (*session
 	case neoRPC == "":
 		return nil, fault.New(fault.BadInput, "%s needs the address of a Neo JSON-RPC node", network.Name())
 	}
-	node, err := neorpc.New(neorpc.Options{URL: neoRPC, Network: network, Dial: config.Hooks.Dial, Now: config.Now})
+	if proxy == nil {
+		proxy = config.Hooks.Dial
+	}
+	node, err := neorpc.New(neorpc.Options{URL: neoRPC, Network: network, Dial: proxy, Now: config.Now})
 	if err != nil {
 		return nil, fault.New(fault.BadInput, "%w", err)
 	}

@@ -62,6 +62,7 @@ func (d duties) Tell(ctx context.Context) error {
 
 func (d duties) CatchUp(ctx context.Context) error {
 	d.Pool.Retry()
+	d.Ratchet.Sync(ctx)
 	d.fetchFormer(ctx)
 	return d.Drain(ctx)
 }

@@ -24,6 +24,13 @@ type embedded struct {
 
 	mu    sync.Mutex
 	relay Relay
+	id    protocol.RelayID
+}
+
+func (m *embedded) is(id protocol.RelayID) bool {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return id == m.id
 }
 
 // locate returns where the relay is, and a token that admits the account.
@@ -41,6 +48,7 @@ func (m *embedded) locate(lan bool) (account.Destination, error) {
 		m.relay = relay
 	}
 	l, err := link.ParseRelay(m.relay.Link(), protocol.OpenNetwork)
+	m.id = l.Key.RelayID()
 	return account.Destination{Home: account.Home{Target: session.TargetOf(l.RelayHint), Embedded: true}, Token: l.Token}, err
 }
 

@@ -16,6 +16,7 @@ import (
 	"github.com/godwit-im/godwit/client/internal/hooks"
 	"github.com/godwit-im/godwit/client/internal/inbox"
 	"github.com/godwit-im/godwit/client/internal/outbox"
+	"github.com/godwit-im/godwit/client/internal/ratchet"
 	"github.com/godwit-im/godwit/client/internal/session"
 	"github.com/godwit-im/godwit/client/internal/wake"
 	"github.com/godwit-im/godwit/protocol"
@@ -28,6 +29,8 @@ type Config struct {
 	Log        *slog.Logger
 	Hooks      hooks.Hooks
 	StartRelay func(lan bool) (Relay, error)
+	// Proxy is the address of a SOCKS5 proxy, or empty.
+	Proxy string
 }
 
 // Module is a kind of hosted chat. Its chats and messages are in the history like any others.
@@ -55,6 +58,7 @@ type Engine struct {
 	Outbox   *outbox.Outbox
 	Inbox    *inbox.Inbox
 	Contacts *contacts.Book
+	Ratchet  *ratchet.Ratchet
 	Log      *slog.Logger
 	// Committed fires after every commit, and when the status may have changed without one.
 	Committed wake.Signal
@@ -85,6 +89,7 @@ func New(store *profile.Store, config Config) (*Engine, error) {
 	if self.Dialer, err = NewDialer(self.Network, self.NeoRPC, config); err != nil {
 		return nil, err
 	}
+	self.Dialer.Local = e.embedded.is
 	self.Pool = session.NewPool(self.Dialer, connector{e}, e.Log)
 	e.Machine = &account.Machine{Self: self, Duties: duties{e}, Log: e.Log, BeforeStep: config.Hooks.Step}
 	e.Outbox = outbox.New(store, self.Now, e.Log)
@@ -95,7 +100,8 @@ func New(store *profile.Store, config Config) (*Engine, error) {
 	}
 	e.Inbox = inbox.New(self, e.Log)
 	e.Contacts = contacts.New(self, e.Outbox, e.Inbox)
-	e.direct = direct.New(self, e.Contacts, e.Outbox, e.Inbox)
+	e.direct = direct.New(self, e.Contacts, e.Outbox, e.Inbox, e.Log)
+	e.Ratchet, self.Device.Features = e.direct.Ratchet, config.Hooks.Features()
 	if err := e.Outbox.Recover(); err != nil { // a full disk must not keep the user from reading
 		e.Log.Error("the outbox could not be recovered", "error", err)
 	}
@@ -114,7 +120,7 @@ func (e *Engine) Module(kind history.Kind) Module { return e.modules[kind] }
 // GoOnline starts the workers, if they are not running.
 func (e *Engine) GoOnline() {
 	e.online.Do(func() {
-		workers := []func(context.Context){e.Machine.Run, e.Outbox.Run, e.followHomes, e.applyResults}
+		workers := []func(context.Context){e.Machine.Run, e.Outbox.Run, e.followHomes, e.applyResults, e.Ratchet.Run}
 		for _, module := range e.modules {
 			workers = append(workers, module.Run)
 		}
@@ -132,6 +138,9 @@ func (e *Engine) Close() error {
 	e.Pool.Close()
 	if registry, ok := e.Dialer.Registry.(registry); ok {
 		registry.Close()
+	}
+	if err := e.Store.Shred(); err != nil { // the next start does it
+		e.Log.Warn("destroying spent keys failed", "error", err)
 	}
 	return errors.Join(e.embedded.stop(), e.Store.Close())
 }

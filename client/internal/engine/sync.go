@@ -48,6 +48,7 @@ func (e *Engine) Sync(ctx context.Context) error {
 	if err := e.Outbox.Flush(ctx); err != nil {
 		return err
 	}
+	e.Ratchet.Sync(ctx)
 	if home.Info.Embedded {
 		return e.exchangeWithPeers(ctx, home)
 	}

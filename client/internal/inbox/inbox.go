@@ -19,7 +19,7 @@ import (
 // Incoming is a message whose signature has been verified and whose content has been decrypted.
 type Incoming struct {
 	Envelope protocol.Envelope
-	Signer protocol.Certificate
+	Signer   protocol.Certificate
 	Content  protocol.Doc
 	// ForwardSecret is set if it came inside the ratchet.
 	ForwardSecret bool
@@ -68,7 +68,7 @@ type Inbox struct {
 	log      *slog.Logger
 	handlers map[string]Handler
 	wrappers map[string]Wrapper
-	onGap []func(*profile.Tx)
+	onGap    []func(*profile.Tx)
 	certs    certificateCache
 	arrivals atomic.Int64
 
@@ -79,9 +79,9 @@ type Inbox struct {
 // New returns an inbox that ignores every type of message.
 func New(self *account.Self, log *slog.Logger) *Inbox {
 	return &Inbox{
-self: self, log: log, handlers: map[string]Handler{}, wrappers: map[string]Wrapper{},
-turns: map[protocol.RelayID]chan struct{}{},
-}
+		self: self, log: log, handlers: map[string]Handler{}, wrappers: map[string]Wrapper{},
+		turns: map[protocol.RelayID]chan struct{}{},
+	}
 }
 
 // Handle registers the handler for a $type.
@@ -185,4 +185,3 @@ func (b *Inbox) noteGap(tx *profile.Tx, pos *position) {
 		}
 	}
 }
-

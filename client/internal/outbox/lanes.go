@@ -190,7 +190,13 @@ func (o *Outbox) advance(ctx context.Context, chat string) (progress, error) {
 	case e.State == SubmissionUnknown:
 		ev = carrier.Submit(ctx, e)
 	default:
-		if ev = carrier.Seal(ctx, e); ev.Kind != Sealed {
+		if o.Prepare != nil {
+			ev = o.Prepare(ctx, e)
+		}
+		if ev.Kind == 0 {
+			ev = carrier.Seal(ctx, e)
+		}
+		if ev.Kind != Sealed {
 			break
 		}
 		sealed, err := o.settle(e, ev)

@@ -32,6 +32,8 @@ type Checker interface {
 type Outbox struct {
 	// Home returns the account's home relay.
 	Home func() protocol.RelayID
+	// Prepare, if set, runs before an entry is sealed. Any event but the zero one takes the place of sealing.
+	Prepare func(context.Context, Entry) Event
 	// ClockWrong reports whether the home relay disagrees with this computer's clock.
 	ClockWrong func(ctx context.Context) bool
 

@@ -29,7 +29,9 @@ func keptKey(tx *profile.Tx, device protocol.DeviceID, number int64) profile.Key
 	return tx.Blind(string(device)).Then(uint64(max(number, 0)))
 }
 
-func (k kept) tooOld(now time.Time) bool { return now.Sub(time.Unix(k.Header.CreatedAt, 0)) > outbox.MaxAge }
+func (k kept) tooOld(now time.Time) bool {
+	return now.Sub(time.Unix(k.Header.CreatedAt, 0)) > outbox.MaxAge
+}
 
 // original returns what to keep of an entry, which is nil for an acknowledgement, and what to encrypt.
 func (r *Ratchet) original(tx *profile.Tx, e outbox.Entry, header protocol.Header, content protocol.Doc) (*kept, protocol.Doc, error) {

@@ -32,7 +32,7 @@ type claimCount struct {
 }
 
 const (
-	keyStocks   = relaystore.Table[keyStock]("key packages")      // by account and device
+	keyStocks   = relaystore.Table[keyStock]("key packages")         // by account and device
 	claimCounts = relaystore.Table[claimCount]("key package claims") // by those, and the claiming account
 
 	// One account gets oneTimeClaims of a device's one-time packages in an hour, then the last-resort
