@@ -146,6 +146,7 @@ func TestAMoveKilledAtEachStep(t *testing.T) {
 
 func TestMovingFromADeadRelay(t *testing.T) {
 	hers, _, alice, bob := apart(t)
+	exchange(t, alice, bob, "before")
 	hers.Stop()
 	alice.AwaitStatus(isOffline)
 	alice.Say(bob.ID, "queued here")

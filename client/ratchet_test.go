@@ -107,16 +107,21 @@ func TestWhatExpiredOnTheRelayIsAskedFor(t *testing.T) {
 	now, forward := jump()
 	server, alice, bob := pair(t, testnet.Clock(now), func(o *relay.Options) { o.Retention = 24 * time.Hour })
 	exchange(t, alice, bob, "before")
-	bob.Stop()
-	alice.Deliver(bob.ID, "expires")
-	alice.Stop()
-	server.Stop()
-	forward(48 * time.Hour)
-	server.Start()
-	alice.Open(withClock(now))
-	bob.Open(withClock(now))
-	awaitLast(bob, t, alice.ID, "before", "expires")
-	if !hasNotice(bob, bob.ID, client.NoticeGap) {
-		t.Error("the test made no gap")
+	// The relay sweeps a second after it starts. If Bob is sooner, there is no gap, and all is done again.
+	for round := 1; !hasNotice(bob, bob.ID, client.NoticeGap); round++ {
+		if round > 8 {
+			t.Fatal("the test made no gap")
+		}
+		text := fmt.Sprint("expires ", round)
+		bob.Stop()
+		alice.Deliver(bob.ID, text)
+		alice.Stop()
+		server.Stop()
+		forward(48 * time.Hour)
+		server.Start()
+		time.Sleep(time.Duration(round) * 1200 * time.Millisecond)
+		alice.Open(withClock(now))
+		bob.Open(withClock(now))
+		awaitLast(bob, t, alice.ID, text)
 	}
 }
