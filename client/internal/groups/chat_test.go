@@ -55,6 +55,19 @@ func TestUnreadCountsMentionsAndReplies(t *testing.T) {
 	}
 }
 
+func TestEditsAndDeletionsReachTheGroup(t *testing.T) {
+	_, all := crew(t, "Bob")
+	alice, bob := all[0], all[1]
+	first, second := alice.say("teh"), alice.say("oops")
+	alice.Must(refusal(alice.Edit(t.Context(), first, "the")))
+	alice.Must(refusal(alice.Delete(t.Context(), second)))
+	alice.say("end")
+	bob.find("end")
+	if texts := bob.Texts(bob.group); texts[0] != "the" || slices.Contains(texts, "oops") {
+		t.Errorf("Bob has %q", texts)
+	}
+}
+
 func TestNicknames(t *testing.T) {
 	host, all := crew(t, "Bob")
 	alice, bob := all[0], all[1]

@@ -100,7 +100,13 @@ func (m member) info() client.GroupInfo { return must(m.Group(m.t.Context(), m.g
 func (m member) chat() client.Chat      { return must(m.Chat(m.t.Context(), m.group)) }
 func (m member) sync()                  { m.Must(refusal(m.Sync(testclient.Context(m.t)))) }
 func (m member) say(text string) string { m.t.Helper(); return m.Deliver(m.group, text) }
-func (m member) sees(want ...string)    { m.t.Helper(); m.Expect(m.group, want...) }
+
+// sees also waits for the order, as the user's own message takes its place only once it is read back.
+func (m member) sees(want ...string) {
+	m.t.Helper()
+	defer m.Expect(m.group, want...)
+	testclient.Eventually(m.t, m.Name+" has the messages in order", func() bool { return slices.Equal(m.Texts(m.group), want) })
+}
 
 func (m member) await(what string, done func(client.GroupInfo) bool) (info client.GroupInfo) {
 	m.t.Helper()

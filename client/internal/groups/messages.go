@@ -98,7 +98,7 @@ func (u *update) rename(s sealed, change group.NicknameUpdate) {
 	if !u.Nicknames.Set(u.Chain, u.me, from, s.Sequence, change) {
 		return
 	}
-	u.rosterChanged, u.labels = true, nil
+	u.rosterChanged, u.bearers = true, nil
 	if from == u.me && s.Sender.Device != u.m.Self.DeviceID {
 		u.Nickname = u.Nicknames[from].Name
 	}

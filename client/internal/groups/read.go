@@ -172,7 +172,7 @@ func (u *update) applyEvent(e verified) {
 	case !e.Message.IsZero():
 		u.addMessage(e)
 	default:
-		u.rosterChanged, u.labels = true, nil
+		u.rosterChanged, u.bearers = true, nil
 		u.applyOperation(e)
 		_, isMember := u.Chain.Members[u.me]
 		if !wasMember && !isMember {

@@ -28,8 +28,9 @@ type update struct {
 	was    Record
 	// rosterChanged must be set by whoever changes the roster.
 	rosterChanged bool
-	// labels and secrets spare a page of messages from looking the same things up for each.
-	labels  map[protocol.AccountID]string
+	// bearers, the members by the shapes of their names, and secrets spare a page of messages from
+	// looking the same things up for each.
+	bearers map[string][]protocol.AccountID
 	secrets map[int64]*protocol.Key32
 }
 

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/godwit-im/godwit/client/internal/contacts"
@@ -70,21 +71,21 @@ func (r Roster) OwnName(account protocol.AccountID) string {
 // label returns the name that goes with an account's messages. Anybody can take any name, so one
 // that looks like another member's comes with a short ID.
 func (u *update) label(account protocol.AccountID) string {
-	if label, ok := u.labels[account]; ok {
-		return label
-	}
-	label := u.OwnName(account)
-	for other := range u.Chain.Members {
-		if other != account && label != "" && (contacts.LookAlike(label, u.Known[other]) || contacts.LookAlike(label, u.Nicknames[other].Name)) {
-			label += " (" + account.Short() + ")"
-			break
+	if u.bearers == nil {
+		u.bearers = map[string][]protocol.AccountID{}
+		for member := range u.Chain.Members {
+			for _, shape := range slices.Concat(contacts.Shapes(u.Known[member]), contacts.Shapes(u.Nicknames[member].Name)) {
+				u.bearers[shape] = append(u.bearers[shape], member)
+			}
 		}
 	}
-	if u.labels == nil {
-		u.labels = map[protocol.AccountID]string{}
+	name := u.OwnName(account)
+	for _, shape := range contacts.Shapes(name) {
+		if name != "" && slices.ContainsFunc(u.bearers[shape], func(other protocol.AccountID) bool { return other != account }) {
+			return name + " (" + account.Short() + ")"
+		}
 	}
-	u.labels[account] = label
-	return label
+	return name
 }
 
 // called names accounts in a line of the chat.
