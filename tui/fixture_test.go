@@ -54,7 +54,6 @@ func newStill(t testing.TB, width, height int, theirs func(string) string) *stil
 	state := func(state client.State, reason string) func(*client.Message) {
 		return func(m *client.Message) { m.State, m.Reason = state, theirs(reason) }
 	}
-	unread := func(m *client.Message) { m.Unread = true }
 	say(bob, bob, 18*60+11, "Still up? The release notes need one more pair of eyes before tomorrow, if you have ten minutes.", nil)
 	say(bob, alice, 18*60+9, "Reading them now.", state(client.TargetAccepted, ""))
 	say(bob, bob, 8, "Did the build go out?", nil)
