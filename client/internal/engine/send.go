@@ -31,6 +31,9 @@ func CheckSize(text string) error {
 // format and reply target are set. If that ID is or was stored, nothing happens.
 func (e *Engine) Queue(tx *profile.Tx, m history.Message) error {
 	chat, ok := history.GetChat(tx, m.Chat)
+	if trace := history.Erased(tx, m.ReplyTo); trace != nil && trace.Chat == m.Chat {
+		m.ReplyTo = "" // it went while the answer was being written
+	}
 	switch parent, _ := history.Get(tx, m.ReplyTo); {
 	case history.Has(tx, m.ID) || history.Erased(tx, m.ID) != nil:
 		return nil
