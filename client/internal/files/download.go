@@ -1,0 +1,144 @@
+package files
+
+import (
+	"context"
+	"errors"
+	"io"
+	"os"
+
+	"github.com/godwit-im/godwit/client/internal/account"
+	"github.com/godwit-im/godwit/client/internal/contacts"
+	"github.com/godwit-im/godwit/client/internal/fault"
+	"github.com/godwit-im/godwit/client/internal/history"
+	"github.com/godwit-im/godwit/client/internal/upload"
+	"github.com/godwit-im/godwit/internal/uploadwire"
+	"github.com/godwit-im/godwit/protocol"
+	"github.com/godwit-im/godwit/storage/profile"
+)
+
+var (
+	errGone    = fault.New(fault.NotFound, "the file is no longer where its sender put it").Try("ask for it to be sent again")
+	errAltered = fault.New(fault.Failed, "what was fetched is not the file that was sent, so it has been thrown away").Try("ask for it to be sent again")
+	errPrivate = fault.New(fault.NotAllowed, "the file's address is inside a private network and is not a relay that you use, so it was not fetched")
+)
+
+// Open returns the checked content of a message's attachment, which it fetches if it is not here.
+func (f *Files) Open(ctx context.Context, m history.Message, ref protocol.ContentReference) (content []byte, err error) {
+	if ref.Size > MaxSize {
+		return nil, tooLarge(Name(ref), ref.Size)
+	}
+	s, err := f.slotOf(ref)
+	if err != nil {
+		return nil, err
+	}
+	// What is here can be read while it is being uploaded.
+	if content, ok := f.cached(s, ref); ok {
+		return content, nil
+	}
+	defer f.tidy(cacheSize)
+	err = f.hold(ctx, s, m, func(ctx context.Context, progress func(int64)) error {
+		var ok bool
+		if content, ok = f.cached(s, ref); ok {
+			return nil
+		}
+		stored, err := f.fetch(ctx, s, m, ref, progress)
+		if err != nil {
+			return err
+		}
+		if content, err = ref.Open(stored); err != nil {
+			return errAltered
+		}
+		r := record{Message: m.ID, Size: ref.Size, UsedAt: f.Now()}
+		if ref.Encryption == nil {
+			var own protocol.ContentReference
+			own, stored, err = protocol.NewContent(content, ref.ContentType)
+			r.Own = own.Encryption
+		}
+		if err == nil {
+			err = f.write(s.path, stored)
+		}
+		if err != nil {
+			return err
+		}
+		progress(ref.Size)
+		return f.put(s, r)
+	})
+	return content, err
+}
+
+func (f *Files) cached(s slot, ref protocol.ContentReference) ([]byte, bool) {
+	r, here, _ := f.record(s) // if the store fails, so does what follows
+	if !here {
+		return nil, false
+	}
+	if r.Own != nil {
+		ref.Encryption = r.Own
+	}
+	stored, err := os.ReadFile(s.path)
+	if err == nil {
+		stored, err = ref.Open(stored)
+	}
+	return stored, err == nil
+}
+
+// fetch returns what an attachment's address has, unchecked.
+func (f *Files) fetch(ctx context.Context, s slot, m history.Message, ref protocol.ContentReference, progress func(int64)) ([]byte, error) {
+	relay, id, onRelay := uploadwire.ParseURI(ref.URI)
+	switch {
+	case ref.URI == unsent:
+		return nil, fault.New(fault.NotFound, "the file was never sent, and is not on this device")
+	case !onRelay || ref.Encryption == nil:
+		return f.web.get(ctx, ref.URI, ref.StoredSize(), progress)
+	}
+	// Only a relay that the user has to do with anyway is looked for in a private network, and then
+	// at the address known for it, not at one that the message gives.
+	dialer, uri := *f.Dialer, ref.URI
+	endpoint, err := profile.Read(f.Store, func(tx *profile.Tx) string { return knownEndpoint(tx, relay, m.From) })
+	if err != nil {
+		return nil, err
+	}
+	guarded := f.web.guard()
+	if endpoint == "" {
+		dialer.Dial, dialer.Proxy = guarded.dial, nil
+	} else {
+		uri = uploadwire.URI(endpoint, relay, id)
+	}
+	if f.Standing().EmbeddedID == relay {
+		_, _ = f.Pool.Conn(ctx, f.Standing().Home.Target) // starts it; if it does not, the fetch says so
+	}
+
+	// The part that has come is kept, for a download that is cut short. It is encrypted.
+	if err := os.MkdirAll(f.dir, 0o700); err != nil {
+		return nil, err
+	}
+	part, err := os.OpenFile(s.path+".part", os.O_RDWR|os.O_CREATE, 0o600)
+	if err != nil {
+		return nil, err
+	}
+	offset, err := part.Seek(0, io.SeekEnd)
+	if err == nil {
+		err = upload.Fetch(ctx, &dialer, uri, offset, ref.StoredSize(), part, progress)
+	}
+	switch err = errors.Join(err, part.Close()); {
+	case guarded.refused.Load():
+		return nil, errPrivate
+	case protocol.CodeOf(err) == protocol.NotFound:
+		return nil, errGone
+	case err != nil:
+		return nil, err
+	}
+	defer os.Remove(part.Name())
+	return os.ReadFile(part.Name())
+}
+
+// knownEndpoint returns the address of a relay that the user has been connected to, or that the sender,
+// a contact, lives on.
+func knownEndpoint(tx *profile.Tx, relay protocol.RelayID, sender protocol.AccountID) string {
+	if hint, _ := contacts.Mailbox(tx, sender); hint != nil && hint.Key.RelayID() == relay {
+		return hint.Endpoint
+	}
+	if known, ok := account.KnownRelay(tx, relay); ok {
+		return known.Descriptor.Hint().Endpoint
+	}
+	return ""
+}

@@ -1,0 +1,282 @@
+// Package files sends and fetches attachments.
+//
+// A file is encrypted into the profile's folder when its message is queued, so it can be sent later
+// whatever becomes of the original. The outbox uploads it just before it seals the message. A
+// received file is fetched only when it is asked for. What lies in the folder is always encrypted,
+// and is checked against its hash each time that it is opened.
+package files
+
+import (
+	"context"
+	"encoding/hex"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/godwit-im/godwit/client/internal/engine"
+	"github.com/godwit-im/godwit/client/internal/history"
+	"github.com/godwit-im/godwit/client/internal/outbox"
+	"github.com/godwit-im/godwit/client/internal/upload"
+	"github.com/godwit-im/godwit/protocol"
+	"github.com/godwit-im/godwit/storage/profile"
+)
+
+const (
+	// MaxSize is the largest file that is sent or fetched. It is encrypted in one piece, in memory.
+	MaxSize = 100 << 20
+	// MaxCount is the most files in one message.
+	MaxCount = 10
+
+	// cacheSize is how much is kept of the files that could be fetched again.
+	cacheSize = 1 << 30
+	// unsent is the address of an attachment until it has been uploaded. It never leaves the account.
+	unsent = "https://unsent.invalid/"
+	// progressEvery is how often a transfer shows in the change log.
+	progressEvery = 500 * time.Millisecond
+)
+
+// record describes one file in the folder.
+type record struct {
+	// Message is the latest that it belongs to. The file goes when that does.
+	Message string
+	Size    int64
+	UsedAt  time.Time
+	// Own is the key under which content that came unencrypted is kept.
+	Own *protocol.ContentEncryption `json:",omitzero"`
+	// Lease is that of an upload, which ended at UploadedAt unless that is zero.
+	Lease      *upload.Lease `json:",omitzero"`
+	UploadedAt time.Time     `json:",omitzero"`
+}
+
+// records is keyed by [keyOf]. A file is named by its key in hexadecimal.
+const records = profile.Table[record]("files")
+
+// keyOf names content whatever its address.
+func keyOf(tx *profile.Tx, ref protocol.ContentReference) profile.Key {
+	ref.URI = ""
+	return tx.Blind(string(protocol.MustEncode(ref)))
+}
+
+// Files is the attachments of one profile.
+type Files struct {
+	*engine.Engine
+	dir string
+	web fetcher
+
+	mu sync.Mutex
+	// busy holds the files that are being written or transferred, by name.
+	busy map[string]*transfer
+}
+
+// transfer is work on one file. The lock of [Files] guards done.
+type transfer struct {
+	message string
+	done    int64
+	cancel  context.CancelFunc
+	ended   chan struct{}
+}
+
+// New keeps attachments in a folder of the profile, and has the outbox upload them.
+func New(e *engine.Engine, profileDir string) *Files {
+	f := &Files{Engine: e, dir: filepath.Join(profileDir, "files"), web: fetcher{dial: e.Dialer.Dial, proxy: e.Dialer.Proxy}, busy: map[string]*transfer{}}
+	e.Outbox.Prepare = f.prepare
+	e.Outbox.Observe(f.onOutbox)
+	return f
+}
+
+// slot is one attachment's place in the store and in the folder.
+type slot struct {
+	key        profile.Key
+	name, path string
+}
+
+func (f *Files) slotAt(key profile.Key) slot {
+	name := hex.EncodeToString(key)
+	return slot{key, name, filepath.Join(f.dir, name)}
+}
+
+func (f *Files) slotOf(ref protocol.ContentReference) (slot, error) {
+	return profile.Read(f.Store, func(tx *profile.Tx) slot { return f.slotAt(keyOf(tx, ref)) })
+}
+
+func (f *Files) record(s slot) (r record, found bool, err error) {
+	err = f.Store.View(func(tx *profile.Tx) error {
+		r, found = records.Get(tx, s.key)
+		return nil
+	})
+	return r, found, err
+}
+
+func (f *Files) put(s slot, r record) error {
+	return f.Store.Update(func(tx *profile.Tx) error {
+		records.Put(tx, s.key, r)
+		return nil
+	})
+}
+
+// hold runs fn once nobody else works on a file. Canceling the message cancels fn's context.
+// fn reports its progress in bytes, which shows as a change to the message.
+func (f *Files) hold(ctx context.Context, s slot, m history.Message, fn func(ctx context.Context, progress func(int64)) error) error {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	t := &transfer{message: m.ID, cancel: cancel, ended: make(chan struct{})}
+	for other := f.claim(s, t); other != nil; other = f.claim(s, t) {
+		select {
+		case <-other.ended:
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+	var shownAt time.Time
+	err := fn(ctx, func(done int64) {
+		f.mu.Lock()
+		t.done = done
+		f.mu.Unlock()
+		if time.Since(shownAt) >= progressEvery {
+			f.announce(m)
+			shownAt = time.Now()
+		}
+	})
+	if f.release(s, t); !shownAt.IsZero() {
+		f.announce(m)
+	}
+	return err
+}
+
+// claim takes a file, or returns who has it.
+func (f *Files) claim(s slot, t *transfer) *transfer {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	other := f.busy[s.name]
+	if other == nil {
+		f.busy[s.name] = t
+	}
+	return other
+}
+
+func (f *Files) release(s slot, t *transfer) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	delete(f.busy, s.name)
+	close(t.ended)
+}
+
+func (f *Files) announce(m history.Message) {
+	_ = f.Store.Update(func(tx *profile.Tx) error { // progress that cannot be shown stops no transfer
+		history.Log(tx, history.Change{Type: history.MessageChanged, Chat: m.Chat, Message: m.ID})
+		return nil
+	})
+}
+
+// Status says whether an attachment is on this device, and how many bytes of a transfer under way are done.
+func (f *Files) Status(tx *profile.Tx, ref protocol.ContentReference) (here bool, done int64) {
+	s := f.slotAt(keyOf(tx, ref))
+	f.mu.Lock()
+	if t := f.busy[s.name]; t != nil {
+		done = min(t.done, ref.Size)
+	}
+	f.mu.Unlock()
+	return records.Has(tx, s.key), done
+}
+
+// adopt makes a message the one that its files belong to, as a retry's copy must become.
+func adopt(tx *profile.Tx, id string) {
+	m, _ := history.Get(tx, id)
+	for _, ref := range m.Attachments {
+		if r, ok := records.Get(tx, keyOf(tx, ref)); ok && r.Message != id {
+			r.Message = id
+			records.Put(tx, keyOf(tx, ref), r)
+		}
+	}
+}
+
+func (f *Files) onOutbox(tx *profile.Tx, e outbox.Entry) {
+	if e.Purpose != "" || e.State != outbox.Canceled && e.State != outbox.Failed {
+		return
+	}
+	adopt(tx, e.ID)
+	tx.OnCommit(func() {
+		f.mu.Lock()
+		defer f.mu.Unlock()
+		for _, t := range f.busy {
+			if t.message == e.ID {
+				t.cancel()
+			}
+		}
+	})
+}
+
+// tidy removes the files of messages that are gone, the least used beyond the cache's size, and
+// whatever a kill has left behind. A file that has not been sent yet is never removed.
+func (f *Files) tidy(limit int64) {
+	type kept struct {
+		slot
+		record
+	}
+	var spare []kept
+	wanted := map[string]bool{}
+	err := f.Store.Update(func(tx *profile.Tx) error {
+		queued := map[string]bool{}
+		for _, e := range outbox.List(tx) {
+			queued[e.ID] = true
+			adopt(tx, e.ID)
+		}
+		for key, r := range records.Scan(tx, profile.Range{}) {
+			m, _ := history.Get(tx, r.Message)
+			i := slices.IndexFunc(m.Attachments, func(ref protocol.ContentReference) bool { return slices.Equal(keyOf(tx, ref), key) })
+			switch s := f.slotAt(key); {
+			case i < 0:
+				records.Delete(tx, key)
+			case queued[m.ID] || m.Attachments[i].URI == unsent:
+				wanted[s.name] = true
+			default:
+				spare = append(spare, kept{s, r})
+			}
+		}
+		slices.SortFunc(spare, func(a, b kept) int { return b.UsedAt.Compare(a.UsedAt) })
+		for _, k := range spare {
+			if limit -= k.Size; limit < 0 {
+				records.Delete(tx, k.key)
+			} else {
+				wanted[k.name] = true
+			}
+		}
+		return nil
+	})
+	entries, readErr := os.ReadDir(f.dir)
+	if err != nil || readErr != nil && !errors.Is(readErr, fs.ErrNotExist) {
+		f.Log.Warn("the folder of attachments could not be tidied", "error", errors.Join(err, readErr))
+		return
+	}
+	for _, entry := range entries {
+		// A recent file may be a download to resume, or be about to get its record.
+		if info, err := entry.Info(); err == nil && !wanted[entry.Name()] && time.Since(info.ModTime()) > time.Hour {
+			_ = os.Remove(filepath.Join(f.dir, entry.Name())) // or it goes next time
+		}
+	}
+}
+
+// write stores a file whole and durably, or not at all.
+func (f *Files) write(path string, data []byte) error {
+	if err := os.MkdirAll(f.dir, 0o700); err != nil {
+		return err
+	}
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
+	if err != nil {
+		return err
+	}
+	return fill(file, data)
+}
+
+// fill writes and closes a new file, and removes it if that fails.
+func fill(file *os.File, data []byte) error {
+	_, err := file.Write(data)
+	if err = errors.Join(err, file.Sync(), file.Close()); err != nil {
+		_ = os.Remove(file.Name()) // the first error is the one to report
+	}
+	return err
+}

@@ -1,0 +1,133 @@
+package files
+
+import (
+	"cmp"
+	"errors"
+	"io"
+	"io/fs"
+	"mime"
+	"net/http"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/godwit-im/godwit/client/internal/fault"
+	"github.com/godwit-im/godwit/client/internal/history"
+	"github.com/godwit-im/godwit/protocol"
+	"github.com/godwit-im/godwit/storage/profile"
+)
+
+// Attach encrypts files into the profile, and has queue store the message with them. queue returns
+// the ID of the message that stands, which may be an earlier one; then nothing of these remains.
+func (f *Files) Attach(m history.Message, paths []string, queue func(*profile.Tx, history.Message) (string, error)) (id string, err error) {
+	if len(paths) > MaxCount {
+		return "", fault.New(fault.BadInput, "a message has at most %d files, and these are %d", MaxCount, len(paths)).Try("send them in several messages")
+	}
+	for _, path := range paths { // a refusal comes before any of the work
+		if err := checkFile(path); err != nil {
+			return "", err
+		}
+	}
+	var slots []slot
+	var used bool
+	defer func() {
+		for _, s := range slots {
+			if err != nil || !used {
+				_ = os.Remove(s.path) // or it is tidied away later
+			}
+		}
+		f.tidy(cacheSize)
+	}()
+	for _, path := range paths {
+		ref, sealed, err := encrypt(path)
+		if err != nil {
+			return "", err
+		}
+		if slices.ContainsFunc(m.Attachments, func(other protocol.ContentReference) bool { return other.Hash == ref.Hash }) {
+			return "", fault.New(fault.BadInput, "%s has the same content as another of these files", path).Try("attach it once")
+		}
+		s, err := f.slotOf(ref)
+		if err == nil {
+			err = f.write(s.path, sealed)
+		}
+		if err != nil {
+			return "", err
+		}
+		m.Attachments, slots = append(m.Attachments, ref), append(slots, s)
+	}
+	err = f.Store.Update(func(tx *profile.Tx) error {
+		repeated := history.Has(tx, m.ID)
+		if id, err = queue(tx, m); err != nil || repeated || id != m.ID {
+			return err
+		}
+		for i, s := range slots {
+			records.Put(tx, s.key, record{Message: id, Size: m.Attachments[i].Size, UsedAt: f.Now()})
+		}
+		used = true
+		return nil
+	})
+	return id, err
+}
+
+func checkFile(path string) error {
+	info, err := os.Stat(path)
+	switch {
+	case err != nil:
+		return unreadable(path, err)
+	case info.IsDir():
+		return fault.New(fault.BadInput, "%s is a folder", path).Try("pack it into one file first")
+	case !info.Mode().IsRegular():
+		return fault.New(fault.BadInput, "%s is not an ordinary file", path)
+	case info.Size() > MaxSize:
+		return tooLarge(path, info.Size())
+	}
+	return nil
+}
+
+func unreadable(path string, err error) error {
+	if errors.Is(err, fs.ErrNotExist) {
+		return fault.New(fault.BadInput, "there is no file %s", path)
+	}
+	if cause, ok := errors.AsType[*fs.PathError](err); ok {
+		err = cause.Err
+	}
+	return fault.New(fault.BadInput, "%s cannot be read: %v", path, err)
+}
+
+func tooLarge(name string, size int64) error {
+	return fault.New(fault.TooLong, "%s has %d bytes, and the limit for a file is %d MiB", name, size, MaxSize>>20)
+}
+
+func encrypt(path string) (protocol.ContentReference, []byte, error) {
+	content, err := readAtMost(path, MaxSize+1)
+	if err != nil {
+		return protocol.ContentReference{}, nil, unreadable(path, err)
+	}
+	if len(content) > MaxSize { // it has grown meanwhile
+		return protocol.ContentReference{}, nil, tooLarge(path, int64(len(content)))
+	}
+	ref, sealed, err := protocol.NewContent(content, contentType(filepath.Base(path), content))
+	ref.URI = unsent
+	return ref, sealed, err
+}
+
+func readAtMost(path string, limit int64) ([]byte, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	return io.ReadAll(io.LimitReader(file, limit))
+}
+
+// contentType names the kind of content, and carries the file's name. A picture is known by its
+// bytes; for much else only the extension tells.
+func contentType(name string, content []byte) string {
+	kind := http.DetectContentType(content)
+	if !strings.HasPrefix(kind, "image/") {
+		kind = cmp.Or(mime.TypeByExtension(filepath.Ext(name)), kind)
+	}
+	kind, _, _ = strings.Cut(kind, ";")
+	return cmp.Or(mime.FormatMediaType(kind, map[string]string{"name": strings.ToValidUTF8(name, "_")}), "application/octet-stream")
+}

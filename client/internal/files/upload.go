@@ -1,0 +1,175 @@
+package files
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"os"
+	"time"
+
+	"github.com/godwit-im/godwit/client/internal/account"
+	"github.com/godwit-im/godwit/client/internal/channels"
+	"github.com/godwit-im/godwit/client/internal/contacts"
+	"github.com/godwit-im/godwit/client/internal/fault"
+	"github.com/godwit-im/godwit/client/internal/groups"
+	"github.com/godwit-im/godwit/client/internal/history"
+	"github.com/godwit-im/godwit/client/internal/outbox"
+	"github.com/godwit-im/godwit/client/internal/session"
+	"github.com/godwit-im/godwit/client/internal/upload"
+	"github.com/godwit-im/godwit/internal/addrguard"
+	"github.com/godwit-im/godwit/internal/uploadwire"
+	"github.com/godwit-im/godwit/protocol"
+	"github.com/godwit-im/godwit/protocol/channel"
+	"github.com/godwit-im/godwit/protocol/group"
+	"github.com/godwit-im/godwit/storage/profile"
+)
+
+// refused is an error that ends a message in the outbox.
+func refused(why string) error { return protocol.Errorf(protocol.Forbidden, "%s", why) }
+
+// prepare uploads a message's files before the outbox seals it.
+func (f *Files) prepare(ctx context.Context, e outbox.Entry) outbox.Event {
+	if e.Purpose != "" {
+		return outbox.Event{}
+	}
+	m, err := profile.Read(f.Store, func(tx *profile.Tx) history.Message {
+		m, _ := history.Get(tx, e.ID)
+		return m
+	})
+	for i := 0; err == nil && i < len(m.Attachments); i++ {
+		err = f.send(ctx, m, i)
+	}
+	switch {
+	case err == nil:
+		return outbox.Event{}
+	case session.Lasting(err), protocol.ReasonOf(err) == uploadwire.ReasonQuota, protocol.ReasonOf(err) == uploadwire.ReasonSpace:
+		// A quota frees up only after hours, and until then the chat's later messages would wait too.
+		return outbox.Event{Kind: outbox.Refused, Reason: "a file was not uploaded: " + session.Explain(err)}
+	}
+	return outbox.Hold(err)
+}
+
+// fresh reports whether an upload has at least half of its time on the relay left.
+func (r record) fresh(now time.Time) bool {
+	return !r.UploadedAt.IsZero() && now.Unix() < (r.UploadedAt.Unix()+r.Lease.KeepUntil)/2
+}
+
+// send uploads one attachment, unless that has been done, and gives it its address.
+func (f *Files) send(ctx context.Context, m history.Message, index int) error {
+	ref := m.Attachments[index]
+	s, err := f.slotOf(ref)
+	if err != nil {
+		return err
+	}
+	return f.hold(ctx, s, m, func(ctx context.Context, progress func(int64)) error {
+		r, here, err := f.record(s)
+		if err != nil || ref.URI != unsent && (!here || r.fresh(f.Now())) {
+			return err
+		}
+		file, err := os.Open(s.path)
+		if errors.Is(err, fs.ErrNotExist) {
+			return refused("it is no longer on this device")
+		} else if err != nil {
+			return err
+		}
+		defer file.Close()
+		conn, right, err := f.storage(ctx, m.Chat)
+		if err != nil {
+			return err
+		}
+		resume := r.Lease != nil && r.UploadedAt.IsZero() && r.Lease.Relay.ID == conn.Descriptor.RelayID
+		if resume {
+			err = upload.Send(ctx, f.Dialer, conn, *r.Lease, file, progress)
+		}
+		if !resume || protocol.CodeOf(err) == protocol.NotFound { // the lease has lapsed
+			var lease upload.Lease
+			if lease, err = upload.Reserve(ctx, conn, ref.StoredSize(), right); err != nil {
+				return err
+			}
+			r.Message, r.Lease, r.UploadedAt = m.ID, &lease, time.Time{}
+			if err = f.put(s, r); err == nil {
+				err = upload.Send(ctx, f.Dialer, conn, lease, file, progress)
+			}
+		}
+		if err != nil {
+			return err
+		}
+		r.Message, r.Lease.Relay, r.UploadedAt = m.ID, session.TargetOf(conn.Descriptor.Hint()), f.Now()
+		return f.Store.Update(func(tx *profile.Tx) error {
+			records.Put(tx, s.key, r)
+			if m, ok := history.Get(tx, m.ID); ok && index < len(m.Attachments) {
+				m.Attachments[index].URI = r.Lease.URI()
+				history.Update(tx, m)
+			}
+			return nil
+		})
+	})
+}
+
+// place is a relay to upload to, and the right to do so.
+type place struct {
+	relay session.Target
+	right upload.Right
+}
+
+// storage connects to a relay that a chat's readers can reach. It fails while the message could
+// not be sent anyway, so that no upload ages on a relay meanwhile.
+func (f *Files) storage(ctx context.Context, chat string) (*session.Conn, upload.Right, error) {
+	if to, err := protocol.ParseAccountID(chat); err == nil && to != f.Account {
+		if _, err := f.Contacts.Recipient(ctx, to, false); err != nil {
+			return nil, upload.Right{}, err
+		}
+	}
+	var places []place
+	if err := f.Store.View(func(tx *profile.Tx) (err error) {
+		places, err = f.placesFor(tx, chat)
+		return err
+	}); err != nil {
+		return nil, upload.Right{}, err
+	}
+	for _, p := range places {
+		if conn, err := f.Pool.Conn(ctx, p.relay); err != nil || upload.Offered(conn) {
+			return conn, p.right, err
+		}
+	}
+	return nil, upload.Right{}, refused("no relay of this chat stores files")
+}
+
+// placesFor lists where a chat's files may go, the best first.
+func (f *Files) placesFor(tx *profile.Tx, id string) ([]place, error) {
+	chat, found := history.GetChat(tx, id)
+	switch {
+	case !found:
+		return nil, refused("the chat is gone")
+	case chat.Kind == history.Group:
+		g, err := groups.Get(tx, group.ID(id))
+		if g.Standing == groups.Pending || g.Paused != "" {
+			err = fault.New(fault.Unfinished, "%s", g.Note())
+		} else if chat.ReadOnly {
+			err = refused(chat.Note)
+		}
+		return []place{{g.Host, upload.Right{Group: g.ID}}}, err
+	case chat.Kind == history.Channel:
+		c, err := channels.Get(tx, channel.ID(id))
+		return []place{{c.Host, upload.Right{Channel: channel.ID(id)}}}, err
+	}
+	home := f.Standing().Home
+	if home.ID == "" {
+		return nil, account.ErrNotEstablished
+	}
+	hint, grant := contacts.Mailbox(tx, protocol.AccountID(id))
+	if hint == nil || hint.Key.RelayID() == home.ID {
+		return []place{{relay: home.Target}}, nil
+	}
+	mine, theirs := place{relay: home.Target}, place{session.TargetOf(*hint), upload.Right{Grant: grant}}
+	if ownServes(account.Reach(home.Endpoint), account.Reach(hint.Endpoint), home.Embedded) {
+		return []place{mine, theirs}, nil
+	}
+	return []place{theirs, mine}, nil
+}
+
+// ownServes reports whether a contact's files are better kept on the user's relay than on theirs:
+// if it is always there for everyone, or if theirs is the harder one to reach.
+func ownServes(own, theirs addrguard.Class, embedded bool) bool {
+	return own == addrguard.Public && !embedded || own > theirs
+}

@@ -1,0 +1,115 @@
+package files
+
+import (
+	"context"
+	"crypto/tls"
+	"crypto/x509"
+	"errors"
+	"io"
+	"net"
+	"net/http"
+	"sync/atomic"
+	"time"
+
+	"github.com/godwit-im/godwit/client/internal/fault"
+	"github.com/godwit-im/godwit/internal/addrguard"
+)
+
+// fetcher gets content from anywhere on the public web.
+type fetcher struct {
+	dial     addrguard.DialFunc
+	proxy    addrguard.DialFunc // if set, it is used instead
+	resolver addrguard.Resolver // nil for the system's
+	roots    *x509.CertPool     // likewise
+}
+
+// stall is how long a download may stand still.
+const stall = time.Minute
+
+// get returns exactly size bytes. Every address on the way must be public, and HTTPS.
+func (w fetcher) get(ctx context.Context, uri string, size int64, progress func(int64)) ([]byte, error) {
+	moving, cancel := context.WithCancel(ctx)
+	defer cancel()
+	watchdog := time.AfterFunc(stall, cancel)
+	defer watchdog.Stop()
+	guarded := w.guard()
+	client := http.Client{
+		Transport: &http.Transport{DialContext: guarded.dial, TLSClientConfig: &tls.Config{RootCAs: w.roots}, DisableKeepAlives: true, DisableCompression: true},
+		CheckRedirect: func(next *http.Request, via []*http.Request) error {
+			if next.Header.Del("Referer"); next.URL.Scheme != "https" || len(via) > 5 {
+				return fault.New(fault.NotAllowed, "the file's address leads away from HTTPS, or on and on")
+			}
+			return nil
+		},
+	}
+	request, err := http.NewRequestWithContext(moving, http.MethodGet, uri, nil)
+	if err != nil {
+		return nil, errGone
+	}
+	failed := func(err error) error {
+		switch {
+		case ctx.Err() != nil:
+			return ctx.Err()
+		case guarded.refused.Load():
+			return errPrivate
+		case fault.CodeOf(err) != "":
+			return errors.Unwrap(err)
+		}
+		return fault.New(fault.Unreachable, "the file could not be fetched from %s", request.URL.Host).Try("try again later")
+	}
+	response, err := client.Do(request)
+	if err != nil {
+		return nil, failed(err)
+	}
+	defer response.Body.Close()
+	switch status := response.StatusCode; {
+	case status == http.StatusNotFound || status == http.StatusGone:
+		return nil, errGone
+	case status != http.StatusOK:
+		return nil, fault.New(fault.Unreachable, "%s answers with HTTP status %d", request.URL.Host, status)
+	case response.ContentLength >= 0 && response.ContentLength != size:
+		return nil, errAltered
+	}
+	content := make([]byte, size+1) // one more shows that there is too much
+	for done := 0; done < len(content); {
+		n, err := response.Body.Read(content[done:])
+		done += n
+		watchdog.Reset(stall)
+		if progress(int64(done)); errors.Is(err, io.EOF) {
+			return content[:done], nil
+		} else if err != nil {
+			return nil, failed(err)
+		}
+	}
+	return nil, errAltered
+}
+
+// guard dials public addresses only, and remembers whether it has refused another.
+type guard struct {
+	public  addrguard.DialFunc
+	refused atomic.Bool
+}
+
+func (w fetcher) guard() *guard {
+	if w.proxy != nil {
+		return &guard{public: w.throughProxy}
+	}
+	return &guard{public: addrguard.Guard{Resolver: w.resolver, Dial: w.dial}.Dialer(addrguard.PublicOnly)}
+}
+
+// throughProxy judges a host by its name alone: looking it up here would tell what the proxy is to hide.
+func (w fetcher) throughProxy(ctx context.Context, network, address string) (net.Conn, error) {
+	host, _, _ := net.SplitHostPort(address)
+	if class := addrguard.ClassifyHost(host); class != addrguard.Public {
+		return nil, &addrguard.RefusedError{Host: host, Class: class}
+	}
+	return w.proxy(ctx, network, address)
+}
+
+func (g *guard) dial(ctx context.Context, network, address string) (net.Conn, error) {
+	conn, err := g.public(ctx, network, address)
+	if _, refused := errors.AsType[*addrguard.RefusedError](err); refused {
+		g.refused.Store(true)
+	}
+	return conn, err
+}
