@@ -26,6 +26,7 @@ const (
 	CodeTimeout      = "timeout"
 	CodeInterrupted  = "interrupted"
 	CodePartlySent   = "partly_sent"
+	CodeCheckFailed  = "check_failed"
 	CodeRelayRunning = "relay_running"
 	CodeRelayStore   = "relay_store"
 )
@@ -56,7 +57,7 @@ var kinds = map[string]struct {
 	client.CodeRefused:          {exit: ExitRefused, hint: "trying again will not help until the other side changes something"},
 	client.CodeKeyConflict:      {exit: ExitKeyConflict, command: "give each message its own `--key`"},
 	client.CodeProfileLocked:    {exit: ExitFailed, hint: "quit the other process", command: "`--profile NAME` opens another profile"},
-	client.CodeProfileDamaged:   {exit: ExitFailed, command: "`godwit recover --profile NEW` takes the account back from its phrase"},
+	client.CodeProfileDamaged:   {exit: ExitFailed, command: "try `godwit doctor --repair`; `godwit recover --profile NEW` takes the account back from its phrase"},
 	client.CodeProfileNewer:     {exit: ExitFailed, hint: "upgrade Godwit"},
 	client.CodeDiskFull:         {exit: ExitFailed, hint: "free some space, and run the command again"},
 	client.CodeWrongClock:       {exit: ExitFailed, hint: "set this computer's clock"},
@@ -65,6 +66,7 @@ var kinds = map[string]struct {
 	CodeTimeout:                 {exit: ExitFailed, command: "check the connection, or allow more time with `--timeout`"},
 	CodeInterrupted:             {exit: ExitFailed, command: "`godwit outbox` shows what was stored"},
 	CodePartlySent:              {exit: ExitFailed, hint: "send only the rest again"},
+	CodeCheckFailed:             {exit: ExitFailed, hint: "follow the hint under each"},
 	CodeRelayRunning:            {exit: ExitFailed},
 	CodeRelayStore:              {exit: ExitFailed},
 	client.CodeFailed:           {exit: ExitFailed},
