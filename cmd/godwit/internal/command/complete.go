@@ -26,7 +26,10 @@ func (a *app) completeChat(cmd *cobra.Command, args []string, typed string) (nam
 	if err != nil || len(args) > 0 {
 		return nil, cobra.ShellCompDirectiveNoFileComp
 	}
-	options := a.options(profile, offline)
+	options, err := a.options(profile, offline)
+	if err != nil {
+		return nil, cobra.ShellCompDirectiveNoFileComp
+	}
 	if a.passphrase.File != "" {
 		options.Passphrase = func() (string, error) { return a.passphrase.New(cmd.Context()) }
 	}

@@ -49,6 +49,8 @@ func (a *app) examine(ctx context.Context, repair bool) (findings []client.Findi
 	switch problem := output.Explain(err); client.ErrorCode(err) {
 	case client.CodeProfileDamaged, client.CodeProfileNewer, client.CodeProfileLocked:
 		return []client.Finding{{Check: "profile", Detail: problem.Message, Advice: problem.Hint}}, nil
+	case output.CodeBadSettings:
+		return nil, nil // checkSettings says it
 	}
 	return findings, err
 }
@@ -83,7 +85,7 @@ func (a *app) printFindings(findings []client.Finding) error {
 
 func checkSettings(path string) client.Finding {
 	if _, problem := settings.Load(path); problem != nil {
-		return client.Finding{Check: "settings", Detail: problem.Error(), Advice: "correct that line; until then the defaults apply"}
+		return client.Finding{Check: "settings", Detail: problem.Error(), Advice: "correct that line"}
 	}
 	return client.Finding{Check: "settings", OK: true, Detail: "no mistakes"}
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/godwit-im/godwit/cmd/godwit/internal/input"
 	"github.com/godwit-im/godwit/cmd/godwit/internal/logfile"
 	"github.com/godwit-im/godwit/cmd/godwit/internal/output"
+	"github.com/godwit-im/godwit/internal/settings"
 	"github.com/godwit-im/godwit/relay"
 )
 
@@ -56,17 +57,23 @@ func (a *app) profile() (folders.Profile, error) {
 	return profile, nil
 }
 
-func (a *app) options(profile folders.Profile, how access) client.Options {
+func (a *app) options(profile folders.Profile, how access) (client.Options, error) {
+	// Other mistakes in the file concern only the screen, which reports them.
+	chosen, problem := settings.Load(profile.Settings)
+	if errors.Is(problem, settings.ErrProxy) {
+		return client.Options{}, &client.Error{Code: output.CodeBadSettings, Message: problem.Error()}
+	}
 	log := slog.NewTextHandler(logfile.File{Path: profile.Log, Limit: logLimit}, nil)
 	return client.Options{
 		Dir:     profile.Dir,
+		Proxy:   chosen.Proxy,
 		Keyring: a.home == "",
 		Offline: how == offline,
 		Screen:  how == onScreen,
 		Logger:  slog.New(log).With("pid", os.Getpid()),
 
 		StartRelay: func(dir string, lan bool) (client.EmbeddedRelay, error) { return relay.Embed(dir, lan) },
-	}
+	}, nil
 }
 
 // unlocked runs use with a profile's options, again for each passphrase that there is to try.
@@ -74,7 +81,10 @@ func (a *app) unlocked(ctx context.Context, profile folders.Profile, how access,
 	if !client.Exists(profile.Dir) {
 		return &client.Error{Code: client.CodeNoAccount, Message: fmt.Sprintf("the profile %q has no account yet", profile.Name)}
 	}
-	options := a.options(profile, how)
+	options, err := a.options(profile, how)
+	if err != nil {
+		return err
+	}
 	return a.passphrase.Try(ctx, func(ask func() (string, error)) error {
 		options.Passphrase = ask
 		return use(options)

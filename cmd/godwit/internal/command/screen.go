@@ -1,14 +1,17 @@
 package command
 
 import (
+	"cmp"
 	"context"
 	"os"
 	"strings"
 	"syscall"
+	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/godwit-im/godwit/client"
+	"github.com/godwit-im/godwit/cmd/godwit/internal/folders"
 	"github.com/godwit-im/godwit/cmd/godwit/internal/input"
 	"github.com/godwit-im/godwit/cmd/godwit/internal/output"
 	"github.com/godwit-im/godwit/tui"
@@ -74,21 +77,31 @@ func (a *app) openScreen(ctx context.Context, link string) error {
 		defer a.close(options.Client)
 		return runScreen(ctx, options)
 	}
-	var passphrase string
-	if a.passphrase.File != "" {
-		if passphrase, err = a.passphrase.New(ctx); err != nil {
-			return err
-		}
-	}
-	options.Create = func(ctx context.Context, setup client.Setup) (*client.Client, error) {
-		if setup.Passphrase == "" {
-			setup.Passphrase = passphrase
-		}
-		ctx, cancel := a.patience(ctx)
-		defer cancel()
-		return client.Create(ctx, a.options(profile, onScreen), setup)
+	if err := a.offerSetup(ctx, profile, &options); err != nil {
+		return err
 	}
 	return runScreen(ctx, options)
+}
+
+// offerSetup lets the welcome create or recover the account.
+func (a *app) offerSetup(ctx context.Context, profile folders.Profile, screen *tui.Options) error {
+	options, err := a.options(profile, onScreen)
+	var passphrase string
+	if err == nil && a.passphrase.File != "" {
+		passphrase, err = a.passphrase.New(ctx)
+	}
+	screen.Create = func(ctx context.Context, setup client.Setup) (*client.Client, error) {
+		setup.Passphrase = cmp.Or(setup.Passphrase, passphrase)
+		ctx, cancel := a.patience(ctx)
+		defer cancel()
+		return client.Create(ctx, options, setup)
+	}
+	screen.Recover = func(ctx context.Context, setup client.Setup, from client.Recovery) (*client.Client, error) {
+		setup.Passphrase, from.Timeout = cmp.Or(setup.Passphrase, passphrase), time.Duration(a.timeout)
+		c, _, err := client.Recover(ctx, options, setup, from)
+		return c, err
+	}
+	return err
 }
 
 // runScreen leaves Ctrl+C to the screen, and to any editor that it starts.

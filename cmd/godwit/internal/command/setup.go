@@ -113,13 +113,17 @@ func (a *app) prepare(ctx context.Context, setup *setupFlags) (folders.Profile, 
 	return profile, err
 }
 
-func (a *app) create(ctx context.Context, profile folders.Profile, setup *setupFlags) (err error) {
+func (a *app) create(ctx context.Context, profile folders.Profile, setup *setupFlags) error {
+	options, err := a.options(profile, online)
+	if err != nil {
+		return err
+	}
 	if setup.askPassphrase || a.passphrase.File != "" {
 		if setup.Passphrase, err = a.passphrase.New(ctx); err != nil {
 			return err
 		}
 	}
-	c, err := a.establish(ctx, a.options(profile, online), setup)
+	c, err := a.establish(ctx, options, setup)
 	if err != nil {
 		return explainSetup(err, setup.Setup)
 	}

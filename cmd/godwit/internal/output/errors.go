@@ -27,6 +27,7 @@ const (
 	CodeInterrupted  = "interrupted"
 	CodePartlySent   = "partly_sent"
 	CodeCheckFailed  = "check_failed"
+	CodeBadSettings  = "bad_settings"
 	CodeRelayRunning = "relay_running"
 	CodeRelayStore   = "relay_store"
 )
@@ -38,6 +39,7 @@ var kinds = map[string]struct {
 	hint, command string
 }{
 	CodeUsage:                   {exit: ExitBadInput, command: "see `godwit help`"},
+	CodeBadSettings:             {exit: ExitBadInput, hint: "correct that line; Godwit does not connect while it cannot tell which proxy you want"},
 	CodeNoTerminal:              {exit: ExitBadInput, command: "`godwit help` lists the commands for scripts"},
 	client.CodeBadInput:         {exit: ExitBadInput, hint: "correct it, and run the command again"},
 	client.CodeBadLink:          {exit: ExitBadInput, hint: "copy the whole link again, or ask for a new one"},
