@@ -19,6 +19,7 @@ const Capability = "godwit.upload.v1"
 var (
 	MethodLease  = protocol.Method{Name: "godwit.upload.lease", Verb: "POST"}  // [LeaseParams] → [Lease]
 	MethodStatus = protocol.Method{Name: "godwit.upload.status", Verb: "GET"}  // [Params] → [Status]
+	MethodFind   = protocol.Method{Name: "godwit.upload.find", Verb: "GET"}    // [FindParams] → [Found]
 	MethodDelete = protocol.Method{Name: "godwit.upload.delete", Verb: "POST"} // [Params] → nothing
 )
 
@@ -57,6 +58,9 @@ type Right struct {
 // LeaseParams asks for room.
 type LeaseParams struct {
 	Size int64 `json:"size"`
+	// Label lets the account's devices find the upload once it is finished. It passes from any
+	// earlier upload to this one.
+	Label *protocol.Key32 `json:"label,omitzero"`
 	Right
 }
 
@@ -80,6 +84,17 @@ type Params struct {
 // Status says how much of an upload is stored.
 type Status struct {
 	Received int64 `json:"received"`
+}
+
+// FindParams asks for the finished upload of the caller's account that has a label.
+type FindParams struct {
+	Label protocol.Key32 `json:"label"`
+}
+
+// Found is a finished upload.
+type Found struct {
+	ID   ID    `json:"upload_id"`
+	Size int64 `json:"size"`
 }
 
 // URI returns where content is uploaded to and downloaded from.

@@ -35,11 +35,26 @@ func Offered(conn *session.Conn) bool { return conn.Descriptor.Has(uploadwire.Ca
 
 // Reserve gets a lease for exactly size bytes. Each call is charged to the day's quota.
 func Reserve(ctx context.Context, conn *session.Conn, size int64, right Right) (Lease, error) {
+	return reserve(ctx, conn, uploadwire.LeaseParams{Size: size, Right: right})
+}
+
+// ReserveLabelled is [Reserve] at home, for an upload that the account's devices can [Find].
+func ReserveLabelled(ctx context.Context, conn *session.Conn, size int64, label protocol.Key32) (Lease, error) {
+	return reserve(ctx, conn, uploadwire.LeaseParams{Size: size, Label: &label})
+}
+
+// Find returns the account's finished upload that has a label. If there is none, it is refused as not_found.
+func Find(ctx context.Context, conn *session.Conn, label protocol.Key32) (Lease, error) {
+	found, err := session.Call[uploadwire.Found](ctx, conn, uploadwire.MethodFind, uploadwire.FindParams{Label: label})
+	return Lease{uploadwire.Lease{ID: found.ID}, conn.Target(), found.Size}, err
+}
+
+func reserve(ctx context.Context, conn *session.Conn, params uploadwire.LeaseParams) (Lease, error) {
 	if !Offered(conn) {
 		return Lease{}, protocol.Errorf(protocol.MethodNotFound, "this relay takes no uploads")
 	}
-	lease, err := session.Call[uploadwire.Lease](ctx, conn, uploadwire.MethodLease, uploadwire.LeaseParams{Size: size, Right: right})
-	return Lease{lease, conn.Target(), size}, err
+	lease, err := session.Call[uploadwire.Lease](ctx, conn, uploadwire.MethodLease, params)
+	return Lease{lease, conn.Target(), params.Size}, err
 }
 
 // Send uploads what the relay does not have yet of content, which must be the same in every call.
