@@ -14,6 +14,9 @@ type Account struct {
 	Protection Protection
 	// HasPhrase is false for a key from a wallet. PhraseSaved is set by [Client.ConfirmPhrase].
 	HasPhrase, PhraseSaved bool
+	// Linked is set on a device that joined with a link. It has no account key and no phrase, so it
+	// cannot link or remove devices, move the account or make a backup.
+	Linked bool
 }
 
 // Protection is what guards a profile's keys on disk.

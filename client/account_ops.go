@@ -21,7 +21,7 @@ func (o *owner) account(context.Context, none) (Account, error) {
 	return Account{
 		ID: string(o.Account), Name: s.Name, Device: string(o.DeviceID), Network: string(o.Network),
 		Home: o.relayOf(s.Home), Protection: Protection(o.Store.Protection()),
-		HasPhrase: o.Phrase != "", PhraseSaved: s.PhraseSaved,
+		HasPhrase: o.Phrase != "", PhraseSaved: s.PhraseSaved, Linked: o.Key == nil,
 	}, nil
 }
 
@@ -34,8 +34,7 @@ func (o *owner) setName(_ context.Context, name string) error {
 		return &Error{CodeBadInput, "the name is empty", "give the name that others should see"}
 	}
 	return o.Store.Update(func(tx *profile.Tx) error {
-		o.Edit(tx, func(s *account.Standing) { s.Name = name })
-		o.Contacts.Announce(tx)
+		o.SetName(tx, name)
 		return nil
 	})
 }
@@ -43,6 +42,9 @@ func (o *owner) setName(_ context.Context, name string) error {
 func (o *owner) phrase(_ context.Context, passphrase string) (string, error) {
 	if err := o.Store.CheckPassphrase(passphrase); err != nil {
 		return "", err
+	}
+	if o.Key == nil {
+		return "", account.ErrNoKey
 	}
 	if o.Phrase == "" {
 		return "", &Error{CodeNotAllowed, "this account has no recovery phrase here", "keep the wallet that its key came from"}
@@ -55,7 +57,7 @@ func (o *owner) accountKey(_ context.Context, passphrase string) ([]byte, error)
 		return nil, err
 	}
 	if o.Key == nil {
-		return nil, &Error{Code: CodeNotAllowed, Message: "this device does not hold the account key"}
+		return nil, account.ErrNoKey
 	}
 	return o.Key.Bytes(), nil
 }

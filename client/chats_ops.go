@@ -102,7 +102,7 @@ func (o *owner) markRead(_ context.Context, id string) error {
 		if !ok {
 			return errNoMessage
 		}
-		if history.MarkRead(tx, m) {
+		if o.ShareRead(tx, m); history.MarkRead(tx, m) {
 			o.amender().Read(tx, m)
 		}
 		return nil
@@ -124,6 +124,7 @@ func (o *owner) organize(_ context.Context, p organizeParams) error {
 		if prefs != chat.Prefs {
 			prefs.Stamp = max(prefs.Stamp+1, o.Now().UnixMilli())
 			history.MergePrefs(tx, chat.ID, prefs)
+			o.SharePrefs(tx, chat, prefs)
 		}
 		return nil
 	})

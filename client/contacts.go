@@ -17,6 +17,8 @@ type Contact struct {
 	// Verified is set once the user has compared safety numbers with the contact.
 	Verified bool
 	Blocked  bool
+	// Tag tells the person from others whose names look the same. It is empty if there are none.
+	Tag string
 }
 
 // Contacts lists the contacts by name, without those who are blocked.

@@ -29,13 +29,14 @@ var (
 )
 
 func (o *owner) contacts(_ context.Context, blocked bool) ([]Contact, error) {
-	people, err := profile.Read(o.Store, contacts.All)
-	var list []Contact
-	for _, p := range people {
-		if p.Blocked == blocked && (blocked || p.Relation == contacts.Active) {
-			list = append(list, Contact{string(p.Account), p.Name(), p.Alias, p.Verified, p.Blocked})
+	list, err := profile.Read(o.Store, func(tx *profile.Tx) (list []Contact) {
+		for _, p := range contacts.All(tx) {
+			if p.Blocked == blocked && (blocked || p.Relation == contacts.Active) {
+				list = append(list, Contact{string(p.Account), p.Name(), p.Alias, p.Verified, p.Blocked, contacts.Tag(tx, p.Account)})
+			}
 		}
-	}
+		return list
+	})
 	slices.SortFunc(list, func(a, b Contact) int {
 		return cmp.Or(cmp.Compare(history.Fold(a.Name), history.Fold(b.Name)), cmp.Compare(a.Account, b.Account))
 	})
@@ -150,11 +151,11 @@ func (o *owner) removeContact(_ context.Context, account string) error {
 }
 
 func (o *owner) setBlocked(_ context.Context, p flagParams) error {
-	return o.editPerson(p.Account, func(tx *profile.Tx, id protocol.AccountID) error { return o.Contacts.SetBlocked(tx, id, p.On) })
+	return o.editPerson(p.Account, func(tx *profile.Tx, id protocol.AccountID) error { return o.SetBlocked(tx, id, p.On) })
 }
 
 func (o *owner) setVerified(_ context.Context, p flagParams) error {
-	return o.editPerson(p.Account, func(tx *profile.Tx, id protocol.AccountID) error { return o.Contacts.SetVerified(tx, id, p.On) })
+	return o.editPerson(p.Account, func(tx *profile.Tx, id protocol.AccountID) error { return o.SetVerified(tx, id, p.On) })
 }
 
 func (o *owner) safetyNumber(_ context.Context, account string) (string, error) {

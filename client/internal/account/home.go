@@ -54,7 +54,7 @@ func (s *Self) PublishProfile(ctx context.Context) error {
 		return err
 	}
 	return s.Update(func(next *Standing) {
-		if next.Published = body.Nickname; next.Name == "" {
+		if next.Published, next.Republish = body.Nickname, false; next.Name == "" {
 			next.Name = body.Nickname
 		}
 	})

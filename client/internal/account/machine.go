@@ -28,6 +28,8 @@ type Duties interface {
 	Locate(to Destination) (Destination, error)
 	// Drain fetches what waits at the home relay.
 	Drain(ctx context.Context) error
+	// Leaving tells the account's other devices, through the present home, where it is going.
+	Leaving(ctx context.Context, to Home)
 	// Tell introduces every contact's relay, every host and the former homes to the home relay.
 	Tell(ctx context.Context) error
 	// Moved runs in the transaction that gives the account another home.

@@ -28,6 +28,11 @@ type Secrets struct {
 	EncryptionKey protocol.Key32
 }
 
+// NewDevice returns the device that has these secrets.
+func (s Secrets) NewDevice() *protocol.Device {
+	return protocol.NewDevice(s.SigningSeed, s.EncryptionKey)
+}
+
 // Standing is the part that does change.
 type Standing struct {
 	Version uint64
@@ -53,6 +58,14 @@ type Standing struct {
 	InvitesUntil time.Time `json:",omitzero"`
 	// RetireTo is the link in the home relay's retirement notice.
 	RetireTo string `json:",omitzero"`
+
+	// AwaitsContacts is set on a newly linked device until its contacts have come. It fetches
+	// nothing meanwhile, as it would take everybody for a stranger.
+	AwaitsContacts bool `json:",omitzero"`
+	// Removed is set while the home relay says that this device is not one of the account's.
+	Removed bool `json:",omitzero"`
+	// Republish is set when the published profile may have been signed by a removed device.
+	Republish bool `json:",omitzero"`
 }
 
 // Home is a relay that the account lives on, lived on, or is moving to.
@@ -91,6 +104,8 @@ type Self struct {
 	// Changed fires when the standing or the plan has changed.
 	Changed wake.Signal
 
+	onDevices []func(*profile.Tx, DeviceChange)
+
 	mu     sync.Mutex
 	latest Standing
 }
@@ -109,7 +124,7 @@ func Load(store *profile.Store, now func() time.Time) (*Self, error) {
 	if err != nil {
 		return nil, err
 	}
-	s.Device = protocol.NewDevice(s.SigningSeed, s.EncryptionKey)
+	s.Device = s.NewDevice()
 	s.DeviceID = s.Device.Identity(s.Account).ID(s.Network)
 	if s.AccountKey != nil {
 		s.Key, err = neo.NewKey(s.AccountKey)
@@ -173,9 +188,8 @@ func (s *Self) RefreshDevices(ctx context.Context) error {
 	if err != nil {
 		return session.Lied(protocol.DeviceStateResolve, err)
 	}
-	return s.Update(func(next *Standing) {
-		if state.Follows(next.Devices) == nil {
-			next.Devices, next.Revision = state, max(next.Revision, state.Revision)
-		}
+	return s.Store.Update(func(tx *profile.Tx) error {
+		s.adopt(tx, state)
+		return nil
 	})
 }

@@ -82,7 +82,7 @@ func (m *Machine) Inspect(ctx context.Context, to Destination) (*session.Conn, e
 // StartMove stores the plan for a move, once the relay has agreed to take the account.
 func (m *Machine) StartMove(ctx context.Context, to Destination) error {
 	if m.Key == nil {
-		return fault.New(fault.NotAllowed, "only the device that holds the account key can move the account")
+		return m.followTo(ctx, to.Target)
 	}
 	plan, stored, err := m.stored()
 	if err != nil {

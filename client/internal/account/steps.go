@@ -26,6 +26,7 @@ func (m *Machine) step(ctx context.Context, plan *Plan) (commit func(*profile.Tx
 		defer cancel()
 		if m.Duties.Drain(timed) == nil { // a dead relay must not hold the account
 			_ = m.RefreshDevices(timed)
+			m.Duties.Leaving(timed, plan.To)
 		}
 		return nil, ctx.Err()
 	case Stage:
@@ -113,10 +114,8 @@ func (m *Machine) signDevices(goal Goal) (protocol.DeviceState, error) {
 	if own < 0 {
 		own, certs = len(certs), append(certs, protocol.Certificate{})
 	}
-	if certs[own].ExpiresAt < now.Add(renewWithin).Unix() {
-		// It starts a little early, so that it is valid for parties whose clocks are behind.
-		start := now.Add(-2 * protocol.ClockTolerance)
-		cert, err := protocol.NewCertificate(m.Network, m.Key, m.Device, start, start.Add(life))
+	if RenewalDue(certs[own], now) {
+		cert, err := m.Countersign(Apply(m.Network, protocol.PublicKey(m.Key.Public()), m.Device, now))
 		if err != nil {
 			return protocol.DeviceState{}, err
 		}
@@ -173,11 +172,12 @@ func (m *Machine) survey(ctx context.Context, conn *session.Conn, plan *Plan) er
 	if highest = max(highest, state.Revision); highest == s.Revision {
 		return ctx.Err()
 	}
-	return m.Update(func(next *Standing) {
-		next.Revision = max(next.Revision, highest)
-		if state.Revision > next.Devices.Revision && plan.Goal != Recover {
-			next.Devices = state // so that no device is dropped
+	return m.Store.Update(func(tx *profile.Tx) error {
+		m.Edit(tx, func(next *Standing) { next.Revision = max(next.Revision, highest) })
+		if plan.Goal != Recover {
+			m.adopt(tx, state) // so that no device is dropped
 		}
+		return nil
 	})
 }
 

@@ -29,11 +29,13 @@ func New(self *account.Self, out *outbox.Outbox, in *inbox.Inbox) *Book {
 	in.Handle(protocol.TypeContactSync, fromOwnDevice(b.onSync))
 	in.Handle(protocol.TypeRequestDismissed, fromOwnDevice(b.onDismissed))
 	out.Observe(b.onOutbox)
+	self.OnDevices(b.onOwnDevices)
 	return b
 }
 
 // save stores a person, and brings their chat and request into line.
 func (b *Book) save(tx *profile.Tx, p Person) {
+	indexName(tx, p)
 	id, key := string(p.Account), tx.Blind(string(p.Account))
 	if p.Relation == Stranger {
 		keyring.Delete(tx, key)

@@ -59,7 +59,8 @@ func (b *Book) onConsent(tx *profile.Tx, in inbox.Incoming) error {
 		p.Reconnect = true
 		history.AddNotice(tx, string(p.Account), history.NoticeReconnect, p.Name()+" wants to reconnect.", now)
 	}
-	b.share(tx, p)
+	b.endorse(tx, p.Account)
+	b.shareAsOf(tx, p, time.Unix(in.Envelope.CreatedAt, 0))
 	return nil
 }
 

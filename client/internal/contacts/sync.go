@@ -2,9 +2,9 @@ package contacts
 
 import (
 	"cmp"
+	"time"
 
 	"github.com/godwit-im/godwit/client/internal/inbox"
-	"github.com/godwit-im/godwit/client/internal/outbox"
 	"github.com/godwit-im/godwit/protocol"
 	"github.com/godwit-im/godwit/storage/profile"
 )
@@ -16,14 +16,7 @@ const (
 )
 
 // share stamps a change to a contact, saves it, and queues it for our other devices.
-func (b *Book) share(tx *profile.Tx, p Person) Person {
-	p.UpdatedAt = max(b.self.Now().Unix(), p.UpdatedAt+1)
-	b.save(tx, p)
-	if b.self.HasOtherDevices() {
-		b.sendRecords(tx, []Person{p})
-	}
-	return p
-}
+func (b *Book) share(tx *profile.Tx, p Person) Person { return b.shareAsOf(tx, p, b.self.Now()) }
 
 func record(tx *profile.Tx, p Person) protocol.ContactRecord {
 	r := protocol.ContactRecord{Account: p.Account, Status: protocol.ContactDeleted, UpdatedAt: p.UpdatedAt}
@@ -93,7 +86,8 @@ func compareRecords(a, b protocol.ContactRecord) int {
 
 func (b *Book) merge(tx *profile.Tx, r protocol.ContactRecord) {
 	p := Get(tx, r.Account)
-	if compareRecords(r, record(tx, p)) < 0 {
+	// A tombstone that comes again says nothing about a request made since.
+	if order := compareRecords(r, record(tx, p)); order < 0 || order == 0 && r.Status == protocol.ContactDeleted {
 		return
 	}
 	if p.UpdatedAt = r.UpdatedAt; r.Status == protocol.ContactDeleted {
@@ -113,16 +107,12 @@ func (b *Book) merge(tx *profile.Tx, r protocol.ContactRecord) {
 	}
 	b.takeCardJSON(&c, r.Account, r.Card)
 
-	// A grant that this device has signed already is sent nowhere, so that this cannot loop.
-	if _, signed := c.GrantTo.Signatures[b.self.DeviceID]; signed || c.GrantTo.IsZero() {
-		c.save(tx, r.Account)
-		b.save(tx, p)
-		return
-	}
-	c.GrantTo = c.GrantTo.Endorse(network, b.self.Device)
 	c.save(tx, r.Account)
-	b.queue(tx, outbox.Entry{Chat: string(r.Account), Content: c.GrantTo.JSON()})
-	b.share(tx, p)
+	if b.endorse(tx, r.Account) {
+		b.shareAsOf(tx, p, time.Time{})
+	} else {
+		b.save(tx, p)
+	}
 }
 
 func (b *Book) onDismissed(tx *profile.Tx, in inbox.Incoming) error {

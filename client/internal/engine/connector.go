@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/godwit-im/godwit/client/internal/account"
+	"github.com/godwit-im/godwit/client/internal/fault"
 	"github.com/godwit-im/godwit/client/internal/session"
 	"github.com/godwit-im/godwit/protocol"
 	"github.com/godwit-im/godwit/storage/profile"
@@ -43,7 +44,17 @@ func (c connector) SignIn(ctx context.Context, conn *session.Conn) error {
 	if cert.IsZero() {
 		return account.ErrNotEstablished
 	}
-	return conn.SignInDevice(ctx, c.Device, cert)
+	err := conn.SignInDevice(ctx, c.Device, cert)
+	unknown, s := protocol.CodeOf(err) == protocol.DeviceUnknown, c.Standing()
+	// An expired certificate is refused alike, and a device with the account key renews its own.
+	if removed := unknown && cert.ValidAt(c.Now()); conn.Descriptor.RelayID == s.Home.ID && (err == nil || unknown) && removed != s.Removed {
+		_ = c.Update(func(s *account.Standing) { s.Removed = removed }) // or the next try stores it
+	}
+	if unknown && c.Standing().Removed {
+		return fault.New(fault.Refused, "this device is no longer one of the account's: it was removed, or the account was recovered on another").
+			Try("what it holds can still be read; to go on here, link it again in a new profile")
+	}
+	return err
 }
 
 // pushedResult is a delivery result, and the relay that announced it.

@@ -76,7 +76,7 @@ func (e *Engine) fetchFormer(ctx context.Context) {
 			timed, cancel := context.WithTimeout(ctx, formerTimeout)
 			defer cancel()
 			conn, err := e.Pool.Conn(timed, former.Target)
-			if err == nil {
+			if err == nil && !e.Standing().AwaitsContacts {
 				err = e.Inbox.Fetch(ctx, conn)
 			}
 			if err != nil {

@@ -18,6 +18,7 @@ import (
 	"github.com/godwit-im/godwit/client/internal/outbox"
 	"github.com/godwit-im/godwit/client/internal/ratchet"
 	"github.com/godwit-im/godwit/client/internal/session"
+	"github.com/godwit-im/godwit/client/internal/shared"
 	"github.com/godwit-im/godwit/client/internal/wake"
 	"github.com/godwit-im/godwit/protocol"
 	"github.com/godwit-im/godwit/storage/profile"
@@ -46,6 +47,14 @@ type Module interface {
 	Sync(ctx context.Context) error
 }
 
+// Worker is a part of the client that works in the background.
+type Worker interface {
+	// Run works until ctx ends.
+	Run(ctx context.Context)
+	// Sync does once all that can be done now. It is called while Run runs.
+	Sync(ctx context.Context) error
+}
+
 // Answerer is a [Module] that has requests of its own.
 type Answerer interface {
 	Answer(ctx context.Context, request history.Request, accept bool) error
@@ -59,7 +68,10 @@ type Engine struct {
 	Inbox    *inbox.Inbox
 	Contacts *contacts.Book
 	Ratchet  *ratchet.Ratchet
-	Log      *slog.Logger
+	Shared   *shared.Map
+	// Linker links and removes devices. It is set, like a module, before the engine is used.
+	Linker Worker
+	Log    *slog.Logger
 	// Committed fires after every commit, and when the status may have changed without one.
 	Committed wake.Signal
 
@@ -68,6 +80,8 @@ type Engine struct {
 	embedded embedded
 	results  chan pushedResult
 	health   health
+	// homeDoubted fires when there is a sign that another device has moved the account.
+	homeDoubted wake.Signal
 
 	ctx     context.Context
 	stop    context.CancelFunc
@@ -102,6 +116,8 @@ func New(store *profile.Store, config Config) (*Engine, error) {
 	e.Contacts = contacts.New(self, e.Outbox, e.Inbox)
 	e.direct = direct.New(self, e.Contacts, e.Outbox, e.Inbox, e.Log)
 	e.Ratchet, self.Device.Features = e.direct.Ratchet, config.Hooks.Features()
+	e.Shared = shared.New(self, e.Outbox, e.Inbox, e.Log)
+	e.keepInStep()
 	if err := e.Outbox.Recover(); err != nil { // a full disk must not keep the user from reading
 		e.Log.Error("the outbox could not be recovered", "error", err)
 	}
@@ -121,6 +137,10 @@ func (e *Engine) Module(kind history.Kind) Module { return e.modules[kind] }
 func (e *Engine) GoOnline() {
 	e.online.Do(func() {
 		workers := []func(context.Context){e.Machine.Run, e.Outbox.Run, e.followHomes, e.applyResults, e.Ratchet.Run}
+		workers = append(workers, e.followAccount, func(ctx context.Context) { e.Shared.Run(ctx, &e.Committed) })
+		if e.Linker != nil {
+			workers = append(workers, e.Linker.Run)
+		}
 		for _, module := range e.modules {
 			workers = append(workers, module.Run)
 		}

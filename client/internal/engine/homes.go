@@ -63,6 +63,9 @@ func (e *Engine) serveHome(ctx context.Context, conn *session.Conn) error {
 	}
 	for {
 		more := news.C()
+		if err := e.Changed.Until(ctx, func() (bool, error) { return !e.Standing().AwaitsContacts, nil }); err != nil {
+			return err
+		}
 		if err := e.fetchHome(ctx, conn); err != nil || !wake.Sleep(ctx, poll, more) {
 			return err
 		}
@@ -70,6 +73,9 @@ func (e *Engine) serveHome(ctx context.Context, conn *session.Conn) error {
 }
 
 func (e *Engine) fetchHome(ctx context.Context, conn *session.Conn) error {
+	if e.Standing().AwaitsContacts {
+		return nil
+	}
 	err := e.Inbox.Fetch(ctx, conn)
 	if ctx.Err() == nil && conn.Err() == nil {
 		e.health.fetched(e.Now(), err)
@@ -86,9 +92,11 @@ func (e *Engine) doChores(ctx context.Context, conn *session.Conn, devicesChange
 		var err error
 		if stale {
 			err = e.RefreshDevices(ctx)
-			stale = err != nil
+			if stale = err != nil; protocol.CodeOf(err).Routing() {
+				e.homeDoubted.Fire()
+			}
 		}
-		if s := e.Standing(); err == nil && s.Name != s.Published && s.Published != "" {
+		if s := e.Standing(); err == nil && (s.Name != s.Published && s.Published != "" || s.Republish) {
 			err = e.PublishProfile(ctx)
 		}
 		wait := wake.Forever
@@ -177,6 +185,9 @@ func (e *Engine) followFormer(ctx context.Context, former account.Former) {
 }
 
 func (e *Engine) fetchFrom(ctx context.Context, relay session.Target) error {
+	if e.Standing().AwaitsContacts {
+		return nil
+	}
 	conn, err := e.Pool.Conn(ctx, relay)
 	if err != nil {
 		return err
@@ -185,7 +196,8 @@ func (e *Engine) fetchFrom(ctx context.Context, relay session.Target) error {
 }
 
 // embeddedIsDone reports whether nobody needs the embedded relay after a move away from it: it has
-// delivered all that it took, every contact's relay has heard of the move, and no invite names it.
+// delivered all that it took, every contact's relay has heard of the move, no invite names it, and no other
+// device may come to ask it where the account has gone.
 func (e *Engine) embeddedIsDone(id protocol.RelayID) bool {
 	busy, err := profile.Read(e.Store, func(tx *profile.Tx) bool {
 		plan, planned := e.Machine.Plan(tx)
@@ -193,7 +205,7 @@ func (e *Engine) embeddedIsDone(id protocol.RelayID) bool {
 			return !entry.State.Final() && (contacts.IsCard(entry) || entry.Attempt != nil && entry.Attempt.Relay.ID == id)
 		})
 	})
-	return err == nil && !busy && e.Now().After(e.Standing().InvitesUntil) && e.embedded.pending() == 0
+	return err == nil && !busy && !e.HasOtherDevices() && e.Now().After(e.Standing().InvitesUntil) && e.embedded.pending() == 0
 }
 
 func (e *Engine) hosts(tx *profile.Tx) []session.Target {

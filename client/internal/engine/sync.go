@@ -29,8 +29,14 @@ func (e *Engine) Sync(ctx context.Context) error {
 	if err := e.awaitPlan(ctx); err != nil {
 		return err
 	}
+	if e.Key == nil {
+		e.findHome(ctx)
+	}
 	home, err := e.HomeConn(ctx)
 	if err != nil {
+		return err
+	}
+	if err := e.syncLinker(ctx); err != nil { // a new device's contacts come before its messages
 		return err
 	}
 	if notice := home.Info.Retirement; !notice.IsZero() {
@@ -45,7 +51,7 @@ func (e *Engine) Sync(ctx context.Context) error {
 			return err
 		}
 	}
-	if err := e.Outbox.Flush(ctx); err != nil {
+	if err := protocol.First(e.Shared.Sync(ctx), e.syncLinker(ctx), e.Outbox.Flush(ctx)); err != nil {
 		return err
 	}
 	e.Ratchet.Sync(ctx)
@@ -53,6 +59,13 @@ func (e *Engine) Sync(ctx context.Context) error {
 		return e.exchangeWithPeers(ctx, home)
 	}
 	return e.fetchHome(ctx, home)
+}
+
+func (e *Engine) syncLinker(ctx context.Context) error {
+	if e.Linker == nil {
+		return nil
+	}
+	return e.Linker.Sync(ctx)
 }
 
 // awaitPlan lets a move or renewal that is under way get as far as it can.

@@ -1,0 +1,130 @@
+package client
+
+import (
+	"context"
+	"time"
+
+	"github.com/godwit-im/godwit/client/internal/history"
+)
+
+// Device is one of the account's devices.
+type Device struct {
+	ID, Name string
+	// Current is set for the one that this profile is.
+	Current bool
+	// First is set for the one that holds the account key. Only that one links and removes devices.
+	First    bool
+	Presence Presence
+	// LastSeen is set for a device that is not online, if the relay has ever seen it.
+	LastSeen time.Time
+	// Expires is when its certificate ends. That is renewed by itself, in the 120 days before, once
+	// both it and the first device have been online.
+	Expires time.Time
+}
+
+// Presence says whether the home relay can reach a device. Only the account's own devices are told.
+type Presence string
+
+// The kinds of presence.
+const (
+	PresenceUnknown      Presence = "unknown" // the relay cannot be asked
+	PresenceOnline       Presence = "online"
+	PresenceMaybeOffline Presence = "maybe_offline" // connected, and late in answering
+	PresenceOffline      Presence = "offline"
+)
+
+// Devices lists the account's devices, in the order in which they were linked. It waits a few
+// seconds at most for the relay, and without it returns what is stored.
+func (c *Client) Devices(ctx context.Context) ([]Device, error) {
+	return call(ctx, c, devicesOp, none{})
+}
+
+// NameDevice names a device, which is given by its ID or its present name.
+func (c *Client) NameDevice(ctx context.Context, device, name string) error {
+	if err := checkText("the name", device+name); err != nil {
+		return err
+	}
+	return do(ctx, c, nameDeviceOp, nameDeviceParams{device, name})
+}
+
+// RemoveDevice takes a device, given by its ID or name, off the account. Its sessions end at once,
+// and contacts need do nothing. What it has stored stays on it.
+func (c *Client) RemoveDevice(ctx context.Context, device string) error {
+	if err := checkText("the device", device); err != nil {
+		return err
+	}
+	id, err := call(ctx, c, findDeviceOp, device)
+	if err != nil {
+		return err
+	}
+	return do(ctx, c, removeDeviceOp, id)
+}
+
+// DeviceLink lets one new device ask to join the account, with [Join].
+type DeviceLink struct {
+	// ID names it to the methods that follow.
+	ID      string
+	Link    string
+	Expires time.Time
+	// Reach says from where the new device can use it. For [ThisComputer], offer
+	// [Client.ShareOnLAN] or a move first.
+	Reach Reach
+}
+
+// LinkDevice makes a link that is good for one use within five minutes. passphrase is as in
+// [Client.Phrase]. Go on with [Client.AwaitDevice].
+func (c *Client) LinkDevice(ctx context.Context, passphrase string) (DeviceLink, error) {
+	return call(ctx, c, linkDeviceOp, linkDeviceParams{history.NewID(), passphrase})
+}
+
+// DeviceOffer is a new device that waits for approval.
+type DeviceOffer struct {
+	// Name is what it calls itself. It proves nothing.
+	Name string
+	// Code is six digits, as in "123 456". If the new device does not show the same, somebody else
+	// has used the link.
+	Code string
+}
+
+// AwaitDevice waits until a device has used a link, or fails with [CodeExpiredLink]. Then either
+// [Client.ApproveDevice] or [Client.RefuseDevice] is due within five minutes.
+func (c *Client) AwaitDevice(ctx context.Context, link string) (DeviceOffer, error) {
+	return call(ctx, c, awaitDeviceOp, link)
+}
+
+// ApproveDevice links the device that has used a link. The history follows in the background: see
+// [Status.Transfer].
+func (c *Client) ApproveDevice(ctx context.Context, link string) (Device, error) {
+	return call(ctx, c, approveDeviceOp, link)
+}
+
+// RefuseDevice turns away the device that has used a link, or withdraws a link that none has used.
+// It does nothing to a link that is over.
+func (c *Client) RefuseDevice(ctx context.Context, link string) error {
+	return do(ctx, c, refuseDeviceOp, link)
+}
+
+// Transfer is history on its way to a newly linked device. It goes by way of the relay, and resumes
+// whenever either device runs.
+type Transfer struct {
+	// Sending is set on the first device.
+	Sending bool
+	// Done of Total messages have gone or come. Both are 0 until the first have.
+	Done, Total int
+	// Problem says why it is held up.
+	Problem string
+}
+
+// PushAddress returns where the home relay posts this device's wake-ups, or "".
+func (c *Client) PushAddress(ctx context.Context) (string, error) {
+	return call(ctx, c, pushAddressOp, none{})
+}
+
+// SetPushAddress has the home relay post to a UnifiedPush or ntfy address when a direct message
+// comes while this device is not answering. The post says nothing of the message. "" ends that.
+func (c *Client) SetPushAddress(ctx context.Context, address string) error {
+	if err := checkText("the address", address); err != nil {
+		return err
+	}
+	return do(ctx, c, setPushAddressOp, address)
+}

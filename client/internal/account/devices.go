@@ -1,0 +1,127 @@
+package account
+
+import (
+	"context"
+	"slices"
+
+	"github.com/godwit-im/godwit/client/internal/fault"
+	"github.com/godwit-im/godwit/client/internal/session"
+	"github.com/godwit-im/godwit/protocol"
+	"github.com/godwit-im/godwit/storage/profile"
+)
+
+// ErrNoKey is the refusal of what only the device with the account key can do.
+var ErrNoKey = fault.New(fault.NotAllowed, "this device does not hold the account key").
+	Try("do this on the device that created or recovered the account")
+
+// DeviceChange is the difference that a newer device state makes.
+type DeviceChange struct {
+	State          protocol.DeviceState
+	Added, Removed []protocol.DeviceID
+}
+
+// OnDevices has fn called in each transaction that learns of an added or a removed device. The
+// standing in memory is still the one before. Call it before anything connects.
+func (s *Self) OnDevices(fn func(*profile.Tx, DeviceChange)) { s.onDevices = append(s.onDevices, fn) }
+
+// adopt keeps a verified device state if it is newer than the stored one.
+func (s *Self) adopt(tx *profile.Tx, state protocol.DeviceState) {
+	before, _ := standing.Get(tx)
+	if state.Revision <= before.Devices.Revision {
+		return
+	}
+	change := DeviceChange{state, s.missing(state, before.Devices), s.missing(before.Devices, state)}
+	s.Edit(tx, func(next *Standing) {
+		next.Devices, next.Revision = state, max(next.Revision, state.Revision)
+		if own := slices.IndexFunc(state.Certificates, s.isOwn); own >= 0 {
+			next.Certificate = state.Certificates[own]
+		}
+	})
+	if len(change.Added)+len(change.Removed) > 0 {
+		for _, fn := range s.onDevices {
+			fn(tx, change)
+		}
+	}
+}
+
+// missing lists the devices of all that some lacks.
+func (s *Self) missing(all, some protocol.DeviceState) (ids []protocol.DeviceID) {
+	for _, cert := range all.Certificates {
+		if !slices.ContainsFunc(some.Certificates, func(c protocol.Certificate) bool { return c.DeviceIdentity == cert.DeviceIdentity }) {
+			ids = append(ids, cert.ID(s.Network))
+		}
+	}
+	return ids
+}
+
+// ChangeDevices publishes the device state that edit makes of the present one, unless it returns nil.
+//
+// Nothing needs resuming after a kill: the relay has the new state or the old one, and all that
+// follows from a change is done in the commit that learns of it.
+func (m *Machine) ChangeDevices(ctx context.Context, edit func([]protocol.Certificate) ([]protocol.Certificate, error)) error {
+	if m.Key == nil {
+		return ErrNoKey
+	}
+	m.turn.Lock()
+	defer m.turn.Unlock()
+	if plan, stored, err := m.stored(); err != nil {
+		return err
+	} else if stored && !plan.Stopped && !plan.Arrived() {
+		return fault.New(fault.NotAllowed, "the account is being moved or renewed").Try("try again when that has finished")
+	}
+	if err := m.RefreshDevices(ctx); err != nil {
+		return err
+	}
+	s := m.Standing()
+	certs, err := edit(slices.Clone(s.Devices.Certificates))
+	if err != nil || certs == nil {
+		return err
+	}
+	revision, err := protocol.NextRevision(s.Revision, m.Now())
+	if err != nil {
+		return err
+	}
+	state, err := protocol.NewDeviceState(m.Network, m.Key, revision, certs)
+	if err != nil {
+		return err
+	}
+	if err := m.Update(func(s *Standing) { s.Revision = max(s.Revision, revision) }); err != nil {
+		return err
+	}
+	conn, err := m.HomeConn(ctx)
+	if err != nil {
+		return err
+	}
+	result, err := session.Call[protocol.PublishResult](ctx, conn, protocol.DeviceStatePublish, state)
+	if err != nil {
+		return err
+	}
+	if result.Status != protocol.StateAccepted {
+		return fault.New(fault.Refused, "the relay no longer counts itself as the account's home")
+	}
+	return m.Store.Update(func(tx *profile.Tx) error {
+		m.adopt(tx, state)
+		return nil
+	})
+}
+
+// Linked is the account of a device that another has approved. It has no account key.
+type Linked struct {
+	Secrets
+	Name    string
+	Home    Home
+	Route   protocol.Route
+	Devices protocol.DeviceState
+}
+
+// Plant writes a new profile's account. Its inbox stays shut until its contacts have come.
+func (l Linked) Plant(tx *profile.Tx) {
+	identity := l.NewDevice().Identity(l.Account)
+	own := slices.IndexFunc(l.Devices.Certificates, func(c protocol.Certificate) bool { return c.DeviceIdentity == identity })
+	secrets.Put(tx, l.Secrets)
+	standing.Put(tx, Standing{
+		Name: l.Name, Published: l.Name, PhraseSaved: true, AwaitsContacts: true,
+		Home: l.Home, Route: l.Route, Devices: l.Devices, Certificate: l.Devices.Certificates[own],
+		Revision: max(l.Route.Revision, l.Devices.Revision),
+	})
+}

@@ -1,0 +1,64 @@
+package account
+
+import (
+	"context"
+
+	"github.com/godwit-im/godwit/client/internal/fault"
+	"github.com/godwit-im/godwit/client/internal/session"
+	"github.com/godwit-im/godwit/protocol"
+	"github.com/godwit-im/godwit/storage/profile"
+)
+
+// Follow is how a device without the account key moves: it asks a relay for the account's route,
+// and if that is no older than the stored one and names this very relay, makes it the home.
+// It returns the route, which is zero if the relay has none that is newer or the same.
+func (s *Self) Follow(ctx context.Context, conn *session.Conn) (protocol.Route, error) {
+	route, err := session.Call[protocol.Route](ctx, conn, protocol.RouteResolve, protocol.AccountParams{Account: s.Account})
+	if protocol.CodeOf(err) == protocol.NotFound {
+		return protocol.Route{}, nil
+	} else if err != nil {
+		return protocol.Route{}, err
+	}
+	here := route.RelayID == conn.Descriptor.RelayID
+	err = protocol.First(protocol.Require(route.Account == s.Account, "it is another account's"), route.VerifyDraft(s.Network, s.Now()))
+	if err == nil && here {
+		err = route.Verify(s.Network, conn.Descriptor.Key, s.Now())
+	}
+	known := s.Standing()
+	same := route.JSON().Equal(known.Route.JSON())
+	switch {
+	case err != nil || !same && route.Revision <= known.Route.Revision:
+		return protocol.Route{}, session.Lied(protocol.RouteResolve, err)
+	case !here || same && known.Home.Target == conn.Target():
+		return route, nil
+	}
+	home := Home{Target: conn.Target(), Name: conn.Info.Name, Retention: conn.Info.Limits.MessageRetention}
+	return route, s.Store.Update(func(tx *profile.Tx) error {
+		Remember(tx, conn)
+		s.Edit(tx, func(next *Standing) {
+			if route.Revision >= next.Route.Revision {
+				next.arrive(home, route, next.Devices, s.Now())
+				next.Revision = max(next.Revision, route.Revision)
+			}
+		})
+		if known.Home.Target != home.Target {
+			tx.OnCommit(func() { s.Pool.Reset(home.ID) })
+		}
+		return nil
+	})
+}
+
+// followTo is for when the device has not found the account's new home by itself.
+func (s *Self) followTo(ctx context.Context, target session.Target) error {
+	conn, err := s.Dialer.Connect(ctx, target)
+	if err != nil {
+		return err
+	}
+	defer conn.Close()
+	route, err := s.Follow(ctx, conn)
+	if err == nil && route.RelayID != target.ID {
+		return fault.New(fault.NotAllowed, "only the device that holds the account key can move the account").
+			Try("move it there on the device that created or recovered it; this one follows")
+	}
+	return err
+}

@@ -1,0 +1,131 @@
+package engine
+
+import (
+	"github.com/godwit-im/godwit/client/internal/account"
+	"github.com/godwit-im/godwit/client/internal/history"
+	"github.com/godwit-im/godwit/client/internal/shared"
+	"github.com/godwit-im/godwit/protocol"
+	"github.com/godwit-im/godwit/storage/profile"
+)
+
+// The values that the account's devices share, with their IDs.
+const (
+	ownName  = shared.Kind[string]("name")   // none
+	blocked  = shared.Kind[bool]("blocked")  // account
+	verified = shared.Kind[bool]("verified") // account
+	// readThrough is a message's ID. Each device has its own, so that none can set another's back.
+	readThrough = shared.Kind[string]("read") // chat/device
+)
+
+// prefs are shared one by one, by chat, so that muting here does not undo pinning there.
+var prefs = map[shared.Kind[bool]]func(*history.Prefs) *bool{
+	"muted":    func(p *history.Prefs) *bool { return &p.Muted },
+	"pinned":   func(p *history.Prefs) *bool { return &p.Pinned },
+	"archived": func(p *history.Prefs) *bool { return &p.Archived },
+}
+
+// Rekeyer is a [Module] with secrets that a removed device knew.
+type Rekeyer interface {
+	// DeviceRemoved runs on the device that removed it, in the commit that learns of the removal.
+	DeviceRemoved(tx *profile.Tx)
+}
+
+func (e *Engine) keepInStep() {
+	ownName.Handle(e.Shared, func(tx *profile.Tx, _, name string) bool {
+		if protocol.CheckText("name", name, protocol.MaxNameSize) == nil {
+			e.Edit(tx, func(s *account.Standing) { s.Name = name })
+		}
+		return true
+	})
+	e.handleFlag(blocked, e.Contacts.SetBlocked)
+	e.handleFlag(verified, e.Contacts.SetVerified)
+	readThrough.Handle(e.Shared, func(tx *profile.Tx, _, id string) bool {
+		m, ok := history.Get(tx, id)
+		if ok && !m.Waiting {
+			history.MarkRead(tx, m)
+		}
+		return ok && !m.Waiting
+	})
+	for kind, field := range prefs {
+		kind.Handle(e.Shared, func(tx *profile.Tx, id string, on bool) bool {
+			chat, ok := history.GetChat(tx, id)
+			*field(&chat.Prefs), chat.Prefs.Stamp = on, max(chat.Prefs.Stamp+1, e.Now().UnixMilli())
+			history.MergePrefs(tx, id, chat.Prefs)
+			return ok
+		})
+	}
+	destination.Handle(e.Shared, func(tx *profile.Tx, _ string, _ protocol.RelayHint) bool {
+		tx.OnCommit(e.homeDoubted.Fire)
+		return true
+	})
+	e.OnDevices(e.onDevices)
+}
+
+func (e *Engine) handleFlag(kind shared.Kind[bool], set func(*profile.Tx, protocol.AccountID, bool) error) {
+	kind.Handle(e.Shared, func(tx *profile.Tx, id string, on bool) bool {
+		who, err := protocol.ParseAccountID(id)
+		return err != nil || set(tx, who, on) == nil
+	})
+}
+
+func (e *Engine) onDevices(tx *profile.Tx, change account.DeviceChange) {
+	if e.Key == nil { // the device that made the change does this
+		return
+	}
+	if len(change.State.Certificates) > 1 {
+		e.Shared.SendAll(tx)
+	}
+	if len(change.Removed) == 0 {
+		return
+	}
+	e.Edit(tx, func(s *account.Standing) { s.Republish = true })
+	for _, module := range e.modules {
+		if rekeyer, ok := module.(Rekeyer); ok {
+			rekeyer.DeviceRemoved(tx)
+		}
+	}
+}
+
+// SetName changes the name that others see, on every device.
+func (e *Engine) SetName(tx *profile.Tx, name string) {
+	e.Edit(tx, func(s *account.Standing) { s.Name = name })
+	e.Contacts.Announce(tx)
+	ownName.Put(tx, e.Shared, "", name)
+}
+
+// SetBlocked blocks or unblocks an account, on every device.
+func (e *Engine) SetBlocked(tx *profile.Tx, who protocol.AccountID, on bool) error {
+	err := e.Contacts.SetBlocked(tx, who, on)
+	if err == nil {
+		blocked.Put(tx, e.Shared, string(who), on)
+	}
+	return err
+}
+
+// SetVerified marks a contact as verified or not, on every device.
+func (e *Engine) SetVerified(tx *profile.Tx, who protocol.AccountID, on bool) error {
+	err := e.Contacts.SetVerified(tx, who, on)
+	if err == nil {
+		verified.Put(tx, e.Shared, string(who), on)
+	}
+	return err
+}
+
+// ShareRead tells the other devices of a read position. It goes just before [history.MarkRead].
+func (e *Engine) ShareRead(tx *profile.Tx, through history.Message) {
+	if !e.HasOtherDevices() {
+		return
+	}
+	if id := history.LastUnread(tx, through); id != "" {
+		readThrough.Put(tx, e.Shared, through.Chat+"/"+string(e.DeviceID), id)
+	}
+}
+
+// SharePrefs tells the other devices how the user has changed a chat's preferences.
+func (e *Engine) SharePrefs(tx *profile.Tx, before history.Chat, after history.Prefs) {
+	for kind, field := range prefs {
+		if on := *field(&after); on != *field(&before.Prefs) {
+			kind.Put(tx, e.Shared, before.ID, on)
+		}
+	}
+}

@@ -1,0 +1,109 @@
+package transfer
+
+import (
+	"bytes"
+	"context"
+	"slices"
+	"time"
+
+	"github.com/godwit-im/godwit/client/internal/history"
+	"github.com/godwit-im/godwit/client/internal/snapshot"
+	"github.com/godwit-im/godwit/client/internal/upload"
+	"github.com/godwit-im/godwit/protocol"
+	"github.com/godwit-im/godwit/storage/profile"
+)
+
+type outgoing struct {
+	Device    protocol.DeviceID
+	StartedAt time.Time
+	// Key is dropped with the last part.
+	Key protocol.Key32
+	// Part is the next to send, and At where it starts.
+	Part int
+	At   snapshot.Cursor
+	// Ends is where that part ends, once the relay may have it. The history changes meanwhile, so
+	// the part could not be made again as it was.
+	Ends *snapshot.Cursor `json:",omitzero"`
+	// Changes is how far the change log has been looked through for late messages.
+	Changes uint64
+}
+
+const sending = profile.Table[outgoing]("history_outgoing") // by blinded device
+
+// Begin stores a transfer to a device. It starts once that is one of the account's.
+func Begin(tx *profile.Tx, device protocol.DeviceID, key protocol.Key32, now time.Time) {
+	sending.Put(tx, tx.Blind(string(device)), outgoing{
+		Device: device, StartedAt: now, Key: key, At: snapshot.Cursor{Live: true}, Changes: history.Cursor(tx),
+	})
+}
+
+// outgoing lists the transfers to current devices.
+func (t *Transfers) outgoing(tx *profile.Tx) (list []outgoing) {
+	for _, out := range sending.Scan(tx, profile.Range{}) {
+		if _, current := t.Devices()[out.Device]; current {
+			list = append(list, out)
+		}
+	}
+	return list
+}
+
+// edit changes a transfer, unless its device has been removed meanwhile.
+func (t *Transfers) edit(device protocol.DeviceID, edit func(*outgoing)) error {
+	return t.Store.Update(func(tx *profile.Tx) error {
+		if out, ok := sending.Get(tx, tx.Blind(string(device))); ok {
+			edit(&out)
+			sending.Put(tx, tx.Blind(string(device)), out)
+		}
+		return nil
+	})
+}
+
+// sendNext sends one part, if one is left.
+func (t *Transfers) sendNext(ctx context.Context) (sent bool, _ error) {
+	list, err := profile.Read(t.Store, t.outgoing)
+	if list = slices.DeleteFunc(list, func(out outgoing) bool { return out.At.Done }); len(list) == 0 {
+		return false, err
+	}
+	// The one that is least far goes first, so that no device waits long for its contacts.
+	out := slices.MinFunc(list, func(a, b outgoing) int { return a.Part - b.Part })
+	ends, err := t.send(ctx, out)
+	if err != nil {
+		return false, err
+	}
+	return true, t.edit(out.Device, func(out *outgoing) {
+		if out.Part, out.At, out.Ends = out.Part+1, ends, nil; ends.Done {
+			out.Key = protocol.Key32{}
+		}
+	})
+}
+
+func (t *Transfers) send(ctx context.Context, out outgoing) (ends snapshot.Cursor, _ error) {
+	s := series(out.Key)
+	if out.Ends != nil {
+		if conn, _, err := t.find(ctx, s, out.Part); conn != nil || err != nil {
+			return *out.Ends, err
+		}
+	}
+	conn, err := t.HomeConn(ctx)
+	if err != nil {
+		return ends, err
+	}
+	var sealed []byte
+	var lease upload.Lease
+	for size := partSize; ; size /= 4 { // down to one page, for a relay that takes little
+		if sealed, ends, err = t.pack(s, out.Part, out.At, size); err != nil {
+			return ends, err
+		}
+		lease, err = upload.ReserveLabelled(ctx, conn, int64(len(sealed)), s.label(out.Part))
+		if protocol.CodeOf(err) != protocol.RequestTooLarge || size < 4 {
+			break
+		}
+	}
+	if err == nil {
+		err = t.edit(out.Device, func(out *outgoing) { out.Ends = &ends })
+	}
+	if err != nil {
+		return ends, err
+	}
+	return ends, upload.Send(ctx, t.Dialer, conn, lease, bytes.NewReader(sealed), nil)
+}
