@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/godwit-im/godwit/client/internal/engine"
+	"github.com/godwit-im/godwit/client/internal/files"
 	"github.com/godwit-im/godwit/internal/control"
 	"github.com/godwit-im/godwit/storage/profile"
 )
@@ -22,6 +23,7 @@ var modules []func(*engine.Engine)
 type owner struct {
 	*engine.Engine
 	screen bool
+	files  *files.Files
 
 	ctx  context.Context // ends when it starts to close
 	stop context.CancelFunc
@@ -60,7 +62,7 @@ func startOwner(access *profile.Access, options Options) (*owner, error) {
 	if err != nil {
 		return nil, errors.Join(err, e.Close())
 	}
-	o := &owner{Engine: e, screen: options.Screen}
+	o := &owner{Engine: e, screen: options.Screen, files: files.New(e, options.Dir)}
 	o.ctx, o.stop = context.WithCancel(context.Background())
 	handlers := make(map[string]control.Handler, len(guestOps))
 	for name, serve := range guestOps {

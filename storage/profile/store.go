@@ -105,7 +105,10 @@ func Create(dir, passphrase string, useKeyring bool, fill func(*Tx) error) error
 	if err := s.load(keys); err != nil {
 		return err
 	}
-	if err := s.Update(func(tx *Tx) error { return errors.Join(s.stamp(tx.bolt), fill(tx)) }); err != nil {
+	if err := s.Update(func(tx *Tx) error {
+		tx.changed = true
+		return errors.Join(s.stamp(tx.bolt), fill(tx))
+	}); err != nil {
 		return err
 	}
 	if s.keys, _, err = wrap(keys, passphrase, useKeyring); err != nil {
