@@ -21,24 +21,31 @@ var (
 )
 
 func (o *owner) send(_ context.Context, p sendParams) (Message, error) {
-	m := history.Message{ID: p.ID, Chat: p.Chat, Text: cleanText(p.Message.Text), Markdown: p.Message.Markdown, ReplyTo: p.Message.ReplyTo}
-	return write(o, func(tx *profile.Tx) (_ Message, err error) {
-		if parent, ok := history.Get(tx, m.ReplyTo); ok && !p.Typed {
-			m.Depth = max(parent.Depth, 0) + 1
-		}
-		if p.Message.Key == "" {
-			err = o.Queue(tx, m)
-		} else {
-			m.ID, err = o.QueueOnce(tx, m, p.Message.Key)
-		}
-		if err != nil {
-			return Message{}, err
-		}
-		if trace := history.Erased(tx, m.ID); trace != nil { // a repeat of one that has been deleted since
-			return Message{ID: m.ID, Chat: m.Chat, From: string(o.Account), Mine: true, Receipt: Receipt{State: State(trace.State), MayHaveArrived: trace.MayHaveArrived}}, nil
-		}
-		return o.messageByID(tx, m.ID)
-	})
+	return write(o, func(tx *profile.Tx) (Message, error) { return o.compose(tx, p, nil) })
+}
+
+// compose queues a message that the user wrote, unless it is a repeat.
+func (o *owner) compose(tx *profile.Tx, p sendParams, attachments []protocol.ContentReference) (_ Message, err error) {
+	m := history.Message{
+		ID: p.ID, Chat: p.Chat, Text: cleanText(p.Message.Text), Markdown: p.Message.Markdown,
+		ReplyTo: p.Message.ReplyTo, Attachments: attachments,
+	}
+	if parent, ok := history.Get(tx, m.ReplyTo); ok && !p.Typed {
+		m.Depth = max(parent.Depth, 0) + 1
+	}
+	if p.Message.Key == "" {
+		err = o.Queue(tx, m)
+	} else {
+		m.ID, err = o.QueueOnce(tx, m, p.Message.Key)
+	}
+	if err != nil {
+		return Message{}, err
+	}
+	if trace := history.Erased(tx, m.ID); trace != nil { // a repeat of one that has been deleted since
+		receipt := Receipt{State: State(trace.State), MayHaveArrived: trace.MayHaveArrived}
+		return Message{ID: m.ID, Chat: m.Chat, From: string(o.Account), Mine: true, Receipt: receipt}, nil
+	}
+	return o.messageByID(tx, m.ID)
 }
 
 // pending describes an outbox entry, or a message whose entry has gone.
