@@ -61,8 +61,8 @@ func (r *Relay) present() (changed bool, err error) {
 // renew keeps the descriptor true, and shows a new one to other relays.
 func (r *Relay) renew() error {
 	changed, err := r.present()
-	if changed {
-		r.mesh.Transport.Reconnect()
+	if changed && r.mesh.Leading() {
+		r.mesh.Transport().Reconnect()
 	}
 	return err
 }

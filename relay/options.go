@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"log/slog"
 	"net"
+	"net/netip"
 	"strconv"
 	"strings"
 	"time"
@@ -33,6 +34,10 @@ var (
 type Options struct {
 	// DataDir holds the relay's keys and everything that it stores.
 	DataDir string
+	// Database is the URL of a PostgreSQL database that holds them instead. Any
+	// number of processes may then serve the relay, each with a DataDir of its own
+	// and otherwise the same options.
+	Database string
 	// Name is what users see. The default is "Godwit relay".
 	Name string
 
@@ -48,6 +53,17 @@ type Options struct {
 	// /dns/relay.example.org/tcp/4201.
 	Advertise []string
 
+	// Domain gets a certificate from an ACME authority, and is what the relay
+	// advertises unless Advertise is set. Email is given to the authority. ACME is
+	// its directory, if not Let's Encrypt's, and ACMERoots a PEM file to trust it by.
+	Domain, Email, ACME, ACMERoots string
+	// CertFile and KeyFile hold the operator's own certificate instead, as PEM.
+	CertFile, KeyFile string
+	// TrustedProxies are the addresses or CIDR ranges whose X-Forwarded-For is believed.
+	TrustedProxies []string
+	// MetricsListen is a HOST:PORT for health checks and metrics, in plain HTTP.
+	MetricsListen string
+
 	// Registration says who may open an account: "link" (the default), "open" or "closed".
 	Registration string
 	// MaxAccounts is 0 for no limit.
@@ -59,6 +75,8 @@ type Options struct {
 	// MaxUpload bounds one upload, UploadQuota an account's in a day, and
 	// UploadSpace all that are stored. They are in bytes; 0 means the default.
 	MaxUpload, UploadQuota, UploadSpace int64
+	// Limits are the other bounds.
+	Limits Limits
 
 	// Network is fixed at the first start, by default to the open network.
 	Network protocol.Network
@@ -92,6 +110,7 @@ type settings struct {
 	advertised         advertised
 	allow, deny        []protocol.RelayID
 	peers              []link.Relay
+	proxies            []netip.Prefix
 	limits             hooks.Limits
 }
 
@@ -118,6 +137,10 @@ func (o Options) settings() (settings, error) {
 	s.Retention = cmp.Or(o.Retention, 30*24*time.Hour).Truncate(time.Second)
 	s.NeoRPC = strings.TrimSpace(o.NeoRPC)
 	s.Logger = cmp.Or(o.Logger, slog.New(slog.DiscardHandler))
+	s.Database = strings.TrimSpace(o.Database)
+	if err := o.Limits.apply(&s.limits); err != nil {
+		return s, err
+	}
 	s.fillHooks()
 
 	switch {
@@ -129,15 +152,20 @@ func (o Options) settings() (settings, error) {
 		return s, badOption("registration is link, open or closed, not %.80q", o.Registration)
 	case s.Retention <= 0 || s.Retention > protocol.MaxRouteLife:
 		return s, badOption("retention is from one second to 3,650 days")
-	case o.MaxAccounts < 0:
-		return s, badOption("the most accounts cannot be negative")
+	case o.MaxAccounts < 0 || min(o.MaxUpload, o.UploadQuota, o.UploadSpace) < 0:
+		return s, badOption("a limit cannot be negative")
 	}
 	if o.Network != "" {
 		if _, err := protocol.ParseNetwork(string(o.Network)); err != nil {
 			return s, optionError{err}
 		}
 	}
-	var errs [5]error
+	if o.Domain != "" && len(o.Advertise) == 0 {
+		// The authority checks port 443, so that is where clients find the relay too.
+		o.Advertise = []string{"https://" + strings.TrimSpace(o.Domain)}
+	}
+	var errs [6]error
+	s.proxies, errs[5] = parseProxies(o.TrustedProxies)
 	s.listen, errs[0] = parseHostPort(cmp.Or(o.Listen, "127.0.0.1:0"))
 	s.peerListen, errs[1] = parseHostPort(cmp.Or(o.PeerListen, hostPort{host: s.listen.host}.String()))
 	s.advertised, errs[2] = parseAdvertised(o.Advertise)
@@ -170,6 +198,20 @@ func (s *settings) fillHooks() {
 	if h.Limits != nil {
 		h.Limits(&s.limits)
 	}
+}
+
+func parseProxies(texts []string) (prefixes []netip.Prefix, _ error) {
+	for _, text := range texts {
+		prefix, err := netip.ParsePrefix(strings.TrimSpace(text))
+		if ip, single := netip.ParseAddr(strings.TrimSpace(text)); single == nil {
+			prefix, err = ip.Unmap().Prefix(ip.Unmap().BitLen())
+		}
+		if err != nil {
+			return nil, badOption("a trusted proxy is an IP address or a range such as 10.0.0.0/8, not %.80q", text)
+		}
+		prefixes = append(prefixes, prefix)
+	}
+	return prefixes, nil
 }
 
 func parseRelayIDs(texts []string) ([]protocol.RelayID, error) {

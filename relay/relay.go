@@ -11,9 +11,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"net"
 	"os"
-	"path/filepath"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -29,7 +30,9 @@ import (
 	"github.com/godwit-im/godwit/relay/internal/peer"
 	"github.com/godwit-im/godwit/relay/internal/pins"
 	"github.com/godwit-im/godwit/relay/internal/routes"
+	"github.com/godwit-im/godwit/relay/internal/webcert"
 	"github.com/godwit-im/godwit/storage/relaystore"
+	"github.com/godwit-im/godwit/storage/relaystore/postgres"
 )
 
 // Relay is an open data folder with its ports bound.
@@ -44,7 +47,11 @@ type Relay struct {
 
 	clients, peers net.Listener
 	control        *control.Server
-	registry       *neorpc.Registry
+	database       *postgres.Store // nil if the store is a file
+	webcert        *webcert.Manager
+	// closers are closed, last first, when the relay has stopped.
+	closers  []io.Closer
+	registry *neorpc.Registry
 
 	mesh     *mesh.Mesh
 	routes   *routes.Table
@@ -64,12 +71,7 @@ func Open(opts Options) (_ *Relay, err error) {
 	if err := os.MkdirAll(opts.DataDir, 0o700); err != nil {
 		return nil, fmt.Errorf("making the relay's data folder: %w", err)
 	}
-	r.host.Store, err = relaystore.Open(filepath.Join(opts.DataDir, storeFile),
-		relaystore.Options{Now: r.cfg.Hooks.Now, BeforeCommit: r.cfg.Hooks.BeforeCommit})
-	if err != nil {
-		return nil, err
-	}
-	for _, step := range []func() error{r.identify, r.openRegistry, r.bind, r.assemble, r.publish} {
+	for _, step := range []func() error{r.openStore, r.identify, r.openRegistry, r.bind, r.openCertificate, r.assemble, r.extend, r.publish} {
 		if err := step(); err != nil {
 			return nil, errors.Join(err, r.release())
 		}
@@ -84,6 +86,11 @@ func (r *Relay) identify() error {
 	}
 	if !found {
 		id = newIdentity(cmp.Or(r.cfg.Network, protocol.OpenNetwork))
+	}
+	if !found && r.database != nil {
+		if id, err = r.agreeOn(id); err != nil {
+			return err
+		}
 	}
 	if wanted := r.cfg.Network; wanted != "" && wanted != id.Network {
 		return badOption("the relay in this folder is on %s, and cannot change to %s", id.Network.Name(), wanted.Name())
@@ -125,8 +132,35 @@ func (r *Relay) bind() (err error) {
 	if r.clients, id.Port, err = r.cfg.bind(r.cfg.listen, id.Port, r.cfg.embedded); err != nil {
 		return fmt.Errorf("listening for clients: %w", err)
 	}
+	if r.closers = append(r.closers, r.clients); r.database != nil {
+		id.PeerPort = cmp.Or(r.cfg.peerListen.port, id.PeerPort) // it is bound on election
+		return nil
+	}
 	if r.peers, id.PeerPort, err = r.cfg.bind(r.cfg.peerListen, id.PeerPort, true); err != nil {
 		return fmt.Errorf("listening for other relays: %w", err)
+	}
+	r.closers = append(r.closers, r.peers)
+	return nil
+}
+
+func (r *Relay) openCertificate() (err error) {
+	o := r.cfg
+	r.webcert, err = webcert.New(webcert.Config{
+		Domain: o.Domain, Email: o.Email, Directory: o.ACME, DirectoryRoots: o.ACMERoots, CertFile: o.CertFile, KeyFile: o.KeyFile,
+		Store: r.host.Store, Listener: r.clients.Addr(), Log: o.Logger,
+	})
+	if err != nil {
+		return optionError{err}
+	}
+	r.host.Workers = append(r.host.Workers, r.webcert.Run)
+	return nil
+}
+
+func (r *Relay) extend() error {
+	for _, add := range extras {
+		if err := add(r); err != nil {
+			return err
+		}
 	}
 	return nil
 }
@@ -136,20 +170,28 @@ func (r *Relay) assemble() error {
 	cfg, limits, h := r.cfg, r.cfg.limits, &r.host
 	h.Network, h.ID = r.identity.Network, protocol.RelayIDOf(h.Key.Public())
 	h.Now, h.Log, h.Retention = cfg.Hooks.Now, cfg.Logger, cfg.Retention
+	var shared relaystore.Store
+	if r.database != nil {
+		shared = r.database
+	}
 	h.API = api.New(api.Config{
 		Now: h.Now, Log: h.Log, WebSocket: !cfg.Hooks.NoWebSocket, PingInterval: limits.PingInterval, PingLate: limits.PingInterval * 8 / 30,
 		AnonymousRate: limits.AnonymousRate, AccountRate: limits.AccountRate,
+		ConnectionsPerAddress: limits.ConnectionsPerAddress, AnonymousConnections: limits.AnonymousConnections,
+		SignInTime: time.Duration(limits.SignInSeconds) * time.Second, Subscriptions: limits.Subscriptions,
+		TrustedProxies: cfg.proxies, Shared: shared,
 	})
 	api.Handle(h.API, protocol.RelayDescriptor, api.Public, r.serveDescriptor)
 	api.Handle(h.API, protocol.RelayInfo, api.Public, r.serveInfo)
 
 	r.mesh = mesh.New(h.Env, mesh.Config{
 		Self: r.descriptor, Registry: r.registry, Allow: cfg.allow, Deny: cfg.deny, Guard: cfg.Hooks.Guard,
-		PinnedOnly: cfg.embedded, PinnedRate: limits.PinnedRate, StrangerRate: limits.StrangerRate,
+		Shared: shared != nil, PinnedOnly: cfg.embedded, PinnedRate: limits.PinnedRate, StrangerRate: limits.StrangerRate,
 	})
 	r.routes = routes.New(h.Env, r.mesh, routes.Config{MaxStrangerRoutes: limits.MaxStrangerRoutes, StrangerRate: limits.StrangerRouteRate})
 	r.accounts = accounts.New(h.Env, r.mesh, r.routes, accounts.Config{
 		Registration: cfg.Registration, Token: r.identity.Token, MaxAccounts: cfg.MaxAccounts, VisitorsCreate: cfg.VisitorsCreate,
+		Shared: shared != nil,
 	})
 	r.mail = mail.New(h.Env, r.mesh, r.routes, r.accounts, limits.Quotas)
 	pinned := pins.Config{MaxPins: limits.MaxPins}
@@ -169,13 +211,13 @@ func (r *Relay) assemble() error {
 		register(h)
 	}
 	r.mail.Appended = h.Appended
-	if _, err := r.present(); err != nil {
-		return err
+	for _, announced := range []*int64{h.Limits.MaxGroupSubscriptions, h.Limits.MaxChannelSubscriptions} {
+		if announced != nil && limits.Subscriptions > 0 {
+			*announced = int64(limits.Subscriptions)
+		}
 	}
-	r.mesh.Transport = cfg.Hooks.Transport(peer.Config{
-		Key: r.peerKey, Host: r.mesh, Listener: r.peers, Guard: cfg.Hooks.Guard, PinnedOnly: cfg.embedded, Now: h.Now, Logger: h.Log,
-	})
-	return nil
+	_, err := r.present()
+	return err
 }
 
 // publish stores the identity before anyone can learn of it, and opens the
@@ -189,16 +231,16 @@ func (r *Relay) publish() (err error) {
 	return err
 }
 
-func (r *Relay) release() error {
-	for _, listener := range []net.Listener{r.clients, r.peers} {
-		if listener != nil {
-			listener.Close()
-		}
-	}
+func (r *Relay) release() (err error) {
 	if r.registry != nil {
 		r.registry.Close()
 	}
-	return r.host.Store.Close()
+	for _, c := range slices.Backward(r.closers) {
+		if closeErr := c.Close(); !errors.Is(closeErr, net.ErrClosed) {
+			err = errors.Join(err, closeErr)
+		}
+	}
+	return err
 }
 
 // ID returns the relay's ID.

@@ -10,6 +10,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/godwit-im/godwit/relay/internal/api"
 	"github.com/godwit-im/godwit/relay/internal/module"
 	"github.com/godwit-im/godwit/relay/internal/worker"
 )
@@ -26,18 +27,18 @@ func (r *Relay) Run(ctx context.Context) error {
 	var failures [2]error
 	defer r.host.Store.Watch(r.host.API.Woken)()
 	defer r.host.Store.Watch(r.pins.Woken)()
+	defer r.host.Store.Watch(r.mesh.Woken)()
 
-	// The transport outlives the workers, whose last calls go through it.
-	linked, unlink := context.WithCancel(context.WithoutCancel(ctx))
-	var transport, workers sync.WaitGroup
-	transport.Go(func() {
-		if err := r.mesh.Transport.Run(linked); err != nil && linked.Err() == nil {
-			failures[0] = fmt.Errorf("serving other relays: %w", err)
+	var workers sync.WaitGroup
+	if r.database != nil {
+		workers.Go(func() { r.stand(ctx) })
+	} else {
+		lead := r.beginTerm(ctx, r.peers)
+		workers.Go(func() {
+			failures[0] = lead()
 			stop()
-		}
-	})
-	workers.Go(func() { r.federate(ctx) })
-	workers.Go(func() { r.sweep(ctx) })
+		})
+	}
 	workers.Go(func() {
 		for worker.Nudge(nil).Wait(ctx, r.cfg.limits.AddressInterval) {
 			if err := r.renew(); err != nil {
@@ -54,7 +55,7 @@ func (r *Relay) Run(ctx context.Context) error {
 
 	server := r.httpServer()
 	workers.Go(func() {
-		if err := server.ServeTLS(r.clients, "", ""); !errors.Is(err, http.ErrServerClosed) {
+		if err := server.ServeTLS(r.host.API.Listener(r.clients), "", ""); !errors.Is(err, http.ErrServerClosed) {
 			failures[1] = fmt.Errorf("serving clients: %w", err)
 			stop()
 		}
@@ -62,8 +63,6 @@ func (r *Relay) Run(ctx context.Context) error {
 	<-ctx.Done()
 	r.drain(server)
 	workers.Wait()
-	unlink()
-	transport.Wait()
 	return errors.Join(failures[0], failures[1], r.release())
 }
 
@@ -72,12 +71,13 @@ func (r *Relay) httpServer() *http.Server {
 	var protocols http.Protocols
 	protocols.SetHTTP1(true)
 	return &http.Server{
-		Handler:   r.host.API,
-		Protocols: &protocols,
-		TLSConfig: &tls.Config{
+		Handler:     r.host.API,
+		Protocols:   &protocols,
+		ConnContext: api.ConnContext,
+		TLSConfig: r.webcert.Wrap(&tls.Config{
 			MinVersion:     tls.VersionTLS12,
 			GetCertificate: func(*tls.ClientHelloInfo) (*tls.Certificate, error) { return r.face.Load().certificate, nil },
-		},
+		}),
 		ReadHeaderTimeout: 15 * time.Second,
 		ReadTimeout:       time.Minute,
 		WriteTimeout:      2 * time.Minute,
@@ -92,19 +92,6 @@ func (r *Relay) drain(server *http.Server) {
 	defer time.AfterFunc(drainGrace, func() { server.Close() }).Stop()
 	r.host.API.Drain(drainGrace)
 	server.Close()
-}
-
-// federate runs the workers that deal with other relays.
-func (r *Relay) federate(ctx context.Context) {
-	if err := r.pins.Load(ctx); err != nil && ctx.Err() == nil {
-		r.host.Log.Error("the pinned relays cannot be read", "error", err)
-	}
-	var wg sync.WaitGroup
-	for _, run := range []func(context.Context){r.pins.Run, r.routes.Run, r.mail.Run} {
-		wg.Go(func() { run(ctx) })
-	}
-	r.accounts.Run(ctx, r.host.DeviceEnded)
-	wg.Wait()
 }
 
 // sweep runs every sweep in turn, first soon after the start, since an embedded

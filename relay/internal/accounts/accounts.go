@@ -70,6 +70,8 @@ type Config struct {
 	MaxAccounts int
 	// VisitorsCreate lets accounts that live elsewhere create groups and channels.
 	VisitorsCreate bool
+	// Shared keeps challenges in the store, for the other processes that serve the relay.
+	Shared bool
 }
 
 // Service is safe for concurrent use.
@@ -78,6 +80,8 @@ type Service struct {
 	cfg    Config
 	mesh   *mesh.Mesh
 	routes *routes.Table
+
+	call func(context.Context, homeCall) (jsontext.Value, error)
 
 	challenges *lru.Cache[string, challenge]
 	// seen holds the newest device state that other relays gave for an account.
@@ -95,6 +99,7 @@ const maxCached = 1 << 16
 // New registers the account methods, for clients and for other relays.
 func New(env module.Env, m *mesh.Mesh, table *routes.Table, cfg Config) *Service {
 	s := &Service{Env: env, cfg: cfg, mesh: m, routes: table}
+	s.call = mesh.OnLeader(m, "home.call", s.callRelay)
 	// A cache fails only without a size.
 	s.challenges, _ = lru.New[string, challenge](maxCached)
 	s.seen, _ = lru.New[protocol.AccountID, stateMark](maxCached)

@@ -68,7 +68,11 @@ func (s *Service) activate(tx relaystore.Tx, old Account, state protocol.DeviceS
 	now := s.Now()
 	current, longestSession := next.Current(now), now.Add(residentSession).Unix()
 	// A device may have signed in as a visitor before the account moved here.
-	for _, id := range slices.Concat(slices.Collect(maps.Keys(old.Devices)), s.API.SignedIn(state.Account)) {
+	signedIn, err := s.API.SignedIn(tx, state.Account)
+	if err != nil {
+		return err
+	}
+	for _, id := range slices.AppendSeq(signedIn, maps.Keys(old.Devices)) {
 		cert, ok := current[id]
 		if !ok {
 			if err := noteEnded(tx, state.Account, id); err != nil {
@@ -77,7 +81,9 @@ func (s *Service) activate(tx relaystore.Tx, old Account, state protocol.DeviceS
 		}
 		// A session must not outlast a certificate that was cut short, either.
 		if !ok || cert.ExpiresAt < min(old.Devices[id].ExpiresAt, longestSession) {
-			api.Revoke(tx, state.Account, id)
+			if err := api.Revoke(tx, state.Account, id); err != nil {
+				return err
+			}
 			tx.Wake(relaystore.Wakeup{Topic: wakeRemoved + string(state.Account), Data: []byte(id)})
 		}
 	}

@@ -23,44 +23,61 @@ func (s *Service) AskHome(ctx context.Context, account protocol.AccountID, metho
 func askHome[R any](ctx context.Context, s *Service, account protocol.AccountID, method string, params protocol.Doc,
 	local func() (R, error), check func(R) error,
 ) (answer R, err error) {
-	ask := func(home protocol.RelayID) (R, error) {
-		if home == s.ID {
+	ask := func(route routes.Known) (R, error) {
+		if route.Relay == s.ID {
 			return local()
 		}
-		return callHome(ctx, s.mesh, home, method, params, check)
+		return callHome(ctx, s, homeCall{route.Relay, route.Endpoint, method, jsontext.Value(params)}, check)
 	}
 	known, err := s.routes.Resolve(ctx, account, routes.Stranger)
 	if err != nil {
 		return answer, err
 	}
-	answer, err = ask(known.Relay)
+	answer, err = ask(known)
 	if code := protocol.CodeOf(err); code.Routing() || code == protocol.TemporarilyUnavailable || code == protocol.InvalidState {
 		if newer, unusable := s.routes.Refresh(ctx, account, routes.Stranger); unusable == nil && newer.Revision > known.Revision {
-			return ask(newer.Relay)
+			return ask(newer)
 		}
 	}
 	return answer, err
 }
 
-func callHome[R any](ctx context.Context, m *mesh.Mesh, home protocol.RelayID, method string, params protocol.Doc, check func(R) error) (none R, _ error) {
-	if err := m.Allowed(home); err != nil {
-		return none, err
+// homeCall is a request to the relay that a route names.
+type homeCall struct {
+	Home     protocol.RelayID
+	Endpoint string
+	Method   string
+	Params   jsontext.Value
+}
+
+// callRelay runs in the elected process.
+func (s *Service) callRelay(ctx context.Context, c homeCall) (jsontext.Value, error) {
+	if err := s.mesh.Allowed(c.Home); err != nil {
+		return nil, err
 	}
+	s.routes.Suggest(routes.Known{Relay: c.Home, Endpoint: c.Endpoint})
 	ctx, cancel := context.WithTimeout(ctx, mesh.ReachTimeout)
 	defer cancel()
-	result, err := m.Transport.Call(ctx, string(home), peer.Request{Method: method, Params: jsontext.Value(params)})
+	result, err := s.mesh.Transport().Call(ctx, string(c.Home), peer.Request{Method: c.Method, Params: c.Params})
+	switch refusal := mesh.Refusal(err); {
+	case err == nil:
+		return result, nil
+	case refusal == nil:
+		return nil, mesh.Unreachable(err)
+	// The client would take these two to be about its own relay and session.
+	case refusal.Code == protocol.MethodNotFound:
+		return nil, protocol.Errorf(protocol.BadGateway, "the account's relay has no such method").Because(module.ReasonUnsupported)
+	case refusal.Code == protocol.Unauthorized:
+		return nil, protocol.Errorf(protocol.BadGateway, "the account's relay answered %s", refusal.Code)
+	default:
+		return nil, refusal
+	}
+}
+
+func callHome[R any](ctx context.Context, s *Service, c homeCall, check func(R) error) (none R, _ error) {
+	result, err := s.call(ctx, c)
 	if err != nil {
-		refusal := mesh.Refusal(err)
-		switch {
-		case refusal == nil:
-			return none, mesh.Unreachable(err)
-		// The client would take these two to be about its own relay and session.
-		case refusal.Code == protocol.MethodNotFound:
-			return none, protocol.Errorf(protocol.BadGateway, "the account's relay has no such method").Because(module.ReasonUnsupported)
-		case refusal.Code == protocol.Unauthorized:
-			return none, protocol.Errorf(protocol.BadGateway, "the account's relay answered %s", refusal.Code)
-		}
-		return none, refusal
+		return none, err
 	}
 	var answer R
 	if doc, unread := any(&answer).(*protocol.Doc); unread {

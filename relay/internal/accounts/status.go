@@ -89,8 +89,7 @@ func (s *Service) confirm(ctx context.Context, p deviceParams) (deviceStatus, er
 		return status, err
 	}
 	err = s.Store.Update(ctx, []string{string(p.Account)}, func(tx relaystore.Tx) error {
-		api.Revoke(tx, p.Account, p.Device)
-		return noteEnded(tx, p.Account, p.Device)
+		return protocol.First(api.Revoke(tx, p.Account, p.Device), noteEnded(tx, p.Account, p.Device))
 	})
 	return status, protocol.First(err, unknown)
 }
@@ -168,7 +167,10 @@ func (s *Service) woken(ctx context.Context, w relaystore.Wakeup) {
 	defer cancel()
 	if account, moved := strings.CutPrefix(w.Topic, wakeMoved); moved {
 		s.changes.Add(1)
-		for _, device := range s.API.SignedIn(protocol.AccountID(account)) {
+		devices, _ := module.View(ctx, s.Store, func(r relaystore.Reader) ([]protocol.DeviceID, error) {
+			return s.API.SignedIn(r, protocol.AccountID(account))
+		})
+		for _, device := range devices {
 			// The new home may take a moment to connect.
 			for wait := time.Duration(0); worker.Nudge(nil).Wait(ctx, wait); wait = 2*wait + 100*time.Millisecond {
 				if _, err := s.confirm(ctx, deviceParams{protocol.AccountID(account), device}); !protocol.CodeOf(err).Temporary() {
@@ -185,7 +187,7 @@ func (s *Service) woken(ctx context.Context, w relaystore.Wakeup) {
 	var wg sync.WaitGroup
 	for _, a := range askers {
 		wg.Go(func() {
-			_ = s.mesh.Transport.Notify(ctx, string(a.relay), peer.Request{Method: notifyDeviceStatus, Params: jsontext.Value(protocol.MustEncode(p))})
+			_ = s.mesh.Transport().Notify(ctx, string(a.relay), peer.Request{Method: notifyDeviceStatus, Params: jsontext.Value(protocol.MustEncode(p))})
 		})
 	}
 	wg.Wait()

@@ -6,10 +6,10 @@ import (
 	"io"
 	"mime"
 	"net/http"
-	"net/netip"
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/go-json-experiment/json"
 	"github.com/gorilla/websocket"
@@ -26,13 +26,14 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 	defer s.running.Done()
 
+	if r.Context().Value(excessKey{}) != nil {
+		w.Header().Set("Connection", "close")
+		refuse(w, tooMany("connections from this address"))
+		return
+	}
 	call := &Call{server: s, Origin: s.origin(r.Host), address: s.address(r)}
 	if s.cfg.WebSocket && strings.TrimSuffix(r.URL.Path, "/") == protocol.BasePath && websocket.IsWebSocketUpgrade(r) {
-		if err := s.anonymous.Take(call.address); err != nil {
-			refuse(w, s.refusal("", err))
-		} else {
-			s.upgrade(w, r, call)
-		}
+		s.upgrade(w, r, call)
 		return
 	}
 	m := s.byRoute[route{r.Method, r.URL.Path}]
@@ -44,9 +45,11 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		}
 		return
 	}
-	switch result, err := s.callHTTP(w, r, m, call); {
-	case err != nil:
-		refuse(w, s.refusal(m.Name, err))
+	started := time.Now()
+	result, err := s.callHTTP(w, r, m, call)
+	switch refusal := s.outcome(m.Name, started, err); {
+	case refusal != nil:
+		refuse(w, refusal)
 	case result == nil:
 		w.WriteHeader(http.StatusNoContent)
 		flush(w)
@@ -56,7 +59,10 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 }
 
 func (s *Server) callHTTP(w http.ResponseWriter, r *http.Request, m *method, call *Call) (_ []byte, err error) {
-	sess := s.sessions.find(r.Header.Values(protocol.SessionHeader), call.Origin)
+	sess, err := s.session(r.Context(), call, r.Header.Values(protocol.SessionHeader))
+	if err != nil {
+		return nil, err
+	}
 	if err := s.admit(m, call, sess); err != nil {
 		return nil, err
 	}
@@ -130,18 +136,4 @@ func (s *Server) origin(host string) string {
 		return origin
 	}
 	return origins[0]
-}
-
-func (s *Server) address(r *http.Request) string { return addressKey(r.RemoteAddr) }
-
-// addressKey counts an IPv6 /64 as one address, as one machine usually has it.
-func addressKey(remote string) string {
-	addrPort, err := netip.ParseAddrPort(remote)
-	if err != nil {
-		return remote
-	}
-	if ip := addrPort.Addr().Unmap(); ip.Is4() {
-		return ip.String()
-	}
-	return netip.PrefixFrom(addrPort.Addr(), 64).Masked().String()
 }

@@ -35,6 +35,8 @@ type Call struct {
 	// Origin is the relay's origin that the request was made to.
 	Origin string
 
+	ctx     context.Context
+	started *session // by SignIn
 	server  *Server
 	conn    *conn  // nil over HTTP
 	address string // what anonymous requests are counted by
@@ -138,6 +140,7 @@ func (m *method) invoke(ctx context.Context, call *Call) (result []byte, err err
 			err = fmt.Errorf("panic: %v\n%s", p, debug.Stack())
 		}
 	}()
+	call.ctx = ctx
 	return m.call(ctx, call)
 }
 

@@ -45,9 +45,16 @@ func Unsubscribe(tx relaystore.Tx, topic Topic, accounts ...protocol.AccountID) 
 	wake(tx, wakeUnsubscribe, topic, accounts)
 }
 
-// Revoke ends the sessions of an account's devices once tx has committed.
-func Revoke(tx relaystore.Tx, account protocol.AccountID, devices ...protocol.DeviceID) {
-	wake(tx, wakeRevoke, AccountTopic(account), devices)
+// Revoke ends the sessions of one of an account's devices once tx has committed.
+func Revoke(tx relaystore.Tx, account protocol.AccountID, device protocol.DeviceID) error {
+	wake(tx, wakeRevoke, AccountTopic(account), []protocol.DeviceID{device})
+	return unshareDevices(tx, account, []protocol.DeviceID{device})
+}
+
+// RevokeAll ends every session of an account once tx has committed.
+func RevokeAll(tx relaystore.Tx, account protocol.AccountID) error {
+	wake(tx, wakeRevoke, AccountTopic(account), []protocol.DeviceID{})
+	return unshareDevices(tx, account, nil)
 }
 
 func (s *Server) dispatch(w relaystore.Wakeup) error {
@@ -65,8 +72,8 @@ func (s *Server) dispatch(w relaystore.Wakeup) error {
 	case wakeRevoke:
 		var devices []protocol.DeviceID
 		err := json.Unmarshal(w.Data, &devices)
-		for _, sess := range s.deviceSessions(protocol.AccountID(topic.ID)) {
-			if slices.Contains(devices, sess.Device) {
+		for _, sess := range s.accountSessions(protocol.AccountID(topic.ID)) {
+			if len(devices) == 0 || slices.Contains(devices, sess.Device) {
 				sess.revoked.Store(true)
 			}
 		}

@@ -1,7 +1,6 @@
 package api
 
 import (
-	"crypto/tls"
 	"io"
 	"sync"
 	"time"
@@ -94,11 +93,11 @@ func (c *conn) flush() {
 	}
 }
 
-func (c *conn) schedulePing() {
+func (c *conn) schedulePing(after time.Duration) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if !c.closed {
-		c.ping = time.AfterFunc(c.server.cfg.PingInterval, c.tick)
+		c.ping = time.AfterFunc(after, c.tick)
 	}
 }
 
@@ -110,12 +109,14 @@ func (c *conn) tick() {
 	switch {
 	case !heard && len(c.slots) < maxInFlight: // with every slot taken, nothing is read
 		c.cut()
+	case c.session.Load() == nil && time.Since(c.opened) >= c.server.cfg.SignInTime:
+		c.dismiss(websocket.ClosePolicyViolation, "it did not sign in")
 	case !asked && len(c.slots) == 0 && !c.session.Load().valid(c.server.cfg.Now()):
 		c.dismiss(websocket.ClosePolicyViolation, "idle without a session")
 	case c.ws.WriteControl(websocket.PingMessage, nil, time.Now().Add(writeTimeout)) != nil:
 		c.cut()
 	default:
-		c.schedulePing()
+		c.schedulePing(c.server.cfg.PingInterval)
 		time.AfterFunc(c.server.cfg.PingLate, func() {
 			c.mu.Lock()
 			defer c.mu.Unlock()
@@ -155,10 +156,4 @@ func (c *conn) close(code int, reason string) {
 }
 
 // cut closes the socket at once. It goes under TLS, whose farewell could block.
-func (c *conn) cut() {
-	socket := c.ws.NetConn()
-	if secure, ok := socket.(*tls.Conn); ok {
-		socket = secure.NetConn()
-	}
-	socket.Close()
-}
+func (c *conn) cut() { underTLS(c.ws.NetConn()).Close() }

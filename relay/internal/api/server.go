@@ -4,10 +4,13 @@
 package api
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"log/slog"
+	"math"
 	"net/http"
+	"net/netip"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -17,7 +20,7 @@ import (
 	"github.com/godwit-im/godwit/storage/relaystore"
 )
 
-// Config sets up a [Server]. Every field is required.
+// Config sets up a [Server].
 type Config struct {
 	Now func() time.Time
 	Log *slog.Logger
@@ -30,6 +33,20 @@ type Config struct {
 	// AnonymousRate limits each address's requests without a session, and
 	// AccountRate each account's with one.
 	AnonymousRate, AccountRate limiter.Rate
+
+	// The rest is optional, and a limit of 0 is none.
+
+	ConnectionsPerAddress int
+	// AnonymousConnections bounds the WebSocket connections that have not signed
+	// in, and SignInTime how long each may take to.
+	AnonymousConnections int
+	SignInTime           time.Duration
+	// Subscriptions replaces the limit given to [Subscribe].
+	Subscriptions int
+	// TrustedProxies may say whose requests they pass on.
+	TrustedProxies []netip.Prefix
+	// Shared is the store, if other processes serve from it too.
+	Shared relaystore.Store
 }
 
 // Server is an [http.Handler]. Methods are registered before it serves.
@@ -46,6 +63,10 @@ type Server struct {
 	sessions            *sessions
 	hub                 hub
 
+	gate     gate
+	unsigned atomic.Int64 // WebSocket connections that have not signed in
+	onCall   []func(string, protocol.Code, time.Duration)
+
 	// stopping ends with Drain, and with it the context of every call.
 	stopping context.Context
 	stop     context.CancelFunc
@@ -56,7 +77,11 @@ type Server struct {
 
 // New returns a server without methods.
 func New(cfg Config) *Server {
+	cfg.ConnectionsPerAddress = cmp.Or(cfg.ConnectionsPerAddress, math.MaxInt)
+	cfg.AnonymousConnections = cmp.Or(cfg.AnonymousConnections, math.MaxInt)
+	cfg.SignInTime = cmp.Or(cfg.SignInTime, math.MaxInt64)
 	s := &Server{
+		gate:      gate{open: map[string]int{}},
 		cfg:       cfg,
 		byName:    map[string][]*method{},
 		byRoute:   map[route]*method{},
@@ -84,6 +109,9 @@ func (s *Server) Connections() int {
 
 // Woken acts on a wake-up from the store. It never blocks.
 func (s *Server) Woken(w relaystore.Wakeup) {
+	if w.Topic == relaystore.Missed {
+		s.forgetAll()
+	}
 	if err := s.dispatch(w); err != nil {
 		s.cfg.Log.Error("unreadable wake-up", "error", err)
 	}
@@ -93,19 +121,41 @@ func (s *Server) Woken(w relaystore.Wakeup) {
 // WebSocket connection as going away. Clients that do not take their answers
 // within grace are cut off.
 func (s *Server) Drain(grace time.Duration) {
-	each := func(fn func(*conn)) {
-		s.mu.Lock()
-		defer s.mu.Unlock()
-		for c := range s.conns {
-			fn(c)
-		}
-	}
 	s.mu.Lock()
 	s.stop()
 	s.mu.Unlock()
-	each((*conn).interrupt)
-	defer time.AfterFunc(grace, func() { each((*conn).cut) }).Stop()
+	s.each((*conn).interrupt)
+	defer time.AfterFunc(grace, func() { s.each((*conn).cut) }).Stop()
 	s.running.Wait()
+}
+
+func (s *Server) each(fn func(*conn)) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for c := range s.conns {
+		fn(c)
+	}
+}
+
+// OnCall adds a listener before the server serves. It is told of each answered
+// method, with an empty code for success, and must never block.
+func (s *Server) OnCall(fn func(method string, code protocol.Code, took time.Duration)) {
+	s.onCall = append(s.onCall, fn)
+}
+
+// outcome turns a method's error into its refusal, and reports the call.
+func (s *Server) outcome(method string, started time.Time, err error) (refusal *protocol.Error) {
+	var code protocol.Code
+	if err != nil {
+		refusal = s.refusal(method, err)
+		code = refusal.Code
+	}
+	if s.byName[method] != nil {
+		for _, fn := range s.onCall {
+			fn(method, code, time.Since(started))
+		}
+	}
+	return refusal
 }
 
 // enter counts a piece of work for Drain to wait for, unless it is too late.

@@ -72,21 +72,28 @@ func (s *sessions) add(sess *session, now time.Time) {
 	if own := s.byAccount[sess.Account]; len(own) >= maxTokensPerAccount {
 		s.byToken.Remove(own[0].token)
 	}
+	s.byToken.Remove(sess.token)
 	s.byToken.Add(sess.token, sess)
 	s.byAccount[sess.Account] = append(s.byAccount[sess.Account], sess)
 }
 
-// find returns the session of a request's one token, or nil.
-func (s *sessions) find(tokens []string, origin string) *session {
-	if len(tokens) != 1 {
-		return nil
-	}
+func (s *sessions) find(token tokenHash) *session {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if sess, ok := s.byToken.Get(sha256.Sum256([]byte(tokens[0]))); ok && sess.origin == origin {
-		return sess
-	}
-	return nil
+	sess, _ := s.byToken.Get(token)
+	return sess
+}
+
+func (s *sessions) remove(token tokenHash) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.byToken.Remove(token)
+}
+
+func (s *sessions) clear() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.byToken.Purge()
 }
 
 // MayBind refuses to go on with a sign-in that the caller's WebSocket
@@ -111,7 +118,10 @@ func (c *Call) MayBind(account protocol.AccountID, mode protocol.Mode, device pr
 func (c *Call) SignIn(identity Session) (protocol.Credentials, error) {
 	token := protocol.Random(32).String()
 	sess := &session{Session: identity, origin: c.Origin, token: sha256.Sum256([]byte(token))}
-	if c.conn != nil {
+	if err := c.server.share(c.ctx, sess); err != nil {
+		return protocol.Credentials{}, err
+	}
+	if c.started = sess; c.conn != nil {
 		c.conn.binding.Lock()
 		defer c.conn.binding.Unlock()
 		if err := c.MayBind(identity.Account, identity.Mode, identity.Device); err != nil {
@@ -119,6 +129,7 @@ func (c *Call) SignIn(identity Session) (protocol.Credentials, error) {
 		}
 		if c.bound = c.conn.session.Swap(sess) == nil; c.bound {
 			c.conn.hold(true)
+			c.server.unsigned.Add(-1)
 		}
 		if identity.Mode == protocol.DeviceMode {
 			c.server.hub.join(c.conn, AccountTopic(identity.Account))
@@ -131,8 +142,11 @@ func (c *Call) SignIn(identity Session) (protocol.Credentials, error) {
 	return protocol.Credentials{Token: token, Mode: identity.Mode, ExpiresAt: identity.ExpiresAt}, nil
 }
 
-// deviceSessions returns an account's live device sessions on both transports.
-func (s *Server) deviceSessions(account protocol.AccountID) []*session {
+// SignOut ends the session that this call started.
+func (c *Call) SignOut() { c.started.revoked.Store(true) }
+
+// accountSessions returns an account's live sessions in this process.
+func (s *Server) accountSessions(account protocol.AccountID) []*session {
 	s.sessions.mu.Lock()
 	found := slices.Clone(s.sessions.byAccount[account])
 	s.sessions.mu.Unlock()
@@ -140,15 +154,5 @@ func (s *Server) deviceSessions(account protocol.AccountID) []*session {
 		found = append(found, c.session.Load())
 	}
 	now := s.cfg.Now()
-	return slices.DeleteFunc(found, func(sess *session) bool { return sess.Mode != protocol.DeviceMode || !sess.valid(now) })
-}
-
-// SignedIn lists the devices of an account that have a session.
-func (s *Server) SignedIn(account protocol.AccountID) []protocol.DeviceID {
-	var devices []protocol.DeviceID
-	for _, sess := range s.deviceSessions(account) {
-		devices = append(devices, sess.Device)
-	}
-	slices.Sort(devices)
-	return slices.Compact(devices)
+	return slices.DeleteFunc(found, func(sess *session) bool { return !sess.valid(now) })
 }

@@ -1,6 +1,7 @@
 package api
 
 import (
+	"cmp"
 	"slices"
 	"sync"
 
@@ -34,6 +35,7 @@ func Subscribe[ID ~string](call *Call, kind string, ids []ID, limit int, check f
 	if len(wanted) != len(ids) {
 		return protocol.Errorf(protocol.BadRequest, "an ID is listed twice")
 	}
+	limit = cmp.Or(call.server.cfg.Subscriptions, limit)
 	c.subscribing.Lock()
 	defer c.subscribing.Unlock()
 	if !h.propose(c, wanted, limit) {

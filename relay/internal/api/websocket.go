@@ -32,6 +32,8 @@ type conn struct {
 	server              *Server
 	ws                  *websocket.Conn
 	id, origin, address string
+	opened              time.Time
+	proxied             bool
 
 	session     atomic.Pointer[session]
 	binding     sync.Mutex
@@ -50,13 +52,18 @@ type conn struct {
 }
 
 func (s *Server) upgrade(w http.ResponseWriter, r *http.Request, call *Call) {
-	ws, err := upgrader.Upgrade(w, r, nil)
-	if err != nil {
-		return // Upgrade has answered
-	}
 	c := &conn{
-		server: s, ws: ws, id: protocol.Random(12).String(), origin: call.Origin, address: call.address,
+		server: s, id: protocol.Random(12).String(), origin: call.Origin, address: call.address, opened: time.Now(),
 		topics: map[Topic]struct{}{}, slots: make(chan struct{}, maxInFlight),
+	}
+	err := s.admitSocket(r, c)
+	if err != nil {
+		refuse(w, s.refusal("", err))
+		return
+	}
+	if c.ws, err = upgrader.Upgrade(w, r, nil); err != nil {
+		c.uncount()
+		return // Upgrade has answered
 	}
 	s.mu.Lock()
 	s.conns[c] = struct{}{}
@@ -66,6 +73,7 @@ func (s *Server) upgrade(w http.ResponseWriter, r *http.Request, call *Call) {
 		c.serve()
 		s.hub.leave(c)
 		c.report(Gone)
+		c.uncount()
 		s.mu.Lock()
 		delete(s.conns, c)
 		s.mu.Unlock()
@@ -80,7 +88,7 @@ func (c *conn) serve() {
 		c.report(Heard)
 		return nil
 	})
-	c.schedulePing()
+	c.schedulePing(min(c.server.cfg.PingInterval, c.server.cfg.SignInTime))
 
 	code, reason := c.read(ctx)
 	cancel()
@@ -134,10 +142,11 @@ func (c *conn) answer(ctx context.Context, frame []byte) {
 		return
 	}
 	call := &Call{server: c.server, conn: c, Params: req.Params, Origin: c.origin, address: c.address}
+	started := time.Now()
 	result, err := c.call(ctx, req.Method, call)
 	c.inFlight.Delete(string(req.ID))
-	if err != nil {
-		c.write(protocol.ErrorFrame(req.ID, c.server.refusal(req.Method, err)))
+	if refusal := c.server.outcome(req.Method, started, err); refusal != nil {
+		c.write(protocol.ErrorFrame(req.ID, refusal))
 	} else {
 		c.write(protocol.ResultFrame(req.ID, result))
 	}

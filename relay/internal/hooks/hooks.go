@@ -36,6 +36,9 @@ type Hooks struct {
 type Limits struct {
 	Quotas mail.Quotas
 
+	// These four are described in relay.Limits. Subscriptions is 0 for each module's own.
+	ConnectionsPerAddress, AnonymousConnections, SignInSeconds, Subscriptions int
+
 	// Client requests: for each address without a session, and for each account with one.
 	AnonymousRate, AccountRate limiter.Rate
 	// Other relays' requests: for each pinned one, and for all strangers in a subnet.
@@ -56,15 +59,18 @@ func DefaultLimits() Limits {
 		Quotas: mail.Quotas{
 			Mailbox: 2 << 30, Contact: 256 << 20, Strangers: 32 << 20, Stranger: 1 << 20, Own: 1 << 30, Outgoing: 256 << 20,
 		},
-		AnonymousRate:     limiter.Rate{PerSecond: 200, Burst: 4000},
-		AccountRate:       limiter.Rate{PerSecond: 2000, Burst: 20000},
-		PinnedRate:        limiter.Rate{PerSecond: 10000, Burst: 20000},
-		StrangerRate:      limiter.Rate{PerSecond: 1000, Burst: 5000},
-		StrangerRouteRate: limiter.Rate{PerSecond: 20, Burst: 1000},
-		MaxStrangerRoutes: 250_000,
-		MaxPins:           5000,
-		PingInterval:      30 * time.Second,
-		SweepInterval:     time.Minute,
-		AddressInterval:   15 * time.Second,
+		ConnectionsPerAddress: 1000,
+		AnonymousConnections:  10000,
+		SignInSeconds:         60,
+		AnonymousRate:         limiter.Rate{PerSecond: 200, Burst: 4000},
+		AccountRate:           limiter.Rate{PerSecond: 2000, Burst: 20000},
+		PinnedRate:            limiter.Rate{PerSecond: 10000, Burst: 20000},
+		StrangerRate:          limiter.Rate{PerSecond: 1000, Burst: 5000},
+		StrangerRouteRate:     limiter.Rate{PerSecond: 20, Burst: 1000},
+		MaxStrangerRoutes:     250_000,
+		MaxPins:               5000,
+		PingInterval:          30 * time.Second,
+		SweepInterval:         time.Minute,
+		AddressInterval:       15 * time.Second,
 	}
 }

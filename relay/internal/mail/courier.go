@@ -30,7 +30,9 @@ const (
 
 // Run delivers messages until ctx ends.
 func (s *Service) Run(ctx context.Context) {
-	defer s.probes.done.Wait()
+	// Another process may have delivered since this one last did.
+	s.reservations.Clear()
+	defer s.probes.forget()
 	// Whom they waited for may be back, and their probes ended with the last run.
 	if err := s.unparkAll(ctx, ""); err != nil && ctx.Err() == nil {
 		s.Log.Error("waiting deliveries cannot be resumed", "error", err)
@@ -92,7 +94,7 @@ func (s *Service) call(ctx context.Context, d *delivery, target protocol.RelayID
 	marked := d.result
 	marked.Attempt.Target, marked.Attempt.Unsure, marked.Attempt.Reservation = target, true, ""
 
-	answer, err := s.mesh.Transport.Call(calling, string(target), peer.Request{
+	answer, err := s.mesh.Transport().Call(calling, string(target), peer.Request{
 		Method: methodDeliver,
 		Params: jsontext.Value(d.params),
 		BeforeWrite: func() (err error) {

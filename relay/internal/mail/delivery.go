@@ -133,9 +133,15 @@ func (s *Service) load(ctx context.Context, task relaystore.Task) (*delivery, er
 	return d, err
 }
 
+var errSettled = errors.New("another process has settled the delivery")
+
 // update stores a step, also while the relay is stopping.
 func (s *Service) update(ctx context.Context, d *delivery, fn func(relaystore.Tx) error) error {
 	return s.Store.Update(context.WithoutCancel(ctx), scopes(d.from, d.To), func(tx relaystore.Tx) error {
+		// A process that lost the database may find that its successor was quicker.
+		if front, found, err := deliveries.Oldest(tx, d.task.Lane); !found || front.ID != d.task.ID {
+			return protocol.First(err, errSettled)
+		}
 		if err := parked.Delete(tx, d.Attempt.Parked); err != nil {
 			return err
 		}

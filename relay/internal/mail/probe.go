@@ -102,6 +102,14 @@ func (p *probes) nudge(relay protocol.RelayID) {
 	}
 }
 
+// forget waits for the probes, whose context has ended.
+func (p *probes) forget() {
+	p.done.Wait()
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	clear(p.running)
+}
+
 // end removes a probe that found no lane waiting, unless one has just joined.
 func (p *probes) end(relay protocol.RelayID) bool {
 	p.mu.Lock()

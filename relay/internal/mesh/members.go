@@ -28,9 +28,16 @@ const (
 	maxBootstrap = 20
 )
 
+type rules struct{ allow, deny []protocol.RelayID }
+
+// SetRules adds to the lists of [Config], in place of what was added before.
+func (m *Mesh) SetRules(allow, deny []protocol.RelayID) {
+	m.rules.Store(&rules{slices.Concat(m.cfg.Allow, allow), slices.Concat(m.cfg.Deny, deny)})
+}
+
 // Allowed refuses a relay that the operator's lists forbid.
 func (m *Mesh) Allowed(id protocol.RelayID) error {
-	if id != m.env.ID && (slices.Contains(m.cfg.Deny, id) || len(m.cfg.Allow) > 0 && !slices.Contains(m.cfg.Allow, id)) {
+	if r := m.rules.Load(); id != m.env.ID && (slices.Contains(r.deny, id) || len(r.allow) > 0 && !slices.Contains(r.allow, id)) {
 		return protocol.Errorf(protocol.Forbidden, "this relay's operator does not allow the relay %s", id).Because(protocol.ReasonDenied)
 	}
 	return nil

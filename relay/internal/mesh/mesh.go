@@ -9,8 +9,10 @@ import (
 	"maps"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
+	"github.com/go-json-experiment/json/jsontext"
 	lru "github.com/hashicorp/golang-lru/v2"
 
 	"github.com/godwit-im/godwit/internal/addrguard"
@@ -33,6 +35,8 @@ type Config struct {
 	// Allow, unless it is empty, names the only relays to deal with.
 	Allow, Deny []protocol.RelayID
 	Guard       addrguard.Guard
+	// Shared says that other processes serve the relay too.
+	Shared bool
 	// PinnedOnly keeps the relay from dialling any that is not pinned.
 	PinnedOnly bool
 	// PinnedRate limits each pinned relay's requests, and StrangerRate those of
@@ -49,8 +53,7 @@ type Values interface {
 // Mesh is safe for concurrent use once its exported fields, handlers and
 // listeners are set.
 type Mesh struct {
-	Transport peer.Transport
-	Values    Values
+	Values Values
 
 	env                module.Env
 	cfg                Config
@@ -59,6 +62,11 @@ type Mesh struct {
 	onConnected        []func(protocol.RelayID)
 	pinRate, otherRate *limiter.Limiter
 	remembered         *lru.Cache[protocol.RelayID, Contact]
+
+	term    atomic.Pointer[term]
+	errands map[string]func(context.Context, []byte) (jsontext.Value, error)
+	asked   sync.Map // the ID of each errand that waits for its answer → chan []byte
+	rules   atomic.Pointer[rules]
 
 	mu        sync.Mutex
 	pinned    map[protocol.RelayID]Contact
@@ -88,6 +96,7 @@ func (c Contact) Merge(other Contact) Contact {
 func New(env module.Env, cfg Config) *Mesh {
 	m := &Mesh{
 		env: env, cfg: cfg,
+		errands:       map[string]func(context.Context, []byte) (jsontext.Value, error){},
 		methods:       map[string]handler{},
 		notifications: map[string]handler{},
 		pinRate:       limiter.New(cfg.PinnedRate),
@@ -96,6 +105,7 @@ func New(env module.Env, cfg Config) *Mesh {
 		connected:     map[protocol.RelayID]bool{},
 	}
 	m.remembered, _ = lru.New[protocol.RelayID, Contact](maxRemembered) // fails only without a size
+	m.SetRules(nil, nil)
 	return m
 }
 
@@ -134,7 +144,7 @@ func (m *Mesh) Remember(id protocol.RelayID, c Contact) {
 
 // Pin keeps a relay connected, and trusts its private addresses.
 func (m *Mesh) Pin(id protocol.RelayID, c Contact) {
-	if id == m.env.ID || m.Allowed(id) != nil {
+	if id == m.env.ID {
 		return
 	}
 	m.mu.Lock()
@@ -145,7 +155,9 @@ func (m *Mesh) Pin(id protocol.RelayID, c Contact) {
 	c = old.Merge(c)
 	m.pinned[id] = c
 	m.mu.Unlock()
-	m.Transport.Pin(relayOf(id, c.Descriptor, true))
+	if m.Allowed(id) == nil {
+		m.Transport().Pin(relayOf(id, c.Descriptor, true))
+	}
 }
 
 // Unpin makes a stranger of a relay.
@@ -156,7 +168,7 @@ func (m *Mesh) Unpin(id protocol.RelayID) {
 		m.remembered.Add(id, c)
 	}
 	m.mu.Unlock()
-	m.Transport.Unpin(string(id))
+	m.Transport().Unpin(string(id))
 }
 
 // OnConnected adds a listener for each new connection. It must not linger.

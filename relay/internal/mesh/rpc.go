@@ -89,6 +89,10 @@ func (m *Mesh) dispatch(ctx context.Context, h handler, from peer.Caller, params
 }
 
 func (m *Mesh) limit(from peer.Caller) error {
+	// A relay that was denied since it connected is dropped only at the next check.
+	if m.Allowed(protocol.RelayID(from.ID)) != nil {
+		return protocol.Errorf(protocol.TemporarilyUnavailable, "this relay does not deal with yours")
+	}
 	if from.Pinned {
 		return m.pinRate.Take(from.ID)
 	}
@@ -113,7 +117,7 @@ func (m *Mesh) PutValue(ctx context.Context, from peer.Caller, key peer.DHTKey, 
 
 // Reach makes sure of a connection to a relay. Its error is fit for a client.
 func (m *Mesh) Reach(ctx context.Context, id protocol.RelayID) error {
-	if err := m.Allowed(id); err != nil || id == m.env.ID || m.Transport.IsConnected(string(id)) {
+	if err := m.Allowed(id); err != nil || id == m.env.ID || m.Transport().IsConnected(string(id)) {
 		return err
 	}
 	c, pinned := m.lookup(id)
@@ -122,7 +126,7 @@ func (m *Mesh) Reach(ctx context.Context, id protocol.RelayID) error {
 	}
 	ctx, cancel := context.WithTimeout(ctx, ReachTimeout)
 	defer cancel()
-	if err := m.Transport.Connect(ctx, relayOf(id, c.Descriptor, m.trusts(pinned))); err != nil {
+	if err := m.Transport().Connect(ctx, relayOf(id, c.Descriptor, m.trusts(pinned))); err != nil {
 		m.env.Log.Debug("a relay cannot be reached", "relay", id, "error", err)
 		return Unreachable(err)
 	}

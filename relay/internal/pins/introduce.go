@@ -15,8 +15,20 @@ import (
 // maxWaiting bounds the accounts remembered as waiting for one relay.
 const maxWaiting = 256
 
-func (s *Service) introduce(ctx context.Context, call *api.Call, params protocol.IntroduceParams) (none protocol.Introduction, _ error) {
-	p, contact, err := s.readIntroduction(call.Account, params)
+// handle registers a method that runs in the elected process, which has the connections.
+func handle[P, R any](s *Service, method protocol.Method, fn func(context.Context, protocol.AccountID, P) (R, error)) {
+	type request struct {
+		Caller protocol.AccountID
+		Params P
+	}
+	run := mesh.OnLeader(s.mesh, method.Name, func(ctx context.Context, r request) (R, error) { return fn(ctx, r.Caller, r.Params) })
+	api.Handle(s.API, method, api.DeviceSession, func(ctx context.Context, call *api.Call, params P) (R, error) {
+		return run(ctx, request{call.Account, params})
+	})
+}
+
+func (s *Service) introduce(ctx context.Context, caller protocol.AccountID, params protocol.IntroduceParams) (none protocol.Introduction, _ error) {
+	p, contact, err := s.readIntroduction(caller, params)
 	if err != nil {
 		return none, err
 	}
@@ -170,8 +182,8 @@ func (s *Service) findSubject(ctx context.Context, p pin, failure error) (none p
 	return intro, err
 }
 
-func (s *Service) reach(ctx context.Context, call *api.Call, p protocol.AccountParams) (none protocol.None, _ error) {
-	if err := s.Store.View(ctx, func(r relaystore.Reader) error { return s.accounts.RequireHome(r, call.Account) }); err != nil {
+func (s *Service) reach(ctx context.Context, caller protocol.AccountID, p protocol.AccountParams) (none protocol.None, _ error) {
+	if err := s.Store.View(ctx, func(r relaystore.Reader) error { return s.accounts.RequireHome(r, caller) }); err != nil {
 		return none, err
 	}
 	known, err := s.routes.Resolve(ctx, p.Account, routes.Trusted)
@@ -181,10 +193,10 @@ func (s *Service) reach(ctx context.Context, call *api.Call, p protocol.AccountP
 	if err = s.mesh.Reach(ctx, known.Relay); protocol.CodeOf(err) != protocol.TemporarilyUnavailable {
 		return none, err
 	}
-	s.wait(call.Account, known.Relay)
+	s.wait(caller, known.Relay)
 	if newer, unusable := s.routes.Refresh(ctx, p.Account, routes.Trusted); unusable == nil && (newer.Relay != known.Relay || s.mesh.IsConnected(newer.Relay)) {
 		if err = protocol.First(s.sync(ctx, newer.Relay), s.mesh.Reach(ctx, newer.Relay)); err != nil {
-			s.wait(call.Account, newer.Relay)
+			s.wait(caller, newer.Relay)
 		}
 	}
 	return none, err

@@ -88,8 +88,8 @@ func New(env module.Env, m *mesh.Mesh, table *routes.Table, homes *accounts.Serv
 		changed: map[protocol.RelayID]bool{}, arrived: map[protocol.RelayID]bool{},
 	}
 	s.waiting, _ = lru.New[protocol.RelayID, []protocol.AccountID](4096) // fails only without a size
-	api.Handle(env.API, protocol.RelayIntroduce, api.DeviceSession, s.introduce)
-	api.Handle(env.API, protocol.AccountReach, api.DeviceSession, s.reach)
+	handle(s, protocol.RelayIntroduce, s.introduce)
+	handle(s, protocol.AccountReach, s.reach)
 	m.OnConnected(func(id protocol.RelayID) { s.note(s.arrived, id) })
 	table.OnChange(s.routeChanged)
 	return s

@@ -168,6 +168,6 @@ func (s *Service) sendRoute(ctx context.Context, relay protocol.RelayID, account
 	}
 	ctx, cancel := context.WithTimeout(ctx, mesh.ReachTimeout)
 	defer cancel()
-	_, err = s.mesh.Transport.PutTo(ctx, string(relay), s.Network.RouteKey(account), known.JSON)
+	_, err = s.mesh.Transport().PutTo(ctx, string(relay), s.Network.RouteKey(account), known.JSON)
 	return err
 }

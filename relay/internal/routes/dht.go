@@ -51,7 +51,7 @@ func (t *Table) offerValue(ctx context.Context, key peer.DHTKey, value []byte, f
 // Fetch asks one relay for an account's route, and applies it if it is valid.
 func (t *Table) Fetch(ctx context.Context, relay protocol.RelayID, account protocol.AccountID) error {
 	key := t.env.Network.RouteKey(account)
-	value, err := t.mesh.Transport.GetFrom(ctx, string(relay), key)
+	value, err := t.mesh.Transport().GetFrom(ctx, string(relay), key)
 	if err != nil || value == nil {
 		return err
 	}
@@ -79,15 +79,9 @@ func (t *Table) Refresh(ctx context.Context, account protocol.AccountID, from So
 	if err := t.env.Network.CheckAccount(account); err != nil {
 		return Known{}, err
 	}
-	var conclusive bool
-	select {
-	case result := <-t.lookups.DoChan(fmt.Sprint(account, from), func() (any, error) {
-		// Others may wait for the same lookup, so it does not end with this caller.
-		return t.lookup(context.WithoutCancel(ctx), account, from), nil
-	}):
-		conclusive = result.Val.(bool)
-	case <-ctx.Done():
-		return Known{}, ctx.Err()
+	conclusive, err := t.search(ctx, errand{Account: account, From: from})
+	if err != nil && protocol.CodeOf(err) == "" {
+		return Known{}, err
 	}
 	known, err := t.Stored(ctx, account)
 	if err != nil {
@@ -98,6 +92,25 @@ func (t *Table) Refresh(ctx context.Context, account protocol.AccountID, from So
 		err = protocol.Errorf(protocol.TemporarilyUnavailable, "too few relays answered to tell where the account lives")
 	}
 	return known, err
+}
+
+// errand holds the parameters of what only the elected process can do.
+type errand struct {
+	Account protocol.AccountID
+	From    Source
+	Route   []byte
+}
+
+// searchOnce shares one lookup among all who ask meanwhile, so it does not end with its caller.
+func (t *Table) searchOnce(ctx context.Context, e errand) (conclusive bool, _ error) {
+	select {
+	case result := <-t.lookups.DoChan(fmt.Sprint(e.Account, e.From), func() (any, error) {
+		return t.lookup(context.WithoutCancel(ctx), e.Account, e.From), nil
+	}):
+		return result.Val.(bool), nil
+	case <-ctx.Done():
+		return false, ctx.Err()
+	}
 }
 
 // lookup applies every route found, and reports whether finding none would be proof.
@@ -114,7 +127,7 @@ func (t *Table) lookup(ctx context.Context, account protocol.AccountID, from Sou
 	key := t.env.Network.RouteKey(account)
 	asking, cancel := context.WithTimeout(ctx, lookupTimeout)
 	defer cancel()
-	values, err := t.mesh.Transport.Get(asking, key, lastHome...)
+	values, err := t.mesh.Transport().Get(asking, key, lastHome...)
 	conclusive = err == nil || errors.Is(err, peer.ErrNoPeers) && !t.mesh.NeedsReplica(asking)
 
 	ctx, cancel = context.WithTimeout(ctx, lookupTimeout)

@@ -30,9 +30,14 @@ func (t *Table) scheduleRepublication(tx relaystore.Tx, c Change) error {
 
 // Replicate stores a route on the relays closest to its key, and reports whether any took it.
 func (t *Table) Replicate(ctx context.Context, account protocol.AccountID, route []byte) bool {
+	held, _ := t.replicate(ctx, errand{Account: account, Route: route})
+	return held
+}
+
+func (t *Table) put(ctx context.Context, e errand) (held bool, _ error) {
 	ctx, cancel := context.WithTimeout(ctx, publishTimeout)
 	defer cancel()
-	return t.mesh.Transport.Put(ctx, t.env.Network.RouteKey(account), route) > 0
+	return t.mesh.Transport().Put(ctx, t.env.Network.RouteKey(e.Account), e.Route) > 0, nil
 }
 
 // Run keeps the routes of this relay's accounts in the DHT until ctx ends.
@@ -93,7 +98,7 @@ func (t *Table) tellFormerHome(ctx context.Context, account protocol.AccountID, 
 	}
 	ctx, cancel := context.WithTimeout(ctx, publishTimeout)
 	defer cancel()
-	_, _ = t.mesh.Transport.PutTo(ctx, string(known.Former), t.env.Network.RouteKey(account), known.JSON) // or else the next time
+	_, _ = t.mesh.Transport().PutTo(ctx, string(known.Former), t.env.Network.RouteKey(account), known.JSON) // or else the next time
 }
 
 // unheld are the accounts whose routes no other relay took. They are offered

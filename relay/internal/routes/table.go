@@ -95,12 +95,15 @@ type Table struct {
 	lookups   singleflight.Group
 	listeners []func(relaystore.Tx, Change) error
 	unheld    unheld
+	// These run in the elected process.
+	search, replicate func(context.Context, errand) (bool, error)
 }
 
 // New returns the table, and makes it the mesh's share of the DHT.
 func New(env module.Env, m *mesh.Mesh, cfg Config) *Table {
 	t := &Table{env: env, mesh: m, cfg: cfg, offers: limiter.New(cfg.StrangerRate), unheld: newUnheld()}
 	m.Values = t
+	t.search, t.replicate = mesh.OnLeader(m, "route.search", t.searchOnce), mesh.OnLeader(m, "route.replicate", t.put)
 	m.OnConnected(func(protocol.RelayID) { t.unheld.retry.Send() })
 	t.OnChange(t.scheduleRepublication)
 	return t

@@ -83,7 +83,7 @@ func (q Queue) wake(tx relaystore.Tx) { tx.Wake(relaystore.Wakeup{Topic: q.topic
 func (q Queue) Run(ctx context.Context, env module.Env, n int, do func(context.Context, relaystore.Task) error) {
 	nudge := NewNudge()
 	defer env.Store.Watch(func(w relaystore.Wakeup) {
-		if w.Topic == q.topic() {
+		if w.Topic == q.topic() || w.Topic == relaystore.Missed {
 			nudge.Send()
 		}
 	})()

@@ -1,0 +1,54 @@
+package accounts
+
+import (
+	"context"
+
+	"github.com/godwit-im/godwit/protocol"
+	"github.com/godwit-im/godwit/relay/internal/api"
+	"github.com/godwit-im/godwit/storage/relaystore"
+)
+
+const suspensions = relaystore.Table[protocol.None]("suspended") // by account
+
+// reasonSuspended marks the refusal of an account that the operator has suspended.
+const reasonSuspended protocol.Reason = "suspended"
+
+// Suspend ends an account's sessions and keeps it from signing in, or lifts that.
+// Messages for it are still kept, and it can still move to another relay.
+func Suspend(ctx context.Context, store relaystore.Store, account protocol.AccountID, on bool) error {
+	return store.Update(ctx, []string{string(account)}, func(tx relaystore.Tx) error {
+		if !on {
+			return suspensions.Delete(tx, string(account))
+		}
+		return protocol.First(api.RevokeAll(tx, account), suspensions.Put(tx, string(account), protocol.None{}))
+	})
+}
+
+// Suspended reports whether the operator has suspended an account.
+func Suspended(r relaystore.Reader, account protocol.AccountID) (bool, error) {
+	_, found, err := suspensions.Get(r, string(account))
+	return found, err
+}
+
+// signIn starts a session unless the account is suspended. It looks afterwards
+// too, as a suspension in between found no session to end.
+func (s *Service) signIn(ctx context.Context, call *api.Call, identity api.Session) (credentials protocol.Credentials, err error) {
+	check := func() error {
+		return s.Store.View(ctx, func(r relaystore.Reader) error {
+			if suspended, err := Suspended(r, identity.Account); !suspended {
+				return err
+			}
+			return protocol.Errorf(protocol.Forbidden, "the relay's operator has suspended this account").Because(reasonSuspended)
+		})
+	}
+	if err = check(); err == nil {
+		credentials, err = call.SignIn(identity)
+	}
+	if err != nil {
+		return credentials, err
+	}
+	if err = check(); err != nil {
+		call.SignOut()
+	}
+	return credentials, err
+}
