@@ -1,0 +1,284 @@
+//go:build unix
+
+package plain
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+	"unicode"
+
+	"github.com/godwit-im/godwit/client"
+	"github.com/godwit-im/godwit/internal/termtest"
+	"github.com/godwit-im/godwit/internal/testnet"
+	"github.com/godwit-im/godwit/internal/testnet/testclient"
+	"github.com/godwit-im/godwit/tui"
+)
+
+// reader is somebody at a real terminal who hears each line once.
+type reader struct {
+	*termtest.Terminal
+	t     *testing.T
+	heard int
+	ended chan struct{}
+}
+
+// start runs plain mode on a pty. When the test ends, it checks that all output was plain lines.
+func start(t *testing.T, options tui.Options) *reader {
+	r := &reader{Terminal: termtest.New(t, 100, 30, true), t: t, ended: make(chan struct{})}
+	ctx, cancel := context.WithCancel(context.Background())
+	go func() {
+		defer close(r.ended)
+		if err := run(ctx, options, nil, r.TTY, r.TTY); err != nil {
+			t.Errorf("plain mode failed: %v", err)
+		}
+	}()
+	t.Cleanup(func() {
+		cancel()
+		<-r.ended
+		for _, char := range strings.ReplaceAll(r.Output(), "\r\n", "") {
+			if char != '\t' && unicode.In(char, unicode.Cc, unicode.Bidi_Control) || char >= 0x2500 && char <= 0x25ff || char == '✓' {
+				t.Errorf("the output has %+q", char)
+			}
+		}
+	})
+	return r
+}
+
+// hear waits for what matches pattern in the output not heard yet, and returns its first group.
+func (r *reader) hear(pattern string) (group string) {
+	r.t.Helper()
+	expression := regexp.MustCompile(pattern)
+	r.Until("the output has "+pattern, func() bool {
+		output := r.Output()[r.heard:]
+		at := expression.FindStringSubmatchIndex(output)
+		if len(at) > 2 {
+			group = output[at[2]:at[3]]
+		}
+		if at != nil {
+			r.heard += at[1]
+		}
+		return at != nil
+	})
+	return group
+}
+
+// do types a line, and waits for the answer to it.
+func (r *reader) do(line, pattern string) string {
+	r.t.Helper()
+	r.Type(line + "\r")
+	return r.hear(pattern)
+}
+
+const linkLine = `\n(godwit://\S+)\r`
+
+// chatting returns Alice in plain mode, in her chat with Bob.
+func chatting(t *testing.T) (r *reader, server *testnet.Server, alice, bob *testclient.User) {
+	t.Parallel()
+	server = testnet.Relay(t)
+	alice, bob = testclient.New(t, "Alice", server.Link()), testclient.New(t, "Bob", server.Link())
+	alice.Befriend(bob)
+	r = start(t, tui.Options{Client: alice.Client})
+	r.hear(`Now in chat with Bob(?s:.*)Online\.`)
+	return r, server, alice, bob
+}
+
+func TestSetUpAcceptAndSend(t *testing.T) {
+	t.Parallel()
+	server := testnet.Relay(t)
+	bob, options := testclient.New(t, "Bob", server.Link()), testclient.Options(t, "Alice")
+	r := start(t, tui.Options{Create: func(ctx context.Context, setup client.Setup) (*client.Client, error) {
+		return client.Create(ctx, options, setup)
+	}})
+	r.hear("What is your name")
+	r.do("Alice", "Paste an invite")
+	r.do("no link", "Error: (?s:.*)Paste an invite")
+	link := server.Link()
+	r.do(link[:50]+"\r"+link[50:], "Type a passphrase")
+	r.do("hunter3\x7f2", "Type it again")
+	r.do("hunter2", `You are Alice(?s:.*)Online\.`)
+
+	added, err := bob.AddContact(t.Context(), r.do("/invite", linkLine), "it is me")
+	bob.Must(err)
+	r.hear(`Request 1: Bob \(address \w+ to \w+\) asks to be your contact. Note: it is me`)
+	r.do("/ACCEPT", "Now in chat with Bob")
+	r.do("hello", `Message \d+: delivered\.`)
+	bob.Expect(added.Account, "hello")
+	bob.Say(added.Account, "hi")
+	r.hear(`\d+\. Bob, \d\d:\d\d: hi`)
+
+	r.do("/phrase", "Type your passphrase")
+	r.do("hunter2", "Show it now")
+	r.do("yes", `Words 19 to 24: (\w+ ){5}\w+(?s:.*)written it down`)
+	r.do("y", "Keep it safe")
+	r.do("/status", `0 unread messages(?s:.*)Online`)
+	r.Type("/quit\r")
+	<-r.ended
+	if strings.Contains(r.Output(), "hunter") {
+		t.Error("the passphrase was shown")
+	}
+}
+
+func TestReplyEditReactDeleteAndSearch(t *testing.T) {
+	r, _, alice, bob := chatting(t)
+	theirs := bob.Say(alice.ID, "Café tomorrow?")
+	asked := r.hear(`(\d+)\. Bob, \S+ Café tomorrow\?`)
+	mine := r.do("/reply "+asked+" yes, at ten", `Message (\d+): delivered`)
+	r.do("/edit yes, at nine", mine+`\. You, \S+ replying to Bob, "Café tomorrow\?", edited, delivered: yes, at nine`)
+	r.do("/react "+asked+" thumbsup", "Reactions to message "+asked+": 👍 from Alice")
+	testclient.Eventually(t, "Bob has it all", func() bool {
+		list := bob.History(alice.ID)
+		question, answer := list[len(list)-2], list[len(list)-1]
+		return len(question.Reactions) == 1 && answer.ReplyTo == question.ID && answer.Text == "yes, at nine"
+	})
+	r.do("/edit "+asked+" not mine", "Error: ")
+	r.do("/reply 999 what", "No message has the number 999")
+	r.do("/delete", `Delete message `+mine+`, "yes, at nine"`)
+	r.do("yes", "Message "+mine+" is deleted")
+
+	r.do("/go notes", "Now in your notes")
+	r.do("/search CAFE", asked+`\. Bob, in Bob, (?s:.*)1 result`)
+	r.do("/show "+asked, "Now in chat with Bob(?s:.*)Café tomorrow")
+	_, err := bob.Delete(t.Context(), theirs)
+	bob.Must(err)
+	r.hear("Message " + asked + " is deleted")
+}
+
+func TestOtherPeoplesTextStaysText(t *testing.T) {
+	r, _, alice, bob := chatting(t)
+	bob.Say(alice.ID, "a\x1b[2Jb\x1b]0;x\x07c\u009b\u202e %s\n7. You, 10:00: forged\rError: too")
+	r.hear(`%s\r\n    7\. You, 10:00: forged\r\n    Error: too`)
+}
+
+func TestPastingSendsAndRunsNothing(t *testing.T) {
+	r, _, alice, bob := chatting(t)
+	r.do("one\rtwo\r\t/quit", "Pasted into a draft, which has 3 lines. Nothing was sent")
+	r.do("/go self", "Now in your notes")
+	r.do("/go bob", "Now in chat with Bob, has a draft")
+	r.do("/send", "delivered")
+	r.do("/quiet", "no command /quiet")
+	r.do("//etc/hosts", "delivered")
+	bob.Expect(alice.ID, "one\ntwo\n\t/quit", "/etc/hosts")
+}
+
+func TestWhatArrivesElsewhereStaysUnread(t *testing.T) {
+	r, _, alice, bob := chatting(t)
+	r.do("/go self", "Now in your notes")
+	for i := range 14 {
+		bob.Say(alice.ID, fmt.Sprint("line ", i))
+	}
+	testclient.Eventually(t, "all have come", func() bool { return len(alice.Texts(bob.ID)) == 14 })
+	r.do("/chats", "Chat with Bob, 14 unread")
+	r.do("/next", `Now in chat with Bob, 14 unread(?s:.*)line 0\r(?s:.*)line 13\r`)
+	r.do("/next", "Nothing is unread")
+	r.do("/newest 2", `line 12\r(?s:.*)line 13\r`)
+	r.do("/scroll-up 20", `line 0\r(?s:.*)line 11\r`)
+	r.do("/scroll-up", "There is nothing earlier")
+	r.do("/mute", "now muted")
+}
+
+func TestOfflineAndMoving(t *testing.T) {
+	r, server, alice, bob := chatting(t)
+	server.Stop()
+	r.hear("Offline: ")
+	number := r.do("never mind", `Message (\d+): queued`)
+	r.do("/outbox", "1 item in the outbox")
+	r.do("/cancel "+number, "Message "+number+": canceled")
+	server.Start()
+	r.do("/reconnect", `Online\.`)
+	r.do("/move "+testnet.Relay(t).Link(), "Move there")
+	r.do("yes", "Your account now lives on")
+	r.do("moved", "delivered")
+	bob.Expect(alice.ID, "moved")
+}
+
+func TestGroupsAndChannels(t *testing.T) {
+	r, _, _, bob := chatting(t)
+	ctx := testclient.Context(t)
+	r.do("/members", "This is for a group")
+	r.do("/group crew", "Now in group crew(?s:.*)lets others in")
+	group, err := bob.JoinGroup(ctx, r.do("/share", linkLine))
+	bob.Must(err)
+	r.hear("asks to join group crew")
+	r.do("/accept bob", "Accepted: Bob")
+	bob.Say(group.ID, "hello @Alice")
+	r.hear(`Bob, \S+ mentions you: hello`)
+	r.do("/members promote Bob", `Done\.`)
+	r.do("/members", "Administrator: Bob")
+	r.do("/info name deck", `Changed\.`)
+
+	channel, err := bob.CreateChannel(ctx, client.NewChannel{Name: "news"})
+	bob.Must(err)
+	r.do("/join "+channel.Link, "Now in public channel news")
+	bob.Say(channel.ID, "extra")
+	r.hear(`Bob, \S+ extra`)
+	r.do("can I post", "Error: ")
+	r.do("/unfollow", "Unfollow the public channel news")
+	r.do("yes", "is gone")
+}
+
+// script runs plain mode on a file of lines, and returns its output.
+func script(t *testing.T, options tui.Options, lines ...string) string {
+	t.Helper()
+	path := filepath.Join(t.TempDir(), "input")
+	if err := os.WriteFile(path, []byte("\ufeff"+strings.Join(lines, "\r\n")), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	in, err := os.Open(path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer in.Close()
+	var out strings.Builder
+	if err := run(testclient.Context(t), options, nil, in, &out); err != nil {
+		t.Fatal(err)
+	}
+	return out.String()
+}
+
+func TestBackupAndRecoveryWithoutATerminal(t *testing.T) {
+	t.Parallel()
+	server, dir := testnet.Relay(t), t.TempDir()
+	alice, backup, export := testclient.New(t, "Alice", server.Link()), filepath.Join(dir, "backup"), filepath.Join(dir, "notes.json")
+	script(t, tui.Options{Client: alice.Client}, "first", "/draft", "second", "third", "/send", "/backup "+backup, "/export "+export)
+	alice.Expect(alice.ID, "first", "second\nthird")
+	if exported, _ := os.ReadFile(export); !strings.Contains(string(exported), `"text":"second\nthird"`) {
+		t.Errorf("exported %s", exported)
+	}
+	phrase, err := alice.Phrase(t.Context(), "")
+	alice.Must(err)
+	alice.Stop()
+
+	options := testclient.Options(t, "recovered")
+	output := script(t, tui.Options{
+		Create: func(context.Context, client.Setup) (*client.Client, error) { return nil, os.ErrInvalid },
+		Recover: func(ctx context.Context, setup client.Setup, from client.Recovery) (*client.Client, error) {
+			c, _, err := client.Recover(ctx, options, setup, from)
+			return c, err
+		},
+	}, "/recover", phrase, backup, server.Link(), "", "/quit")
+	if !regexp.MustCompile(`You are Alice(?s:.*): second\n    third\n`).MatchString(output) {
+		t.Errorf("recovery went:\n%s", output)
+	}
+}
+
+// Silence would leave somebody who cannot see the terminal guessing.
+func TestEveryCommandAnswers(t *testing.T) {
+	t.Parallel()
+	alice := testclient.New(t, "Alice", testnet.Relay(t).Link())
+	for _, topic := range topics() {
+		for _, c := range topic.commands {
+			if c.name == "quit" {
+				continue
+			}
+			output := script(t, tui.Options{Client: alice.Client}, "/help "+c.name, "/"+c.name, "")
+			if _, answer, _ := strings.Cut(output, c.explanation()+"\n"); strings.TrimSpace(strings.ReplaceAll(answer, "Online.", "")) == "" {
+				t.Errorf("/%s got no answer:\n%s", c.name, output)
+			}
+		}
+	}
+}
