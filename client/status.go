@@ -32,6 +32,10 @@ type Status struct {
 	Move *Move
 	// RetireTo is the link of the relay to which the home relay, in a signed notice, asks its users to move.
 	RetireTo string
+	// Transfer is set while history goes to, or comes from, another of the account's devices.
+	Transfer *Transfer
+	// Removed says why this device no longer counts as one of the account's. What it holds can still be read.
+	Removed string
 }
 
 // Status returns the status now.

@@ -48,6 +48,7 @@ func (o *owner) status(tx *profile.Tx) Status {
 	status := Status{
 		Connection: Offline, LastSync: health.LastSync, Queued: counts.Unsent, Failed: counts.Failed,
 		Fault: describe(health.CommitErr), RetireTo: standing.RetireTo,
+		Transfer: o.transfer(tx), Removed: o.removal(),
 	}
 	switch link := o.Pool.State(standing.Home.ID); {
 	case link.Conn != nil:
