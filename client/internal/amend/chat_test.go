@@ -370,3 +370,17 @@ func TestSearch(t *testing.T) {
 		t.Error("no file of the profile was read")
 	}
 }
+
+func TestOwnDevicesAgree(t *testing.T) {
+	alice, bob := friends(t)
+	ctx := t.Context()
+	laptop := side{User: alice.Link("laptop"), t: t, chat: alice.chat}
+	one, two := alice.Deliver(alice.chat, "one"), alice.Deliver(alice.chat, "two")
+	laptop.sees("one", "two")
+	laptop.done(laptop.Edit(ctx, one, "from the laptop"))
+	laptop.done(laptop.Delete(ctx, two))
+	alice.done(alice.React(ctx, one, "🎉", true))
+	for _, s := range []side{alice, laptop, bob} {
+		s.sees("from the laptop (edited) 🎉Alice")
+	}
+}

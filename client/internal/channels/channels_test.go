@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/godwit-im/godwit/client"
@@ -359,4 +360,27 @@ func TestBadInput(t *testing.T) {
 	wantError(t, alice.EditPost(ctx, own, "x"), client.CodeNotAllowed, "closed")
 	wantError(t, alice.UpdateChannel(ctx, alice.id, client.ChannelUpdate{Name: new("x")}), client.CodeNotAllowed, "closed")
 	alice.sees("one")
+}
+
+func TestOwnerWritesFromTwoDevices(t *testing.T) {
+	t.Parallel()
+	ctx := testclient.Context(t)
+	alice := create(t, testclient.New(t, "Alice", testnet.Relay(t).Link()))
+	laptop := alice.followedBy(alice.Link("laptop"))
+	id := alice.post("one")
+	if m := laptop.find("one"); m.ID != id || !m.Mine {
+		t.Errorf("the laptop has %+v", m)
+	}
+	laptop.wantUnread(0, false)
+	var renamed error
+	var both sync.WaitGroup
+	both.Go(func() { renamed = alice.UpdateChannel(ctx, alice.id, client.ChannelUpdate{Name: new("Renamed")}) })
+	laptop.Must(laptop.UpdateChannel(ctx, alice.id, client.ChannelUpdate{Description: new("Described")}))
+	both.Wait()
+	alice.Must(renamed)
+	for _, m := range []member{alice, laptop} {
+		if m.sync(); m.info().Name != "Renamed" || m.info().Description != "Described" {
+			t.Errorf("one of two changes made at once was lost: %+v", m.info())
+		}
+	}
 }
