@@ -75,7 +75,7 @@ func (c *Client) FollowChannel(ctx context.Context, link string) (ChannelInfo, e
 	return call(ctx, c, followChannelOp, link)
 }
 
-// UnfollowChannel removes a channel and its posts from this profile. It needs no network and
+// UnfollowChannel removes a channel and its posts from the user's devices. It needs no network and
 // changes no role: the channel's link brings it back. It is refused while a post is being sent.
 func (c *Client) UnfollowChannel(ctx context.Context, id string) error {
 	return do(ctx, c, unfollowChannelOp, id)

@@ -367,6 +367,10 @@ func TestOwnerWritesFromTwoDevices(t *testing.T) {
 	ctx := testclient.Context(t)
 	alice := create(t, testclient.New(t, "Alice", testnet.Relay(t).Link()))
 	laptop := alice.followedBy(alice.Link("laptop"))
+	second := create(t, alice.User)
+	testclient.Eventually(t, "the laptop follows the new channel", func() bool { return laptop.History(second.id) != nil })
+	laptop.Must(laptop.UnfollowChannel(ctx, second.id))
+	testclient.Eventually(t, "it is unfollowed everywhere", func() bool { return alice.History(second.id) == nil })
 	id := alice.post("one")
 	if m := laptop.find("one"); m.ID != id || !m.Mine {
 		t.Errorf("the laptop has %+v", m)
