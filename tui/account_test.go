@@ -21,6 +21,8 @@ func newcomer(t *testing.T, link string) *user {
 	u := &user{t: t, dir: t.TempDir()}
 	u.start(Options{Link: link, Create: func(ctx context.Context, setup client.Setup) (*client.Client, error) {
 		return client.Create(ctx, u.options(), setup)
+	}, Join: func(ctx context.Context, joining client.Joining) (*client.Client, error) {
+		return client.Join(ctx, u.options(), joining)
 	}})
 	u.See("Your name")
 	return u

@@ -108,7 +108,9 @@ func actions() (table []action) {
 		action{title: "Join a group or follow a channel", command: "join", arg: "[LINK]", run: (*model).showJoin},
 	))
 	add(section("Account", anywhere,
-		action{title: "Move to another relay", command: "move", arg: "[LINK]", run: (*model).showMove},
+		action{title: "Move to another relay", command: "move", arg: "[LINK]", when: firstDevice, run: (*model).showMove},
+		action{title: "Devices", command: "devices", run: (*model).showDevices},
+		action{title: "Link a new device", command: "link", when: firstDevice, run: (*model).linkDevice},
 		action{title: "Outbox", command: "outbox", run: (*model).showOutbox},
 		action{title: "Change my name", command: "name", arg: "[NAME]", run: (*model).setName},
 		action{title: "Recovery phrase", command: "phrase", when: hasPhrase, run: (*model).showPhrase},

@@ -84,6 +84,9 @@ func (m *model) banners(chat client.Chat, width int) (lines []string) {
 			lines = append(lines, " "+style.Render("▎ "+line))
 		}
 	}
+	if m.status.Removed != "" {
+		add(theme.Bad, words.Sentence(m.status.Removed))
+	}
 	if m.status.Fault != "" {
 		add(theme.Bad, words.Sentence(m.status.Fault))
 	}
@@ -92,6 +95,9 @@ func (m *model) banners(chat client.Chat, width int) (lines []string) {
 	}
 	if m.mistake != nil {
 		add(theme.Warn, "The default settings apply, because of a mistake in "+m.mistake.Error()+". See "+m.shortcut("preferences"))
+	}
+	if t := m.status.Transfer; t != nil {
+		add(theme.Accent, transferLine(*t))
 	}
 	if retiring(m) {
 		add(theme.Warn, "Your relay is closing, and names another to move to. Press "+m.shortcut("follow-relay")+" to move there.")

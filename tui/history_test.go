@@ -137,3 +137,11 @@ func TestExportBackupAndRecovery(t *testing.T) {
 	again.Type("back again\r")
 	others[0].awaitSaid(alice.id, "worth keeping", "back again")
 }
+
+func TestNamesakesAreToldApart(t *testing.T) {
+	_, alice, others := friends(t, "Bob", "Bоb") // the second with a Cyrillic о
+	alice.sit()
+	for _, other := range others {
+		alice.See("(" + must(alice.c.Chat(t.Context(), other.id)).Tag + ") B")
+	}
+}

@@ -1,6 +1,8 @@
 package tui
 
 import (
+	"slices"
+
 	"github.com/charmbracelet/bubbles/key"
 	tea "github.com/charmbracelet/bubbletea"
 
@@ -52,14 +54,19 @@ func (m *model) dialogInput(d *dialog.Dialog, msg tea.Msg) tea.Cmd {
 	k, _ := msg.(term.Key)
 	switch a := m.bound(k, anywhere); {
 	case k == "esc" && !d.Pinned && (m.client != nil || d.Busy == ""): // an account half made is waited for
-		m.close(d)
+		if m.close(d); d.Dismissed != nil && d.Busy == "" {
+			return d.Dismissed()
+		}
 		return nil
-	case a != nil && m.client != nil && len(d.Fields) == 0 && k != "pgup" && k != "pgdown": // no half-filled form is lost
+	case a != nil && m.client != nil && !slices.ContainsFunc(m.dialogs, holds) && !d.Takes(k) && k != "pgup" && k != "pgdown":
 		m.dialogs = nil
 		return a.run(m, "")
 	}
 	return d.Update(msg)
 }
+
+// holds reports whether something would be lost or left hanging if a dialog just vanished.
+func holds(d *dialog.Dialog) bool { return len(d.Fields) > 0 || d.Dismissed != nil }
 
 // bound returns the action that a key starts now, or nil.
 func (m *model) bound(k term.Key, s scope) *action {

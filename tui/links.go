@@ -31,6 +31,9 @@ func (m *model) openLink(link string) tea.Cmd {
 	case err != nil:
 		m.complain(words.Error(err))
 		return nil
+	case kind == "device":
+		m.complain("That link adds a new device to an account. Use it on a device that has no account yet.")
+		return nil
 	case kind == "relay":
 		return m.showMove(link)
 	case kind == "group" || kind == "channel":

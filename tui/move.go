@@ -3,6 +3,7 @@ package tui
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"net/url"
 
@@ -17,7 +18,7 @@ import (
 
 func moving(m *model) bool { return m.status.Move != nil && !m.status.Move.Done() }
 
-func retiring(m *model) bool { return m.status.RetireTo != "" && !moving(m) }
+func retiring(m *model) bool { return m.status.RetireTo != "" && !moving(m) && firstDevice(m) }
 
 func relayName(r client.Relay) string {
 	if r.Embedded {
@@ -33,6 +34,10 @@ func relayName(r client.Relay) string {
 func (m *model) showMove(link string) tea.Cmd {
 	if moving(m) {
 		return m.showChecklist()
+	}
+	if !firstDevice(m) {
+		m.failIn(m.top(), errors.New("only your first device can move the account"))
+		return nil
 	}
 	field := linkField(link)
 	field.Label = ""

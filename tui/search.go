@@ -173,18 +173,3 @@ func (m *model) jumpTo(message client.Message) tea.Cmd {
 	m.timelines[message.Chat] = timeline.At(message.ID)
 	return cmd
 }
-
-// readAround returns a message with those on each side of it.
-func readAround(ctx context.Context, c *client.Client, chat, id string) (page timeline.Page, err error) {
-	const side = timeline.PageSize / 2
-	message, err := c.Message(ctx, id)
-	if err != nil {
-		return timeline.Page{Newer: true}, err // which brings the newest instead
-	}
-	before, err := c.Messages(ctx, chat, client.Page{Before: id, Limit: side})
-	if err != nil {
-		return page, err
-	}
-	after, err := c.Messages(ctx, chat, client.Page{After: id, Limit: side})
-	return timeline.Page{Messages: append(append(before, message), after...), Older: len(before) == side, Newer: len(after) == side}, err
-}

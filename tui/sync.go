@@ -8,7 +8,6 @@ import (
 	tea "github.com/charmbracelet/bubbletea"
 
 	"github.com/godwit-im/godwit/client"
-	"github.com/godwit-im/godwit/tui/internal/timeline"
 	"github.com/godwit-im/godwit/tui/internal/words"
 )
 
@@ -116,7 +115,7 @@ func (m *model) takeNews(n news, err error) tea.Cmd {
 		clear(m.timelines)
 	}
 	for _, chat := range n.chats {
-		if old := m.list.Find(chat.ID); old != nil && old.Name != chat.Name && chat.Kind == client.Direct {
+		if old := m.list.Find(chat.ID); old != nil && (old.Name != chat.Name || old.Tag != chat.Tag) && chat.Kind == client.Direct {
 			delete(m.timelines, chat.ID) // its messages carry the old name
 		}
 		m.list.Put(chat)
@@ -134,6 +133,7 @@ func (m *model) takeNews(n news, err error) tea.Cmd {
 	roomChanged := false
 	for _, change := range n.changes {
 		if t := m.timelines[change.Chat]; t != nil && change.MessageID != "" {
+			m.tagSender(change.Message)
 			t.Apply(change, change.Chat == m.open && m.watched())
 		}
 		m.noteArrival(change)
@@ -146,6 +146,16 @@ func (m *model) takeNews(n news, err error) tea.Cmd {
 		cmds = append(cmds, m.show(m.fallbackChat()))
 	}
 	return tea.Batch(append(cmds, m.reloadDialogs(), m.scheduleAlert())...)
+}
+
+// tagSender tells a contact from their namesakes in a chat that they may share.
+func (m *model) tagSender(message *client.Message) {
+	if message == nil || message.From == message.Chat {
+		return
+	}
+	if own := m.list.Find(message.From); own != nil && own.Tag != "" {
+		message.Name = words.Tagged(message.Name, own.Tag)
+	}
 }
 
 // fallbackChat is the chat to show when none is. If one has vanished under the
@@ -181,52 +191,4 @@ func (m *model) countDown() tea.Cmd {
 		m.ticking = false
 		return m.countDown()
 	})
-}
-
-// readPage answers a timeline's wish for messages.
-func (m *model) readPage(t *timeline.Timeline, want client.Page) tea.Cmd {
-	chat, first, target := m.chat(), !t.Loaded(), t.Target()
-	return call(m.ctx, func(ctx context.Context) (timeline.Page, error) {
-		if first && target != "" {
-			return readAround(ctx, m.client, chat.ID, target)
-		} else if first {
-			return readFromUnread(ctx, m.client, chat)
-		}
-		messages, err := m.client.Messages(ctx, chat.ID, want)
-		full := len(messages) == want.Limit
-		return timeline.Page{Messages: messages, Older: full && want.After == "", Newer: full && want.After != ""}, err
-	}, func(page timeline.Page, err error) tea.Cmd {
-		if err != nil {
-			m.complain(words.Error(err))
-		}
-		t.Add(want, page)
-		return nil
-	})
-}
-
-// readFromUnread returns the part of a chat where its unread messages start, or
-// else its end. Under a very large backlog it settles for a later part.
-func readFromUnread(ctx context.Context, c *client.Client, chat client.Chat) (page timeline.Page, err error) {
-	const size, maxPages = timeline.PageSize, 20
-	want, missing := client.Page{Limit: size}, chat.Unread
-	for range maxPages {
-		messages, err := c.Messages(ctx, chat.ID, want)
-		if err != nil {
-			return page, err
-		}
-		for _, m := range messages {
-			if m.Unread {
-				missing--
-			}
-		}
-		page.Messages, page.Older = append(messages, page.Messages...), len(messages) == size
-		if len(page.Messages) > 5*size {
-			page.Messages, page.Newer = page.Messages[:5*size], true
-		}
-		if missing <= 0 || !page.Older {
-			break
-		}
-		want.Before = messages[0].ID
-	}
-	return page, nil
 }

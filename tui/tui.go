@@ -27,6 +27,9 @@ type Options struct {
 	// Recover is like Create, for an account that comes back with a backup. If it
 	// is nil, the welcome does not ask for one.
 	Recover func(context.Context, client.Setup, client.Recovery) (*client.Client, error)
+	// Join is like Create, for a further device of an account. If it is nil, the
+	// welcome refuses a device link.
+	Join func(context.Context, client.Joining) (*client.Client, error)
 	// Link is a link, or an invite file's text, to act on at the start.
 	Link string
 	// Hint is a line of advice that stays above the chat.

@@ -1,15 +1,13 @@
 package tui
 
 import (
-	"context"
-	"errors"
+	"strings"
 
 	tea "github.com/charmbracelet/bubbletea"
 
 	"github.com/godwit-im/godwit/client"
 	"github.com/godwit-im/godwit/tui/internal/cells"
 	"github.com/godwit-im/godwit/tui/internal/dialog"
-	"github.com/godwit-im/godwit/tui/internal/files"
 	"github.com/godwit-im/godwit/tui/internal/term"
 	"github.com/godwit-im/godwit/tui/internal/words"
 )
@@ -37,16 +35,26 @@ func (m *model) drawWelcome(lines []string) *term.Point {
 }
 
 func (m *model) welcome() tea.Cmd {
-	name := dialog.NewField("Your name", "", maxName)
+	name := linkField("") // people paste the link that they came with
+	name.Label = "Your name"
 	name.Placeholder = "What others see; you can change it later"
 	d := &dialog.Dialog{
 		Title: "Welcome to Godwit", Fields: []*dialog.Field{name}, Pinned: true,
-		Body: text("Private chat in your terminal. Messages are end-to-end encrypted, and you need no phone number or e-mail address."),
+		Body: text("Private chat in your terminal. Messages are end-to-end encrypted, and you need no phone number or e-mail address.", "Already on Godwit? Type /link there, and paste its link here."),
 	}
 	d.Choices = []dialog.Choice{
 		{Key: "enter", Label: "continue", Run: func() tea.Cmd {
 			setup := client.Setup{Name: name.Value()}
-			switch {
+			switch kind, err := client.LinkKind(setup.Name); {
+			case kind == "device":
+				return m.withLink(d, client.Setup{}, setup.Name, m.askPassphrase)
+			case err == nil:
+				m.options.Link, d.Note = setup.Name, dim("That link will be used. Now type your name.")
+				name.SetText("")
+				return nil
+			case strings.Contains(setup.Name, "://"):
+				d.Fail(words.Error(err))
+				return nil
 			case setup.Name == "":
 				d.Fail("Type a name first.")
 				return nil
@@ -59,7 +67,11 @@ func (m *model) welcome() tea.Cmd {
 		{Key: "ctrl+c", Label: "quit", Run: func() tea.Cmd { return tea.Quit }},
 	}
 	if m.options.Link != "" {
-		if _, err := client.LinkKind(m.options.Link); err != nil {
+		if kind, err := client.LinkKind(m.options.Link); kind == "device" {
+			link := m.options.Link
+			m.options.Link = ""
+			return tea.Batch(m.push(d), m.withLink(d, client.Setup{}, link, m.askPassphrase))
+		} else if err != nil {
 			d.Body = append(d.Body, dialog.Para{}, warning(words.Error(err)+" Going on without it."))
 			m.options.Link = ""
 		}
@@ -126,6 +138,9 @@ func (m *model) withLink(d *dialog.Dialog, setup client.Setup, link string, next
 	case err != nil:
 		d.Fail(words.Error(err))
 		return nil
+	case kind == "device" && m.options.Join == nil:
+		d.Fail("This Godwit cannot be linked to another.")
+		return nil
 	case kind == "group" || kind == "channel":
 		m.options.Link = link
 	default:
@@ -156,40 +171,4 @@ func (m *model) askPassphrase(_ *dialog.Dialog, setup client.Setup) tea.Cmd {
 		return m.push(check)
 	})
 	return m.push(d)
-}
-
-// create makes the account. Quitting waits for that to stop, and closes the
-// client that it may have made.
-func (m *model) create(d *dialog.Dialog, setup client.Setup) tea.Cmd {
-	if d.Busy = "Making your account…"; setup.Phrase != "" {
-		d.Busy = "Recovering your account…"
-	}
-	var err error
-	backup := m.backup
-	return m.background(func(report func(string)) {
-		if setup.Phrase == "" || backup == "" {
-			m.created, err = m.options.Create(m.ctx, setup)
-			return
-		}
-		from := client.Recovery{Timeout: callTimeout, Progress: func(p client.BackupProgress) { report(archiveProgress("Restoring", p)) }}
-		if from.Path, err = files.Path(m.environ, backup); err == nil {
-			m.created, err = m.options.Recover(m.ctx, setup, from)
-		}
-	}, func(progress string) { d.Busy = progress }, func() tea.Cmd {
-		switch {
-		case err == nil:
-			if setup.Link != "" {
-				m.options.Link = ""
-			}
-			m.client, m.dialogs, m.firstRun = m.created, nil, true
-			return m.start()
-		case errors.Is(err, context.Canceled):
-		case setup.Link != "" && setup.Link == m.options.Link && len(m.dialogs) == 1:
-			m.options.Link = "" // so that a dead link does not bar the way in
-			d.Fail(words.Error(err) + " Enter goes on without this link.")
-		default:
-			d.Fail(words.Error(err))
-		}
-		return nil
-	})
 }

@@ -36,6 +36,8 @@ type Dialog struct {
 	Art func(th *theme.Theme, width, height int) []string
 	// Edited is called after each change to a field, for a list that follows it.
 	Edited func() tea.Cmd
+	// Dismissed is called by the owner when the user closes the dialog unanswered.
+	Dismissed func() tea.Cmd
 	// Reload is called by the owner whenever what the dialog shows may have changed.
 	Reload func() tea.Cmd
 
@@ -127,6 +129,11 @@ func (d *Dialog) choices() []Choice {
 	return slices.Concat(own, slices.DeleteFunc(slices.Clone(d.Choices), func(c Choice) bool {
 		return slices.ContainsFunc(own, func(o Choice) bool { return o.Key == c.Key })
 	}))
+}
+
+// Takes reports whether a key is one of the dialog's choices now.
+func (d *Dialog) Takes(k term.Key) bool {
+	return slices.ContainsFunc(d.choices(), func(c Choice) bool { return c.Key == k })
 }
 
 // searching reports whether the list changes with each key.
