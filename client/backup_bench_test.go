@@ -1,6 +1,7 @@
 package client_test
 
 import (
+	"context"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -20,43 +21,63 @@ import (
 	"github.com/godwit-im/godwit/protocol"
 )
 
-// BenchmarkBackup restores and backs up 100,000 and 1,000,000 messages, and reports the second's
-// time and peak live heap over the first's. With -short it uses a tenth as many.
+// BenchmarkBackup restores and backs up 1,000,000 messages, and reports the time and the peak live
+// heap over those of 100,000. With -short it uses a tenth as many. So that the machine's load hits
+// both, the small case is also run at each third of the large, whose clock stops meanwhile.
 func BenchmarkBackup(b *testing.B) {
-	small := 100_000
+	n := 100_000
 	if testing.Short() {
-		small /= 10
+		n /= 10
 	}
 	link := testnet.Relay(b).Link()
+	prepare := func(n int) (*testclient.User, string) {
+		u := testclient.New(b, "Alice", link)
+		u.Open(offline)
+		return u, madeUpBackup(b, u, n)
+	}
+	compare := func(name string, small func() backupCost, large func(pause func()) backupCost) {
+		first := small()
+		seconds := first.seconds
+		cost := large(func() { seconds += small().seconds })
+		b.ReportMetric(cost.seconds, name+"-s")
+		b.ReportMetric(cost.heap/(1<<20), name+"-MiB")
+		b.ReportMetric(cost.seconds/(seconds/3), name+"-time-ratio")
+		b.ReportMetric(cost.heap/first.heap, name+"-heap-ratio")
+	}
 	for b.Loop() {
-		var restored, saved [2]backupCost
-		for i, n := range []int{small, 10 * small} {
-			u := testclient.New(b, "Alice", link)
-			u.Open(offline)
-			path := madeUpBackup(b, u, n)
-			restored[i] = measureBackup(b, n, func(o client.BackupOptions) (client.BackupSummary, error) { return u.Restore(b.Context(), path, o) })
-			saved[i] = measureBackup(b, n, func(o client.BackupOptions) (client.BackupSummary, error) { return u.Backup(b.Context(), path, o) })
-			u.Stop()
-		}
-		for name, c := range map[string][2]backupCost{"restore": restored, "backup": saved} {
-			b.ReportMetric(c[1].seconds, name+"-s")
-			b.ReportMetric(c[1].heap/(1<<20), name+"-MiB")
-			b.ReportMetric(c[1].seconds/c[0].seconds, name+"-time-ratio")
-			b.ReportMetric(c[1].heap/c[0].heap, name+"-heap-ratio")
-		}
+		var small *testclient.User
+		var smallPath string
+		large, largePath := prepare(10 * n)
+		compare("restore", func() backupCost {
+			if small != nil {
+				small.Stop()
+			}
+			small, smallPath = prepare(n)
+			return measureBackup(b, n, small.Restore, smallPath, nil)
+		}, func(pause func()) backupCost { return measureBackup(b, 10*n, large.Restore, largePath, pause) })
+		compare("backup", func() backupCost { return measureBackup(b, n, small.Backup, smallPath, nil) },
+			func(pause func()) backupCost { return measureBackup(b, 10*n, large.Backup, largePath, pause) })
 	}
 }
 
 type backupCost struct{ seconds, heap float64 }
 
-func measureBackup(b *testing.B, n int, run func(client.BackupOptions) (client.BackupSummary, error)) (cost backupCost) {
+type backupCall func(context.Context, string, client.BackupOptions) (client.BackupSummary, error)
+
+func measureBackup(b *testing.B, n int, run backupCall, path string, pause func()) (cost backupCost) {
 	runtime.GC()
-	live, start := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}, time.Now()
-	summary := sure(run(client.BackupOptions{Overwrite: true, Progress: func(client.BackupProgress) {
+	live, start, pauses := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}, time.Now(), 0
+	summary := sure(run(b.Context(), path, client.BackupOptions{Overwrite: true, Progress: func(p client.BackupProgress) {
 		metrics.Read(live)
 		cost.heap = max(cost.heap, float64(live[0].Value.Uint64()))
+		if pause != nil && !p.Checking && pauses < 2 && p.Done > (pauses+1)*n/3 {
+			cost.seconds += time.Since(start).Seconds()
+			pause()
+			runtime.GC()
+			start, pauses = time.Now(), pauses+1
+		}
 	}}))
-	if cost.seconds = time.Since(start).Seconds(); summary.Messages != n {
+	if cost.seconds += time.Since(start).Seconds(); summary.Messages != n {
 		b.Fatalf("%d messages, want %d", summary.Messages, n)
 	}
 	return cost

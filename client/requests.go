@@ -23,6 +23,8 @@ type Request struct {
 	Incoming bool
 	// Account and Name are the other person's, and Note is what the asker wrote.
 	Account, Name, Note string
+	// Tag is as in [Contact].
+	Tag string
 	// Group and GroupName are set for the kinds that concern a group.
 	Group, GroupName string
 	At               time.Time

@@ -3,6 +3,7 @@ package client
 import (
 	"context"
 
+	"github.com/godwit-im/godwit/client/internal/contacts"
 	"github.com/godwit-im/godwit/client/internal/engine"
 	"github.com/godwit-im/godwit/client/internal/history"
 	"github.com/godwit-im/godwit/protocol"
@@ -18,7 +19,7 @@ var (
 func (o *owner) requestOf(tx *profile.Tx, r history.Request) Request {
 	request := Request{
 		ID: r.ID, Kind: RequestKind(r.Kind), Incoming: r.Incoming, Account: string(r.Account), Name: r.Name, Note: r.Note,
-		Group: r.Group, GroupName: r.GroupName, At: r.At, Sent: r.Sent,
+		Group: r.Group, GroupName: r.GroupName, At: r.At, Sent: r.Sent, Tag: contacts.Tag(tx, r.Account),
 	}
 	if p, err := o.pending(tx, r.Sent); err == nil {
 		request.Receipt = p.Receipt

@@ -222,7 +222,7 @@ func (s *session) listContacts(ctx context.Context, _ string) error {
 	}
 	blocked, err := s.client.Blocked(ctx)
 	for _, c := range append(contacts, blocked...) {
-		s.say("Contact: %s%s.", c.Name, when{{c.Verified, "verified"}, {c.Blocked, "blocked"}}.words())
+		s.say("Contact: %s%s.", tagged(c.Name, c.Tag), when{{c.Verified, "verified"}, {c.Blocked, "blocked"}}.words())
 	}
 	if err == nil {
 		s.say("%s, and %d blocked.", words.Count(len(contacts), "contact"), len(blocked))
