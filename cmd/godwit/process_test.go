@@ -55,6 +55,9 @@ func sendSignal(ts *testscript.TestScript, args []string) {
 	}
 }
 
+// ends NAME CODE waits for a background process to exit by itself.
+func ends(ts *testscript.TestScript, args []string) { finish(ts, args[0], args[1]) }
+
 func finish(ts *testscript.TestScript, name, want string) {
 	cmd := ts.Value(processes{}).(map[string]*exec.Cmd)[name]
 	if got := strconv.Itoa(exitCode(ts, cmd.Wait())); got != want {

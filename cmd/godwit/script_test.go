@@ -39,6 +39,7 @@ func TestScripts(t *testing.T) {
 			"await":      positive(await),
 			"start":      positive(start),
 			"signal":     positive(sendSignal),
+			"ends":       positive(ends),
 			"together":   positive(together),
 			"serve":      positive(serve),
 			"register":   positive(register),

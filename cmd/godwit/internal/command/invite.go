@@ -46,17 +46,19 @@ Any number of people can use it until it expires; you accept each request.`,
 	return cmd
 }
 
+type linkRecord struct {
+	Link      string       `json:"link"`
+	ExpiresAt string       `json:"expires_at"`
+	Reach     client.Reach `json:"reach"`
+}
+
 func (a *app) printInvite(invite client.Invite, file string) error {
 	if file != "" {
 		if err := writeNew(file, []byte(invite.File)); err != nil {
 			return err
 		}
 	}
-	a.out.Result(struct {
-		Link      string       `json:"link"`
-		ExpiresAt string       `json:"expires_at"`
-		Reach     client.Reach `json:"reach"`
-	}{invite.Link, output.Timestamp(invite.ExpiresAt), invite.Reach}, invite.Link)
+	a.out.Result(linkRecord{invite.Link, output.Timestamp(invite.ExpiresAt), invite.Reach}, invite.Link)
 	if !a.out.JSON {
 		a.out.Advise("It works until %s. The other person runs `godwit LINK`.", output.LocalTime(invite.ExpiresAt))
 	}

@@ -46,6 +46,9 @@ func (a *app) adviseOf(status, last client.Status) {
 	if status.Fault != "" && status.Fault != last.Fault {
 		a.out.Advise("warning: %s", status.Fault)
 	}
+	if status.Removed != "" && last.Removed == "" {
+		a.out.Advise("warning: %s", status.Removed)
+	}
 	if status.RetireTo != "" && status.RetireTo != last.RetireTo {
 		a.out.Advise("warning: your relay is closing, and asks you to move: godwit migrate %s", status.RetireTo)
 	}

@@ -27,10 +27,16 @@ func (s *setupFlags) addTo(cmd *cobra.Command) {
 	flags.StringVar(&s.Name, "name", "", "the `NAME` that others see")
 	flags.StringVar(&s.Link, "relay", "", "live on the relay in this `LINK`, not on the embedded one")
 	flags.BoolVar(&s.LAN, "lan", false, "let the local network reach the embedded relay")
-	flags.BoolVar(&s.askPassphrase, "ask-passphrase", false, "choose a passphrase at a prompt")
 	flags.StringVar(&s.Network, "network", "", "the `NETWORK`: open, public or neo:MAGIC:0xREGISTRY (default: the link's, or open)")
-	flags.StringVar(&s.NeoRPC, "neo-rpc", "", "the `URL` of a Neo JSON-RPC node, for any network but the open one")
 	s.wallet.addTo(cmd)
+	s.addProfileFlags(cmd)
+}
+
+// addProfileFlags adds those that a linked device needs too.
+func (s *setupFlags) addProfileFlags(cmd *cobra.Command) {
+	flags := cmd.Flags()
+	flags.BoolVar(&s.askPassphrase, "ask-passphrase", false, "choose a passphrase at a prompt")
+	flags.StringVar(&s.NeoRPC, "neo-rpc", "", "the `URL` of a Neo JSON-RPC node, for any network but the open one")
 }
 
 func (a *app) init() *cobra.Command {
@@ -113,15 +119,19 @@ func (a *app) prepare(ctx context.Context, setup *setupFlags) (folders.Profile, 
 	return profile, err
 }
 
-func (a *app) create(ctx context.Context, profile folders.Profile, setup *setupFlags) error {
+// newProfile returns the options of a profile that is about to be made, and settles its passphrase.
+func (a *app) newProfile(ctx context.Context, profile folders.Profile, setup *setupFlags) (client.Options, error) {
 	options, err := a.options(profile, online)
+	if err == nil && (setup.askPassphrase || a.passphrase.File != "") {
+		setup.Passphrase, err = a.passphrase.New(ctx)
+	}
+	return options, err
+}
+
+func (a *app) create(ctx context.Context, profile folders.Profile, setup *setupFlags) error {
+	options, err := a.newProfile(ctx, profile, setup)
 	if err != nil {
 		return err
-	}
-	if setup.askPassphrase || a.passphrase.File != "" {
-		if setup.Passphrase, err = a.passphrase.New(ctx); err != nil {
-			return err
-		}
 	}
 	c, err := a.establish(ctx, options, setup)
 	if err != nil {

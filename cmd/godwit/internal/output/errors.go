@@ -27,6 +27,7 @@ const (
 	CodeInterrupted  = "interrupted"
 	CodePartlySent   = "partly_sent"
 	CodeCheckFailed  = "check_failed"
+	CodeNotApproved  = "not_approved"
 	CodeBadSettings  = "bad_settings"
 	CodeRelayRunning = "relay_running"
 	CodeRelayStore   = "relay_store"
@@ -67,6 +68,7 @@ var kinds = map[string]struct {
 	client.CodeBadRelay:         {exit: ExitFailed, hint: "ask the relay's operator for its current link"},
 	CodeTimeout:                 {exit: ExitFailed, command: "check the connection, or allow more time with `--timeout`"},
 	CodeInterrupted:             {exit: ExitFailed, command: "`godwit outbox` shows what was stored"},
+	CodeNotApproved:             {exit: ExitFailed, command: "`godwit device link` makes a new link"},
 	CodePartlySent:              {exit: ExitFailed, hint: "send only the rest again"},
 	CodeCheckFailed:             {exit: ExitFailed, hint: "follow the hint under each"},
 	CodeRelayRunning:            {exit: ExitFailed},
