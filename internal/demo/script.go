@@ -38,8 +38,8 @@ var posts = []string{
 
 // tour is what the guide answers, in turn. The last line is repeated.
 var tour = []string{
-	"That went through both relays. Now try moving house: press Esc, choose \"Move to another relay\" and pick " + otherRelay + ". You keep your identity, contacts and history.",
-	askerName + " has asked to be your contact: Ctrl+R shows the request. Ctrl+N goes to the next unread chat, and Ctrl+K finds anything.",
+	"That went through both relays. Now try moving house: type /move and pick " + otherRelay + ". You keep your identity, contacts and history.",
+	askerName + " has asked to be your contact: /requests shows it. There is also a group and a channel to read, and /help lists all that you can do.",
 	"That is the tour. Run godwit without \"demo\" to make an account that lasts.",
 }
 

@@ -4,6 +4,7 @@ package e2e
 
 import (
 	"os"
+	"strings"
 	"syscall"
 	"testing"
 )
@@ -61,4 +62,15 @@ func TestDemoLeavesNothingAfterASignal(t *testing.T) {
 			w.expectNothingLeft()
 		})
 	}
+}
+
+func TestPlainDemo(t *testing.T) {
+	w := newWorld(t)
+	s := w.open("Newcomer", "demo", "--plain")
+	s.See("Ben wants to be your contact")
+	s.quit()
+	if strings.ContainsAny(s.Output(), "\x1b│") {
+		t.Errorf("it drew with escapes or boxes:\n%q", s.Output())
+	}
+	w.expectNothingLeft()
 }

@@ -10,7 +10,7 @@ import (
 )
 
 func (a *app) demo() *cobra.Command {
-	return define("demo", `Try Godwit with a throw-away account and a few bots.
+	cmd := define("demo", `Try Godwit with a throw-away account and a few bots.
 
 Two real relays run on this computer, so it needs no network. Your own profiles
 are not touched, and nothing is left behind.`, "godwit demo",
@@ -25,7 +25,9 @@ are not touched, and nothing is left behind.`, "godwit demo",
 			if err != nil {
 				return stopped(cmd.Context(), err)
 			}
-			err = runScreen(cmd.Context(), tui.Options{Client: d.User, Hint: demo.Hint})
+			err = a.runScreen(cmd.Context(), tui.Options{Client: d.User, Hint: demo.Hint})
 			return errors.Join(err, d.Close())
 		})
+	a.addPlainFlag(cmd)
+	return cmd
 }

@@ -17,11 +17,12 @@ import (
 	"github.com/godwit-im/godwit/cmd/godwit/internal/output"
 )
 
-// app is one run of the program: the flags that every command has, and its output.
+// app is one run of the program: the flags that commands share, and its output.
 type app struct {
 	home, profileName string
 	passphrase        input.Secret
 	timeout           input.Duration
+	plain             bool
 	out               *output.Printer
 }
 

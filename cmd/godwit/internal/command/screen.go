@@ -15,6 +15,7 @@ import (
 	"github.com/godwit-im/godwit/cmd/godwit/internal/input"
 	"github.com/godwit-im/godwit/cmd/godwit/internal/output"
 	"github.com/godwit-im/godwit/tui"
+	"github.com/godwit-im/godwit/tui/plain"
 )
 
 func (a *app) screen() *cobra.Command {
@@ -40,6 +41,7 @@ Wherever a LINK is taken, "-" reads it from standard input and @FILE from a file
 			}
 			return a.openScreen(cmd.Context(), link)
 		})
+	a.addPlainFlag(cmd)
 	cmd.Args = func(cmd *cobra.Command, args []string) error {
 		text := strings.ToLower(strings.Join(args, " "))
 		if len(args) == 0 || text == "-" || strings.HasPrefix(text, "@") || strings.Contains(text, "://") || strings.Contains(text, "{") {
@@ -50,6 +52,10 @@ Wherever a LINK is taken, "-" reads it from standard input and @FILE from a file
 	return cmd
 }
 
+func (a *app) addPlainFlag(cmd *cobra.Command) {
+	cmd.Flags().BoolVar(&a.plain, "plain", false, "for screen readers: whole lines, states in words, no boxes")
+}
+
 // takeTerminal checks that there is a terminal for the screen. If standard input has been used up
 // for something else, it becomes the keyboard again.
 func (a *app) takeTerminal(usedStdin bool) error {
@@ -58,7 +64,7 @@ func (a *app) takeTerminal(usedStdin bool) error {
 			os.Stdin = keyboard
 		}
 	}
-	if !input.IsTerminal(os.Stdin) || !input.IsTerminal(os.Stdout) {
+	if !a.plain && (!input.IsTerminal(os.Stdin) || !input.IsTerminal(os.Stdout)) {
 		return &client.Error{Code: output.CodeNoTerminal, Message: "the screen needs a terminal, but input or output is redirected"}
 	}
 	return nil
@@ -75,12 +81,12 @@ func (a *app) openScreen(ctx context.Context, link string) error {
 			return err
 		}
 		defer a.close(options.Client)
-		return runScreen(ctx, options)
+		return a.runScreen(ctx, options)
 	}
 	if err := a.offerSetup(ctx, profile, &options); err != nil {
 		return err
 	}
-	return runScreen(ctx, options)
+	return a.runScreen(ctx, options)
 }
 
 // offerSetup lets the welcome create or recover the account.
@@ -104,8 +110,11 @@ func (a *app) offerSetup(ctx context.Context, profile folders.Profile, screen *t
 	return err
 }
 
-// runScreen leaves Ctrl+C to the screen, and to any editor that it starts.
-func runScreen(ctx context.Context, options tui.Options) error {
+// runScreen leaves Ctrl+C to the full screen, and to any editor that it starts.
+func (a *app) runScreen(ctx context.Context, options tui.Options) error {
+	if a.plain {
+		return stopped(ctx, plain.Run(ctx, options))
+	}
 	screenCtx, stop := untilSignal(context.WithoutCancel(ctx), syscall.SIGTERM, syscall.SIGHUP)
 	defer stop()
 	if ctx.Err() != nil {
