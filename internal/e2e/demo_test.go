@@ -67,7 +67,7 @@ func TestDemoLeavesNothingAfterASignal(t *testing.T) {
 func TestPlainDemo(t *testing.T) {
 	w := newWorld(t)
 	s := w.open("Newcomer", "demo", "--plain")
-	s.See("Ben wants to be your contact")
+	s.See("Write me anything", "asks to be your contact")
 	s.quit()
 	if strings.ContainsAny(s.Output(), "\x1b│") {
 		t.Errorf("it drew with escapes or boxes:\n%q", s.Output())

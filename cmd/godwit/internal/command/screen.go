@@ -89,7 +89,7 @@ func (a *app) openScreen(ctx context.Context, link string) error {
 	return a.runScreen(ctx, options)
 }
 
-// offerSetup lets the welcome create or recover the account.
+// offerSetup lets the welcome create, join or recover an account.
 func (a *app) offerSetup(ctx context.Context, profile folders.Profile, screen *tui.Options) error {
 	options, err := a.options(profile, onScreen)
 	var passphrase string
@@ -101,6 +101,10 @@ func (a *app) offerSetup(ctx context.Context, profile folders.Profile, screen *t
 		ctx, cancel := a.patience(ctx)
 		defer cancel()
 		return client.Create(ctx, options, setup)
+	}
+	screen.Join = func(ctx context.Context, joining client.Joining) (*client.Client, error) {
+		joining.Passphrase = cmp.Or(joining.Passphrase, passphrase)
+		return client.Join(ctx, options, joining) // it waits for a person, so --timeout does not apply
 	}
 	screen.Recover = func(ctx context.Context, setup client.Setup, from client.Recovery) (*client.Client, error) {
 		setup.Passphrase, from.Timeout = cmp.Or(setup.Passphrase, passphrase), time.Duration(a.timeout)
