@@ -3,11 +3,14 @@ package client_test
 import (
 	"errors"
 	"fmt"
+	"net/netip"
+	"strings"
 	"sync"
 	"testing"
 	"time"
 
 	"github.com/godwit-im/godwit/client"
+	"github.com/godwit-im/godwit/internal/addrguard/fakenet"
 	"github.com/godwit-im/godwit/internal/testnet"
 	"github.com/godwit-im/godwit/internal/testnet/testclient"
 	"github.com/godwit-im/godwit/protocol"
@@ -111,6 +114,33 @@ func TestTwoNewcomersOnEmbeddedRelays(t *testing.T) {
 	}
 	bob.Open()
 	wantInStep(t, alice, bob)
+}
+
+func TestAnUndiallableRelayAndAPublicOne(t *testing.T) {
+	t.Parallel()
+	for _, publicInvites := range []bool{true, false} {
+		t.Run(fmt.Sprint("the public side invites ", publicInvites), func(t *testing.T) {
+			t.Parallel()
+			// The address leads to loopback, by a pretend dialer. A public relay never dials loopback itself.
+			var internet fakenet.Net
+			internet.Add("public", netip.MustParseAddr("11.0.0.1"))
+			guarded := func(o *relay.Options) { o.Hooks.Guard = internet.Guard() }
+			dialling := func(o *client.Options) { o.Hooks.Dial, o.StartRelay = internet.Dial, nil }
+			public := testnet.Relay(t, guarded, func(o *relay.Options) { o.Advertise = []string{"11.0.0.1"} })
+			alice, bob := testclient.New(t, "Alice", public.Link(), dialling), testclient.New(t, "Bob", testnet.Relay(t, guarded).Link(), dialling)
+			if publicInvites {
+				alice.Befriend(bob)
+			} else {
+				add(alice, t, bob.InviteLink(), "")
+				testclient.Eventually(t, "Alice is told what to do", func() bool {
+					request := requestsOf(alice, t)[0]
+					return request.State == client.Queued && strings.Contains(request.Reason, "send them your own invite")
+				})
+				add(bob, t, alice.InviteLink(), "")
+			}
+			exchange(t, alice, bob, "hello")
+		})
+	}
 }
 
 func TestAMoveKilledAtEachStep(t *testing.T) {

@@ -41,6 +41,7 @@ type Conn struct {
 
 	mu       sync.Mutex
 	token    string
+	calledAt time.Time
 	renewIn  time.Duration
 	handlers map[*handler]struct{}
 }
@@ -63,6 +64,12 @@ func (c *Conn) Done() <-chan struct{} { return c.ctx.Done() }
 
 // Err says why the connection ended, or is nil.
 func (c *Conn) Err() error { return context.Cause(c.ctx) }
+
+func (c *Conn) sinceCall() time.Duration {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return time.Since(c.calledAt)
+}
 
 // Close ends the connection.
 func (c *Conn) Close() { c.close(fault.New(fault.Unreachable, "the connection was closed")) }
@@ -105,6 +112,7 @@ func (c *Conn) Raw(ctx context.Context, method protocol.Method, params protocol.
 	defer context.AfterFunc(c.ctx, cancel)()
 	c.mu.Lock()
 	token := c.token
+	c.calledAt = time.Now()
 	c.mu.Unlock()
 	if c.socket != nil {
 		result, err = c.socket.call(timed, method.Name, params)

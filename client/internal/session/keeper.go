@@ -124,7 +124,10 @@ func (k *keeper) serve(ctx context.Context, conn *Conn) error {
 	p.Changed.Fire()
 
 	renewAt := time.Now().Add(conn.untilRenewal())
-	for wake.Sleep(ctx, min(time.Until(renewAt), linger), conn.Done()) && conn.Err() == nil && !k.retire() {
+	for wake.Sleep(ctx, min(time.Until(renewAt), linger), conn.Done()) && conn.Err() == nil {
+		if conn.sinceCall() >= linger && k.retire() { // whoever was handed it may still be at work
+			break
+		}
 		if time.Until(renewAt) <= 0 {
 			if err := p.owner.SignIn(ctx, conn); err != nil {
 				return detach(err)
