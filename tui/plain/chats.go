@@ -176,19 +176,9 @@ func (s *session) show(ctx context.Context, m client.Message, _ string) error {
 	return cmp.Or(err, s.readOut(ctx, append([]client.Message{m}, after...)))
 }
 
-// organize returns a command that switches one of a chat's flags. pick points the change at it.
-func organize(state string, pick func(*client.Chat, *client.Organizing) *bool) handler {
+func organize(state string, change client.Organizing) handler {
 	return func(s *session, ctx context.Context, _ string) error {
-		var change client.Organizing
-		chat := s.chat
-		on := pick(&chat, &change)
-		*on = !*on
-		if err := s.client.Organize(ctx, chat.ID, change); err != nil {
-			return err
-		}
-		s.chat = chat
-		s.say("This chat is %s %s.", map[bool]string{true: "now", false: "no longer"}[*on], state)
-		return nil
+		return s.do(ctx, "This chat is now "+state+".", func(ctx context.Context) error { return s.client.Organize(ctx, s.chat.ID, change) })
 	}
 }
 

@@ -165,10 +165,18 @@ func (c *console) ask(question string) (string, error) {
 // askPasted is ask for an answer that may have been wrapped over several lines.
 func (c *console) askPasted(question string) (string, error) {
 	answer, err := c.ask(question)
-	if c.terminal && answer != "" {
-		answer = strings.Join(append([]string{answer}, c.takeAhead()...), "\n")
+	if answer != "" {
+		answer = strings.Join(append([]string{answer}, c.pastedRest()...), "\n")
 	}
 	return answer, err
+}
+
+// pastedRest returns the lines that were pasted together with the last answer.
+func (c *console) pastedRest() []string {
+	if c.terminal {
+		return c.takeAhead()
+	}
+	return nil
 }
 
 // needed returns what followed a command, or asks for it. An empty answer is [errDeclined].

@@ -59,7 +59,8 @@ func (s *session) announce(ctx context.Context, list []client.Change) error {
 			elsewhere = append(elsewhere, *c.Message)
 		}
 	}
-	err := errors.Join(s.readOut(ctx, here), s.announceElsewhere(ctx, elsewhere), s.refreshChat(ctx))
+	err := errors.Join(s.readOut(ctx, here), s.refreshChat(ctx))
+	s.announceElsewhere(ctx, elsewhere)
 	if requests {
 		err = errors.Join(err, s.announceRequests(ctx))
 	}
@@ -83,7 +84,7 @@ func (s *session) readOut(ctx context.Context, list []client.Message) error {
 	return nil
 }
 
-func (s *session) announceElsewhere(ctx context.Context, list []client.Message) error {
+func (s *session) announceElsewhere(ctx context.Context, list []client.Message) {
 	chats := map[string]client.Chat{}
 	list = slices.DeleteFunc(list, func(m client.Message) bool {
 		if _, known := chats[m.Chat]; !known {
@@ -91,14 +92,13 @@ func (s *session) announceElsewhere(ctx context.Context, list []client.Message) 
 		}
 		return chats[m.Chat].ID == "" || chats[m.Chat].Muted || m.Notice == client.NoticeEvent && chats[m.Chat].Kind != client.Direct
 	})
-	if len(list) <= flood {
-		for _, m := range list {
-			s.tell(m, chatName(chats[m.Chat]))
-		}
-		return nil
+	if len(list) > flood {
+		s.say("%s in other chats. /next opens the next one.", words.Count(len(list), "new message"))
+		return
 	}
-	s.say("%s in other chats. /next opens the next one.", words.Count(len(list), "new message"))
-	return nil
+	for _, m := range list {
+		s.tell(m, chatName(chats[m.Chat]))
+	}
 }
 
 // announceUpdate tells what is new about a message that has been read out.
@@ -204,6 +204,12 @@ func (s *session) announceStatus(next client.Status) {
 	}
 	if line := moveWords(next.Move); line != "" && line != moveWords(last.Move) {
 		s.say("%s", line)
+	}
+	if line := transferWords(next.Transfer); line != transferWords(last.Transfer) {
+		s.say("%s", cmp.Or(line, "The transfer of history has ended."))
+	}
+	if next.Removed != last.Removed && next.Removed != "" {
+		s.say("%s", words.Sentence(next.Removed))
 	}
 	s.status = next
 }

@@ -221,6 +221,33 @@ func TestGroupsAndChannels(t *testing.T) {
 	r.do("yes", "is gone")
 }
 
+func TestLinkingADevice(t *testing.T) {
+	first, _, _, _ := chatting(t)
+	first.do("before the link", "delivered")
+	first.do("/link", linkLine)
+	first.do("", "Nothing was changed")
+
+	options := testclient.Options(t, "second")
+	second := start(t, tui.Options{
+		Create: func(context.Context, client.Setup) (*client.Client, error) { return nil, os.ErrInvalid },
+		Join: func(ctx context.Context, joining client.Joining) (*client.Client, error) {
+			joining.Name = "laptop"
+			return client.Join(ctx, options, joining)
+		},
+	})
+	second.hear("What is your name")
+	second.do(first.do("/link", linkLine), "Type a passphrase")
+	first.hear("The device laptop asks to join, .* the code " + second.do("", `The code is (\d+ \d+)`))
+	first.do("yes", "Linked")
+	second.hear("You are ")
+	testclient.Eventually(t, "the history has come", func() bool {
+		return second.do("/search before", `(Nothing was found|1 result)`) == "1 result"
+	})
+	first.do("/devices", "Device: laptop")
+	first.do("/devices remove laptop", "Remove the device laptop")
+	first.do("yes", `Removed\.`)
+}
+
 // script runs plain mode on a file of lines, and returns its output.
 func script(t *testing.T, options tui.Options, lines ...string) string {
 	t.Helper()

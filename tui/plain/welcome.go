@@ -23,9 +23,23 @@ func (s *session) welcome(ctx context.Context) error {
 }
 
 func (s *session) setUp(ctx context.Context) error {
-	name, err := s.ask("What is your name? Others will see it. If you have an account, type /recover instead.")
+	if kind, _ := client.LinkKind(s.options.Link); kind == "device" {
+		link := s.options.Link
+		s.options.Link = ""
+		return s.joinAccount(ctx, link)
+	}
+	name, err := s.ask("What is your name? Others will see it. If you have an account, paste a link from your first device, or type /recover.")
 	if err != nil || name == "" {
 		return err
+	}
+	if strings.Contains(name, "://") {
+		link := strings.Join(append([]string{name}, s.pastedRest()...), "\n")
+		if _, err := client.LinkKind(link); err != nil {
+			return err
+		}
+		s.options.Link = link
+		s.say("That is a link, and it will be used.")
+		return nil
 	}
 	setup, backup := client.Setup{Name: name}, ""
 	switch {
