@@ -32,6 +32,8 @@ type Message struct {
 	Waiting bool
 	// Attachments counts the files that the sender attached.
 	Attachments int
+	// Files describes each of them.
+	Files []File
 	// ForwardSecret is set if it travelled inside the ratchet.
 	ForwardSecret bool
 	Reactions     []Reaction

@@ -5,6 +5,7 @@ import (
 	"context"
 
 	"github.com/godwit-im/godwit/client/internal/contacts"
+	"github.com/godwit-im/godwit/client/internal/files"
 	"github.com/godwit-im/godwit/client/internal/history"
 	"github.com/godwit-im/godwit/client/internal/outbox"
 	"github.com/godwit-im/godwit/protocol"
@@ -51,6 +52,9 @@ func (o *owner) compose(tx *profile.Tx, p sendParams, attachments []protocol.Con
 // pending describes an outbox entry, or a message whose entry has gone.
 func (o *owner) pending(tx *profile.Tx, id string) (Pending, error) {
 	m, isMessage := history.Get(tx, id)
+	if m.Text == "" && len(m.Attachments) > 0 {
+		m.Text = files.Name(m.Attachments[0])
+	}
 	e, isEntry := outbox.Get(tx, id)
 	p := Pending{ID: id, Chat: m.Chat, Text: m.Text, QueuedAt: m.SentAt, Receipt: Receipt{State(m.State), m.Reason, m.MayHaveArrived}}
 	switch trace := history.Erased(tx, id); {

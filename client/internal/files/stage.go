@@ -18,17 +18,18 @@ import (
 	"github.com/godwit-im/godwit/storage/profile"
 )
 
-// Attach encrypts files into the profile, and has queue store the message with them. queue returns
+// Attach encrypts files into the profile, and has queue store a message with them. queue returns
 // the ID of the message that stands, which may be an earlier one; then nothing of these remains.
-func (f *Files) Attach(m history.Message, paths []string, queue func(*profile.Tx, history.Message) (string, error)) (id string, err error) {
+func (f *Files) Attach(paths []string, queue func(*profile.Tx, []protocol.ContentReference) (string, error)) (err error) {
 	if len(paths) > MaxCount {
-		return "", fault.New(fault.BadInput, "a message has at most %d files, and these are %d", MaxCount, len(paths)).Try("send them in several messages")
+		return fault.New(fault.BadInput, "a message has at most %d files, and these are %d", MaxCount, len(paths)).Try("send them in several messages")
 	}
 	for _, path := range paths { // a refusal comes before any of the work
 		if err := checkFile(path); err != nil {
-			return "", err
+			return err
 		}
 	}
+	var refs []protocol.ContentReference
 	var slots []slot
 	var used bool
 	defer func() {
@@ -42,32 +43,30 @@ func (f *Files) Attach(m history.Message, paths []string, queue func(*profile.Tx
 	for _, path := range paths {
 		ref, sealed, err := encrypt(path)
 		if err != nil {
-			return "", err
+			return err
 		}
-		if slices.ContainsFunc(m.Attachments, func(other protocol.ContentReference) bool { return other.Hash == ref.Hash }) {
-			return "", fault.New(fault.BadInput, "%s has the same content as another of these files", path).Try("attach it once")
+		if slices.ContainsFunc(refs, func(other protocol.ContentReference) bool { return other.Hash == ref.Hash }) {
+			return fault.New(fault.BadInput, "%s has the same content as another of these files", path).Try("attach it once")
 		}
 		s, err := f.slotOf(ref)
 		if err == nil {
 			err = f.write(s.path, sealed)
 		}
 		if err != nil {
-			return "", err
-		}
-		m.Attachments, slots = append(m.Attachments, ref), append(slots, s)
-	}
-	err = f.Store.Update(func(tx *profile.Tx) error {
-		repeated := history.Has(tx, m.ID)
-		if id, err = queue(tx, m); err != nil || repeated || id != m.ID {
 			return err
 		}
-		for i, s := range slots {
-			records.Put(tx, s.key, record{Message: id, Size: m.Attachments[i].Size, UsedAt: f.Now()})
+		refs, slots = append(refs, ref), append(slots, s)
+	}
+	return f.Store.Update(func(tx *profile.Tx) error {
+		id, err := queue(tx, refs)
+		m, _ := history.Get(tx, id)
+		if used = len(refs) > 0 && len(m.Attachments) > 0 && slices.Equal(keyOf(tx, m.Attachments[0]), slots[0].key); used {
+			for i, s := range slots {
+				records.Put(tx, s.key, record{Message: id, Size: refs[i].Size, UsedAt: f.Now()})
+			}
 		}
-		used = true
-		return nil
+		return err
 	})
-	return id, err
 }
 
 func checkFile(path string) error {

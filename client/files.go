@@ -1,0 +1,87 @@
+package client
+
+import (
+	"context"
+	"os"
+	"path/filepath"
+
+	"github.com/godwit-im/godwit/client/internal/files"
+	"github.com/godwit-im/godwit/client/internal/history"
+	"github.com/godwit-im/godwit/protocol"
+)
+
+// The limits of attachments. A relay may allow less.
+const (
+	MaxFileSize = files.MaxSize
+	MaxFiles    = files.MaxCount // in one message
+)
+
+// File is an attachment of a [Message]. A change to it is a [MessageChanged].
+type File struct {
+	// Name is the sender's, made safe to show and to use as a file name.
+	Name string
+	// Type is the media type that the sender claims, such as "image/png".
+	Type string
+	Size int64
+	// Here is set if it is on this device, so that reading or saving it needs no network.
+	Here bool
+	// Done counts the bytes of an upload or download that is under way. It is 0 otherwise.
+	Done int64
+}
+
+// SendFiles is [Client.Send] for a message with files; its text may be empty. The files are copied,
+// encrypted, before it returns, and uploaded while the message is [Queued]: so [Client.Cancel] stops
+// an upload, and [Client.Retry] needs no original. A [Outgoing.Key] covers their names and content.
+func (c *Client) SendFiles(ctx context.Context, chat string, message Outgoing, paths ...string) (Message, error) {
+	if err := checkOutgoing(message); err != nil && (len(paths) == 0 || ErrorCode(err) != CodeEmptyMessage) {
+		return Message{}, err
+	}
+	params := sendFilesParams{Send: sendParams{history.NewID(), chat, message, c.options.Screen}}
+	for _, path := range paths {
+		absolute, err := filepath.Abs(path) // the profile's owner may be another process
+		if err != nil {
+			return Message{}, public(err)
+		}
+		params.Paths = append(params.Paths, []byte(absolute))
+	}
+	if err := checkText("the key", message.Key); err != nil {
+		return Message{}, err
+	}
+	return call(ctx, c, sendFilesOp, params)
+}
+
+// sendFilesParams has paths as bytes, as they need not be UTF-8.
+type sendFilesParams struct {
+	Send  sendParams
+	Paths [][]byte
+}
+
+// ReadFile returns the content of one of a message's [Message.Files], checked against the hash that
+// its sender signed. It downloads what is not [File.Here], which tells that server the user's
+// address; nothing is downloaded otherwise. Ending ctx stops a download, and the next call resumes it.
+func (c *Client) ReadFile(ctx context.Context, messageID string, index int) ([]byte, error) {
+	return call(ctx, c, readFileOp, readFileParams{messageID, index})
+}
+
+type readFileParams struct {
+	ID    string
+	Index int
+}
+
+// SaveFiles reads all of a message's files as [Client.ReadFile] does, writes them into a folder, and
+// returns their paths. An empty dir means the user's Downloads folder if there is one, else the
+// current folder. Nothing is overwritten, and nothing is written outside the folder.
+func (c *Client) SaveFiles(ctx context.Context, messageID, dir string) ([]string, error) {
+	if home, err := os.UserHomeDir(); dir == "" && err == nil {
+		if info, err := os.Stat(filepath.Join(home, "Downloads")); err == nil && info.IsDir() {
+			dir = filepath.Join(home, "Downloads")
+		}
+	}
+	dir, err := filepath.Abs(dir)
+	if err := protocol.First(public(err), checkText("the folder's path", dir)); err != nil {
+		return nil, err
+	}
+	return call(ctx, c, saveFilesOp, saveFilesParams{messageID, dir})
+}
+
+type saveFilesParams struct{ ID, Dir string }
