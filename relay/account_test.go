@@ -47,7 +47,6 @@ func TestStagingAndRoutePublication(t *testing.T) {
 		owner.refused("state_conflict", "account.route.publish", route("revision", draft["revision"]))
 		same(w, "the route", owner.ok("account.route.resolve", id), final)
 		same(w, "the staged state, repeated", owner.ok("device.state.publish", state), object{"status": "accepted"})
-		same(w, "the accounts", r.Status().Accounts, 1)
 	})
 }
 

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"net/url"
+	"os"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -11,6 +12,7 @@ import (
 	"time"
 
 	"github.com/godwit-im/godwit/internal/addrguard/fakenet"
+	"github.com/godwit-im/godwit/internal/pgtest"
 	"github.com/godwit-im/godwit/internal/relaytls"
 	"github.com/godwit-im/godwit/internal/testnet"
 	"github.com/godwit-im/godwit/protocol"
@@ -30,7 +32,9 @@ type world struct {
 	socket  bool
 	network string
 	// plain users put nothing of Godwit's in their routes.
-	plain    bool
+	plain bool
+	// postgres gives each served relay a database. GODWIT_TEST_POSTGRES sets it for all tests.
+	postgres bool
 	offset   atomic.Int64
 	internet fakenet.Net
 }
@@ -39,16 +43,18 @@ func newWorld(t testing.TB) *world {
 	if test, ok := t.(*testing.T); ok {
 		test.Parallel()
 	}
-	return &world{TB: t, socket: true, network: raw.OpenNetwork}
+	return &world{TB: t, socket: true, network: raw.OpenNetwork, postgres: os.Getenv("GODWIT_TEST_POSTGRES") != ""}
 }
 
-// onBothTransports runs a test of what the specification alone demands.
+// onBothTransports runs a test of what the specification alone demands, and
+// once more on the other back end.
 func onBothTransports(t *testing.T, test func(w *world)) {
 	t.Parallel()
-	for name, socket := range map[string]bool{"HTTPS": false, "WebSocket": true} {
+	for name, socket := range map[string]bool{"HTTPS": false, "WebSocket": true, "PostgreSQL": false} {
 		t.Run(name, func(t *testing.T) {
 			w := newWorld(t)
 			w.socket, w.plain = socket, true
+			w.postgres = w.postgres || name == "PostgreSQL"
 			test(w)
 		})
 	}
@@ -59,6 +65,10 @@ func (w *world) pass(d time.Duration) { w.offset.Add(int64(d)) }
 
 func (w *world) relay(opts ...testnet.Option) *testnet.Server {
 	w.Helper()
+	if w.postgres {
+		database := pgtest.Shared(w.TB).URL(w.TB)
+		opts = slices.Insert(opts, 0, func(o *relay.Options) { o.Database = database })
+	}
 	return testnet.Relay(w.TB, append([]testnet.Option{testnet.Registration("open"), testnet.Clock(w.now)}, opts...)...)
 }
 

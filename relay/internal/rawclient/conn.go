@@ -58,6 +58,7 @@ type Conn struct {
 	endpoint string
 	client   *http.Client
 	mu       sync.Mutex
+	broken   error
 	lastID   int64
 	waiting  map[int64]chan Object
 }
@@ -103,6 +104,7 @@ func (c *Conn) read() {
 			err = decode(data, &frame)
 		}
 		c.mu.Lock()
+		c.broken = err
 		for id, answer := range c.waiting {
 			if err != nil || frame["id"] != nil && id == frame.Int("id") {
 				answer <- frame
@@ -136,7 +138,10 @@ func (c *Conn) Call(method string, params Object) (Object, error) {
 	if params != nil {
 		request["params"] = params
 	}
-	err := c.Socket.WriteMessage(websocket.TextMessage, Canonical(request))
+	err := c.broken
+	if err == nil {
+		err = c.Socket.WriteMessage(websocket.TextMessage, Canonical(request))
+	}
 	c.mu.Unlock()
 	if err != nil {
 		return nil, err
