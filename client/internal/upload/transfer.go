@@ -3,6 +3,7 @@ package upload
 import (
 	"context"
 	"io"
+	"net"
 	"net/http"
 	"sync"
 	"time"
@@ -31,7 +32,11 @@ type transfer struct {
 
 func start(ctx context.Context, dialer *session.Dialer, relay protocol.RelayID, done int64, progress func(int64)) *transfer {
 	t := &transfer{caller: ctx, done: done, progress: progress, transport: &http.Transport{
-		DialContext: dialer.Dial, TLSClientConfig: relaytls.ClientConfigForID(string(relay)),
+		DialContext: func(ctx context.Context, network, address string) (net.Conn, error) {
+			host, _, _ := net.SplitHostPort(address)
+			return dialer.ContentDial(relay, host)(ctx, network, address)
+		},
+		TLSClientConfig:   relaytls.ClientConfigForID(string(relay)),
 		DisableKeepAlives: true, DisableCompression: true, WriteBufferSize: 64 << 10,
 	}}
 	t.ctx, t.cancel = context.WithCancel(ctx)
