@@ -12,7 +12,6 @@ import (
 	"github.com/godwit-im/godwit/client/internal/engine"
 	"github.com/godwit-im/godwit/client/internal/history"
 	"github.com/godwit-im/godwit/client/internal/pairing"
-	"github.com/godwit-im/godwit/client/internal/transfer"
 	"github.com/godwit-im/godwit/protocol/link"
 	"github.com/godwit-im/godwit/storage/profile"
 )
@@ -42,8 +41,7 @@ func Join(ctx context.Context, options Options, joining Joining) (*Client, error
 	}
 	now := options.config().Now()
 	if err := profile.Create(options.Dir, joining.Passphrase, options.Keyring, func(tx *profile.Tx) error {
-		joined.Plant(tx)
-		transfer.Expect(tx, joined.HistoryKey, now)
+		devices.Plant(tx, joined, now)
 		history.PutChat(tx, string(joined.Account), history.Direct, history.Look{Name: "Notes to self"}, now)
 		return nil
 	}); err != nil {

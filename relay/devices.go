@@ -1,6 +1,7 @@
 package relay
 
 import (
+	"github.com/godwit-im/godwit/relay/internal/accounts"
 	"github.com/godwit-im/godwit/relay/internal/channelhost"
 	"github.com/godwit-im/godwit/relay/internal/grouphost"
 	"github.com/godwit-im/godwit/relay/internal/presence"
@@ -10,5 +11,5 @@ import (
 
 func init() {
 	rooms := uploads.Rooms{Group: grouphost.MayUpload, Channel: channelhost.MayUpload}
-	modules = append(modules, rooms.Register, rendezvous.Register, presence.Register)
+	modules = append(modules, rooms.Register, rendezvous.Register, presence.Register, accounts.ServeCarriedKeys)
 }

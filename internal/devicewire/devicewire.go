@@ -13,6 +13,7 @@ import (
 const (
 	CapLink     = "godwit.link.v1"
 	CapPresence = "godwit.presence.v1"
+	CapCarry    = "godwit.keys.carry.v1"
 	CapPush     = "godwit.push.v1"
 )
 
@@ -24,6 +25,7 @@ var (
 	LinkClose = protocol.Method{Name: "godwit.link.close", Verb: "POST"} // [Meeting] → nothing
 
 	DevicePresence = protocol.Method{Name: "godwit.device.presence", Verb: "GET"} // nothing → [Presences]
+	KeysCarry      = protocol.Method{Name: "godwit.keys.carry", Verb: "POST"}     // [CarriedKeys] → [CarriedKeys]
 	PushSet        = protocol.Method{Name: "godwit.push.set", Verb: "POST"}       // [PushParams] → nothing
 )
 
@@ -83,6 +85,16 @@ type Presence struct {
 // Presences has those of the caller's devices that the relay has ever seen.
 type Presences struct {
 	Devices map[protocol.DeviceID]Presence `json:"devices"`
+}
+
+// CarriedKeys holds last-resort key packages of the caller's devices.
+type CarriedKeys struct {
+	Packages []protocol.KeyPackage `json:"packages,omitzero"`
+}
+
+// Check implements [protocol.Checker].
+func (c CarriedKeys) Check() error {
+	return protocol.Require(len(c.Packages) <= protocol.MaxDevices, "there is at most one package for each device")
 }
 
 // MaxPushAddress is the longest push address, as in UnifiedPush.

@@ -170,7 +170,24 @@ func (m *Manager) admit(ctx context.Context, p *pending, device protocol.DeviceI
 		return err
 	}
 	s := m.Standing()
-	return p.host.Welcome(ctx, pairing.Welcome{Name: s.Name, Route: s.Route, Devices: s.Devices})
+	welcome := pairing.Welcome{Name: s.Name, Route: s.Route, Devices: s.Devices, Names: map[protocol.DeviceID]string{}}
+	list, err := profile.Read(m.Store, m.Stored)
+	if err != nil {
+		return err
+	}
+	for _, d := range list {
+		welcome.Names[d.ID] = d.Name
+	}
+	return p.host.Welcome(ctx, welcome)
+}
+
+// Plant writes the first records of a device that has been approved.
+func Plant(tx *profile.Tx, joined pairing.Joined, now time.Time) {
+	joined.Plant(tx)
+	transfer.Expect(tx, joined.HistoryKey, now)
+	for id, name := range joined.Names {
+		names.Seed(tx, string(id), name)
+	}
 }
 
 // Refuse turns away the device that has used a link, or withdraws a link that none has.

@@ -63,6 +63,9 @@ func (d duties) Tell(ctx context.Context) error {
 func (d duties) CatchUp(ctx context.Context) error {
 	d.Pool.Retry()
 	d.Ratchet.Sync(ctx)
+	if err := d.carryKeys(ctx); err != nil && !session.Lasting(err) {
+		return err
+	}
 	d.fetchFormer(ctx)
 	return d.Drain(ctx)
 }

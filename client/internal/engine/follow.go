@@ -29,6 +29,7 @@ func (d duties) Leaving(ctx context.Context, to account.Home) {
 	if !d.HasOtherDevices() || to.Endpoint == "" {
 		return
 	}
+	_ = d.carryKeys(ctx) // or those kept earlier go along
 	// Without the note they still find a public relay, and can be given the link of any other.
 	_ = d.Store.Update(func(tx *profile.Tx) error {
 		destination.Put(tx, d.Shared, "", to.Hint())

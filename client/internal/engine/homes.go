@@ -91,7 +91,9 @@ func (e *Engine) doChores(ctx context.Context, conn *session.Conn, devicesChange
 		hinted, edited := devicesChanged.C(), e.Changed.C()
 		var err error
 		if stale {
-			err = e.RefreshDevices(ctx)
+			if err = e.RefreshDevices(ctx); err == nil {
+				err = e.carryKeys(ctx)
+			}
 			if stale = err != nil; protocol.CodeOf(err).Routing() {
 				e.homeDoubted.Fire()
 			}

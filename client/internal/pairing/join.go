@@ -18,6 +18,7 @@ import (
 type Joined struct {
 	account.Linked
 	HistoryKey protocol.Key32
+	Names      map[protocol.DeviceID]string
 }
 
 type joiner struct {
@@ -64,6 +65,7 @@ func Join(ctx context.Context, dialer *session.Dialer, l link.Device, name strin
 		return joined, fault.New(fault.Refused, "what the first device sent does not make this one a device of the account")
 	}
 	joined.Name, joined.Route, joined.Devices, joined.HistoryKey = w.Name, w.Route, w.Devices, j.HistoryKey()
+	joined.Names = w.Names
 	joined.Home = account.Home{Target: j.conn.Target(), Name: j.conn.Info.Name, Retention: j.conn.Info.Limits.MessageRetention}
 	return joined, nil
 }

@@ -67,9 +67,10 @@ type application struct {
 
 // Welcome is what an approved device starts from.
 type Welcome struct {
-	Name    string               `json:"name"`
-	Route   protocol.Route       `json:"route"`
-	Devices protocol.DeviceState `json:"device_state"`
+	Name    string                       `json:"name"`
+	Route   protocol.Route               `json:"route"`
+	Devices protocol.DeviceState         `json:"device_state"`
+	Names   map[protocol.DeviceID]string `json:"device_names"`
 }
 
 type verdict struct {

@@ -111,6 +111,12 @@ func (k Kind[T]) Get(tx *profile.Tx, id string) (v T) {
 	return v
 }
 
+// Seed stores a value in a new profile. Any edit of it, however old, replaces it.
+func (k Kind[T]) Seed(tx *profile.Tx, id string, v T) {
+	first := value{Kind: string(k), ID: id, Value: protocol.MustEncode(v)}
+	records.Put(tx, first.key(tx), record{Latest: first})
+}
+
 // Put records an edit that the caller has made on this device, and queues it for the others.
 func (k Kind[T]) Put(tx *profile.Tx, m *Map, id string, v T) {
 	next := value{Kind: string(k), ID: id, Value: protocol.MustEncode(v)}

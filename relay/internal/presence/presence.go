@@ -47,9 +47,15 @@ type host struct {
 	tracker
 }
 
+func newHost(m *module.Host) *host {
+	return &host{m, tracker{process: protocol.Random(16).String(), local: map[device]*connections{}, dirty: map[device]bool{}, nudge: worker.NewNudge()}}
+}
+
 // Register implements [module.Register].
-func Register(m *module.Host) {
-	h := &host{m, tracker{process: protocol.Random(16).String(), local: map[device]*connections{}, dirty: map[device]bool{}, nudge: worker.NewNudge()}}
+func Register(m *module.Host) { newHost(m).register() }
+
+func (h *host) register() {
+	m := h.Host
 	api.Handle(m.API, devicewire.DevicePresence, api.DeviceSession, h.list)
 	api.Handle(m.API, devicewire.PushSet, api.DeviceSession, h.setAddress)
 	m.API.OnPresence(h.note)
