@@ -55,3 +55,10 @@ func (u *User) Link(name string, opts ...Option) *User {
 	u.Must(err)
 	return device
 }
+
+// AwaitHistory waits until no history is on its way to or from the device.
+func (u *User) AwaitHistory() *User {
+	u.t.Helper()
+	u.AwaitStatus(func(s client.Status) bool { return s.Transfer == nil })
+	return u
+}
