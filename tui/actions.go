@@ -122,6 +122,7 @@ func actions() (table []action) {
 		action{title: "Settings", command: "settings", run: (*model).showSettings},
 	))
 	add(section("This chat", anywhere,
+		action{title: "Attach a file", command: "attach", arg: "[PATH]", keys: keys("ctrl+t"), when: writable, run: (*model).attach},
 		action{title: "Write in your editor", command: "editor", keys: keys("ctrl+o"), run: (*model).openEditor},
 		action{title: "Rename this contact", command: "alias", arg: "[NAME]", when: withPerson, run: onPerson((*model).rename)},
 		action{title: "Compare safety numbers", command: "verify", when: withPerson, run: onPerson((*model).verify)},
@@ -153,6 +154,8 @@ func actions() (table []action) {
 		action{title: "Accept", id: "accept", keys: keys("a"), when: asksToReconnect, run: (*model).acceptReconnect},
 		action{title: "Retry", id: "retry", keys: keys("t"), when: retriable, run: (*model).retrySelected},
 		action{title: "Cancel", id: "cancel", keys: keys("x"), when: cancelable, run: (*model).cancelSelected},
+		action{title: "View", id: "view", keys: keys("v"), when: viewable, run: (*model).viewSelected},
+		action{title: "Save", id: "save", keys: keys("s"), when: hasFiles, run: (*model).saveSelected},
 		action{title: "Reply", id: "reply", keys: keys("r"), when: answerable, run: (*model).reply},
 		action{title: "React", id: "react", keys: keys("+"), when: func(m *model) bool { return answerable(m) && private(m) }, run: (*model).react},
 		action{title: "Edit", id: "edit", keys: keys("e"), when: amendable, run: (*model).editSelected},

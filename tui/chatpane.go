@@ -177,14 +177,19 @@ func (m *model) tray(width int) (lines []string) {
 			lines = append(lines, line)
 		}
 	}
-	about := ""
-	if c.editing != nil {
-		about = "Editing a message"
-	} else if c.replyTo != "" {
-		about = "Replying to " + c.quote
+	hint := dialog.Hint(th, m.shortcut("menu"), "cancel") // beside whatever that key would cancel first
+	pending := func(about string) {
+		if about != "" {
+			lines, hint = append(lines, " "+cells.Spread(th.Accent.Render("┃ ")+th.Dim.Render(inert.Line(about)), hint, width-2)), ""
+		}
 	}
-	if about != "" {
-		lines = append(lines, " "+cells.Spread(th.Accent.Render("┃ ")+th.Dim.Render(about), dialog.Hint(th, "Esc", "cancel"), width-2))
+	if c.editing != nil {
+		pending("Editing a message")
+		return lines
+	}
+	pending(m.stagedLine())
+	if c.replyTo != "" {
+		pending("Replying to " + c.quote)
 	}
 	return lines
 }

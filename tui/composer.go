@@ -109,6 +109,9 @@ func (m *model) escape(string) tea.Cmd {
 	switch {
 	case m.composer.editing != nil:
 		return m.stopEditing()
+	case len(m.staged[m.open]) > 0:
+		delete(m.staged, m.open)
+		return nil
 	case m.composer.replyTo != "":
 		m.composer.replyTo = ""
 		return m.edited(nil)
@@ -126,7 +129,8 @@ func (m *model) submit(string) tea.Cmd {
 	if name, arg, ok := parseCommand(typed); ok {
 		return m.runCommand(name, arg)
 	}
-	if strings.TrimSpace(typed) == "" {
+	attached := m.staged[m.open]
+	if strings.TrimSpace(typed) == "" && len(attached) == 0 {
 		return nil
 	}
 	if chat := m.chat(); chat.ReadOnly {
@@ -134,22 +138,32 @@ func (m *model) submit(string) tea.Cmd {
 		return nil
 	}
 	id, out := m.open, client.Outgoing{Text: strings.TrimRight(typed, " \t\n"), ReplyTo: c.replyTo}
-	if _, _, escaped := parseCommand(out.Text[1:]); escaped && out.Text[0] == '/' {
-		out.Text = out.Text[1:]
+	if rest, slash := strings.CutPrefix(out.Text, "/"); slash && commandPattern.MatchString(rest) {
+		out.Text = rest
 	}
 	out.Markdown = m.settings.Markdown && markup.MatchString(out.Text)
 	c.SetText("")
 	c.replyTo, c.cycle = "", nil
+	delete(m.staged, id)
 	m.timeline().Follow()
 	m.timeline().ClearNewLine()
-	send := m.write(func(ctx context.Context) error {
-		_, err := m.client.Send(ctx, id, out)
+	send := m.write(func(ctx context.Context) (err error) {
+		var paths []string
+		for _, file := range attached {
+			paths = append(paths, file.path)
+		}
+		if paths == nil {
+			_, err = m.client.Send(ctx, id, out)
+		} else {
+			_, err = m.client.SendFiles(ctx, id, out, paths...)
+		}
 		return err
 	}, func(err error) tea.Cmd {
 		if err == nil {
 			return nil
 		}
 		m.complain(words.Error(err) + " Your draft is kept.")
+		m.staged[id] = append(attached, m.staged[id]...)
 		return m.restoreDraft(id, client.Draft{Text: typed, ReplyTo: out.ReplyTo})
 	})
 	return tea.Batch(send, m.saveDraft())

@@ -72,7 +72,9 @@ func newStill(t testing.TB, width, height int, theirs func(string) string) *stil
 		m.Unread, m.Markdown = true, true
 	})
 	say("news", alice, 300, "Go 1.26.8 is out", func(m *client.Message) { m.Edited = true })
-	say(dana, dana, 3*24*60, "See you Friday", nil)
+	say(dana, dana, 3*24*60, "See you Friday", func(m *client.Message) {
+		m.Files = []client.File{{Name: theirs("map.png"), Type: "image/png", Size: 3 << 20}, {Name: theirs("plan.pdf"), Size: 4000, Done: 1000}}
+	})
 
 	chats := []client.Chat{
 		{ID: bob, Kind: client.Direct, Name: names[bob], Verified: true, ForwardSecret: true},
@@ -172,6 +174,7 @@ var scenes = map[string]string{
 	"react":       "up up +",
 	"delete":      "up d",
 	"search":      "ctrl+f",
+	"files":       "ctrl+k 'dana enter ctrl+u up",
 	"emoji":       "':thu",
 	"settings":    "'/settings enter",
 	"block":       "'/block enter",

@@ -36,7 +36,7 @@ func (m *model) input(msg tea.Msg) tea.Cmd {
 		return m.key(msg)
 	case term.Paste:
 		m.focusComposer()
-		return m.edited(m.composer.Paste(msg))
+		return tea.Batch(m.edited(m.composer.Paste(msg)), m.offerToAttach())
 	case term.Click:
 		return m.click(term.Point(msg))
 	case term.Wheel:

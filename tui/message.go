@@ -24,7 +24,7 @@ func hasLink(m *model) bool {
 
 func asksToReconnect(m *model) bool { return m.selected().Notice == client.NoticeReconnect }
 
-func cancelable(m *model) bool { return m.selected().State == client.Queued }
+func cancelable(m *model) bool { return m.selected().State == client.Queued || downloading(m) }
 
 func retriable(m *model) bool {
 	return m.selected().State == client.Failed || m.selected().State == client.Canceled
@@ -74,7 +74,14 @@ func (m *model) showAddresses(addresses ...string) tea.Cmd {
 	return m.push(d)
 }
 
-func (m *model) cancelSelected(string) tea.Cmd { return m.do("", m.cancel(m.take().ID)) }
+func (m *model) cancelSelected(string) tea.Cmd {
+	id := m.take().ID
+	if stop := m.downloads[id]; stop != nil {
+		stop()
+		return nil
+	}
+	return m.do("", m.cancel(id))
+}
 
 func (m *model) retrySelected(string) tea.Cmd {
 	id := m.take().ID

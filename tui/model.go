@@ -58,8 +58,11 @@ type model struct {
 	cursor    string // the marked row while the list has the focus, else ""
 	reveal    bool   // whether the list keeps that row in view
 	dialogs   []*dialog.Dialog
-	toast     dialog.Para // shown until the next key
-	backup    string      // the file named in the welcome
+	toast     dialog.Para                   // shown until the next key
+	backup    string                        // the file named in the welcome
+	staged    map[string][]staged           // by chat
+	downloads map[string]context.CancelFunc // by message
+	decoding  bool                          // a picture
 	firstRun  bool
 	early     []tea.Msg // typed before the chats were read
 	ticking   bool      // a countdown is running on the status line
@@ -70,8 +73,9 @@ func newModel(ctx context.Context, options Options, environ []string) *model {
 	close(idle)
 	m := &model{
 		ctx: ctx, options: options, client: options.Client, now: time.Now, lastWrite: idle,
-		environ:   environ,
-		status:    client.Status{Connection: client.Connecting},
+		environ: environ,
+		status:  client.Status{Connection: client.Connecting},
+		staged:  map[string][]staged{}, downloads: map[string]context.CancelFunc{},
 		timelines: map[string]*timeline.Timeline{},
 		composer:  composer{Editor: editor.Editor{Limit: client.MaxTextSize, Multiline: true}},
 	}
@@ -93,6 +97,8 @@ func (m *model) Update(msg tea.Msg) tea.Cmd {
 		cmd = msg()
 	case tea.WindowSizeMsg:
 		m.width, m.height = msg.Width, msg.Height
+	case term.Resumed:
+		m.forgetPictures()
 	case tea.FocusMsg:
 		m.blurred = false
 	case tea.BlurMsg:
@@ -179,5 +185,5 @@ func (m *model) tendTimeline() tea.Cmd {
 	if want, ok := t.Wants(); ok {
 		cmds = append(cmds, m.readPage(t, want))
 	}
-	return tea.Batch(append(cmds, m.fetchOlder(t))...)
+	return tea.Batch(append(cmds, m.fetchOlder(t), m.drawPicture(t))...)
 }

@@ -25,6 +25,9 @@ func (m *model) pathChoice(d *dialog.Dialog, field *dialog.Field) dialog.Choice 
 		return m.completePath(typed, func(longer string, others dialog.Para) tea.Cmd {
 			if field.Text() == typed {
 				field.SetText(longer)
+				if d.Edited != nil { // its list shows the others
+					return d.Edited()
+				}
 				d.Note = others
 			}
 			return nil

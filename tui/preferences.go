@@ -33,6 +33,7 @@ func (m *model) pickTheme() {
 	base := cmp.Or(own.Base, m.settings.Theme)
 	grounds := map[string]theme.Ground{"dark": theme.Dark, "light": theme.Light}
 	m.theme = theme.Wish{Ground: grounds[base], NoColor: base == "none", Colors: own.Colors}.For(m.environ, m.ground)
+	m.forgetPictures()
 }
 
 // when is the present, for writing times.

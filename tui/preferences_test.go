@@ -30,7 +30,7 @@ func TestRebinding(t *testing.T) {
 	for want, bindings := range map[string][]settings.Binding{
 		"":                               {bind("next", "Ctrl-K", "F3"), bind("go", "^N"), bind("requests"), bind("reply", "R")},
 		`Ctrl+K is also the key of "go"`: {bind("next", "ctrl+k")},
-		`no action "fly"`:                {bind("fly", "ctrl+t")},
+		`no action "fly"`:                {bind("fly", "ctrl+y")},
 		"needed for typing":              {bind("quit", "q")},
 		"not a key":                      {bind("next", "ctrl+m")},
 		"needs a key":                    {bind("send")},
@@ -44,13 +44,13 @@ func TestRebinding(t *testing.T) {
 
 func TestSettingsFromTheFileAndTheScreen(t *testing.T) {
 	_, alice, _ := friends(t)
-	alice.writeSettings("theme = 'sea' # mine\n[themes.sea]\naccent = 201\n[keys]\ngo = 'ctrl+t'\n")
-	alice.useEditor(`echo "next = \"ctrl+t\"" >> "$1"`)
-	alice.sit().See("Ctrl+T go to")
+	alice.writeSettings("theme = 'sea' # mine\n[themes.sea]\naccent = 201\n[keys]\ngo = 'ctrl+y'\n")
+	alice.useEditor(`echo "next = \"ctrl+y\"" >> "$1"`)
+	alice.sit().See("Ctrl+Y go to")
 	if !strings.Contains(alice.Output(), "38;5;201") {
 		t.Error("the user's colour is not used")
 	}
-	alice.do("\x14theme\r", "Time format", "24h")
+	alice.do("\x19theme\r", "Time format", "24h")
 	alice.do(down+"\r", "12h")
 	alice.Until("the change in the file", func() bool { return strings.Contains(string(must(os.ReadFile(alice.settings))), "12h") })
 	alice.do("e", "line 7")

@@ -35,8 +35,8 @@ func TestLayoutKeepsWidthsAndClusters(t *testing.T) {
 			if Width(row) > width {
 				t.Fatalf("row %q is too wide", row)
 			}
-			for ok := true; row != ""; rest = rest[1:] {
-				if row, ok = strings.CutPrefix(row, rest[0]); !ok {
+			for ; row != ""; row, rest = row[len(rest[0]):], rest[1:] {
+				if !strings.HasPrefix(row, rest[0]) {
 					t.Fatalf("a cluster was split at %q", row)
 				}
 			}

@@ -228,6 +228,8 @@ func preview(th *theme.Theme, c client.Chat, open bool) string {
 		return th.Warn.Render("Draft: ") + th.Dim.Render(words.Gist(c.Draft.Text))
 	case m == nil:
 		return th.Dim.Render("No messages yet")
+	case m.Text == "" && len(m.Files) > 0:
+		return th.Dim.Render("▤ " + words.Gist(m.Files[0].Name))
 	case m.Waiting:
 		return th.Dim.Render("Waiting for a key")
 	case m.State == client.Failed:

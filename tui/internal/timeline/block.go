@@ -74,14 +74,14 @@ func (t *Timeline) block(i int) (rows []string, lead int) {
 
 func (t *Timeline) body(e *entry) []string {
 	if e.body == nil {
-		e.body = body(&e.Message, t.view.Look, t.view.Width-2)
+		e.body = body(e, t.view.Look, t.view.Width-2)
 	}
 	return e.body
 }
 
 // body draws what a message says, and its send state.
-func body(m *client.Message, look Look, width int) (rows []string) {
-	th := look.Theme
+func body(e *entry, look Look, width int) (rows []string) {
+	m, th := &e.Message, look.Theme
 	if m.Notice != "" {
 		return notice(m, look, width)
 	}
@@ -108,12 +108,10 @@ func body(m *client.Message, look Look, width int) (rows []string) {
 	}
 	if m.Markdown && !m.Waiting && m.Text != "" {
 		rows = append(rows, markdown.Render(m.Text, room, th)...)
-	} else if text != "" || m.Attachments == 0 {
+	} else if text != "" || len(m.Files) == 0 {
 		rows = append(rows, links.Wrap(text, room, style, th.Link)...)
 	}
-	if m.Attachments > 0 {
-		rows = append(rows, th.Dim.Render(cells.Clip(words.Count(m.Attachments, "attachment")+" (not shown)", room)))
-	}
+	rows = append(rows, fileRows(e, th, room)...)
 
 	if m.Seen {
 		state = words.State{Mark: "✓✓ seen", Tone: theme.Good}

@@ -42,7 +42,8 @@ type Timeline struct {
 
 type entry struct {
 	client.Message
-	body []string // laid out for view.Look, or nil
+	pictures map[int][]string // by the index of the file
+	body     []string         // laid out for view.Look, or nil
 }
 
 // position is a row of a message's block.
@@ -94,8 +95,7 @@ func (t *Timeline) Add(asked client.Page, page Page) {
 		t.entries, t.older, t.newer = nil, page.Older, page.Newer
 	}
 	for _, m := range page.Messages {
-		t.remove(m.ID)
-		t.insert(m)
+		t.put(m)
 		if m.Unread && (!t.loaded || asked.After != "" && t.firstNew == "") {
 			t.countNew(m.ID)
 		}
@@ -137,8 +137,7 @@ func (t *Timeline) Apply(change client.Change, watched bool) {
 		t.forget(i)
 		return
 	}
-	t.remove(m.ID)
-	t.insert(*m)
+	t.put(*m)
 	t.trim()
 }
 
@@ -158,15 +157,15 @@ func (t *Timeline) index(id string) int {
 	return -1
 }
 
-func (t *Timeline) insert(m client.Message) {
-	i, _ := slices.BinarySearchFunc(t.entries, m.Order, func(e *entry, order string) int { return strings.Compare(e.Order, order) })
-	t.entries = slices.Insert(t.entries, i, &entry{Message: m})
-}
-
-func (t *Timeline) remove(id string) {
-	if i := t.index(id); i >= 0 {
+// put adds a message, or replaces it and keeps its pictures.
+func (t *Timeline) put(m client.Message) {
+	e := &entry{Message: m}
+	if i := t.index(m.ID); i >= 0 {
+		e.pictures = t.entries[i].pictures
 		t.entries = slices.Delete(t.entries, i, i+1)
 	}
+	i, _ := slices.BinarySearchFunc(t.entries, m.Order, func(e *entry, order string) int { return strings.Compare(e.Order, order) })
+	t.entries = slices.Insert(t.entries, i, e)
 }
 
 // forget removes an entry for good, and hands what was tied to it to a neighbour.

@@ -1,0 +1,53 @@
+//go:build unix
+
+package tui
+
+import (
+	"bytes"
+	"image"
+	"image/color"
+	"image/draw"
+	"image/png"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+)
+
+func TestAttachments(t *testing.T) {
+	_, alice, others := friends(t, "Bob")
+	bob, from, to := others[0], t.TempDir(), t.TempDir()
+	red := image.NewRGBA(image.Rect(0, 0, 40, 20))
+	draw.Draw(red, red.Rect, image.NewUniform(color.RGBA{R: 255, A: 255}), image.Point{}, draw.Src)
+	var photo bytes.Buffer
+	alice.check(png.Encode(&photo, red))
+	alice.check(os.Mkdir(filepath.Join(from, "pictures"), 0o700))
+	alice.check(os.WriteFile(filepath.Join(from, "pictures", "red.png"), photo.Bytes(), 0o600))
+	alice.check(os.WriteFile(filepath.Join(from, "my notes.txt"), []byte("notes"), 0o600))
+	alice.environ, bob.environ = []string{"HOME=" + from}, []string{"HOME=" + to}
+	alice.writeSettings("images = 'kitty'")
+	alice.sit().open("Bob")
+	bob.sit().open("Alice")
+
+	alice.do("/attach ~/missing\r", "There is no file")
+	alice.do("\x14~/p", "▌ pictures/")
+	alice.do("\r", "▌ red.png")
+	alice.do("\r", "With red.png")
+	alice.do(paste("'"+from+"/my notes.txt' "), "That is a file")
+	alice.do("\x14", "my notes.txt (5 bytes)", "││ Message Bob")
+	alice.do("both\r", "▤ my notes.txt")
+	alice.Until("the picture go to the terminal", func() bool { return strings.Contains(alice.Output(), "\x1b_G") })
+
+	bob.See("│ both", "▤ red.png", "not downloaded")
+	const redCell = "5;196"
+	if strings.Contains(bob.Output(), redCell) {
+		t.Error("the picture was fetched unasked")
+	}
+	bob.Type(up + "v")
+	bob.Until("the picture", func() bool { return strings.Contains(bob.Output(), redCell) })
+	bob.do(up, "s save")
+	bob.do("s", "Saved as")
+	if got := must(os.ReadFile(filepath.Join(to, "Downloads", "red.png"))); !bytes.Equal(got, photo.Bytes()) {
+		t.Error("the saved picture differs")
+	}
+}
