@@ -88,7 +88,7 @@ func (a *app) root() *cobra.Command {
 	section("Account", a.demo(), a.init(), a.whoami(), a.name(), a.changePassphrase(), a.device(), a.migrate())
 	section("Safekeeping", a.phrase(), a.backup(), a.restore(), a.recover(), a.export(), a.wallet(), a.doctor())
 	section("People", a.invite(), a.contact())
-	section("Messages", a.send(), a.sync(), a.chats(), a.read(), a.search(), a.unread(), a.message(), a.chat(), a.outbox(), a.watch(), a.run())
+	section("Messages", a.send(), a.sync(), a.chats(), a.read(), a.save(), a.search(), a.unread(), a.message(), a.chat(), a.outbox(), a.watch(), a.run())
 	section("Groups and channels", a.group(), a.channel())
 	section("Hosting", a.relay())
 	root.AddCommand(a.version())

@@ -15,6 +15,7 @@ func (a *app) send() *cobra.Command {
 	var message client.Outgoing
 	var wait waitFlag
 	var lines bool
+	var files []string
 	cmd := define("send CHAT [TEXT]", `Send a message.
 
 CHAT is an ID, an alias, a name, or "self". Without TEXT, standard input is the
@@ -23,6 +24,7 @@ its way: do not send it again. With --key, running the command again is safe.
 What you send to a channel is public, and not encrypted.`,
 		`godwit send Bob "The build is green"
 df -h | godwit send self
+godwit send Bob "The slides" --file talk.pdf
 godwit send ops "Disk full on db1" --key "disk-$(date +%F)" --wait delivered
 tail -f app.log | godwit send ops --lines`,
 		func(cmd *cobra.Command, args []string) (err error) {
@@ -30,18 +32,23 @@ tail -f app.log | godwit send ops --lines`,
 			switch {
 			case lines && message.Key != "":
 				return usage(cmd, "--lines cannot be used with --key, which names one message")
-			case lines && len(args) > 1:
-				return usage(cmd, "--lines reads standard input, and takes no TEXT")
+			case lines && (len(args) > 1 || len(files) > 0):
+				return usage(cmd, "--lines reads standard input, and takes no TEXT and no --file")
 			case lines:
 				return a.withClient(ctx, online, func(c *client.Client) error { return a.sendLines(ctx, c, args[0], message, wait) })
 			}
-			if message.Text, err = a.text(ctx, args[1:]); err != nil {
-				return err
+			if onlyFiles := len(files) > 0 && len(args) == 1 && input.IsTerminal(os.Stdin); !onlyFiles {
+				if message.Text, err = a.text(ctx, args[1:]); err != nil {
+					return err
+				}
 			}
 			return a.withChat(func(ctx context.Context, c *client.Client, chat string, _ []string) error {
-				sent, err := queue(ctx, c, chat, message)
+				sent, err := queue(ctx, c, chat, message, files...)
 				if err != nil {
 					return err
+				}
+				if len(files) > 0 {
+					defer a.showFiles(ctx, c, sent.ID, "uploading", func() {})()
 				}
 				ctx, cancel := a.patience(ctx)
 				defer cancel()
@@ -51,6 +58,7 @@ tail -f app.log | godwit send ops --lines`,
 	wait.addTo(cmd)
 	cmd.Flags().StringVar(&message.Key, "key", "", "send once, however often this `KEY` and content are given")
 	cmd.Flags().StringVar(&message.ReplyTo, "reply", "", "answer the message with this `ID`")
+	cmd.Flags().StringArrayVar(&files, "file", nil, "attach the file at `PATH`; can be repeated")
 	cmd.Flags().BoolVar(&message.Markdown, "markdown", false, "mark the text as Markdown")
 	cmd.Flags().BoolVar(&lines, "lines", false, "send each line of standard input as a message")
 	return cmd
@@ -67,9 +75,13 @@ func (a *app) text(ctx context.Context, args []string) (string, error) {
 	return input.Message(ctx, os.Stdin)
 }
 
-func queue(ctx context.Context, c *client.Client, chat string, message client.Outgoing) (client.Message, error) {
+func queue(ctx context.Context, c *client.Client, chat string, message client.Outgoing, files ...string) (sent client.Message, err error) {
 	// A signal must not leave it unknown whether the message was stored.
-	sent, err := c.Send(context.WithoutCancel(ctx), chat, message)
+	if ctx = context.WithoutCancel(ctx); len(files) > 0 {
+		sent, err = c.SendFiles(ctx, chat, message, files...)
+	} else {
+		sent, err = c.Send(ctx, chat, message)
+	}
 	return sent, noSuchMessage(err)
 }
 

@@ -142,6 +142,9 @@ type Failure struct {
 // Exit prints a command's error, if it has one, and returns the exit code. A result that could not
 // be written is an error too, unless its reader has merely gone away.
 func (p *Printer) Exit(err error) int {
+	p.mu.Lock()
+	p.endProgress()
+	p.mu.Unlock()
 	if err == nil {
 		if err = p.Failed(); err == nil || closedPipe(err) {
 			return ExitDone

@@ -30,8 +30,17 @@ type Message struct {
 	Waiting        bool         `json:"waiting,omitzero"`
 	Seen           bool         `json:"seen,omitzero"`
 	ExpiresAt      string       `json:"expires_at,omitzero"`
+	Attachments    []Attachment `json:"attachments,omitempty"`
 	Reactions      []Reaction   `json:"reactions,omitempty"`
 	ForwardSecret  bool         `json:"forward_secret"`
+}
+
+// Attachment is the JSON form of a file on a message.
+type Attachment struct {
+	Name string `json:"name"`
+	Type string `json:"type"`
+	Size int64  `json:"size"`
+	Here bool   `json:"here"`
 }
 
 // Reaction is the JSON form of one emoji on a message.
@@ -50,6 +59,9 @@ func NewMessage(m client.Message) *Message {
 	}
 	if !m.ExpiresAt.IsZero() {
 		record.ExpiresAt = Timestamp(m.ExpiresAt)
+	}
+	for _, file := range m.Files {
+		record.Attachments = append(record.Attachments, Attachment{file.Name, file.Type, file.Size, file.Here})
 	}
 	for _, reaction := range m.Reactions {
 		record.Reactions = append(record.Reactions, Reaction(reaction))
@@ -72,7 +84,9 @@ func MessageLines(m client.Message) []string {
 	mark(m.Quote != nil, "reply to "+quoted(m.Quote))
 	mark(m.Edited, "edited")
 	mark(m.Waiting, "waiting for its key")
-	mark(m.Attachments > 0, Count(m.Attachments, "attachment"))
+	for _, file := range m.Files {
+		marks = append(marks, fmt.Sprintf("file %s, %s", file.Name, Count(int(file.Size), "byte")))
+	}
 	mark(m.State != "" && m.State != client.TargetAccepted, DescribeReceipt(m.Receipt))
 	mark(m.Seen, "seen")
 	for _, reaction := range m.Reactions {
