@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"errors"
 	"net/url"
-	"os"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -33,7 +32,7 @@ type world struct {
 	network string
 	// plain users put nothing of Godwit's in their routes.
 	plain bool
-	// postgres gives each served relay a database. GODWIT_TEST_POSTGRES sets it for all tests.
+	// postgres gives each served relay a database.
 	postgres bool
 	offset   atomic.Int64
 	internet fakenet.Net
@@ -43,7 +42,7 @@ func newWorld(t testing.TB) *world {
 	if test, ok := t.(*testing.T); ok {
 		test.Parallel()
 	}
-	return &world{TB: t, socket: true, network: raw.OpenNetwork, postgres: os.Getenv("GODWIT_TEST_POSTGRES") != ""}
+	return &world{TB: t, socket: true, network: raw.OpenNetwork}
 }
 
 // onBothTransports runs a test of what the specification alone demands, and
@@ -54,7 +53,7 @@ func onBothTransports(t *testing.T, test func(w *world)) {
 		t.Run(name, func(t *testing.T) {
 			w := newWorld(t)
 			w.socket, w.plain = socket, true
-			w.postgres = w.postgres || name == "PostgreSQL"
+			w.postgres = name == "PostgreSQL"
 			test(w)
 		})
 	}
