@@ -64,7 +64,8 @@ func crowded(b *testing.B, relay *testnet.Server, count int) *testclient.User {
 }
 
 // BenchmarkLargeProfile reports the median time of each task with 1,000,000 stored messages, and
-// its ratio to that with 100,000. The two take turns, so a busy machine slows both alike.
+// its ratio to that with 100,000. The two take turns, so a busy machine slows both alike. Each task
+// is done twice and the second is timed, so that what the system has cached favours neither.
 func BenchmarkLargeProfile(b *testing.B) {
 	relay, ctx := testnet.Relay(b), b.Context()
 	users := []*testclient.User{crowded(b, relay, 100_000), crowded(b, relay, 1_000_000)}
@@ -104,11 +105,10 @@ func BenchmarkLargeProfile(b *testing.B) {
 		b.Run(task.name, func(b *testing.B) {
 			var spent [2][]time.Duration
 			for i := 0; b.Loop(); i++ {
-				for size, u := range users {
+				for _, size := range []int{i % 2, 1 - i%2} {
+					users[size].Must(task.do(users[size], i))
 					start := time.Now()
-					if err := task.do(u, i); err != nil {
-						b.Fatal(err)
-					}
+					users[size].Must(task.do(users[size], i))
 					spent[size] = append(spent[size], time.Since(start))
 				}
 			}
