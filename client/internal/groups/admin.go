@@ -47,7 +47,9 @@ func (v *visit) administer(ctx context.Context, next plan) error {
 					Try("look at the group once the host is back")
 			}
 		}
-		if g, err = v.current(ctx); err == nil && !unanswered && g.Chain.Head == head {
+		// Another of the owner's devices may be rotating too, and have replaced this one's boxes.
+		contended := code == protocol.StateConflict && g.rotationDue(v.Self.Account) && try < 5 && wake.Sleep(ctx, wake.Backoff(try), nil)
+		if g, err = v.current(ctx); err == nil && !unanswered && !contended && g.Chain.Head == head {
 			return failure
 		}
 	}

@@ -244,6 +244,8 @@ func (u *update) expelled(banned bool) {
 		u.end(Removed, refusals[group.ReasonBanned].message)
 	case u.Leaving:
 		u.end(Left, youLeft)
+	case u.m.Self.HasOtherDevices(): // the host does not show the event, so it may have been either
+		u.end(Removed, "you were removed from this group, or left it on another device")
 	default:
 		u.end(Removed, "you were removed from this group")
 	}
