@@ -59,6 +59,8 @@ const (
 	ReasonDenied    Reason = "denied"     // the operator's lists or the address policy forbid that relay
 	ReasonNotHome   Reason = "not_home"   // only accounts that live on the relay may do this
 	ReasonDeadGrant Reason = "dead_grant" // no current device of the grantor has signed the grant
+	// ReasonUnknownCode marks the bad_gateway that stands for a code which the specification does not define.
+	ReasonUnknownCode Reason = "unknown_code"
 	// ReasonUndelivered marks a failed delivery that certainly never reached any relay.
 	ReasonUndelivered Reason = "undelivered"
 )

@@ -170,6 +170,9 @@ func ParseResponse(frame []byte) (Response, error) {
 		var e rpcError
 		err := Decode(refusal, &e)
 		res.Err = &Error{codeOfRPC(e.Code), e.Message, e.Data}
+		if codes[res.Err.Code].rpc != e.Code {
+			res.Err.Data = ErrorData{Reason: ReasonUnknownCode}
+		}
 		return res, err
 	}
 	return Response{}, Errorf(BadRequest, "not a JSON-RPC 2.0 response")
