@@ -81,7 +81,7 @@ func TestErrorsSurviveAFrame(t *testing.T) {
 		t.Errorf("got %+v, %v", res.Err, err)
 	}
 	res, err = ParseResponse([]byte(`{"jsonrpc":"2.0","id":1,"error":{"code":-1,"message":""}}`))
-	if err != nil || res.Err.Code != BadGateway {
+	if err != nil || res.Err.Code != BadGateway || res.Err.Data.Reason != ReasonUnknownCode {
 		t.Errorf("an unknown code gave %+v, %v", res.Err, err)
 	}
 }

@@ -141,7 +141,7 @@ func (s *Service) refused(ctx context.Context, d *delivery, refusal *protocol.Er
 		return s.reroute(ctx, d)
 	case code == protocol.NotFound || code == protocol.InvalidState:
 		return s.reroute(ctx, d)
-	case code.Temporary():
+	case code.Temporary() && refusal.Data.Reason != protocol.ReasonUnknownCode:
 		return s.postpone(ctx, d, max(d.backoff(), protocol.RetryAfter(refusal)), nil)
 	}
 	return s.conclude(ctx, d, refusal)
