@@ -70,10 +70,10 @@ func notAContact(p Person) error { return fault.New(fault.NotAllowed, "%s is not
 // SetAlias names a contact, or someone whom the user has asked.
 func (b *Book) SetAlias(tx *profile.Tx, account protocol.AccountID, alias string) error {
 	p := Get(tx, account)
-	switch p.Alias = alias; {
-	case p.Relation == Active:
+	switch p.Alias = alias; p.Relation {
+	case Active:
 		b.share(tx, p)
-	case p.Relation == Stranger:
+	case Stranger:
 		return notAContact(Get(tx, account))
 	default:
 		b.save(tx, p)

@@ -6,6 +6,7 @@ package upload
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"net/http"
@@ -138,7 +139,7 @@ func Fetch(ctx context.Context, dialer *session.Dialer, uri string, offset, size
 		return fault.New(fault.BadRelay, "what the relay holds does not have the %d bytes that were announced", size)
 	}
 	body := &watched{t: t, r: res.Body}
-	if _, err = io.CopyN(w, body, size-offset); err == io.EOF || body.failure() != nil {
+	if _, err = io.CopyN(w, body, size-offset); errors.Is(err, io.EOF) || body.failure() != nil {
 		return t.broken()
 	}
 	return err
