@@ -134,6 +134,42 @@ func TestRecoveryWithBackupAfterLosingDeviceAndRelay(t *testing.T) {
 	wantHealthy(t, again)
 }
 
+func TestRecoveryOntoTheEmbeddedRelayKeepsTheChatList(t *testing.T) {
+	t.Parallel()
+	ctx, server := testclient.Context(t), testnet.Relay(t)
+	alice := testclient.New(t, "Alice", "")
+	var friends []*testclient.User
+	for _, name := range []string{"Bob", "Carol", "Dana", "Erin"} {
+		friend := testclient.New(t, name, server.Link())
+		friend.Befriend(alice)
+		alice.Deliver(friend.ID, "hello")
+		friends = append(friends, friend)
+	}
+	alice.Must(alice.Organize(ctx, friends[1].ID, client.Organizing{Pinned: new(true), Muted: new(true)}))
+	alice.Must(alice.RemoveContact(ctx, friends[2].ID))
+	list := func(u *testclient.User) (lines []string) {
+		for _, c := range sure(u.Chats(ctx, 0)) {
+			lines = append(lines, fmt.Sprintln(c.Name, c.Pinned, c.Muted, c.ReadOnly, c.Note))
+		}
+		return lines
+	}
+	want := list(alice)
+	path, phrase := backUp(t, alice)
+	alice.Stop()
+
+	again := recoverWithBackup(t, path, phrase, "")
+	if got := list(again); !slices.Equal(got, want) {
+		t.Errorf("the chats are %q, and were %q", got, want)
+	}
+	again.Expect(friends[2].ID, "hello")
+	again.Deliver(friends[0].ID, "back")
+	friends[0].Expect(alice.ID, "hello", "back")
+	syncNow(again, t)
+	syncNow(friends[3], t)
+	friends[3].Deliver(alice.ID, "unprompted")
+	again.Expect(friends[3].ID, "hello", "unprompted")
+}
+
 func TestRequestsSurviveRecovery(t *testing.T) {
 	t.Parallel()
 	ctx, server := testclient.Context(t), testnet.Relay(t)

@@ -84,6 +84,9 @@ func (s *session) changePassphrase(ctx context.Context, _ string) error {
 		return err
 	}
 	next, err := s.askNewPassphrase()
+	if err == nil && old != "" && next == "" {
+		err = s.confirm("Remove the passphrase?")
+	}
 	if err != nil {
 		return err
 	}
