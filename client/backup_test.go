@@ -389,6 +389,29 @@ func TestBackupNeverClonesADevice(t *testing.T) {
 	bob.Expect(alice.ID, "kept", "new", "never sent")
 }
 
+func TestAttachmentsAfterRecovery(t *testing.T) {
+	server, alice, bob := pair(t)
+	ctx, file := testclient.Context(t), filepath.Join(t.TempDir(), "notes.txt")
+	alice.Must(os.WriteFile(file, []byte("hello"), 0o600))
+	sent := sure(alice.SendFiles(ctx, bob.ID, client.Outgoing{Text: "uploaded"}, file))
+	sure(alice.Wait(ctx, sent.ID, client.TargetAccepted))
+	alice.Open(offline)
+	unsent := sure(alice.SendFiles(ctx, bob.ID, client.Outgoing{Text: "not uploaded"}, file))
+	path, phrase := backUp(t, alice)
+	alice.Stop()
+
+	again := recoverWithBackup(t, path, phrase, server.Link())
+	if content, err := again.ReadFile(ctx, sent.ID, 0); string(content) != "hello" {
+		t.Errorf("the file came back as %q, %v", content, err)
+	}
+	// Its file was on the lost device alone. That must not hold up the chat.
+	if retried, err := again.Retry(ctx, unsent.ID); err == nil {
+		awaitState(again, t, retried.ID, client.Failed)
+	}
+	again.Deliver(bob.ID, "next")
+	bob.Expect(alice.ID, "uploaded", "next")
+}
+
 func TestBackupGuardsFileAndPassphrase(t *testing.T) {
 	t.Parallel()
 	ctx := testclient.Context(t)

@@ -96,8 +96,8 @@ func remarks(m Message) string {
 	if m.Edited {
 		list = append(list, "edited")
 	}
-	if m.Attachments > 0 {
-		list = append(list, fmt.Sprintf("files: %d", m.Attachments))
+	for _, file := range m.Files {
+		list = append(list, "file: "+file.Name)
 	}
 	if m.Waiting {
 		list = append(list, "waiting for its key")
@@ -156,21 +156,37 @@ func exportMarkdown(w *bufio.Writer, m Message) error {
 	return err
 }
 
+type exportedMessage struct {
+	ID            string         `json:"id"`
+	Chat          string         `json:"chat"`
+	From          string         `json:"from"`
+	Name          string         `json:"name"`
+	Text          string         `json:"text"`
+	SentAt        string         `json:"sent_at"`
+	Markdown      bool           `json:"markdown,omitzero"`
+	Notice        Notice         `json:"notice,omitzero"`
+	State         State          `json:"state,omitzero"`
+	ReplyTo       string         `json:"reply_to,omitzero"`
+	Attachments   []exportedFile `json:"attachments,omitzero"`
+	Edited        bool           `json:"edited,omitzero"`
+	ForwardSecret bool           `json:"forward_secret,omitzero"`
+}
+
+type exportedFile struct {
+	Name string `json:"name"`
+	Type string `json:"type"`
+	Size int64  `json:"size"`
+}
+
 func exportJSON(w *bufio.Writer, m Message) error {
-	line, err := json.Marshal(struct {
-		ID          string `json:"id"`
-		Chat        string `json:"chat"`
-		From        string `json:"from"`
-		Name        string `json:"name"`
-		Text        string `json:"text"`
-		SentAt      string `json:"sent_at"`
-		Markdown    bool   `json:"markdown,omitzero"`
-		Notice      Notice `json:"notice,omitzero"`
-		State       State  `json:"state,omitzero"`
-		ReplyTo     string `json:"reply_to,omitzero"`
-		Attachments int    `json:"attachments,omitzero"`
-		Edited      bool   `json:"edited,omitzero"`
-	}{m.ID, m.Chat, m.From, m.Name, m.Text, m.SentAt.UTC().Format(time.RFC3339), m.Markdown, m.Notice, m.State, m.ReplyTo, m.Attachments, m.Edited})
+	record := exportedMessage{
+		ID: m.ID, Chat: m.Chat, From: m.From, Name: m.Name, Text: m.Text, SentAt: m.SentAt.UTC().Format(time.RFC3339),
+		Markdown: m.Markdown, Notice: m.Notice, State: m.State, ReplyTo: m.ReplyTo, Edited: m.Edited, ForwardSecret: m.ForwardSecret,
+	}
+	for _, file := range m.Files {
+		record.Attachments = append(record.Attachments, exportedFile{file.Name, file.Type, file.Size})
+	}
+	line, err := json.Marshal(record)
 	if err == nil {
 		_, err = w.WriteString(inert.JSON(string(line)) + "\n")
 	}

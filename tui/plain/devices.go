@@ -60,7 +60,7 @@ func (s *session) linkDevice(ctx context.Context, _ string) error {
 	}
 	s.say("On the new device, paste the link on the next line where Godwit asks for your name. An empty line here withdraws it.")
 	s.say("%s", link.Link)
-	offer, err := s.awaitDevice(ctx, link.ID)
+	offer, err := untilTyped(ctx, s.console, func(ctx context.Context) (client.DeviceOffer, error) { return s.client.AwaitDevice(ctx, link.ID) })
 	if err == nil {
 		err = s.confirm("The device %s asks to join, and will get all of your history. Does it show the code %s?", offer.Name, offer.Code)
 	}
@@ -72,25 +72,6 @@ func (s *session) linkDevice(ctx context.Context, _ string) error {
 		_, err := s.client.ApproveDevice(ctx, link.ID)
 		return err
 	})
-}
-
-// awaitDevice waits for a device to use a link, or for the user to type a line.
-func (s *session) awaitDevice(ctx context.Context, link string) (offer client.DeviceOffer, err error) {
-	waiting, stop := context.WithCancel(ctx)
-	defer stop()
-	came := make(chan struct{})
-	go func() {
-		defer close(came)
-		offer, err = s.client.AwaitDevice(waiting, link)
-	}()
-	select {
-	case <-came:
-		return offer, err
-	case <-s.input:
-		stop()
-		<-came
-		return client.DeviceOffer{}, errDeclined
-	}
 }
 
 // joinAccount makes this a further device of an account.

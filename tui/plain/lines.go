@@ -134,7 +134,7 @@ func (s *session) tell(m client.Message, where string) {
 	for _, line := range lines[1:] {
 		s.say("    %s", line)
 	}
-	if len(m.Reactions) > 0 {
+	if s.tellFiles(number, m.Files); len(m.Reactions) > 0 {
 		s.say("Reactions to message %d: %s.", number, reactionWords(m.Reactions))
 	}
 }

@@ -59,7 +59,11 @@ func (s *session) write(ctx context.Context, text string) error {
 }
 
 func (s *session) send(ctx context.Context, chat string, message client.Outgoing) error {
-	m, err := s.client.Send(ctx, chat, message)
+	return s.queued(s.client.Send(ctx, chat, message))
+}
+
+// queued numbers a message that the user has written, so that its state gets told.
+func (s *session) queued(m client.Message, err error) error {
 	if err == nil {
 		s.numbers.told(m)
 		s.stateChanged(m)

@@ -4,6 +4,7 @@ package plain
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -221,6 +222,26 @@ func TestGroupsAndChannels(t *testing.T) {
 	r.do("yes", "is gone")
 }
 
+func TestAttachments(t *testing.T) {
+	r, _, alice, bob := chatting(t)
+	ctx, dir := testclient.Context(t), t.TempDir()
+	path := filepath.Join(t.TempDir(), "my notes.txt")
+	bob.Must(os.WriteFile(path, []byte("hello"), 0o600))
+	_, err := bob.SendFiles(ctx, alice.ID, client.Outgoing{}, path)
+	bob.Must(err)
+	number := r.hear(`Message (\d+) has a file of 5 bytes, .*: my notes.txt`)
+	saved := r.do("/save "+number+" "+dir, `Saved as (.*)\r`)
+	if content, _ := os.ReadFile(saved); string(content) != "hello" || filepath.Dir(saved) != dir {
+		t.Errorf("%s holds %q", saved, content)
+	}
+	r.do("/attach '"+saved+"'", "Type a message to go with it")
+	r.do("back to you", "delivered")
+	testclient.Eventually(t, "Bob has the file", func() bool {
+		list := bob.History(alice.ID)
+		return list[len(list)-1].Text == "back to you" && len(list[len(list)-1].Files) == 1
+	})
+}
+
 func TestLinkingADevice(t *testing.T) {
 	first, _, _, _ := chatting(t)
 	first.do("before the link", "delivered")
@@ -261,8 +282,9 @@ func script(t *testing.T, options tui.Options, lines ...string) string {
 	}
 	defer in.Close()
 	var out strings.Builder
-	if err := run(testclient.Context(t), options, nil, in, &out); err != nil {
-		t.Fatal(err)
+	ctx := testclient.Context(t)
+	if err := errors.Join(run(ctx, options, nil, in, &out), ctx.Err()); err != nil {
+		t.Fatalf("%v, after:\n%s", err, &out)
 	}
 	return out.String()
 }
@@ -299,7 +321,7 @@ func TestEveryCommandAnswers(t *testing.T) {
 	alice := testclient.New(t, "Alice", testnet.Relay(t).Link())
 	for _, topic := range topics() {
 		for _, c := range topic.commands {
-			if c.name == "quit" {
+			if c.name == "quit" || c.name == "link" { // which waits for a device
 				continue
 			}
 			output := script(t, tui.Options{Client: alice.Client}, "/help "+c.name, "/"+c.name, "")
