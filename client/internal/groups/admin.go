@@ -48,7 +48,7 @@ func (v *visit) administer(ctx context.Context, next plan) error {
 			}
 		}
 		// Another of the owner's devices may be rotating too, and have replaced this one's boxes.
-		contended := code == protocol.StateConflict && g.rotationDue(v.Self.Account) && try < 5 && wake.Sleep(ctx, wake.Backoff(try), nil)
+		contended := code == protocol.StateConflict && g.rotationDue(v.Account) && try < 5 && wake.Sleep(ctx, wake.Backoff(try), nil)
 		if g, err = v.current(ctx); err == nil && !unanswered && !contended && g.Chain.Head == head {
 			return failure
 		}
@@ -127,7 +127,7 @@ func (v *visit) tend(ctx context.Context, g Group) error {
 		return nil
 	case g.Leaving:
 		return v.leave(ctx)
-	case g.rotationDue(v.Self.Account):
+	case g.rotationDue(v.Account):
 		if err := v.administer(ctx, v.rotation); err != nil {
 			return err
 		}
@@ -179,7 +179,7 @@ func (m *Groups) Manage(ctx context.Context, id group.ID, verb Verb, who protoco
 	return m.attend(ctx, id, func(v *visit) error {
 		g, err := v.current(ctx)
 		if err == nil {
-			err = broken(g.Chain.Permits(m.Self.Account, action))
+			err = broken(g.Chain.Permits(m.Account, action))
 		}
 		if _, known := g.Known[who]; err == nil && verb == Remove && !known {
 			err = fault.New(fault.NotFound, "that account is not a member of the group")
@@ -217,7 +217,7 @@ func (m *Groups) Update(ctx context.Context, id group.ID, change group.Update) e
 				Name: differing(change.Name, s.Name), Description: differing(change.Description, s.Description),
 				Capacity: differing(change.Capacity, s.Capacity), Policy: differing(change.Policy, s.Policy),
 			}
-			if err := broken(s.Permits(m.Self.Account, change)); err != nil || rest == (group.Update{}) {
+			if err := broken(s.Permits(m.Account, change)); err != nil || rest == (group.Update{}) {
 				return nil, nil, err
 			}
 			if rest.Capacity != nil && *rest.Capacity > s.Capacity {
@@ -238,7 +238,7 @@ func differing[T comparable](wanted *T, now T) *T {
 // End closes a group for good.
 func (m *Groups) End(ctx context.Context, id group.ID) error {
 	err := m.attend(ctx, id, func(v *visit) error { return v.administer(ctx, just(group.Close{}, nil)) })
-	if g, _ := m.get(id); g.Standing == Closed && g.Chain.Owner == m.Self.Account {
+	if g, _ := m.get(id); g.Standing == Closed && g.Chain.Owner == m.Account {
 		return nil // also if it was the answer that was lost
 	}
 	return err

@@ -75,7 +75,7 @@ func (m *Groups) Seal(ctx context.Context, e outbox.Entry) outbox.Event {
 		return outbox.Event{Kind: outbox.Refused, Reason: g.Note()}
 	case g.Standing == Pending || g.Paused != "" || g.KeyMissing:
 		return outbox.Event{Kind: outbox.Held, Reason: g.Note()}
-	case g.rotationDue(m.Self.Account):
+	case g.rotationDue(m.Account):
 		return outbox.Event{Kind: outbox.Held, Reason: "the group's secret is being replaced"}
 	}
 	return m.seal(e, g, conn)
@@ -127,7 +127,7 @@ func contentOf(tx *profile.Tx, id string) (protocol.Doc, error) {
 // Submit implements [outbox.Carrier].
 func (m *Groups) Submit(ctx context.Context, e outbox.Entry) outbox.Event {
 	id := group.ID(e.Chat)
-	record, err := profile.Read(m.Self.Store, func(tx *profile.Tx) Record {
+	record, err := profile.Read(m.Store, func(tx *profile.Tx) Record {
 		record, _ := records.Get(tx, keyOf(tx, id)) // it has the host's latest address
 		return record
 	})
@@ -143,7 +143,7 @@ func (m *Groups) Submit(ctx context.Context, e outbox.Entry) outbox.Event {
 	}
 	receipt, err := session.Call[group.Receipt](ctx, conn, group.MethodSend, e.Attempt.Request)
 	if err == nil {
-		err = m.Self.Store.Update(func(tx *profile.Tx) error {
+		err = m.Store.Update(func(tx *profile.Tx) error {
 			// The message takes its place when it is read back. A reply may need its sequence sooner.
 			if message, ok := history.Get(tx, e.ID); ok && message.WireID == "" {
 				message.WireID = strconv.FormatInt(receipt.Sequence, 10)

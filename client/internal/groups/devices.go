@@ -27,7 +27,7 @@ func fromOwnDevice[T any](handle func(*profile.Tx, T)) inbox.Handler {
 
 // tell queues an object for the account's other devices.
 func tell[T any](tx *profile.Tx, m *Groups, typ string, body T) {
-	if _, err := contacts.Send(tx, m.Contacts, m.Self.Account, "", typ, body); err != nil {
+	if _, err := contacts.Send(tx, m.Contacts, m.Account, "", typ, body); err != nil {
 		m.Log.Error("a group's keys could not be queued for the other devices", "error", err)
 	}
 }
@@ -50,7 +50,7 @@ func (m *Groups) onStateRequest(tx *profile.Tx, request group.StateRequest) {
 			continue
 		}
 		g, _ := Get(tx, record.ID) // a failure sticks to tx
-		state, ok := g.privateState(m.Self.Account)
+		state, ok := g.privateState(m.Account)
 		if !ok {
 			continue
 		}

@@ -191,7 +191,7 @@ func (m *Groups) connect(ctx context.Context, host session.Target) (*session.Con
 
 // connectNow is connect without sitting out a back-off.
 func (m *Groups) connectNow(ctx context.Context, host session.Target) (*session.Conn, error) {
-	m.Self.Pool.Retry()
+	m.Pool.Retry()
 	return m.connect(ctx, host)
 }
 

@@ -41,7 +41,7 @@ func (v *visit) linkTo(g Group, invite group.Invite) link.Group {
 }
 
 func (m *Groups) checkInviteOptions(o InviteOptions) error {
-	person, err := profile.Read(m.Self.Store, func(tx *profile.Tx) contacts.Person { return contacts.Get(tx, o.Contact) })
+	person, err := profile.Read(m.Store, func(tx *profile.Tx) contacts.Person { return contacts.Get(tx, o.Contact) })
 	switch {
 	case o.Life != 0 && o.Life < time.Second:
 		return fault.New(fault.BadInput, "an invite must last at least a second")
@@ -131,7 +131,7 @@ func (m *Groups) Invites(ctx context.Context, id group.ID) (found []Invite, err 
 					found = append(found, Invite{Group: v.linkTo(g, entry.Invite), Uses: entry.Uses})
 				}
 			}
-			return list.Next, session.Lied(group.MethodInviteList, list.Verify(m.Self.Network))
+			return list.Next, session.Lied(group.MethodInviteList, list.Verify(m.Network))
 		})
 	})
 	return found, err
@@ -141,7 +141,7 @@ func (m *Groups) Invites(ctx context.Context, id group.ID) (found []Invite, err 
 func (m *Groups) Revoke(ctx context.Context, id group.ID, text string) error {
 	var invite group.InviteID
 	if invite.UnmarshalText([]byte(text)) != nil {
-		parsed, err := link.ParseGroup(text, m.Self.Network)
+		parsed, err := link.ParseGroup(text, m.Network)
 		if err != nil {
 			return err
 		}
@@ -187,7 +187,7 @@ func (m *Groups) onInvitation(tx *profile.Tx, in inbox.Incoming) error {
 	id := invitationID(invite.Group)
 	if err := protocol.First(err,
 		protocol.Require(from.MayWrite(), "its sender is not a contact"),
-		protocol.Require(invite.Inviter == from.Account && invite.Invitee == m.Self.Account, "the invite is not from its sender to this account"),
+		protocol.Require(invite.Inviter == from.Account && invite.Invitee == m.Account, "the invite is not from its sender to this account"),
 		protocol.Require(invitations.Has(tx, tx.Blind(id)) || history.GetTotals(tx).Requests < history.MaxRequests, "there are too many requests"),
 	); err != nil {
 		return err
@@ -195,7 +195,7 @@ func (m *Groups) onInvitation(tx *profile.Tx, in inbox.Incoming) error {
 	invitations.Put(tx, tx.Blind(id), invitation)
 	history.PutRequest(tx, history.Request{
 		ID: id, Kind: history.GroupInvitation, Incoming: true, Account: from.Account, Name: from.Name(),
-		Group: string(invite.Group), GroupName: invitation.Name, At: m.Self.Now(),
+		Group: string(invite.Group), GroupName: invitation.Name, At: m.Now(),
 	})
 	m.Inbox.Arrived(tx)
 	// If the user seems to be a member, the timeline will show whether that is still so.
@@ -212,7 +212,7 @@ func dropInvitation(tx *profile.Tx, id string) {
 func (u *update) dropInvitation() { dropInvitation(u.tx, invitationID(u.ID)) }
 
 func (m *Groups) answerInvitation(ctx context.Context, id string, accept bool) error {
-	invitation, err := profile.Read(m.Self.Store, func(tx *profile.Tx) group.Invitation {
+	invitation, err := profile.Read(m.Store, func(tx *profile.Tx) group.Invitation {
 		invitation, _ := invitations.Get(tx, tx.Blind(id))
 		return invitation
 	})
@@ -222,7 +222,7 @@ func (m *Groups) answerInvitation(ctx context.Context, id string, accept bool) e
 	if err != nil {
 		return err // it stays until it is dismissed, as a full group may have room later
 	}
-	return m.Self.Store.Update(func(tx *profile.Tx) error {
+	return m.Store.Update(func(tx *profile.Tx) error {
 		dropInvitation(tx, id)
 		return nil
 	})

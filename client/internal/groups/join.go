@@ -77,7 +77,7 @@ func checkCapacity(conn *session.Conn, capacity int64) error {
 }
 
 func (m *Groups) enrolment(private protocol.Key32) group.Enrolment {
-	return group.Enrolment{Account: m.Self.Account, Key: group.PublicKey(private), Naming: group.Named(m.Self.Standing().Name)}
+	return group.Enrolment{Account: m.Account, Key: group.PublicKey(private), Naming: group.Named(m.Standing().Name)}
 }
 
 // unfinished turns a failure that will be tried again into the error that says so.
@@ -94,7 +94,7 @@ func unfinished(err error, what string) error {
 
 // Join applies to the group in an invite link or file.
 func (m *Groups) Join(ctx context.Context, text string) (Group, error) {
-	invite, err := link.ParseGroup(text, m.Self.Network)
+	invite, err := link.ParseGroup(text, m.Network)
 	if err != nil {
 		return Group{}, err
 	}
@@ -109,10 +109,10 @@ func (m *Groups) join(ctx context.Context, host session.Target, invite group.Inv
 	if g, _ = m.get(invite.Group); g.ID != "" && g.Host.ID != host.ID {
 		return g, fault.New(fault.BadLink, "this invite names another host than the group's own")
 	}
-	if err := link.CheckExpiry(invite.ExpiresAt, m.Self.Now()); err != nil {
+	if err := link.CheckExpiry(invite.ExpiresAt, m.Now()); err != nil {
 		return g, err
 	}
-	if invite.Invitee != "" && invite.Invitee != m.Self.Account {
+	if invite.Invitee != "" && invite.Invitee != m.Account {
 		return g, fault.New(fault.Refused, "this invite is for another account").Try(newInvite)
 	}
 	conn, err := m.connectNow(ctx, host)
@@ -157,7 +157,7 @@ func (v *visit) apply(ctx context.Context, invite group.Invite) error {
 	if g, _ := v.get(v.id); g.Standing == Pending && len(g.Keys) > 0 { // the same application again changes nothing
 		private = g.Keys[len(g.Keys)-1]
 	}
-	application, err := group.ApplicationBody{Enrolment: v.enrolment(private), Group: v.id, Invite: invite.ID}.Sign(v.Self.Network, v.Self.Device)
+	application, err := group.ApplicationBody{Enrolment: v.enrolment(private), Group: v.id, Invite: invite.ID}.Sign(v.Network, v.Device)
 	if err != nil {
 		return err
 	}
@@ -173,7 +173,7 @@ func (v *visit) isInside(ctx context.Context) bool {
 // enter stores a pending group and sends its opening. If that is refused, a new group leaves nothing behind.
 func (v *visit) enter(ctx context.Context, title string, private protocol.Key32, appliedUntil int64, first opening) error {
 	var isNew bool
-	err := v.Self.Store.Update(func(tx *profile.Tx) error {
+	err := v.Store.Update(func(tx *profile.Tx) error {
 		u := v.beginOrAdd(tx, v.id, v.conn.Target())
 		isNew = u.Standing == ""
 		u.addKey(private)
@@ -188,7 +188,7 @@ func (v *visit) enter(ctx context.Context, title string, private protocol.Key32,
 	}
 	err = v.open(ctx, first)
 	if refusedNow := session.Lasting(err) || protocol.CodeOf(err) == protocol.RateLimited; refusedNow && isNew {
-		return protocol.First(v.Self.Store.Update(func(tx *profile.Tx) error { return v.forget(tx, v.id) }), err)
+		return protocol.First(v.Store.Update(func(tx *profile.Tx) error { return v.forget(tx, v.id) }), err)
 	}
 	return unfinished(err, "the host has not confirmed this yet")
 }
@@ -219,7 +219,7 @@ func (m *Groups) Leave(ctx context.Context, id group.ID) error {
 	return m.attend(ctx, id, func(v *visit) error {
 		g, err := v.current(ctx)
 		if err == nil {
-			err = broken(g.Chain.Permits(m.Self.Account, group.Leave{Account: m.Self.Account}))
+			err = broken(g.Chain.Permits(m.Account, group.Leave{Account: m.Account}))
 		}
 		if err == nil {
 			_, err = m.edit(id, func(u *update) { u.Leaving = true })
@@ -232,7 +232,7 @@ func (m *Groups) Leave(ctx context.Context, id group.ID) error {
 }
 
 func (v *visit) leave(ctx context.Context) error {
-	err := v.administer(ctx, just(group.Leave{Account: v.Self.Account}, nil))
+	err := v.administer(ctx, just(group.Leave{Account: v.Account}, nil))
 	g, saveErr := v.edit(v.id, func(u *update) {
 		u.Leaving = u.Leaving && u.Chain.Owner != u.me // the group was handed to the user meanwhile
 	})
@@ -245,7 +245,7 @@ func (v *visit) leave(ctx context.Context) error {
 // Forget removes a group that has ended or is paused from the profile.
 func (m *Groups) Forget(ctx context.Context, id group.ID) error {
 	return m.inTurn(ctx, id, nil, func(*visit) error {
-		return m.Self.Store.Update(func(tx *profile.Tx) error {
+		return m.Store.Update(func(tx *profile.Tx) error {
 			if g, _ := Get(tx, id); g.Shown().active() && g.Paused == "" && g.Problem == "" {
 				return fault.New(fault.NotAllowed, "you are still in this group").Try("leave or close it first")
 			}

@@ -54,15 +54,15 @@ func clientSecret(tx *profile.Tx, id group.ID, commitment protocol.Digest) (prot
 func (v *visit) fetchKeys(ctx context.Context, g Group, chain group.State) (pages []group.KeyPage, err error) {
 	from := g.NextKey
 	if !v.isRead(v.id, v.conn) {
-		err = v.Self.Store.View(func(tx *profile.Tx) error {
+		err = v.Store.View(func(tx *profile.Tx) error {
 			if key, held := waiting.First(tx, profile.Range{Prefix: keyOf(tx, v.id)}); key != nil {
 				from = min(from, held.Envelope.Epoch)
 			}
 			return nil
 		})
 	}
-	_, isMember := chain.Members[v.Self.Account]
-	_, wasMember := g.Known[v.Self.Account]
+	_, isMember := chain.Members[v.Account]
+	_, wasMember := g.Known[v.Account]
 	for err == nil && (isMember || wasMember) && from <= chain.Epoch {
 		var page group.KeyPage
 		if page, err = session.Call[group.KeyPage](ctx, v.conn, group.MethodKeySync, group.SyncParams{Group: v.id, After: new(from - 1)}); err != nil {
@@ -112,7 +112,7 @@ func (u *update) unlock(number int64, e epoch) (learnt bool) {
 	client, known := clientSecret(u.tx, u.ID, e.Context.Commitment)
 	if private, have := u.privateKey(e.Context.Key); !known && have {
 		var err error
-		if client, err = e.Context.Open(u.m.Self.Network, *e.Box, private); err == nil {
+		if client, err = e.Context.Open(u.m.Network, *e.Box, private); err == nil {
 			clientSecrets.Put(u.tx, within(u.tx, u.ID, e.Context.Commitment.String()), client)
 			learnt = true
 		}
@@ -120,7 +120,7 @@ func (u *update) unlock(number int64, e epoch) (learnt bool) {
 	if known || learnt {
 		// The first secret stays: a host cannot swap the key of messages that were read with it.
 		if e.Secret == nil {
-			e.Secret = new(group.EpochSecret(u.m.Self.Network, u.ID, number, client, *e.Relay))
+			e.Secret = new(group.EpochSecret(u.m.Network, u.ID, number, client, *e.Relay))
 		}
 		e.Box, e.Relay = nil, nil
 	}
@@ -165,7 +165,7 @@ func (u *update) checkKey() {
 	}
 	u.KeyMissing = u.secret(u.Chain.Epoch) == nil && u.NextKey > u.Chain.Epoch
 	switch key := u.Chain.Members[u.me].Key; {
-	case !u.m.Self.HasOtherDevices():
+	case !u.m.HasOtherDevices():
 	case u.KeyMissing && !u.was.KeyMissing:
 		tell(u.tx, u.m, group.TypeStateRequest, group.StateRequest{Group: u.ID})
 	case !u.KeyMissing && u.Shared != key:

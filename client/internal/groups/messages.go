@@ -64,7 +64,7 @@ func (u *update) fillIn(epoch int64) {
 
 // open decrypts and applies a message. It returns the ID under which the chat shows it, if it does.
 func (u *update) open(s sealed, m history.Message) string {
-	data, err := s.Envelope.Open(u.m.Self.Network, s.Sender, *u.secret(s.Envelope.Epoch))
+	data, err := s.Envelope.Open(u.m.Network, s.Sender, *u.secret(s.Envelope.Epoch))
 	var plain group.Plaintext
 	if err == nil {
 		plain, err = group.ReadPlaintext(data, s.Sequence)
@@ -99,7 +99,7 @@ func (u *update) rename(s sealed, change group.NicknameUpdate) {
 		return
 	}
 	u.rosterChanged, u.bearers = true, nil
-	if from == u.me && s.Sender.Device != u.m.Self.DeviceID {
+	if from == u.me && s.Sender.Device != u.m.DeviceID {
 		u.Nickname = u.Nicknames[from].Name
 	}
 }
@@ -119,7 +119,7 @@ func (u *update) show(s sealed, m history.Message, content group.Content) string
 	}
 	m.Identity, m.Unread = content.Identity, true
 	m.SetBody(content.Body, content.Attachments)
-	m.Mention = !m.Mine && history.Mentions(m.Text, u.m.Self.Standing().Name, u.Known[u.me], u.Nickname)
+	m.Mention = !m.Mine && history.Mentions(m.Text, u.m.Standing().Name, u.Known[u.me], u.Nickname)
 	if content.ReplyTo != nil {
 		if parent, ok := history.AtSequence(u.tx, u.chat, *content.ReplyTo); parent.Waiting {
 			heldReplies.Put(u.tx, u.key.Then(uint64(*content.ReplyTo), uint64(s.Sequence)), m.ID)

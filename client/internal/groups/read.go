@@ -80,7 +80,7 @@ func (v *visit) readPage(ctx context.Context, g Group) (_ Group, more bool, _ er
 	case err != nil:
 		return g, false, err
 	default:
-		b = verify(v.Self.Network, g.Chain, doc)
+		b = verify(v.Network, g.Chain, doc)
 	}
 	chain := g.Chain
 	if len(b.events) > 0 {
@@ -206,7 +206,7 @@ func (u *update) applyOperation(e verified) {
 		}
 		u.Reintroduce = u.Nickname != ""
 	case group.Rotation:
-		if u.Exposed = false; e.Sender.Device == u.m.Self.DeviceID {
+		if u.Exposed = false; e.Sender.Device == u.m.DeviceID {
 			u.Rotating, u.Rekeying = false, u.Rekeying && action.OwnerKey == nil
 		}
 	}
@@ -244,7 +244,7 @@ func (u *update) expelled(banned bool) {
 		u.end(Removed, refusals[group.ReasonBanned].message)
 	case u.Leaving:
 		u.end(Left, youLeft)
-	case u.m.Self.HasOtherDevices(): // the host does not show the event, so it may have been either
+	case u.m.HasOtherDevices(): // the host does not show the event, so it may have been either
 		u.end(Removed, "you were removed from this group, or left it on another device")
 	default:
 		u.end(Removed, "you were removed from this group")

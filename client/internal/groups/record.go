@@ -131,7 +131,7 @@ func Get(tx *profile.Tx, id group.ID) (Group, error) {
 }
 
 func (m *Groups) get(id group.ID) (g Group, err error) {
-	err = m.Self.Store.View(func(tx *profile.Tx) error {
+	err = m.Store.View(func(tx *profile.Tx) error {
 		g, err = Get(tx, id)
 		return err
 	})

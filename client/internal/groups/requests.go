@@ -53,7 +53,7 @@ func (v *visit) applications(ctx context.Context, g Group) (found []petition, er
 	err = listAll(ctx, v, group.MethodApplicationList, func(list group.ApplicationList) (group.Cursor, error) {
 		for _, entry := range list.Applications {
 			a := entry.Application
-			if _, in := g.Chain.Members[a.Account]; in || g.Chain.Bans[a.Account] || a.Group != v.id || a.Verify(v.Self.Network, entry.Signer) != nil {
+			if _, in := g.Chain.Members[a.Account]; in || g.Chain.Bans[a.Account] || a.Group != v.id || a.Verify(v.Network, entry.Signer) != nil {
 				continue
 			}
 			invite, fetched := invites[a.Invite]
@@ -80,7 +80,7 @@ func (v *visit) inviteByMember(ctx context.Context, g Group, id group.InviteID) 
 	}
 	invite := status.Invite
 	if _, known := g.Known[invite.Inviter]; !known || invite.ID != id || invite.Group != v.id ||
-		v.Self.Now().Unix() >= invite.ExpiresAt || invite.Verify(v.Self.Network, status.Signer) != nil {
+		v.Now().Unix() >= invite.ExpiresAt || invite.Verify(v.Network, status.Signer) != nil {
 		return group.Invite{}, nil
 	}
 	return invite, nil
@@ -90,7 +90,7 @@ func (v *visit) recoveries(ctx context.Context, g Group) (found []petition, err 
 	err = listAll(ctx, v, group.MethodRecoveryList, func(list group.RecoveryList) (group.Cursor, error) {
 		for _, entry := range list.Requests {
 			r := entry.Request
-			if member, in := g.Chain.Members[r.Account]; in && member.Key != r.Key && r.Group == v.id && r.Verify(v.Self.Network, entry.Signer) == nil {
+			if member, in := g.Chain.Members[r.Account]; in && member.Key != r.Key && r.Group == v.id && r.Verify(v.Network, entry.Signer) == nil {
 				found = append(found, petition{Enrolment: r.Enrolment, kind: RecoveryRequest, at: entry.AcceptedAt})
 			}
 		}
@@ -101,7 +101,7 @@ func (v *visit) recoveries(ctx context.Context, g Group) (found []petition, err 
 
 // petitions returns all that the user's role lets it see.
 func (v *visit) petitions(ctx context.Context, g Group) (found []petition, err error) {
-	manages := g.Chain.Members[v.Self.Account].Role.Manages()
+	manages := g.Chain.Members[v.Account].Role.Manages()
 	if manages || g.Recovering != nil {
 		found, err = v.recoveries(ctx, g)
 	}
@@ -211,7 +211,7 @@ func (v *visit) approval(who protocol.AccountID) plan {
 		}
 		var secret protocol.Key32
 		var have bool
-		if err := v.Self.Store.View(func(tx *profile.Tx) error {
+		if err := v.Store.View(func(tx *profile.Tx) error {
 			secret, have = clientSecret(tx, v.id, g.Chain.Commitment)
 			return nil
 		}); err != nil || !have {
@@ -219,7 +219,7 @@ func (v *visit) approval(who protocol.AccountID) plan {
 		}
 		// Only the name is passed on, and not whatever else the applicant put in its place.
 		named := []group.Enrolment{{Account: who, Key: found[i].Key, Naming: group.Named(found[i].Name())}}
-		box, err := group.ClientBox{Group: v.id, Account: who, Key: found[i].Key, Commitment: g.Chain.Commitment}.Seal(v.Self.Network, rand.Reader, secret)
+		box, err := group.ClientBox{Group: v.id, Account: who, Key: found[i].Key, Commitment: g.Chain.Commitment}.Seal(v.Network, rand.Reader, secret)
 		if in {
 			return group.RecoveryApproval{Members: named}, group.Boxes{who: box}, err
 		}
@@ -238,7 +238,7 @@ func (v *visit) decide(ctx context.Context, who protocol.AccountID, approve bool
 	if _, in := g.Chain.Members[who]; in {
 		action, rejection = group.RecoveryApproval{Members: []group.Enrolment{{Account: who}}}, group.MethodRecoveryReject
 	}
-	if err := g.Chain.Permits(v.Self.Account, action); err != nil && (approve || who != v.Self.Account) {
+	if err := g.Chain.Permits(v.Account, action); err != nil && (approve || who != v.Account) {
 		return broken(err)
 	}
 	if approve {

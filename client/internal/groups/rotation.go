@@ -65,7 +65,7 @@ func (m *Groups) Rotate(ctx context.Context, id group.ID) error {
 	return m.attend(ctx, id, func(v *visit) error {
 		g, err := v.current(ctx)
 		if err == nil {
-			err = broken(g.Chain.Permits(m.Self.Account, group.Rotation{}))
+			err = broken(g.Chain.Permits(m.Account, group.Rotation{}))
 		}
 		if err != nil {
 			return err

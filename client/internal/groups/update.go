@@ -36,8 +36,8 @@ type update struct {
 
 func (m *Groups) begin(tx *profile.Tx, g Group) *update {
 	return &update{
-		Group: g, m: m, tx: tx, key: keyOf(tx, g.ID), chat: string(g.ID), me: m.Self.Account, now: m.Self.Now(),
-		stored: g.Record.json(), was: g.Record, secrets: map[int64]*protocol.Key32{},
+		Group: g, m: m, tx: tx, key: keyOf(tx, g.ID), chat: string(g.ID), me: m.Account, now: m.Now(),
+		stored: g.json(), was: g.Record, secrets: map[int64]*protocol.Key32{},
 	}
 }
 
@@ -69,7 +69,7 @@ func (m *Groups) change(tx *profile.Tx, id group.ID, fn func(*update)) (Group, e
 
 // edit is change in a transaction of its own.
 func (m *Groups) edit(id group.ID, fn func(*update)) (g Group, err error) {
-	err = m.Self.Store.Update(func(tx *profile.Tx) error {
+	err = m.Store.Update(func(tx *profile.Tx) error {
 		g, err = m.change(tx, id, fn)
 		return err
 	})
@@ -80,7 +80,7 @@ func (m *Groups) edit(id group.ID, fn func(*update)) (g Group, err error) {
 func (u *update) save() {
 	if u.rosterChanged {
 		rosters.Put(u.tx, u.key, u.Roster)
-	} else if bytes.Equal(u.Record.json(), u.stored) {
+	} else if bytes.Equal(u.json(), u.stored) {
 		return
 	}
 	records.Put(u.tx, u.key, u.Record)
