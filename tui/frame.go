@@ -18,6 +18,9 @@ const (
 	listTop             = 2  // rows above the chat list
 )
 
+// shade turns a picture into a grey patch while it lies behind a dialog.
+var shade = strings.NewReplacer("▀", "░", "▄", "░")
+
 func (m *model) tooSmall() bool { return m.width < minWidth || m.height < minHeight }
 
 // listWidth is 0 while the list is out of view.
@@ -59,7 +62,7 @@ func (m *model) Frame() term.Frame {
 		m.drawPanes(f.Lines)
 		above := f.Lines[:m.height-1]
 		for y, line := range above {
-			above[y] = m.theme.Rule.Render(ansi.Strip(line))
+			above[y] = m.theme.Rule.Render(shade.Replace(ansi.Strip(line)))
 		}
 		if d.Bare {
 			above, f.Mouse, f.FlowAt = f.Lines, false, m.width

@@ -139,7 +139,7 @@ func (s *search) items(more bool) (items []dialog.Item) {
 			Choices: dialog.Enter("go there", func() tea.Cmd { return s.m.jumpTo(message) }),
 		}
 		if chat := s.m.list.Find(message.Chat); chat != nil && (message.Mine || chat.Kind != client.Direct) {
-			item.Label += " → " + words.ChatName(*chat)
+			item.Label += " in " + words.ChatName(*chat)
 		}
 		item.Detail, item.Marks = excerpt(hit)
 		items = append(items, item)

@@ -111,7 +111,7 @@ func body(e *entry, look Look, width int) (rows []string) {
 	} else if text != "" || len(m.Files) == 0 {
 		rows = append(rows, links.Wrap(text, room, style, th.Link)...)
 	}
-	rows = append(rows, fileRows(e, th, room)...)
+	rows = append(rows, fileRows(e, th, room, width)...)
 
 	if m.Seen {
 		state = words.State{Mark: "✓✓ seen", Tone: theme.Good}

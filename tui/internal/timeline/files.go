@@ -3,6 +3,8 @@ package timeline
 import (
 	"slices"
 
+	"github.com/charmbracelet/x/ansi"
+
 	"github.com/godwit-im/godwit/client"
 	"github.com/godwit-im/godwit/internal/inert"
 	"github.com/godwit-im/godwit/tui/internal/cells"
@@ -54,8 +56,8 @@ func (t *Timeline) ForgetPictures() {
 	}
 }
 
-// fileRows draws a message's attachments.
-func fileRows(e *entry, th *theme.Theme, width int) (rows []string) {
+// fileRows draws a message's attachments. Pictures may use the full width.
+func fileRows(e *entry, th *theme.Theme, width, full int) (rows []string) {
 	for i, f := range e.Files {
 		about := words.Size(f.Size)
 		switch {
@@ -65,7 +67,7 @@ func fileRows(e *entry, th *theme.Theme, width int) (rows []string) {
 			about += ", not downloaded"
 		}
 		for _, row := range e.pictures[i] {
-			rows = append(rows, cells.Clip(row, width))
+			rows = append(rows, ansi.Truncate(row, full, ""))
 		}
 		name := cells.Clip(inert.Line(f.Name), max(width-cells.Width(about)-4, width/3))
 		rows = append(rows, cells.Clip(th.Accent.Render("▤ ")+th.Text.Render(name)+"  "+th.Dim.Render(about), width))
