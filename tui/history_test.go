@@ -85,7 +85,7 @@ func TestMutePinArchiveAndOneSummary(t *testing.T) {
 		}
 	}
 	for _, other := range others {
-		other.await(func() bool { return must(other.c.Chat(t.Context(), alice.id)).Last.State == client.TargetAccepted })
+		other.await(func() bool { return len(other.said(alice.id)) == 40 && must(other.c.Status(t.Context())).Queued == 0 })
 	}
 	offline := alice.options()
 	offline.Offline = true // so that all of it arrives while the screen is open

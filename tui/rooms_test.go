@@ -6,8 +6,6 @@ import (
 	"fmt"
 	"strings"
 	"testing"
-
-	"github.com/godwit-im/godwit/client"
 )
 
 func TestRunningAGroup(t *testing.T) {
@@ -78,7 +76,7 @@ func TestRunningAChannel(t *testing.T) {
 	for i := range 130 {
 		alice.send(id, fmt.Sprintf("<%d>", i+1))
 	}
-	alice.await(func() bool { return must(alice.c.Chat(t.Context(), id)).Last.State == client.TargetAccepted })
+	alice.await(func() bool { return len(must(alice.c.Outbox(t.Context()))) == 0 })
 
 	alice.do("/share\r", "A link to this channel")
 	alice.Type("\r")

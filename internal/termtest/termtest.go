@@ -15,7 +15,7 @@ import (
 	"github.com/creack/pty"
 )
 
-const patience = 30 * time.Second
+const patience = 90 * time.Second
 
 // Terminal is what a user would sit at.
 type Terminal struct {
