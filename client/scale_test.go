@@ -1,13 +1,18 @@
 package client_test
 
 import (
+	"errors"
 	"fmt"
 	"math/rand/v2"
+	"os"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
 	"testing"
 	"time"
+
+	"go.etcd.io/bbolt"
 
 	"github.com/godwit-im/godwit/client"
 	"github.com/godwit-im/godwit/client/internal/history"
@@ -59,8 +64,24 @@ func crowded(b *testing.B, relay *testnet.Server, count int) *testclient.User {
 	}
 	u.Must(history.Index(b.Context(), store))
 	u.Must(store.Close())
+	u.Must(dropFreePages(filepath.Join(u.Options.Dir, "profile.db")))
 	u.Open(func(o *client.Options) { o.Offline = true })
 	return u
+}
+
+// dropFreePages undoes a side effect of filling in huge transactions. Each frees a page for nearly
+// every message in it, and bbolt writes the list of free pages with every later commit. The client's
+// own transactions hold a few hundred messages at most.
+func dropFreePages(path string) error {
+	from, err := bbolt.Open(path, 0o600, nil)
+	if err != nil {
+		return err
+	}
+	to, err := bbolt.Open(path+".dense", 0o600, nil)
+	if err != nil {
+		return errors.Join(err, from.Close())
+	}
+	return errors.Join(bbolt.Compact(to, from, 32<<20), from.Close(), to.Close(), os.Rename(path+".dense", path))
 }
 
 // BenchmarkLargeProfile reports the median time of each task with 1,000,000 stored messages, and
