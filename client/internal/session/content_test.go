@@ -21,7 +21,7 @@ func TestContentGoesThroughTheProxy(t *testing.T) {
 		{"embedded", "relay.example.org", "proxy"},
 		{"other", "127.0.0.1", "proxy"},
 	} {
-		if _, err := d.ContentDial(protocol.RelayID(c.relay), c.host)(t.Context(), "tcp", ""); err.Error() != c.want {
+		if _, err := d.DialFor(protocol.RelayID(c.relay), c.host)(t.Context(), "tcp", ""); err.Error() != c.want {
 			t.Errorf("%+v goes by %v", c, err)
 		}
 	}

@@ -4,6 +4,8 @@ import (
 	"context"
 	"fmt"
 	"net/http"
+	"net/netip"
+	"net/url"
 	"slices"
 	"time"
 
@@ -58,8 +60,11 @@ type Dialer struct {
 	Local func(protocol.RelayID) bool
 }
 
-func (d *Dialer) dialFor(relay protocol.RelayID) addrguard.DialFunc {
-	if d.Proxy == nil || d.Local != nil && d.Local(relay) {
+// DialFor returns how to reach a relay at a host. Whoever named that host may have
+// chosen the ID too, so naming the embedded relay does not take a public host past the proxy.
+func (d *Dialer) DialFor(relay protocol.RelayID, host string) addrguard.DialFunc {
+	ip, err := netip.ParseAddr(host)
+	if d.Proxy == nil || err == nil && addrguard.Classify(ip) != addrguard.Public && d.Local != nil && d.Local(relay) {
 		return d.Dial
 	}
 	return d.Proxy
@@ -93,7 +98,11 @@ func (d *Dialer) Connect(ctx context.Context, target Target, more ...string) (*C
 }
 
 func (d *Dialer) connectAt(ctx context.Context, target Target, endpoint string) (*Conn, error) {
-	transport := &http.Transport{DialContext: d.dialFor(target.ID), TLSClientConfig: relaytls.ClientConfigForID(string(target.ID))}
+	at, err := url.Parse(endpoint)
+	if err != nil {
+		return nil, unreachable(err)
+	}
+	transport := &http.Transport{DialContext: d.DialFor(target.ID, at.Hostname()), TLSClientConfig: relaytls.ClientConfigForID(string(target.ID))}
 	if target.Key != (protocol.PublicKey{}) {
 		transport.TLSClientConfig = relaytls.ClientConfig(neo.PublicKey(target.Key))
 	}

@@ -34,7 +34,7 @@ func start(ctx context.Context, dialer *session.Dialer, relay protocol.RelayID, 
 	t := &transfer{caller: ctx, done: done, progress: progress, transport: &http.Transport{
 		DialContext: func(ctx context.Context, network, address string) (net.Conn, error) {
 			host, _, _ := net.SplitHostPort(address)
-			return dialer.ContentDial(relay, host)(ctx, network, address)
+			return dialer.DialFor(relay, host)(ctx, network, address)
 		},
 		TLSClientConfig:   relaytls.ClientConfigForID(string(relay)),
 		DisableKeepAlives: true, DisableCompression: true, WriteBufferSize: 64 << 10,
