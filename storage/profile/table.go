@@ -127,14 +127,23 @@ type Range struct {
 // Scan yields the records in r. The loop may write to the table.
 func (t Table[T]) Scan(tx *Tx, r Range) iter.Seq2[Key, T] {
 	return func(yield func(Key, T) bool) {
-		for {
-			key, sealed := t.seek(tx, r)
-			if key == nil {
-				return
-			}
+		bucket := tx.bolt.Bucket([]byte(t))
+		if bucket == nil {
+			return
+		}
+		cursor := bucket.Cursor()
+		for key, sealed := r.seek(cursor); key != nil; {
 			record, ok := t.open(tx, key, sealed)
 			if r.Beyond = key; !ok || !yield(key, record) {
 				return
+			}
+			switch {
+			case tx.bolt.Writable(): // a write would upset the cursor
+				key, sealed = r.seek(cursor)
+			case r.Reverse:
+				key, sealed = r.within(cursor.Prev())
+			default:
+				key, sealed = r.within(cursor.Next())
 			}
 		}
 	}
@@ -156,14 +165,18 @@ func (t Table[T]) Clear(tx *Tx, prefix Key) {
 	}
 }
 
-// seek finds the first record in r. Each step seeks afresh, as a write would upset a kept cursor.
+// seek finds the first record in r.
 func (t Table[T]) seek(tx *Tx, r Range) (Key, []byte) {
 	bucket := tx.bolt.Bucket([]byte(t))
 	if bucket == nil {
 		return nil, nil
 	}
+	return r.seek(bucket.Cursor())
+}
+
+func (r Range) seek(cursor *bbolt.Cursor) (Key, []byte) {
 	var key, sealed []byte
-	switch cursor := bucket.Cursor(); {
+	switch {
 	case r.Reverse:
 		bound := r.Beyond
 		if bound == nil {
@@ -179,6 +192,10 @@ func (t Table[T]) seek(tx *Tx, r Range) (Key, []byte) {
 	default:
 		key, sealed = cursor.Seek(r.Prefix)
 	}
+	return r.within(key, sealed)
+}
+
+func (r Range) within(key, sealed []byte) (Key, []byte) {
 	if key == nil || !bytes.HasPrefix(key, r.Prefix) {
 		return nil, nil
 	}
