@@ -57,12 +57,10 @@ func (b *Inbox) dispatch(tx *profile.Tx, in Incoming) error {
 		}
 		in.Self = in.Envelope.To == b.self.Account
 	}
-	typ, _ := in.Content.Type()
-	wrapper := b.wrappers[typ]
-	if wrapper == nil {
+	if in.unwrap == nil {
 		return b.handle(tx, in)
 	}
-	inner, commit, err := wrapper(tx, in)
+	inner, commit, err := in.unwrap(tx, in)
 	switch {
 	case err != nil:
 		err = errors.Join(errWrapped, err)

@@ -30,6 +30,8 @@ type Incoming struct {
 	LookedUp bool
 	// AfterGap is set if, not long ago, messages expired on the relay before they were fetched.
 	AfterGap bool
+
+	unwrap Unwrap
 }
 
 // Handler applies one message. It returns an error only before it has written anything: a [Lookup]
@@ -42,9 +44,13 @@ type Lookup func(ctx context.Context) error
 
 func (Lookup) Error() string { return "a lookup is needed" }
 
-// Wrapper opens a message that has another inside. It writes nothing: commit, if it is not nil, is
-// called once the inner message has been dealt with, even if that or the wrapper rejected it.
-type Wrapper func(tx *profile.Tx, outer Incoming) (inner Incoming, commit func(), err error)
+// Wrapper does what it can to open a message that has another inside, on any core and outside the
+// transaction, and returns the rest.
+type Wrapper func(outer Incoming) Unwrap
+
+// Unwrap returns the inner message. It writes nothing: commit, if it is not nil, is called once
+// that has been dealt with, even if it was rejected.
+type Unwrap func(tx *profile.Tx, outer Incoming) (inner Incoming, commit func(), err error)
 
 // position is how far one relay's timeline has been applied.
 type position struct {

@@ -82,6 +82,9 @@ func (b *Inbox) open(doc protocol.Doc, signers protocol.Devices) (in Incoming, e
 	}
 	in.Envelope, in.Signer = envelope, signer
 	in.Content, err = protocol.Canonical(plaintext)
+	if typ, _ := in.Content.Type(); b.wrappers[typ] != nil {
+		in.unwrap = b.wrappers[typ](in)
+	}
 	return in, err
 }
 

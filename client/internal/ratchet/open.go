@@ -31,10 +31,21 @@ type reading struct {
 	unknown bool
 }
 
-// unwrap implements [inbox.Wrapper].
-func (r *Ratchet) unwrap(tx *profile.Tx, in inbox.Incoming) (inbox.Incoming, func(), error) {
+// prepare implements [inbox.Wrapper].
+func (r *Ratchet) prepare(outer inbox.Incoming) inbox.Unwrap {
 	var m message
-	if err := protocol.First(protocol.Decode(in.Content, &m), r.knows(tx, in)); err != nil {
+	err := protocol.Decode(outer.Content, &m)
+	aad := outer.Envelope.AAD(r.self.Network)
+	return func(tx *profile.Tx, in inbox.Incoming) (inbox.Incoming, func(), error) {
+		if err != nil {
+			return in, nil, err
+		}
+		return r.unwrap(tx, in, m, aad)
+	}
+}
+
+func (r *Ratchet) unwrap(tx *profile.Tx, in inbox.Incoming, m message, aad []byte) (inbox.Incoming, func(), error) {
+	if err := r.knows(tx, in); err != nil {
 		return in, nil, err
 	}
 	at := slices.IndexFunc(m.Boxes, func(b box) bool { return b.Device == r.self.DeviceID })
@@ -43,7 +54,7 @@ func (r *Ratchet) unwrap(tx *profile.Tx, in inbox.Incoming) (inbox.Incoming, fun
 	}
 	sender := getPeer(tx, in.Envelope.From, in.Envelope.FromDevice)
 	read := reading{box: m.Boxes[at]}
-	content, err := r.open(tx, sender, &read, in, m.Payload)
+	content, err := r.open(tx, sender, &read, in.Signer, m.Payload, aad)
 	if err != nil {
 		read.session = nil
 	}
@@ -59,7 +70,7 @@ func (r *Ratchet) unwrap(tx *profile.Tx, in inbox.Incoming) (inbox.Incoming, fun
 	return in, commit, err
 }
 
-func (r *Ratchet) open(tx *profile.Tx, sender peer, read *reading, in inbox.Incoming, payload protocol.Payload) (_ protocol.Doc, err error) {
+func (r *Ratchet) open(tx *profile.Tx, sender peer, read *reading, signer protocol.Certificate, payload protocol.Payload, aad []byte) (_ protocol.Doc, err error) {
 	defer func() {
 		if recover() != nil { // the library indexes into what it is given
 			err = errUnreadable
@@ -68,7 +79,7 @@ func (r *Ratchet) open(tx *profile.Tx, sender peer, read *reading, in inbox.Inco
 	if at := slices.IndexFunc(sender.Sessions, func(s stored) bool { return s.ID == read.Session }); at >= 0 {
 		read.session, err = sender.Sessions[at].load()
 	} else if read.PreKey {
-		read.session, err = r.inbound(tx, read, in.Signer)
+		read.session, err = r.inbound(tx, read, signer)
 	}
 	if read.session == nil || err != nil {
 		return nil, errUnreadable
@@ -77,7 +88,7 @@ func (r *Ratchet) open(tx *profile.Tx, sender peer, read *reading, in inbox.Inco
 	if err != nil {
 		return nil, err
 	}
-	plain, err := payload.Open(key, in.Envelope.AAD(r.self.Network))
+	plain, err := payload.Open(key, aad)
 	if err != nil {
 		return nil, errUnreadable
 	}

@@ -55,7 +55,7 @@ type Ratchet struct {
 func New(self *account.Self, out *outbox.Outbox, in *inbox.Inbox, courier Courier, log *slog.Logger) *Ratchet {
 	key := self.Device.EncryptionKey()
 	r := &Ratchet{self: self, outbox: out, courier: courier, log: log, identity: keyPair(key.Bytes(), key.PublicKey().Bytes())}
-	in.Wrapper(TypeMessage, r.unwrap)
+	in.Wrapper(TypeMessage, r.prepare)
 	in.Handle(typeOffer, r.onOffer)
 	in.OnGap(r.askEverybody)
 	return r
