@@ -11,7 +11,6 @@ import (
 
 	"github.com/godwit-im/godwit/relay/internal/module"
 	"github.com/godwit-im/godwit/storage/relaystore"
-	"github.com/godwit-im/godwit/storage/relaystore/postgres"
 )
 
 // copyMarks holds one record in a bbolt file that is being copied, or has been:
@@ -47,10 +46,8 @@ func Copy(ctx context.Context, dir, url string) error {
 	} else if finished {
 		return badOption("this relay is in a database already; back it up and restore it to move it again")
 	}
-	database, err := postgres.Open(ctx, url, relaystore.Options{})
-	if errors.Is(err, postgres.ErrURL) {
-		return optionError{err}
-	} else if err != nil {
+	database, err := openDatabase(ctx, url)
+	if err != nil {
 		return err
 	}
 	defer database.Close()

@@ -3,6 +3,8 @@ package relay
 import (
 	"context"
 	"sync"
+
+	"github.com/godwit-im/godwit/protocol"
 )
 
 // Embedded is a relay that runs inside a client, for as long as that does. It
@@ -49,7 +51,7 @@ func (e *Embedded) Link() string {
 // Pending counts the messages not yet delivered and the routes not yet
 // acknowledged by a pinned relay. It is 0 after Close.
 func (e *Embedded) Pending() int {
-	status, _ := e.relay.folder().status(context.Background()) // reading fails only after Close
+	status, _ := e.relay.folder().status(context.Background(), protocol.None{}) // reading fails only after Close
 	return status.Pending
 }
 

@@ -58,6 +58,8 @@ type Relay struct {
 	accounts *accounts.Service
 	mail     *mail.Service
 	pins     *pins.Service
+
+	leaderPeers func(context.Context, protocol.None) (map[protocol.RelayID]string, error)
 }
 
 // Open opens the data folder, making it and the relay's keys if need be, and

@@ -3,7 +3,6 @@ package accounts
 import (
 	"context"
 	"crypto/sha256"
-	"crypto/subtle"
 	"errors"
 	"time"
 
@@ -57,10 +56,10 @@ func Retirement(r relaystore.Reader) (protocol.Retirement, error) {
 func Retire(ctx context.Context, store relaystore.Store, notice protocol.Retirement) error {
 	return store.Update(ctx, []string{routes.SharedScope}, func(tx relaystore.Tx) error {
 		if notice.IsZero() {
-			return retirements.Delete(tx, retirementKey)
+			return errors.Join(retirements.Delete(tx, retirementKey), counters.Delete(tx, atRetirement))
 		}
 		api.Notify(tx, api.Notice{Topic: api.Residents, Method: protocol.NotifyRetiring, Params: notice.JSON()})
-		return retirements.Put(tx, retirementKey, notice)
+		return errors.Join(retirements.Put(tx, retirementKey, notice), noteRetirement(tx))
 	})
 }
 
@@ -125,17 +124,8 @@ func (s *Service) admit(ctx context.Context, call *api.Call, p protocol.AdmitPar
 		if err := s.mayMoveIn(tx, call.Account); protocol.ReasonOf(err) != protocol.ReasonNeedsLink || len(p.Token) == 0 {
 			return err
 		}
-		if subtle.ConstantTimeCompare(p.Token, s.cfg.Token) != 1 {
-			key := tokenKey(p.Token)
-			giver, found, err := tokens.Get(tx, key)
-			if err != nil {
-				return err
-			} else if !found {
-				return errBadToken
-			}
-			if err := errors.Join(tokens.Delete(tx, key), tokenIndex.Delete(tx, string(giver)+"/"+key)); err != nil {
-				return err
-			}
+		if err := s.redeem(tx, p.Token); err != nil {
+			return err
 		}
 		return admitted.PutUntil(tx, string(call.Account), protocol.None{}, s.Now().Add(admissionLife))
 	})

@@ -1,0 +1,145 @@
+package relay
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"strings"
+	"time"
+	"unicode/utf8"
+
+	"github.com/godwit-im/godwit/protocol"
+	"github.com/godwit-im/godwit/relay/internal/accounts"
+	"github.com/godwit-im/godwit/relay/internal/module"
+	"github.com/godwit-im/godwit/storage/relaystore"
+)
+
+const (
+	commandLinks      = "links"
+	commandMakeLink   = "make link"
+	commandLimitLink  = "limit link"
+	commandRevokeLink = "revoke link"
+
+	// MainLink is the ID of the link that [Relay.Link] gives. It has no limits,
+	// and revoking it puts a new one in its place.
+	MainLink = "main"
+)
+
+// LinkLimits end a registration link. The zero value of each is no limit.
+type LinkLimits struct {
+	// Uses counts the accounts that it admits, those already admitted included.
+	Uses    int
+	Expires time.Time
+}
+
+// RegistrationLink lets its holder open an account while registration is by link.
+type RegistrationLink struct {
+	ID, Link, Label string
+	LinkLimits
+	// Used is not counted for the main link.
+	Used int
+	// Spent says that a limit has been reached.
+	Spent bool
+}
+
+// ListLinks returns the main link of the relay in dir, and then those made by [MakeLink], oldest first.
+func ListLinks(ctx context.Context, dir string) ([]RegistrationLink, error) {
+	return command(ctx, dir, commandLinks, protocol.None{}, folder.links)
+}
+
+func (f folder) linkWith(token []byte) string {
+	f.identity.Token = token
+	return f.identity.link(f.key, f.identity.Endpoint)
+}
+
+func (f folder) describe(l accounts.Link) RegistrationLink {
+	return RegistrationLink{accounts.LinkID(l.Token), f.linkWith(l.Token), l.Label, LinkLimits{l.MaxUses, l.Expires}, l.Used, !l.Admits(f.now())}
+}
+
+func (f folder) links(ctx context.Context, _ protocol.None) ([]RegistrationLink, error) {
+	return module.View(ctx, f.store, func(r relaystore.Reader) ([]RegistrationLink, error) {
+		main, err1 := accounts.MainToken(r, f.identity.Token)
+		made, err2 := accounts.Links(r)
+		slices.SortFunc(made, func(a, b relaystore.Keyed[accounts.Link]) int { return a.Value.Made.Compare(b.Value.Made) })
+		list := []RegistrationLink{{ID: MainLink, Link: f.linkWith(main)}}
+		for _, l := range made {
+			list = append(list, f.describe(l.Value))
+		}
+		return list, errors.Join(err1, err2)
+	})
+}
+
+// linkChange has its token chosen by the caller, so that it may run twice.
+type linkChange struct {
+	ID, Label string
+	Token     protocol.Bytes
+	LinkLimits
+}
+
+// MakeLink makes a registration link. The label is the operator's own note.
+func MakeLink(ctx context.Context, dir, label string, limits LinkLimits) (RegistrationLink, error) {
+	change := linkChange{Label: strings.TrimSpace(label), Token: protocol.Random(accounts.TokenSize), LinkLimits: limits}
+	if len(change.Label) > protocol.MaxNameSize || !utf8.ValidString(label) {
+		return RegistrationLink{}, badOption("a label is text of at most %d bytes", protocol.MaxNameSize)
+	}
+	return command(ctx, dir, commandMakeLink, change, folder.makeLink)
+}
+
+func (f folder) makeLink(ctx context.Context, c linkChange) (RegistrationLink, error) {
+	if f.identity.Registration != protocol.RegistrationLink {
+		return RegistrationLink{}, badOption("registration is %s, so a link would change nothing", f.identity.Registration)
+	}
+	c.ID = accounts.LinkID(c.Token)
+	return f.setLimits(ctx, c, &accounts.Link{Token: c.Token, Label: c.Label, Made: f.now()})
+}
+
+// LimitLink replaces the limits of a link.
+func LimitLink(ctx context.Context, dir, id string, limits LinkLimits) (RegistrationLink, error) {
+	return command(ctx, dir, commandLimitLink, linkChange{ID: linkID(id), LinkLimits: limits}, folder.limitLink)
+}
+
+func linkID(text string) string { return strings.ToLower(strings.TrimSpace(text)) }
+
+func noSuchLink(id string) error { return badOption("the relay has no link %.40q", id) }
+
+func (f folder) limitLink(ctx context.Context, c linkChange) (RegistrationLink, error) {
+	if c.ID == MainLink {
+		return RegistrationLink{}, badOption("the main link has no limits; revoke it, and make one that has")
+	}
+	return f.setLimits(ctx, c, nil)
+}
+
+// setLimits changes a stored link, or else stores fresh if that is given.
+func (f folder) setLimits(ctx context.Context, c linkChange, fresh *accounts.Link) (result RegistrationLink, _ error) {
+	if c.Uses < 0 || !c.Expires.IsZero() && !c.Expires.After(f.now()) {
+		return result, badOption("a link's uses cannot be negative, nor its expiry in the past")
+	}
+	err := accounts.ChangeLink(ctx, f.store, c.ID, func(l *accounts.Link) (*accounts.Link, error) {
+		if l = cmp.Or(l, fresh); l == nil {
+			return nil, noSuchLink(c.ID)
+		}
+		l.MaxUses, l.Expires = c.Uses, c.Expires
+		result = f.describe(*l)
+		return l, nil
+	})
+	return result, err
+}
+
+// RevokeLink ends a link. Accounts that it has admitted stay.
+func RevokeLink(ctx context.Context, dir, id string) error {
+	_, err := command(ctx, dir, commandRevokeLink, linkChange{ID: linkID(id), Token: protocol.Random(accounts.TokenSize)}, folder.revokeLink)
+	return err
+}
+
+func (f folder) revokeLink(ctx context.Context, c linkChange) (none protocol.None, _ error) {
+	if c.ID == MainLink {
+		return none, accounts.ReplaceMainToken(ctx, f.store, c.Token)
+	}
+	return none, accounts.ChangeLink(ctx, f.store, c.ID, func(l *accounts.Link) (*accounts.Link, error) {
+		if l == nil {
+			return nil, noSuchLink(c.ID)
+		}
+		return nil, nil
+	})
+}

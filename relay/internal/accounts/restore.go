@@ -1,0 +1,20 @@
+package accounts
+
+import (
+	"github.com/go-json-experiment/json"
+
+	"github.com/godwit-im/godwit/storage/relaystore"
+)
+
+// Restored returns an item of a backup as a restored relay must hold it. One-time
+// key packages go, since they may have been handed out after the backup was made.
+func Restored(item relaystore.Item) (_ relaystore.Item, err error) {
+	if item.Kind != relaystore.ItemRecord || item.Name != string(keyStocks) {
+		return item, nil
+	}
+	stock, err := keyStocks.Decode(relaystore.Record{Value: item.Value})
+	if err == nil {
+		item.Value, err = json.Marshal(keyStock{LastResort: stock.LastResort})
+	}
+	return item, err
+}

@@ -1,0 +1,25 @@
+package channelhost
+
+import (
+	"context"
+	"strings"
+
+	"github.com/godwit-im/godwit/protocol/channel"
+	"github.com/godwit-im/godwit/storage/relaystore"
+)
+
+// Dismiss removes the report with this cursor, if it is still there.
+func Dismiss(ctx context.Context, store relaystore.Store, cursor string) error {
+	id, _, _ := strings.Cut(cursor, "/")
+	return store.Update(ctx, []string{scopeOf(channel.ID(id))}, func(tx relaystore.Tx) error { return reports.Delete(tx, cursor) })
+}
+
+// Describe returns a channel's current descriptor.
+func Describe(r relaystore.Reader, id channel.ID) (channel.Descriptor, error) {
+	s, err := findChannel(r, id)
+	if err != nil {
+		return channel.Descriptor{}, err
+	}
+	current, _, err := revisions.Get(r, numbered(id, s.Revision))
+	return current.Descriptor, err
+}
