@@ -1,0 +1,143 @@
+//go:build unix
+
+package admin
+
+import (
+	"errors"
+	"os"
+	"path/filepath"
+	"testing"
+
+	"github.com/godwit-im/godwit/client"
+	"github.com/godwit-im/godwit/internal/termtest"
+	"github.com/godwit-im/godwit/internal/testnet"
+	"github.com/godwit-im/godwit/internal/testnet/testclient"
+	"github.com/godwit-im/godwit/relay"
+)
+
+type operator struct {
+	*termtest.Terminal
+	ended chan error
+}
+
+func sit(t *testing.T, dir string) operator {
+	o := operator{termtest.New(t, 80, 24, false), make(chan error, 1)}
+	go func() {
+		o.ended <- run(t.Context(), dir, []string{"TERM=xterm-256color"}, o.TTY, o.TTY)
+		close(o.ended)
+	}()
+	t.Cleanup(func() { <-o.ended })
+	o.See("Registration links")
+	return o
+}
+
+// press types keys and waits for what they bring up.
+func (o operator) press(keys string, then ...string) {
+	o.Type(keys)
+	o.See(then...)
+}
+
+// next goes back to the menu and opens the entry below.
+func (o operator) next(entry string, then ...string) {
+	o.press("\x1b", "Address")
+	o.press("\x1b[B", "▌ "+entry)
+	o.press("\r", then...)
+}
+
+func paste(text string) string { return "\x1b[200~" + text + "\x1b[201~" }
+
+func TestEveryEntryOfTheMenu(t *testing.T) {
+	r, far, ctx := testnet.Relay(t), testnet.Relay(t), t.Context()
+	o := sit(t, r.Dir())
+	o.press("\r", "No accounts.")
+	alice, bob := testclient.New(t, "Alice\x1b]0;owned\a", r.Link()), testclient.New(t, "Bob", far.Link())
+	o.See("Alice", "1 device")
+	o.press("s", "out, and keep it")
+	o.press("y", "suspended")
+	o.press("r", "Let N")
+	o.press("y", "1 device")
+	if o.Title() != "Godwit relay" {
+		t.Errorf("a name set the title to %q", o.Title())
+	}
+	alice.Stop()
+	alice.Open()
+	alice.Befriend(bob)
+	alice.Deliver(bob.ID, "hello")
+
+	o.next("Peers", string(far.ID()))
+	o.press("d", "Deny this relay?")
+	o.press("y", "denied")
+	o.press("l", "Lift the rule on")
+	o.press("y", "  connected")
+
+	o.next("Waiting deliveries", "Nothing waits")
+	far.Stop()
+	alice.Say(bob.ID, "later")
+	o.See("1 conversation waiting")
+	far.Start()
+	o.See("Nothing waits")
+
+	o.next("Registration links", "Main link")
+	o.press("n", "New link")
+	o.press(paste("Grandma"), "Grandma")
+	o.Type("\t\t")
+	o.press("\r", "godwit://relay/")
+	o.press("\x1b", "0 of 1 used")
+	links, err := relay.ListLinks(ctx, r.Dir())
+	alice.Must(err)
+	grandma := testclient.New(t, "Grandma", links[1].Link)
+	o.See("ended, 1 of 1 used")
+	o.press("\x1b[B", "▌ Grandma")
+	o.press("l", "Limit Grandma")
+	o.press("0", "10")
+	o.Type("\t")
+	o.press("\r", "1 of 10 used")
+	o.press("r", "Revoke this link?")
+	o.press("y", "Revoked.")
+	o.Gone("Grandma")
+
+	o.next("Channel reports", "No reports.")
+	news, err := alice.CreateChannel(ctx, client.NewChannel{Name: "news"})
+	alice.Must(err)
+	alice.Deliver(news.ID, "Buy now")
+	_, err = grandma.FollowChannel(ctx, news.Link)
+	alice.Must(err)
+	grandma.Expect(news.ID, "Buy now")
+	posts := grandma.History(news.ID)
+	alice.Must(grandma.ReportPost(ctx, posts[len(posts)-1].ID, "It is spam"))
+	o.See("It is spam")
+	o.press("\r", "Buy now")
+	o.press("d", "No reports.")
+
+	o.next("Back up", "private keys")
+	backup := filepath.Join(t.TempDir(), "b")
+	o.press("\x15"+paste(filepath.Join(backup, "no", "folder")), "folder")
+	o.press("\r", "directory")
+	o.Type("\x15" + paste(backup))
+	o.Gone("folder")
+	o.press("\r", "Backed up")
+	if info, err := os.Stat(backup); err != nil || info.Mode().Perm() != 0o600 || info.Size() == 0 {
+		t.Errorf("the backup: %v, %v", info, err)
+	}
+
+	o.press("\x1b[B", "▌ Retire")
+	o.press("\r", "signed notice")
+	o.Type(paste(far.Link()))
+	o.press("\r", "Ask 2 accounts")
+	o.press("y", "0 moved, 2 remaining")
+	err = grandma.Move(ctx, far.Link())
+	alice.Must(err)
+	o.See("1 moved, 1 remaining")
+
+	r.Stop()
+	o.press("\x1b", "not running")
+	o.Type("\x1b")
+	alice.Must(<-o.ended)
+	o.Gone("Registration")
+}
+
+func TestNeedsARelaysFolder(t *testing.T) {
+	if err := Run(t.Context(), t.TempDir()); !errors.Is(err, relay.ErrNoRelay) {
+		t.Errorf("got %v", err)
+	}
+}
