@@ -12,14 +12,17 @@ import (
 	"github.com/godwit-im/godwit/cmd/godwit/internal/output"
 	"github.com/godwit-im/godwit/protocol"
 	"github.com/godwit-im/godwit/relay"
+	"github.com/godwit-im/godwit/storage/relaystore/postgres"
 )
 
 func (a *app) relay() *cobra.Command {
 	return family("relay", `Run a relay, and look after it.
 
-Every command but serve works whether or not the relay is running.`,
+Most commands work whether or not the relay is running. A relay on PostgreSQL must be.`,
 		"godwit relay serve --data /var/lib/godwit --listen 0.0.0.0:7443\ngodwit relay link --data /var/lib/godwit",
-		a.relayServe(), a.relayLink(), a.relayStatus(), a.relayRetire(), a.relayWallet())
+		a.relayServe(), a.relayLink(), a.relayStatus(), a.relayAdmin(), a.relayAccounts(), a.relaySuspend(),
+		a.relayPeers(), a.relayRule(), a.relayWaiting(), a.relayLinks(), a.relayReports(), a.relayRetire(),
+		a.relayBackup(), a.relayRestore(), a.relayCopy(), a.relayWallet())
 }
 
 // onRelay returns a command that works on a relay's data folder.
@@ -43,6 +46,8 @@ func explainRelay(cmd *cobra.Command, err error) error {
 		return explained(client.CodeNotFound, "check `--data`; `godwit relay serve` makes a new relay")
 	case errors.Is(err, relay.ErrRunning):
 		return explained(output.CodeRelayRunning, "stop the other process, or give this relay its own `--data`")
+	case errors.Is(err, postgres.ErrUnavailable):
+		return explained(client.CodeUnreachable, "check the database and its address")
 	case errors.Is(err, relay.ErrFormat):
 		return explained(output.CodeRelayStore, "upgrade Godwit, or put back a copy of the folder")
 	}
@@ -91,11 +96,12 @@ func (a *app) printRelayStatus(ctx context.Context, dir string, _ []string) erro
 		Peers       int              `json:"peers"`
 		Pending     int              `json:"pending"`
 		RetiringTo  string           `json:"retiring_to,omitzero"`
-	}{s.ID, s.Endpoint, s.Running, s.Accounts, s.Connections, s.Peers, s.Pending, s.RetiringTo},
+		Moved       int              `json:"moved,omitzero"`
+	}{s.ID, s.Endpoint, s.Running, s.Accounts, s.Connections, s.Peers, s.Pending, s.RetiringTo, s.Moved},
 		fmt.Sprint("relay        ", s.ID),
 		fmt.Sprint("endpoint     ", s.Endpoint),
 		fmt.Sprint("state        ", when(!s.Running, "not "), "running", when(s.RetiringTo != "", ", retiring")),
-		fmt.Sprint("accounts     ", s.Accounts),
+		fmt.Sprint("accounts     ", s.Accounts, when(s.Moved > 0, fmt.Sprintf(" (%d moved)", s.Moved))),
 		fmt.Sprint("connections  ", s.Connections),
 		fmt.Sprint("peers        ", s.Peers),
 		fmt.Sprint("pending      ", s.Pending),

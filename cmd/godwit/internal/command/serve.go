@@ -33,7 +33,8 @@ When it is ready it prints its link, which lets its holder open an account. It
 needs no domain and no certificate. Ctrl+C or SIGTERM lets the requests under way
 finish. The log goes to standard error.
 
---peer, --allow and --deny can be repeated, and take @FILE with one entry a line.`,
+--peer, --allow and --deny can be repeated, and take @FILE with one entry a line.
+--config reads any of the flags from a TOML file; a flag wins over the file.`,
 		`godwit relay serve --data relay --listen 127.0.0.1:0
 godwit relay serve --data /var/lib/godwit --listen 0.0.0.0:7443 --peer-listen 0.0.0.0:7444 --advertise relay.example.org
 godwit relay serve --data /var/lib/godwit --listen 0.0.0.0:7443 --allow @partners.txt`,
@@ -67,6 +68,7 @@ godwit relay serve --data /var/lib/godwit --listen 0.0.0.0:7443 --allow @partner
 	flags.StringVar(&f.network, "network", "", "the `NETWORK`, fixed at the first start: open (the default), public or neo:MAGIC:0xREGISTRY")
 	flags.StringVar(&f.NeoRPC, "neo-rpc", "", "the `URL` of a Neo JSON-RPC node, for any network but the open one")
 	flags.Var(&f.logLevel, "log-level", "the least that is logged")
+	addPublicFlags(cmd, &f.Options)
 	return cmd
 }
 

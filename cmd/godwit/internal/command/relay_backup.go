@@ -1,0 +1,67 @@
+package command
+
+import (
+	"context"
+	"errors"
+
+	"github.com/spf13/cobra"
+
+	"github.com/godwit-im/godwit/client"
+	"github.com/godwit-im/godwit/cmd/godwit/internal/output"
+	"github.com/godwit-im/godwit/relay"
+)
+
+func (a *app) relayBackup() *cobra.Command {
+	return onRelay("backup FILE", `Write a snapshot of the relay to a new file, while it runs.
+
+The file holds the relay's private keys, and is not encrypted.`, "godwit relay backup relay.backup --data /var/lib/godwit",
+		func(ctx context.Context, dir string, args []string) error {
+			err := relay.Backup(ctx, dir, args[0])
+			if err == nil {
+				a.out.Resultf(struct {
+					Path string `json:"path"`
+				}{args[0]}, "Backed up to %s.", args[0])
+			}
+			return err
+		})
+}
+
+type folderRecord struct {
+	Data string `json:"data"`
+}
+
+func (a *app) relayRestore() *cobra.Command {
+	var url string
+	cmd := onRelay("restore FILE", `Make a relay again from its backup, in an empty folder or database.
+
+Stop the old relay for good first: two relays with one ID lose messages.`, "godwit relay restore relay.backup --data /var/lib/godwit",
+		func(ctx context.Context, dir string, args []string) error {
+			err := relay.Restore(ctx, dir, args[0], url)
+			if err == nil {
+				a.out.Result(folderRecord{dir}, "Restored. Start the relay at its old address.")
+			}
+			return err
+		})
+	addDatabaseFlag(cmd, &url)
+	return cmd
+}
+
+func (a *app) relayCopy() *cobra.Command {
+	var url string
+	cmd := onRelay("copy", `Move a stopped relay into an empty PostgreSQL database.
+
+It keeps its ID and all that it holds. From then on, serve it with the database's address.`,
+		"godwit relay copy --data /var/lib/godwit --database postgres://godwit@localhost/godwit",
+		func(ctx context.Context, dir string, _ []string) error {
+			err := relay.Copy(ctx, dir, url)
+			if errors.Is(err, relay.ErrRunning) {
+				return &client.Error{Code: output.CodeRelayRunning, Message: "the relay is running", Hint: "stop it for the copy"}
+			} else if err == nil {
+				a.out.Result(folderRecord{dir}, "Copied. Start the relay with the database's address.")
+			}
+			return err
+		})
+	addDatabaseFlag(cmd, &url)
+	require(cmd, "database")
+	return cmd
+}

@@ -1,0 +1,116 @@
+package command
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/godwit-im/godwit/cmd/godwit/internal/input"
+	"github.com/godwit-im/godwit/cmd/godwit/internal/output"
+	"github.com/godwit-im/godwit/relay"
+)
+
+func (a *app) relayLinks() *cobra.Command {
+	return family("links", `Make, limit and revoke the links that open an account.
+
+They matter while registration is by link.`, "godwit relay links make --data /var/lib/godwit --uses 1 --expires 7d",
+		a.linksList(), a.linksMake(), a.linksLimit(), a.linksRevoke())
+}
+
+func linkRow(l relay.RegistrationLink) output.Row {
+	expires := !l.Expires.IsZero()
+	used := fmt.Sprint(l.Used, when(l.Uses > 0, fmt.Sprint(" of ", l.Uses)), " used")
+	return output.Row{
+		Record: struct {
+			ID      string `json:"id"`
+			Link    string `json:"link"`
+			Label   string `json:"label,omitzero"`
+			Uses    int    `json:"uses,omitzero"`
+			Used    int    `json:"used"`
+			Expires string `json:"expires,omitzero"`
+			Spent   bool   `json:"spent"`
+		}{l.ID, l.Link, l.Label, l.Uses, l.Used, when(expires, output.Timestamp(l.Expires)), l.Spent},
+		Cells: []string{l.ID, when(l.Spent, "ended"), when(l.ID != relay.MainLink, used), when(expires, "until "+output.LocalTime(l.Expires)), l.Label, l.Link},
+	}
+}
+
+func (a *app) linksList() *cobra.Command {
+	return a.onRelayBriefly("list", "List the links and how often each has been used.", "godwit relay links list --data /var/lib/godwit",
+		func(ctx context.Context, dir string, _ []string) error {
+			links, err := relay.ListLinks(ctx, dir)
+			if err != nil {
+				return err
+			}
+			var rows []output.Row
+			for _, l := range links {
+				rows = append(rows, linkRow(l))
+			}
+			a.out.List(rows, "")
+			return nil
+		})
+}
+
+type linkFlags struct {
+	uses int
+	life input.Duration
+}
+
+func (f *linkFlags) addTo(cmd *cobra.Command) *cobra.Command {
+	cmd.Flags().IntVar(&f.uses, "uses", 0, "admit at most `N` accounts in all (default: any number)")
+	cmd.Flags().Var(&f.life, "expires", "end it after this long (default: never)")
+	return cmd
+}
+
+func (f *linkFlags) limits() relay.LinkLimits {
+	limits := relay.LinkLimits{Uses: f.uses}
+	if f.life != 0 {
+		limits.Expires = time.Now().Add(time.Duration(f.life))
+	}
+	return limits
+}
+
+func (a *app) linksMake() *cobra.Command {
+	var f linkFlags
+	var label string
+	cmd := a.onRelayBriefly("make", "Make a link, and print it.", "godwit relay links make --data /var/lib/godwit --label Grandma --uses 1 --expires 7d",
+		func(ctx context.Context, dir string, _ []string) error {
+			l, err := relay.MakeLink(ctx, dir, label, f.limits())
+			if err == nil {
+				a.out.Result(linkRow(l).Record, l.Link)
+			}
+			return err
+		})
+	cmd.Flags().StringVar(&label, "label", "", "a `TEXT` by which to know it; only you see it")
+	return f.addTo(cmd)
+}
+
+func (a *app) linksLimit() *cobra.Command {
+	var f linkFlags
+	return f.addTo(a.onRelayBriefly("limit ID", `Replace a link's limits.
+
+A limit that is left out is lifted.`, "godwit relay links limit 3fa4c1d209 --data /var/lib/godwit --uses 5",
+		func(ctx context.Context, dir string, args []string) error {
+			l, err := relay.LimitLink(ctx, dir, args[0], f.limits())
+			if err == nil {
+				a.out.List([]output.Row{linkRow(l)}, "")
+			}
+			return err
+		}))
+}
+
+func (a *app) linksRevoke() *cobra.Command {
+	return a.onRelayBriefly("revoke ID", `End a link.
+
+Accounts that it has admitted stay. Revoking main puts a new link in its place.`, "godwit relay links revoke main --data /var/lib/godwit",
+		func(ctx context.Context, dir string, args []string) error {
+			err := relay.RevokeLink(ctx, dir, args[0])
+			if err == nil {
+				a.out.Resultf(struct {
+					ID string `json:"id"`
+				}{args[0]}, "Revoked %s.", args[0])
+			}
+			return err
+		})
+}
