@@ -100,7 +100,7 @@ func TestDataFolder(t *testing.T) {
 	w := newWorld(t)
 	r := w.relay(testnet.Registration("link"))
 	w.user(r)
-	want := relay.Status{ID: r.ID(), Endpoint: r.Endpoint(), Link: r.Link(), Running: true, Accounts: 1, Connections: 1}
+	want := relay.Status{ID: r.ID(), Endpoint: r.Endpoint(), Link: r.Link(), Running: true, Registration: "link", Accounts: 1, Connections: 1}
 	w.eventually("the status is as expected", func() bool { return r.Status() == want })
 	if _, err := relay.Open(relay.Options{DataDir: r.Dir()}); !errors.Is(err, relay.ErrRunning) {
 		t.Errorf("a second relay on the folder: %v", err)

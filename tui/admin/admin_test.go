@@ -3,6 +3,7 @@
 package admin
 
 import (
+	"context"
 	"errors"
 	"os"
 	"path/filepath"
@@ -26,7 +27,11 @@ func sit(t *testing.T, dir string) operator {
 		o.ended <- run(t.Context(), dir, []string{"TERM=xterm-256color"}, o.TTY, o.TTY)
 		close(o.ended)
 	}()
-	t.Cleanup(func() { <-o.ended })
+	t.Cleanup(func() {
+		if err := <-o.ended; err != nil && !errors.Is(err, context.Canceled) {
+			t.Errorf("the menu ended with: %v", err)
+		}
+	})
 	o.See("Registration links")
 	return o
 }

@@ -43,9 +43,10 @@ func (m *model) peerItem(p relay.Peer) dialog.Item {
 	if item.Right, item.Tone = "not connected", theme.Warn; p.Connected {
 		item.Right, item.Tone = "connected", theme.Good
 	}
-	if p.Rule == relay.Denied {
+	switch p.Rule {
+	case relay.Denied:
 		item.Right, item.Tone = "denied", theme.Bad
-	} else if p.Rule == relay.Allowed {
+	case relay.Allowed:
 		item.Right += ", allowed"
 	}
 	return item
