@@ -20,7 +20,7 @@ func walk(cmd *cobra.Command, visit func(*cobra.Command)) {
 	}
 }
 
-func readAll(t *testing.T, patterns ...string) string {
+func readAll(t testing.TB, patterns ...string) string {
 	var all strings.Builder
 	for _, pattern := range patterns {
 		paths, _ := filepath.Glob(pattern)

@@ -11,6 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/godwit-im/godwit/client"
 	"github.com/godwit-im/godwit/relay"
 )
 
@@ -77,7 +78,7 @@ func TestMistakesInTheSettingsFile(t *testing.T) {
 }
 
 func TestEveryLimitHasANameInTheGuide(t *testing.T) {
-	limits, guide := newLimits(new(relay.Options)), readAll(t, "../../../../docs/operating.md")
+	limits, guide := newLimits(new(relay.Options)), readAll(t, "../../../../docs/relay.md")
 	const uploadLimits = 3
 	if got, want := len(limits.counts)+len(limits.sizes), reflect.TypeFor[relay.Limits]().NumField()+uploadLimits; got != want {
 		t.Errorf("%d limits have a name, of %d", got, want)
@@ -87,4 +88,18 @@ func TestEveryLimitHasANameInTheGuide(t *testing.T) {
 			t.Errorf("the guide lacks %s", name)
 		}
 	}
+}
+
+// FuzzSettingsFile holds that a file is refused as bad input, or else sets no negative limit.
+func FuzzSettingsFile(f *testing.F) {
+	f.Add(readAll(f, "../../../../assets/service/relay.toml"))
+	f.Add("allow = ['@list', 'x']\nmax_accounts = 3\n[limits]\nmailbox = '1.5 GiB'\nsubscriptions = 9")
+	f.Fuzz(func(t *testing.T, text string) {
+		o, _, err := configured(t, text, "--data", "d")
+		if err == nil && min(o.Limits.Mailbox, o.MaxUpload, int64(o.Limits.Subscriptions)) < 0 {
+			t.Errorf("%q gives %+v", text, o)
+		} else if err != nil && client.ErrorCode(err) != client.CodeBadInput {
+			t.Errorf("%q is refused with %v", text, err)
+		}
+	})
 }
