@@ -23,6 +23,13 @@ func Canonical(data []byte) (Doc, error) { return canonical(data, nil) }
 
 // canonical also lets checkNull, if it is given, refuse each null by its JSON pointer.
 func canonical(data []byte, checkNull func(jsontext.Pointer) error) (Doc, error) {
+	if doc := sortCompact(data, checkNull == nil); doc != nil {
+		return doc, nil
+	}
+	return parseCanonical(data, checkNull)
+}
+
+func parseCanonical(data []byte, checkNull func(jsontext.Pointer) error) (Doc, error) {
 	dec := jsontext.NewDecoder(bytes.NewBuffer(data))
 	for done := false; !done; done = dec.StackDepth() == 0 {
 		depth := dec.StackDepth()

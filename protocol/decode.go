@@ -50,11 +50,14 @@ func decode[T any](data []byte, v *T, nullable func(string) bool) (Doc, error) {
 	if doc.Get(contextField) != nil {
 		return nil, errWireContext
 	}
-	if err := json.Unmarshal(doc, v); err != nil {
+	if err := json.Unmarshal(doc, v, namesChecked); err != nil {
 		return nil, fieldError(err)
 	}
 	return doc, complete(doc, reflect.ValueOf(v).Elem())
 }
+
+// namesChecked spares a [Doc] a second search for repeated names.
+var namesChecked = jsontext.AllowDuplicateNames(true)
 
 // fieldError names the field that is wrong and never quotes its value.
 func fieldError(err error) error {
@@ -72,7 +75,11 @@ var unmarshalerType = reflect.TypeFor[json.Unmarshaler]()
 
 // complete checks that doc had every required field of v, and runs the Check methods.
 func complete(doc Doc, v reflect.Value) error {
-	if reflect.PointerTo(v.Type()).Implements(unmarshalerType) || string(doc) == "null" {
+	if !doc.IsObject() && doc[0] != '[' {
+		return nil
+	}
+	shape := shapeOf(v.Type())
+	if shape.unmarshals {
 		return nil // it has checked itself
 	}
 	switch v.Kind() {
@@ -88,18 +95,17 @@ func complete(doc Doc, v reflect.Value) error {
 		}
 	case reflect.Struct:
 		if doc.IsObject() {
-			return completeStruct(doc, v)
+			return completeStruct(doc, v, shape.fields)
 		}
 	}
 	return nil
 }
 
-func completeStruct(doc Doc, v reflect.Value) error {
-	fields := fieldsOf(v.Type())
-	values := make([]Doc, len(fields))
-	for name, value := range doc.Members() {
-		if i := slices.IndexFunc(fields, func(f field) bool { return f.name == name }); i >= 0 {
-			values[i] = value
+func completeStruct(doc Doc, v reflect.Value, fields []field) error {
+	values := slices.Grow(make([]Doc, 0, 16), len(fields))[:len(fields)]
+	for m := doc.next(entry{}); m.whole != nil; m = doc.next(m) {
+		if i := slices.IndexFunc(fields, func(f field) bool { return f.name == string(m.name) }); i >= 0 {
+			values[i] = m.value
 		}
 	}
 	for i, f := range fields {
@@ -123,19 +129,27 @@ type field struct {
 	required bool
 }
 
-var fieldCache sync.Map // reflect.Type → []field
+// shape is what [complete] needs to know of a type.
+type shape struct {
+	unmarshals bool
+	fields     []field // of a struct
+}
 
-func fieldsOf(t reflect.Type) []field {
-	if cached, ok := fieldCache.Load(t); ok {
-		return cached.([]field)
+var shapes sync.Map // reflect.Type → shape
+
+func shapeOf(t reflect.Type) shape {
+	if cached, ok := shapes.Load(t); ok {
+		return cached.(shape)
 	}
-	var fields []field
-	for _, f := range reflect.VisibleFields(t) {
-		name, options, _ := strings.Cut(f.Tag.Get("json"), ",")
-		if name = strings.Trim(name, "'"); name != "" && name != "-" {
-			fields = append(fields, field{name, f.Index, !strings.Contains(options, "omit")})
+	s := shape{unmarshals: reflect.PointerTo(t).Implements(unmarshalerType)}
+	if t.Kind() == reflect.Struct {
+		for _, f := range reflect.VisibleFields(t) {
+			name, options, _ := strings.Cut(f.Tag.Get("json"), ",")
+			if name = strings.Trim(name, "'"); name != "" && name != "-" {
+				s.fields = append(s.fields, field{name, f.Index, !strings.Contains(options, "omit")})
+			}
 		}
 	}
-	fieldCache.Store(t, fields)
-	return fields
+	shapes.Store(t, s)
+	return s
 }

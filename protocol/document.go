@@ -4,7 +4,9 @@ import (
 	"bytes"
 	"iter"
 	"slices"
+	"strings"
 	"unicode/utf16"
+	"unicode/utf8"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -48,19 +50,31 @@ func (d Doc) IsObject() bool { return len(d) > 0 && d[0] == '{' }
 // Members yields an object's names and values in order. Other values have none.
 func (d Doc) Members() iter.Seq2[string, Doc] {
 	return func(yield func(string, Doc) bool) {
-		if !d.IsObject() {
-			return
-		}
-		for i := 1; i < len(d)-1; {
-			colon := d.skip(i)
-			end := d.skip(colon + 1)
-			name, _ := jsontext.AppendUnquote(nil, d[i:colon]) // valid, as d is canonical
-			if !yield(string(name), d[colon+1:end:end]) {
-				return
-			}
-			i = end + 1
+		for m := d.next(entry{}); m.whole != nil && yield(string(m.name), m.value); {
+			m = d.next(m)
 		}
 	}
+}
+
+// entry is one member of an object. Its parts are the object's own bytes where they can be.
+type entry struct {
+	name         []byte
+	value, whole Doc
+	end          int
+}
+
+// next returns the member after another, or the first after the zero one. After the last it is zero.
+func (d Doc) next(after entry) entry {
+	start := after.end + 1
+	if !d.IsObject() || start >= len(d)-1 {
+		return entry{}
+	}
+	colon := d.closingQuote(start) + 1
+	end, name := d.skip(colon+1), []byte(d[start+1:colon-1])
+	if bytes.IndexByte(name, '\\') >= 0 {
+		name, _ = jsontext.AppendUnquote(nil, d[start:colon]) // valid, as d is canonical
+	}
+	return entry{name, d[colon+1 : end : end], d[start:end], end}
 }
 
 // Elements yields an array's values in order. Other values have none.
@@ -84,11 +98,7 @@ func (d Doc) skip(i int) int {
 	for depth := 0; i < len(d); i++ {
 		switch d[i] {
 		case '"':
-			for i++; d[i] != '"'; i++ {
-				if d[i] == '\\' {
-					i++
-				}
-			}
+			i = d.closingQuote(i)
 		case '{', '[':
 			depth++
 		case '}', ']':
@@ -104,14 +114,22 @@ func (d Doc) skip(i int) int {
 	return i
 }
 
-// Get returns the value of an object's member, or nil if it has none of that name.
-func (d Doc) Get(name string) Doc {
-	for member, value := range d.Members() {
-		if member == name {
-			return value
+// closingQuote returns the offset of the end of the string that starts at i.
+func (d Doc) closingQuote(i int) int {
+	for i++; ; i += 2 { // past an escape
+		if i += plainRun(d[i:]); d[i] == '"' {
+			return i
 		}
 	}
-	return nil
+}
+
+// Get returns the value of an object's member, or nil if it has none of that name.
+func (d Doc) Get(name string) Doc {
+	m := d.next(entry{})
+	for m.whole != nil && string(m.name) != name {
+		m = d.next(m)
+	}
+	return m.value
 }
 
 // Type returns an object's $type, and refuses an object without a string there.
@@ -126,9 +144,9 @@ func (d Doc) Type() (string, error) {
 // Without returns a copy of the object without the named members.
 func (d Doc) Without(names ...string) Doc {
 	out := append(make(Doc, 0, len(d)), '{')
-	for name, value := range d.Members() {
-		if !slices.Contains(names, name) {
-			out = out.appendMember(name, value)
+	for m := d.next(entry{}); m.whole != nil; m = d.next(m) {
+		if !slices.Contains(names, string(m.name)) {
+			out = append(out.separated(), m.whole...)
 		}
 	}
 	return append(out, '}')
@@ -138,12 +156,12 @@ func (d Doc) Without(names ...string) Doc {
 func (d Doc) With(name string, value Doc) Doc {
 	out := append(make(Doc, 0, len(d)+len(name)+len(value)+4), '{')
 	placed := false
-	for member, old := range d.Members() {
-		if !placed && compareNames(member, name) >= 0 {
+	for m := d.next(entry{}); m.whole != nil; m = d.next(m) {
+		if !placed && compareNames(string(m.name), name) >= 0 {
 			out, placed = out.appendMember(name, value), true
 		}
-		if member != name {
-			out = out.appendMember(member, old)
+		if string(m.name) != name {
+			out = append(out.separated(), m.whole...)
 		}
 	}
 	if !placed {
@@ -152,11 +170,16 @@ func (d Doc) With(name string, value Doc) Doc {
 	return append(out, '}')
 }
 
-func (d Doc) appendMember(name string, value Doc) Doc {
+// separated returns an unfinished object, ready for another member.
+func (d Doc) separated() Doc {
 	if len(d) > 1 {
-		d = append(d, ',')
+		return append(d, ',')
 	}
-	d, _ = jsontext.AppendQuote(d, name) // names come from valid JSON or are constants
+	return d
+}
+
+func (d Doc) appendMember(name string, value Doc) Doc {
+	d, _ = jsontext.AppendQuote(d.separated(), name) // names come from valid JSON or are constants
 	return append(append(d, ':'), value...)
 }
 
@@ -165,5 +188,8 @@ func (d Doc) Equal(other Doc) bool { return bytes.Equal(d, other) }
 
 // compareNames orders names by their UTF-16 code units.
 func compareNames(a, b string) int {
+	if utf8.RuneCountInString(b) == len(b) { // ASCII sorts alike in either encoding
+		return strings.Compare(a, b)
+	}
 	return slices.Compare(utf16.Encode([]rune(a)), utf16.Encode([]rune(b)))
 }
