@@ -37,8 +37,8 @@ func newLimits(o *relay.Options) *limits {
 	}
 }
 
-func (*limits) String() string { return "" }
-func (*limits) Type() string   { return "NAME=VALUE" }
+func (l *limits) String() string { return strings.Join(slices.Sorted(maps.Keys(l.given)), ",") }
+func (*limits) Type() string     { return "NAME=VALUE" }
 
 func (l *limits) Set(text string) error {
 	name, value, _ := strings.Cut(text, "=")
