@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/godwit-im/godwit/client"
+	"github.com/godwit-im/godwit/client/internal/crowd"
 	"github.com/godwit-im/godwit/client/internal/history"
 	"github.com/godwit-im/godwit/internal/testnet"
 	"github.com/godwit-im/godwit/internal/testnet/testclient"
@@ -105,7 +106,7 @@ func BenchmarkHistoryTransfer(b *testing.B) {
 			second.Must(err)
 		}
 		seconds = time.Since(start).Seconds()
-		if got := len(second.Texts(scaleChat(scaleChats - 1))); got != count/scaleChats {
+		if got := len(second.Texts(crowd.Chat(crowd.Chats - 1))); got != count/crowd.Chats {
 			b.Fatalf("the last chat has %d messages", got)
 		}
 		return seconds, heap
