@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io/fs"
 	"net"
+	"path/filepath"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -35,6 +36,9 @@ func Call[R, P any](ctx context.Context, dir, method string, params P) (R, error
 func exchange(ctx context.Context, dir string, req request) (response, error) {
 	var res response
 	path, err := socketPath(dir)
+	if err == nil { // A caller makes no folder: one made by root would lock the real owner out.
+		err = checkPrivate(filepath.Dir(path))
+	}
 	if errors.Is(err, fs.ErrNotExist) {
 		return res, ErrNoOwner
 	} else if err != nil {

@@ -73,3 +73,24 @@ func TestSocketFolderMustBePrivate(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 }
+
+func TestACallerLeavesNothingInTheFolder(t *testing.T) {
+	dir := t.TempDir()
+	if _, err := Call[int](t.Context(), dir, "double", 1); !errors.Is(err, ErrNoOwner) {
+		t.Errorf("got %v", err)
+	}
+	if left, _ := os.ReadDir(dir); len(left) > 0 {
+		t.Errorf("it left %v", left)
+	}
+}
+
+func TestAnotherUsersFolderIsNamedAsSuch(t *testing.T) {
+	dir := t.TempDir()
+	start(t, dir, nil)
+	if os.Chown(filepath.Join(dir, "run"), 54321, -1) != nil {
+		t.Skip("only root can give a folder away")
+	}
+	if _, err := Call[int](t.Context(), dir, "double", 1); err == nil || !strings.Contains(err.Error(), "sudo -u '#54321'") {
+		t.Errorf("got %v", err)
+	}
+}

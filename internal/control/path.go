@@ -6,15 +6,14 @@ package control
 import (
 	"crypto/sha256"
 	"fmt"
-	"os"
 	"path/filepath"
 )
 
 // maxPath is below every platform's limit on a socket's path, the lowest of which is 104 bytes.
 const maxPath = 100
 
-// socketPath returns where the socket for a data folder lies, and makes its private folder. It
-// depends on no environment variable, as cron and a login shell must agree on it.
+// socketPath returns where the socket for a data folder lies. It depends on no environment
+// variable, as cron and a login shell must agree on it.
 func socketPath(dir string) (string, error) {
 	dir, err := filepath.Abs(dir)
 	if err == nil {
@@ -28,9 +27,5 @@ func socketPath(dir string) (string, error) {
 		sum := sha256.Sum256([]byte(dir))
 		path = filepath.Join(shortFolder(), fmt.Sprintf("%x", sum[:12]))
 	}
-	folder := filepath.Dir(path)
-	if err := os.Mkdir(folder, 0o700); err != nil && !os.IsExist(err) {
-		return "", err
-	}
-	return path, checkPrivate(folder)
+	return path, nil
 }
