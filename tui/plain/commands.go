@@ -48,7 +48,7 @@ func topics() []topic {
 			{"delete", "[NUMBER]", "Delete your message for everyone", onOwnMessage((*session).remove)},
 			{"react", "[NUMBER] EMOJI", "Add or take back a reaction, such as thumbsup", onMessage((*session).react)},
 			{"attach", "FILE", "Send a file", (*session).attach},
-			{"save", "[NUMBER] [FOLDER]", "Download a message's files, by default to Downloads", onMessage((*session).save)},
+			{"save", "[NUMBER] [FOLDER]", "Download a message's files, by default to the download folder", onMessage((*session).save)},
 			{"details", "[NUMBER]", "Say all about a message", onMessage((*session).details)},
 			{"draft", "", "Write a message of several lines", (*session).startDraft},
 			{"send", "", "Send the draft", (*session).sendDraft},

@@ -23,7 +23,7 @@ func (s *session) sayStatus(ctx context.Context, _ string) error {
 	}
 	s.say("You are in %s. %s, and %s.", chatName(s.chat), words.Count(unread.Total, "unread message"), words.Count(unread.Requests, "request"))
 	s.say("%s%s.", words.Capital(string(status.Connection)), when{
-		{status.Reason != "", status.Reason}, {!status.LastSync.IsZero(), "last fetched " + moment(status.LastSync)},
+		{status.Reason != "", status.Reason}, {!status.LastSync.IsZero(), "last fetched " + s.moment(status.LastSync)},
 		{status.Queued > 0, fmt.Sprint(status.Queued, " queued")}, {status.Failed > 0, fmt.Sprint(status.Failed, " failed")}, {status.Fault != "", status.Fault},
 	}.words())
 	if status.Move != nil {

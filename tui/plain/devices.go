@@ -40,7 +40,7 @@ func (s *session) listDevices(ctx context.Context) error {
 		s.say("Device: %s%s.", cmp.Or(d.Name, d.ID), when{
 			{d.Current, "this one"}, {d.First, "the first"},
 			{!d.Current && d.Presence != client.PresenceUnknown, strings.ReplaceAll(string(d.Presence), "_", " ")},
-			{!d.Current && !d.LastSeen.IsZero(), "last seen " + moment(d.LastSeen)},
+			{!d.Current && !d.LastSeen.IsZero(), "last seen " + s.moment(d.LastSeen)},
 		}.words())
 	}
 	return err

@@ -1,6 +1,7 @@
 package plain
 
 import (
+	"cmp"
 	"context"
 
 	"github.com/godwit-im/godwit/client"
@@ -28,10 +29,8 @@ func (s *session) save(ctx context.Context, m client.Message, folder string) (er
 	if len(m.Files) == 0 {
 		return refusal("that message has no file", "give the number of one that has")
 	}
-	if folder != "" {
-		if folder, err = files.Path(s.environ, folder); err != nil {
-			return err
-		}
+	if folder, err = files.Path(s.environ, cmp.Or(folder, s.chosen.Downloads)); err != nil {
+		return err
 	}
 	s.say("Saving %s. An empty line stops that.", words.Count(len(m.Files), "file"))
 	paths, err := untilTyped(ctx, s.console, func(ctx context.Context) ([]string, error) { return s.client.SaveFiles(ctx, m.ID, folder) })

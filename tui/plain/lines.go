@@ -46,7 +46,9 @@ func leadingNumber(text string) (number int, rest string) {
 	return 0, text
 }
 
-func moment(t time.Time) string { return words.Moment(t, words.Now{Time: time.Now()}) }
+func (s *session) moment(t time.Time) string {
+	return words.Moment(t, words.Now{Time: time.Now(), Twelve: s.chosen.TimeFormat == "12h"})
+}
 
 // tagged adds what tells a person from another of the same name.
 func tagged(name, tag string) string {
@@ -113,7 +115,7 @@ func (s *session) tell(m client.Message, where string) {
 		where = ", in " + where
 	}
 	if m.Notice != "" {
-		s.say("%d. Notice%s, %s: %s", number, where, moment(m.SentAt), m.Text)
+		s.say("%d. Notice%s, %s: %s", number, where, s.moment(m.SentAt), m.Text)
 		if m.Notice == client.NoticeReconnect {
 			s.say("/accept in that chat answers it.")
 		}
@@ -130,7 +132,7 @@ func (s *session) tell(m client.Message, where string) {
 		{m.Waiting, "waiting for its key"},
 	}.words()
 	lines := strings.Split(inert.Text(m.Text), "\n")
-	s.say("%d. %s%s, %s%s: %s", number, words.Sender(m.Name, m.Mine), where, moment(m.SentAt), about, lines[0])
+	s.say("%d. %s%s, %s%s: %s", number, words.Sender(m.Name, m.Mine), where, s.moment(m.SentAt), about, lines[0])
 	for _, line := range lines[1:] {
 		s.say("    %s", line)
 	}

@@ -113,7 +113,7 @@ func (s *session) react(ctx context.Context, m client.Message, rest string) erro
 func (s *session) details(_ context.Context, m client.Message, _ string) error {
 	s.tell(m, "")
 	s.say("Sent %s%s. Its ID is %s.", m.SentAt.Local().Format(time.DateTime), when{
-		{m.From != "", "by " + m.From}, {m.ForwardSecret, "forward secret"}, {!m.ExpiresAt.IsZero(), "disappears " + moment(m.ExpiresAt)},
+		{m.From != "", "by " + m.From}, {m.ForwardSecret, "forward secret"}, {!m.ExpiresAt.IsZero(), "disappears " + s.moment(m.ExpiresAt)},
 	}.words(), m.ID)
 	return nil
 }

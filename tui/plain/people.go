@@ -19,7 +19,7 @@ func (s *session) invite(ctx context.Context, file string) error {
 		s.say("Warning: your relay can be reached from %s. /move goes to one that others can reach.", words.Reach(invite.Reach))
 	}
 	if file == "" {
-		s.say("Give the link on the next line to one person. It works until %s.", moment(invite.ExpiresAt))
+		s.say("Give the link on the next line to one person. It works until %s.", s.moment(invite.ExpiresAt))
 		s.say("%s", invite.Link)
 		return nil
 	}
@@ -28,7 +28,7 @@ func (s *session) invite(ctx context.Context, file string) error {
 		return err
 	})
 	if err == nil {
-		s.say("The invite works until %s, and is in %s", moment(invite.ExpiresAt), path)
+		s.say("The invite works until %s, and is in %s", s.moment(invite.ExpiresAt), path)
 	}
 	return err
 }

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/godwit-im/godwit/client"
+	"github.com/godwit-im/godwit/internal/settings"
 	"github.com/godwit-im/godwit/tui"
 	"github.com/godwit-im/godwit/tui/internal/env"
 	"github.com/godwit-im/godwit/tui/internal/words"
@@ -32,6 +33,7 @@ type session struct {
 	client  *client.Client
 	options tui.Options
 	environ env.Env
+	chosen  settings.Settings
 
 	// chat is the open one, and oldest the first of its messages that has been read out.
 	chat   client.Chat
@@ -63,6 +65,10 @@ func run(ctx context.Context, options tui.Options, environ []string, in *os.File
 	s := &session{
 		console: newConsole(ctx, in, out), client: options.Client, options: options, environ: environ,
 		announced: map[string]bool{}, unsettled: map[string]client.Receipt{},
+	}
+	var mistake error
+	if s.chosen, mistake = settings.Load(options.SettingsFile); mistake != nil {
+		s.say("The default settings apply, because of a mistake in %s.", mistake)
 	}
 	if s.client == nil {
 		if err := s.welcome(ctx); err != nil {

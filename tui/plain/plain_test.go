@@ -331,3 +331,23 @@ func TestEveryCommandAnswers(t *testing.T) {
 		}
 	}
 }
+
+func TestTheSettingsFileApplies(t *testing.T) {
+	t.Parallel()
+	server, dir := testnet.Relay(t), t.TempDir()
+	alice, bob := testclient.New(t, "Alice", server.Link()), testclient.New(t, "Bob", server.Link())
+	alice.Befriend(bob)
+	good, bad := filepath.Join(dir, "good.toml"), filepath.Join(dir, "bad.toml")
+	alice.Must(os.WriteFile(good, fmt.Appendf(nil, "time_format = '12h'\ndownloads = %q", filepath.Join(dir, "saved")), 0o600))
+	alice.Must(os.WriteFile(bad, []byte("\ntime_format = 'sundial'"), 0o600))
+
+	r := start(t, tui.Options{Client: alice.Client, SettingsFile: good})
+	r.hear("Now in chat with Bob")
+	_, err := bob.SendFiles(t.Context(), alice.ID, client.Outgoing{Text: "here"}, bad)
+	bob.Must(err)
+	number := r.hear(`(\d+)\. Bob, [^\r]*\d:\d\d[ap]m`)
+	if saved := r.do("/save "+number, `Saved as (.*)\r`); saved != filepath.Join(dir, "saved", "bad.toml") {
+		t.Errorf("saved as %s", saved)
+	}
+	start(t, tui.Options{Client: bob.Client, SettingsFile: bad}).hear("a mistake in [^\r]*bad.toml, line 2")
+}

@@ -103,7 +103,7 @@ func (s *session) share(ctx context.Context, arg string) (err error) {
 	if err == nil && arg != "" {
 		s.say("Invited: %s.", invite.For)
 	} else if err == nil {
-		s.say("Anyone can ask to join with the link on the next line, until %s.", moment(invite.ExpiresAt))
+		s.say("Anyone can ask to join with the link on the next line, until %s.", s.moment(invite.ExpiresAt))
 		s.say("%s", invite.Link)
 	}
 	return err
