@@ -49,6 +49,7 @@ func (m *model) showSettings(string) tea.Cmd {
 		d.Choices = []dialog.Choice{
 			{Key: "n", Label: "name", Run: func() tea.Cmd { return m.setName("") }},
 			{Key: "m", Label: "move", Run: func() tea.Cmd { return m.showMove("") }},
+			{Key: "t", Label: "theme", Run: func() tea.Cmd { return m.showPreferences("") }},
 			{Key: "c", Label: "copy account", Run: func() tea.Cmd { return m.copy(a.ID) }},
 		}
 		if a.HasPhrase {
