@@ -23,6 +23,8 @@ type File struct {
 	// Type is the media type that the sender claims, such as "image/png".
 	Type string
 	Size int64
+	// Hash is the SHA-256 of the content, by which a Markdown text can refer to it.
+	Hash [32]byte
 	// Here is set if it is on this device, so that reading or saving it needs no network.
 	Here bool
 	// Done counts the bytes of an upload or download that is under way. It is 0 otherwise.

@@ -19,7 +19,7 @@ var (
 func (o *owner) filesOf(tx *profile.Tx, m history.Message) []File {
 	var list []File
 	for _, ref := range m.Attachments {
-		file := File{Name: files.Name(ref), Size: ref.Size}
+		file := File{Name: files.Name(ref), Size: ref.Size, Hash: ref.Hash}
 		file.Type, _ = ref.Media()
 		file.Here, file.Done = o.files.Status(tx, ref)
 		list = append(list, file)

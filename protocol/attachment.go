@@ -53,9 +53,6 @@ func (r ContentReference) Open(stored []byte) (plaintext []byte, err error) {
 	return plaintext, nil
 }
 
-// HashURI returns the ni: address by which a Markdown body refers to the content.
-func (r ContentReference) HashURI() string { return "ni:///sha-256;" + Bytes(r.Hash[:]).String() }
-
 // Media returns the content's media type in lower case, without parameters, and the file name that
 // its name parameter gives, if any. The name is the sender's choice, and no safe path.
 func (r ContentReference) Media() (mediaType, name string) {

@@ -13,6 +13,7 @@ import (
 	"github.com/godwit-im/godwit/internal/vectors"
 	"github.com/godwit-im/godwit/protocol"
 	"github.com/godwit-im/godwit/protocol/group"
+	"github.com/godwit-im/godwit/protocol/internal/markdowntest"
 )
 
 // contentPart is a part of the message-content vectors.
@@ -94,7 +95,8 @@ func TestMessageContentVectors(t *testing.T) {
 			"re_encrypted_attachment": testStoredContent,
 			"uri_generation": func(p contentPart) {
 				ref, _, err := protocol.NewContent(p.plaintext(), "image/png")
-				p.want(err == nil && ref.Hash.String() == p.text("hash") && ref.HashURI() == p.text("uri"), "address")
+				addressed, ok := protocol.ParseHashURI(p.text("uri"))
+				p.want(err == nil && ref.Hash.String() == p.text("hash") && ok && addressed == ref.Hash, "address")
 			},
 			"hash_cases": func(p contentPart) {
 				p.want((protocol.Decode(p.Get("value"), new(protocol.Digest)) == nil) == contentField[bool](p, "valid"), "validity")
@@ -110,7 +112,7 @@ func TestMessageContentVectors(t *testing.T) {
 					attachments = append(attachments, ref)
 					want = append(want, slices.Index(attachments, ref))
 				}
-				p.want(slices.Equal(contentField[protocol.Body](p, "body").References(attachments), want), "targets")
+				p.want(slices.Equal(markdowntest.References(contentField[protocol.Body](p, "body"), attachments), want), "targets")
 			},
 			"private_message": func(p contentPart) { testPrivateContent(p, n) },
 			"group_message":   func(p contentPart) { testGroupContent(p, n) },
@@ -150,7 +152,7 @@ func testResolution(p contentPart) {
 	case "resolved":
 		want = contentField[int](p.at("expected"), "index")
 	}
-	p.want(err == nil && slices.Equal(body.References(message.Attachments), []int{want}), "resolution")
+	p.want(err == nil && slices.Equal(markdowntest.References(body, message.Attachments), []int{want}), "resolution")
 }
 
 // alteredContent returns a message's plaintext with another hash wherever it has its attachment's.
@@ -171,7 +173,7 @@ func testPrivateContent(p contentPart, n protocol.Network) {
 	p.want(seal(p.plaintext()).JSON().Equal(want.JSON()) && bytes.Equal(want.AAD(n), p.hex("aad_utf8_hex")), "envelope")
 	var message protocol.DirectMessage
 	plaintext, err := want.Payload.Open(key, want.AAD(n))
-	p.want(err == nil && protocol.Decode(plaintext, &message) == nil && slices.Equal(message.Body.References(message.Attachments), []int{0}), "content")
+	p.want(err == nil && protocol.Decode(plaintext, &message) == nil && slices.Equal(markdowntest.References(*message.Body, message.Attachments), []int{0}), "content")
 	p.want(n.VerifyDevice(seal(alteredContent(p)).JSON(), device.Identity("").SigningKey, want.Signature, "device_signature") != nil, "another hash verifies")
 }
 
@@ -187,6 +189,6 @@ func testGroupContent(p contentPart, n protocol.Network) {
 	p.want(seal(p.plaintext()).JSON().Equal(want.JSON()), "envelope")
 	plaintext, err := want.Open(n, from, secret)
 	read, readErr := group.ReadPlaintext(plaintext, 1)
-	p.want(err == nil && readErr == nil && slices.Equal(read.Content.Body.References(read.Content.Attachments), []int{0}), "content")
+	p.want(err == nil && readErr == nil && slices.Equal(markdowntest.References(*read.Content.Body, read.Content.Attachments), []int{0}), "content")
 	p.want(n.VerifyDevice(seal(alteredContent(p)).JSON(), device.Identity("").SigningKey, want.Signature, "device_signature") != nil, "another hash verifies")
 }

@@ -12,6 +12,7 @@ import (
 
 	"github.com/godwit-im/godwit/internal/vectors"
 	"github.com/godwit-im/godwit/protocol"
+	"github.com/godwit-im/godwit/protocol/internal/markdowntest"
 )
 
 type signedCase struct {
@@ -121,7 +122,7 @@ func testWriteVectors(t *testing.T, s vectors.Section) {
 			if err := protocol.DecodeNullable(c.Request, &content, Edit{}.Nullable); err != nil {
 				t.Fatal(err)
 			}
-			if content.Body != nil && slices.Contains(content.Body.References(content.Attachments), -1) {
+			if content.Body != nil && slices.Contains(markdowntest.References(*content.Body, content.Attachments), -1) {
 				t.Error("a reference to an attachment is unresolved")
 			}
 		})
@@ -206,7 +207,7 @@ func (want projection) check(t *testing.T, state State) {
 	}
 	var got, indexes []int
 	if state.Body != nil {
-		got = state.Body.References(state.Attachments)
+		got = markdowntest.References(*state.Body, state.Attachments)
 	}
 	for _, r := range want.References {
 		indexes = append(indexes, map[string]int{"resolved": r.Index, "unresolved": -1}[r.Status])

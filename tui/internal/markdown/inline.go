@@ -13,6 +13,7 @@ import (
 	"github.com/yuin/goldmark/util"
 
 	"github.com/godwit-im/godwit/internal/inert"
+	"github.com/godwit-im/godwit/protocol"
 	"github.com/godwit-im/godwit/tui/internal/cells"
 	"github.com/godwit-im/godwit/tui/internal/theme"
 )
@@ -111,7 +112,7 @@ func (r renderer) link(label []span, address string) []span {
 	case address == "":
 		return label
 	case err == nil && u.Scheme == "ni":
-		return append(label, span{text: " (attached)", style: r.th.Dim})
+		return append(label, span{text: " (" + r.attachment(address) + ")", style: r.th.Dim})
 	case err != nil || !openable.MatchString(target):
 		return append(label, span{text: " (" + cells.Clip(inert.Line(address), shownPath) + ")", style: r.th.Dim})
 	}
@@ -169,4 +170,15 @@ func arrange(spans []span, width int, split func(line string, width int) []strin
 		start += len(line) + 1
 	}
 	return rows
+}
+
+// attachment says which of the message's files an ni: address refers to.
+func (r renderer) attachment(address string) string {
+	hash, ok := protocol.ParseHashURI(address)
+	for _, file := range r.files {
+		if ok && file.Hash == hash {
+			return "attached: " + inert.Line(file.Name)
+		}
+	}
+	return "not attached"
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/yuin/goldmark/extension"
 	gmtext "github.com/yuin/goldmark/text"
 
+	"github.com/godwit-im/godwit/client"
 	"github.com/godwit-im/godwit/internal/inert"
 	"github.com/godwit-im/godwit/tui/internal/cells"
 	"github.com/godwit-im/godwit/tui/internal/links"
@@ -31,12 +32,12 @@ const (
 var parser = goldmark.New(goldmark.WithExtensions(extension.Linkify)).Parser()
 
 // Render returns at least one row, each at most width wide. Rows hold no escape sequences but SGR
-// and OSC 8, and each closes what it opens.
-func Render(text string, width int, th *theme.Theme) []string {
+// and OSC 8, and each closes what it opens. Links may refer to the message's files.
+func Render(text string, width int, th *theme.Theme, files ...client.File) []string {
 	text, width = inert.Text(text), max(width, 1)
 	var rows []string
 	if marks(text) <= maxMarks {
-		r := renderer{[]byte(text), th, time.Now().Add(highlightTime)}
+		r := renderer{[]byte(text), th, files, time.Now().Add(highlightTime)}
 		rows = r.blocks(parser.Parse(gmtext.NewReader(r.source)), width, true)
 	}
 	if len(rows) == 0 { // also for a text that is nothing but link definitions
@@ -60,6 +61,7 @@ func marks(text string) (n int) {
 type renderer struct {
 	source []byte
 	th     *theme.Theme
+	files  []client.File
 	// deadline ends the highlighting of code.
 	deadline time.Time
 }

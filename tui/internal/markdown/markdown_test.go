@@ -8,6 +8,7 @@ import (
 
 	"github.com/charmbracelet/x/ansi"
 
+	"github.com/godwit-im/godwit/client"
 	"github.com/godwit-im/godwit/internal/inert"
 	"github.com/godwit-im/godwit/internal/vectors"
 	"github.com/godwit-im/godwit/protocol"
@@ -25,6 +26,14 @@ func plain(text string, width int) string {
 	return ansi.Strip(strings.Join(Render(text, width, colour), "\n"))
 }
 
+func TestALinkNamesTheFileThatItRefersTo(t *testing.T) {
+	files := []client.File{{Name: "dog.png", Hash: [32]byte{1}}, {Name: "cat.png"}}
+	rows := Render("![cat](ni:///sha-256;"+strings.Repeat("A", 43)+")", 80, colour, files...)
+	if got := ansi.Strip(rows[0]); got != "[image: cat] (attached: cat.png)" {
+		t.Errorf("got %q", got)
+	}
+}
+
 func TestLayout(t *testing.T) {
 	for source, want := range map[string]string{
 		"**bold**, *thin* and `x := 1`":            "bold, thin and x := 1",
@@ -37,7 +46,7 @@ func TestLayout(t *testing.T) {
 		"    0123456789012345678901234":            "│ 0123456789012345678901\n│ 234",
 		`\*a\* &amp;lt; \&amp; &#x41; ` + "`&lt;`": "*a* &lt; &amp; A &lt;",
 		"a <b>c</b>\n\n<script>\nx\n</script>":     "a <b>c</b>\n\n<script>\nx\n</script>",
-		"![cat](ni:///sha-256;x)":                  "[image: cat] (attached)",
+		"![cat](ni:///sha-256;x)":                  "[image: cat] (not\nattached)",
 		"[a]: /only-a-definition":                  "[a]: /only-a-definition",
 		"日本語日本語日本語日本語日本語":                          "日本語日本語日本語日本語\n日本語",
 	} {

@@ -107,7 +107,7 @@ func body(e *entry, look Look, width int) (rows []string) {
 		style = th.Dim
 	}
 	if m.Markdown && !m.Waiting && m.Text != "" {
-		rows = append(rows, markdown.Render(m.Text, room, th)...)
+		rows = append(rows, markdown.Render(m.Text, room, th, m.Files...)...)
 	} else if text != "" || len(m.Files) == 0 {
 		rows = append(rows, links.Wrap(text, room, style, th.Link)...)
 	}
