@@ -7,7 +7,8 @@ import (
 
 // Edit replaces the text of the user's own message, here at once and for everyone through the outbox.
 // It returns the ID to [Client.Wait] for, or "" if there is nothing to wait for. Other Meshline
-// clients keep the first text. For a channel's post it is [Client.EditPost].
+// clients keep the first text. A channel's owner and moderators can edit anyone's post, which needs
+// the host.
 func (c *Client) Edit(ctx context.Context, messageID, text string) (sent string, err error) {
 	if err := checkOutgoing(Outgoing{Text: text}); err != nil {
 		return "", err
@@ -16,8 +17,8 @@ func (c *Client) Edit(ctx context.Context, messageID, text string) (sent string,
 }
 
 // Delete erases the user's own message here, and asks everyone else's Godwit to do so. One that is
-// still queued is never sent. It returns as [Client.Edit] does. For a channel's post it is
-// [Client.DeletePost].
+// still queued is never sent. It returns as [Client.Edit] does. A channel's owner and moderators
+// can delete anyone's post, which needs the host.
 func (c *Client) Delete(ctx context.Context, messageID string) (sent string, err error) {
 	return call(ctx, c, deleteOp, messageID)
 }

@@ -128,7 +128,7 @@ func TestRecoveryWithBackupAfterLosingDeviceAndRelay(t *testing.T) {
 	bob.Expect(group, "in the group", "back again")
 	bob.Deliver(group, "welcome")
 	again.Expect(group, "in the group", "back again", "welcome")
-	bob.Must(bob.EditPost(ctx, post, "edited post"))
+	sure(bob.Edit(ctx, post, "edited post"))
 	bob.Deliver(channel.ID, "second post")
 	again.Expect(channel.ID, "edited post", "second post")
 	wantHealthy(t, again)

@@ -45,12 +45,6 @@ var (
 	olderPostsOp = define("channel.older", func(o *owner, ctx context.Context, id string) (bool, error) {
 		return o.channelsOnline().LoadOlder(ctx, channel.ID(id))
 	})
-	editPostOp = defineDo("post.edit", func(o *owner, ctx context.Context, p postParams) error {
-		return o.channelsOnline().Edit(ctx, p.ID, cleanText(p.Text))
-	})
-	deletePostOp = defineDo("post.delete", func(o *owner, ctx context.Context, id string) error {
-		return o.channelsOnline().Delete(ctx, id)
-	})
 	reportPostOp = defineDo("post.report", func(o *owner, ctx context.Context, p postParams) error {
 		return o.channelsOnline().Report(ctx, p.ID, cleanNote(p.Text))
 	})

@@ -9,21 +9,6 @@ func (c *Client) LoadOlderPosts(ctx context.Context, channel string) (more bool,
 	return call(ctx, c, olderPostsOp, channel)
 }
 
-// EditPost replaces the text of a post, whoever wrote it. It is for a channel's owner and
-// moderators, and needs the host.
-func (c *Client) EditPost(ctx context.Context, messageID, text string) error {
-	if err := checkOutgoing(Outgoing{Text: text}); err != nil {
-		return err
-	}
-	return do(ctx, c, editPostOp, postParams{messageID, text})
-}
-
-// DeletePost removes a post, whoever wrote it, from the host and from every follower that hears of
-// it. It is for a channel's owner and moderators, and needs the host.
-func (c *Client) DeletePost(ctx context.Context, messageID string) error {
-	return do(ctx, c, deletePostOp, messageID)
-}
-
 // ReportPost brings a post to the attention of the host's operator, who learns the user's account.
 // A reason is required. It replaces the user's earlier report of that post, and needs the host.
 func (c *Client) ReportPost(ctx context.Context, messageID, reason string) error {

@@ -105,5 +105,5 @@ func (p AccountProof) payload(to Audience, account AccountID) Doc {
 
 // Verify checks that the proof is by account, the one that the challenge was issued for.
 func (p AccountProof) Verify(n Network, to Audience, account AccountID) error {
-	return First(n.checkAccountKey(account, p.Key), n.VerifyAccount(p.payload(to, account), p.Key, p.Signature))
+	return First(n.checkAccountKey(account, p.Key), n.verifyAccount(p.payload(to, account), p.Key, p.Signature))
 }

@@ -21,8 +21,8 @@ func ParseBytes(text string) (Bytes, error) {
 	return b, nil
 }
 
-// ParsePrefixed reads prefix followed by exactly size bytes in base64url.
-func ParsePrefixed(text, prefix string, size int) (Bytes, error) {
+// parsePrefixed reads prefix followed by exactly size bytes in base64url.
+func parsePrefixed(text, prefix string, size int) (Bytes, error) {
 	rest, ok := strings.CutPrefix(text, prefix)
 	if ok && len(rest) == base64URL.EncodedLen(size) {
 		return ParseBytes(rest)
@@ -42,7 +42,7 @@ func (b *Bytes) UnmarshalText(text []byte) (err error) {
 }
 
 func readFixed(dst []byte, prefix string, text []byte) error {
-	b, err := ParsePrefixed(string(text), prefix, len(dst))
+	b, err := parsePrefixed(string(text), prefix, len(dst))
 	copy(dst, b)
 	return err
 }

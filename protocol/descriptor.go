@@ -10,8 +10,8 @@ import (
 	"github.com/godwit-im/godwit/crypto/neo"
 )
 
-// TypeDescriptor is the $type of a [Descriptor].
-const TypeDescriptor = "meshline.relay.descriptor"
+// typeDescriptor is the $type of a [Descriptor].
+const typeDescriptor = "meshline.relay.descriptor"
 
 // The capabilities that the specification defines.
 const (
@@ -66,22 +66,16 @@ func (d DescriptorBody) withScheme(scheme string) []string {
 	})
 }
 
-// PeerAddresses returns the libp2p TCP multiaddrs, each of which ends in the peer ID.
-func (d DescriptorBody) PeerAddresses() []string {
+// peerAddresses returns the libp2p TCP multiaddrs, each of which ends in the peer ID.
+func (d DescriptorBody) peerAddresses() []string {
 	return slices.DeleteFunc(slices.Clone(d.Endpoints), func(e string) bool {
 		return !strings.HasPrefix(e, "/") || !strings.Contains(e, "/tcp/")
 	})
 }
 
-// PeerID returns the libp2p peer ID, in base58.
-func (d DescriptorBody) PeerID() string {
-	id, _ := d.peerID() // Check has refused the error
-	return id
-}
-
 func (d DescriptorBody) peerID() (string, error) {
 	var first string
-	for _, endpoint := range d.PeerAddresses() {
+	for _, endpoint := range d.peerAddresses() {
 		addr, err := multiaddr.NewMultiaddr(endpoint)
 		if err != nil {
 			return "", Errorf(BadRequest, "a libp2p address is malformed")
@@ -105,12 +99,12 @@ func (d DescriptorBody) Hint() RelayHint { return RelayHint{d.Key, d.HTTPS()[0]}
 
 // UnmarshalJSON checks the structure and keeps the JSON.
 func (d *Descriptor) UnmarshalJSON(data []byte) error {
-	return ReadSigned(&d.Signed, &d.DescriptorBody, data, Rules{Type: TypeDescriptor, MaxSize: 64 << 10})
+	return ReadSigned(&d.Signed, &d.DescriptorBody, data, Rules{Type: typeDescriptor, MaxSize: 64 << 10})
 }
 
 // NewDescriptor signs a descriptor.
 func NewDescriptor(n Network, relay *neo.Key, endpoints, capabilities []string, expires time.Time) (Descriptor, error) {
-	return SignNew[Descriptor](n, TypeDescriptor, DescriptorBody{
+	return SignNew[Descriptor](n, typeDescriptor, DescriptorBody{
 		RelayID:      RelayIDOf(relay.Public()),
 		Key:          PublicKey(relay.Public()),
 		Endpoints:    endpoints,
@@ -123,7 +117,7 @@ func NewDescriptor(n Network, relay *neo.Key, endpoints, capabilities []string, 
 func (d Descriptor) VerifySignature(n Network) error {
 	return First(
 		Require(d.Key.RelayID() == d.RelayID, "public_key does not derive relay_id"),
-		n.VerifyAccount(d.doc, d.Key, d.Signature, "relay_signature"),
+		n.verifyAccount(d.doc, d.Key, d.Signature, "relay_signature"),
 	)
 }
 

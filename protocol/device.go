@@ -12,7 +12,7 @@ import (
 // Types and limits of device certificates and device state.
 const (
 	TypeCertificate = "meshline.device.certificate"
-	TypeDeviceState = "meshline.account.device.state"
+	typeDeviceState = "meshline.account.device.state"
 
 	MaxDevices         = 8
 	MaxCertificateLife = 720 * 24 * time.Hour
@@ -108,7 +108,7 @@ func (c Certificate) Verify(n Network) error {
 	return First(
 		n.checkAccountKey(c.Account, c.AccountKey),
 		n.VerifyDevice(c.doc, c.SigningKey, c.DeviceSignature, "device_signature", "account_signature"),
-		n.VerifyAccount(c.doc, c.AccountKey, c.AccountSignature, "account_signature"),
+		n.verifyAccount(c.doc, c.AccountKey, c.AccountSignature, "account_signature"),
 	)
 }
 
@@ -146,12 +146,12 @@ func (s DeviceStateBody) Check() error {
 
 // UnmarshalJSON checks the structure and keeps the JSON.
 func (s *DeviceState) UnmarshalJSON(data []byte) error {
-	return ReadSigned(&s.Signed, &s.DeviceStateBody, data, Rules{Type: TypeDeviceState, MaxSize: 128 << 10})
+	return ReadSigned(&s.Signed, &s.DeviceStateBody, data, Rules{Type: typeDeviceState, MaxSize: 128 << 10})
 }
 
 // NewDeviceState signs a device state.
 func NewDeviceState(n Network, account *neo.Key, revision int64, certificates []Certificate) (DeviceState, error) {
-	return SignNew[DeviceState](n, TypeDeviceState, DeviceStateBody{
+	return SignNew[DeviceState](n, typeDeviceState, DeviceStateBody{
 		Account:      n.Account(account.Public().ScriptHash()),
 		AccountKey:   PublicKey(account.Public()),
 		Revision:     revision,
@@ -163,7 +163,7 @@ func NewDeviceState(n Network, account *neo.Key, revision int64, certificates []
 func (s DeviceState) Verify(n Network) error {
 	err := First(
 		n.checkAccountKey(s.Account, s.AccountKey),
-		n.VerifyAccount(s.doc, s.AccountKey, s.AccountSignature, "account_signature"),
+		n.verifyAccount(s.doc, s.AccountKey, s.AccountSignature, "account_signature"),
 	)
 	for _, c := range s.Certificates {
 		if err == nil {

@@ -11,7 +11,7 @@ import (
 
 // The type, algorithms and limit of an [Envelope].
 const (
-	TypeEnvelope    = "meshline.message.envelope"
+	typeEnvelope    = "meshline.message.envelope"
 	PayloadAlg      = "AES-256-GCM"
 	KeyBoxAlg       = "X25519-HKDF-SHA256-AES256GCM"
 	MaxEnvelopeSize = 256 << 10
@@ -94,7 +94,7 @@ type EnvelopeBody struct {
 
 // UnmarshalJSON checks the structure and keeps the JSON.
 func (e *Envelope) UnmarshalJSON(data []byte) error {
-	return ReadSigned(&e.Signed, &e.EnvelopeBody, data, Rules{Type: TypeEnvelope, MaxSize: MaxEnvelopeSize})
+	return ReadSigned(&e.Signed, &e.EnvelopeBody, data, Rules{Type: typeEnvelope, MaxSize: MaxEnvelopeSize})
 }
 
 // SealEnvelope encrypts and signs plaintext. It reads the content key and then the nonce from
@@ -108,7 +108,7 @@ func SealEnvelope(n Network, random io.Reader, device *Device, header Header, pl
 	if err != nil {
 		return Envelope{}, nil, err
 	}
-	e, err := SignNew[Envelope](n, TypeEnvelope, EnvelopeBody{Header: header, Payload: payload}, device, "device_signature")
+	e, err := SignNew[Envelope](n, typeEnvelope, EnvelopeBody{Header: header, Payload: payload}, device, "device_signature")
 	return e, key, err
 }
 

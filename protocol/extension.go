@@ -177,8 +177,8 @@ type PeerParams struct {
 	RelayID RelayID `json:"relay_id"`
 }
 
-// TypeRetirement is the $type of a [Retirement].
-const TypeRetirement = "godwit.relay.retirement"
+// typeRetirement is the $type of a [Retirement].
+const typeRetirement = "godwit.relay.retirement"
 
 // Retirement is a relay's signed request that its users move elsewhere.
 type Retirement struct {
@@ -196,20 +196,20 @@ type RetirementBody struct {
 
 // UnmarshalJSON checks the structure and keeps the JSON.
 func (r *Retirement) UnmarshalJSON(data []byte) error {
-	return ReadSigned(&r.Signed, &r.RetirementBody, data, Rules{Type: TypeRetirement, MaxSize: 4 << 10})
+	return ReadSigned(&r.Signed, &r.RetirementBody, data, Rules{Type: typeRetirement, MaxSize: 4 << 10})
 }
 
 // NewRetirement signs a notice that sends the relay's users to the link to.
 func NewRetirement(n Network, relay *neo.Key, to string, now time.Time) (Retirement, error) {
 	body := RetirementBody{RelayID: RelayIDOf(relay.Public()), To: to, CreatedAt: now.Unix()}
-	return SignNew[Retirement](n, TypeRetirement, body, relay, "relay_signature")
+	return SignNew[Retirement](n, typeRetirement, body, relay, "relay_signature")
 }
 
 // Verify checks that the notice is from the relay with this key.
 func (r Retirement) Verify(n Network, relay PublicKey) error {
 	return First(
 		Require(r.RelayID == relay.RelayID(), "the notice is about another relay"),
-		n.VerifyAccount(r.doc, relay, r.Signature, "relay_signature"),
+		n.verifyAccount(r.doc, relay, r.Signature, "relay_signature"),
 	)
 }
 

@@ -7,9 +7,9 @@ import (
 	"io"
 )
 
-// ReadLength reads the unsigned varint that precedes a relay-to-relay message. It must be in
+// readLength reads the unsigned varint that precedes a relay-to-relay message. It must be in
 // its shortest form and at most nine bytes long. A stream that ends before it gives [io.EOF].
-func ReadLength(r io.Reader) (uint64, error) {
+func readLength(r io.Reader) (uint64, error) {
 	var length uint64
 	var b [1]byte
 	for i := range 9 {
@@ -35,7 +35,7 @@ var ErrFrameTooLarge = fmt.Errorf("frame is larger than %d bytes", MaxFrameSize)
 
 // ReadFrame reads one length-prefixed message. Memory grows only as its bytes arrive.
 func ReadFrame(r io.Reader) ([]byte, error) {
-	length, err := ReadLength(r)
+	length, err := readLength(r)
 	if err != nil {
 		return nil, err
 	}

@@ -77,7 +77,7 @@ func (m *MessageID) UnmarshalText(text []byte) error { return ReadID(m, "msg_", 
 
 // ReadID is the UnmarshalText of an ID made of a prefix and 16 bytes in base64url.
 func ReadID[T ~string](id *T, prefix string, text []byte) error {
-	if _, err := ParsePrefixed(string(text), prefix, 16); err != nil {
+	if _, err := parsePrefixed(string(text), prefix, 16); err != nil {
 		return err
 	}
 	*id = T(text)

@@ -86,8 +86,8 @@ func (a Authorization) Verify(n Network, from, to AccountID, devices Devices, no
 	return Errorf(Forbidden, "the authorization is not for these accounts")
 }
 
-// TypeDeviceQuery is the $type of a [DeviceQuery].
-const TypeDeviceQuery = "meshline.device.state.resolve"
+// typeDeviceQuery is the $type of a [DeviceQuery].
+const typeDeviceQuery = "meshline.device.state.resolve"
 
 // DeviceQuery is the signed form of device.state.resolve.
 type DeviceQuery struct {
@@ -106,7 +106,7 @@ type DeviceQueryBody struct {
 
 // UnmarshalJSON checks the structure and keeps the JSON.
 func (q *DeviceQuery) UnmarshalJSON(data []byte) error {
-	return ReadSigned(&q.Signed, &q.DeviceQueryBody, data, Rules{Type: TypeDeviceQuery})
+	return ReadSigned(&q.Signed, &q.DeviceQueryBody, data, Rules{Type: typeDeviceQuery})
 }
 
 // DeviceQueryFields are the parameters whose presence makes device.state.resolve a signed query.
@@ -115,7 +115,7 @@ var DeviceQueryFields = []string{"$type", "authorization", "signer_certificate",
 // NewDeviceQuery signs a query for account's devices.
 func NewDeviceQuery(n Network, device *Device, cert Certificate, account AccountID, auth Authorization, now time.Time) (DeviceQuery, error) {
 	body := DeviceQueryBody{Account: account, Authorization: auth, Signer: cert, CreatedAt: now.Unix()}
-	return SignNew[DeviceQuery](n, TypeDeviceQuery, body, device, "device_signature")
+	return SignNew[DeviceQuery](n, typeDeviceQuery, body, device, "device_signature")
 }
 
 // Verify checks the signer's certificate and the query's signature, but not its authorization.

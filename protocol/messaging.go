@@ -71,11 +71,11 @@ type SyncParams struct {
 
 // Check implements [Checker].
 func (p SyncParams) Check() error {
-	return First(Require(p.After == nil || *p.After >= -1, "after must be -1 or more"), CheckLimit(p.Limit))
+	return First(Require(p.After == nil || *p.After >= -1, "after must be -1 or more"), checkLimit(p.Limit))
 }
 
-// CheckLimit refuses a page size that is given and not positive.
-func CheckLimit(limit *int64) error {
+// checkLimit refuses a page size that is given and not positive.
+func checkLimit(limit *int64) error {
 	return Require(limit == nil || *limit > 0, "limit must be positive")
 }
 

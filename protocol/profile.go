@@ -2,8 +2,8 @@ package protocol
 
 import "strings"
 
-// TypeProfile is the $type of a [Profile].
-const TypeProfile = "meshline.profile"
+// typeProfile is the $type of a [Profile].
+const typeProfile = "meshline.profile"
 
 // Profile is what an account tells anyone who knows its ID.
 type Profile struct {
@@ -26,19 +26,19 @@ type ProfileBody struct {
 func (p ProfileBody) Check() error {
 	return First(
 		CheckOptionalText("nickname", p.Nickname, MaxNameSize),
-		CheckOptionalText("bio", p.Bio, MaxBioSize),
+		CheckOptionalText("bio", p.Bio, maxBioSize),
 		Require(p.Avatar == nil || strings.HasPrefix(strings.ToLower(p.Avatar.ContentType), "image/"), "avatar must be an image"),
 	)
 }
 
 // UnmarshalJSON checks the structure and keeps the JSON.
 func (p *Profile) UnmarshalJSON(data []byte) error {
-	return ReadSigned(&p.Signed, &p.ProfileBody, data, Rules{Type: TypeProfile, MaxSize: 8 << 10})
+	return ReadSigned(&p.Signed, &p.ProfileBody, data, Rules{Type: typeProfile, MaxSize: 8 << 10})
 }
 
 // NewProfile signs body.
 func NewProfile(n Network, device *Device, body ProfileBody) (Profile, error) {
-	return SignNew[Profile](n, TypeProfile, body, device, "device_signature")
+	return SignNew[Profile](n, typeProfile, body, device, "device_signature")
 }
 
 // Verify checks that signer, a certificate already verified, signed its own account's profile.

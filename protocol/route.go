@@ -8,7 +8,7 @@ import (
 
 // The type and limits of a [Route].
 const (
-	TypeRoute    = "meshline.account.route"
+	typeRoute    = "meshline.account.route"
 	MaxRouteLife = 3650 * 24 * time.Hour
 
 	// ClockTolerance is how far ahead of the local clock another party's may be.
@@ -47,12 +47,12 @@ func (r RouteBody) Check() error {
 
 // UnmarshalJSON checks the structure and keeps the JSON.
 func (r *Route) UnmarshalJSON(data []byte) error {
-	return ReadSigned(&r.Signed, &r.RouteBody, data, Rules{Type: TypeRoute, MaxSize: 4 << 10})
+	return ReadSigned(&r.Signed, &r.RouteBody, data, Rules{Type: typeRoute, MaxSize: 4 << 10})
 }
 
 // NewRoute signs a draft that names relay as the account's home from now until expires.
 func NewRoute(n Network, account *neo.Key, revision int64, relay RelayHint, now, expires time.Time) (Route, error) {
-	return SignNew[Route](n, TypeRoute, RouteBody{
+	return SignNew[Route](n, typeRoute, RouteBody{
 		Account:    n.Account(account.Public().ScriptHash()),
 		AccountKey: PublicKey(account.Public()),
 		Revision:   revision,
@@ -74,7 +74,7 @@ func (r Route) Countersign(n Network, relay *neo.Key) (Route, error) {
 func (r Route) VerifyDraft(n Network, now time.Time) error {
 	if err := First(
 		n.checkAccountKey(r.Account, r.AccountKey),
-		n.VerifyAccount(r.doc, r.AccountKey, r.AccountSignature, "account_signature", "relay_signature"),
+		n.verifyAccount(r.doc, r.AccountKey, r.AccountSignature, "account_signature", "relay_signature"),
 	); err != nil {
 		return err
 	}
@@ -90,7 +90,7 @@ func (r Route) Verify(n Network, relay PublicKey, now time.Time) error {
 	if r.RelaySignature == nil || relay.RelayID() != r.RelayID {
 		return Errorf(InvalidSignature, "the route is not signed by its relay")
 	}
-	return First(r.VerifyDraft(n, now), n.VerifyAccount(r.doc, relay, *r.RelaySignature, "relay_signature"))
+	return First(r.VerifyDraft(n, now), n.verifyAccount(r.doc, relay, *r.RelaySignature, "relay_signature"))
 }
 
 // Content returns the route without its signatures, which is what conflicts are judged by.

@@ -79,8 +79,8 @@ func (n Network) VerifyDevice(doc Doc, key Key32, signature Signature, without .
 	return nil
 }
 
-// VerifyAccount checks an account's or relay's signature over doc without the named members.
-func (n Network) VerifyAccount(doc Doc, key PublicKey, signature Signature, without ...string) error {
+// verifyAccount checks an account's or relay's signature over doc without the named members.
+func (n Network) verifyAccount(doc Doc, key PublicKey, signature Signature, without ...string) error {
 	if doc == nil || !neo.PublicKey(key).Verify(n.Input(doc, without...), signature[:]) {
 		return Errorf(InvalidSignature, "the account or relay signature is not valid")
 	}

@@ -9,7 +9,7 @@ import (
 const (
 	MaxNameSize = 256
 	MaxNoteSize = 1024
-	MaxBioSize  = 2048
+	maxBioSize  = 2048
 )
 
 // Blank reports whether text is empty or made only of Unicode White_Space.

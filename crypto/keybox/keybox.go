@@ -20,8 +20,8 @@ const (
 	TagSize   = 16
 )
 
-// ErrAuthentication means that a ciphertext, its key or its context is not the right one.
-var ErrAuthentication = errors.New("decryption failed")
+// errAuthentication means that a ciphertext, its key or its context is not the right one.
+var errAuthentication = errors.New("decryption failed")
 
 // Encrypt returns the ciphertext followed by its tag.
 func Encrypt(key, nonce, plaintext, aad []byte) ([]byte, error) {
@@ -40,7 +40,7 @@ func Decrypt(key, nonce, ciphertext, aad []byte) ([]byte, error) {
 	}
 	plaintext, err := gcm.Open(nil, nonce, ciphertext, aad)
 	if err != nil {
-		return nil, ErrAuthentication
+		return nil, errAuthentication
 	}
 	return plaintext, nil
 }
@@ -96,7 +96,7 @@ func Seal(random io.Reader, recipient, secret []byte, label string, context func
 // Open is the inverse of [Seal]; info is what Seal's context returned.
 func Open(private *ecdh.PrivateKey, enc, sealed []byte, label string, info []byte) ([]byte, error) {
 	if len(sealed) < NonceSize+TagSize {
-		return nil, ErrAuthentication
+		return nil, errAuthentication
 	}
 	key, err := boxKey(private, enc, label, info)
 	if err != nil {

@@ -14,19 +14,11 @@ import (
 	"math/big"
 )
 
-// SignatureSize is the length of a signature: r and s, 32 big-endian bytes each.
-const SignatureSize = 64
+// signatureSize is the length of a signature: r and s, 32 big-endian bytes each.
+const signatureSize = 64
 
 // PublicKey is a SEC 1 compressed P-256 point. The zero value verifies nothing.
 type PublicKey [33]byte
-
-// ParsePublicKey accepts only a compressed point that lies on the curve.
-func ParsePublicKey(b []byte) (PublicKey, error) {
-	if x, _ := elliptic.UnmarshalCompressed(elliptic.P256(), b); x == nil {
-		return PublicKey{}, errors.New("not a compressed P-256 public key")
-	}
-	return PublicKey(b), nil
-}
 
 // ECDSA returns the key in the standard library's form.
 func (k PublicKey) ECDSA() (*ecdsa.PublicKey, error) {
@@ -44,7 +36,7 @@ func (k PublicKey) ECDSA() (*ecdsa.PublicKey, error) {
 // Verify reports whether signature is this key's signature of message.
 func (k PublicKey) Verify(message, signature []byte) bool {
 	pub, err := k.ECDSA()
-	if err != nil || len(signature) != SignatureSize {
+	if err != nil || len(signature) != signatureSize {
 		return false
 	}
 	digest := sha256.Sum256(message)
@@ -106,7 +98,7 @@ func (k *Key) Sign(message []byte) []byte {
 	if err != nil {
 		panic("neo: signing with a valid key failed: " + err.Error())
 	}
-	out := make([]byte, SignatureSize)
+	out := make([]byte, signatureSize)
 	sig.R.FillBytes(out[:32])
 	sig.S.FillBytes(out[32:])
 	return out

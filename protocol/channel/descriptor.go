@@ -11,10 +11,10 @@ import (
 
 // The type, limits and statuses of a [Descriptor].
 const (
-	TypeDescriptor = "meshline.channel.descriptor"
+	typeDescriptor = "meshline.channel.descriptor"
 
 	MaxDescriptorSize  = 8 << 10
-	MaxDescriptionSize = 4 << 10
+	maxDescriptionSize = 4 << 10
 	MaxModerators      = 10
 
 	Active = "active"
@@ -76,7 +76,7 @@ func (d DescriptorBody) Check() error {
 	return protocol.First(
 		protocol.Require(len(d.Nonce) == 16, "nonce must be 16 bytes"),
 		protocol.CheckText("name", d.Name, protocol.MaxNameSize),
-		protocol.CheckOptionalText("description", d.Description, MaxDescriptionSize),
+		protocol.CheckOptionalText("description", d.Description, maxDescriptionSize),
 		protocol.Require(len(d.Moderators) <= MaxModerators, "a channel has at most 10 moderators"),
 		protocol.Require(distinct(d.Moderators), "a moderator is listed twice"),
 		protocol.Require(!slices.Contains(d.Moderators, d.Creator), "the owner cannot also be a moderator"),
@@ -91,12 +91,12 @@ func distinct[T comparable](items []T) bool {
 
 // UnmarshalJSON checks the structure and keeps the JSON.
 func (d *Descriptor) UnmarshalJSON(data []byte) error {
-	return protocol.ReadSigned(&d.Signed, &d.DescriptorBody, data, protocol.Rules{Type: TypeDescriptor, MaxSize: MaxDescriptorSize})
+	return protocol.ReadSigned(&d.Signed, &d.DescriptorBody, data, protocol.Rules{Type: typeDescriptor, MaxSize: MaxDescriptorSize})
 }
 
 // NewDescriptor signs revision 0 of a channel. The origin's nonce must be 16 new random bytes.
 func NewDescriptor(n protocol.Network, device *protocol.Device, origin Origin, s Settings, now time.Time) (Descriptor, error) {
-	return protocol.SignNew[Descriptor](n, TypeDescriptor, DescriptorBody{
+	return protocol.SignNew[Descriptor](n, typeDescriptor, DescriptorBody{
 		ChannelID: origin.ID(n), Origin: origin, Settings: s,
 		Status: Active, CreatedAt: now.Unix(), UpdatedAt: now.Unix(),
 	}, device, signatureField)

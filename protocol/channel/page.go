@@ -104,7 +104,7 @@ func (v Verifier) open(id ID, event Event, signer protocol.Certificate) Verified
 	typ, err := event.Payload.Type()
 	about := id
 	switch typ {
-	case TypeDescriptor:
+	case typeDescriptor:
 		e.Descriptor = new(Descriptor)
 		if err = e.Descriptor.UnmarshalJSON(event.Payload); err == nil {
 			about, err = e.Descriptor.ChannelID, protocol.First(
@@ -127,7 +127,7 @@ func (v Verifier) open(id ID, event Event, signer protocol.Certificate) Verified
 			about, err = e.Delete.ChannelID, protocol.First(e.Delete.precedes(event), e.Delete.Verify(v.Network, signer.SigningKey))
 		}
 	}
-	creation := typ == TypeDescriptor && event.DescriptorRev == 0
+	creation := typ == typeDescriptor && event.DescriptorRev == 0
 	e.Fault = protocol.First(err,
 		protocol.Require(about == id, "it belongs to another channel"),
 		protocol.Require(creation == (event.Sequence == 0), "the first event, and no other, must create the channel"))

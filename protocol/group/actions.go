@@ -85,7 +85,7 @@ func (u Update) Check() error {
 		err = protocol.First(err, protocol.CheckText("the name", *u.Name, protocol.MaxNameSize))
 	}
 	if u.Description != nil {
-		err = protocol.First(err, protocol.CheckOptionalText("the description", *u.Description, MaxDescriptionSize))
+		err = protocol.First(err, protocol.CheckOptionalText("the description", *u.Description, maxDescriptionSize))
 	}
 	return err
 }

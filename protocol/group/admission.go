@@ -7,8 +7,8 @@ import (
 // The types of the signed objects that stay outside the chain.
 const (
 	TypeInvite      = "meshline.group.invite"
-	TypeApplication = "meshline.group.application"
-	TypeRecovery    = "meshline.group.member.recovery"
+	typeApplication = "meshline.group.application"
+	typeRecovery    = "meshline.group.member.recovery"
 )
 
 // InviteID names an invite. Whoever knows that of a shareable invite can apply with it.
@@ -64,7 +64,7 @@ func (i InviteBody) Sign(n protocol.Network, device protocol.Signer) (Invite, er
 
 // UnmarshalJSON checks the structure and keeps the JSON.
 func (i *Invite) UnmarshalJSON(data []byte) error {
-	return protocol.ReadSigned(&i.Signed, &i.InviteBody, data, protocol.Rules{Type: TypeInvite, MaxSize: MaxRequestSize})
+	return protocol.ReadSigned(&i.Signed, &i.InviteBody, data, protocol.Rules{Type: TypeInvite, MaxSize: maxRequestSize})
 }
 
 // Verify checks signer, and that it is the inviter's and signed this.
@@ -95,12 +95,12 @@ type ApplicationBody struct {
 
 // Sign makes the application.
 func (a ApplicationBody) Sign(n protocol.Network, device protocol.Signer) (Application, error) {
-	return protocol.SignNew[Application](n, TypeApplication, a, device, signatureField)
+	return protocol.SignNew[Application](n, typeApplication, a, device, signatureField)
 }
 
 // UnmarshalJSON checks the structure and keeps the JSON.
 func (a *Application) UnmarshalJSON(data []byte) error {
-	return protocol.ReadSigned(&a.Signed, &a.ApplicationBody, data, protocol.Rules{Type: TypeApplication, MaxSize: MaxRequestSize})
+	return protocol.ReadSigned(&a.Signed, &a.ApplicationBody, data, protocol.Rules{Type: typeApplication, MaxSize: maxRequestSize})
 }
 
 // Verify checks signer, that it is the applicant's and signed this, and that the key is usable.
@@ -123,12 +123,12 @@ type RecoveryBody struct {
 
 // Sign makes the request.
 func (r RecoveryBody) Sign(n protocol.Network, device protocol.Signer) (Recovery, error) {
-	return protocol.SignNew[Recovery](n, TypeRecovery, r, device, signatureField)
+	return protocol.SignNew[Recovery](n, typeRecovery, r, device, signatureField)
 }
 
 // UnmarshalJSON checks the structure and keeps the JSON.
 func (r *Recovery) UnmarshalJSON(data []byte) error {
-	return protocol.ReadSigned(&r.Signed, &r.RecoveryBody, data, protocol.Rules{Type: TypeRecovery, MaxSize: MaxRequestSize})
+	return protocol.ReadSigned(&r.Signed, &r.RecoveryBody, data, protocol.Rules{Type: typeRecovery, MaxSize: maxRequestSize})
 }
 
 // Verify checks signer, that it is the member's and signed this, and that the key is usable.

@@ -12,8 +12,8 @@ import (
 
 // Limits of the specification, in bytes.
 const (
-	MaxDescriptionSize = 4 << 10
-	MaxRequestSize     = 1 << 20
+	maxDescriptionSize = 4 << 10
+	maxRequestSize     = 1 << 20
 )
 
 // ID names a group. It is derived from the creator, the host and a nonce.
@@ -92,7 +92,7 @@ const (
 
 // Refusals that host and client both give.
 var (
-	ErrBanned    = protocol.Errorf(protocol.Forbidden, "this account is banned from the group").Because(ReasonBanned)
+	errBanned    = protocol.Errorf(protocol.Forbidden, "this account is banned from the group").Because(ReasonBanned)
 	ErrNotMember = protocol.Errorf(protocol.Forbidden, "this account is not a member of the group").Because(ReasonNotMember)
 	ErrClosed    = protocol.Errorf(protocol.StateConflict, "the group is closed").Because(ReasonClosed)
 )

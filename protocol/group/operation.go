@@ -44,7 +44,7 @@ func readAction[A Action](doc protocol.Doc) (Action, error) {
 
 // UnmarshalJSON checks the structure and keeps the JSON. It refuses a type that it does not know.
 func (o *Operation) UnmarshalJSON(data []byte) error {
-	if err := protocol.ReadSigned(&o.Signed, &o.OperationHeader, data, protocol.Rules{MaxSize: MaxRequestSize}); err != nil {
+	if err := protocol.ReadSigned(&o.Signed, &o.OperationHeader, data, protocol.Rules{MaxSize: maxRequestSize}); err != nil {
 		return err
 	}
 	typ, _ := o.JSON().Type()

@@ -50,12 +50,12 @@ type Effect struct {
 // Exists reports whether the creation has been applied.
 func (s State) Exists() bool { return s.Owner != "" }
 
-// Member returns a current member, or [ErrBanned] or [ErrNotMember].
+// Member returns a current member, or errBanned or [ErrNotMember].
 func (s State) Member(account protocol.AccountID) (Member, error) {
 	m, ok := s.Members[account]
 	switch {
 	case s.Bans[account]:
-		return Member{}, ErrBanned
+		return Member{}, errBanned
 	case !ok:
 		return Member{}, ErrNotMember
 	}

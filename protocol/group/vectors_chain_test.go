@@ -110,7 +110,7 @@ func projection(s State) protocol.Doc {
 
 // verifyRequest checks an application or a recovery request.
 func verifyRequest(n protocol.Network, doc protocol.Doc, signer protocol.Certificate) error {
-	if typ, _ := doc.Type(); typ == TypeApplication {
+	if typ, _ := doc.Type(); typ == typeApplication {
 		return as[Application](node(doc)).Verify(n, signer)
 	}
 	return as[Recovery](node(doc)).Verify(n, signer)

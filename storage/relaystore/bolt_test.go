@@ -14,7 +14,7 @@ import (
 	bolt "go.etcd.io/bbolt"
 
 	"github.com/godwit-im/godwit/storage/relaystore"
-	"github.com/godwit-im/godwit/storage/relaystore/storetest"
+	"github.com/godwit-im/godwit/storage/relaystore/internal/storetest"
 )
 
 func TestBoltConformance(t *testing.T) {

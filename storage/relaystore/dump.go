@@ -41,8 +41,8 @@ type Item struct {
 	Value []byte    `json:"value,omitzero"`
 }
 
-// Portable is a store that can be copied whole. Every back end is one.
-type Portable interface {
+// portable is a store that can be copied whole. Every back end is one.
+type portable interface {
 	Dump(ctx context.Context, fn func(Item) error) error
 	Load(ctx context.Context, items iter.Seq2[Item, error]) error
 }
@@ -50,7 +50,7 @@ type Portable interface {
 // Dump gives fn all that one snapshot of the store holds, while the store stays
 // in use. A log's entries and a lane's tasks come in their order.
 func Dump(ctx context.Context, s Store, fn func(Item) error) error {
-	p, ok := s.(Portable)
+	p, ok := s.(portable)
 	if !ok {
 		return errors.ErrUnsupported
 	}
@@ -60,7 +60,7 @@ func Dump(ctx context.Context, s Store, fn func(Item) error) error {
 // Load fills an empty store that nothing else uses with what [Dump] gave. After
 // a failure PostgreSQL is still empty, while a bbolt file must be thrown away.
 func Load(ctx context.Context, s Store, items iter.Seq2[Item, error]) error {
-	p, ok := s.(Portable)
+	p, ok := s.(portable)
 	if !ok {
 		return errors.ErrUnsupported
 	}

@@ -131,8 +131,8 @@ func TestChannelAcrossThreeRelays(t *testing.T) {
 	if m := alice.find("hello"); m.ReplyTo != first {
 		t.Errorf("the reply is to %q", m.ReplyTo)
 	}
-	bob.Must(bob.EditPost(ctx, bob.find("before").ID, "\ufeffcorrected\r\ntext"))
-	alice.Must(alice.DeletePost(ctx, alice.find("hello").ID))
+	bob.Must(errOf(bob.Edit(ctx, bob.find("before").ID, "\ufeffcorrected\r\ntext")))
+	alice.Must(errOf(alice.Delete(ctx, alice.find("hello").ID)))
 	for _, m := range []member{alice, bob, carol} {
 		if m.sees("corrected\ntext"); !m.find("corrected").Edited {
 			t.Errorf("%s does not see that it was edited", m.Name)
@@ -165,26 +165,26 @@ func TestUnreadCountsAreExact(t *testing.T) {
 	bob.sees("one", "two, @BOB", "three", "mine")
 	bob.wantUnread(3, true)
 
-	alice.Must(alice.DeletePost(ctx, two))
+	alice.Must(errOf(alice.Delete(ctx, two)))
 	bob.sees("one", "three", "mine")
 	bob.wantUnread(2, false)
 	bob.Must(bob.MarkRead(ctx, bob.find("one").ID))
-	alice.Must(alice.EditPost(ctx, one, "one, @Bob"))
+	alice.Must(errOf(alice.Edit(ctx, one, "one, @Bob")))
 	bob.find("one, @Bob")
 	bob.wantUnread(1, false)
-	alice.Must(alice.EditPost(ctx, three, "three, @Bob"))
+	alice.Must(errOf(alice.Edit(ctx, three, "three, @Bob")))
 	bob.find("three, @Bob")
 	bob.wantUnread(1, true)
 
 	bob.Stop()
 	alice.post("four")
-	alice.Must(alice.DeletePost(ctx, alice.post("never seen")))
+	alice.Must(errOf(alice.Delete(ctx, alice.post("never seen"))))
 	bob.Open(offline)
 	if synced, err := bob.Sync(ctx); synced.Received != 1 || err != nil {
 		t.Errorf("got %+v, %v", synced, err)
 	}
 	bob.wantUnread(2, true)
-	alice.Must(alice.DeletePost(ctx, alice.find("four").ID))
+	alice.Must(errOf(alice.Delete(ctx, alice.find("four").ID)))
 	bob.sync()
 	if bob.wantUnread(1, true); bob.chat().Last.Text != "mine" {
 		t.Errorf("the preview is %q", bob.chat().Last.Text)
@@ -217,7 +217,7 @@ func TestOlderPosts(t *testing.T) {
 	bob.post("by a former moderator")
 	alice.Must(alice.SetChannelModerator(ctx, alice.id, bob.ID, false))
 	alice.post(numbered(0, 110)...)
-	alice.Must(alice.EditPost(ctx, alice.find("post 001").ID, "edited once"))
+	alice.Must(errOf(alice.Edit(ctx, alice.find("post 001").ID, "edited once")))
 	reply, err := alice.Send(ctx, alice.id, client.Outgoing{Text: "a reply", ReplyTo: alice.find("post 003").ID})
 	alice.Must(err)
 	_, err = alice.Wait(ctx, reply.ID, client.TargetAccepted)
@@ -226,8 +226,8 @@ func TestOlderPosts(t *testing.T) {
 	carol := alice.followedBy(testclient.New(t, "Carol", r.Link()))
 	carol.sees(append(numbered(62, 110), "a reply")...)
 	// Changes to posts that are not loaded yet must be there when they are.
-	alice.Must(alice.EditPost(ctx, alice.find("edited once").ID, "edited twice"))
-	alice.Must(alice.DeletePost(ctx, alice.find("post 002").ID))
+	alice.Must(errOf(alice.Edit(ctx, alice.find("edited once").ID, "edited twice")))
+	alice.Must(errOf(alice.Delete(ctx, alice.find("post 002").ID)))
 	alice.post("latest")
 	carol.find("latest")
 	carol.Open()
@@ -255,7 +255,7 @@ func TestHostWithoutWebSocketIsPolled(t *testing.T) {
 	bob := alice.followedBy(testclient.New(t, "Bob", testnet.Relay(t).Link()))
 	id := alice.post("one")
 	bob.sees("one")
-	alice.Must(alice.EditPost(t.Context(), id, "two"))
+	alice.Must(errOf(alice.Edit(t.Context(), id, "two")))
 	bob.sees("two")
 }
 
@@ -333,10 +333,10 @@ func TestBadInput(t *testing.T) {
 	wantError(t, newChannel(client.NewChannel{Name: "x", Description: strings.Repeat("\x01", 4000)}), client.CodeTooLong, "8192 bytes")
 	wantError(t, newChannel(client.NewChannel{Name: "\xff"}), client.CodeBadInput, "UTF-8")
 	wantError(t, send(alice, strings.Repeat("x", client.MaxTextSize)), client.CodeTooLong, "too long")
-	wantError(t, alice.EditPost(ctx, own, strings.Repeat("x", client.MaxTextSize)), client.CodeTooLong, "too long")
-	wantError(t, alice.EditPost(ctx, own, " "), client.CodeEmptyMessage, "empty")
-	wantError(t, alice.DeletePost(ctx, "nothing"), client.CodeNotFound, "no such post")
-	wantError(t, alice.DeletePost(ctx, alice.find("created").ID), client.CodeNotAllowed, "not a post")
+	wantError(t, errOf(alice.Edit(ctx, own, strings.Repeat("x", client.MaxTextSize))), client.CodeTooLong, "too long")
+	wantError(t, errOf(alice.Edit(ctx, own, " ")), client.CodeEmptyMessage, "empty")
+	wantError(t, errOf(alice.Delete(ctx, "nothing")), client.CodeNotFound, "no message with that ID")
+	wantError(t, errOf(alice.Delete(ctx, alice.find("created").ID)), client.CodeNotAllowed, "not a post")
 	wantError(t, alice.CloseChannel(ctx, alice.ID), client.CodeNotFound, "not a channel")
 	wantError(t, alice.SetChannelModerator(ctx, alice.id, "Bob", true), client.CodeBadInput, "not the ID")
 	wantError(t, alice.SetChannelModerator(ctx, alice.id, alice.ID, true), client.CodeBadInput, "owner cannot")
@@ -349,15 +349,15 @@ func TestBadInput(t *testing.T) {
 	}
 
 	wantError(t, send(bob, "hi"), client.CodeNotAllowed, "owner and moderators")
-	wantError(t, bob.EditPost(ctx, post, "x"), client.CodeNotAllowed, "owner and moderators")
-	wantError(t, bob.DeletePost(ctx, post), client.CodeNotAllowed, "owner and moderators")
+	wantError(t, errOf(bob.Edit(ctx, post, "x")), client.CodeNotAllowed, "owner and moderators")
+	wantError(t, errOf(bob.Delete(ctx, post)), client.CodeNotAllowed, "owner and moderators")
 	wantError(t, bob.CloseChannel(ctx, bob.id), client.CodeNotAllowed, "only the channel's owner")
 	wantError(t, bob.UpdateChannel(ctx, bob.id, client.ChannelUpdate{Name: new("x")}), client.CodeNotAllowed, "only the channel's owner")
 	wantError(t, bob.ReportPost(ctx, post, " "), client.CodeBadInput, "reason is blank")
 
 	alice.Must(alice.CloseChannel(ctx, alice.id))
 	wantError(t, send(alice, "hi"), client.CodeNotAllowed, "closed")
-	wantError(t, alice.EditPost(ctx, own, "x"), client.CodeNotAllowed, "closed")
+	wantError(t, errOf(alice.Edit(ctx, own, "x")), client.CodeNotAllowed, "closed")
 	wantError(t, alice.UpdateChannel(ctx, alice.id, client.ChannelUpdate{Name: new("x")}), client.CodeNotAllowed, "closed")
 	alice.sees("one")
 }
@@ -388,3 +388,6 @@ func TestOwnerWritesFromTwoDevices(t *testing.T) {
 		}
 	}
 }
+
+// errOf drops the ID to wait for, which a change to a post does not have.
+func errOf(_ string, err error) error { return err }

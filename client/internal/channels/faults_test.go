@@ -102,8 +102,8 @@ func TestWritingOffline(t *testing.T) {
 	_, err = alice.Cancel(ctx, two)
 	alice.Must(err)
 	alice.awaitState(one, client.Queued)
-	wantError(t, alice.EditPost(ctx, zero, "x"), client.CodeUnreachable, "relay")
-	wantError(t, alice.DeletePost(ctx, one), client.CodeNotAllowed, "not confirmed")
+	wantError(t, errOf(alice.Edit(ctx, zero, "x")), client.CodeUnreachable, "relay")
+	wantError(t, alice.ReportPost(ctx, one, "spam"), client.CodeNotAllowed, "not confirmed")
 	wantError(t, alice.UnfollowChannel(ctx, alice.id), client.CodeNotAllowed, "outbox")
 	testclient.Eventually(t, "the chat says that its host is down", func() bool {
 		bob.sync()
@@ -155,7 +155,7 @@ func TestUnansweredPostThatWasDeletedStaysDeleted(t *testing.T) {
 	w, alice, bob := flaky(t, testnet.Relay(t))
 	w.armed.Store(true)
 	alice.awaitState(alice.Say(alice.id, long("one")), client.SubmissionUnknown)
-	bob.Must(bob.DeletePost(t.Context(), bob.find("one").ID))
+	bob.Must(errOf(bob.Delete(t.Context(), bob.find("one").ID)))
 	w.down.Store(false)
 	alice.post("two")
 	alice.sees("two")
@@ -170,7 +170,7 @@ func TestPostIsNotRetriedPastRetention(t *testing.T) {
 	w.armed.Store(true)
 	id := alice.Say(alice.id, long("one"))
 	alice.awaitState(id, client.SubmissionUnknown)
-	bob.Must(bob.DeletePost(t.Context(), bob.find("one").ID))
+	bob.Must(errOf(bob.Delete(t.Context(), bob.find("one").ID)))
 	alice.Stop()
 	c.ahead.Store(int64(25 * time.Hour))
 	w.down.Store(false)
@@ -202,11 +202,11 @@ func TestUnansweredChangesAreNotRepeatedBlind(t *testing.T) {
 	nothing := func() error { return nil }
 
 	lose(nothing)
-	alice.Must(alice.EditPost(ctx, id, long("two")))
+	alice.Must(errOf(alice.Edit(ctx, id, long("two"))))
 	alice.sees(long("two"))
 
-	lose(func() error { return bob.EditPost(ctx, theirs, "Bob's") })
-	wantError(t, alice.EditPost(ctx, id, long("three")), client.CodeRefused, "someone else")
+	lose(func() error { return errOf(bob.Edit(ctx, theirs, "Bob's")) })
+	wantError(t, errOf(alice.Edit(ctx, id, long("three"))), client.CodeRefused, "someone else")
 	bob.sync()
 	bob.sees("Bob's")
 
@@ -223,7 +223,7 @@ func TestUnansweredChangesAreNotRepeatedBlind(t *testing.T) {
 	alice.sync()
 	w.lost = nil
 	w.armed.Store(true)
-	wantError(t, alice.EditPost(ctx, id, long("four")), client.CodeUnreachable, "may or may not")
+	wantError(t, errOf(alice.Edit(ctx, id, long("four"))), client.CodeUnreachable, "may or may not")
 	bob.sees(long("four"))
 }
 

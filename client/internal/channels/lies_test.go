@@ -91,7 +91,7 @@ func TestLyingHostGainsNothing(t *testing.T) {
 		f.remove(keptBack)
 	})
 	alice.Open()
-	alice.Must(alice.DeletePost(ctx, alice.find("regretted").ID))
+	alice.Must(errOf(alice.Delete(ctx, alice.find("regretted").ID)))
 	alice.Must(alice.SetChannelModerator(ctx, alice.id, bob.ID, false))
 	forge(t, host, alice.id, func(f forger) {
 		genuine := withEvent(f.entry("genuine"), "descriptor_rev", 2)

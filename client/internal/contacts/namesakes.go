@@ -29,12 +29,6 @@ func Tag(tx *profile.Tx, account protocol.AccountID) string {
 	return ""
 }
 
-// LookAlike reports whether a reader could take one name for the other.
-func LookAlike(a, b string) bool {
-	others := shapes(b)
-	return slices.ContainsFunc(shapes(a), func(shape string) bool { return slices.Contains(others, shape) })
-}
-
 // shapes reduces a name to what a reader takes in. Names look alike if they share a shape. There are
 // two, as letter case hides some likenesses (Greek Η and Latin H) and shows others.
 func shapes(name string) []string {

@@ -9,32 +9,25 @@ import (
 // Code is a stable name for a kind of error. Package client documents each.
 type Code string
 
-// The codes.
+// The codes that the engine gives. Package client has more.
 const (
-	BadInput         Code = "bad_input"
-	BadLink          Code = "bad_link"
-	ExpiredLink      Code = "expired_link"
-	BadPhrase        Code = "bad_phrase"
-	EmptyMessage     Code = "empty_message"
-	TooLong          Code = "too_long"
-	NotFound         Code = "not_found"
-	Ambiguous        Code = "ambiguous"
-	NotAllowed       Code = "not_allowed"
-	NoAccount        Code = "no_account"
-	AccountExists    Code = "account_exists"
-	PassphraseNeeded Code = "passphrase_needed"
-	WrongPassphrase  Code = "wrong_passphrase"
-	Unfinished       Code = "unfinished"
-	Refused          Code = "refused"
-	KeyConflict      Code = "key_conflict"
-	ProfileLocked    Code = "profile_locked"
-	ProfileDamaged   Code = "profile_damaged"
-	ProfileNewer     Code = "profile_newer"
-	DiskFull         Code = "disk_full"
-	WrongClock       Code = "wrong_clock"
-	Unreachable      Code = "unreachable"
-	BadRelay         Code = "bad_relay"
-	Failed           Code = "failed"
+	BadInput      Code = "bad_input"
+	BadLink       Code = "bad_link"
+	ExpiredLink   Code = "expired_link"
+	TooLong       Code = "too_long"
+	NotFound      Code = "not_found"
+	Ambiguous     Code = "ambiguous"
+	NotAllowed    Code = "not_allowed"
+	AccountExists Code = "account_exists"
+	Unfinished    Code = "unfinished"
+	Refused       Code = "refused"
+	KeyConflict   Code = "key_conflict"
+	ProfileNewer  Code = "profile_newer"
+	DiskFull      Code = "disk_full"
+	WrongClock    Code = "wrong_clock"
+	Unreachable   Code = "unreachable"
+	BadRelay      Code = "bad_relay"
+	Failed        Code = "failed"
 )
 
 // Error is what package client hands out.

@@ -104,12 +104,6 @@ func Delete(ctx context.Context, conn *session.Conn, id uploadwire.ID) error {
 	return err
 }
 
-// OnRelay reports whether uri is the address of an upload on a Godwit relay.
-func OnRelay(uri string) bool {
-	_, _, ok := uploadwire.ParseURI(uri)
-	return ok
-}
-
 // Fetch writes an upload to w, from offset to size, which is its whole length. It needs no session,
 // and follows no redirect. progress is as in [Send]. Content that has expired is refused as not_found.
 func Fetch(ctx context.Context, dialer *session.Dialer, uri string, offset, size int64, w io.Writer, progress func(done int64)) error {

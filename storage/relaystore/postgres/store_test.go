@@ -21,8 +21,8 @@ import (
 
 	"github.com/godwit-im/godwit/internal/pgtest"
 	"github.com/godwit-im/godwit/storage/relaystore"
+	"github.com/godwit-im/godwit/storage/relaystore/internal/storetest"
 	"github.com/godwit-im/godwit/storage/relaystore/postgres"
-	"github.com/godwit-im/godwit/storage/relaystore/storetest"
 )
 
 func TestMain(m *testing.M) { os.Exit(pgtest.Main(m)) }
