@@ -81,7 +81,7 @@ func (c *Client) current() *owner {
 
 // reattach finds the profile's next owner. The pause lets a screen that asked for it go first.
 func (c *Client) reattach(ctx context.Context) error {
-	if !wake.Sleep(ctx, 30*time.Millisecond, c.ctx.Done()) {
+	if !wake.Sleep(ctx, 30*time.Millisecond, c.ctx.Done()) || c.ctx.Err() != nil {
 		return ctx.Err()
 	}
 	return c.attach(ctx)

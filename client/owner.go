@@ -58,9 +58,11 @@ func startOwner(access *profile.Access, options Options) (*owner, error) {
 	for _, register := range modules {
 		register(e)
 	}
-	server, err := control.Listen(options.Dir)
-	if err != nil {
-		return nil, errors.Join(err, e.Close())
+	var server *control.Server
+	if !options.Hooks.NoSocket {
+		if server, err = control.Listen(options.Dir); err != nil {
+			return nil, errors.Join(err, e.Close())
+		}
 	}
 	o := &owner{Engine: e, screen: options.Screen, files: files.New(e, options.Dir)}
 	o.ctx, o.stop = context.WithCancel(context.Background())
@@ -71,7 +73,9 @@ func startOwner(access *profile.Access, options Options) (*owner, error) {
 	// The socket outlives the calls, so that one that is cut short is handed back, not failed.
 	serving, stopServing := context.WithCancel(context.Background())
 	var served sync.WaitGroup
-	served.Go(func() { server.Serve(serving, handlers) })
+	if server != nil {
+		served.Go(func() { server.Serve(serving, handlers) })
+	}
 	o.close = sync.OnceValue(func() error {
 		o.entry.Lock()
 		o.stop()

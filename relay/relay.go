@@ -226,7 +226,7 @@ func (r *Relay) assemble() error {
 // socket through which commands reach a served relay.
 func (r *Relay) publish() (err error) {
 	r.identity.Endpoint = r.Endpoint()
-	if err := r.identity.save(context.Background(), r.host.Store); err != nil || r.cfg.embedded {
+	if err := r.identity.save(context.Background(), r.host.Store); err != nil || r.cfg.embedded || r.cfg.Hooks.NoSocket {
 		return err
 	}
 	r.control, err = control.Listen(r.cfg.DataDir)

@@ -18,7 +18,7 @@ func NewDialer(network protocol.Network, neoRPC string, config Config) (*session
 	if err != nil {
 		return nil, err
 	}
-	dialer := &session.Dialer{Network: network, Now: config.Now, Dial: dial, Proxy: proxy}
+	dialer := &session.Dialer{Network: network, Now: config.Now, Dial: dial, Proxy: proxy, Answered: config.Hooks.Answered}
 	switch {
 	case network == protocol.OpenNetwork && neoRPC != "":
 		return nil, fault.New(fault.BadInput, "the open network has no chain, so it takes no Neo node").Try("name the network too")

@@ -20,6 +20,11 @@ type Hooks struct {
 	// Step runs before each step of establishing, moving or recovering, and again, with "-done"
 	// added to its name, between its network call and its commit. An error fails that try.
 	Step func(name string) error
+	// Answered runs after each call that a relay has carried out. repeat sends the same request
+	// again. An error loses the answer, and the connection with it.
+	Answered func(method string, repeat func(context.Context) error) error
+	// NoSocket opens no control socket, which would hold a fake clock still. There can be no guests.
+	NoSocket bool
 	// NoRatchet makes a new device one that has only the standard encryption.
 	NoRatchet bool
 }

@@ -65,9 +65,11 @@ func (r *Ratchet) askEverybody(tx *profile.Tx) {
 
 // payDebts writes to those who have been owed a word for longer than delay. next is when more is due.
 func (r *Ratchet) payDebts(ctx context.Context, delay time.Duration) (next time.Duration, err error) {
-	r.posting.Lock()
-	defer r.posting.Unlock()
 	next = wake.Forever
+	if err := r.posting.Take(ctx); err != nil {
+		return next, err
+	}
+	defer r.posting.Release()
 	var due []debt
 	if err := r.self.Store.View(func(tx *profile.Tx) error {
 		for _, d := range debts.Scan(tx, profile.Range{}) {

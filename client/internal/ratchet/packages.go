@@ -65,8 +65,10 @@ func (r *Ratchet) Stock(ctx context.Context) error {
 	if err != nil || !r.enabled() || !home.Descriptor.Has(protocol.CapKeyPackages) {
 		return err
 	}
-	r.stocking.Lock()
-	defer r.stocking.Unlock()
+	if err := r.stocking.Take(ctx); err != nil {
+		return err
+	}
+	defer r.stocking.Release()
 	if !r.restock.Swap(false) && r.stocked == home {
 		return nil
 	}

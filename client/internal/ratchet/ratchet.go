@@ -4,7 +4,6 @@ import (
 	"context"
 	"log/slog"
 	"slices"
-	"sync"
 	"sync/atomic"
 	"time"
 
@@ -44,9 +43,9 @@ type Ratchet struct {
 	identity olmcrypto.Curve25519KeyPair
 
 	work    wake.Signal
-	posting sync.Mutex
+	posting wake.Turn
 
-	stocking sync.Mutex
+	stocking wake.Turn
 	stocked  *session.Conn // on which the packages were last checked
 	restock  atomic.Bool
 }

@@ -114,10 +114,11 @@ func (c *Conn) Raw(ctx context.Context, method protocol.Method, params protocol.
 	token := c.token
 	c.calledAt = time.Now()
 	c.mu.Unlock()
-	if c.socket != nil {
-		result, err = c.socket.call(timed, method.Name, params)
-	} else {
-		result, err = c.https.call(timed, method, token, params)
+	if result, err = c.send(timed, method, token, params); err == nil && c.dialer.Answered != nil {
+		err = c.dialer.Answered(method.Name, func(ctx context.Context) error {
+			_, err := c.send(ctx, method, token, params)
+			return err
+		})
 	}
 	switch code := protocol.CodeOf(err); {
 	case code == protocol.Unauthorized && token != "":
@@ -130,6 +131,13 @@ func (c *Conn) Raw(ctx context.Context, method protocol.Method, params protocol.
 		err = c.Err()
 	}
 	return result, err
+}
+
+func (c *Conn) send(ctx context.Context, method protocol.Method, token string, params protocol.Doc) (protocol.Doc, error) {
+	if c.socket != nil {
+		return c.socket.call(ctx, method.Name, params)
+	}
+	return c.https.call(ctx, method, token, params)
 }
 
 // Call makes a call and decodes its result. Use [protocol.None] for no parameters or no result.

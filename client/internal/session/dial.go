@@ -58,6 +58,8 @@ type Dialer struct {
 	// Proxy, if set, is used instead of Dial for every relay but one for which Local holds.
 	Proxy addrguard.DialFunc
 	Local func(protocol.RelayID) bool
+	// Answered is the hook of that name, or nil.
+	Answered func(method string, repeat func(context.Context) error) error
 }
 
 // DialFor returns how to reach a relay at a host. Whoever named that host may have

@@ -26,6 +26,8 @@ type Hooks struct {
 	Now func() time.Time
 	// BeforeCommit runs before each commit of the store, and can fail it.
 	BeforeCommit func() error
+	// NoSocket opens no control socket, which would hold a fake clock still.
+	NoSocket bool
 	// NoWebSocket leaves the relay with HTTPS alone.
 	NoWebSocket bool
 	// Limits changes the limits, which start at their defaults.
