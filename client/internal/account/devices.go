@@ -24,6 +24,22 @@ type DeviceChange struct {
 // standing in memory is still the one before. Call it before anything connects.
 func (s *Self) OnDevices(fn func(*profile.Tx, DeviceChange)) { s.onDevices = append(s.onDevices, fn) }
 
+// DevicesRevision returns the revision of the account's device state, as stored.
+func DevicesRevision(tx *profile.Tx) int64 {
+	s, _ := standing.Get(tx)
+	return s.Devices.Revision
+}
+
+// MustRepeat reports whether this device is to send the others all that they share again. What a
+// linked device sent before it knew of a new one was not sealed to that. And a device that was away
+// takes nothing more from a removed one, so the first device stands in.
+func (s *Self) MustRepeat(change DeviceChange) bool {
+	if s.Key == nil {
+		return len(change.Added) > 0
+	}
+	return len(change.Removed) > 0 && len(change.State.Certificates) > 1
+}
+
 // adopt keeps a verified device state if it is newer than the stored one.
 func (s *Self) adopt(tx *profile.Tx, state protocol.DeviceState) {
 	before, _ := standing.Get(tx)
@@ -62,8 +78,10 @@ func (m *Machine) ChangeDevices(ctx context.Context, edit func([]protocol.Certif
 	if m.Key == nil {
 		return ErrNoKey
 	}
-	m.turn.Lock()
-	defer m.turn.Unlock()
+	if err := m.turn.Take(ctx); err != nil {
+		return err
+	}
+	defer m.turn.Release()
 	if plan, stored, err := m.stored(); err != nil {
 		return err
 	} else if stored && !plan.Stopped && !plan.Arrived() {

@@ -32,6 +32,8 @@ type Duties interface {
 	Leaving(ctx context.Context, to Home)
 	// Tell introduces every contact's relay, every host and the former homes to the home relay.
 	Tell(ctx context.Context) error
+	// Left runs in the transaction after which a relay may hold messages without being the home.
+	Left(tx *profile.Tx, former Former)
 	// Moved runs in the transaction that gives the account another home.
 	Moved(tx *profile.Tx)
 	// CatchUp fetches from the home relay, and from those former ones that answer.
@@ -47,7 +49,7 @@ type Machine struct {
 	BeforeStep func(name string) error
 
 	// turn is held for each try, and by whoever replaces the plan.
-	turn    sync.Mutex
+	turn    wake.Turn
 	conn    *session.Conn // the account session at the plan's target
 	nudge   wake.Signal
 	stateMu sync.Mutex
@@ -99,8 +101,10 @@ func (m *Machine) Run(ctx context.Context) {
 
 // try makes one try at the current step, and reports whether there was one.
 func (m *Machine) try(ctx context.Context) (bool, error) {
-	m.turn.Lock()
-	defer m.turn.Unlock()
+	if err := m.turn.Take(ctx); err != nil {
+		return false, err
+	}
+	defer m.turn.Release()
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	m.stateMu.Lock()
@@ -213,17 +217,24 @@ func (m *Machine) hangUp() {
 	}
 }
 
+// interrupt ends the try under way, and reports whether it got the turn soon after. It waits in
+// line, or else the next try would always be quicker.
+func (m *Machine) interrupt() bool {
+	m.stateMu.Lock()
+	if m.abort != nil {
+		m.abort()
+	}
+	m.stateMu.Unlock()
+	soon, cancel := context.WithTimeout(context.Background(), 10*time.Millisecond)
+	defer cancel()
+	return m.turn.Take(soon) == nil
+}
+
 // replace interrupts the try under way, and stores what decide makes of the plan: nil for no change.
 func (m *Machine) replace(decide func(plan Plan, stored bool) (*Plan, func(*profile.Tx), error)) error {
-	for !m.turn.TryLock() {
-		m.stateMu.Lock()
-		if m.abort != nil {
-			m.abort()
-		}
-		m.stateMu.Unlock()
-		time.Sleep(time.Millisecond)
+	for !m.interrupt() {
 	}
-	defer m.turn.Unlock()
+	defer m.turn.Release()
 	defer m.Retry()
 	m.hangUp()
 	plan, stored, err := m.stored()

@@ -161,7 +161,9 @@ func (m *Machine) Abandon() error {
 		// overrules it, and whatever reached the target meanwhile is fetched from there.
 		stay := Plan{Goal: Renew, Step: Stage, To: m.Standing().Home, StartedAt: m.Now(), Override: true}
 		return &stay, func(tx *profile.Tx) {
-			m.Edit(tx, func(s *Standing) { s.leave(plan.To, m.Now()) })
+			former := plan.To.asFormer(m.Now())
+			m.Edit(tx, func(s *Standing) { s.Leave(former) })
+			m.Duties.Left(tx, former)
 		}, nil
 	})
 }

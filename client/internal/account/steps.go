@@ -207,13 +207,14 @@ func (m *Machine) publish(ctx context.Context, plan *Plan) (func(*profile.Tx), e
 	home := Home{conn.Target(), conn.Info.Name, plan.To.Embedded, conn.Info.Limits.MessageRetention}
 	return func(tx *profile.Tx) {
 		Remember(tx, conn)
-		var moved bool
+		var left Home
 		m.Edit(tx, func(s *Standing) {
-			moved = s.Home.ID != "" && s.Home.ID != home.ID
+			left = s.Home
 			s.arrive(home, route, plan.Devices, m.Now())
 			s.Certificate = plan.Devices.Certificates[slices.IndexFunc(plan.Devices.Certificates, m.isOwn)]
 		})
-		if moved {
+		if left.ID != "" && left.ID != home.ID {
+			m.Duties.Left(tx, left.asFormer(m.Now()))
 			m.Duties.Moved(tx)
 		}
 		tx.OnCommit(func() { m.Pool.Reset(home.ID) })
@@ -256,7 +257,7 @@ func Reach(endpoint string) addrguard.Class {
 // arrive makes home the account's home.
 func (s *Standing) arrive(home Home, route protocol.Route, devices protocol.DeviceState, now time.Time) {
 	if s.Home.ID != home.ID {
-		s.leave(s.Home, now)
+		s.Leave(s.Home.asFormer(now))
 		s.RetireTo = ""
 	}
 	s.Former = slices.DeleteFunc(s.Former, func(f Former) bool { return f.ID == home.ID })
@@ -266,11 +267,14 @@ func (s *Standing) arrive(home Home, route protocol.Route, devices protocol.Devi
 	}
 }
 
-// leave remembers a relay that may still hold messages for the account.
-func (s *Standing) leave(home Home, now time.Time) {
-	if home.ID != "" {
-		const year = 365 * 24 * 60 * 60
-		s.Former = slices.DeleteFunc(s.Former, func(f Former) bool { return f.ID == home.ID })
-		s.Former = append(s.Former, Former{home, now.Add(time.Duration(min(home.Retention, year)) * time.Second)})
+func (h Home) asFormer(now time.Time) Former {
+	const year = 365 * 24 * 60 * 60
+	return Former{h, now.Add(time.Duration(min(h.Retention, year)) * time.Second)}
+}
+
+// Leave remembers a relay that may still hold messages for the account.
+func (s *Standing) Leave(former Former) {
+	if former.ID != "" {
+		s.Former = append(slices.DeleteFunc(s.Former, func(f Former) bool { return f.ID == former.ID }), former)
 	}
 }

@@ -66,6 +66,8 @@ func (b *Book) Add(tx *profile.Tx, lead Lead, note, id string) (p Person, sent s
 		outbox.Forget(tx, last)
 		send = true
 	}
+	// The device that asked may have been removed since, and then nobody can answer it.
+	send = send || p.Relation == Asked && p.Sent == ""
 	// A contact whose grant has died, because they were recovered, is reached with their new invite.
 	if send || p.Reconnect || p.Relation == Active && c.grantDiedWith(lead.Invite.Invite) {
 		answer := p.Relation == Asking || p.Reconnect
@@ -112,6 +114,12 @@ func (b *Book) consent(tx *profile.Tx, p Person, c credentials, next Relation, n
 	c.GrantTo = c.GrantTo.Endorse(b.self.Network, b.self.Device)
 	c.save(tx, p.Account)
 
+	// Updates that wait for their answer would hold it up, and it says all that they do.
+	for _, e := range outbox.Unsent(tx, string(p.Account)) {
+		if next == Asked && e.Quiet {
+			b.outbox.Apply(tx, e, outbox.Event{Kind: outbox.Withdrawn})
+		}
+	}
 	// The rest of the consent is filled in when it is sealed, so that it is fresh.
 	content := protocol.Doc(`{"$type":"` + protocol.TypeConsent + `"}`)
 	purpose := "contact request"

@@ -12,11 +12,14 @@ import (
 // onOwnDevices tells every contact that the account's devices have changed. After a removal it also
 // signs each grant anew, as the removed device may have been the only one that had.
 func (b *Book) onOwnDevices(tx *profile.Tx, change account.DeviceChange) {
+	everybody := All(tx)
+	if b.self.MustRepeat(change) {
+		defer b.sendRecords(tx, everybody) // with the grants as they are by then
+	}
 	if b.self.Key == nil { // the device that made the change does this
 		return
 	}
 	network, devices := b.self.Network, change.State.Current(b.self.Network, b.self.Now())
-	everybody := All(tx)
 	for _, p := range everybody {
 		if !p.Relation.granted() {
 			continue
@@ -31,10 +34,6 @@ func (b *Book) onOwnDevices(tx *profile.Tx, change account.DeviceChange) {
 			b.queue(tx, outbox.Entry{Chat: string(p.Account), Content: c.GrantTo.JSON()})
 		}
 		sendQuietly(tx, b, p.Account, protocol.TypeDeviceStateChanged, protocol.Revision{Revision: change.State.Revision})
-	}
-	// A device that was away takes nothing more from the removed one, so it is given all again.
-	if len(change.Removed) > 0 && len(change.State.Certificates) > 1 {
-		b.sendRecords(tx, everybody)
 	}
 }
 

@@ -5,6 +5,8 @@ import (
 	"crypto/rand"
 	"time"
 
+	"github.com/godwit-im/godwit/client/internal/account"
+	"github.com/godwit-im/godwit/client/internal/fault"
 	"github.com/godwit-im/godwit/client/internal/history"
 	"github.com/godwit-im/godwit/client/internal/outbox"
 	"github.com/godwit-im/godwit/client/internal/ratchet"
@@ -39,10 +41,16 @@ func (c *Carrier) Post(ctx context.Context, to protocol.AccountID, content proto
 	return err
 }
 
+// prepared is a parcel, with the revision of the account's own devices that it was made for.
+type prepared struct {
+	ratchet.Parcel
+	own int64
+}
+
 // prepare does the part of sealing that needs the network.
-func (c *Carrier) prepare(ctx context.Context, e outbox.Entry) (ratchet.Parcel, *session.Conn, error) {
-	self, to := c.self, protocol.AccountID(e.Chat)
-	parcel := ratchet.Parcel{Entry: e, To: self.Devices()}
+func (c *Carrier) prepare(ctx context.Context, e outbox.Entry) (prepared, *session.Conn, error) {
+	self, to, own := c.self, protocol.AccountID(e.Chat), c.self.Standing().Devices
+	parcel := prepared{ratchet.Parcel{Entry: e, To: own.Current(self.Network, self.Now())}, own.Revision}
 	if typ, _ := e.Content.Type(); to != self.Account {
 		recipient, err := c.book.Recipient(ctx, to, typ == protocol.TypeConsent)
 		if err != nil {
@@ -60,11 +68,15 @@ func (c *Carrier) prepare(ctx context.Context, e outbox.Entry) (ratchet.Parcel, 
 	// Whoever is written to may answer at once, and this process may be gone by then. If this
 	// fails, they ask the device itself for a package.
 	_ = c.Ratchet.Stock(ctx)
-	err = c.Ratchet.Prepare(ctx, &parcel)
+	err = c.Ratchet.Prepare(ctx, &parcel.Parcel)
 	return parcel, home, err
 }
 
-func (c *Carrier) seal(tx *profile.Tx, parcel ratchet.Parcel, home *session.Conn) (*outbox.Attempt, error) {
+func (c *Carrier) seal(tx *profile.Tx, parcel prepared, home *session.Conn) (*outbox.Attempt, error) {
+	// A new device's history leaves out what is queued, so that must have a box for it.
+	if account.DevicesRevision(tx) != parcel.own {
+		return nil, fault.New(fault.Unfinished, "your devices have just changed")
+	}
 	self, now, e := c.self, c.self.Now(), parcel.Entry
 	header := protocol.Header{
 		MessageID: protocol.NewMessageID(), CreatedAt: now.Unix(),
@@ -76,7 +88,7 @@ func (c *Carrier) seal(tx *profile.Tx, parcel ratchet.Parcel, home *session.Conn
 	} else if content = c.Recall(tx, e.ID); content == nil {
 		return nil, protocol.Errorf(protocol.NotFound, "the message has been deleted")
 	}
-	content, err := c.Ratchet.Wrap(tx, parcel, header, content)
+	content, err := c.Ratchet.Wrap(tx, parcel.Parcel, header, content)
 	if err != nil {
 		return nil, err
 	}

@@ -18,6 +18,14 @@ import (
 // destination is the relay that the account last set out for. A route gives no private address.
 const destination = shared.Kind[protocol.RelayHint]("destination")
 
+// formerHomes tells a device that was away of a relay which the account came to and left meanwhile.
+const formerHomes = shared.Kind[formerHome]("former_home") // relay
+
+type formerHome struct {
+	Relay protocol.RelayHint `json:"relay"`
+	Until int64              `json:"until"`
+}
+
 const (
 	// routePoll is the longest that a linked device goes without asking where the account lives.
 	routePoll = 5 * time.Minute
@@ -38,6 +46,28 @@ func (d duties) Leaving(ctx context.Context, to account.Home) {
 	_ = d.Committed.Until(ctx, func() (bool, error) {
 		return profile.Read(d.Store, func(tx *profile.Tx) bool { return len(outbox.Unsent(tx, string(d.Account))) == 0 })
 	})
+}
+
+func (d duties) Left(tx *profile.Tx, former account.Former) {
+	if d.HasOtherDevices() && former.Endpoint != "" {
+		formerHomes.Put(tx, d.Shared, string(former.ID), formerHome{former.Hint(), former.Until.Unix()})
+	}
+}
+
+func (e *Engine) onFormerHome(tx *profile.Tx, _ string, left formerHome) bool {
+	former := account.Former{Home: account.Home{Target: session.TargetOf(left.Relay)}, Until: time.Unix(left.Until, 0)}
+	if e.Key != nil || former.Until.Before(e.Now()) {
+		return true
+	}
+	e.Edit(tx, func(s *account.Standing) {
+		if i := slices.IndexFunc(s.Former, func(f account.Former) bool { return f.ID == former.ID }); i >= 0 {
+			former.Home = s.Former[i].Home
+		}
+		if s.Home.ID != former.ID { // which becomes a former one when this device follows
+			s.Leave(former)
+		}
+	})
+	return true
 }
 
 // followAccount keeps a device without the account key on the relay that the route names. It looks

@@ -20,12 +20,8 @@ const formerPoll = 5 * time.Minute
 
 // followHomes follows the home relay and the former ones, and starts afresh whenever they change.
 func (e *Engine) followHomes(ctx context.Context) {
-	homes := func(s account.Standing) []protocol.RelayID {
-		ids := []protocol.RelayID{s.Home.ID}
-		for _, former := range s.Former {
-			ids = append(ids, former.ID)
-		}
-		return ids
+	same := func(a, b account.Standing) bool {
+		return a.Home.ID == b.Home.ID && slices.EqualFunc(a.Former, b.Former, func(a, b account.Former) bool { return a.ID == b.ID && a.Until.Equal(b.Until) })
 	}
 	for ctx.Err() == nil {
 		s := e.Standing()
@@ -37,7 +33,7 @@ func (e *Engine) followHomes(ctx context.Context) {
 		for _, former := range s.Former {
 			followers.Go(func() { e.followFormer(following, former) })
 		}
-		_ = e.Changed.Until(ctx, func() (bool, error) { return !slices.Equal(homes(s), homes(e.Standing())), nil })
+		_ = e.Changed.Until(ctx, func() (bool, error) { return !same(s, e.Standing()), nil })
 		stop()
 		followers.Wait()
 	}

@@ -3,6 +3,7 @@ package engine
 import (
 	"github.com/godwit-im/godwit/client/internal/account"
 	"github.com/godwit-im/godwit/client/internal/history"
+	"github.com/godwit-im/godwit/client/internal/outbox"
 	"github.com/godwit-im/godwit/client/internal/shared"
 	"github.com/godwit-im/godwit/protocol"
 	"github.com/godwit-im/godwit/storage/profile"
@@ -13,8 +14,10 @@ const (
 	ownName  = shared.Kind[string]("name")   // none
 	blocked  = shared.Kind[bool]("blocked")  // account
 	verified = shared.Kind[bool]("verified") // account
-	// readThrough is a message's ID. Each device has its own, so that none can set another's back.
-	readThrough = shared.Kind[string]("read") // chat/device
+	// Each device has its own reading, so that none can set another's back.
+	readings = shared.Kind[history.Reading]("read") // chat/device
+	// unsent is the chat of a message that the other devices have a copy of, and its recipient has not.
+	unsent = shared.Kind[string]("unsent") // message
 )
 
 // prefs are shared one by one, by chat, so that muting here does not undo pinning there.
@@ -39,13 +42,12 @@ func (e *Engine) keepInStep() {
 	})
 	e.handleFlag(blocked, e.Contacts.SetBlocked)
 	e.handleFlag(verified, e.Contacts.SetVerified)
-	readThrough.Handle(e.Shared, func(tx *profile.Tx, _, id string) bool {
-		m, ok := history.Get(tx, id)
-		if ok && !m.Waiting {
-			history.MarkRead(tx, m)
-		}
-		return ok && !m.Waiting
+	readings.Handle(e.Shared, func(tx *profile.Tx, _ string, r history.Reading) bool { return r.Apply(tx) })
+	unsent.Handle(e.Shared, func(tx *profile.Tx, id, chat string) bool {
+		history.Erase(tx, chat, id)
+		return true
 	})
+	e.Outbox.Observe(e.shareUnsent)
 	for kind, field := range prefs {
 		kind.Handle(e.Shared, func(tx *profile.Tx, id string, on bool) bool {
 			chat, ok := history.GetChat(tx, id)
@@ -58,6 +60,7 @@ func (e *Engine) keepInStep() {
 		tx.OnCommit(e.homeDoubted.Fire)
 		return true
 	})
+	formerHomes.Handle(e.Shared, e.onFormerHome)
 	e.OnDevices(e.onDevices)
 }
 
@@ -69,13 +72,10 @@ func (e *Engine) handleFlag(kind shared.Kind[bool], set func(*profile.Tx, protoc
 }
 
 func (e *Engine) onDevices(tx *profile.Tx, change account.DeviceChange) {
-	if e.Key == nil { // the device that made the change does this
-		return
-	}
-	if len(change.State.Certificates) > 1 {
+	if e.MustRepeat(change) || len(change.Added) > 0 { // a new device's history holds none of the values
 		e.Shared.SendAll(tx)
 	}
-	if len(change.Removed) == 0 {
+	if e.Key == nil || len(change.Removed) == 0 { // the device that made the change does the rest
 		return
 	}
 	e.Edit(tx, func(s *account.Standing) { s.Republish = true })
@@ -116,8 +116,21 @@ func (e *Engine) ShareRead(tx *profile.Tx, through history.Message) {
 	if !e.HasOtherDevices() {
 		return
 	}
-	if id := history.LastUnread(tx, through); id != "" {
-		readThrough.Put(tx, e.Shared, through.Chat+"/"+string(e.DeviceID), id)
+	id := through.Chat + "/" + string(e.DeviceID)
+	if reading, more := readings.Get(tx, id).With(tx, through); more {
+		readings.Put(tx, e.Shared, id, reading)
+	}
+}
+
+// shareUnsent takes back the other devices' copy of a message that has ended as not sent. The home
+// relay hands that out when it accepts the message, before the recipient's relay can refuse it.
+func (e *Engine) shareUnsent(tx *profile.Tx, entry outbox.Entry) {
+	notSent := entry.State == outbox.Canceled || entry.State == outbox.Failed && !entry.MayHaveArrived
+	if !notSent || entry.Kind != history.Direct || !e.HasOtherDevices() {
+		return
+	}
+	if m, _ := history.Get(tx, entry.ID); m.WireID != "" {
+		unsent.Put(tx, e.Shared, m.ID, m.Chat)
 	}
 }
 

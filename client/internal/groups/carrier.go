@@ -144,11 +144,7 @@ func (m *Groups) Submit(ctx context.Context, e outbox.Entry) outbox.Event {
 	receipt, err := session.Call[group.Receipt](ctx, conn, group.MethodSend, e.Attempt.Request)
 	if err == nil {
 		err = m.Store.Update(func(tx *profile.Tx) error {
-			// The message takes its place when it is read back. A reply may need its sequence sooner.
-			if message, ok := history.Get(tx, e.ID); ok && message.WireID == "" {
-				message.WireID = strconv.FormatInt(receipt.Sequence, 10)
-				history.Update(tx, message)
-			}
+			m.place(tx, e, receipt.Sequence)
 			if entry, ok := outbox.Get(tx, e.ID); ok {
 				m.Outbox.Apply(tx, entry, outbox.Event{Kind: outbox.Delivered})
 			}
@@ -166,6 +162,21 @@ func (m *Groups) Submit(ctx context.Context, e outbox.Entry) outbox.Event {
 		return m.judge(ctx, conn, e, err)
 	}
 	return outbox.Failure(err)
+}
+
+// place puts a message where its host says that it is. It may never be read back, as the user may
+// be out of the group by then. A receipt displaces nothing that the timeline has shown.
+func (m *Groups) place(tx *profile.Tx, e outbox.Entry, sequence int64) {
+	message, ok := history.Get(tx, e.ID)
+	if !ok || message.WireID != "" {
+		return
+	}
+	message.WireID = strconv.FormatInt(sequence, 10)
+	if _, taken := history.AtSequence(tx, e.Chat, sequence); taken {
+		history.Update(tx, message)
+	} else {
+		history.Insert(tx, message, sequence, m.Now())
+	}
 }
 
 // judge reads the timeline to learn why a message was refused. That also settles its entry if an

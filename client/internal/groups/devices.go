@@ -3,6 +3,7 @@ package groups
 import (
 	"slices"
 
+	"github.com/godwit-im/godwit/client/internal/account"
 	"github.com/godwit-im/godwit/client/internal/contacts"
 	"github.com/godwit-im/godwit/client/internal/inbox"
 	"github.com/godwit-im/godwit/client/internal/session"
@@ -40,6 +41,13 @@ func (g Group) privateState(me protocol.AccountID) (group.PrivateState, bool) {
 		state.Hint = new(g.Host.Hint())
 	}
 	return state, have && g.Standing == Joined
+}
+
+// onDevices sends the groups' keys again when some device may have missed them.
+func (m *Groups) onDevices(tx *profile.Tx, change account.DeviceChange) {
+	if m.MustRepeat(change) {
+		m.onStateRequest(tx, group.StateRequest{})
+	}
 }
 
 func (m *Groups) onStateRequest(tx *profile.Tx, request group.StateRequest) {

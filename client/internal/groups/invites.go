@@ -11,6 +11,7 @@ import (
 	"github.com/godwit-im/godwit/client/internal/history"
 	"github.com/godwit-im/godwit/client/internal/inbox"
 	"github.com/godwit-im/godwit/client/internal/session"
+	"github.com/godwit-im/godwit/client/internal/shared"
 	"github.com/godwit-im/godwit/protocol"
 	"github.com/godwit-im/godwit/protocol/group"
 	"github.com/godwit-im/godwit/protocol/link"
@@ -192,6 +193,9 @@ func (m *Groups) onInvitation(tx *profile.Tx, in inbox.Incoming) error {
 	); err != nil {
 		return err
 	}
+	if isAnswered(tx, invite) {
+		return nil
+	}
 	invitations.Put(tx, tx.Blind(id), invitation)
 	history.PutRequest(tx, history.Request{
 		ID: id, Kind: history.GroupInvitation, Incoming: true, Account: from.Account, Name: from.Name(),
@@ -203,13 +207,33 @@ func (m *Groups) onInvitation(tx *profile.Tx, in inbox.Incoming) error {
 	return nil
 }
 
-func dropInvitation(tx *profile.Tx, id string) {
-	if invitations.Delete(tx, tx.Blind(id)) {
+// answered holds the invite in each group's last invitation that one of the account's devices has
+// accepted or dismissed.
+const answered = shared.Kind[group.InviteID]("group_invitation")
+
+func isAnswered(tx *profile.Tx, invite group.Invite) bool {
+	return answered.Get(tx, string(invite.Group)) == invite.ID
+}
+
+func onAnswered(tx *profile.Tx, chat string, invite group.InviteID) bool {
+	id := invitationID(group.ID(chat))
+	if invitation, ok := invitations.Get(tx, tx.Blind(id)); ok && invitation.Invite.ID == invite {
+		invitations.Delete(tx, tx.Blind(id))
 		history.DeleteRequest(tx, id)
+	}
+	return true
+}
+
+// dropInvitation closes an invitation on every device.
+func (m *Groups) dropInvitation(tx *profile.Tx, id string) {
+	if invitation, ok := invitations.Get(tx, tx.Blind(id)); ok {
+		chat, invite := string(invitation.Invite.Group), invitation.Invite.ID
+		answered.Put(tx, m.Shared, chat, invite)
+		onAnswered(tx, chat, invite)
 	}
 }
 
-func (u *update) dropInvitation() { dropInvitation(u.tx, invitationID(u.ID)) }
+func (u *update) dropInvitation() { u.m.dropInvitation(u.tx, invitationID(u.ID)) }
 
 func (m *Groups) answerInvitation(ctx context.Context, id string, accept bool) error {
 	invitation, err := profile.Read(m.Store, func(tx *profile.Tx) group.Invitation {
@@ -223,7 +247,7 @@ func (m *Groups) answerInvitation(ctx context.Context, id string, accept bool) e
 		return err // it stays until it is dismissed, as a full group may have room later
 	}
 	return m.Store.Update(func(tx *profile.Tx) error {
-		dropInvitation(tx, id)
+		m.dropInvitation(tx, id)
 		return nil
 	})
 }

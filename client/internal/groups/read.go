@@ -233,6 +233,7 @@ func (u *update) settle() {
 		}
 		u.dropInvitation()
 		u.checkKey()
+		u.announceReading()
 	case u.Standing == Joined:
 		u.expelled(u.Chain.Bans[u.me])
 	}

@@ -40,6 +40,7 @@ type carriedGroup struct {
 // carryGroup leaves out what this device has under way, and what the host tells anew.
 func carryGroup(tx *profile.Tx, key profile.Key, r Record) (carriedGroup, bool) {
 	r.Opening, r.Promised, r.Problem, r.Requests, r.Rotating, r.Rekeying = nil, nil, "", nil, false, false
+	r.Inherited = r.Next
 	carried := carriedGroup{Record: r}
 	if roster, ok := rosters.Get(tx, key); ok {
 		carried.Roster = &roster
@@ -150,7 +151,7 @@ func carryInvitation(tx *profile.Tx, _ profile.Key, invitation group.Invitation)
 
 func mergeInvitation(tx *profile.Tx, theirs carriedInvitation) {
 	key := tx.Blind(theirs.Request.ID)
-	if g, _ := records.Get(tx, keyOf(tx, theirs.Invitation.Invite.Group)); !g.Standing.active() && !invitations.Has(tx, key) {
+	if g, _ := records.Get(tx, keyOf(tx, theirs.Invitation.Invite.Group)); !g.Standing.active() && !invitations.Has(tx, key) && !isAnswered(tx, theirs.Invitation.Invite) {
 		invitations.Put(tx, key, theirs.Invitation)
 		history.PutRequest(tx, theirs.Request)
 	}

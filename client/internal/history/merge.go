@@ -90,8 +90,9 @@ func SortChats(tx *profile.Tx) {
 
 // Merge adds those of a run of a chat's messages that are neither stored nor deleted, and returns
 // them. after is the ID of the message before the run. A message is unread only if neither profile
-// has read it or a later one. The chat does not move, and only a change to the chat is logged.
-func Merge(tx *profile.Tx, id, after string, run []Carried) (added []Message) {
+// has read it, nor, unless the other is a live device, a later one. The chat does not move, and only
+// a change to the chat is logged.
+func Merge(tx *profile.Tx, id, after string, run []Carried, live bool) (added []Message) {
 	chat, ok := GetChat(tx, id)
 	if !ok {
 		return nil
@@ -114,7 +115,7 @@ func Merge(tx *profile.Tx, id, after string, run []Carried) (added []Message) {
 		} else {
 			m.Place = g.free(profile.Number(chat.Number, carried.Slot, carried.Within))
 		}
-		m.Unread = m.counts() && !g.readBeyond(m.Place)
+		m.Unread = m.counts() && (live || !g.readBeyond(m.Place))
 		chat.put(tx, m, m.Place)
 		added = append(added, m)
 	}

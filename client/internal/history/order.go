@@ -1,6 +1,7 @@
 package history
 
 import (
+	"math"
 	"time"
 
 	"github.com/godwit-im/godwit/storage/profile"
@@ -123,6 +124,11 @@ func AtSequence(tx *profile.Tx, id string, sequence int64) (Message, bool) {
 	place := hostedPlace(chat, sequence)
 	m, ok := messages.Get(tx, place)
 	return m.at(tx, place), ok
+}
+
+// FromSequence returns the entries of a hosted chat from one of its host's sequences on.
+func FromSequence(tx *profile.Tx, chat Chat, sequence int64) []Message {
+	return Page(tx, chat, hostedPlace(chat, max(sequence, 0)-1), true, math.MaxInt)
 }
 
 func hostedPlace(chat Chat, sequence int64) profile.Key {

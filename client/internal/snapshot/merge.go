@@ -61,7 +61,7 @@ func Merge(e *engine.Engine, line []byte) (Result, error) {
 		case p.Header != nil && p.Header.Account != e.Account:
 			return fault.New(fault.BadInput, "this is the history of another account, %s", p.Header.Account)
 		case p.Section == messagesSection && p.Chat != nil:
-			result.Added = mergeMessages(tx, e, *p.Chat, p.After, run)
+			result.Added = mergeMessages(tx, e, p, run)
 		case p.Done:
 			history.SortChats(tx)
 			for _, module := range modules(e) {
@@ -88,7 +88,8 @@ func mergeRecords(tx *profile.Tx, e *engine.Engine, p page) error {
 	return nil
 }
 
-func mergeMessages(tx *profile.Tx, e *engine.Engine, chat history.Chat, after string, run []history.Carried) int {
+func mergeMessages(tx *profile.Tx, e *engine.Engine, p page, run []history.Carried) int {
+	chat := *p.Chat
 	// A former contact's chat is dropped while it is empty, so it may have to be made again.
 	_, known := history.GetChat(tx, chat.ID)
 	if !known && chat.Kind == history.Direct {
@@ -99,7 +100,7 @@ func mergeMessages(tx *profile.Tx, e *engine.Engine, chat history.Chat, after st
 	if module, ok := e.Module(chat.Kind).(Module); ok {
 		adopt = module.Adopt
 	}
-	added := history.Merge(tx, chat.ID, after, run)
+	added := history.Merge(tx, chat.ID, p.After, run, p.Live)
 	for _, m := range added {
 		adopt(tx, m)
 	}

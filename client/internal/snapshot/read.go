@@ -79,11 +79,11 @@ func (at *Cursor) fillMessages(tx *profile.Tx, p *page) error {
 				at.Key = m.Place
 				continue
 			}
-			p.Chat, p.After = &chat, at.After
+			p.Chat, p.After, p.Live = &chat, at.After, at.Live
 		} else if p.Chat.ID != m.Chat {
 			return nil
 		}
-		if at.Key = m.Place; !settle(&m, at.Live) {
+		if at.Key = m.Place; !settle(*p.Chat, &m, at.Live) {
 			continue
 		}
 		at.After, at.Messages, at.Total = m.ID, at.Messages+1, max(at.Total, at.Messages+1)
@@ -97,11 +97,13 @@ func (at *Cursor) fillMessages(tx *profile.Tx, p *page) error {
 
 // settle gives a message a send state that holds without this device's outbox. It reports false for
 // one that is to be left out.
-func settle(m *history.Message, live bool) bool {
+func settle(chat history.Chat, m *history.Message, live bool) bool {
 	state := outbox.State(m.State)
 	unsent := state == outbox.Queued || state == outbox.Submitting || state == outbox.SubmissionUnknown
 	switch {
 	case m.Waiting: // its module has it, still sealed
+		return false
+	case live && unsent && chat.Kind != history.Direct: // it has no place until its host gives it one
 		return false
 	case live: // what is queued arrives as a message, if it is ever sent
 		m.State, m.Reason, m.MayHaveArrived = "", "", false

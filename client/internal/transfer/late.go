@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/godwit-im/godwit/client/internal/contacts"
+	"github.com/godwit-im/godwit/client/internal/engine"
 	"github.com/godwit-im/godwit/client/internal/fault"
 	"github.com/godwit-im/godwit/client/internal/history"
 	"github.com/godwit-im/godwit/client/internal/inbox"
@@ -14,9 +15,9 @@ import (
 	"github.com/godwit-im/godwit/storage/profile"
 )
 
-// A contact seals to the devices that it knows, and a group's host serves a device from when it
-// first asks. So for a while after a device is linked, there are messages that are too late for its
-// snapshot and too early for its own keys. The first device passes on all that may be such.
+// A contact seals to the devices that it knows. So for a while after a device is linked, there are
+// direct messages that are too late for its snapshot and too early for its own keys. The first device
+// passes on all that may be such.
 
 const (
 	typeLate = "godwit.history.page"
@@ -97,19 +98,24 @@ func (t *Transfers) queueLate(tx *profile.Tx, out outgoing, until time.Time) (cu
 		}
 		m, ok := history.Get(tx, change.Message)
 		chat, _ := history.GetChat(tx, m.Chat)
-		// What this device sends directly has a box for the new one, and a channel's host serves all.
-		reached := m.Device == out.Device || m.Device == t.DeviceID && chat.Kind == history.Direct || chat.Kind == history.Channel
+		// What this device sends has a box for the new one, and hosted chats are their modules' concern.
+		reached := m.Device == out.Device || m.Device == t.DeviceID || chat.Kind != history.Direct
 		if !ok || reached || m.Notice != "" || m.SentAt.After(until) {
 			continue
 		}
-		page, err := snapshot.One(tx, m)
-		if page != nil {
-			_, err = contacts.Send(tx, t.Contacts, t.Account, "", typeLate, late{page})
-			queued = true
-		}
-		if err != nil {
+		if err := PassOn(tx, t.Engine, chat, []history.Message{m}); err != nil {
 			return 0, false, err
 		}
+		queued = true
 	}
 	return cursor, queued, nil
+}
+
+// PassOn queues a run of a chat's messages for those of the account's devices that lack them.
+func PassOn(tx *profile.Tx, e *engine.Engine, chat history.Chat, run []history.Message) error {
+	pages, err := snapshot.Pages(tx, chat, run)
+	for i := 0; i < len(pages) && err == nil; i++ {
+		_, err = contacts.Send(tx, e.Contacts, e.Account, "", typeLate, late{pages[i]})
+	}
+	return err
 }

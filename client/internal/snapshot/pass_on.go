@@ -1,0 +1,52 @@
+package snapshot
+
+import (
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/godwit-im/godwit/client/internal/history"
+	"github.com/godwit-im/godwit/storage/profile"
+)
+
+// passedBytes keeps a page of several messages far below the size of an envelope.
+const passedBytes = 32 << 10
+
+// Pages returns a run of a chat's messages, in pages that each fit a direct message, for a profile
+// that has the messages before them. It leaves out what a live snapshot does.
+func Pages(tx *profile.Tx, chat history.Chat, run []history.Message) (lines [][]byte, _ error) {
+	var pages []page
+	size := passedBytes
+	for _, m := range run {
+		if !settle(chat, &m, true) {
+			continue
+		}
+		record, err := json.Marshal(chat.Carry(m))
+		if err != nil { // which may quote the message
+			return nil, errUnwritable
+		}
+		if size += len(record); size > passedBytes {
+			pages, size = append(pages, page{Format: Format, Section: messagesSection, Live: true, Chat: &chat, After: before(tx, chat, m)}), len(record)
+		}
+		last := &pages[len(pages)-1]
+		last.Records = append(last.Records, jsontext.Value(record))
+	}
+	for _, p := range pages {
+		line, err := json.Marshal(p)
+		if err != nil {
+			return nil, errUnwritable
+		}
+		lines = append(lines, line)
+	}
+	return lines, nil
+}
+
+// before returns the ID of the message that marks m's place on another device. A notice does not,
+// as those are each device's own.
+func before(tx *profile.Tx, chat history.Chat, m history.Message) (id string) {
+	for _, earlier := range history.Page(tx, chat, m.Place, false, 16) {
+		if earlier.Notice == "" && settle(chat, &earlier, true) {
+			id = earlier.ID
+		}
+	}
+	return id
+}
