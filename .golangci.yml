@@ -70,6 +70,7 @@ linters:
             - "!${base-path}/internal/demo/**"
             - "!${base-path}/internal/testnet/**"
             - "!${base-path}/internal/e2e/**"
+            - "!${base-path}/internal/sim/**"
             - "!$test"
           deny:
             - { pkg: github.com/godwit-im/godwit/client, desc: both sides import these packages }

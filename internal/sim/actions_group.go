@@ -1,0 +1,74 @@
+package sim
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/godwit-im/godwit/client"
+)
+
+func isGroup(c client.Chat) bool { return c.Kind == client.Group }
+
+// readersOf lists the accounts that are to get what one of them writes in a chat now.
+func (w *world) readersOf(writer *account, chat client.Chat) []*account {
+	readers := []*account{writer}
+	for _, a := range w.accounts {
+		isMember := func(d *device) bool {
+			g, err := d.api().Group(w.ctx, chat.ID)
+			return err == nil && g.State == client.GroupJoined
+		}
+		if a != writer && (a.id == chat.ID || isGroup(chat) && slices.ContainsFunc(w.devicesOf(a), isMember)) {
+			readers = append(readers, a)
+		}
+	}
+	return readers
+}
+
+// createGroup makes a group, and invites all of the owner's contacts.
+func (w *world) createGroup(d *dice) {
+	owner, name := w.someDevice(d), fmt.Sprint("group", d.IntN(1000))
+	w.errand(func(ctx context.Context) {
+		g, err := owner.api().CreateGroup(ctx, client.NewGroup{Name: name})
+		if !owner.did("groups created", name, err) {
+			return
+		}
+		contacts, _ := owner.api().Contacts(ctx)
+		for _, contact := range contacts {
+			owner.invite(ctx, g, w.accountByID(contact.Account))
+		}
+	})
+}
+
+func (d *device) invite(ctx context.Context, g client.GroupInfo, guest *account) {
+	_, err := d.api().InviteToGroup(ctx, g.ID, client.GroupInviteOptions{Contact: guest.id})
+	d.did("group invitations sent", guest.name+" to "+g.Name, err)
+}
+
+// administerGroup has an owner invite, remove or rotate, or another member leave.
+func (w *world) administerGroup(d *dice) {
+	actor, other, choice := w.someDevice(d), pick(d, w.accounts), d.IntN(4)
+	groups := actor.chats(func(c client.Chat) bool { return isGroup(c) && writable(c) })
+	if len(groups) == 0 {
+		return
+	}
+	c := actor.api()
+	g, err := c.Group(w.ctx, pick(d, groups).ID)
+	inside := slices.ContainsFunc(g.Members, func(m client.GroupMember) bool { return m.Account == other.id })
+	switch {
+	case err != nil:
+	case g.Role != client.GroupOwner && choice == 0:
+		actor.account.ousted[g.ID] = true
+		w.errand(func(ctx context.Context) { actor.did("groups left", g.Name, c.LeaveGroup(ctx, g.ID)) })
+	case g.Role != client.GroupOwner:
+	case !inside:
+		w.errand(func(ctx context.Context) { actor.invite(ctx, g, other) })
+	case other != actor.account && choice < 2:
+		other.ousted[g.ID] = true
+		w.errand(func(ctx context.Context) {
+			actor.did("members removed", other.name+" from "+g.Name, c.ManageGroup(ctx, g.ID, client.GroupRemove, other.id))
+		})
+	default:
+		w.errand(func(ctx context.Context) { actor.did("group secrets replaced", g.Name, c.RotateGroup(ctx, g.ID)) })
+	}
+}

@@ -1,0 +1,178 @@
+package sim
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/godwit-im/godwit/client"
+)
+
+// checker compares what the devices show with what their users did.
+type checker struct {
+	w        *world
+	views    map[*device]view
+	problems []string
+}
+
+func (c *checker) report(format string, args ...any) {
+	c.problems = append(c.problems, fmt.Sprintf(format, args...))
+}
+
+func (c *checker) check() {
+	for _, m := range c.w.messages {
+		c.checkMessage(m)
+	}
+	for _, d := range c.w.devices() {
+		c.checkIdle(d)
+		c.checkOrder(d)
+		c.checkUnread(d)
+		if first := c.w.first(d.account); d != first {
+			c.checkAgreement(first, d)
+			c.checkAgreement(d, first)
+		}
+	}
+}
+
+func (c *checker) checkIdle(d *device) {
+	switch s := c.views[d].status; {
+	case s.Connection != client.Online || s.Removed != "":
+		c.report("stuck: %s is %s: %s%s", d.name, s.Connection, s.Reason, s.Removed)
+	case s.Move != nil && !s.Move.Done():
+		c.report("stuck: %s is moving, at %q: %s", d.name, s.Move.Steps[s.Move.Current], s.Move.Problem)
+	case s.Transfer != nil:
+		c.report("stuck: %s has history on its way: %s", d.name, s.Transfer.Problem)
+	}
+	for _, e := range c.views[d].outbox {
+		if e.State != client.Failed {
+			c.report("stuck: %s has %q for %s in its outbox, %s: %s", d.name, e.Text, e.Name, e.State, e.Reason)
+		}
+	}
+	for _, r := range c.views[d].requests {
+		c.report("stuck: %s has an open %s request with %s (incoming: %t) %s %s", d.name, r.Kind, r.Name, r.Incoming, r.State, r.Reason)
+	}
+}
+
+// receipt returns what the sender's device shows of a message.
+func (c *checker) receipt(m *message) client.Receipt {
+	if copies := c.views[m.from].find(m); len(copies) > 0 {
+		return copies[0].Receipt
+	}
+	shown, err := m.from.api().Message(c.w.ctx, m.id)
+	if err != nil {
+		c.report("lost: %s is gone from %s, where it was written: %v", m.text, m.from.name, err)
+	}
+	return shown.Receipt
+}
+
+func (c *checker) checkMessage(m *message) {
+	receipt := c.receipt(m)
+	delivered := receipt.State == client.TargetAccepted
+	notSent := receipt.State == client.Canceled || receipt.State == client.Failed && !receipt.MayHaveArrived
+	switch {
+	case m.probe && !delivered:
+		c.report("stuck: %s, written on %s when all was well, is %s: %s", m.text, m.from.name, receipt.State, receipt.Reason)
+	case !delivered && !notSent && receipt.State != client.Failed && !m.from.removed.Load():
+		c.report("stuck: %s is still %s on %s: %s", m.text, receipt.State, m.from.name, receipt.Reason)
+	}
+	for _, d := range c.w.devices() {
+		copies := c.views[d].find(m)
+		switch {
+		case len(copies) > 1:
+			c.report("doubled: %s is on %s %d times", m.text, d.name, len(copies))
+		case d == m.from:
+		case len(copies) == 0 && delivered && m.isOwed(d):
+			c.report("lost: %s is shown as delivered on %s, and is not on %s", m.text, m.from.name, d.name)
+		case len(copies) == 0:
+		case notSent:
+			c.report("not sent: %s is shown as %s on %s (%s), and is on %s", m.text, receipt.State, m.from.name, receipt.Reason, d.name)
+		case copies[0].From != m.from.account.id || copies[0].Chat != m.chatAt(d.account):
+			c.report("astray: %s is on %s in the wrong chat, or from the wrong sender", m.text, d.name)
+		}
+	}
+}
+
+// isOwed reports whether a device must get the message if that is delivered. The manual names both exceptions.
+func (m *message) isOwed(d *device) bool {
+	fromFormerSibling := d.account == m.from.account && m.from.removed.Load()
+	return slices.Contains(m.readers, d.account) && !d.account.ousted[m.chat.ID] && !fromFormerSibling
+}
+
+// chatAt returns the ID of the chat in which an account has the message.
+func (m *message) chatAt(a *account) string {
+	if m.chat.ID == a.id {
+		return m.from.account.id
+	}
+	return m.chat.ID
+}
+
+// checkOrder demands each device's messages in the order in which they were written.
+func (c *checker) checkOrder(d *device) {
+	for _, list := range c.views[d].said {
+		last := map[*device]int{}
+		for _, shown := range list {
+			i := slices.IndexFunc(c.w.messages, func(m *message) bool { return m.text == shown.Text })
+			if i < 0 {
+				c.report("astray: %s shows %q in %s, which nobody has sent", d.name, shown.Text, c.w.label(c.views[d].chats[shown.Chat]))
+				continue
+			}
+			if shown.State == client.Canceled || shown.State == client.Failed {
+				continue // it stays where it was written, and the host places those around it
+			}
+			from := c.w.messages[i].from
+			if i < last[from] {
+				c.report("reordered: %s shows %s after %s", d.name, shown.Text, c.w.messages[last[from]].text)
+			}
+			last[from] = i
+		}
+	}
+}
+
+// checkUnread recounts, and demands that exactly what the user has marked is read.
+func (c *checker) checkUnread(d *device) {
+	v, total := c.views[d], client.Unread{Requests: c.views[d].unread.Requests}
+	for id, list := range v.said {
+		unread := len(slices.DeleteFunc(slices.Clone(list), func(m client.Message) bool { return !m.Unread }))
+		if total.Total += unread; unread > 0 {
+			total.Chats++
+		}
+		if chat := v.chats[id]; chat.Unread != unread {
+			c.report("unread: %s counts %d in %s, and a recount gives %d", d.name, chat.Unread, c.w.label(chat), unread)
+		}
+	}
+	if v.unread != total {
+		c.report("unread: %s counts %+v in all, and a recount gives %+v", d.name, v.unread, total)
+	}
+	for _, m := range c.w.messages {
+		var marked, markedOnRemoved bool
+		for _, reader := range m.readOn {
+			marked = marked || reader.account == d.account && !reader.removed.Load()
+			markedOnRemoved = markedOnRemoved || reader.account == d.account && reader.removed.Load()
+		}
+		switch copies := v.find(m); {
+		case len(copies) == 0:
+		case copies[0].Unread && (marked || m.from.account == d.account):
+			c.report("unread: %s is unread on %s, though its user has read it", m.text, d.name)
+		case !copies[0].Unread && !marked && !markedOnRemoved && m.from.account != d.account:
+			c.report("unread: %s is read on %s, though nobody has marked it", m.text, d.name)
+		}
+	}
+}
+
+// checkAgreement demands that another device of an account shows all that one does.
+func (c *checker) checkAgreement(one, other *device) {
+	for _, line := range c.views[one].shared {
+		if !slices.Contains(c.views[other].shared, line) {
+			c.report("disagreement: %s has %s, and %s has not", one.name, line, other.name)
+		}
+	}
+	for _, m := range c.w.messages {
+		here, there := c.views[one].find(m), c.views[other].find(m)
+		switch {
+		case len(here) == 0 || m.from.account == one.account || one.account.ousted[m.chat.ID]:
+		case len(there) == 0:
+			c.report("disagreement: %s has %s, and %s has not", one.name, m.text, other.name)
+		case here[0].Unread && !there[0].Unread:
+			c.report("disagreement: %s is unread on %s, and read on %s", m.text, one.name, other.name)
+		}
+	}
+}

@@ -1,0 +1,88 @@
+package sim
+
+import (
+	"encoding/json"
+	"flag"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+)
+
+var plant = flag.Bool("plant", false, "build the product with bugs planted in it, and demand that each is found")
+
+type substitution struct{ file, old, new string }
+
+// bugs are planted through the compiler's overlay, so the product has no switch for them. check
+// names the one that must fail.
+var bugs = []struct {
+	name, check string
+	edits       []substitution
+}{
+	{"a message is sealed again when unanswered, and not de-duplicated", "doubled", []substitution{
+		{"client/internal/outbox/state.go", "return SubmissionUnknown, sent", "return Queued, sent"},
+		{"client/internal/direct/receive.go", "cmp.Or(godwitID, string(wire))", "cmp.Or(string(wire), godwitID)"},
+	}},
+	{"a group's position is committed apart from its messages", "lost", []substitution{
+		{"client/internal/groups/read.go", "\tretention := time.Duration(", `
+			if n := len(b.events); n > 0 {
+				if _, err := v.edit(v.id, func(u *update) { u.Next = b.events[n-1].Sequence + 1 }); err != nil {
+					return g, false, err
+				}
+			}
+			retention := time.Duration(`},
+	}},
+	{"reading does not lower the unread count", "unread", []substitution{
+		{"client/internal/history/unread.go", "chat.count(tx, -read, -mentions)", "chat.count(tx, 0, -mentions)"},
+	}},
+	{"no answer is taken for a refusal", "not sent", []substitution{
+		{"client/internal/outbox/state.go", "ev.Kind = NoAnswer", "ev.Kind = Refused"},
+	}},
+	{"the outbox sends the newest message first", "reordered", []substitution{
+		{"client/internal/outbox/store.go", "Then(1, e.Number)", "Then(1, ^e.Number)"},
+	}},
+}
+
+func TestPlantedBugsAreFound(t *testing.T) {
+	if !*plant {
+		t.Skip("it builds the product once for each bug, so it runs only with -plant")
+	}
+	for _, bug := range bugs {
+		t.Run(bug.name, func(t *testing.T) {
+			out, _ := exec.Command("go", "test", "-overlay", overlay(t, bug.edits), "-vet=off", "-count=1", "-failfast", "-run=TestSeeds", ".", "-seeds=500").CombinedOutput()
+			found := regexp.MustCompile(`(?s)(seed \d+) failed:.*?\s(` + bug.check + `: [^\n]*)`).FindSubmatch(out)
+			if found == nil {
+				t.Fatalf("no seed failed the check %q:\n%s", bug.check, out)
+			}
+			t.Logf("found by %s: %s", found[1], found[2])
+		})
+	}
+}
+
+// overlay returns the file that has the compiler see the edits.
+func overlay(t *testing.T, edits []substitution) string {
+	must := func(err error) {
+		if err != nil {
+			t.Fatal(err)
+		}
+	}
+	dir, replace := t.TempDir(), map[string]string{}
+	for i, edit := range edits {
+		path, err := filepath.Abs(filepath.Join("..", "..", edit.file))
+		must(err)
+		source, err := os.ReadFile(path)
+		must(err)
+		if n := strings.Count(string(source), edit.old); n != 1 {
+			t.Fatalf("%s has %q %d times, so the bug needs another place", edit.file, edit.old, n)
+		}
+		replace[path] = filepath.Join(dir, fmt.Sprint(i, ".go"))
+		must(os.WriteFile(replace[path], []byte(strings.Replace(string(source), edit.old, edit.new, 1)), 0o600))
+	}
+	data, err := json.Marshal(map[string]any{"Replace": replace})
+	must(err)
+	must(os.WriteFile(filepath.Join(dir, "overlay.json"), data, 0o600))
+	return filepath.Join(dir, "overlay.json")
+}

@@ -1,0 +1,81 @@
+package sim
+
+import (
+	"math/rand/v2"
+	"os"
+	"time"
+)
+
+// headStart puts a run's clock past the time that building its shape took.
+const headStart = 30 * time.Minute
+
+// prepare builds a shape in a folder, from which any number of runs can start.
+func prepare(s shape, dir string, j *journal) (failures []string) {
+	j.start = time.Now()
+	w := newWorld(0, s, dir, j)
+	if err := w.build(); err != nil {
+		w.fail("building the world: %v", err)
+	}
+	w.close()
+	return w.failures
+}
+
+// run has a story happen in an empty folder, on a copy of the prepared one, and checks how it ends.
+func run(seed uint64, s shape, prepared, dir string, j *journal, story func(*world)) (failures []string, counts map[string]int) {
+	time.Sleep(headStart)
+	j.start = time.Now()
+	w := newWorld(seed, s, dir, j)
+	err := os.CopyFS(dir, os.DirFS(prepared))
+	if err == nil {
+		err = w.reopen()
+	}
+	if err == nil {
+		d := &dice{rand.New(rand.NewPCG(seed, steps+2))}
+		w.focus = pick(d, w.devices()).account
+		story(w)
+		w.conclude(d)
+	} else {
+		w.fail("starting the world: %v", err)
+	}
+	w.close()
+	return w.failures, w.tally.counts
+}
+
+func (w *world) follow(plan []step) {
+	for _, s := range plan {
+		s.do(w, s.dice)
+		time.Sleep(s.pause)
+	}
+}
+
+func (w *world) conclude(d *dice) {
+	w.heal()
+	if w.settle(); w.failed() {
+		return
+	}
+	w.probe(d)
+	w.settle()
+	w.countOutcomes()
+}
+
+func (w *world) failed() bool {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return len(w.failures) > 0
+}
+
+func (w *world) countOutcomes() {
+	for _, m := range w.messages {
+		shown, _ := m.from.api().Message(w.ctx, m.id) // the checks have just read it
+		outcome := "messages that ended " + string(shown.State)
+		if shown.MayHaveArrived {
+			outcome += ", may have arrived"
+		}
+		w.tally.add(outcome)
+	}
+	for i, a := range w.accounts {
+		if stored, _ := w.first(a).api().Account(w.ctx); stored.Home.Name != w.relays[w.shape.homes[i]].name {
+			w.tally.add("accounts that ended on another relay")
+		}
+	}
+}

@@ -1,0 +1,111 @@
+package sim
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/godwit-im/godwit/client"
+)
+
+// shape is the world in which a seed starts. It has three relays and three accounts. Ann is a
+// contact of Bob and of Cat, who do not know each other, and owns a group that Bob is in.
+type shape struct {
+	// homes holds each account's relay, and devices how many devices it has.
+	homes, devices [3]int
+	// public gives the machines public addresses, which routes name, instead of private ones.
+	public bool
+	// polled leaves the third relay without WebSocket.
+	polled bool
+}
+
+var (
+	names  = [3]string{"ann", "bob", "cat"}
+	shapes = []shape{
+		{homes: [3]int{0, 1, 2}, devices: [3]int{2, 1, 1}, public: true},
+		{homes: [3]int{0, 1, 1}, devices: [3]int{1, 2, 1}},
+		{homes: [3]int{0, 0, 1}, devices: [3]int{2, 1, 1}, polled: true},
+		{homes: [3]int{1, 0, 1}, devices: [3]int{1, 2, 1}, public: true, polled: true},
+	}
+)
+
+func (w *world) startRelays() error {
+	return errors.Join(w.addRelay(true), w.addRelay(true), w.addRelay(!w.shape.polled))
+}
+
+func (w *world) addAccount(i int) (*account, *device) {
+	a := &account{name: names[i], ousted: map[string]bool{}, links: 1}
+	w.accounts = append(w.accounts, a)
+	return a, w.newDevice(a, a.name+"1")
+}
+
+func (w *world) identify() error {
+	for _, a := range w.accounts {
+		stored, err := w.first(a).api().Account(w.ctx)
+		if a.id = stored.ID; err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// build makes the shape from nothing, without faults.
+func (w *world) build() error {
+	if err := w.startRelays(); err != nil {
+		return err
+	}
+	ctx, cancel := context.WithTimeout(w.ctx, patience)
+	defer cancel()
+	for i, home := range w.shape.homes {
+		a, d := w.addAccount(i)
+		c, err := client.Create(ctx, d.options(), client.Setup{Name: a.name, Link: w.relays[home].relay.Load().Link()})
+		if err != nil {
+			return err
+		}
+		w.adopt(d, c)
+	}
+	if err := w.identify(); err != nil {
+		return err
+	}
+	for i, a := range w.accounts {
+		if w.shape.devices[i] > 1 {
+			w.link(a)
+		}
+	}
+	ann, bob, cat := w.first(w.accounts[0]), w.first(w.accounts[1]), w.first(w.accounts[2])
+	time.Sleep(5 * time.Second)
+	if err := errors.Join(bob.ask(ctx, ann), cat.ask(ctx, ann)); err != nil {
+		return err
+	}
+	w.settle()
+	g, err := ann.api().CreateGroup(w.ctx, client.NewGroup{Name: "club"})
+	if err != nil {
+		return err
+	}
+	ann.invite(w.ctx, g, bob.account)
+	w.settle()
+	if chats := bob.chats(writable); len(chats) != 2 {
+		return fmt.Errorf("bob can write in %d chats", len(chats))
+	}
+	return nil
+}
+
+// reopen starts the shape from a copy of the folders that build has left.
+func (w *world) reopen() error {
+	err := w.startRelays()
+	for i, count := range w.shape.devices {
+		a, d := w.addAccount(i)
+		if a.devices = append(a.devices, d); count > 1 {
+			a.links++
+			a.devices = append(a.devices, w.newDevice(a, a.name+"2"))
+		}
+		for _, d := range a.devices {
+			err = errors.Join(err, w.launch(d.party))
+		}
+	}
+	if err != nil {
+		return err
+	}
+	return w.identify()
+}

@@ -1,0 +1,82 @@
+package sim
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/godwit-im/godwit/client"
+)
+
+var everything = client.Page{Limit: 1 << 20}
+
+// view is what a device shows.
+type view struct {
+	status   client.Status
+	home     string
+	unread   client.Unread
+	outbox   []client.Pending
+	requests []client.Request
+	chats    map[string]client.Chat
+	// said holds each chat's messages, without its notices.
+	said map[string][]client.Message
+	// shared describes, line by line, what all of the account's devices are to show alike.
+	shared []string
+}
+
+func (d *device) view() (view, error) {
+	c, ctx := d.api(), d.w.ctx
+	v := view{chats: map[string]client.Chat{}, said: map[string][]client.Message{}}
+	var errs [7]error
+	var account client.Account
+	var chats []client.Chat
+	var contacts []client.Contact
+	v.status, errs[0] = c.Status(ctx)
+	v.unread, errs[1] = c.Unread(ctx)
+	account, errs[2] = c.Account(ctx)
+	chats, errs[3] = c.Chats(ctx, 0)
+	contacts, errs[4] = c.Contacts(ctx)
+	v.outbox, errs[5] = c.Outbox(ctx)
+	v.requests, errs[6] = c.Requests(ctx)
+	err := errors.Join(errs[:]...)
+
+	v.home, v.shared = account.Home.Name, []string{"the home " + account.Home.Name}
+	for _, contact := range contacts {
+		v.shared = append(v.shared, fmt.Sprintf("the contact %s with the alias %q", d.w.accountByID(contact.Account).name, contact.Alias))
+	}
+	for _, chat := range chats {
+		list, listErr := c.Messages(ctx, chat.ID, everything)
+		v.chats[chat.ID], v.said[chat.ID] = chat, slices.DeleteFunc(list, func(m client.Message) bool { return m.Notice != "" })
+		if err = errors.Join(err, listErr); chat.Muted {
+			v.shared = append(v.shared, "the chat "+d.w.label(chat)+" muted")
+		}
+		if isGroup(chat) {
+			g, groupErr := c.Group(ctx, chat.ID)
+			v.shared, err = append(v.shared, d.w.describe(g)...), errors.Join(err, groupErr)
+		}
+	}
+	return v, err
+}
+
+// describe lists the members of a group that the user is in.
+func (w *world) describe(g client.GroupInfo) (lines []string) {
+	if g.State != client.GroupJoined {
+		return nil
+	}
+	for _, m := range g.Members {
+		lines = append(lines, fmt.Sprintf("%s as %s of %s", w.accountByID(m.Account).name, m.Role, g.Name))
+	}
+	return lines
+}
+
+// find returns every copy of a message, in whatever chat.
+func (v view) find(m *message) (copies []client.Message) {
+	for _, list := range v.said {
+		for _, shown := range list {
+			if shown.Text == m.text {
+				copies = append(copies, shown)
+			}
+		}
+	}
+	return copies
+}

@@ -1,0 +1,205 @@
+package sim
+
+import (
+	"context"
+	"fmt"
+	"net/netip"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/godwit-im/godwit/client"
+	"github.com/godwit-im/godwit/internal/addrguard"
+	"github.com/godwit-im/godwit/relay"
+)
+
+// patience is how long a user waits for something that needs the network.
+const patience = 40 * time.Second
+
+// world is one run.
+type world struct {
+	shape   shape
+	dir     string
+	net     *network
+	tally   *tally
+	journal *journal
+
+	ctx      context.Context
+	stop     context.CancelFunc
+	running  sync.WaitGroup
+	errands  atomic.Int32 // under way
+	relays   []*server
+	accounts []*account
+	focus    *account
+	// healed is when the last fault was armed.
+	healed time.Time
+	// written counts the messages that users have tried to send, and messages lists those that were taken.
+	written  int
+	messages []*message
+	askings  []asking
+
+	// mu guards what follows, and the accounts.
+	mu       sync.Mutex
+	machines byte
+	failures []string
+}
+
+// server is a relay.
+type server struct {
+	*party
+	relay atomic.Pointer[relay.Relay]
+}
+
+// account is a user.
+type account struct {
+	name, id string
+	// devices has the first device first, and keeps those that have been removed.
+	devices []*device
+	// ousted holds the groups that it has tried to leave, or been meant to be removed from.
+	ousted map[string]bool
+	// links counts the devices that it has tried to have.
+	links int
+	// reconciled is set once its list of devices is known to be that of the devices in use.
+	reconciled bool
+}
+
+// device is a profile and its client.
+type device struct {
+	*party
+	account *account
+	client  atomic.Pointer[client.Client]
+	// doubted is set once somebody has tried to take it off the account, and removed once that is certain.
+	doubted, removed atomic.Bool
+}
+
+func newWorld(seed uint64, s shape, dir string, j *journal) *world {
+	w := &world{shape: s, dir: dir, tally: new(tally), journal: j}
+	w.net = newNetwork(seed, w.tally)
+	w.ctx, w.stop = context.WithCancel(context.Background())
+	return w
+}
+
+func (w *world) locked(fn func()) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	fn()
+}
+
+func (w *world) fail(format string, args ...any) {
+	w.locked(func() { w.failures = append(w.failures, fmt.Sprintf(format, args...)) })
+}
+
+// errand runs beside the steps that follow, as something that a user waits for does.
+func (w *world) errand(do func(context.Context)) {
+	w.errands.Add(1)
+	w.running.Go(func() {
+		defer w.errands.Add(-1)
+		ctx, cancel := context.WithTimeout(w.ctx, patience)
+		defer cancel()
+		do(ctx)
+	})
+}
+
+func (w *world) close() {
+	w.stop()
+	w.running.Wait()
+}
+
+func (w *world) newParty(name string) *party {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.machines++
+	// These addresses exist only in the network in memory. Their class is all that matters.
+	ip := [4]byte{10, 0, w.machines, 1}
+	if w.shape.public {
+		ip[0] = 11
+	}
+	return &party{w: w, name: name, log: w.journal.logger(name), host: w.net.newHost(netip.AddrFrom4(ip)), dying: make(chan time.Duration, 1)}
+}
+
+// launch starts a party before any fault is armed.
+func (w *world) launch(p *party) error {
+	stop, err := p.start()
+	if err == nil {
+		w.running.Go(func() { p.run(stop) })
+	}
+	return err
+}
+
+func (w *world) addRelay(webSocket bool) error {
+	s := &server{party: w.newParty(fmt.Sprint("relay", len(w.relays)+1))}
+	options := relay.Options{
+		DataDir: s.dir(), Name: s.name, Logger: s.log,
+		Listen: s.host.ip.String() + ":4200", PeerListen: s.host.ip.String() + ":4201",
+	}
+	h := &options.Hooks
+	h.Listen, h.Guard, h.Now, h.BeforeCommit = s.host.listen, addrguard.Guard{Dial: s.host.dial}, s.now, s.commit
+	h.NoSocket, h.NoWebSocket = true, !webSocket
+	h.OnAnswer(s.answered)
+	s.start = func() (func() error, error) {
+		r, err := relay.Open(options)
+		if err != nil {
+			return nil, err
+		}
+		s.relay.Store(r)
+		ctx, cancel := context.WithCancel(context.Background())
+		done := make(chan error, 1)
+		go func() { done <- r.Run(ctx) }()
+		return func() error { cancel(); return <-done }, nil
+	}
+	w.relays = append(w.relays, s)
+	return w.launch(s.party)
+}
+
+func (w *world) newDevice(a *account, name string) *device {
+	d := &device{party: w.newParty(name), account: a}
+	d.start = func() (func() error, error) {
+		c, err := client.Open(context.Background(), d.options())
+		if err != nil {
+			return nil, err
+		}
+		d.client.Store(c)
+		return c.Close, nil
+	}
+	return d
+}
+
+func (d *device) options() client.Options {
+	options := client.Options{Dir: d.dir(), Logger: d.log}
+	h := &options.Hooks
+	h.Dial, h.Now, h.Commit, h.Answered, h.NoSocket = d.host.dial, d.now, d.commit, d.answered, true
+	return options
+}
+
+// adopt takes a device whose client is open into its account.
+func (w *world) adopt(d *device, c *client.Client) {
+	d.client.Store(c)
+	w.locked(func() { d.account.devices = append(d.account.devices, d) })
+	w.running.Go(func() { d.run(c.Close) })
+}
+
+// api returns the device's client, whose methods fail while it is down.
+func (d *device) api() *client.Client { return d.client.Load() }
+
+// devicesOf lists the devices of accounts, but for those known to be removed.
+func (w *world) devicesOf(accounts ...*account) (list []*device) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	for _, a := range accounts {
+		list = append(list, a.devices...)
+	}
+	return slices.DeleteFunc(list, func(d *device) bool { return d.removed.Load() })
+}
+
+func (w *world) devices() []*device { return w.devicesOf(w.accounts...) }
+
+func (w *world) parties() (list []*party) {
+	for _, s := range w.relays {
+		list = append(list, s.party)
+	}
+	for _, d := range w.devices() {
+		list = append(list, d.party)
+	}
+	return list
+}
