@@ -4,6 +4,8 @@ import (
 	"math/rand/v2"
 	"os"
 	"time"
+
+	"github.com/godwit-im/godwit/client"
 )
 
 // headStart puts a run's clock past the time that building its shape took.
@@ -70,6 +72,9 @@ func (w *world) countOutcomes() {
 		outcome := "messages that ended " + string(shown.State)
 		if shown.MayHaveArrived {
 			outcome += ", may have arrived"
+		}
+		if m.from.removed.Load() && shown.State != client.TargetAccepted {
+			outcome = "messages left on a removed device"
 		}
 		w.tally.add(outcome)
 	}
