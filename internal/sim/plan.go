@@ -6,7 +6,7 @@ import (
 	"time"
 )
 
-const steps = 30
+const steps = 22
 
 // kind is something that a user does, or that goes wrong.
 type kind struct {
