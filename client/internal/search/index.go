@@ -81,20 +81,12 @@ func Build(tx *profile.Tx, wordsOf func(doc uint64) []string) {
 	const budget = 40_000
 	work := 0
 	for key := range unbuilt.Scan(tx, profile.Range{}) { // lower levels first
-		n, masks := node{key[:8].Last(), key.Last()}, map[string]uint64{}
-		for i := range uint64(bits.Len64(n.all())) {
-			var words []string
-			if n.level == 0 {
-				words = wordsOf(n.first() + i)
-			} else {
-				words = n.child(i).words(tx)
-			}
-			for _, word := range words {
-				masks[word] |= 1 << i
-			}
-			work += 1 + len(words)
+		n := node{key[:8].Last(), key.Last()}
+		masks := n.merge(tx)
+		if n.level == 0 {
+			masks = n.gather(wordsOf)
 		}
-		n.write(tx, masks)
+		work += leafSize + n.write(tx, masks)
 		if unbuilt.Delete(tx, key); work > budget {
 			return
 		}

@@ -1,9 +1,11 @@
 package search
 
 import (
+	"bytes"
 	"encoding/binary"
 	"iter"
 	"maps"
+	"math/bits"
 	"slices"
 
 	"github.com/godwit-im/godwit/storage/profile"
@@ -17,44 +19,108 @@ func appendEntry(page []byte, word string, value uint64) []byte {
 	return binary.AppendUvarint(append(append(page, byte(len(word))), word...), value)
 }
 
+func cutEntry(page []byte) (word []byte, value uint64, rest []byte) {
+	end := 1 + int(page[0])
+	value, width := binary.Uvarint(page[end:])
+	return page[1:end], value, page[end+width:]
+}
+
 func entries(page []byte) iter.Seq2[[]byte, uint64] {
 	return func(yield func([]byte, uint64) bool) {
 		for len(page) > 0 {
-			end := 1 + int(page[0])
-			value, width := binary.Uvarint(page[end:])
-			if !yield(page[1:end], value) {
+			word, value, rest := cutEntry(page)
+			if page = rest; !yield(word, value) {
 				return
 			}
-			page = page[end+width:]
 		}
 	}
 }
 
-func (n node) write(tx *profile.Tx, masks map[string]uint64) {
+// write stores a node from its words, in order, and their masks. It returns how many children the masks name in all.
+func (n node) write(tx *profile.Tx, masks iter.Seq2[string, uint64]) (count int) {
 	var contents, page []byte
-	number, words := uint64(0), slices.Sorted(maps.Keys(masks))
-	for i, word := range words {
+	var number uint64
+	for word, mask := range masks {
 		if len(page) == 0 {
 			number++
 			contents = appendEntry(contents, word, number)
 		}
-		if page = appendEntry(page, word, masks[word]); len(page) >= pageSize || i == len(words)-1 {
+		count += bits.OnesCount64(mask)
+		if page = appendEntry(page, word, mask); len(page) >= pageSize {
 			pages.Put(tx, n.key().Then(number), page)
 			page = page[:0]
 		}
 	}
+	if len(page) > 0 {
+		pages.Put(tx, n.key().Then(number), page)
+	}
 	pages.Put(tx, n.key().Then(0), contents)
+	return count
 }
 
-// words returns every word of a node that has been built.
-func (n node) words(tx *profile.Tx) []string {
-	var words []string
-	for _, page := range pages.Scan(tx, profile.Range{Prefix: n.key(), Beyond: n.key().Then(0)}) {
-		for word := range entries(page) {
-			words = append(words, string(word))
+// gather yields the words of a leaf's documents, in order.
+func (n node) gather(wordsOf func(doc uint64) []string) iter.Seq2[string, uint64] {
+	return func(yield func(string, uint64) bool) {
+		masks := map[string]uint64{}
+		for i := range uint64(leafSize) {
+			for _, word := range wordsOf(n.first() + i) {
+				masks[word] |= 1 << i
+			}
+		}
+		for _, word := range slices.Sorted(maps.Keys(masks)) {
+			if !yield(word, masks[word]) {
+				return
+			}
 		}
 	}
-	return words
+}
+
+// reader goes through the words of a node that has been built, a page at a time.
+type reader struct {
+	node
+	number uint64
+	// word is nil at the end.
+	word, rest []byte
+}
+
+func (r *reader) next(tx *profile.Tx) {
+	if len(r.rest) == 0 {
+		r.number++
+		r.rest, _ = pages.Get(tx, r.key().Then(r.number))
+	}
+	if r.word = nil; len(r.rest) > 0 {
+		r.word, _, r.rest = cutEntry(r.rest)
+	}
+}
+
+// merge yields the words of a node's children, in order. It holds one page of each.
+func (n node) merge(tx *profile.Tx) iter.Seq2[string, uint64] {
+	return func(yield func(string, uint64) bool) {
+		var children [fanOut]reader
+		for i := range children {
+			children[i].node = n.child(uint64(i))
+			children[i].next(tx)
+		}
+		for {
+			var least []byte
+			var mask uint64
+			for i, child := range children {
+				switch order := bytes.Compare(child.word, least); {
+				case child.word == nil:
+				case least == nil || order < 0:
+					least, mask = child.word, 1<<i
+				case order == 0:
+					mask |= 1 << i
+				}
+			}
+			if least == nil || !yield(string(least), mask) {
+				return
+			}
+			for ; mask != 0; mask &= mask - 1 {
+				children[bits.TrailingZeros64(mask)].next(tx)
+			}
+		}
+	}
 }
 
 // match returns the mask of the children that have a word for every prefix.
