@@ -6,7 +6,8 @@ import (
 	"time"
 )
 
-const steps = 22
+// lengths are the sizes of a plan. Most are short, as those are cheap and their failures easy to read.
+var lengths = []int{8, 10, 12, 30}
 
 // kind is something that a user does, or that goes wrong.
 type kind struct {
@@ -56,10 +57,10 @@ func plan(seed uint64) []step {
 			urn = append(urn, slices.Repeat([]kind{k}, k.weight)...)
 		}
 	}
-	list := make([]step, steps)
+	list := make([]step, pick(d, lengths))
 	for i := range list {
 		longest := pick(d, []time.Duration{10 * time.Millisecond, 200 * time.Millisecond, time.Second, 8 * time.Second})
-		list[i] = step{pick(d, urn), &dice{rand.New(rand.NewPCG(seed, uint64(i)+2))}, d.span(longest)}
+		list[i] = step{pick(d, urn), &dice{rand.New(rand.NewPCG(seed, uint64(i)+3))}, d.span(longest)}
 	}
 	return list
 }

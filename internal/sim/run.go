@@ -32,7 +32,7 @@ func run(seed uint64, s shape, prepared, dir string, j *journal, story func(*wor
 		err = w.reopen()
 	}
 	if err == nil {
-		d := &dice{rand.New(rand.NewPCG(seed, steps+2))}
+		d := &dice{rand.New(rand.NewPCG(seed, 2))}
 		w.focus = pick(d, w.devices()).account
 		story(w)
 		w.conclude(d)

@@ -12,13 +12,15 @@ import (
 	"time"
 )
 
+const quick = 32
+
 var (
 	first   = flag.Uint64("seed", 1, "the first seed")
-	seeds   = flag.Uint64("seeds", 20, "how many seeds to run")
+	seeds   = flag.Uint64("seeds", quick, "how many seeds to run")
 	verbose = flag.Bool("logs", false, "put the parties' own logs among a failure's steps")
 )
 
-// exercised lists what must have taken effect in any run of 20 seeds or more.
+// exercised lists what must have taken effect in any run as long as the quick one.
 var exercised = []string{
 	"direct messages written", "group messages written", "messages that ended target_accepted", "messages canceled",
 	"chats marked read", "contacts asked", "contacts edited", "accounts that ended on another relay", "devices joined",
@@ -35,7 +37,7 @@ func TestSeeds(t *testing.T) {
 	}
 	t.Logf("what took effect in %d seeds:\n%s", *seeds, &total)
 	for _, what := range exercised {
-		if *seeds >= 20 && total.counts[what] == 0 {
+		if *seeds >= quick && total.counts[what] == 0 {
 			t.Errorf("there were no %s", what)
 		}
 	}
