@@ -10,6 +10,8 @@ import (
 	"strings"
 	"testing"
 
+	"go.uber.org/goleak"
+
 	"github.com/godwit-im/godwit/internal/pgtest"
 )
 
@@ -17,10 +19,15 @@ import (
 // Each takes its argument as JSON, and may print one line when it is ready.
 var roles = map[string]func(argument []byte) error{"relay": beRelay, "idlers": beIdlers}
 
+type withDatabase struct{ *testing.M }
+
+func (m withDatabase) Run() int { return pgtest.Main(m.M) }
+
 func TestMain(m *testing.M) {
 	role, argument, _ := strings.Cut(os.Getenv("GODWIT_TEST_ROLE"), " ")
 	if role == "" {
-		os.Exit(pgtest.Main(m))
+		// A relay that has stopped leaves no goroutine. certmagic keeps one for the process's life.
+		goleak.VerifyTestMain(withDatabase{m}, goleak.IgnoreAnyFunction("github.com/caddyserver/certmagic.(*RingBufferRateLimiter).loop"))
 	}
 	go func() {
 		_, _ = io.Copy(io.Discard, os.Stdin) // it ends with the test, however that does

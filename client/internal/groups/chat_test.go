@@ -23,6 +23,23 @@ func (m member) wantUnread(count int, mentioned bool) {
 	}
 }
 
+func TestNeitherAJoinNorOwnMessageIsUnread(t *testing.T) {
+	host, all := crew(t, "Bob")
+	alice, bob := all[0], all[1]
+	laptop := member{bob.Link("laptop").AwaitHistory(), t, bob.group}
+	alice.say("read this")
+	bob.Must(bob.MarkRead(t.Context(), bob.find("read this").ID))
+	alice.admit(testclient.New(t, "Carol", host.Link()))
+	laptop.say("from my laptop")
+	bob.find("Alice let Carol in")
+	bob.find("from my laptop")
+	bob.Open()
+	bob.sync()
+	if unread := must(bob.Unread(t.Context())); unread != (client.Unread{}) {
+		t.Errorf("Bob has %+v", unread)
+	}
+}
+
 func TestUnreadCountsMentionsAndReplies(t *testing.T) {
 	host, all := crew(t, "Bob")
 	alice, bob := all[0], all[1]

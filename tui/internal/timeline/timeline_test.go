@@ -171,3 +171,15 @@ func TestSelectionStaysInView(t *testing.T) {
 		t.Error("passing the newest message did not end the selection")
 	}
 }
+
+func TestDaysEndAtLocalMidnight(t *testing.T) {
+	r, zone := newReader(3), time.FixedZone("NZDT", 13*60*60)
+	r.look.Today, r.height = words.Now{Time: today.In(zone)}, 20
+	midnight := time.Date(2026, 12, 24, 0, 0, 0, 0, zone).UTC()
+	// The first two are on one day in UTC, and the last two are not.
+	r.chat[0].SentAt, r.chat[1].SentAt, r.chat[2].SentAt = midnight.Add(-time.Minute), midnight, today.Add(time.Minute)
+	want := []string{"Wed23Dec", "Bob23:59", "<1>", "Thu24Dec", "Bob00:00", "<2>", "Bob13:01", "<3>"}
+	if got := r.see(); !slices.Equal(got, want) {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}
