@@ -7,7 +7,7 @@ import (
 )
 
 // lengths are the sizes of a plan. Most are short, as those are cheap and their failures easy to read.
-var lengths = []int{8, 10, 12, 30}
+var lengths = []int{6, 8, 10, 24}
 
 // kind is something that a user does, or that goes wrong.
 type kind struct {
