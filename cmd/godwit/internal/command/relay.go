@@ -49,7 +49,7 @@ func explainRelay(cmd *cobra.Command, err error) error {
 	case errors.Is(err, postgres.ErrUnavailable):
 		return explained(client.CodeUnreachable, "check the database and its address")
 	case errors.Is(err, relay.ErrFormat):
-		return explained(output.CodeRelayStore, "upgrade Godwit, or put back a copy of the folder")
+		return explained(output.CodeRelayStore, "upgrade Godwit, or `godwit relay restore` a backup into an empty folder")
 	}
 	return err
 }
