@@ -53,6 +53,7 @@ func run(ctx context.Context, args []string, out, progress io.Writer) (err error
 	small := flags.Bool("quick", false, "do a tiny amount of each, to see that it runs; the figures mean little")
 	rounds := flags.Uint("rounds", 0, "run `N` rounds (default 5, or 2 if quick)")
 	keep := flags.String("keep", "", "keep the large profile and the backlog in `DIR`, and use them again")
+	program := flags.String("godwit", "", "measure this `PROGRAM`, and not one built from the module")
 	if err := flags.Parse(args); err != nil {
 		return err
 	}
@@ -75,7 +76,12 @@ func run(ctx context.Context, args []string, out, progress io.Writer) (err error
 	}
 	fmt.Fprintf(out, "%s, %d cores, %d rounds, load %s at the start\n", runtime.Version(), runtime.GOMAXPROCS(0), b.Rounds, loadAverage())
 	b.Peers = rows.FindPeers(ctx, b.Temp, out)
-	if err := b.Build(ctx); err != nil {
+	if *program == "" {
+		err = b.Build(ctx)
+	} else {
+		b.Godwit, err = filepath.Abs(*program)
+	}
+	if err != nil {
 		return err
 	}
 	var lines []report.Line

@@ -49,7 +49,7 @@ func (b *Bench) openCircle(ctx context.Context, dir string, furnish func(*circle
 		}
 	}
 	var link string
-	if c.relay, link, err = load.Serve(ctx, b.program(godwitPackage), dir); err != nil {
+	if c.relay, link, err = load.Serve(ctx, b.Godwit, dir); err != nil {
 		return nil, err
 	}
 	if kept {
@@ -117,7 +117,9 @@ func syncAll(ctx context.Context, clients ...*client.Client) error {
 }
 
 // line is message n. It is too long for the chat list, so only the timeline shows it whole.
-func line(n int) string { return fmt.Sprintf("The nightly build has gone out, and it is number %d.", n) }
+func line(n int) string {
+	return fmt.Sprintf("The nightly build has gone out, and it is number %d.", n)
+}
 
 // write has one friend send count messages to Alice, each once next lets it, and waits until the relay has them.
 func (c *circle) write(ctx context.Context, friend, count int, next func(n int) bool) (sent int, err error) {

@@ -5,6 +5,7 @@ package rows
 import (
 	"context"
 	"fmt"
+	"path/filepath"
 	"syscall"
 
 	"github.com/godwit-im/godwit/cmd/godwit-bench/internal/load"
@@ -20,7 +21,7 @@ func (b *Bench) relay(ctx context.Context) ([]report.Line, error) {
 		program string
 		start   func(context.Context, string, string, load.Shape) (load.Server, error)
 		rates   *[]float64
-	}{{b.program(godwitPackage), load.Godwit, &ours}, {b.nats, load.NATS, &nats}, {b.prosody, load.Prosody, &prosody}} {
+	}{{b.Godwit, load.Godwit, &ours}, {b.nats, load.NATS, &nats}, {b.prosody, load.Prosody, &prosody}} {
 		if side.program == "" {
 			continue
 		}
@@ -36,7 +37,9 @@ func (b *Bench) relay(ctx context.Context) ([]report.Line, error) {
 		servers[side.program] = server
 		turns = append(turns, turn{side.rates, func() (float64, error) {
 			syscall.Sync() // or one side would wait for what another has left unwritten
-			return b.Load.Rate(server, b.Sends)
+			rate, err := b.Load.Rate(server, b.Sends)
+			b.say("  %s: %.0f/s", filepath.Base(side.program), rate)
+			return rate, err
 		}})
 	}
 	if err := b.takeTurns(turns...); err != nil {

@@ -50,7 +50,9 @@ type Bench struct {
 	Peers
 	// Temp is an empty folder that the caller removes. Keep has what is slow to make, and may be Temp.
 	Temp, Keep string
-	Progress   io.Writer
+	// Godwit is the path of the program.
+	Godwit   string
+	Progress io.Writer
 }
 
 const (
@@ -59,16 +61,18 @@ const (
 )
 
 // Build compiles Godwit from the module that the working folder is in.
-func (b *Bench) Build(ctx context.Context) error { return b.build(ctx, godwitPackage) }
-
-func (b *Bench) build(ctx context.Context, pkg string) error {
-	return proc.Run(exec.CommandContext(ctx, "go", "build", "-ldflags=-s -w", "-o", b.program(pkg), pkg))
+func (b *Bench) Build(ctx context.Context) (err error) {
+	b.Godwit, err = b.build(ctx, godwitPackage)
+	return err
 }
 
-func (b *Bench) program(pkg string) string { return filepath.Join(b.Temp, filepath.Base(pkg)) }
+func (b *Bench) build(ctx context.Context, pkg string) (program string, _ error) {
+	program = filepath.Join(b.Temp, filepath.Base(pkg))
+	return program, proc.Run(exec.CommandContext(ctx, "go", "build", "-ldflags=-s -w", "-o", program, pkg))
+}
 
 func (b *Bench) godwit(ctx context.Context, home string, args ...string) *exec.Cmd {
-	return proc.Command(ctx, home, b.program(godwitPackage), args...)
+	return proc.Command(ctx, home, b.Godwit, args...)
 }
 
 // folder makes an empty one that ends with the run.

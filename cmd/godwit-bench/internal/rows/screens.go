@@ -50,10 +50,11 @@ func (c *circle) converse(ctx context.Context) error {
 func (b *Bench) largeCircle(ctx context.Context) (*circle, app, error) {
 	c, err := b.openCircle(ctx, filepath.Join(b.Keep, fmt.Sprint("history-", b.History)), func(c *circle) error {
 		b.say("filling a profile with %d messages", b.History)
-		if err := b.build(ctx, fillPackage); err != nil {
+		fill, err := b.build(ctx, fillPackage)
+		if err != nil {
 			return err
 		}
-		return proc.Run(proc.Command(ctx, c.dir, b.program(fillPackage), "-profile", profileIn(c.home(hero)), "-messages", strconv.Itoa(b.History)))
+		return proc.Run(proc.Command(ctx, c.dir, fill, "-profile", profileIn(c.home(hero)), "-messages", strconv.Itoa(b.History)))
 	})
 	if err != nil {
 		return nil, app{}, err
