@@ -55,7 +55,7 @@ func (m *model) Frame() term.Frame {
 		copy(f.Lines[max(m.height-len(notice), 0)/2:], notice)
 	case m.client == nil:
 		f.Cursor = m.drawWelcome(f.Lines)
-	case !m.loaded:
+	case !m.loaded && m.open == "":
 	case d == nil:
 		f.Cursor = m.drawPanes(f.Lines)
 	default:

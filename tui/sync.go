@@ -24,39 +24,8 @@ type news struct {
 	requests *[]client.Request
 }
 
-// start reads what the screen shows, and keeps it up to date from then on.
-func (m *model) start() tea.Cmd {
-	var status client.Status
-	first := func(ctx context.Context) (news, error) {
-		cursor, err := m.client.Cursor(ctx)
-		if err == nil {
-			status, err = m.client.Status(ctx)
-		}
-		if err != nil {
-			return news{}, err
-		}
-		return readNews(ctx, m.client, []client.Change{{Cursor: cursor, Type: client.Reset}})
-	}
-	return call(m.ctx, first, func(n news, err error) tea.Cmd {
-		cmds := []tea.Cmd{m.takeStatus(status, err), m.takeNews(n, err)}
-		if err != nil {
-			return tea.Quit
-		}
-		m.loaded = true
-		if m.options.Link != "" {
-			cmds = append(cmds, m.openLink(m.options.Link))
-		} else if moving(m) && len(m.early) == 0 {
-			cmds = append(cmds, m.showChecklist())
-		}
-		for _, msg := range m.early {
-			cmds = append(cmds, m.input(msg))
-		}
-		m.early = nil
-		return tea.Batch(cmds...)
-	})
-}
-
-func readNews(ctx context.Context, c *client.Client, changes []client.Change) (n news, err error) {
+// readNews reads up to limit chats if the changes call for the whole list, or all if that is 0.
+func readNews(ctx context.Context, c *client.Client, changes []client.Change, limit int) (n news, err error) {
 	n.changes = changes
 	var ids []string
 	var account, requests bool
@@ -70,7 +39,7 @@ func readNews(ctx context.Context, c *client.Client, changes []client.Change) (n
 		}
 	}
 	if n.reset {
-		if n.allChats, err = c.Chats(ctx, 0); err != nil {
+		if n.allChats, err = c.Chats(ctx, limit); err != nil {
 			return n, err
 		}
 	}
@@ -107,11 +76,13 @@ func (m *model) takeNews(n news, err error) tea.Cmd {
 		if err != nil || len(changes) == 0 {
 			return news{cursor: n.cursor}, err
 		}
-		return readNews(ctx, m.client, changes)
+		return readNews(ctx, m.client, changes, 0)
 	}, m.takeNews)}
 
 	if n.reset {
 		m.list.Set(n.allChats)
+	}
+	if n.reset && m.loaded { // one that is there earlier was read after the first cursor
 		clear(m.timelines)
 	}
 	for _, chat := range n.chats {

@@ -6,6 +6,7 @@ import (
 	"net/url"
 	"regexp"
 	"strings"
+	"sync"
 
 	"github.com/charmbracelet/x/ansi"
 	"github.com/yuin/goldmark/ast"
@@ -26,8 +27,8 @@ const (
 	shownPath = 40
 )
 
-// openable matches the only addresses that become links.
-var openable = regexp.MustCompile(`(?i)^(https?://|mailto:)[!-~]{1,999}$`)
+// openable matches the only addresses that become links. It is too slow to compile at every start.
+var openable = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?i)^(https?://|mailto:)[!-~]{1,999}$`) })
 
 // span is a run of text in one style, and the address that it leads to, if any.
 type span struct {
@@ -113,7 +114,7 @@ func (r renderer) link(label []span, address string) []span {
 		return label
 	case err == nil && u.Scheme == "ni":
 		return append(label, span{text: " (" + r.attachment(address) + ")", style: r.th.Dim})
-	case err != nil || !openable.MatchString(target):
+	case err != nil || !openable().MatchString(target):
 		return append(label, span{text: " (" + cells.Clip(inert.Line(address), shownPath) + ")", style: r.th.Dim})
 	}
 	var text string

@@ -21,6 +21,7 @@ import (
 	tea "github.com/charmbracelet/bubbletea"
 	"github.com/charmbracelet/x/ansi"
 	xterm "golang.org/x/term"
+	"golang.org/x/time/rate"
 
 	"github.com/godwit-im/godwit/tui/internal/term/early"
 )
@@ -43,9 +44,12 @@ type Resumed struct{}
 // ErrNotTerminal is returned by [Run] when its input or output is redirected.
 var ErrNotTerminal = errors.New("the screen needs a terminal")
 
-// frameGap is the least time between two frames that no key asked for, so that
-// a flood of messages costs a bounded amount of drawing.
-const frameGap = 12 * time.Millisecond
+// Frames that no key asked for come frameGap apart, so that a flood of messages costs a bounded
+// amount of drawing. After a rest, frameBurst more may come at once: one event often takes a few.
+const (
+	frameGap   = 12 * time.Millisecond
+	frameBurst = 6
+)
 
 type (
 	input      []tea.Msg // everything that one read held
@@ -77,7 +81,7 @@ func Run(ctx context.Context, m Model, in, out *os.File) error {
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
 
-	d := &driver{model: m, tty: tty{in: in, out: out}, stop: stop}
+	d := &driver{model: m, tty: tty{in: in, out: out}, stop: stop, frames: rate.NewLimiter(rate.Every(frameGap), frameBurst)}
 	signals := make(chan os.Signal, 1)
 	signal.Notify(signals, os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	defer signal.Stop(signals)
@@ -110,7 +114,7 @@ type driver struct {
 	program *tea.Program
 	tty     tty
 	painter painter
-	painted time.Time
+	frames  *rate.Limiter
 	due     bool // a paintMsg is on its way
 	err     error
 
@@ -199,7 +203,7 @@ func (d *driver) paintSoon() {
 	if d.due {
 		return
 	}
-	if wait := frameGap - time.Since(d.painted); wait > 0 {
+	if wait := d.frames.Reserve().Delay(); wait > 0 {
 		d.due = true
 		time.AfterFunc(wait, func() { d.program.Send(paintMsg{}) })
 		return
@@ -212,5 +216,4 @@ func (d *driver) paint() {
 		return
 	}
 	d.tty.write(d.painter.diff(d.model.Frame()))
-	d.painted = time.Now()
 }

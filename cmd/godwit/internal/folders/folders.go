@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"runtime"
+	"unicode/utf8"
 )
 
 // Folders is the place of all of one user's files. Nothing here creates a folder.
@@ -58,12 +59,15 @@ type Profile struct {
 	Settings string
 }
 
-var namePattern = regexp.MustCompile(`^[\pL\pN][\pL\pN\pM._@+-]{0,47}$`)
+// The length is not part of the pattern, which would then take milliseconds to compile at every start.
+const maxName = 48
+
+var namePattern = regexp.MustCompile(`^[\pL\pN][\pL\pN\pM._@+-]*$`)
 
 // Profile refuses a name that is not a plain folder name on every platform.
 func (f Folders) Profile(name string) (Profile, error) {
 	// IsLocal also refuses Windows' device names, such as NUL.
-	if !namePattern.MatchString(name) || !filepath.IsLocal(name) {
+	if !namePattern.MatchString(name) || utf8.RuneCountInString(name) > maxName || !filepath.IsLocal(name) {
 		return Profile{}, fmt.Errorf("%.60q cannot be a profile's name", name)
 	}
 	return Profile{name, filepath.Join(f.profiles, name), filepath.Join(f.logs, name+".log"), filepath.Join(f.config, "settings.toml")}, nil
