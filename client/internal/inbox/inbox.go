@@ -117,17 +117,29 @@ func (b *Inbox) Fetch(ctx context.Context, conn *session.Conn) error {
 		pos, _ := positions.Get(tx, tx.Blind(string(relay)))
 		return pos
 	})
-	for more := true; more && err == nil; {
-		var page page
-		page, err = b.readPage(ctx, conn, pos.Next-1)
-		if protocol.CodeOf(err) == protocol.BadRequest && pos.Next > 0 {
-			// The relay has lost its data, and counts from the start. What was seen stays seen.
-			pos, err = position{}, nil
-			continue
+	if err != nil {
+		return err
+	}
+	ctx, stop := context.WithCancel(ctx)
+	var reader sync.WaitGroup
+	defer reader.Wait()
+	defer stop()
+	p, err := b.readPage(ctx, conn, pos.Next-1)
+	if protocol.CodeOf(err) == protocol.BadRequest && pos.Next > 0 {
+		// The relay has lost its data, and counts from the start. What was seen stays seen.
+		pos = position{}
+		p, err = b.readPage(ctx, conn, -1)
+	}
+	for err == nil {
+		// Applying a page takes one core. The others fetch and open the next meanwhile.
+		current := p
+		if current.more {
+			reader.Go(func() { p, err = b.readPage(ctx, conn, current.items[len(current.items)-1].sequence) })
 		}
-		if more = page.more; err == nil {
-			err = b.apply(ctx, relay, &pos, page)
+		if err := b.apply(ctx, relay, &pos, current); err != nil || !current.more {
+			return err
 		}
+		reader.Wait()
 	}
 	return err
 }
