@@ -12,13 +12,12 @@ import (
 // AccountID is a CAIP-10 ID of a Neo N3 account, "neo:<magic>:<address>".
 type AccountID string
 
-var accountPattern = regexp.MustCompile(`^neo:(0|[1-9][0-9]{0,9}):([^:]{34})$`)
-
 // ParseAccountID checks the form and the address's checksum.
 func ParseAccountID(text string) (AccountID, error) {
-	if match := accountPattern.FindStringSubmatch(text); match != nil {
-		_, magicErr := strconv.ParseUint(match[1], 10, 32)
-		if _, err := neo.ParseAddress(match[2]); err == nil && magicErr == nil {
+	rest, isNeo := strings.CutPrefix(text, "neo:")
+	magic, address, _ := strings.Cut(rest, ":")
+	if _, err := strconv.ParseUint(magic, 10, 32); isNeo && err == nil && (magic[0] != '0' || magic == "0") {
+		if _, err := neo.ParseAddress(address); err == nil {
 			return AccountID(text), nil
 		}
 	}

@@ -9,6 +9,8 @@ import (
 	"crypto/sha256"
 	"encoding/binary"
 	"errors"
+	"hash"
+	"sync"
 
 	"golang.org/x/crypto/argon2"
 	"golang.org/x/crypto/chacha20poly1305"
@@ -43,14 +45,15 @@ func NewKeys() Keys {
 
 // Vault seals and opens values with XChaCha20-Poly1305. It is safe for concurrent use.
 type Vault struct {
-	index            []byte
+	blinders         sync.Pool // of keyed hashes, as keying one costs more than using it
 	ciphers          map[uint32]cipher.AEAD
 	current, passing uint32
 }
 
 // New prepares keys for use.
 func New(keys Keys) (*Vault, error) {
-	v := &Vault{keys.Index, map[uint32]cipher.AEAD{}, keys.Current, keys.Passing}
+	v := &Vault{ciphers: map[uint32]cipher.AEAD{}, current: keys.Current, passing: keys.Passing}
+	v.blinders.New = func() any { return hmac.New(sha256.New, keys.Index) }
 	for number, key := range keys.Data {
 		aead, err := chacha20poly1305.NewX(key)
 		if err != nil {
@@ -103,10 +106,14 @@ const BlindSize = 16
 
 // Blind returns a keyed digest of parts, which can index a name without showing it.
 func (v *Vault) Blind(parts ...string) []byte {
-	h := hmac.New(sha256.New, v.index)
+	h := v.blinders.Get().(hash.Hash)
+	defer v.blinders.Put(h)
+	text := make([]byte, 0, 96)
 	for _, part := range parts {
-		h.Write(append(binary.AppendUvarint(nil, uint64(len(part))), part...))
+		text = append(binary.AppendUvarint(text, uint64(len(part))), part...)
 	}
+	h.Reset()
+	h.Write(text)
 	return h.Sum(nil)[:BlindSize:BlindSize]
 }
 

@@ -33,7 +33,9 @@ func (k Key) Last() uint64 { return binary.BigEndian.Uint64(k[len(k)-8:]) }
 // Table is an ordered map of records of one type, stored as JSON. Its value is its name.
 type Table[T any] string
 
-func (t Table[T]) place(key Key) []byte { return append(append([]byte(t), 0), key...) }
+func (t Table[T]) place(key Key) []byte {
+	return append(append(append(make([]byte, 0, len(t)+1+len(key)), t...), 0), key...)
+}
 
 func (t Table[T]) open(tx *Tx, key Key, sealed []byte) (record T, ok bool) {
 	plain, err := tx.vault.Open(t.place(key), sealed)

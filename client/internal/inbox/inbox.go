@@ -65,7 +65,7 @@ const (
 	positions = profile.Table[position]("inbox_positions") // by blinded relay ID
 	seen      = profile.Table[bool]("inbox_seen")          // by blinded sender and message ID
 
-	pageSize = 200
+	pageSize = 500
 )
 
 // Inbox is the inbox of one profile. Register handlers before it is used.

@@ -4,8 +4,7 @@ import (
 	"context"
 	"runtime"
 	"sync"
-
-	"golang.org/x/sync/errgroup"
+	"sync/atomic"
 
 	"github.com/godwit-im/godwit/client/internal/session"
 	"github.com/godwit-im/godwit/protocol"
@@ -48,15 +47,17 @@ func (b *Inbox) readPage(ctx context.Context, conn *session.Conn, after int64) (
 		}
 		p.items[i].sequence, after = sequence, sequence
 	}
-	var workers errgroup.Group
-	workers.SetLimit(runtime.GOMAXPROCS(0))
-	for i, doc := range wire.Items {
-		workers.Go(func() error {
-			p.items[i].Incoming, p.items[i].err = b.open(doc, signers)
-			return nil
+	var workers sync.WaitGroup
+	var taken atomic.Int64
+	for range min(runtime.GOMAXPROCS(0), len(p.items)) {
+		workers.Go(func() {
+			for i := taken.Add(1) - 1; i < int64(len(p.items)); i = taken.Add(1) - 1 {
+				p.items[i].Incoming, p.items[i].err = b.open(wire.Items[i], signers)
+			}
 		})
 	}
-	return p, workers.Wait()
+	workers.Wait()
+	return p, nil
 }
 
 func (b *Inbox) open(doc protocol.Doc, signers protocol.Devices) (in Incoming, err error) {

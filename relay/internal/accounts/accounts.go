@@ -5,6 +5,7 @@ package accounts
 
 import (
 	"context"
+	"crypto/sha256"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -83,6 +84,10 @@ type Service struct {
 
 	call func(context.Context, homeCall) (jsontext.Value, error)
 
+	homes module.Memo[Account]
+	// endorsers holds, by the hash of a grant, a device whose signature on it has verified.
+	endorsers *lru.Cache[[sha256.Size]byte, protocol.DeviceID]
+
 	challenges *lru.Cache[string, challenge]
 	// seen holds the newest device state that other relays gave for an account.
 	seen   *lru.Cache[protocol.AccountID, stateMark]
@@ -98,9 +103,10 @@ const maxCached = 1 << 16
 
 // New registers the account methods, for clients and for other relays.
 func New(env module.Env, m *mesh.Mesh, table *routes.Table, cfg Config) *Service {
-	s := &Service{Env: env, cfg: cfg, mesh: m, routes: table}
+	s := &Service{Env: env, cfg: cfg, mesh: m, routes: table, homes: module.NewMemo(accounts)}
 	s.call = mesh.OnLeader(m, "home.call", s.callRelay)
 	// A cache fails only without a size.
+	s.endorsers, _ = lru.New[[sha256.Size]byte, protocol.DeviceID](maxCached)
 	s.challenges, _ = lru.New[string, challenge](maxCached)
 	s.seen, _ = lru.New[protocol.AccountID, stateMark](maxCached)
 	s.askers, _ = lru.New[deviceParams, []asker](maxCached)
@@ -134,7 +140,7 @@ func (s *Service) Home(r relaystore.Reader, id protocol.AccountID) (Account, err
 	if err != nil {
 		return Account{}, err
 	}
-	account, _, err := accounts.Get(r, string(id))
+	account, err := s.homes.Get(r, string(id))
 	home, unusable := known.Home(s.Now())
 	switch {
 	case err != nil:

@@ -29,18 +29,6 @@ func (s *Service) readState(ctx context.Context, id protocol.AccountID, allow fu
 	})
 }
 
-// Authorize refuses a sender whose credential, or lack of one, does not let it
-// reach the account to, whose record is given.
-func (s *Service) Authorize(auth protocol.Authorization, from, to protocol.AccountID, account Account) error {
-	if now := s.Now(); !auth.IsZero() {
-		return auth.Verify(s.Network, from, to, account.Current(now), now)
-	}
-	if !account.Discoverable {
-		return protocol.Errorf(protocol.Forbidden, "the account can be reached only with a grant or an invite")
-	}
-	return nil
-}
-
 func (s *Service) publicState(ctx context.Context, id protocol.AccountID) (protocol.DeviceState, error) {
 	return s.readState(ctx, id, func(account Account) error { return s.Authorize(protocol.Authorization{}, "", id, account) })
 }

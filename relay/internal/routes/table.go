@@ -91,6 +91,7 @@ type Table struct {
 	env       module.Env
 	mesh      *mesh.Mesh
 	cfg       Config
+	floors    module.Memo[Known]
 	offers    *limiter.Limiter
 	lookups   singleflight.Group
 	listeners []func(relaystore.Tx, Change) error
@@ -101,7 +102,7 @@ type Table struct {
 
 // New returns the table, and makes it the mesh's share of the DHT.
 func New(env module.Env, m *mesh.Mesh, cfg Config) *Table {
-	t := &Table{env: env, mesh: m, cfg: cfg, offers: limiter.New(cfg.StrangerRate), unheld: newUnheld()}
+	t := &Table{env: env, mesh: m, cfg: cfg, floors: module.NewMemo(floors), offers: limiter.New(cfg.StrangerRate), unheld: newUnheld()}
 	m.Values = t
 	t.search, t.replicate = mesh.OnLeader(m, "route.search", t.searchOnce), mesh.OnLeader(m, "route.replicate", t.put)
 	m.OnConnected(func(protocol.RelayID) { t.unheld.retry.Send() })
@@ -115,8 +116,7 @@ func (t *Table) OnChange(fn func(relaystore.Tx, Change) error) { t.listeners = a
 // Known returns the highest route seen for account, which may have expired.
 func (t *Table) Known(r relaystore.Reader, account protocol.AccountID) (Known, error) {
 	key := t.env.Network.RouteKey(account)
-	known, _, err := floors.Get(r, string(key[:]))
-	return known, err
+	return t.floors.Get(r, string(key[:]))
 }
 
 // Stored is [Table.Known] outside a transaction.

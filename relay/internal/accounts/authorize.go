@@ -1,0 +1,44 @@
+package accounts
+
+import (
+	"crypto/sha256"
+	"time"
+
+	"github.com/godwit-im/godwit/protocol"
+)
+
+// Authorize refuses a sender whose credential, or lack of one, does not let it
+// reach the account to, whose record is given.
+func (s *Service) Authorize(auth protocol.Authorization, from, to protocol.AccountID, account Account) error {
+	if auth.IsZero() {
+		if !account.Discoverable {
+			return protocol.Errorf(protocol.Forbidden, "the account can be reached only with a grant or an invite")
+		}
+		return nil
+	}
+	now := s.Now()
+	devices := account.Current(now)
+	if grant := auth.Grant; !grant.IsZero() && grant.Grantor == to && grant.Grantee == from && s.endorsed(grant, devices, now) {
+		return nil
+	}
+	return auth.Verify(s.Network, from, to, devices, now)
+}
+
+// endorsed reports whether a grant is in force and signed by one of devices. The same grant comes
+// with each of a contact's messages, so the device whose signature has verified is remembered. A
+// device's ID is a hash of its account and keys, so it stands for the same signer for ever.
+func (s *Service) endorsed(grant protocol.Grant, devices protocol.Devices, now time.Time) bool {
+	hash := sha256.Sum256(grant.JSON())
+	if id, ok := s.endorsers.Get(hash); ok {
+		if _, current := devices[id]; current {
+			return !grant.Expired(now)
+		}
+	}
+	for id, cert := range devices {
+		if grant.Verify(s.Network, protocol.Devices{id: cert}, now) == nil {
+			s.endorsers.Add(hash, id)
+			return true
+		}
+	}
+	return false
+}
