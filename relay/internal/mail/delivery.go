@@ -32,6 +32,8 @@ type result struct {
 	Keep     int64                   `json:"keep"`
 	Deadline int64                   `json:"deadline,omitzero"`
 	Attempt  attempt                 `json:"attempt,omitzero"`
+	// Receipt is set if the message reached its recipient's timeline as it was accepted.
+	Receipt *receipt `json:"receipt,omitzero"`
 }
 
 func (r result) save(tx relaystore.Tx, key string) error {

@@ -3,6 +3,7 @@ package mail
 import (
 	"context"
 	"crypto/sha256"
+	"time"
 
 	"github.com/godwit-im/godwit/protocol"
 	"github.com/godwit-im/godwit/relay/internal/mesh"
@@ -10,7 +11,8 @@ import (
 	"github.com/godwit-im/godwit/storage/relaystore"
 )
 
-// received holds the results of the receiving side, by [messageKey].
+// received holds the results of the receiving side, by [messageKey]. That of a message which was
+// sent and received in one commit is in its [result] instead, which saves writing another page.
 const received = relaystore.Table[receipt]("received")
 
 type receipt struct {
@@ -47,31 +49,52 @@ func (s *Service) preauthorize(r relaystore.Reader, p *parcel) {
 // receive puts a message in its recipient's timeline, once, and returns when
 // that was. A repeat gets its first answer, even if the recipient has left.
 func (s *Service) receive(tx relaystore.Tx, p *parcel) (acceptedAt int64, _ error) {
-	e, now := p.Envelope, s.Now()
-	key := messageKey(e.From, e.MessageID)
-	switch first, found, err := received.Get(tx, key); {
-	case found && first.Digest != p.digest:
-		return 0, errConflict
-	case found || err != nil:
-		return first.AcceptedAt, err
+	key, now := messageKey(p.Envelope.From, p.Envelope.MessageID), s.Now()
+	first, err := firstReceipt(tx, key, p)
+	switch {
+	case err != nil:
+		return 0, err
+	case first != nil:
+		return first.AcceptedAt, nil
 	}
+	if first, err = s.deposit(tx, p, now); err != nil {
+		return 0, err
+	}
+	return first.AcceptedAt, received.PutUntil(tx, key, *first, now.Add(s.Retention+resultGrace))
+}
+
+// firstReceipt returns nil unless the message has been received, and refuses another with its key.
+func firstReceipt(r relaystore.Reader, key string, p *parcel) (*receipt, error) {
+	stored, found, err := received.Get(r, key)
+	first := &stored
+	if !found && err == nil {
+		var local result
+		local, _, err = sent.Get(r, key)
+		first = local.Receipt
+	}
+	if err == nil && first != nil && first.Digest != p.digest {
+		err = errConflict
+	}
+	return first, err
+}
+
+// deposit adds a new message to its recipient's timeline. The caller stores the receipt.
+func (s *Service) deposit(tx relaystore.Tx, p *parcel, now time.Time) (*receipt, error) {
+	e := p.Envelope
 	account, err := s.accounts.Home(tx, e.To)
 	if err := protocol.First(err, s.checkAge(e, now)); err != nil {
-		return 0, err
+		return nil, err
 	}
 	if e.From != e.To && p.authorizedAt != account.Revision {
 		if err := s.accounts.Authorize(p.Authorization, e.From, e.To, account); err != nil {
-			return 0, err
+			return nil, err
 		}
 	}
 	en, err := newEntry(e, p.Signer, p.RecipientBoxes, p.doc.Get("recipient_boxes"), account.Current(now))
 	if err != nil {
-		return 0, err
+		return nil, err
 	}
-	if err := s.append(tx, e.To, en, s.quotas.incoming(p.DeliverParams), now); err != nil {
-		return 0, err
-	}
-	return now.Unix(), received.PutUntil(tx, key, receipt{p.digest, now.Unix()}, now.Add(s.Retention+resultGrace))
+	return &receipt{p.digest, now.Unix()}, s.append(tx, e.To, en, s.quotas.incoming(p.DeliverParams), now)
 }
 
 func scopes(from, to protocol.AccountID) []string { return []string{string(from), string(to)} }

@@ -97,16 +97,22 @@ func (s *Service) accept(tx relaystore.Tx, sub submission) (none protocol.Delive
 	}
 	home, _ := known.Home(now)
 	if home == s.ID && !behind {
-		_, err = s.receive(tx, sub.parcel)
-	} else {
-		record.Status.Status = protocol.Delivering
-		record.Deadline = time.Unix(min(e.CreatedAt, now.Unix()), 0).Add(s.Retention).Unix()
-		if !behind {
-			record.Attempt = s.reserve(home, sub.reservation)
+		first, err := firstReceipt(tx, key, sub.parcel)
+		if first == nil && err == nil {
+			record.Receipt, err = s.deposit(tx, sub.parcel, now)
 		}
-		err = s.enqueue(tx, sub.parcel, home)
+		if err != nil {
+			return none, err
+		}
+		// It is never saved again. Expiring by the millisecond puts it at the end of the store's index.
+		return record.Status, sent.PutUntil(tx, key, record, now.Add(s.Retention+resultGrace))
 	}
-	if err != nil {
+	record.Status.Status = protocol.Delivering
+	record.Deadline = time.Unix(min(e.CreatedAt, now.Unix()), 0).Add(s.Retention).Unix()
+	if !behind {
+		record.Attempt = s.reserve(home, sub.reservation)
+	}
+	if err := s.enqueue(tx, sub.parcel, home); err != nil {
 		return none, err
 	}
 	return record.Status, record.save(tx, key)
