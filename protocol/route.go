@@ -3,6 +3,8 @@ package protocol
 import (
 	"time"
 
+	"github.com/go-json-experiment/json/jsontext"
+
 	"github.com/godwit-im/godwit/crypto/neo"
 )
 
@@ -103,5 +105,7 @@ func (r Route) Completes(draft Route) bool {
 
 // RouteKey returns the DHT key under which an account's route is stored.
 func (n Network) RouteKey(account AccountID) Digest {
-	return n.Hash(Doc(`{"$type":"meshline.dht.resource.account.route"}`).With("resource_id", MustEncode(account)))
+	doc := append(make(Doc, 0, 128), `{"$type":"meshline.dht.resource.account.route","resource_id":`...)
+	doc, _ = jsontext.AppendQuote(doc, account) // an ID is valid UTF-8
+	return n.Hash(append(doc, '}'))
 }

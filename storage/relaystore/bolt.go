@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"strconv"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	bolt "go.etcd.io/bbolt"
@@ -28,6 +29,10 @@ type Options struct {
 type boltStore struct {
 	db   *bolt.DB
 	opts Options
+	// recent is replaced after each commit.
+	recent atomic.Pointer[recent]
+	// changes is the writer's buffer.
+	changes []byte
 
 	updates chan *update
 	closing chan struct{}
@@ -47,7 +52,7 @@ func Open(path string, opts Options) (Store, error) {
 	if opts.Now == nil {
 		opts.Now = time.Now
 	}
-	db, err := openFile(path)
+	db, journal, err := openFile(path)
 	if err != nil {
 		return nil, fmt.Errorf("opening %s: %w", path, err)
 	}
@@ -60,16 +65,17 @@ func Open(path string, opts Options) (Store, error) {
 		leases:   map[laneID]time.Time{},
 		watchers: map[*func(Wakeup)]struct{}{},
 	}
+	s.recent.Store(journal)
 	s.close = sync.OnceValue(func() error {
 		close(s.closing)
 		<-s.stopped
-		return db.Close()
+		return errors.Join(s.fold(), db.Close())
 	})
 	go s.write()
 	return s, nil
 }
 
-func openFile(path string) (db *bolt.DB, err error) {
+func openFile(path string) (db *bolt.DB, journal *recent, err error) {
 	defer func() {
 		// bbolt panics on some kinds of damage.
 		if p := recover(); p != nil {
@@ -79,26 +85,30 @@ func openFile(path string) (db *bolt.DB, err error) {
 			db.Close()
 		}
 	}()
-	db, err = bolt.Open(path, 0o600, &bolt.Options{Timeout: 200 * time.Millisecond, FreelistType: bolt.FreelistMapType})
+	// Each fold frees thousands of pages. The other kind of free list would sort them at every commit.
+	db, err = bolt.Open(path, 0o600, &bolt.Options{Timeout: 200 * time.Millisecond, FreelistType: bolt.FreelistArrayType})
 	if _, fromOS := errors.AsType[*fs.PathError](err); fromOS {
-		return nil, err
+		return nil, nil, err
 	} else if errors.Is(err, bolterrors.ErrTimeout) {
-		return nil, ErrLocked
+		return nil, nil, ErrLocked
 	} else if err != nil {
-		return nil, fmt.Errorf("%w: it is damaged (%w)", ErrFormat, err)
+		return nil, nil, fmt.Errorf("%w: it is damaged (%w)", ErrFormat, err)
 	}
 	var blank bool
-	err = db.View(func(tx *bolt.Tx) error {
+	err = db.View(func(tx *bolt.Tx) (err error) {
 		first, _ := tx.Cursor().First()
-		if blank = first == nil; blank {
-			return nil
+		if blank = first == nil; !blank {
+			err = checkFormat(tx)
 		}
-		return checkFormat(tx)
+		if err == nil {
+			journal, err = readJournal(tx)
+		}
+		return err
 	})
 	if err == nil && blank {
 		err = db.Update(stamp)
 	}
-	return db, err
+	return db, journal, err
 }
 
 func checkFormat(tx *bolt.Tx) error {
@@ -118,11 +128,7 @@ func stamp(tx *bolt.Tx) error {
 			return err
 		}
 	}
-	return errors.Join(
-		tx.Bucket(bucketNames[entryBucket]).Put(floorKey, present),
-		tx.Bucket(bucketNames[classBucket]).Put(floorKey, present),
-		tx.Bucket(bucketNames[metaBucket]).Put(versionKey, []byte(strconv.Itoa(formatVersion))),
-	)
+	return tx.Bucket(bucketNames[metaBucket]).Put(versionKey, []byte(strconv.Itoa(formatVersion)))
 }
 
 func (s *boltStore) Close() error { return s.close() }
@@ -135,11 +141,21 @@ func (s *boltStore) view(ctx context.Context, fn func(*boltTx) error) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
-	err := s.db.View(func(tx *bolt.Tx) error { return fn(&boltTx{tx: tx, now: s.opts.Now()}) })
-	if errors.Is(err, bolterrors.ErrDatabaseNotOpen) {
-		return ErrClosed
+	for {
+		// The buckets must not have gained changes that are newer than these, so none may come meanwhile.
+		recent, stale := s.recent.Load(), false
+		err := s.db.View(func(tx *bolt.Tx) error {
+			if stale = recent != s.recent.Load(); stale {
+				return nil
+			}
+			return fn(&boltTx{tx: tx, recent: recent, now: s.opts.Now()})
+		})
+		if errors.Is(err, bolterrors.ErrDatabaseNotOpen) {
+			return ErrClosed
+		} else if !stale {
+			return err
+		}
 	}
-	return err
 }
 
 func (s *boltStore) Watch(fn func(Wakeup)) (stop func()) {

@@ -8,11 +8,6 @@ import (
 	"slices"
 )
 
-// floorKey sorts before every entry. A cursor going backwards gives nil on a
-// page that its transaction emptied, just as it does at the start of a bucket.
-// With this key to stop at, nil can only mean the former.
-var floorKey = []byte{0}
-
 func (l Log) key() key { return named(l.Kind).name(l.ID) }
 
 func (l Log) classKey(class uint8) key { return append(slices.Clip(l.key()), class) }
@@ -58,27 +53,13 @@ func (t *boltTx) Read(log Log, span Span) ([]Entry, error) {
 	if span.Class != 0 {
 		source, prefix = classBucket, log.classKey(span.Class)
 	}
-	c := t.bucket(source).Cursor()
-	var k, v []byte
-	step := c.Next
+	start := from
 	if span.Reverse {
-		step = func() (k, v []byte) {
-			for k == nil {
-				k, v = c.Prev()
-			}
-			return k, v
-		}
-		if k, _ = c.Seek(prefix.number(before)); k == nil {
-			k, v = c.Last()
-		} else {
-			k, v = step()
-		}
-	} else {
-		k, v = c.Seek(prefix.number(from))
+		start = before
 	}
-
 	var entries []Entry
-	for size := 0; bytes.HasPrefix(k, prefix); k, v = step() {
+	size := 0
+	for k, v := range t.walk(source, prefix, prefix.number(start), span.Reverse) {
 		seq := lastNumber(k)
 		if seq < from || seq >= before {
 			break

@@ -3,6 +3,7 @@ package relaystore
 import (
 	"bytes"
 	"encoding/binary"
+	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -41,14 +42,19 @@ var present = []byte{1}
 type boltTx struct {
 	tx      *bolt.Tx
 	buckets [bucketCount]*bolt.Bucket
+	recent  *recent
 	now     time.Time
 	undo    []change
 	wakeups []Wakeup
 }
 
 type change struct {
-	bucket   bucket
-	key, old []byte
+	bucket bucket
+	key    string
+	value  []byte
+	// old is what it replaced among the recent changes, if there was one.
+	old      []byte
+	replaced bool
 }
 
 func (t *boltTx) bucket(b bucket) *bolt.Bucket {
@@ -58,46 +64,39 @@ func (t *boltTx) bucket(b bucket) *bolt.Bucket {
 	return t.buckets[b]
 }
 
-func (t *boltTx) get(b bucket, key []byte) []byte { return t.bucket(b).Get(key) }
+func (t *boltTx) get(b bucket, key []byte) []byte {
+	if value, ok := t.recent.buckets[b].Get(string(key)); ok {
+		return value
+	}
+	return t.bucket(b).Get(key)
+}
 
-// set stores value under key, or deletes the key if value is nil.
+// set stores value under key, or deletes the key if value is nil. It keeps value, which is never empty.
 func (t *boltTx) set(b bucket, key, value []byte) error {
-	old := t.get(b, key)
-	if old == nil && value == nil {
+	switch {
+	case value == nil && t.get(b, key) == nil:
 		return nil
+	case len(key) > bolt.MaxKeySize || len(value) > bolt.MaxValueSize: // the journal could never be folded
+		return errors.New("a key or value is too large for the store")
 	}
-	t.undo = append(t.undo, change{b, key, old})
-	return t.apply(b, key, value)
+	c := change{bucket: b, key: string(key), value: value}
+	c.old, c.replaced = t.recent.buckets[b].Set(c.key, value)
+	t.undo = append(t.undo, c)
+	return nil
 }
 
-func (t *boltTx) apply(b bucket, key, value []byte) error {
-	if value == nil {
-		return t.bucket(b).Delete(key)
-	}
-	return t.bucket(b).Put(key, value)
-}
-
-func (t *boltTx) revert() error {
+func (t *boltTx) revert() {
 	for _, c := range slices.Backward(t.undo) {
-		if err := t.apply(c.bucket, c.key, c.old); err != nil {
-			return err
+		if c.replaced {
+			t.recent.buckets[c.bucket].Set(c.key, c.old)
+		} else {
+			t.recent.buckets[c.bucket].Delete(c.key)
 		}
 	}
-	return nil
 }
 
 func (t *boltTx) Wake(w Wakeup) {
 	t.wakeups = append(t.wakeups, Wakeup{w.Topic, bytes.Clone(w.Data)})
-}
-
-// ascend yields the pairs whose keys have the prefix, from start on.
-func (t *boltTx) ascend(b bucket, prefix, start []byte) func(yield func(k, v []byte) bool) {
-	return func(yield func(k, v []byte) bool) {
-		c := t.bucket(b).Cursor()
-		for k, v := c.Seek(start); k != nil && bytes.HasPrefix(k, prefix) && yield(k, v); {
-			k, v = c.Next()
-		}
-	}
 }
 
 func checkKeys(keys ...string) error {
@@ -113,7 +112,8 @@ func checkKeys(keys ...string) error {
 type key []byte
 
 func (k key) name(s string) key {
-	return append(binary.AppendUvarint(slices.Clip(k), uint64(len(s))), s...)
+	// One allocation, with room for the length.
+	return append(binary.AppendUvarint(append(make(key, 0, len(k)+2+len(s)), k...), uint64(len(s))), s...)
 }
 func (k key) text(s string) key  { return append(slices.Clip(k), s...) }
 func (k key) number(n int64) key { return binary.BigEndian.AppendUint64(slices.Clip(k), uint64(n)) }

@@ -9,6 +9,9 @@ import (
 // maxShared bounds how many updates share a commit, and so its memory.
 const maxShared = 512
 
+// maxBuffer is the largest buffer that the writer keeps for its next commit.
+const maxBuffer = 1 << 20
+
 // update is one caller's transaction, waiting for the writer.
 type update struct {
 	fn       func(*boltTx) error
@@ -65,6 +68,11 @@ func (s *boltStore) write() {
 
 func (s *boltStore) commit(first *update) (batch []*update, err error) {
 	batch = []*update{first}
+	if s.recent.Load().full() {
+		if err := s.fold(); err != nil {
+			return batch, err
+		}
+	}
 	raw, err := s.db.Begin(true)
 	if err != nil {
 		return batch, err
@@ -72,16 +80,17 @@ func (s *boltStore) commit(first *update) (batch []*update, err error) {
 	defer raw.Rollback() //nolint:errcheck // It has no effect after a commit.
 
 	var wakeups []Wakeup
-	dirty := false
-	tx := &boltTx{tx: raw}
+	tx, changes := &boltTx{tx: raw, recent: s.recent.Load().copy()}, s.changes[:0]
 	for i := 0; i < len(batch); i++ {
 		u := batch[i]
 		tx.now, tx.undo, tx.wakeups = s.opts.Now(), tx.undo[:0], nil
 		if u.run(tx) {
-			dirty = dirty || len(tx.undo) > 0
+			for _, c := range tx.undo {
+				changes = appendChange(changes, c.bucket, c.key, c.value)
+			}
 			wakeups = append(wakeups, tx.wakeups...)
-		} else if err := tx.revert(); err != nil {
-			return batch, err
+		} else {
+			tx.revert()
 		}
 		if len(batch) < maxShared {
 			select {
@@ -91,7 +100,13 @@ func (s *boltStore) commit(first *update) (batch []*update, err error) {
 			}
 		}
 	}
-	if dirty {
+	if cap(changes) <= maxBuffer {
+		s.changes = changes
+	}
+	if len(changes) > 0 {
+		if err := tx.recent.record(raw, changes); err != nil {
+			return batch, err
+		}
 		if hook := s.opts.BeforeCommit; hook != nil {
 			if err := hook(); err != nil {
 				return batch, err
@@ -100,6 +115,7 @@ func (s *boltStore) commit(first *update) (batch []*update, err error) {
 		if err := raw.Commit(); err != nil {
 			return batch, err
 		}
+		s.recent.Store(tx.recent)
 	}
 	s.announce(wakeups)
 	return batch, nil

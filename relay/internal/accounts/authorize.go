@@ -24,6 +24,11 @@ func (s *Service) Authorize(auth protocol.Authorization, from, to protocol.Accou
 	return auth.Verify(s.Network, from, to, devices, now)
 }
 
+// Familiar reports whether [Service.Authorize] is likely to need no signature check for a credential.
+func (s *Service) Familiar(auth protocol.Authorization) bool {
+	return auth.IsZero() || !auth.Grant.IsZero() && s.endorsers.Contains(sha256.Sum256(auth.Grant.JSON()))
+}
+
 // endorsed reports whether a grant is in force and signed by one of devices. The same grant comes
 // with each of a contact's messages, so the device whose signature has verified is remembered. A
 // device's ID is a hash of its account and keys, so it stands for the same signer for ever.

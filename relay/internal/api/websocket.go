@@ -120,11 +120,21 @@ func (c *conn) read(ctx context.Context) (code int, reason string) {
 		c.asked.Store(true)
 		c.slots <- struct{}{}
 		c.calls.Go(func() {
+			growStack(len(frame))
 			c.answer(ctx, frame)
 			<-c.slots
 		})
 	}
 	return websocket.CloseGoingAway, "the relay is stopping"
+}
+
+// growStack gives a new goroutine the stack that a request needs, while there is nearly nothing on
+// it to copy. Doubling it step by step, deep in a parser, costs a twentieth of a message.send.
+//
+//go:noinline
+func growStack(n int) byte {
+	var room [12 << 10]byte
+	return room[n%len(room)]
 }
 
 func (c *conn) answer(ctx context.Context, frame []byte) {

@@ -36,14 +36,17 @@ func newParcel(p protocol.DeliverParams, doc protocol.Doc) *parcel {
 
 // preauthorize checks the credential's signature outside the transaction, where
 // no other writer waits for it. A failure is left for receive to find in its turn.
-func (s *Service) preauthorize(r relaystore.Reader, p *parcel) {
-	e := p.Envelope
-	if p.Authorization.IsZero() {
-		return
+func (s *Service) preauthorize(ctx context.Context, p *parcel) error {
+	if s.accounts.Familiar(p.Authorization) {
+		return nil
 	}
-	if account, err := s.accounts.Home(r, e.To); err == nil && s.accounts.Authorize(p.Authorization, e.From, e.To, account) == nil {
-		p.authorizedAt = account.Revision
-	}
+	return s.Store.View(ctx, func(r relaystore.Reader) error {
+		e := p.Envelope
+		if account, err := s.accounts.Home(r, e.To); err == nil && s.accounts.Authorize(p.Authorization, e.From, e.To, account) == nil {
+			p.authorizedAt = account.Revision
+		}
+		return nil
+	})
 }
 
 // receive puts a message in its recipient's timeline, once, and returns when
@@ -105,10 +108,7 @@ func (s *Service) serveDeliver(ctx context.Context, call mesh.Call, params proto
 		return none, err
 	}
 	p := newParcel(params, call.Params)
-	if err := s.Store.View(ctx, func(r relaystore.Reader) error {
-		s.preauthorize(r, p)
-		return nil
-	}); err != nil {
+	if err := s.preauthorize(ctx, p); err != nil {
 		return none, err
 	}
 	acceptedAt, err := module.Update(ctx, s.Store, scopes(e.From, e.To), func(tx relaystore.Tx) (int64, error) { return s.receive(tx, p) })

@@ -44,10 +44,7 @@ func (s *Service) send(ctx context.Context, call *api.Call, params protocol.Send
 		}, doc),
 		call: call, senderBoxes: params.SenderBoxes, request: sha256.Sum256(call.Params), reservation: s.newReservation(),
 	}
-	if err := s.Store.View(ctx, func(r relaystore.Reader) error {
-		s.preauthorize(r, sub.parcel)
-		return nil
-	}); err != nil {
+	if err := s.preauthorize(ctx, sub.parcel); err != nil {
 		sub.reservation.settle(err)
 		return none, err
 	}

@@ -36,10 +36,10 @@ type entry struct {
 	AcceptedAt int64             `json:"accepted_at"`
 	Pools      []string          `json:"pools"`
 	Sender     protocol.DeviceID `json:"sender"`
-	Signer     jsontext.Value    `json:"signer"`
+	Signer     jsontext.Value    `json:"signer,omitzero"`
 	// Boxes has only the devices that were current at acceptance.
 	Boxes    map[protocol.DeviceID]jsontext.Value `json:"boxes"`
-	Envelope jsontext.Value                       `json:"envelope"`
+	Envelope jsontext.Value                       `json:"envelope,omitzero"`
 
 	from protocol.AccountID
 }
@@ -65,6 +65,17 @@ func newEntry(e protocol.Envelope, signer protocol.Certificate, boxes []protocol
 	return en, nil
 }
 
+// encode copies the two large parts in unread. They are canonical, and other writers are waiting.
+func (en entry) encode() ([]byte, error) {
+	signer, envelope := en.Signer, en.Envelope
+	en.Signer, en.Envelope = nil, nil
+	rest, err := json.Marshal(en)
+	if err != nil {
+		return nil, err
+	}
+	return slices.Concat([]byte(`{"signer":`), signer, []byte(`,"envelope":`), envelope, []byte(`,`), rest[1:]), nil
+}
+
 // maxBoxSize makes sure that any one entry fits in a page.
 const maxBoxSize = 64 << 10
 
@@ -73,7 +84,7 @@ func (s *Service) append(tx relaystore.Tx, account protocol.AccountID, en entry,
 	for _, p := range pools {
 		en.Pools = append(en.Pools, p.name)
 	}
-	value, err := json.Marshal(en)
+	value, err := en.encode()
 	if err != nil {
 		return err
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
+	"runtime"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -13,6 +14,8 @@ import (
 	"github.com/godwit-im/godwit/protocol"
 	"github.com/godwit-im/godwit/relay"
 )
+
+const heapFloor = 64 << 20
 
 // serveFlags are the relay's options, and those of them that need reading first.
 type serveFlags struct {
@@ -51,6 +54,9 @@ godwit relay serve --data /var/lib/godwit --listen 0.0.0.0:7443 --allow @partner
 			if !a.out.JSON && f.registration.value != "closed" {
 				a.out.Advise("Serving at %s. To open an account here, run `godwit LINK` with the link above.", r.Endpoint())
 			}
+			// The collector runs whenever the heap has doubled, which for a small heap is all the time.
+			// This counts as heap, and takes no memory itself as it is never touched.
+			defer runtime.KeepAlive(make([]byte, heapFloor))
 			return r.Run(ctx)
 		})
 	flags := cmd.Flags()
