@@ -24,11 +24,11 @@ import (
 var (
 	full = rows.Sizes{
 		Rounds: 5, Load: load.Shape{Senders: 64, Accounts: 1000}, Sends: 160, History: 1_000_000, Backlog: 10_000,
-		Starts: 9, Keys: 104, Enters: 41, Idle: 30 * time.Second, Rest: 3 * time.Second,
+		Starts: 9, Keys: 104, Enters: 41, Flood: 1000, Idle: 30 * time.Second, Rest: 3 * time.Second,
 	}
 	quick = rows.Sizes{
 		Rounds: 2, Load: load.Shape{Senders: 4, Accounts: 10}, Sends: 5, History: 1000, Backlog: 40,
-		Starts: 1, Keys: 2, Enters: 1, Idle: 50 * time.Millisecond, Rest: 50 * time.Millisecond,
+		Starts: 1, Keys: 2, Enters: 1, Flood: 8, Idle: 50 * time.Millisecond, Rest: 50 * time.Millisecond,
 	}
 )
 

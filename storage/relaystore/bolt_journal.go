@@ -18,7 +18,7 @@ import (
 var journalName, changesKey = []byte("journal"), []byte("changes")
 
 // The journal is folded at this size, which bounds both its memory and the pause.
-const maxJournalBytes, maxJournalCommits = 8 << 20, 2048
+const maxJournalBytes, maxJournalCommits = 32 << 20, 2048
 
 func (r *recent) full() bool { return r.bytes >= maxJournalBytes || r.commits >= maxJournalCommits }
 

@@ -84,10 +84,10 @@ func TestReadsSpanJournalAndBuckets(t *testing.T) {
 	}
 }
 
-// Each large record fills the journal by a good part, so it is folded many times under the reader.
+// The large records fill the journal, so it is folded twice under the reader.
 func TestSnapshotsHoldWhileTheJournalIsFolded(t *testing.T) {
 	store, log := openBolt(t, filepath.Join(t.TempDir(), "relay.db")), relaystore.Log{Kind: "k", ID: "a"}
-	const commits = 40
+	const commits = 70
 	var reader sync.WaitGroup
 	defer reader.Wait()
 	reader.Go(func() {

@@ -1,4 +1,4 @@
-// Package crowd fills a profile with made-up history, for benchmarks.
+// Package crowd fills a profile with made-up history, and floods one with messages, for benchmarks.
 package crowd
 
 import (
@@ -36,11 +36,7 @@ func Fill(ctx context.Context, dir string, count int) error {
 	if count < Chats {
 		return fmt.Errorf("it takes at least %d messages", Chats)
 	}
-	access, err := profile.Unlock(dir, nil)
-	if err != nil {
-		return err
-	}
-	store, err := access.Open()
+	store, err := open(dir)
 	if err != nil {
 		return err
 	}
@@ -48,6 +44,14 @@ func Fill(ctx context.Context, dir string, count int) error {
 		return err
 	}
 	return dropFreePages(filepath.Join(dir, "profile.db"))
+}
+
+func open(dir string) (*profile.Store, error) {
+	access, err := profile.Unlock(dir, nil)
+	if err != nil {
+		return nil, err
+	}
+	return access.Open()
 }
 
 func write(store *profile.Store, count int) (err error) {

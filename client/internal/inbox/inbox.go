@@ -5,6 +5,7 @@ package inbox
 import (
 	"context"
 	"log/slog"
+	"runtime"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -129,6 +130,11 @@ func (b *Inbox) Fetch(ctx context.Context, conn *session.Conn) error {
 		// The relay has lost its data, and counts from the start. What was seen stays seen.
 		pos = position{}
 		p, err = b.readPage(ctx, conn, -1)
+	}
+	if p.more {
+		// The collector runs whenever the heap has doubled, which would be several times a page.
+		// This counts as heap, and is never touched.
+		defer runtime.KeepAlive(make([]byte, 32<<20))
 	}
 	for err == nil {
 		// Applying a page takes one core. The others fetch and open the next meanwhile.

@@ -6,9 +6,8 @@ import (
 	"time"
 
 	"github.com/godwit-im/godwit/client"
+	"github.com/godwit-im/godwit/client/internal/crowd"
 	"github.com/godwit-im/godwit/client/internal/engine"
-	"github.com/godwit-im/godwit/client/internal/history"
-	"github.com/godwit-im/godwit/client/internal/outbox"
 	"github.com/godwit-im/godwit/client/internal/session"
 	"github.com/godwit-im/godwit/internal/testnet"
 	"github.com/godwit-im/godwit/internal/testnet/testclient"
@@ -50,28 +49,11 @@ func takeOver(t testing.TB, u *testclient.User, fn func(device)) {
 	fn(device{e, home, u, t})
 }
 
-// seal writes and seals messages, marks them as delivered, and returns their requests unsent.
-func (d device) seal(to string, texts ...string) (requests []protocol.Doc) {
+// seal is [crowd.Seal].
+func (d device) seal(to string, texts ...string) []protocol.Doc {
 	d.t.Helper()
-	for _, text := range texts {
-		id := history.NewID()
-		ev := d.Ratchet.Carrier().Seal(d.t.Context(), outbox.Entry{ID: id, Chat: to})
-		if ev.Kind != outbox.Sealed {
-			d.t.Fatalf("got %+v", ev)
-		}
-		d.user.Must(d.Store.Update(func(tx *profile.Tx) (err error) {
-			if err := d.Queue(tx, history.Message{ID: id, Chat: to, Text: text}); err != nil {
-				return err
-			}
-			if ev.Attempt, err = ev.Seal(tx); err != nil {
-				return err
-			}
-			requests = append(requests, ev.Attempt.Request)
-			e, _ := outbox.Get(tx, id)
-			d.Outbox.Apply(tx, d.Outbox.Apply(tx, e, ev), outbox.Event{Kind: outbox.Delivered})
-			return nil
-		}))
-	}
+	requests, err := crowd.Seal(d.t.Context(), d.Engine, d.Ratchet.Carrier(), to, texts)
+	d.user.Must(err)
 	return requests
 }
 

@@ -64,6 +64,9 @@ func Start(cmd *exec.Cmd) (*Process, error) {
 	return p, nil
 }
 
+// Wait waits for the program to end by itself.
+func (p *Process) Wait() { <-p.exited }
+
 // Stop asks the program to end, kills it if it does not, and waits.
 func (p *Process) Stop() {
 	_ = p.cmd.Process.Signal(syscall.SIGTERM) // fails only if it has ended

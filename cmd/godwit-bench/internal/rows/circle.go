@@ -10,8 +10,6 @@ import (
 	"path/filepath"
 	"time"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/godwit-im/godwit/client"
 	"github.com/godwit-im/godwit/cmd/godwit-bench/internal/load"
 	"github.com/godwit-im/godwit/cmd/godwit-bench/internal/proc"
@@ -116,34 +114,21 @@ func syncAll(ctx context.Context, clients ...*client.Client) error {
 	return nil
 }
 
-// line is message n. It is too long for the chat list, so only the timeline shows it whole.
-func line(n int) string {
-	return fmt.Sprintf("The nightly build has gone out, and it is number %d.", n)
-}
+// lineFormat is too long for the chat list, so only the timeline shows a message whole.
+const lineFormat = "The nightly build has gone out, and it is number %d."
 
-// write has one friend send count messages to Alice, each once next lets it, and waits until the relay has them.
-func (c *circle) write(ctx context.Context, friend, count int, next func(n int) bool) (sent int, err error) {
+func line(n int) string { return fmt.Sprintf(lineFormat, n) }
+
+// write has a friend send count messages to Alice, and waits until the relay has them.
+func (c *circle) write(ctx context.Context, friend, count int) (err error) {
 	var last client.Message
-	for ; sent < count && next(sent); sent++ {
-		if last, err = c.friends[friend].Send(ctx, c.alice, client.Outgoing{Text: line(sent)}); err != nil {
-			return sent, err
+	for n := range count {
+		if last, err = c.friends[friend].Send(ctx, c.alice, client.Outgoing{Text: line(n)}); err != nil {
+			return err
 		}
 	}
-	if sent > 0 {
-		_, err = c.friends[friend].Wait(ctx, last.ID, client.TargetAccepted)
-	}
-	return sent, err
-}
-
-func atOnce(int) bool { return true }
-
-// everyFriend runs do for all friends at the same time.
-func everyFriend(do func(friend int) error) error {
-	var group errgroup.Group
-	for i := range friendCount {
-		group.Go(func() error { return do(i) })
-	}
-	return group.Wait()
+	_, err = c.friends[friend].Wait(ctx, last.ID, client.TargetAccepted)
+	return err
 }
 
 // asAlice runs use on her profile in home, offline until it needs the network.

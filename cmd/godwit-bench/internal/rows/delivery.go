@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/charmbracelet/x/ansi"
+	"golang.org/x/sync/errgroup"
 
 	"github.com/godwit-im/godwit/client"
 	"github.com/godwit-im/godwit/cmd/godwit-bench/internal/proc"
@@ -79,10 +80,11 @@ func (b *Bench) catchUp(ctx context.Context) ([]report.Line, error) {
 	}
 	c, err := b.openCircle(ctx, filepath.Join(b.Keep, fmt.Sprint("backlog-", b.Backlog)), func(c *circle) error {
 		b.say("sending %d messages", b.Backlog)
-		return everyFriend(func(friend int) error {
-			_, err := c.write(ctx, friend, b.Backlog/friendCount, atOnce)
-			return err
-		})
+		var group errgroup.Group
+		for friend := range friendCount {
+			group.Go(func() error { return c.write(ctx, friend, b.Backlog/friendCount) })
+		}
+		return group.Wait()
 	})
 	if err != nil {
 		return nil, err

@@ -7,7 +7,8 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
-	"sync/atomic"
+	"os"
+	"strconv"
 	"time"
 
 	"github.com/charmbracelet/x/vt"
@@ -46,41 +47,61 @@ func (t typist) typed(n int) proc.Sight {
 	}
 }
 
-// echoes times count keys. They come at uneven gaps, so as not to fall in step with anything.
-func (t typist) echoes(ctx context.Context, count int) ([]float64, error) {
+// echoes returns the milliseconds that each key took, until there are enough. They come at uneven
+// gaps, so as not to fall in step with anything.
+func (t typist) echoes(ctx context.Context, enough func(count int) bool) (times []float64, _ error) {
 	press := func(keys string, n int) (time.Duration, error) {
 		pause(ctx, 10*time.Millisecond+rand.N(10*time.Millisecond))
 		return t.Press(keys, t.Screen, t.typed(n))
 	}
-	return sample(count, func(i int) (time.Duration, error) {
-		n := i % len(letters)
+	for done := false; !done; {
+		n := len(times) % len(letters)
 		took, err := press(letters[n:n+1], n+1)
-		if err == nil && (n+1 == len(letters) || i+1 == count) {
+		times = append(times, took.Seconds()*1000)
+		if done = enough(len(times)); err == nil && (done || n+1 == len(letters)) {
 			_, err = press(clearLine, 0)
 		}
-		return took, err
-	})
+		if err != nil {
+			return nil, err
+		}
+	}
+	return times, nil
 }
 
-// flood has Alice's friends write to her until during returns, and reports the rate that they reached.
-func (c *circle) flood(ctx context.Context, during func() error) (rate float64, _ error) {
-	var over atomic.Bool
-	var total atomic.Int64
-	start, written := time.Now(), make(chan error)
+// underFlood times keys for as long as Alice's friends write to her, and returns the rate that they reached.
+func (b *Bench) underFlood(ctx context.Context, c *circle, t typist, round int) (times []float64, rate float64, _ error) {
+	format := fmt.Sprint("Flood ", round, ": ", lineFormat)
+	args := []string{"-messages", strconv.Itoa(b.Flood), "-rate", strconv.Itoa(floodRate), "-to", c.alice, "-text", format, "flood"}
+	for i := range friendCount {
+		args = append(args, profileIn(c.home(friendName(i))))
+	}
+	cmd, err := b.crowdctl(ctx, args...)
+	start, err1 := cmd.StdinPipe()
+	output, stdout, err2 := os.Pipe() // that of cmd would be closed as it exits, maybe unread
+	if err := errors.Join(err, err1, err2); err != nil {
+		return nil, 0, err
+	}
+	defer output.Close()
+	cmd.Stdout = stdout
+	flood, err := proc.Start(cmd)
+	if stdout.Close(); err != nil {
+		return nil, 0, err
+	}
+	defer flood.Wait()
+	if _, err := fmt.Fscanln(output, new(string)); err != nil {
+		return nil, 0, flood.Explain(err)
+	}
+	over := make(chan error, 1)
 	go func() {
-		written <- everyFriend(func(friend int) error {
-			sent, err := c.write(ctx, friend, 1<<30, func(n int) bool {
-				pause(ctx, time.Until(start.Add(time.Duration(n*friendCount+friend)*time.Second/floodRate)))
-				return !over.Load()
-			})
-			total.Add(int64(sent))
-			return err
-		})
+		_, err := fmt.Fscanln(output, &rate)
+		over <- err
 	}()
-	err := during()
-	over.Store(true)
-	err = errors.Join(err, <-written)
-	return float64(total.Load()) / time.Since(start).Seconds(), err
+	start.Close()
+	times, err = t.echoes(ctx, func(int) bool { return len(over) > 0 })
+	if err := errors.Join(err, <-over); err != nil {
+		return nil, 0, flood.Explain(err)
+	}
+	return times, rate, t.Await(proc.Showing(fmt.Sprintf(format, b.Flood-friendCount))) // the last in the open chat
 }
 
 func (b *Bench) echo(ctx context.Context) ([]report.Line, error) {
@@ -96,22 +117,15 @@ func (b *Bench) echo(ctx context.Context) ([]report.Line, error) {
 			}
 			typists = append(typists, t)
 			turns = append(turns, turn{&medians[i], func() (float64, error) {
-				times, err := t.echoes(ctx, b.Keys)
+				times, err := t.echoes(ctx, func(count int) bool { return count == b.Keys })
 				if err != nil {
 					return 0, err
 				}
 				return report.Median(times), nil
 			}})
 		}
-		if err := syncAll(ctx, c.friends...); err != nil {
-			return err
-		}
 		return b.takeTurns(append(turns, turn{&tails, func() (float64, error) {
-			var times []float64
-			rate, err := c.flood(ctx, func() (err error) {
-				times, err = typists[0].echoes(ctx, 3*b.Keys)
-				return err
-			})
+			times, rate, err := b.underFlood(ctx, c, typists[0], len(tails))
 			if err != nil {
 				return 0, err
 			}

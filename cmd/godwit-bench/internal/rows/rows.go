@@ -28,6 +28,8 @@ type Sizes struct {
 	History, Backlog int
 	// How many starts, keys and messages are timed in a round.
 	Starts, Keys, Enters int
+	// Flood is the messages that arrive in a round while keys are timed.
+	Flood int
 	// Idle is the length of a round of doing nothing, and Rest a pause for a program to finish starting.
 	Idle, Rest time.Duration
 }
@@ -53,11 +55,13 @@ type Bench struct {
 	// Godwit is the path of the program.
 	Godwit   string
 	Progress io.Writer
+
+	crowdProgram string // once it has been built
 }
 
 const (
 	godwitPackage = "github.com/godwit-im/godwit/cmd/godwit"
-	fillPackage   = "github.com/godwit-im/godwit/client/internal/crowd/fill"
+	crowdPackage  = "github.com/godwit-im/godwit/client/internal/crowd/crowdctl"
 )
 
 // Build compiles Godwit from the module that the working folder is in.
@@ -73,6 +77,13 @@ func (b *Bench) build(ctx context.Context, pkg string) (program string, _ error)
 
 func (b *Bench) godwit(ctx context.Context, home string, args ...string) *exec.Cmd {
 	return proc.Command(ctx, home, b.Godwit, args...)
+}
+
+func (b *Bench) crowdctl(ctx context.Context, args ...string) (_ *exec.Cmd, err error) {
+	if b.crowdProgram == "" {
+		b.crowdProgram, err = b.build(ctx, crowdPackage)
+	}
+	return proc.Command(ctx, b.Temp, b.crowdProgram, args...), err
 }
 
 // folder makes an empty one that ends with the run.

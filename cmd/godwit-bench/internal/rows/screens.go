@@ -30,7 +30,7 @@ type app struct {
 
 // converse puts a full chat with her first friend at the top of Alice's list, all read.
 func (c *circle) converse(ctx context.Context) error {
-	if _, err := c.write(ctx, 0, screenful, atOnce); err != nil {
+	if err := c.write(ctx, 0, screenful); err != nil {
 		return err
 	}
 	return asAlice(ctx, c.home(hero), func(alice *client.Client) error {
@@ -50,11 +50,11 @@ func (c *circle) converse(ctx context.Context) error {
 func (b *Bench) largeCircle(ctx context.Context) (*circle, app, error) {
 	c, err := b.openCircle(ctx, filepath.Join(b.Keep, fmt.Sprint("history-", b.History)), func(c *circle) error {
 		b.say("filling a profile with %d messages", b.History)
-		fill, err := b.build(ctx, fillPackage)
+		fill, err := b.crowdctl(ctx, "-messages", strconv.Itoa(b.History), "fill", profileIn(c.home(hero)))
 		if err != nil {
 			return err
 		}
-		return proc.Run(proc.Command(ctx, c.dir, fill, "-profile", profileIn(c.home(hero)), "-messages", strconv.Itoa(b.History)))
+		return proc.Run(fill)
 	})
 	if err != nil {
 		return nil, app{}, err
@@ -124,6 +124,7 @@ func (b *Bench) onScreens(ctx context.Context, use func(*circle, []*proc.Screen)
 		return err
 	}
 	defer c.close()
+	c.dismiss()
 	var screens []*proc.Screen
 	for _, a := range apps {
 		s, _, err := proc.Open(a.command(), a.first)
@@ -143,8 +144,7 @@ func (b *Bench) onScreens(ctx context.Context, use func(*circle, []*proc.Screen)
 // idle watches both programs over the same stretches of time.
 func (b *Bench) idle(ctx context.Context) ([]report.Line, error) {
 	var cpu, memory [2][]float64
-	err := b.onScreens(ctx, func(c *circle, screens []*proc.Screen) (err error) {
-		c.dismiss()
+	err := b.onScreens(ctx, func(_ *circle, screens []*proc.Screen) (err error) {
 		var used [2]time.Duration
 		for round := -1; round < b.Rounds && err == nil; round++ {
 			if round >= 0 {
