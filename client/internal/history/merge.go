@@ -88,11 +88,23 @@ func SortChats(tx *profile.Tx) {
 	Log(tx, Change{Type: ChatChanged, Chat: list[len(list)-1].ID})
 }
 
+// Source is where merged messages come from.
+type Source string
+
+// The sources.
+const (
+	FromBackup Source = ""
+	// FromDevice is the history of another device, which goes on telling what it reads.
+	FromDevice Source = "device"
+	// PassedOn is a few of the latest messages of such a device.
+	PassedOn Source = "passed_on"
+)
+
 // Merge adds those of a run of a chat's messages that are neither stored nor deleted, and returns
 // them. after is the ID of the message before the run. A message is unread only if neither profile
-// has read it, nor, unless the other is a live device, a later one. The chat does not move, and only
+// has read it, nor, for a backup, a later one. The chat does not move, and only
 // a change to the chat is logged.
-func Merge(tx *profile.Tx, id, after string, run []Carried, live bool) (added []Message) {
+func Merge(tx *profile.Tx, id, after string, run []Carried, source Source) (added []Message) {
 	chat, ok := GetChat(tx, id)
 	if !ok {
 		return nil
@@ -113,9 +125,13 @@ func Merge(tx *profile.Tx, id, after string, run []Carried, live bool) (added []
 		if chat.Kind == Direct {
 			m.Place = g.directPlace(m)
 		} else {
-			m.Place = g.free(profile.Number(chat.Number, carried.Slot, carried.Within))
+			m.Place = free(g.tx, profile.Number(chat.Number, carried.Slot, carried.Within))
 		}
-		m.Unread = m.counts() && (live || !g.readBeyond(m.Place))
+		if chat.Kind == Direct && source == PassedOn && m.Seq > 0 {
+			m.Place = inSequence(tx, chat, m, m.Place)
+			sequences.Put(tx, deviceKey(tx, chat, m).Then(uint64(m.Seq)), m.Place[:16].Last())
+		}
+		m.Unread = m.counts() && (source != FromBackup || !g.readBeyond(m.Place))
 		chat.put(tx, m, m.Place)
 		added = append(added, m)
 	}
@@ -152,7 +168,7 @@ func (g *merger) following(place profile.Key) iter.Seq2[profile.Key, Message] {
 // It is in the slot of the message before, or in slot 0, and above every godwit_seq. There it is
 // spread out by time, which leaves room for what a later merge brings.
 func (g *merger) directPlace(m Message) profile.Key {
-	const aboveSeq, secondBits = 1 << 63, 28
+	const secondBits = 28
 	written := m.SentAt.Truncate(time.Second)
 	for place, stored := range g.following(g.at) {
 		if !stored.SentAt.Before(written) {
@@ -161,16 +177,11 @@ func (g *merger) directPlace(m Message) profile.Key {
 		g.at = place
 	}
 	second := uint64(min(max(written.Unix(), 0), 1<<34))
-	g.at = g.free(g.at[:16].Then(max(g.at.Last()+1, aboveSeq|second<<secondBits)))
-	return g.at
-}
-
-// free returns the first place from place on, in its slot, that is not taken.
-func (g *merger) free(place profile.Key) profile.Key {
-	for messages.Has(g.tx, place) {
-		place = place[:16].Then(place.Last() + 1)
+	g.at = g.at[:16].Then(max(g.at.Last()+room, aboveSeq|second<<secondBits))
+	if messages.Has(g.tx, g.at) {
+		g.at = justAfter(g.tx, g.at, 0)
 	}
-	return place
+	return g.at
 }
 
 // readBeyond reports whether the next message from somebody else after a place has been read.

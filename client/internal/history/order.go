@@ -31,15 +31,11 @@ func Append(tx *profile.Tx, m Message, now time.Time) bool {
 	if last, _ := messages.First(tx, profile.Range{Prefix: profile.Number(chat.Number), Reverse: true}); last != nil {
 		slot, within = last[:16].Last(), last.Last()
 	}
+	place := profile.Number(chat.Number, slot, within+1)
 	if chat.Kind == Direct {
-		slot, within = directSlot(tx, chat, m, slot+1), uint64(m.Seq)
-	} else {
-		within++
+		place = directPlace(tx, chat, m, slot+1)
 	}
-	for messages.Has(tx, profile.Number(chat.Number, slot, within)) { // a slot is used again after a deletion
-		within++
-	}
-	chat.add(tx, m, profile.Number(chat.Number, slot, within), MessageAdded)
+	chat.add(tx, m, free(tx, place), MessageAdded) // a slot is used again after a deletion
 	return true
 }
 
@@ -62,9 +58,10 @@ func arrive(tx *profile.Tx, m *Message, now time.Time) (Chat, bool) {
 	return chat, true
 }
 
-func directSlot(tx *profile.Tx, chat Chat, m Message, next uint64) uint64 {
+func directPlace(tx *profile.Tx, chat Chat, m Message, next uint64) profile.Key {
+	place := profile.Number(chat.Number, next, uint64(m.Seq))
 	if m.Seq == 0 {
-		return next
+		return place
 	}
 	device := deviceKey(tx, chat, m)
 	key := device.Then(uint64(m.Seq))
@@ -73,10 +70,13 @@ func directSlot(tx *profile.Tx, chat Chat, m Message, next uint64) uint64 {
 			sequences.Delete(tx, later)
 		}
 	} else if successor, slot := sequences.First(tx, profile.Range{Prefix: device, Beyond: key}); successor != nil {
-		next = slot
+		place = profile.Number(chat.Number, slot, uint64(m.Seq))
+		if there, _ := messages.Get(tx, profile.Number(chat.Number, slot, successor.Last())); there.Device != m.Device { // it was passed on
+			place = inSequence(tx, chat, m, justAfter(tx, profile.Number(chat.Number, slot, aboveSeq), 0))
+		}
 	}
-	sequences.Put(tx, key, next)
-	return next
+	sequences.Put(tx, key, place[:16].Last())
+	return place
 }
 
 // Follows reports whether m is its device's first message in the chat, or the one before it is stored.

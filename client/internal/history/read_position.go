@@ -16,7 +16,8 @@ const maxRecent = 16
 type Reading struct {
 	// Through is the ID of a message that has been read with all before it.
 	Through string `json:"through,omitzero"`
-	// Recent holds the IDs of the messages that were read after that one.
+	// Recent holds the IDs of the messages that were read last. Through is amid them, so that it
+	// stands for the same messages where its neighbours are in another order.
 	Recent []string `json:"recent"`
 }
 
@@ -33,11 +34,14 @@ func (r Reading) With(tx *profile.Tx, through Message) (Reading, bool) {
 	}
 	slices.Reverse(newest)
 	r.Recent = slices.Concat(r.Recent, newest)
-	for ; len(r.Recent) > maxRecent; r.Recent = r.Recent[1:] {
-		was, _ := places.Get(tx, tx.Blind(r.Through))
-		if place, _ := places.Get(tx, tx.Blind(r.Recent[0])); bytes.Compare(place, was) > 0 {
-			r.Through = r.Recent[0]
+	if n := len(r.Recent); n > maxRecent {
+		furthest, _ := places.Get(tx, tx.Blind(r.Through))
+		for _, id := range r.Recent[:n-maxRecent/2] {
+			if place, _ := places.Get(tx, tx.Blind(id)); bytes.Compare(place, furthest) > 0 {
+				r.Through, furthest = id, place
+			}
 		}
+		r.Recent = r.Recent[n-maxRecent:]
 	}
 	return r, len(newest) > 0
 }

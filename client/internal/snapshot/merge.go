@@ -100,7 +100,7 @@ func mergeMessages(tx *profile.Tx, e *engine.Engine, p page, run []history.Carri
 	if module, ok := e.Module(chat.Kind).(Module); ok {
 		adopt = module.Adopt
 	}
-	added := history.Merge(tx, chat.ID, p.After, run, p.Live)
+	added := history.Merge(tx, chat.ID, p.After, run, p.Source)
 	for _, m := range added {
 		adopt(tx, m)
 	}

@@ -25,7 +25,7 @@ func Pages(tx *profile.Tx, chat history.Chat, run []history.Message) (lines [][]
 			return nil, errUnwritable
 		}
 		if size += len(record); size > passedBytes {
-			pages, size = append(pages, page{Format: Format, Section: messagesSection, Live: true, Chat: &chat, After: before(tx, chat, m)}), len(record)
+			pages, size = append(pages, page{Format: Format, Section: messagesSection, Source: history.PassedOn, Chat: &chat, After: before(tx, chat, m)}), len(record)
 		}
 		last := &pages[len(pages)-1]
 		last.Records = append(last.Records, jsontext.Value(record))

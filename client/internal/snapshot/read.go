@@ -79,7 +79,9 @@ func (at *Cursor) fillMessages(tx *profile.Tx, p *page) error {
 				at.Key = m.Place
 				continue
 			}
-			p.Chat, p.After, p.Live = &chat, at.After, at.Live
+			if p.Chat, p.After = &chat, at.After; at.Live {
+				p.Source = history.FromDevice
+			}
 		} else if p.Chat.ID != m.Chat {
 			return nil
 		}

@@ -40,9 +40,8 @@ type page struct {
 	Format  int    `json:"format"`
 	Section string `json:"section"`
 	Progress
-	// Live marks messages from a device that goes on telling what it reads.
-	Live   bool    `json:"live,omitzero"`
-	Header *Header `json:"header,omitzero"`
+	Source history.Source `json:"source,omitzero"`
+	Header *Header        `json:"header,omitzero"`
 	// Chat is whose messages the records are, and After the ID of the message before them.
 	Chat    *history.Chat    `json:"chat,omitzero"`
 	After   string           `json:"after,omitzero"`

@@ -1,0 +1,57 @@
+package history
+
+import (
+	"math"
+	"slices"
+
+	"github.com/godwit-im/godwit/storage/profile"
+)
+
+// inSequence returns place, or else the nearest free one that keeps m between its device's earlier and
+// later messages. It is for a message that another device has passed on, or that comes after one
+// that was: two devices do not interleave a chat alike, so a place there is only a hint here.
+func inSequence(tx *profile.Tx, chat Chat, m Message, place profile.Key) profile.Key {
+	const reach = 64
+	earlier := Page(tx, chat, place, false, reach)
+	if i := slices.IndexFunc(earlier, func(o Message) bool { return o.Device == m.Device && o.Seq > m.Seq }); i >= 0 {
+		before := profile.Number(chat.Number, 0, 0)
+		for _, o := range Page(tx, chat, earlier[i].Place, false, 1) {
+			before = o.Place
+		}
+		return justAfter(tx, before, m.Seq)
+	}
+	for _, o := range slices.Backward(Page(tx, chat, place, true, reach)) {
+		if o.Device == m.Device && o.Seq > 0 && o.Seq < m.Seq {
+			return justAfter(tx, o.Place, m.Seq)
+		}
+	}
+	return place
+}
+
+const (
+	// aboveSeq is where in a slot the merged messages start.
+	aboveSeq = 1 << 63
+	// room is left between them, for those that belong between them.
+	room = 1 << 16
+)
+
+// justAfter returns a place between one and the next that is taken in its slot. Among messages that
+// are placed by their godwit_seq, so is this one.
+func justAfter(tx *profile.Tx, place profile.Key, seq int64) profile.Key {
+	start, end := max(place.Last(), aboveSeq), uint64(math.MaxUint64)
+	if next, _ := messages.First(tx, profile.Range{Prefix: place[:16], Beyond: place}); next != nil {
+		end = next.Last()
+	}
+	if end < aboveSeq {
+		return free(tx, place[:16].Then(max(uint64(seq), place.Last())))
+	}
+	return free(tx, place[:16].Then(start+min((end-start)/2, room)))
+}
+
+// free returns the first place from place on, in its slot, that is not taken.
+func free(tx *profile.Tx, place profile.Key) profile.Key {
+	for messages.Has(tx, place) {
+		place = place[:16].Then(place.Last() + 1)
+	}
+	return place
+}
