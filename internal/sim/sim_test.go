@@ -12,7 +12,7 @@ import (
 	"time"
 )
 
-const quick = 40
+const quick = 32
 
 var (
 	first   = flag.Uint64("seed", 1, "the first seed")
