@@ -49,7 +49,7 @@ func (b *Inbox) readPage(ctx context.Context, conn *session.Conn, after int64) (
 	}
 	var workers sync.WaitGroup
 	var taken atomic.Int64
-	for range min(runtime.GOMAXPROCS(0), len(p.items)) {
+	for range min(runtime.GOMAXPROCS(0), runtime.NumCPU(), len(p.items)) {
 		workers.Go(func() {
 			for i := taken.Add(1) - 1; i < int64(len(p.items)); i = taken.Add(1) - 1 {
 				p.items[i].Incoming, p.items[i].err = b.open(wire.Items[i], signers)

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"strconv"
 	"time"
 
@@ -125,6 +126,8 @@ func (b *Bench) onScreens(ctx context.Context, use func(*circle, []*proc.Screen)
 	}
 	defer c.close()
 	c.dismiss()
+	// Reading a terminal must not wait for a turn behind the emulators.
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(max(runtime.GOMAXPROCS(0), 8)))
 	var screens []*proc.Screen
 	for _, a := range apps {
 		s, _, err := proc.Open(a.command(), a.first)

@@ -71,6 +71,7 @@ func (a *app) takeTerminal(usedStdin bool) error {
 }
 
 func (a *app) openScreen(ctx context.Context, link string) error {
+	defer tune(screenHeadroom)()
 	profile, err := a.profile()
 	if err != nil {
 		return err

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
-	"runtime"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -14,8 +13,6 @@ import (
 	"github.com/godwit-im/godwit/protocol"
 	"github.com/godwit-im/godwit/relay"
 )
-
-const heapFloor = 64 << 20
 
 // serveFlags are the relay's options, and those of them that need reading first.
 type serveFlags struct {
@@ -54,9 +51,7 @@ godwit relay serve --data /var/lib/godwit --listen 0.0.0.0:7443 --allow @partner
 			if !a.out.JSON && f.registration.value != "closed" {
 				a.out.Advise("Serving at %s. To open an account here, run `godwit LINK` with the link above.", r.Endpoint())
 			}
-			// The collector runs whenever the heap has doubled, which for a small heap is all the time.
-			// This counts as heap, and takes no memory itself as it is never touched.
-			defer runtime.KeepAlive(make([]byte, heapFloor))
+			defer tune(relayHeadroom)()
 			return r.Run(ctx)
 		})
 	flags := cmd.Flags()
