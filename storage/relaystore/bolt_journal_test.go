@@ -74,9 +74,10 @@ func TestReadsSpanJournalAndBuckets(t *testing.T) {
 				before := 1 + random.Int64N(int64(step/2+2))
 				up, err1 := r.Read(log, relaystore.Span{From: before})
 				down, err2 := r.Read(log, relaystore.Span{Before: before, Reverse: true})
+				check(t, errors.Join(err1, err2))
 				slices.Reverse(down)
-				if got := append(down, up...); len(got)+len(want[n]) > 0 && !reflect.DeepEqual(got, want[n]) || err1 != nil || err2 != nil {
-					return fmt.Errorf("step %d: got %v, %v, %v; want %v", step, got, err1, err2, want[n])
+				if got := append(down, up...); len(got)+len(want[n]) > 0 && !reflect.DeepEqual(got, want[n]) {
+					return fmt.Errorf("step %d: got %v, want %v", step, got, want[n])
 				}
 			}
 			return nil

@@ -24,6 +24,13 @@ type debt struct {
 const debts = profile.Table[debt]("ratchet_debts") // by blinded account
 
 func (r *Ratchet) owe(tx *profile.Tx, account protocol.AccountID) {
+	if r.owedIn != tx {
+		r.owedIn, r.owed = tx, map[protocol.AccountID]bool{}
+	}
+	if r.owed[account] && debts.Has(tx, tx.Blind(string(account))) {
+		return // one rise in a commit is enough
+	}
+	r.owed[account] = true
 	d, ok := debts.Get(tx, tx.Blind(string(account)))
 	if !ok {
 		d = debt{Account: account, Since: r.self.Now()}
