@@ -42,12 +42,12 @@ type Ratchet struct {
 	log      *slog.Logger
 	identity olmcrypto.Curve25519KeyPair
 
-	work wake.Signal
+	work    wake.Signal
+	posting wake.Turn
+
 	// owed holds the accounts whose debts have risen in one transaction. The store's one writer guards both.
 	owedIn *profile.Tx
 	owed   map[protocol.AccountID]bool
-
-	posting wake.Turn
 
 	stocking wake.Turn
 	stocked  *session.Conn // on which the packages were last checked
