@@ -116,6 +116,18 @@ var stories = map[string]func(cast){
 		c.must(c.bob.api().RemoveDevice(c.ctx, asker.name))
 		c.say(c.bob, "cat")
 	},
+	"the account moves before it learns that a removal was carried out": func(c cast) {
+		c.laptop.doubted.Store(true)
+		c.ann.locked(func() { c.ann.armed.loseWrites = 1 })
+		if c.ann.api().RemoveDevice(c.ctx, c.laptop.name) == nil {
+			c.fail("the answer was not lost")
+		}
+		c.mute(c.ann.party, c.relays[0].party, 30*time.Second)
+		c.moveTo(2)
+		if listed, err := c.ann.api().Devices(c.ctx); len(listed) != 1 {
+			c.fail("the account has %d devices (%v)", len(listed), err)
+		}
+	},
 	"a move is named again while its relay does not answer": func(c cast) {
 		link := c.relays[2].relay.Load().Link()
 		c.must(c.ann.api().Move(c.ctx, link))

@@ -48,7 +48,7 @@ func (s *Self) adopt(tx *profile.Tx, state protocol.DeviceState) {
 	}
 	change := DeviceChange{state, s.missing(state, before.Devices), s.missing(before.Devices, state)}
 	s.Edit(tx, func(next *Standing) {
-		next.Devices, next.Revision = state, max(next.Revision, state.Revision)
+		next.Devices, next.Revision, next.Removing = state, max(next.Revision, state.Revision), nil
 		if own := slices.IndexFunc(state.Certificates, s.isOwn); own >= 0 {
 			next.Certificate = state.Certificates[own]
 		}
@@ -58,6 +58,19 @@ func (s *Self) adopt(tx *profile.Tx, state protocol.DeviceState) {
 			fn(tx, change)
 		}
 	}
+}
+
+// dropRemoving notes that the home relay has not carried out a removal, unless another change was
+// signed since it was asked.
+func (s *Self) dropRemoving(asked Standing) error {
+	if len(asked.Removing) == 0 {
+		return nil
+	}
+	return s.Update(func(next *Standing) {
+		if next.Revision == asked.Revision {
+			next.Removing = nil
+		}
+	})
 }
 
 // missing lists the devices of all that some lacks.
@@ -103,7 +116,8 @@ func (m *Machine) ChangeDevices(ctx context.Context, edit func([]protocol.Certif
 	if err != nil {
 		return err
 	}
-	if err := m.Update(func(s *Standing) { s.Revision = max(s.Revision, revision) }); err != nil {
+	removing := m.missing(s.Devices, state)
+	if err := m.Update(func(s *Standing) { s.Revision, s.Removing = max(s.Revision, revision), removing }); err != nil {
 		return err
 	}
 	conn, err := m.HomeConn(ctx)

@@ -45,6 +45,8 @@ type Standing struct {
 	Route       protocol.Route       `json:",omitzero"`
 	Devices     protocol.DeviceState `json:",omitzero"`
 	Certificate protocol.Certificate `json:",omitzero"`
+	// Removing lists the devices whose removal the home relay may have carried out unheard.
+	Removing []protocol.DeviceID `json:",omitzero"`
 	// Revision is the highest of any route or device state that was signed here or seen.
 	Revision int64
 
@@ -176,13 +178,14 @@ func (s *Self) RefreshDevices(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	asked := s.Standing()
 	state, err := session.Call[protocol.DeviceState](ctx, conn, protocol.DeviceStateResolve, protocol.AccountParams{Account: s.Account})
 	if err != nil {
 		return err
 	}
 	known := s.Standing().Devices
 	if state.JSON().Equal(known.JSON()) {
-		return nil
+		return s.dropRemoving(asked)
 	}
 	err = protocol.First(protocol.Require(state.Account == s.Account, "it is another account's"), state.Verify(s.Network), state.Follows(known))
 	if err != nil {

@@ -102,13 +102,16 @@ func (m *Machine) saveSigned(plan Plan, revision int64) error {
 	})
 }
 
-// signDevices signs the next device state. It has every device of the last one, and a fresh
+// signDevices signs the next device state. It has every device that is not being removed, and a fresh
 // certificate for this device if that is new or due.
 func (m *Machine) signDevices(goal Goal) (protocol.DeviceState, error) {
 	s, now := m.Standing(), m.Now()
 	var certs []protocol.Certificate
 	if goal != Recover {
-		certs = slices.Clone(s.Devices.Certificates)
+		// The old relay may have shut such a device out, and it must not come back.
+		certs = slices.DeleteFunc(slices.Clone(s.Devices.Certificates), func(c protocol.Certificate) bool {
+			return slices.Contains(s.Removing, c.ID(m.Network))
+		})
 	}
 	own := slices.IndexFunc(certs, m.isOwn)
 	if own < 0 {
@@ -207,6 +210,9 @@ func (m *Machine) publish(ctx context.Context, plan *Plan) (func(*profile.Tx), e
 	home := Home{conn.Target(), conn.Info.Name, plan.To.Embedded, conn.Info.Limits.MessageRetention}
 	return func(tx *profile.Tx) {
 		Remember(tx, conn)
+		if plan.Goal == Move || plan.Goal == Renew {
+			m.adopt(tx, plan.Devices) // for what follows from a removal
+		}
 		var left Home
 		m.Edit(tx, func(s *Standing) {
 			left = s.Home
