@@ -12,6 +12,7 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+	"testing/fstest"
 	"time"
 
 	"github.com/godwit-im/godwit/client"
@@ -21,8 +22,8 @@ import (
 )
 
 // Each archive in testdata/formats holds what one version of Godwit stored: two profiles, their
-// relay's folder, a backup of the first profile and one of the relay. An archive is never changed
-// or removed. A version that changes a format adds one.
+// relay's folder as a stop and as a kill leave it, and a backup of the first profile and of the relay.
+// An archive is never changed or removed. A version that changes a format adds one.
 var newArchive = flag.String("new-archive", "", "write testdata/formats/`NAME`.zip")
 
 const (
@@ -120,6 +121,7 @@ func TestWriteArchive(t *testing.T) {
 	bob.Say(alice.ID, "left in the outbox")
 	bob.Stop()
 	alice.Must(relay.Backup(ctx, s.path("relay"), s.path("relay.backup")))
+	s.copyIn(t, "killed", fstest.MapFS{"relay.db": {Data: sure(os.ReadFile(s.path("relay/relay.db")))}})
 	server.Stop()
 
 	file := sure(os.OpenFile(filepath.Join("testdata", "formats", *newArchive+".zip"), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o644))
@@ -204,12 +206,14 @@ func TestWhatEveryVersionStoredStillOpens(t *testing.T) {
 	}
 	for _, path := range archives {
 		name := strings.TrimSuffix(filepath.Base(path), ".zip")
-		t.Run(name+"/profiles and relay", func(t *testing.T) {
-			t.Parallel()
-			s := unpack(t, path)
-			s.relay(t, "relay")
-			wantLifeToGoOn(t, s)
-		})
+		for _, folder := range []string{"relay", "killed"} {
+			t.Run(name+"/profiles and "+folder, func(t *testing.T) {
+				t.Parallel()
+				s := unpack(t, path)
+				s.relay(t, folder)
+				wantLifeToGoOn(t, s)
+			})
+		}
 		t.Run(name+"/relay's backup", func(t *testing.T) {
 			t.Parallel()
 			s := unpack(t, path)

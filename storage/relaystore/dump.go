@@ -95,9 +95,6 @@ func (s *boltStore) Dump(ctx context.Context, fn func(Item) error) error {
 	return s.view(ctx, func(t *boltTx) error {
 		for _, b := range contentBuckets {
 			for k, v := range t.ascend(b, nil, nil) {
-				if string(k) == "\x00" && b == entryBucket { // a marker that some stores have
-					continue
-				}
 				if err := ctx.Err(); err != nil {
 					return err
 				}
