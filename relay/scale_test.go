@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/http/httptest"
+	"os"
 	"path/filepath"
 	"runtime"
 	"strings"
@@ -156,13 +157,19 @@ func (c *crowd) round(w *world, n int) {
 	c.spent += time.Since(began)
 }
 
-// crowd fills the store with copies of real messages' records, under new IDs.
-func (w *world) crowd(stored int) *crowd {
+func (w *world) newCrowd() *crowd {
 	c := &crowd{Server: w.relay(unlimited)}
 	for range 64 {
 		c.users = append(c.users, w.user(c))
 	}
 	c.round(w, 1)
+	c.spent = 0
+	return c
+}
+
+// crowd fills the store with copies of real messages' records, under new IDs.
+func (w *world) crowd(stored int) *crowd {
+	c := w.newCrowd()
 	c.Stop()
 	store, err := relaystore.Open(filepath.Join(c.Dir(), "relay.db"), relaystore.Options{})
 	w.check(err)
@@ -196,19 +203,35 @@ func (w *world) crowd(stored int) *crowd {
 	return c
 }
 
-// BenchmarkStoredMessages compares the messages a second that 64 senders get
-// acknowledged with 1,000,000 messages stored and with 100,000, turn by turn. It
-// needs about 6 GB of disk.
-func BenchmarkStoredMessages(b *testing.B) {
+// race has two crowds send turn by turn, and reports the messages a second that each gets acknowledged.
+func race(b *testing.B, w *world, names [2]string, crowds ...*crowd) {
 	const each = 20
+	for b.Loop() {
+		for _, c := range crowds {
+			c.round(w, each)
+		}
+	}
+	for i, c := range crowds {
+		b.ReportMetric(float64(b.N*each*len(c.users))/c.spent.Seconds(), "msg/s@"+names[i])
+	}
+	b.ReportMetric(crowds[0].spent.Seconds()/crowds[1].spent.Seconds(), names[1]+"/"+names[0])
+}
+
+// BenchmarkBackEnds compares one process on PostgreSQL, on the same machine, with one on bbolt.
+func BenchmarkBackEnds(b *testing.B) {
+	w := newWorld(b)
+	bolt := w.newCrowd()
+	w.postgres = true
+	race(b, w, [2]string{"bbolt", "PostgreSQL"}, bolt, w.newCrowd())
+}
+
+// BenchmarkStoredMessages compares a relay that holds 1,000,000 messages with one that holds
+// 100,000. It needs about 6 GB of disk.
+func BenchmarkStoredMessages(b *testing.B) {
 	w := newWorld(b)
 	small, large := w.crowd(100_000), w.crowd(1_000_000)
-	for b.Loop() {
-		small.round(w, each)
-		large.round(w, each)
-	}
-	sent := float64(b.N * each * len(small.users))
-	b.ReportMetric(sent/small.spent.Seconds(), "msg/s@100k")
-	b.ReportMetric(sent/large.spent.Seconds(), "msg/s@1M")
-	b.ReportMetric(small.spent.Seconds()/large.spent.Seconds(), "1M/100k")
+	file, err := os.Stat(filepath.Join(large.Dir(), "relay.db"))
+	w.check(err)
+	race(b, w, [2]string{"100k", "1M"}, small, large)
+	b.ReportMetric(float64(file.Size())/1e6/1024, "KiB/message")
 }
