@@ -30,6 +30,9 @@ func (k Key) Then(numbers ...uint64) Key {
 // Last returns the number that k ends in.
 func (k Key) Last() uint64 { return binary.BigEndian.Uint64(k[len(k)-8:]) }
 
+// counts reports whether k starts with a counter, and not with a digest.
+func (k Key) counts() bool { return len(k) >= 8 && binary.BigEndian.Uint32(k) == 0 }
+
 // Table is an ordered map of records of one type, stored as JSON. Its value is its name.
 type Table[T any] string
 
@@ -82,6 +85,9 @@ func (t Table[T]) Put(tx *Tx, key Key, record T) {
 			if seal = tx.vault.SealPassing; t.Has(tx, key) {
 				t.noteSpent(tx)
 			}
+		}
+		if key.counts() { // so a page that is split gets no more records, and need keep no room for them
+			bucket.FillPercent = 0.95
 		}
 		tx.fail(bucket.Put(key, seal(t.place(key), plain)))
 	}
