@@ -9,7 +9,8 @@ import (
 	"github.com/godwit-im/godwit/storage/relaystore"
 )
 
-const memoSize = 1 << 13
+// memoSize covers those who are writing just now. Idle accounts should cost no memory here.
+const memoSize = 1 << 11
 
 // Memo reads a table whose records are read far more often than they change. It always asks the
 // store, and only spares decoding the same bytes again, so it is never stale.
