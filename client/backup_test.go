@@ -83,6 +83,7 @@ func TestRecoveryWithBackupAfterLosingDeviceAndRelay(t *testing.T) {
 	alice.Must(alice.SetAlias(ctx, bob.ID, "Bobby"))
 	alice.Must(alice.SetVerified(ctx, bob.ID, true))
 	alice.Deliver(bob.ID, "one")
+	bob.Expect(alice.ID, "one")
 	bob.Deliver(alice.ID, "two")
 	alice.Expect(bob.ID, "one", "two")
 
