@@ -7,8 +7,6 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
-
-	"go.etcd.io/bbolt"
 )
 
 // Unreadable is a record that does not decrypt.
@@ -22,12 +20,8 @@ type Unreadable struct {
 func (s *Store) Verify(ctx context.Context, found func(Unreadable) error) (records int, err error) {
 	var tables []Table[struct{}]
 	err = s.View(func(tx *Tx) error {
-		return tx.bolt.ForEach(func(name []byte, _ *bbolt.Bucket) error {
-			if !bytes.Equal(name, metaBucket) {
-				tables = append(tables, Table[struct{}](name))
-			}
-			return nil
-		})
+		tables = tx.tables()
+		return nil
 	})
 	for _, table := range tables {
 		for r, more := (Range{}), true; more && err == nil; {
@@ -56,13 +50,11 @@ func (s *Store) Verify(ctx context.Context, found func(Unreadable) error) (recor
 	if err != nil {
 		return records, err
 	}
-	// The list of free pages can be checked only while nothing else writes.
-	return records, s.Update(func(tx *Tx) (err error) {
-		for range tx.bolt.Check() { // its errors quote keys, and mean nothing to a user
-			err = damaged(errors.New("the pages of its file do not add up"))
-		}
-		return err
-	})
+	sound, err := s.db.Check() // whose own complaints quote keys, and mean nothing to a user
+	if err == nil && !sound {
+		err = damaged(errors.New("the pages of its file do not add up"))
+	}
+	return records, err
 }
 
 // Exposed lists those of the profile's files that other users may read or write. With fix, it then

@@ -39,7 +39,7 @@ type keyFile struct {
 // wrap protects keys by the passphrase if there is one, else by the keyring if that is wanted and
 // works. It also returns the wrapping key.
 func wrap(keys vault.Keys, passphrase string, useKeyring bool) (keyFile, []byte, error) {
-	file := keyFile{Format: format}
+	file := keyFile{Format: keysFormat}
 	key, id := vault.NewKey(), hex.EncodeToString(vault.NewKey()[:12])
 	switch {
 	case passphrase != "":
@@ -114,7 +114,7 @@ func readKeyFile(dir string) (keyFile, error) {
 	var stamp struct {
 		Format int `json:"format"`
 	}
-	if json.Unmarshal(data, &stamp) == nil && stamp.Format > format {
+	if json.Unmarshal(data, &stamp) == nil && stamp.Format > keysFormat {
 		return file, ErrNewer
 	}
 	if json.Unmarshal(data, &file) != nil || file.Format < 1 {

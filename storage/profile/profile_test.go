@@ -107,10 +107,10 @@ func TestRefusedProfilesAreLeftAlone(t *testing.T) {
 		want  error
 	}{
 		"newer store": {func(dir string) {
-			editBolt(t, dir, func(tx *bbolt.Tx) error { return tx.Bucket(metaBucket).Put(formatKey, []byte("2")) })
+			editBolt(t, dir, func(tx *bbolt.Tx) error { return tx.Bucket([]byte(meta)).Put(formatKey, []byte("3")) })
 		}, ErrNewer},
 		"unstamped": {func(dir string) {
-			editBolt(t, dir, func(tx *bbolt.Tx) error { return tx.DeleteBucket(metaBucket) })
+			editBolt(t, dir, func(tx *bbolt.Tx) error { return tx.DeleteBucket([]byte(meta)) })
 		}, ErrDamaged},
 		"newer keys":    {rewrite(keysName, func([]byte) []byte { return []byte(`{"format":2,"sealed":{}}`) }), ErrNewer},
 		"cut keys":      {rewrite(keysName, func(b []byte) []byte { return b[:40] }), ErrDamaged},

@@ -3,8 +3,6 @@ package profile
 import (
 	"strings"
 
-	"go.etcd.io/bbolt"
-
 	"github.com/godwit-im/godwit/crypto/vault"
 )
 
@@ -39,13 +37,13 @@ func (s *Store) Shred() error {
 	}
 	if err := s.Update(func(tx *Tx) error {
 		spent.Delete(tx)
-		tx.changed = true
-		return tx.bolt.ForEach(func(name []byte, bucket *bbolt.Bucket) error {
-			if table := Table[struct{}](name); table.secret() {
-				table.reseal(tx, bucket)
+		tx.kv.Direct() // so that no copy of the bbolt file alone needs the old key
+		for _, table := range tx.tables() {
+			if table.secret() {
+				table.reseal(tx)
 			}
-			return nil
-		})
+		}
+		return nil
 	}); err != nil {
 		return err
 	}
@@ -53,13 +51,14 @@ func (s *Store) Shred() error {
 	return s.useKeys(s.secrets.WithoutSpent())
 }
 
-func (t Table[T]) reseal(tx *Tx, bucket *bbolt.Bucket) {
+func (t Table[T]) reseal(tx *Tx) {
 	var r Range
+	records := t.in(tx)
 	for key, sealed := t.seek(tx, r); key != nil && tx.err == nil; key, sealed = t.seek(tx, r) {
 		if plain, err := tx.vault.Open(t.place(key), sealed); err == nil {
-			tx.fail(bucket.Put(key, tx.vault.SealPassing(t.place(key), plain)))
+			tx.fail(records.Put(key, tx.vault.SealPassing(t.place(key), plain)))
 		} else { // sessions heal, and one damaged record must not keep all spent keys alive
-			tx.fail(bucket.Delete(key))
+			tx.fail(records.Delete(key))
 		}
 		r.Beyond = key
 	}

@@ -18,7 +18,7 @@ func TestShredLeavesOnlyThePresentSecrets(t *testing.T) {
 	var former []byte // as a freed page would keep it
 	for _, value := range []string{"spent", "present"} {
 		must(t, s.Update(func(tx *Tx) error {
-			former = append([]byte(nil), chains.raw(tx, Number(1))...)
+			former = append([]byte(nil), chains.in(tx).Get(Number(1))...)
 			chains.Put(tx, Number(1), value)
 			return nil
 		}))

@@ -1,4 +1,5 @@
-// Package profile is the client's encrypted store: one bbolt file, and a key file beside it.
+// Package profile is the client's encrypted store: one bbolt file, with a key file beside it, and a
+// journal while it is being written to.
 // Every value is sealed and bound to its table and key. Keys are numbers or keyed digests, so the
 // file shows no name, address or word.
 package profile
@@ -13,28 +14,27 @@ import (
 	"strconv"
 	"sync"
 	"sync/atomic"
-	"syscall"
 	"time"
 
 	"go.etcd.io/bbolt"
-	bolterrors "go.etcd.io/bbolt/errors"
 
 	"github.com/godwit-im/godwit/crypto/vault"
+	"github.com/godwit-im/godwit/storage/internal/kv"
 )
 
 const (
-	// format is the version of both files and of the records in them.
-	format = 1
+	// storeFormat is the version of the store and its records. Version 1 differs only in never having a
+	// journal, so the first commit raises it. keysFormat is that of the key file.
+	storeFormat, keysFormat = 2, 1
 
 	storeName = "profile.db"
 	keysName  = "keys.json"
 )
 
-var (
-	metaBucket = []byte("meta")
-	formatKey  = []byte("format")
-	checkKey   = []byte("check")
-)
+// meta is the one table whose records are not sealed to their places.
+const meta = "meta"
+
+var formatKey, checkKey = []byte("format"), []byte("check")
 
 // Why a profile cannot be opened or used.
 var (
@@ -64,8 +64,11 @@ type Store struct {
 	AfterCommit func(error)
 
 	dir   string
-	db    *bbolt.DB
+	db    *kv.DB
 	vault atomic.Pointer[vault.Vault]
+	memo  memo
+	// outdated is set until the store has the present format.
+	outdated atomic.Bool
 
 	// keysMu guards the key file, the keys in it and the key to it.
 	keysMu   sync.Mutex
@@ -88,9 +91,9 @@ func Create(dir, passphrase string, useKeyring bool, fill func(*Tx) error) error
 	}
 	// bbolt's lock on the draft keeps two creators from mixing their files.
 	draft := filepath.Join(dir, storeName+".new")
-	db, err := openBolt(draft)
+	db, err := openFile(draft, empty)
 	if errors.Is(err, ErrDamaged) && os.Remove(draft) == nil {
-		db, err = openBolt(draft)
+		db, err = openFile(draft, empty)
 	}
 	if err != nil {
 		return err
@@ -105,9 +108,10 @@ func Create(dir, passphrase string, useKeyring bool, fill func(*Tx) error) error
 	if err := s.load(keys); err != nil {
 		return err
 	}
+	s.outdated.Store(true)
 	if err := s.Update(func(tx *Tx) error {
-		tx.changed = true
-		return errors.Join(s.stamp(tx.bolt), fill(tx))
+		tx.kv.Direct()
+		return errors.Join(tx.kv.Table(meta).Put(checkKey, tx.vault.Seal(checkKey, nil)), fill(tx))
 	}); err != nil {
 		return err
 	}
@@ -124,18 +128,16 @@ func Create(dir, passphrase string, useKeyring bool, fill func(*Tx) error) error
 	return rename(draft, filepath.Join(dir, storeName))
 }
 
-// stamp empties the store, which a killed Create may have filled, and records its format.
-func (s *Store) stamp(tx *bbolt.Tx) error {
-	for name, _ := tx.Cursor().First(); name != nil; name, _ = tx.Cursor().First() {
-		if err := tx.DeleteBucket(bytes.Clone(name)); err != nil {
-			return err
+// empty drops what a killed Create may have left in its draft.
+func empty(db *bbolt.DB) error {
+	return db.Update(func(tx *bbolt.Tx) error {
+		for name, _ := tx.Cursor().First(); name != nil; name, _ = tx.Cursor().First() {
+			if err := tx.DeleteBucket(bytes.Clone(name)); err != nil {
+				return err
+			}
 		}
-	}
-	meta, err := tx.CreateBucket(metaBucket)
-	if err != nil {
-		return err
-	}
-	return errors.Join(meta.Put(formatKey, []byte(strconv.Itoa(format))), meta.Put(checkKey, s.vault.Load().Seal(checkKey, nil)))
+		return nil
+	})
 }
 
 // Access is the right to open a profile: the key to its key file.
@@ -178,16 +180,13 @@ func (a *Access) Open() (*Store, error) {
 	}
 	// The keys are read under the lock, as whoever had it may have replaced them.
 	s := &Store{dir: a.dir, wrapping: a.key}
-	if s.db, err = openBolt(path); err != nil {
+	if s.db, err = openFile(path, s.start); err != nil {
 		return nil, err
-	}
-	if err := s.start(); err != nil {
-		return nil, errors.Join(err, s.db.Close())
 	}
 	return s, nil
 }
 
-func (s *Store) start() (err error) {
+func (s *Store) start(db *bbolt.DB) (err error) {
 	if s.keys, err = readKeyFile(s.dir); err != nil {
 		return err
 	}
@@ -198,7 +197,7 @@ func (s *Store) start() (err error) {
 	if err := s.load(keys); err != nil {
 		return damaged(err)
 	}
-	return s.View(s.checkStamp)
+	return db.View(s.checkStamp)
 }
 
 func (s *Store) load(keys vault.Keys) error {
@@ -208,51 +207,43 @@ func (s *Store) load(keys vault.Keys) error {
 	return err
 }
 
-func openBolt(path string) (db *bbolt.DB, err error) {
-	// bbolt panics on some damage while it holds the lock, so the file is kept to be closed then.
-	var file *os.File
-	err = guard(func() error {
-		db, err = bbolt.Open(path, 0o600, &bbolt.Options{
-			Timeout:      time.Millisecond,
-			FreelistType: bbolt.FreelistMapType,
-			OpenFile: func(name string, flag int, mode os.FileMode) (*os.File, error) {
-				file, err = os.OpenFile(name, flag, mode)
-				return file, err
-			},
-		})
-		return err
+var errClosed = errors.New("the profile is closed")
+
+func openFile(path string, prepare func(*bbolt.DB) error) (*kv.DB, error) {
+	return kv.Open(path, kv.Options{
+		FoldAt: 4 << 20, Wait: time.Millisecond, Freelist: bbolt.FreelistMapType, Prepare: prepare,
+		Dense:  func(key []byte) bool { return Key(key).counts() },
+		Locked: ErrLocked, Closed: errClosed, Damaged: damaged,
 	})
-	var errno syscall.Errno
-	switch {
-	case errors.Is(err, bolterrors.ErrTimeout):
-		return nil, ErrLocked
-	case errors.Is(err, ErrDamaged):
-		unlock(file)
-	case err != nil && !errors.As(err, &errno):
-		err = damaged(err)
-	}
-	return db, err
 }
 
-func (s *Store) checkStamp(tx *Tx) error {
-	if info, err := os.Stat(s.db.Path()); err == nil && info.Size() < tx.bolt.Size() {
-		return damaged(errors.New("its file is cut off"))
-	}
+func (s *Store) checkStamp(tx *bbolt.Tx) error {
 	var version int
-	meta := tx.bolt.Bucket(metaBucket)
-	if meta != nil {
-		version, _ = strconv.Atoi(string(meta.Get(formatKey)))
+	stamp := tx.Bucket([]byte(meta))
+	if stamp != nil {
+		version, _ = strconv.Atoi(string(stamp.Get(formatKey)))
 	}
 	switch {
-	case version > format:
+	case version > storeFormat:
 		return ErrNewer
 	case version < 1:
 		return damaged(errors.New("it has no format version"))
 	}
-	if _, err := tx.vault.Open(checkKey, meta.Get(checkKey)); err != nil {
+	if _, err := s.vault.Load().Open(checkKey, stamp.Get(checkKey)); err != nil {
 		return damaged(errors.New("its key file belongs to another profile"))
 	}
+	s.outdated.Store(version < storeFormat)
 	return nil
+}
+
+// stamp makes a commit raise the format, if it is the first to need that.
+func (s *Store) stamp(tx *Tx) error {
+	if !s.outdated.Load() {
+		return nil
+	}
+	tx.kv.Direct()
+	tx.OnCommit(func() { s.outdated.Store(false) })
+	return tx.kv.Table(meta).Put(formatKey, []byte(strconv.Itoa(storeFormat)))
 }
 
 // Protection says what guards the profile's keys.
@@ -275,13 +266,17 @@ func (s *Store) CheckPassphrase(passphrase string) error {
 }
 
 // Close waits for the transactions under way.
-func (s *Store) Close() error { return s.db.Close() }
+func (s *Store) Close() error {
+	_ = s.db.Flush(s.BeforeCommit) // or the journal stays, and the next opening reads it
+	return s.db.Close()
+}
 
 // Remove deletes a profile that is not open.
 func Remove(dir string) error {
 	if err := os.Remove(filepath.Join(dir, storeName)); err != nil {
 		return err
 	}
+	_ = os.Remove(kv.JournalPath(filepath.Join(dir, storeName))) // there is one only after a crash
 	if keys, err := readKeyFile(dir); err == nil {
 		keys.forget()
 	}

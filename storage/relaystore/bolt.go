@@ -4,19 +4,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
-	"strconv"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	bolt "go.etcd.io/bbolt"
-	bolterrors "go.etcd.io/bbolt/errors"
+
+	"github.com/godwit-im/godwit/storage/internal/kv"
 )
-
-const formatVersion = 1
-
-var versionKey = []byte("relay format")
 
 // Options are what a back end takes besides its address.
 type Options struct {
@@ -27,12 +21,8 @@ type Options struct {
 }
 
 type boltStore struct {
-	db   *bolt.DB
+	db   *kv.DB
 	opts Options
-	// recent is replaced after each commit.
-	recent atomic.Pointer[recent]
-	// changes is the writer's buffer.
-	changes []byte
 
 	updates chan *update
 	closing chan struct{}
@@ -47,12 +37,17 @@ type boltStore struct {
 }
 
 // Open opens the bbolt store at path, creating it if need be. A file that is
-// damaged, unstamped or newer is left untouched and gives [ErrFormat].
+// damaged, unstamped or newer is left untouched and gives [ErrFormat]. Until the
+// store has been closed, its latest commits are in a second file, path-journal.
 func Open(path string, opts Options) (Store, error) {
 	if opts.Now == nil {
 		opts.Now = time.Now
 	}
-	db, journal, err := openFile(path)
+	db, err := kv.Open(path, kv.Options{
+		FoldAt: 16 << 20, Wait: 200 * time.Millisecond, Prepare: prepare,
+		Freelist: bolt.FreelistArrayType, // the other kind would sort thousands of free pages at every commit
+		Locked:   ErrLocked, Closed: ErrClosed, Damaged: damaged,
+	})
 	if err != nil {
 		return nil, fmt.Errorf("opening %s: %w", path, err)
 	}
@@ -65,70 +60,13 @@ func Open(path string, opts Options) (Store, error) {
 		leases:   map[laneID]time.Time{},
 		watchers: map[*func(Wakeup)]struct{}{},
 	}
-	s.recent.Store(journal)
 	s.close = sync.OnceValue(func() error {
 		close(s.closing)
 		<-s.stopped
-		return errors.Join(s.fold(), db.Close())
+		return errors.Join(db.Flush(opts.BeforeCommit), db.Close())
 	})
 	go s.write()
 	return s, nil
-}
-
-func openFile(path string) (db *bolt.DB, journal *recent, err error) {
-	defer func() {
-		// bbolt panics on some kinds of damage.
-		if p := recover(); p != nil {
-			err = fmt.Errorf("%w: it is damaged (%v)", ErrFormat, p)
-		}
-		if err != nil && db != nil {
-			db.Close()
-		}
-	}()
-	// Each fold frees thousands of pages. The other kind of free list would sort them at every commit.
-	db, err = bolt.Open(path, 0o600, &bolt.Options{Timeout: 200 * time.Millisecond, FreelistType: bolt.FreelistArrayType})
-	if _, fromOS := errors.AsType[*fs.PathError](err); fromOS {
-		return nil, nil, err
-	} else if errors.Is(err, bolterrors.ErrTimeout) {
-		return nil, nil, ErrLocked
-	} else if err != nil {
-		return nil, nil, fmt.Errorf("%w: it is damaged (%w)", ErrFormat, err)
-	}
-	var blank bool
-	err = db.View(func(tx *bolt.Tx) (err error) {
-		first, _ := tx.Cursor().First()
-		if blank = first == nil; !blank {
-			err = checkFormat(tx)
-		}
-		if err == nil {
-			journal, err = readJournal(tx)
-		}
-		return err
-	})
-	if err == nil && blank {
-		err = db.Update(stamp)
-	}
-	return db, journal, err
-}
-
-func checkFormat(tx *bolt.Tx) error {
-	meta := tx.Bucket(bucketNames[metaBucket])
-	if meta == nil || meta.Get(versionKey) == nil {
-		return fmt.Errorf("%w: it has no format version", ErrFormat)
-	}
-	if v := string(meta.Get(versionKey)); v != strconv.Itoa(formatVersion) {
-		return fmt.Errorf("%w: it has format %.20q, so a newer Godwit wrote it", ErrFormat, v)
-	}
-	return nil
-}
-
-func stamp(tx *bolt.Tx) error {
-	for _, name := range bucketNames {
-		if _, err := tx.CreateBucket(name); err != nil {
-			return err
-		}
-	}
-	return tx.Bucket(bucketNames[metaBucket]).Put(versionKey, []byte(strconv.Itoa(formatVersion)))
 }
 
 func (s *boltStore) Close() error { return s.close() }
@@ -141,21 +79,7 @@ func (s *boltStore) view(ctx context.Context, fn func(*boltTx) error) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
-	for {
-		// The buckets must not have gained changes that are newer than these, so none may come meanwhile.
-		recent, stale := s.recent.Load(), false
-		err := s.db.View(func(tx *bolt.Tx) error {
-			if stale = recent != s.recent.Load(); stale {
-				return nil
-			}
-			return fn(&boltTx{tx: tx, recent: recent, now: s.opts.Now()})
-		})
-		if errors.Is(err, bolterrors.ErrDatabaseNotOpen) {
-			return ErrClosed
-		} else if !stale {
-			return err
-		}
-	}
+	return s.db.View(func(tx *kv.Tx) error { return fn(&boltTx{tx: tx, now: s.opts.Now()}) })
 }
 
 func (s *boltStore) Watch(fn func(Wakeup)) (stop func()) {

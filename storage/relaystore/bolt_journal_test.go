@@ -29,7 +29,7 @@ func openBolt(t *testing.T, path string) relaystore.Store {
 	return store
 }
 
-// Closing folds the journal. A copy of the open file is what a crash leaves.
+// Closing folds the journal. A copy of the open files is what a crash leaves.
 func TestReadsSpanJournalAndBuckets(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "relay.db")
 	store, random := openBolt(t, path), rand.New(rand.NewPCG(1, 2))
@@ -64,9 +64,9 @@ func TestReadsSpanJournalAndBuckets(t *testing.T) {
 			check(t, store.Close())
 			store = openBolt(t, path)
 		case 1:
-			data, err := os.ReadFile(path)
-			path = filepath.Join(t.TempDir(), "relay.db")
-			check(t, errors.Join(err, os.WriteFile(path, data, 0o600)))
+			copied := t.TempDir()
+			check(t, os.CopyFS(copied, os.DirFS(filepath.Dir(path))))
+			path = filepath.Join(copied, "relay.db")
 			store = openBolt(t, path)
 		}
 		check(t, store.View(t.Context(), func(r relaystore.Reader) error {
@@ -85,7 +85,7 @@ func TestReadsSpanJournalAndBuckets(t *testing.T) {
 	}
 }
 
-// The large records fill the journal, so it is folded twice under the reader.
+// The large records fill the journal, so it is folded many times under the reader.
 func TestSnapshotsHoldWhileTheJournalIsFolded(t *testing.T) {
 	store, log := openBolt(t, filepath.Join(t.TempDir(), "relay.db")), relaystore.Log{Kind: "k", ID: "a"}
 	const commits = 70

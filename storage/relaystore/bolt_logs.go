@@ -59,7 +59,7 @@ func (t *boltTx) Read(log Log, span Span) ([]Entry, error) {
 	}
 	var entries []Entry
 	size := 0
-	for k, v := range t.walk(source, prefix, prefix.number(start), span.Reverse) {
+	for k, v := range t.bucket(source).Walk(prefix, prefix.number(start), span.Reverse) {
 		seq := lastNumber(k)
 		if seq < from || seq >= before {
 			break

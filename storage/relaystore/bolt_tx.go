@@ -3,12 +3,12 @@ package relaystore
 import (
 	"bytes"
 	"encoding/binary"
-	"errors"
 	"fmt"
+	"iter"
 	"slices"
 	"time"
 
-	bolt "go.etcd.io/bbolt"
+	"github.com/godwit-im/godwit/storage/internal/kv"
 )
 
 type bucket int
@@ -29,70 +29,41 @@ const (
 	bucketCount
 )
 
-var bucketNames = [bucketCount][]byte{
-	[]byte("meta"), []byte("records"), []byte("record expiry"), []byte("heads"), []byte("entries"),
-	[]byte("classes"), []byte("entry expiry"), []byte("tasks"), []byte("due"), []byte("queues"),
+var bucketNames = [bucketCount]string{
+	"meta", "records", "record expiry", "heads", "entries", "classes", "entry expiry", "tasks", "due", "queues",
 }
 
 // present is the value of an index key.
 var present = []byte{1}
 
-// boltTx is one update's part of a shared transaction. It remembers what it
-// overwrote, so that it alone can be taken back.
+// boltTx is a snapshot, or one update's part of a shared transaction.
 type boltTx struct {
-	tx      *bolt.Tx
-	buckets [bucketCount]*bolt.Bucket
-	recent  *recent
+	tx      *kv.Tx
+	buckets [bucketCount]*kv.Table
 	now     time.Time
-	undo    []change
 	wakeups []Wakeup
 }
 
-type change struct {
-	bucket bucket
-	key    string
-	value  []byte
-	// old is what it replaced among the recent changes, if there was one.
-	old      []byte
-	replaced bool
-}
-
-func (t *boltTx) bucket(b bucket) *bolt.Bucket {
+func (t *boltTx) bucket(b bucket) *kv.Table {
 	if t.buckets[b] == nil {
-		t.buckets[b] = t.tx.Bucket(bucketNames[b])
+		t.buckets[b] = t.tx.Table(bucketNames[b])
 	}
 	return t.buckets[b]
 }
 
-func (t *boltTx) get(b bucket, key []byte) []byte {
-	if value, ok := t.recent.buckets[b].Get(string(key)); ok {
-		return value
-	}
-	return t.bucket(b).Get(key)
-}
+func (t *boltTx) get(b bucket, key []byte) []byte { return t.bucket(b).Get(key) }
 
 // set stores value under key, or deletes the key if value is nil. It keeps value, which is never empty.
 func (t *boltTx) set(b bucket, key, value []byte) error {
-	switch {
-	case value == nil && t.get(b, key) == nil:
-		return nil
-	case len(key) > bolt.MaxKeySize || len(value) > bolt.MaxValueSize: // the journal could never be folded
-		return errors.New("a key or value is too large for the store")
+	if value == nil {
+		return t.bucket(b).Delete(key)
 	}
-	c := change{bucket: b, key: string(key), value: value}
-	c.old, c.replaced = t.recent.buckets[b].Set(c.key, value)
-	t.undo = append(t.undo, c)
-	return nil
+	return t.bucket(b).Put(key, value)
 }
 
-func (t *boltTx) revert() {
-	for _, c := range slices.Backward(t.undo) {
-		if c.replaced {
-			t.recent.buckets[c.bucket].Set(c.key, c.old)
-		} else {
-			t.recent.buckets[c.bucket].Delete(c.key)
-		}
-	}
+// ascend yields the pairs whose keys have the prefix, from start on. The loop must not write.
+func (t *boltTx) ascend(b bucket, prefix, start []byte) iter.Seq2[[]byte, []byte] {
+	return t.bucket(b).Walk(prefix, start, false)
 }
 
 func (t *boltTx) Wake(w Wakeup) {

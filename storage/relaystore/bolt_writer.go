@@ -4,13 +4,12 @@ import (
 	"context"
 	"fmt"
 	"runtime/debug"
+
+	"github.com/godwit-im/godwit/storage/internal/kv"
 )
 
 // maxShared bounds how many updates share a commit, and so its memory.
 const maxShared = 512
-
-// maxBuffer is the largest buffer that the writer keeps for its next commit.
-const maxBuffer = 1 << 20
 
 // update is one caller's transaction, waiting for the writer.
 type update struct {
@@ -68,57 +67,33 @@ func (s *boltStore) write() {
 
 func (s *boltStore) commit(first *update) (batch []*update, err error) {
 	batch = []*update{first}
-	if s.recent.Load().full() {
-		if err := s.fold(); err != nil {
-			return batch, err
-		}
-	}
-	raw, err := s.db.Begin(true)
-	if err != nil {
-		return batch, err
-	}
-	defer raw.Rollback() //nolint:errcheck // It has no effect after a commit.
-
 	var wakeups []Wakeup
-	tx, changes := &boltTx{tx: raw, recent: s.recent.Load().copy()}, s.changes[:0]
-	for i := 0; i < len(batch); i++ {
-		u := batch[i]
-		tx.now, tx.undo, tx.wakeups = s.opts.Now(), tx.undo[:0], nil
-		if u.run(tx) {
-			for _, c := range tx.undo {
-				changes = appendChange(changes, c.bucket, c.key, c.value)
+	err = s.db.Update(func(shared *kv.Tx) error {
+		tx := &boltTx{tx: shared}
+		for i := 0; i < len(batch); i++ {
+			tx.now, tx.wakeups = s.opts.Now(), nil
+			if revert := shared.Savepoint(); batch[i].run(tx) {
+				wakeups = append(wakeups, tx.wakeups...)
+			} else {
+				revert()
 			}
-			wakeups = append(wakeups, tx.wakeups...)
-		} else {
-			tx.revert()
-		}
-		if len(batch) < maxShared {
-			select {
-			case next := <-s.updates:
-				batch = append(batch, next)
-			default:
+			if len(batch) < maxShared {
+				select {
+				case next := <-s.updates:
+					batch = append(batch, next)
+				default:
+				}
 			}
 		}
-	}
-	if cap(changes) <= maxBuffer {
-		s.changes = changes
-	}
-	if len(changes) > 0 {
-		if err := tx.recent.record(raw, changes); err != nil {
-			return batch, err
+		if hook := s.opts.BeforeCommit; hook != nil && shared.Changed() {
+			return hook()
 		}
-		if hook := s.opts.BeforeCommit; hook != nil {
-			if err := hook(); err != nil {
-				return batch, err
-			}
-		}
-		if err := raw.Commit(); err != nil {
-			return batch, err
-		}
-		s.recent.Store(tx.recent)
+		return nil
+	})
+	if err == nil {
+		s.announce(wakeups)
 	}
-	s.announce(wakeups)
-	return batch, nil
+	return batch, err
 }
 
 // run reports whether the update succeeded. A panic is handed to its caller,

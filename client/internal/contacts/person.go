@@ -83,6 +83,9 @@ type credentials struct {
 	RefusedAt time.Time `json:",omitzero"`
 }
 
+// Clone lets the store remember a decoded record. Its parts are only ever replaced whole.
+func (c credentials) Clone() credentials { return c }
+
 const (
 	people  = profile.Table[Person]("people")           // by blinded account
 	keyring = profile.Table[credentials]("credentials") // likewise

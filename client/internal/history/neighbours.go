@@ -39,7 +39,7 @@ const (
 // are placed by their godwit_seq, so is this one.
 func justAfter(tx *profile.Tx, place profile.Key, seq int64) profile.Key {
 	start, end := max(place.Last(), aboveSeq), uint64(math.MaxUint64)
-	if next, _ := messages.First(tx, profile.Range{Prefix: place[:16], Beyond: place}); next != nil {
+	if next := messages.FirstKey(tx, profile.Range{Prefix: place[:16], Beyond: place}); next != nil {
 		end = next.Last()
 	}
 	if end < aboveSeq {

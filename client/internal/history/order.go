@@ -28,7 +28,7 @@ func Append(tx *profile.Tx, m Message, now time.Time) bool {
 		return false
 	}
 	var slot, within uint64
-	if last, _ := messages.First(tx, profile.Range{Prefix: profile.Number(chat.Number), Reverse: true}); last != nil {
+	if last := messages.FirstKey(tx, profile.Range{Prefix: profile.Number(chat.Number), Reverse: true}); last != nil {
 		slot, within = last[:16].Last(), last.Last()
 	}
 	place := profile.Number(chat.Number, slot, within+1)

@@ -37,6 +37,12 @@ type peer struct {
 	Missing, Answered spans `json:",omitzero"`
 }
 
+// Clone lets an update hold on to the record. Spans and states are only ever replaced whole.
+func (p peer) Clone() peer {
+	p.Sessions = slices.Clone(p.Sessions)
+	return p
+}
+
 type stored struct {
 	ID     string
 	State  []byte

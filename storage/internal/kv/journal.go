@@ -1,0 +1,87 @@
+package kv
+
+import (
+	"os"
+	"path/filepath"
+)
+
+// maxBuffer is the largest buffer that is kept for the next record.
+const maxBuffer = 1 << 20
+
+// journal is the writing side of the journal's file.
+type journal struct {
+	path string
+	file *os.File // nil until the first record
+	// started is set while records may be written: the bbolt file is known to have their salt.
+	started bool
+	// doubtful is set after a write to either file has failed, which may or may not have reached the disk.
+	doubtful bool
+	// at names the generation that is being written, of which used bytes have been.
+	at   mark
+	used int64
+	// filled is how much of each half the file has blocks for.
+	filled [2]int64
+	buffer []byte
+}
+
+func (j *journal) start(at mark) { j.at, j.used, j.started, j.doubtful = at, 0, true, false }
+
+func (j *journal) stop() { j.started = false }
+
+// turn starts the next generation, and returns the mark of the one that has ended.
+func (j *journal) turn() (ended mark) {
+	ended, j.used = j.at, 0
+	j.at.Generation++
+	return ended
+}
+
+// append reports whether it has made a commit durable.
+func (j *journal) append(log []step) bool {
+	if !j.started {
+		return false
+	}
+	record := encodeRecord(j.buffer, j.at, log)
+	end := j.used + int64(len(record))
+	if end > j.at.Room || j.open() != nil {
+		return false
+	}
+	// Syncing a file that has grown costs more, so it grows by several records' worth at a time.
+	filled := &j.filled[j.at.Generation%2]
+	if end > *filled {
+		record = append(record, make([]byte, min(max(end, 32<<10), 256<<10, j.at.Room-end))...)
+	}
+	if cap(record) <= maxBuffer {
+		j.buffer = record
+	}
+	_, err := j.file.WriteAt(record, j.at.start()+j.used)
+	if err == nil {
+		err = syncData(j.file)
+	}
+	if j.doubtful = err != nil; j.doubtful {
+		return false
+	}
+	*filled, j.used = max(*filled, j.used+int64(len(record))), end
+	return true
+}
+
+// open empties what an earlier process has left, all of which is in the bbolt file by now.
+func (j *journal) open() (err error) {
+	if j.file != nil {
+		return nil
+	}
+	if j.file, err = os.OpenFile(j.path, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600); err != nil {
+		return err
+	}
+	if err = syncFolder(filepath.Dir(j.path)); err != nil {
+		_ = j.close()
+	}
+	return err
+}
+
+func (j *journal) close() error {
+	file := j.file
+	if j.file, j.filled = nil, [2]int64{}; file == nil {
+		return nil
+	}
+	return file.Close()
+}

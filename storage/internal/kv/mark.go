@@ -1,0 +1,49 @@
+package kv
+
+import (
+	"crypto/rand"
+	"encoding/binary"
+
+	"go.etcd.io/bbolt"
+)
+
+// markBucket is the one bucket that is no table. Its one record has the same name.
+const markBucket = "journal mark"
+
+// mark is the bbolt file's note of where in the journal it ends.
+type mark struct {
+	// Salt is random, and in each record. So neither another journal's records, nor a user's bytes in
+	// what is left of an earlier record, can be taken for this one's.
+	Salt [16]byte
+	// Generation is the first that has not been folded, and Partial says that some of it has.
+	Generation uint64
+	Partial    bool
+	// Room is the size of each half of the journal. The generations take turns in them.
+	Room int64
+}
+
+func newMark(room int) mark {
+	m := mark{Room: int64(padded(room))}
+	_, _ = rand.Read(m.Salt[:]) // never fails
+	return m
+}
+
+// start returns where the mark's generation begins.
+func (m mark) start() int64 { return int64(m.Generation%2) * m.Room }
+
+// readMark returns the zero mark, which has no room for a record, if the file has none.
+func readMark(tx *bbolt.Tx) (m mark) {
+	if bucket := tx.Bucket([]byte(markBucket)); bucket != nil {
+		_, _ = binary.Decode(bucket.Get([]byte(markBucket)), binary.BigEndian, &m)
+	}
+	return m
+}
+
+func (m mark) write(tx *bbolt.Tx) error {
+	bucket, err := tx.CreateBucketIfNotExists([]byte(markBucket))
+	if err != nil {
+		return err
+	}
+	value, _ := binary.Append(nil, binary.BigEndian, m) // fails only for other types
+	return bucket.Put([]byte(markBucket), value)
+}

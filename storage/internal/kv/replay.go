@@ -1,0 +1,75 @@
+package kv
+
+import (
+	"bytes"
+	"errors"
+	"io/fs"
+	"os"
+)
+
+// brokenJournal says what is wrong with one, after its path.
+type brokenJournal string
+
+func (b brokenJournal) Error() string { return string(b) }
+
+const errUnreadable = brokenJournal("has a record that is unreadable, and not its last")
+
+// replay returns the commits that the journal has and the bbolt file, by its mark, has not. A crash
+// can tear only the last record, which was never reported as committed. Any other damage is refused.
+func replay(path string, at mark) (*layer, error) {
+	data, err := os.ReadFile(path)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, err
+	}
+	l := new(layer).copy()
+	count, torn, err := l.replayGeneration(data, at)
+	switch {
+	case err != nil:
+		return nil, err
+	case count == 0 && at.Partial:
+		return nil, brokenJournal("is missing, or belongs to another copy")
+	}
+	at.Generation++
+	later, _, err := l.replayGeneration(data, at)
+	if later > 0 && (torn || count == 0) {
+		return nil, errUnreadable
+	}
+	return l, err
+}
+
+// replayGeneration applies a generation's records. torn reports whether the start of another follows.
+func (l *layer) replayGeneration(data []byte, at mark) (count int, torn bool, _ error) {
+	if at.Room <= 0 || at.start() >= int64(len(data)) {
+		return 0, false, nil
+	}
+	data = data[at.start():]
+	data = data[:min(at.Room, int64(len(data)))]
+	stamp := at.stamp()
+	for changes, rest, ok := cutRecord(data, stamp); ok; changes, rest, ok = cutRecord(data, stamp) {
+		if !l.apply(changes) {
+			return 0, false, errUnreadable
+		}
+		data, count = rest, count+1
+	}
+	for i := blockSize; i < len(data); i += blockSize {
+		if bytes.HasPrefix(data[i:], stamp) {
+			return 0, false, errUnreadable
+		}
+	}
+	return count, bytes.HasPrefix(data, stamp), nil
+}
+
+func (l *layer) apply(changes []byte) bool {
+	for len(changes) > 0 {
+		c, rest, ok := cutChange(changes)
+		if !ok {
+			return false
+		}
+		if l.tables[c.table] == nil {
+			l.own(c.table)
+		}
+		l.tables[c.table].Set(c.key, c.value)
+		changes = rest
+	}
+	return true
+}

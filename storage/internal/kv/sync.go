@@ -1,0 +1,19 @@
+package kv
+
+import (
+	"errors"
+	"os"
+	"runtime"
+)
+
+// syncFolder makes the names in a folder durable.
+func syncFolder(path string) error {
+	if runtime.GOOS == "windows" { // which does so with the file
+		return nil
+	}
+	folder, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	return errors.Join(folder.Sync(), folder.Close())
+}

@@ -1,0 +1,76 @@
+package relaystore
+
+import (
+	"errors"
+	"fmt"
+	"strconv"
+
+	bolt "go.etcd.io/bbolt"
+
+	"github.com/godwit-im/godwit/storage/internal/kv"
+)
+
+const formatVersion = 2
+
+var versionKey = []byte("relay format")
+
+func damaged(cause error) error { return fmt.Errorf("%w: it is damaged (%w)", ErrFormat, cause) }
+
+// prepare stamps a blank file, migrates an older one, and refuses any other but the present kind.
+func prepare(db *bolt.DB) error {
+	var version string
+	err := db.View(func(tx *bolt.Tx) error {
+		first, _ := tx.Cursor().First()
+		if meta := tx.Bucket([]byte(bucketNames[metaBucket])); meta != nil {
+			version = string(meta.Get(versionKey))
+		}
+		if first != nil && version == "" {
+			return fmt.Errorf("%w: it has no format version", ErrFormat)
+		}
+		return nil
+	})
+	switch {
+	case err != nil || version == strconv.Itoa(formatVersion):
+		return err
+	case version != "" && version != "1":
+		return fmt.Errorf("%w: it has format %.20q, so a newer Godwit wrote it", ErrFormat, version)
+	}
+	return db.Update(func(tx *bolt.Tx) error {
+		meta, err := tx.CreateBucketIfNotExists([]byte(bucketNames[metaBucket]))
+		if err != nil {
+			return err
+		}
+		return errors.Join(foldInnerJournal(tx), meta.Put(versionKey, []byte(strconv.Itoa(formatVersion))))
+	})
+}
+
+// foldInnerJournal migrates format 1, whose journal is inside the bbolt file if the relay was killed.
+// There each commit is a numbered bucket with one value. A change in that is a bucket's number, and
+// then a key and a value with their lengths; an empty value is a deletion.
+func foldInnerJournal(tx *bolt.Tx) error {
+	name := []byte("journal")
+	journal := tx.Bucket(name)
+	if journal == nil {
+		return nil
+	}
+	if err := journal.ForEachBucket(func(commit []byte) (err error) {
+		for changes := journal.Bucket(commit).Get([]byte("changes")); len(changes) > 0 && err == nil; {
+			b := bucket(changes[0])
+			key, rest, _ := kv.CutSized(changes[1:])
+			value, rest, ok := kv.CutSized(rest)
+			if !ok || b >= bucketCount {
+				return fmt.Errorf("%w: its journal is damaged", ErrFormat)
+			}
+			if into := tx.Bucket([]byte(bucketNames[b])); len(value) == 0 {
+				err = into.Delete(key)
+			} else {
+				err = into.Put(key, value)
+			}
+			changes = rest
+		}
+		return err
+	}); err != nil {
+		return err
+	}
+	return tx.DeleteBucket(name)
+}
