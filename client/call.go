@@ -6,6 +6,7 @@ import (
 	"errors"
 
 	"github.com/godwit-im/godwit/internal/control"
+	"github.com/godwit-im/godwit/internal/stack"
 )
 
 type none struct{}
@@ -45,6 +46,7 @@ func (p op[P, R]) runOn(ctx context.Context, o *owner, params P) (result R, err 
 		return result, control.ErrNoOwner
 	}
 	defer o.calls.Done()
+	stack.Grow()
 	running, cancel := context.WithCancel(ctx)
 	defer cancel()
 	defer context.AfterFunc(o.ctx, cancel)()

@@ -87,8 +87,11 @@ func (c *compact) string() bool {
 		return false
 	}
 	for {
-		if c.at += plainRun(c.text[c.at:]); c.take('"') {
+		run := plainRun(c.text[c.at:])
+		if c.at += run; c.take('"') {
 			return true
+		} else if run == longestRun {
+			continue
 		}
 		if !c.take('\\') || c.at == len(c.text) || strings.IndexByte(`"\bfnrt`, c.text[c.at]) < 0 {
 			return false
@@ -97,17 +100,26 @@ func (c *compact) string() bool {
 	}
 }
 
-// plainRun counts the bytes before the first quote, backslash or control character, eight at a time.
+// longestRun keeps a long string with many escapes from being searched to its end for each.
+const longestRun = 512
+
+// plainRun counts the bytes before the first quote, backslash or control character, up to longestRun.
 func plainRun(text []byte) (n int) {
 	const ones, highs = 0x0101010101010101, 0x8080808080808080
-	for ; n+8 <= len(text); n += 8 {
-		// Subtracting sets the high bit of a byte that is below what is taken from it.
-		w := binary.LittleEndian.Uint64(text[n:])
-		if (((w^'"'*ones)-ones)|((w^'\\'*ones)-ones)|(w-' '*ones))&^w&highs != 0 {
+	text = text[:min(len(text), longestRun)]
+	for _, stop := range []byte{'"', '\\'} {
+		if at := bytes.IndexByte(text, stop); at >= 0 {
+			text = text[:at]
+		}
+	}
+	// Subtracting sets the high bit of a byte that is below what is taken from it.
+	for rest := text; len(rest) >= 16; rest, n = rest[16:], n+16 {
+		a, b := binary.LittleEndian.Uint64(rest), binary.LittleEndian.Uint64(rest[8:])
+		if ((a-' '*ones)&^a|(b-' '*ones)&^b)&highs != 0 {
 			break
 		}
 	}
-	for n < len(text) && text[n] >= ' ' && text[n] != '"' && text[n] != '\\' {
+	for n < len(text) && text[n] >= ' ' {
 		n++
 	}
 	return n

@@ -47,13 +47,26 @@ func decode[T any](data []byte, v *T, nullable func(string) bool) (Doc, error) {
 	if err != nil {
 		return nil, err
 	}
-	if doc.Get(contextField) != nil {
+	if hasContext(doc) {
 		return nil, errWireContext
 	}
 	if err := json.Unmarshal(doc, v, namesChecked); err != nil {
 		return nil, fieldError(err)
 	}
 	return doc, complete(doc, reflect.ValueOf(v).Elem())
+}
+
+// hasContext looks only as far as $context would sort.
+func hasContext(doc Doc) bool {
+	for m := (entry{}); doc.IsObject() && m.end+2 < len(doc); {
+		if first := doc[m.end+2]; first > contextField[0] && first != '\\' {
+			break
+		}
+		if m = doc.next(m); string(m.name) == contextField {
+			return true
+		}
+	}
+	return false
 }
 
 // namesChecked spares a [Doc] a second search for repeated names.

@@ -3,6 +3,7 @@ package protocol
 import (
 	"crypto/ecdh"
 	"crypto/ed25519"
+	"crypto/sha256"
 	"slices"
 	"time"
 
@@ -53,7 +54,8 @@ type DeviceIdentity struct {
 
 // ID derives the device ID.
 func (i DeviceIdentity) ID(n Network) DeviceID {
-	hash := n.Hash(MustEncode(i).With("$type", Doc(`"meshline.device.identity"`)))
+	hash := sha256.Sum256(append(n.begin("meshline.device.identity").appendText("account", string(i.Account)).
+		appendBytes("encryption_public_key", i.EncryptionKey[:]).appendBytes("signing_public_key", i.SigningKey[:]), '}'))
 	return DeviceID("dev_" + Bytes(hash[:16]).String())
 }
 

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"iter"
 	"slices"
+	"strconv"
 	"strings"
 	"unicode/utf16"
 	"unicode/utf8"
@@ -116,8 +117,17 @@ func (d Doc) skip(i int) int {
 
 // closingQuote returns the offset of the end of the string that starts at i.
 func (d Doc) closingQuote(i int) int {
-	for i++; ; i += 2 { // past an escape
-		if i += plainRun(d[i:]); d[i] == '"' {
+	for {
+		next := bytes.IndexByte(d[i+1:], '"')
+		if next < 0 { // then d is no JSON
+			return len(d) - 1
+		}
+		i += 1 + next
+		escapes := 0
+		for d[i-1-escapes] == '\\' {
+			escapes++
+		}
+		if escapes%2 == 0 {
 			return i
 		}
 	}
@@ -153,14 +163,17 @@ func (d Doc) Without(names ...string) Doc {
 }
 
 // With returns a copy of the object with one member set.
-func (d Doc) With(name string, value Doc) Doc {
+func (d Doc) With(name string, value Doc) Doc { return d.edit(name, value, nil) }
+
+// edit is [Doc.Without] and [Doc.With] in one pass.
+func (d Doc) edit(name string, value Doc, without []string) Doc {
 	out := append(make(Doc, 0, len(d)+len(name)+len(value)+4), '{')
 	placed := false
 	for m := d.next(entry{}); m.whole != nil; m = d.next(m) {
 		if !placed && compareNames(string(m.name), name) >= 0 {
 			out, placed = out.appendMember(name, value), true
 		}
-		if string(m.name) != name {
+		if string(m.name) != name && !slices.Contains(without, string(m.name)) {
 			out = append(out.separated(), m.whole...)
 		}
 	}
@@ -181,6 +194,26 @@ func (d Doc) separated() Doc {
 func (d Doc) appendMember(name string, value Doc) Doc {
 	d, _ = jsontext.AppendQuote(d.separated(), name) // names come from valid JSON or are constants
 	return append(append(d, ':'), value...)
+}
+
+// What is made for every message is written member by member, in canonical order, with these.
+
+// begin starts an object that is bound to a network and has a $type.
+func (n Network) begin(typ string) Doc {
+	return append(make(Doc, 0, 512), '{').appendText(contextField, string(n)).appendText("$type", typ)
+}
+
+func (d Doc) appendText(name, text string) Doc {
+	d, _ = jsontext.AppendQuote(d.appendMember(name, nil), text) // callers give IDs and constants
+	return d
+}
+
+func (d Doc) appendBytes(name string, data []byte) Doc {
+	return append(base64URL.AppendEncode(d.appendMember(name, Doc(`"`)), data), '"')
+}
+
+func (d Doc) appendInteger(name string, n int64) Doc {
+	return strconv.AppendInt(d.appendMember(name, nil), n, 10)
 }
 
 // Equal reports whether both are the same JSON value.

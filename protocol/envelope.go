@@ -63,20 +63,18 @@ type Header struct {
 
 // AAD returns the payload's additional authenticated data.
 func (h Header) AAD(n Network) []byte {
-	return n.Input(MustEncode(h).With("$type", Doc(`"meshline.message.aad"`)))
+	return append(h.appendOrigin(n.begin("meshline.message.aad").appendInteger("created_at", h.CreatedAt)).appendText("to", string(h.To)), '}')
+}
+
+func (h Header) appendOrigin(d Doc) Doc {
+	return d.appendText("from", string(h.From)).appendText("from_device_id", string(h.FromDevice)).appendText("message_id", string(h.MessageID))
 }
 
 // BoxInfo returns the KDF info and AAD of the key box for one device of account.
 func (h Header) BoxInfo(n Network, account AccountID, device DeviceID, enc []byte) []byte {
-	return n.Input(MustEncode(struct {
-		Header
-		Type       string    `json:"$type"`
-		Alg        string    `json:"alg"`
-		PayloadAlg string    `json:"payload_alg"`
-		Account    AccountID `json:"account"`
-		Device     DeviceID  `json:"device_id"`
-		Enc        Bytes     `json:"enc"`
-	}{h, "meshline.message.key_box.aad", KeyBoxAlg, PayloadAlg, account, device, enc}), "to")
+	d := n.begin("meshline.message.key_box.aad").appendText("account", string(account)).appendText("alg", KeyBoxAlg).
+		appendInteger("created_at", h.CreatedAt).appendText("device_id", string(device)).appendBytes("enc", enc)
+	return append(h.appendOrigin(d).appendText("payload_alg", PayloadAlg), '}')
 }
 
 // Envelope is a signed, encrypted message from one account to another, or to itself.

@@ -33,18 +33,39 @@ func ParseRequest(frame []byte) (req Request, refusal []byte) {
 	if err != nil {
 		return Request{}, refuseFrame(frame, err)
 	}
-	id := doc.Get("id")
-	if id != nil && !validRPCID(id) {
+	parts := splitFrame(doc)
+	if parts.id != nil && !validRPCID(parts.id) {
 		return Request{}, errorFrame(null, rpcError{Code: rpcInvalidRequest, Message: "id must be a short string or a safe integer"})
 	}
-	req = Request{ID: id, Params: doc.Get("params")}
-	if req.Params == nil {
-		req.Params = Doc("{}")
+	method, err := jsontext.AppendUnquote(nil, parts.method)
+	if string(parts.version) != `"2.0"` || err != nil {
+		return Request{}, InvalidRequestFrame(parts.id, "not a JSON-RPC 2.0 request")
 	}
-	if string(doc.Get("jsonrpc")) != `"2.0"` || Decode(doc.Get("method"), &req.Method) != nil {
-		return Request{}, InvalidRequestFrame(id, "not a JSON-RPC 2.0 request")
+	return Request{parts.id, string(method), parts.params}, nil
+}
+
+// frameParts holds a frame's members. One that is absent is nil, but for params, which is then "{}".
+type frameParts struct{ version, id, method, params, result, refusal Doc }
+
+func splitFrame(frame Doc) frameParts {
+	parts := frameParts{params: Doc("{}")}
+	for m := frame.next(entry{}); m.whole != nil; m = frame.next(m) {
+		switch string(m.name) {
+		case "jsonrpc":
+			parts.version = m.value
+		case "id":
+			parts.id = m.value
+		case "method":
+			parts.method = m.value
+		case "params":
+			parts.params = m.value
+		case "result":
+			parts.result = m.value
+		case "error":
+			parts.refusal = m.value
+		}
 	}
-	return req, nil
+	return parts
 }
 
 // refuseFrame answers a frame that breaks the JSON rules. If it is JSON all the same, with a
@@ -75,14 +96,21 @@ func validRPCID(id Doc) bool {
 
 // Frame returns the request as it is sent.
 func (r Request) Frame() []byte {
-	frame := Doc(`{"jsonrpc":"2.0"`).appendMember("method", MustEncode(r.Method))
-	if r.ID != nil {
-		frame = frame.appendMember("id", r.ID)
-	}
+	frame := beginFrame(r.ID, len(r.Method)+len(r.Params)).appendText("method", r.Method)
 	if r.Params != nil {
 		frame = frame.appendMember("params", r.Params)
 	}
 	return append(frame, '}')
+}
+
+// beginFrame starts a frame with room for size bytes of values. It is in canonical order, which spares
+// its reader the sorting.
+func beginFrame(id Doc, size int) Doc {
+	frame := append(make(Doc, 0, len(id)+size+64), '{')
+	if id != nil {
+		frame = frame.appendMember("id", id)
+	}
+	return frame.appendText("jsonrpc", "2.0")
 }
 
 // RequestID returns n as the ID of a [Request].
@@ -93,7 +121,7 @@ func ResultFrame(id Doc, result []byte) []byte {
 	if result == nil {
 		result = null
 	}
-	return append(Doc(`{"jsonrpc":"2.0"`).appendMember("id", id).appendMember("result", result), '}')
+	return append(beginFrame(id, len(result)).appendMember("result", result), '}')
 }
 
 // ErrorFrame returns the response that refuses a request.
@@ -139,36 +167,18 @@ func ParseResponse(frame []byte) (Response, error) {
 	if err != nil {
 		return Response{}, err
 	}
-	var res Response
-	var version, method, params, refusal Doc
-	for name, value := range doc.Members() {
-		switch name {
-		case "jsonrpc":
-			version = value
-		case "id":
-			res.ID = value
-		case "method":
-			method = value
-		case "params":
-			params = value
-		case "result":
-			res.Result = value
-		case "error":
-			refusal = value
-		}
-	}
+	parts := splitFrame(doc)
+	res := Response{ID: parts.id, Result: parts.result}
 	switch {
-	case string(version) != `"2.0"`:
+	case string(parts.version) != `"2.0"`:
 	case res.ID == nil:
-		if res.Notification.Params = params; params == nil {
-			res.Notification.Params = Doc("{}")
-		}
-		return res, Decode(method, &res.Notification.Method)
-	case res.Result != nil && refusal == nil:
+		res.Notification.Params = parts.params
+		return res, Decode(parts.method, &res.Notification.Method)
+	case res.Result != nil && parts.refusal == nil:
 		return res, nil
-	case res.Result == nil && refusal != nil:
+	case res.Result == nil && parts.refusal != nil:
 		var e rpcError
-		err := Decode(refusal, &e)
+		err := Decode(parts.refusal, &e)
 		res.Err = &Error{codeOfRPC(e.Code), e.Message, e.Data}
 		if codes[res.Err.Code].rpc != e.Code {
 			res.Err.Data = ErrorData{Reason: ReasonUnknownCode}

@@ -102,10 +102,7 @@ func (n Network) checkAccountKey(account AccountID, key PublicKey) error {
 // Input returns the network-bound bytes that are signed or hashed for an object: all of doc
 // but the named members, plus $context.
 func (n Network) Input(doc Doc, without ...string) []byte {
-	if len(without) > 0 {
-		doc = doc.Without(without...)
-	}
-	return doc.With(contextField, Doc(`"`+n+`"`))
+	return doc.edit(contextField, Doc(`"`+n+`"`), without)
 }
 
 // Hash returns the network-bound digest of all of doc.

@@ -1,9 +1,8 @@
 package protocol
 
 import (
+	"crypto/sha256"
 	"time"
-
-	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/godwit-im/godwit/crypto/neo"
 )
@@ -105,7 +104,5 @@ func (r Route) Completes(draft Route) bool {
 
 // RouteKey returns the DHT key under which an account's route is stored.
 func (n Network) RouteKey(account AccountID) Digest {
-	doc := append(make(Doc, 0, 128), `{"$type":"meshline.dht.resource.account.route","resource_id":`...)
-	doc, _ = jsontext.AppendQuote(doc, account) // an ID is valid UTF-8
-	return n.Hash(append(doc, '}'))
+	return sha256.Sum256(append(n.begin("meshline.dht.resource.account.route").appendText("resource_id", string(account)), '}'))
 }

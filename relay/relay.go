@@ -21,6 +21,7 @@ import (
 
 	"github.com/godwit-im/godwit/internal/control"
 	"github.com/godwit-im/godwit/internal/neorpc"
+	"github.com/godwit-im/godwit/internal/streamwire"
 	"github.com/godwit-im/godwit/protocol"
 	"github.com/godwit-im/godwit/relay/internal/accounts"
 	"github.com/godwit-im/godwit/relay/internal/api"
@@ -205,7 +206,7 @@ func (r *Relay) assemble() error {
 	h.MayCreate, h.RequireHome, h.MayMessage, h.Devices = r.accounts.MayCreate, r.accounts.RequireHome, r.accounts.MayMessage, r.accounts.Devices
 	h.HandlePeer, h.AskHome, h.Dial = r.mesh.HandleRaw, r.accounts.AskHome, r.mesh.Dial
 	h.MaxUpload, h.UploadQuota, h.UploadSpace = cfg.MaxUpload, cfg.UploadQuota, cfg.UploadSpace
-	h.Capabilities = []string{protocol.CapAdmission, protocol.CapIntroduce, protocol.CapDelivery}
+	h.Capabilities = []string{protocol.CapAdmission, protocol.CapIntroduce, protocol.CapDelivery, streamwire.Capability}
 	h.Limits.MessageRetention = int64(cfg.Retention / time.Second)
 	h.Sweeps = []module.Sweep{r.mail.Sweep, r.purge}
 	r.accounts.ServeKeyPackages(h)

@@ -1,6 +1,8 @@
 package profile
 
 import (
+	"bytes"
+
 	"github.com/godwit-im/godwit/crypto/vault"
 	"github.com/godwit-im/godwit/storage/internal/kv"
 )
@@ -13,6 +15,10 @@ type Tx struct {
 	memo     *memo
 	err      error
 	onCommit []func()
+
+	// blinded has the latest results of Blind, of which there have been blinds.
+	blinded [8]blinded
+	blinds  int
 
 	// holding has the held records by table and key, and replaced those that are yet to be written.
 	holding   map[string]map[string]holding
@@ -27,7 +33,26 @@ func (tx *Tx) fail(err error) {
 }
 
 // Blind returns a key of fixed length that stands for parts and does not show them.
-func (tx *Tx) Blind(parts ...string) Key { return tx.vault.Blind(parts...) }
+func (tx *Tx) Blind(parts ...string) Key {
+	if len(parts) != 1 {
+		return tx.vault.Blind(parts...)
+	}
+	// A step asks for the same few again and again.
+	for _, known := range tx.blinded {
+		if known.key != nil && known.name == parts[0] {
+			return bytes.Clone(known.key)[:vault.BlindSize:vault.BlindSize]
+		}
+	}
+	key := tx.vault.Blind(parts...)
+	tx.blinded[tx.blinds%len(tx.blinded)] = blinded{parts[0], bytes.Clone(key)}
+	tx.blinds++
+	return key
+}
+
+type blinded struct {
+	name string
+	key  Key
+}
 
 // OnCommit runs fn once the transaction has committed. fn must not block.
 func (tx *Tx) OnCommit(fn func()) { tx.onCommit = append(tx.onCommit, fn) }

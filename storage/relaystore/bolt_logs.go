@@ -96,10 +96,10 @@ func (t *boltTx) Append(log Log, e Entry) (int64, error) {
 		return 0, err
 	}
 	e.Seq = head + 1
-	if err := t.Advance(log, e.Seq); err != nil {
+	if err := checkKeys(log.Kind, log.ID); err != nil {
 		return 0, err
 	}
-	return e.Seq, t.putEntry(log, e)
+	return e.Seq, errors.Join(t.set(headBucket, log.key(), key(nil).number(e.Seq)), t.putEntry(log, e))
 }
 
 func (t *boltTx) Replace(log Log, e Entry) error {

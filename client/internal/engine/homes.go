@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/godwit-im/godwit/client/internal/account"
@@ -42,7 +43,11 @@ func (e *Engine) followHomes(ctx context.Context) {
 // serveHome fetches whenever the home relay has news, and keeps it told of ours.
 func (e *Engine) serveHome(ctx context.Context, conn *session.Conn) error {
 	var news, chores wake.Signal
-	defer conn.On(protocol.NotifyTimeline, func(protocol.Doc) { news.Fire() })()
+	var latest atomic.Pointer[protocol.Doc]
+	defer conn.On(protocol.NotifyTimeline, func(notice protocol.Doc) {
+		latest.Store(&notice)
+		news.Fire()
+	})()
 	defer conn.On(protocol.NotifyDeviceState, func(protocol.Doc) { chores.Fire() })()
 
 	ctx, stop := context.WithCancel(ctx)
@@ -62,17 +67,25 @@ func (e *Engine) serveHome(ctx context.Context, conn *session.Conn) error {
 		if err := e.Changed.Until(ctx, func() (bool, error) { return !e.Standing().AwaitsContacts, nil }); err != nil {
 			return err
 		}
-		if err := e.fetchHome(ctx, conn); err != nil || !wake.Sleep(ctx, poll, more) {
+		var notice protocol.Doc
+		if taken := latest.Swap(nil); taken != nil {
+			notice = *taken
+		}
+		if err := e.heedHome(ctx, conn, notice); err != nil || !wake.Sleep(ctx, poll, more) {
 			return err
 		}
 	}
 }
 
 func (e *Engine) fetchHome(ctx context.Context, conn *session.Conn) error {
+	return e.heedHome(ctx, conn, nil)
+}
+
+func (e *Engine) heedHome(ctx context.Context, conn *session.Conn, notice protocol.Doc) error {
 	if e.Standing().AwaitsContacts {
 		return nil
 	}
-	err := e.Inbox.Fetch(ctx, conn)
+	err := e.Inbox.Heed(ctx, conn, notice)
 	if ctx.Err() == nil && conn.Err() == nil {
 		e.health.fetched(e.Now(), err)
 		e.Committed.Fire()

@@ -107,7 +107,10 @@ func (b *Inbox) Arrived(tx *profile.Tx) { tx.OnCommit(func() { b.arrivals.Add(1)
 func (b *Inbox) TakeArrivals() int { return int(b.arrivals.Swap(0)) }
 
 // Fetch applies all that a relay holds for this device.
-func (b *Inbox) Fetch(ctx context.Context, conn *session.Conn) error {
+func (b *Inbox) Fetch(ctx context.Context, conn *session.Conn) error { return b.Heed(ctx, conn, nil) }
+
+// Heed is [Inbox.Fetch] after a notification, which may spare it asking.
+func (b *Inbox) Heed(ctx context.Context, conn *session.Conn, notice protocol.Doc) error {
 	relay := conn.Descriptor.RelayID
 	release, err := b.takeTurn(ctx, relay)
 	if err != nil {
@@ -125,7 +128,7 @@ func (b *Inbox) Fetch(ctx context.Context, conn *session.Conn) error {
 	var reader sync.WaitGroup
 	defer reader.Wait()
 	defer stop()
-	p, err := b.readPage(ctx, conn, pos.Next-1)
+	p, err := b.firstPage(ctx, conn, pos.Next-1, notice)
 	if protocol.CodeOf(err) == protocol.BadRequest && pos.Next > 0 {
 		// The relay has lost its data, and counts from the start. What was seen stays seen.
 		pos = position{}

@@ -7,6 +7,7 @@ import (
 	"sync/atomic"
 
 	"github.com/godwit-im/godwit/client/internal/session"
+	"github.com/godwit-im/godwit/internal/streamwire"
 	"github.com/godwit-im/godwit/protocol"
 )
 
@@ -22,13 +23,29 @@ type item struct {
 	err      error
 }
 
-// readPage fetches the entries after a position, and opens them on all cores.
+// readPage fetches the entries after a position, and opens them.
 func (b *Inbox) readPage(ctx context.Context, conn *session.Conn, after int64) (page, error) {
 	params := protocol.MustEncode(protocol.SyncParams{After: &after, Limit: new(int64(pageSize))})
+	if conn.Pushes() && conn.Descriptor.Has(streamwire.Capability) {
+		params = params.With(streamwire.Ask, protocol.Doc("true"))
+	}
 	doc, err := conn.Raw(ctx, protocol.TimelineSync, params)
 	if err != nil {
 		return page{}, err
 	}
+	return b.openPage(doc, after)
+}
+
+// firstPage is readPage, unless a notification has brought just the page that is next.
+func (b *Inbox) firstPage(ctx context.Context, conn *session.Conn, after int64, notice protocol.Doc) (page, error) {
+	if head, err := protocol.ParseInteger(string(notice.Get("head"))); err == nil && head == after+1 && notice.Get(streamwire.Page) != nil {
+		return b.openPage(notice.Get(streamwire.Page), after)
+	}
+	return b.readPage(ctx, conn, after)
+}
+
+// openPage opens a page's entries on all cores.
+func (b *Inbox) openPage(doc protocol.Doc, after int64) (page, error) {
 	var wire protocol.TimelinePage
 	if err := protocol.DecodeNullable(doc, &wire, func(string) bool { return true }); err != nil {
 		return page{}, session.Lied(protocol.TimelineSync, err)
@@ -49,13 +66,15 @@ func (b *Inbox) readPage(ctx context.Context, conn *session.Conn, after int64) (
 	}
 	var workers sync.WaitGroup
 	var taken atomic.Int64
-	for range min(runtime.GOMAXPROCS(0), runtime.NumCPU(), len(p.items)) {
-		workers.Go(func() {
-			for i := taken.Add(1) - 1; i < int64(len(p.items)); i = taken.Add(1) - 1 {
-				p.items[i].Incoming, p.items[i].err = b.open(wire.Items[i], signers)
-			}
-		})
+	work := func() {
+		for i := taken.Add(1) - 1; i < int64(len(p.items)); i = taken.Add(1) - 1 {
+			p.items[i].Incoming, p.items[i].err = b.open(wire.Items[i], signers)
+		}
 	}
+	for range min(runtime.GOMAXPROCS(0), runtime.NumCPU(), len(p.items)) - 1 {
+		workers.Go(work)
+	}
+	work()
 	workers.Wait()
 	return p, nil
 }

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/godwit-im/godwit/client/internal/wake"
+	"github.com/godwit-im/godwit/internal/stack"
 	"github.com/godwit-im/godwit/storage/profile"
 )
 
@@ -124,6 +125,7 @@ func closed(ch <-chan struct{}) bool {
 
 func (o *Outbox) work(ctx context.Context, chat string, l *lane) {
 	defer o.rested.Fire()
+	stack.Grow()
 	var notBefore time.Time
 	for failures := 0; ; {
 		nudged := o.begin(l)

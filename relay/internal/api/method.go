@@ -71,6 +71,9 @@ func Handle[P, R any](s *Server, m protocol.Method, access Access, fn func(conte
 		if err != nil || noResult {
 			return nil, err
 		}
+		if doc, ok := any(&result).(*protocol.Doc); ok && *doc != nil { // which needs no checking
+			return *doc, nil
+		}
 		return json.Marshal(result)
 	}}
 	if m.Verb == "GET" {

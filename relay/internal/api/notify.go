@@ -1,6 +1,7 @@
 package api
 
 import (
+	"context"
 	"slices"
 	"strings"
 	"time"
@@ -96,12 +97,41 @@ func (s *Server) notify(topic Topic, data []byte) error {
 	if err := json.Unmarshal(data, &n); err != nil {
 		return err
 	}
-	frame := protocol.Request{Method: n.Method, Params: n.Params}.Frame()
+	shared := &notification{Request: protocol.Request{Method: n.Method, Params: n.Params}}
+	shared.frame = shared.Frame()
 	now := s.cfg.Now()
 	for _, c := range conns {
 		if sess := c.session.Load(); sess.valid(now) && (n.Only == nil || slices.Contains(n.Only, sess.Account)) {
-			c.push(noticeKey{topic, n.Method, n.Key}, frame)
+			c.push(noticeKey{topic, n.Method, n.Key}, shared)
 		}
 	}
 	return nil
+}
+
+// notification is a notice on its way to any number of connections.
+type notification struct {
+	protocol.Request
+	frame []byte
+}
+
+// Details has fn add to the parameters of a notification, for each connection that has asked for that,
+// just before it is written. It is called before the server serves.
+func (s *Server) Details(method string, fn func(context.Context, Session, protocol.Doc) protocol.Doc) {
+	s.details[method] = fn
+}
+
+// SendDetails turns [Server.Details] on for the caller's WebSocket connection, if it has one.
+func (c *Call) SendDetails() {
+	if c.conn != nil {
+		c.conn.wantsDetails.Store(true)
+	}
+}
+
+func (c *conn) frameOf(n *notification) []byte {
+	s, sess := c.server, c.session.Load()
+	add := s.details[n.Method]
+	if add == nil || !c.wantsDetails.Load() || !sess.valid(s.cfg.Now()) {
+		return n.frame
+	}
+	return protocol.Request{Method: n.Method, Params: add(s.stopping, sess.Session, n.Params)}.Frame()
 }

@@ -6,6 +6,8 @@ import (
 	"time"
 
 	"github.com/gorilla/websocket"
+
+	"github.com/godwit-im/godwit/internal/stack"
 )
 
 const (
@@ -29,7 +31,7 @@ type outbox struct {
 
 	mu       sync.Mutex
 	order    []noticeKey
-	waiting  map[noticeKey][]byte
+	waiting  map[noticeKey]*notification
 	held     bool
 	flushing bool
 	closed   bool
@@ -46,7 +48,7 @@ func (c *conn) write(frame []byte) {
 }
 
 // push queues a notification without waiting for the client.
-func (c *conn) push(key noticeKey, frame []byte) {
+func (c *conn) push(key noticeKey, n *notification) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if len(c.order) >= maxWaiting {
@@ -54,12 +56,12 @@ func (c *conn) push(key noticeKey, frame []byte) {
 		return
 	}
 	if c.waiting == nil {
-		c.waiting = map[noticeKey][]byte{}
+		c.waiting = map[noticeKey]*notification{}
 	}
 	if c.waiting[key] == nil {
 		c.order = append(c.order, key)
 	}
-	c.waiting[key] = frame
+	c.waiting[key] = n
 	c.startFlush()
 }
 
@@ -79,6 +81,7 @@ func (c *conn) startFlush() {
 }
 
 func (c *conn) flush() {
+	stack.Grow()
 	for {
 		c.mu.Lock()
 		order, waiting := c.order, c.waiting
@@ -88,7 +91,7 @@ func (c *conn) flush() {
 			return
 		}
 		for _, key := range order {
-			c.write(waiting[key])
+			c.write(c.frameOf(waiting[key]))
 		}
 	}
 }

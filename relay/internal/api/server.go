@@ -55,6 +55,7 @@ type Server struct {
 	byName     map[string][]*method // several if a method has forms
 	byRoute    map[route]*method
 	forms      map[string]func(protocol.Doc) protocol.Method
+	details    map[string]func(context.Context, Session, protocol.Doc) protocol.Doc
 	raw        http.ServeMux
 	onPresence []func(Presence)
 	origins    atomic.Pointer[[]string]
@@ -86,6 +87,7 @@ func New(cfg Config) *Server {
 		byName:    map[string][]*method{},
 		byRoute:   map[route]*method{},
 		forms:     map[string]func(protocol.Doc) protocol.Method{},
+		details:   map[string]func(context.Context, Session, protocol.Doc) protocol.Doc{},
 		anonymous: limiter.New(cfg.AnonymousRate),
 		signedIn:  limiter.New(cfg.AccountRate),
 		sessions:  newSessions(),

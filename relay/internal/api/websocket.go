@@ -1,6 +1,7 @@
 package api
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"io"
@@ -12,6 +13,7 @@ import (
 
 	"github.com/gorilla/websocket"
 
+	"github.com/godwit-im/godwit/internal/stack"
 	"github.com/godwit-im/godwit/protocol"
 )
 
@@ -48,6 +50,8 @@ type conn struct {
 	pinged atomic.Pointer[time.Time]
 	// asked says that there was a request since the last ping.
 	asked atomic.Bool
+	// wantsDetails is set by [Call.SendDetails].
+	wantsDetails atomic.Bool
 	outbox
 }
 
@@ -102,7 +106,7 @@ func (c *conn) read(ctx context.Context) (code int, reason string) {
 		kind, r, err := c.ws.NextReader()
 		var frame []byte
 		if err == nil && kind == websocket.TextMessage {
-			frame, err = io.ReadAll(io.LimitReader(r, protocol.MaxFrameSize+1))
+			frame, err = readFrame(r)
 		}
 		switch {
 		case ctx.Err() != nil:
@@ -120,7 +124,7 @@ func (c *conn) read(ctx context.Context) (code int, reason string) {
 		c.asked.Store(true)
 		c.slots <- struct{}{}
 		c.calls.Go(func() {
-			growStack(len(frame))
+			stack.Grow()
 			c.answer(ctx, frame)
 			<-c.slots
 		})
@@ -128,13 +132,11 @@ func (c *conn) read(ctx context.Context) (code int, reason string) {
 	return websocket.CloseGoingAway, "the relay is stopping"
 }
 
-// growStack gives a new goroutine the stack that a request needs, while there is nearly nothing on
-// it to copy. Doubling it step by step, deep in a parser, costs a twentieth of a message.send.
-//
-//go:noinline
-func growStack(n int) byte {
-	var room [12 << 10]byte
-	return room[n%len(room)]
+// readFrame reads a message, up to just past the limit. Most fit the room that it starts with.
+func readFrame(r io.Reader) ([]byte, error) {
+	frame := bytes.NewBuffer(make([]byte, 0, 4<<10))
+	_, err := frame.ReadFrom(io.LimitReader(r, protocol.MaxFrameSize+1))
+	return frame.Bytes(), err
 }
 
 func (c *conn) answer(ctx context.Context, frame []byte) {

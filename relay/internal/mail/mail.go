@@ -53,6 +53,7 @@ func New(env module.Env, m *mesh.Mesh, table *routes.Table, homes *accounts.Serv
 	api.Handle(env.API, protocol.MessageSend, api.DeviceSession, s.send)
 	api.Handle(env.API, protocol.MessageStatus, api.DeviceSession, s.status)
 	api.Handle(env.API, protocol.TimelineSync, api.DeviceSession, s.sync)
+	env.API.Details(protocol.NotifyTimeline, s.stream)
 	mesh.Handle(m, methodDeliver, s.serveDeliver)
 	m.OnConnected(s.probes.nudge)
 	table.OnChange(s.routeChanged)

@@ -31,11 +31,8 @@ func (s *Service) send(ctx context.Context, call *api.Call, params protocol.Send
 	if err := protocol.First(s.Network.CheckAccount(e.To), e.Verify(s.Network, call.Certificate)); err != nil {
 		return none, err
 	}
-	doc := protocol.Doc("{}").With("recipient_boxes", call.Params.Get("recipient_boxes")).With("signer_certificate", call.Certificate.JSON())
-	if auth := call.Params.Get("authorization"); auth != nil {
-		doc = doc.With("authorization", auth)
-	}
-	if doc = doc.With("envelope", e.JSON()); len(doc) > maxParcel {
+	doc := deliverParams(params, call)
+	if len(doc) > maxParcel {
 		return none, protocol.Errorf(protocol.RequestTooLarge, "the message is too large to pass to another relay")
 	}
 	sub := submission{
@@ -53,6 +50,17 @@ func (s *Service) send(ctx context.Context, call *api.Call, params protocol.Send
 	})
 	sub.reservation.settle(err)
 	return status, err
+}
+
+// deliverParams returns the parameters of message.deliver, with each part as it was sent.
+func deliverParams(params protocol.SendParams, call *api.Call) protocol.Doc {
+	doc := append(make(protocol.Doc, 0, len(call.Params)+len(call.Certificate.JSON())+32), '{')
+	if auth, _ := params.Authorization.MarshalJSON(); auth != nil {
+		doc = append(append(append(doc, `"authorization":`...), auth...), ',')
+	}
+	doc = append(append(doc, `"envelope":`...), params.Envelope.JSON()...)
+	doc = append(append(doc, `,"recipient_boxes":`...), call.Params.Get("recipient_boxes")...)
+	return append(append(append(doc, `,"signer_certificate":`...), call.Certificate.JSON()...), '}')
 }
 
 // accept takes responsibility for a message. One for an account that lives here
@@ -94,8 +102,10 @@ func (s *Service) accept(tx relaystore.Tx, sub submission) (none protocol.Delive
 	}
 	home, _ := known.Home(now)
 	if home == s.ID && !behind {
-		first, err := firstReceipt(tx, key, sub.parcel)
-		if first == nil && err == nil {
+		first, found, err := received.Get(tx, key) // from another relay, before the sender moved here
+		if found && first.Digest != sub.digest {
+			err = errConflict
+		} else if !found && err == nil {
 			record.Receipt, err = s.deposit(tx, sub.parcel, now)
 		}
 		if err != nil {

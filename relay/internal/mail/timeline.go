@@ -3,6 +3,7 @@ package mail
 import (
 	"context"
 	"errors"
+	"fmt"
 	"maps"
 	"slices"
 	"time"
@@ -20,11 +21,6 @@ const (
 	timelineKind = "timeline"
 	// gaps holds, by account and device, the highest swept sequence that it could read.
 	gaps = relaystore.Table[int64]("timeline gaps")
-
-	defaultPage = 100
-	maxPage     = 500
-	// maxPageBytes leaves room in a frame for the envelope around a page.
-	maxPageBytes = protocol.MaxFrameSize - 64<<10
 )
 
 func timeline(account protocol.AccountID) relaystore.Log {
@@ -94,82 +90,13 @@ func (s *Service) append(tx relaystore.Tx, account protocol.AccountID, en entry,
 		}
 	}
 	head, err := tx.Append(timeline(account), relaystore.Entry{Expires: now.Add(s.Retention), Value: value})
-	api.Notify(tx, api.Notice{Topic: api.AccountTopic(account), Method: protocol.NotifyTimeline, Params: protocol.MustEncode(protocol.Head{Head: head})})
+	api.Notify(tx, api.Notice{Topic: api.AccountTopic(account), Method: protocol.NotifyTimeline, Params: fmt.Appendf(nil, `{"head":%d}`, head)})
 	for _, fn := range s.Appended {
 		if err == nil {
 			err = fn(tx, account, en.from, slices.Sorted(maps.Keys(en.Boxes)))
 		}
 	}
 	return err
-}
-
-// page and item are [protocol.TimelinePage] and its entries, made from stored
-// JSON without reading it again.
-type page struct {
-	Items        []item           `json:"items"`
-	Certificates []jsontext.Value `json:"certificates"`
-	HasMore      bool             `json:"has_more"`
-	HasGap       bool             `json:"has_retention_gap,omitzero"`
-
-	size    int
-	senders map[protocol.DeviceID]bool
-}
-
-type item struct {
-	Sequence   int64          `json:"sequence"`
-	Envelope   jsontext.Value `json:"envelope"`
-	KeyBox     jsontext.Value `json:"key_box"`
-	AcceptedAt int64          `json:"accepted_at"`
-}
-
-// add puts an entry on the page if device may read it, or sets HasMore if it does not fit.
-func (p *page) add(stored relaystore.Entry, device protocol.DeviceID, limit int) error {
-	var en entry
-	if err := json.Unmarshal(stored.Value, &en); err != nil || en.Boxes[device] == nil {
-		return err
-	}
-	if p.size += len(stored.Value); len(p.Items) == limit || len(p.Items) > 0 && p.size > maxPageBytes {
-		p.HasMore = true
-		return nil
-	}
-	p.Items = append(p.Items, item{stored.Seq, en.Envelope, en.Boxes[device], en.AcceptedAt})
-	if !p.senders[en.Sender] {
-		p.Certificates, p.senders[en.Sender] = append(p.Certificates, en.Signer), true
-	}
-	return nil
-}
-
-// sync serves whoever has a session, since an account that has left may still read.
-func (s *Service) sync(ctx context.Context, call *api.Call, params protocol.SyncParams) (page, error) {
-	after, limit := int64(-1), defaultPage
-	if params.After != nil {
-		after = *params.After
-	}
-	if params.Limit != nil {
-		limit = int(min(*params.Limit, maxPage))
-	}
-	log := timeline(call.Account)
-	return module.View(ctx, s.Store, func(r relaystore.Reader) (page, error) {
-		head, err1 := r.Head(log)
-		lost, anyLost, err2 := gaps.Get(r, gapKey(call.Account, call.Device))
-		p := page{HasGap: anyLost && lost > after, senders: map[protocol.DeviceID]bool{}}
-		if err := protocol.First(err1, err2, protocol.Require(after <= head, "after is past the timeline's head")); err != nil {
-			return p, err
-		}
-		for from := after + 1; from <= head && ctx.Err() == nil; {
-			entries, err := r.Read(log, relaystore.Span{From: from, Limit: max(limit+1-len(p.Items), 16), MaxBytes: maxPageBytes})
-			if err != nil || len(entries) == 0 {
-				return p, err
-			}
-			for _, stored := range entries {
-				if err := p.add(stored, call.Device, limit); err != nil || p.HasMore {
-					return p, err
-				}
-				from = stored.Seq + 1
-			}
-		}
-		return p, ctx.Err()
-	})
 }
 
 func gapKey(account protocol.AccountID, device protocol.DeviceID) string {

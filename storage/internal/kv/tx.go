@@ -77,10 +77,10 @@ func (tx *Tx) Tables() []string {
 type Table struct {
 	tx   *Tx
 	name string
-	// Each of these three may be nil, and hides those after it.
+	// Each of these may be nil, and hides those after it. Use [Table.stored] for the last.
 	latest, older *records
-	stored        *bbolt.Cursor
-	owned         bool
+	cursor        *bbolt.Cursor
+	owned, opened bool
 }
 
 // Table returns the table of a name.
@@ -88,15 +88,23 @@ func (tx *Tx) Table(name string) *Table {
 	t := tx.tables[name]
 	if t == nil {
 		t = &Table{tx: tx, name: name, latest: tx.latest.table(name), older: tx.older.table(name)}
-		if bucket := tx.file.Bucket([]byte(name)); bucket != nil {
-			t.stored = bucket.Cursor() // one for all lookups, as each new one allocates its path
-		}
 		if tx.tables == nil {
 			tx.tables = map[string]*Table{}
 		}
 		tx.tables[name] = t
 	}
 	return t
+}
+
+// stored returns the one cursor for all lookups in the file, as each new one allocates its path.
+func (t *Table) stored() *bbolt.Cursor {
+	if !t.opened {
+		if bucket := t.tx.file.Bucket([]byte(t.name)); bucket != nil {
+			t.cursor = bucket.Cursor()
+		}
+		t.opened = true
+	}
+	return t.cursor
 }
 
 func lookUp(changes *records, key string) (value []byte, changed bool) {
@@ -126,8 +134,8 @@ func (t *Table) below(key []byte) []byte {
 }
 
 func (t *Table) inFile(key []byte) []byte {
-	if t.stored != nil {
-		if found, value := t.stored.Seek(key); string(found) == string(key) {
+	if t.stored() != nil {
+		if found, value := t.cursor.Seek(key); string(found) == string(key) {
 			return value
 		}
 	}
@@ -186,10 +194,10 @@ func (t *Table) Counter() uint64 {
 			return decodeCounter(value)
 		}
 	}
-	if t.stored == nil {
+	if t.stored() == nil {
 		return 0
 	}
-	return t.stored.Bucket().Sequence()
+	return t.cursor.Bucket().Sequence()
 }
 
 // Next advances the table's counter, which starts at 1.
@@ -200,8 +208,8 @@ func (t *Table) Next() (uint64, error) {
 
 // Len counts the records. It visits every page of the table.
 func (t *Table) Len() (n int) {
-	if t.stored != nil {
-		n = t.stored.Bucket().Stats().KeyN
+	if t.stored() != nil {
+		n = t.cursor.Bucket().Stats().KeyN
 	}
 	count := func(changes *records, below func([]byte) []byte) {
 		for at := walkChanges(changes, nil, false); at.key != nil; at.step() {

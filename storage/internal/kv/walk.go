@@ -11,7 +11,7 @@ import (
 // The loop must not write to the table.
 func (t *Table) Walk(prefix, start []byte, reverse bool) iter.Seq2[[]byte, []byte] {
 	return func(yield func(key, value []byte) bool) {
-		sources := [...]walker{walkChanges(t.latest, start, reverse), walkChanges(t.older, start, reverse), walkFile(t.stored, start, reverse)}
+		sources := [...]walker{walkChanges(t.latest, start, reverse), walkChanges(t.older, start, reverse), walkFile(t.stored(), start, reverse)}
 		for {
 			first := &sources[0]
 			for i := 1; i < len(sources); i++ {
