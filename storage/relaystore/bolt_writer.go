@@ -11,6 +11,10 @@ import (
 // maxShared bounds how many updates share a commit, and so its memory.
 const maxShared = 512
 
+// enoughShared is how many a commit takes on while the disk is free. If it took all
+// that are waiting, their clients would come and go together, and cores and disk take turns.
+const enoughShared = 16
+
 // update is one caller's transaction, waiting for the writer.
 type update struct {
 	fn       func(*boltTx) error
@@ -45,55 +49,74 @@ func (s *boltStore) update(ctx context.Context, fn func(*boltTx) error) error {
 }
 
 // write is the one writer. It never waits for company: a lone update commits at
-// once, and those that arrive meanwhile share the next commit.
+// once, and those that arrive meanwhile run at once and share the next commit.
 func (s *boltStore) write() {
 	defer close(s.stopped)
 	for {
 		select {
 		case first := <-s.updates:
-			batch, err := s.commit(first)
-			for _, u := range batch {
-				if err != nil {
-					// Even a refusal may rest on a write that is now lost.
-					u.err = fmt.Errorf("writing the relay's store: %w", err)
-				}
-				close(u.done)
-			}
+			s.commit(first)
 		case <-s.closing:
 			return
 		}
 	}
 }
 
-func (s *boltStore) commit(first *update) (batch []*update, err error) {
-	batch = []*update{first}
+func (s *boltStore) commit(first *update) {
+	batch := []*update{first}
 	var wakeups []Wakeup
-	err = s.db.Update(func(shared *kv.Tx) error {
+	s.db.Pipe(func(shared *kv.Tx) error {
 		tx := &boltTx{tx: shared}
-		for i := 0; i < len(batch); i++ {
+		for u := first; ; batch = append(batch, u) {
 			tx.now, tx.wakeups = s.opts.Now(), nil
-			if revert := shared.Savepoint(); batch[i].run(tx) {
+			if revert := shared.Savepoint(); u.run(tx) {
 				wakeups = append(wakeups, tx.wakeups...)
 			} else {
 				revert()
 			}
-			if len(batch) < maxShared {
-				select {
-				case next := <-s.updates:
-					batch = append(batch, next)
-				default:
-				}
+			if u = s.next(len(batch), shared.Earlier()); u == nil {
+				break
 			}
 		}
 		if hook := s.opts.BeforeCommit; hook != nil && shared.Changed() {
 			return hook()
 		}
 		return nil
+	}, func(err error) {
+		if err == nil {
+			s.announce(wakeups)
+		}
+		for _, u := range batch {
+			if err != nil { // even a refusal may rest on a write that is now lost
+				u.err = fmt.Errorf("writing the relay's store: %w", err)
+			}
+			close(u.done)
+		}
 	})
-	if err == nil {
-		s.announce(wakeups)
+}
+
+// next returns another update for a batch of a size, or nil if it is time to commit that.
+func (s *boltStore) next(size int, diskFree <-chan struct{}) *update {
+	if size == maxShared {
+		return nil
 	}
-	return batch, err
+	select {
+	case <-diskFree:
+	default:
+		select {
+		case u := <-s.updates:
+			return u
+		case <-diskFree:
+		}
+	}
+	if size < enoughShared {
+		select {
+		case u := <-s.updates:
+			return u
+		default:
+		}
+	}
+	return nil
 }
 
 // run reports whether the update succeeded. A panic is handed to its caller,

@@ -43,8 +43,9 @@ type DB struct {
 	// pending is replaced by each commit.
 	pending atomic.Pointer[pending]
 
-	// writer is held by each update, and guards the journal.
+	// writer is held by each update. It guards flight, and the journal while that is nil.
 	writer  sync.Mutex
+	flight  *flight
 	journal journal
 }
 
@@ -179,6 +180,7 @@ func (db *DB) Check() (sound bool, err error) {
 func (db *DB) Close() error {
 	db.writer.Lock()
 	defer db.writer.Unlock()
+	_ = db.land()                      // its caller has been told
 	_ = db.pending.Load().older.wait() // the journal still has it
 	return errors.Join(db.journal.close(), db.file.Close())
 }

@@ -6,9 +6,9 @@ import (
 	"go.etcd.io/bbolt"
 )
 
-// foldPages bounds the pages that a fold reads for one of its bbolt transactions, and so its memory
-// and the time for which a commit may find the disk busy.
-const foldPages = 256
+// These bound the pages that a fold reads for one of its bbolt transactions, and the bytes that it
+// adds, and so its memory and the time for which a commit may find the disk busy.
+const foldPages, foldBytes = 256, 1 << 20
 
 // fold is a layer on its way into the bbolt file. Until all of it is there, it hides the part that
 // is from readers, and its generation of the journal does so after a crash.
@@ -73,10 +73,10 @@ func (db *DB) foldLayer(l *layer, at mark) error {
 		}
 		return tx.Commit()
 	}
-	count := 0
+	count, size := 0, 0
 	for c := range l.all() {
-		if count++; count%32 == 0 && pagesRead(tx) >= foldPages {
-			at.Partial = true
+		if count++; size >= foldBytes || count%32 == 0 && pagesRead(tx) >= foldPages {
+			at.Partial, size = true, 0
 			if err := commit(); err != nil {
 				return err
 			}
@@ -84,6 +84,7 @@ func (db *DB) foldLayer(l *layer, at mark) error {
 				return err
 			}
 		}
+		size += len(c.key) + len(c.value)
 		if err := db.put(tx, c); err != nil {
 			return err
 		}

@@ -35,18 +35,22 @@ func (j *journal) turn() (ended mark) {
 	return ended
 }
 
-// append reports whether it has made a commit durable.
-func (j *journal) append(log []step) bool {
+// encode returns the record for a commit, or nil if the journal cannot take it. It lasts until the next call.
+func (j *journal) encode(log []step) []byte {
 	if !j.started {
-		return false
+		return nil
 	}
 	record := encodeRecord(j.buffer, j.at, log)
-	end := j.used + int64(len(record))
-	if end > j.at.Room || j.open() != nil {
-		return false
+	if j.used+int64(len(record)) > j.at.Room || j.open() != nil {
+		return nil
 	}
+	return record
+}
+
+// append makes a record durable. If it fails, the journal stops.
+func (j *journal) append(record []byte) error {
 	// Syncing a file that has grown costs more, so it grows by several records' worth at a time.
-	filled := &j.filled[j.at.Generation%2]
+	end, filled := j.used+int64(len(record)), &j.filled[j.at.Generation%2]
 	if end > *filled {
 		record = append(record, make([]byte, min(max(end, 32<<10), 256<<10, j.at.Room-end))...)
 	}
@@ -57,11 +61,12 @@ func (j *journal) append(log []step) bool {
 	if err == nil {
 		err = syncData(j.file)
 	}
-	if j.doubtful = err != nil; j.doubtful {
-		return false
+	if err != nil {
+		j.started, j.doubtful = false, true
+		return err
 	}
 	*filled, j.used = max(*filled, j.used+int64(len(record))), end
-	return true
+	return nil
 }
 
 // open empties what an earlier process has left, all of which is in the bbolt file by now.

@@ -17,6 +17,7 @@ type Tx struct {
 	tables        map[string]*Table
 
 	writable bool
+	earlier  <-chan struct{}
 	// copied is set once latest is this transaction's own.
 	copied bool
 	direct bool
@@ -38,6 +39,10 @@ func (tx *Tx) Writable() bool { return tx.writable }
 
 // Changed reports whether there is anything to commit.
 func (tx *Tx) Changed() bool { return len(tx.log) > 0 || tx.direct }
+
+// Earlier returns a channel that is closed once the commit before this one has its outcome.
+// Until then, an update loses no time by taking on more.
+func (tx *Tx) Earlier() <-chan struct{} { return tx.earlier }
 
 // Direct makes the commit pass the journal by, so that afterwards the bbolt file alone has everything.
 func (tx *Tx) Direct() { tx.direct = true }
