@@ -22,65 +22,73 @@ import (
 )
 
 // BenchmarkBackup restores and backs up 1,000,000 messages, and reports the time and the peak live
-// heap over those of 100,000. With -short it uses a tenth as many. So that the machine's load hits
-// both, the small case is also run at each third of the large, whose clock stops meanwhile.
+// heap over those of 100,000. With -short it uses a tenth as many.
 func BenchmarkBackup(b *testing.B) {
 	n := 100_000
 	if testing.Short() {
 		n /= 10
 	}
 	link := testnet.Relay(b).Link()
-	prepare := func(n int) (*testclient.User, string) {
-		u := testclient.New(b, "Alice", link)
-		u.Open(offline)
-		return u, madeUpBackup(b, u, n)
-	}
-	compare := func(name string, small func() backupCost, large func(pause func()) backupCost) {
-		first := small()
-		seconds := first.seconds
-		cost := large(func() { seconds += small().seconds })
-		b.ReportMetric(cost.seconds, name+"-s")
-		b.ReportMetric(cost.heap/(1<<20), name+"-MiB")
-		b.ReportMetric(cost.seconds/(seconds/3), name+"-time-ratio")
-		b.ReportMetric(cost.heap/first.heap, name+"-heap-ratio")
-	}
 	for b.Loop() {
-		var small *testclient.User
-		var smallPath string
-		large, largePath := prepare(10 * n)
-		compare("restore", func() backupCost {
-			if small != nil {
-				small.Stop()
-			}
-			small, smallPath = prepare(n)
-			return measureBackup(b, n, small.Restore, smallPath, nil)
-		}, func(pause func()) backupCost { return measureBackup(b, 10*n, large.Restore, largePath, pause) })
-		compare("backup", func() backupCost { return measureBackup(b, n, small.Backup, smallPath, nil) },
-			func(pause func()) backupCost { return measureBackup(b, 10*n, large.Backup, largePath, pause) })
+		users, paths := map[int]*testclient.User{}, map[int]string{}
+		compareSizes(b, "restore", n, func(n int) cost {
+			u := testclient.New(b, "Alice", link)
+			u.Open(offline)
+			defer u.Stop()
+			users[n], paths[n] = u, madeUpBackup(b, u, n)
+			return measureBackup(b, n, u.Restore, paths[n])
+		})
+		compareSizes(b, "backup", n, func(n int) cost {
+			users[n].Open()
+			defer users[n].Stop()
+			return measureBackup(b, n, users[n].Backup, paths[n])
+		})
 	}
 }
 
-type backupCost struct{ seconds, heap float64 }
+// cost is the time that some work took, and the peak of the live heap meanwhile.
+type cost struct{ seconds, heap float64 }
+
+// compareSizes reports the cost of ten times a size, and its ratios to the mean cost of that size.
+// So that a machine whose speed drifts weighs on both, the small case runs before and after the large.
+func compareSizes(b *testing.B, name string, n int, measure func(n int) cost) {
+	const smallRuns = 6
+	var small, large cost
+	for i := range smallRuns {
+		if i == smallRuns/2 {
+			large = measure(10 * n)
+		}
+		one := measure(n)
+		small = cost{small.seconds + one.seconds/smallRuns, small.heap + one.heap/smallRuns}
+	}
+	b.ReportMetric(large.seconds, name+"-s")
+	b.ReportMetric(large.heap/(1<<20), name+"-MiB")
+	b.ReportMetric(large.seconds/small.seconds, name+"-time-ratio")
+	b.ReportMetric(large.heap/small.heap, name+"-heap-ratio")
+}
+
+// measure times work, which calls sample often.
+func measure(work func(sample func())) (c cost) {
+	runtime.GC()
+	runtime.GC() // which pools need
+	live, start := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}, time.Now()
+	work(func() {
+		metrics.Read(live)
+		c.heap = max(c.heap, float64(live[0].Value.Uint64()))
+	})
+	c.seconds = time.Since(start).Seconds()
+	return c
+}
 
 type backupCall func(context.Context, string, client.BackupOptions) (client.BackupSummary, error)
 
-func measureBackup(b *testing.B, n int, run backupCall, path string, pause func()) (cost backupCost) {
-	runtime.GC()
-	live, start, pauses := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}, time.Now(), 0
-	summary := sure(run(b.Context(), path, client.BackupOptions{Overwrite: true, Progress: func(p client.BackupProgress) {
-		metrics.Read(live)
-		cost.heap = max(cost.heap, float64(live[0].Value.Uint64()))
-		if pause != nil && !p.Checking && pauses < 2 && p.Done > (pauses+1)*n/3 {
-			cost.seconds += time.Since(start).Seconds()
-			pause()
-			runtime.GC()
-			start, pauses = time.Now(), pauses+1
+func measureBackup(b *testing.B, n int, run backupCall, path string) cost {
+	return measure(func(sample func()) {
+		options := client.BackupOptions{Overwrite: true, Progress: func(client.BackupProgress) { sample() }}
+		if summary := sure(run(b.Context(), path, options)); summary.Messages != n {
+			b.Fatalf("%d messages, want %d", summary.Messages, n)
 		}
-	}}))
-	if cost.seconds += time.Since(start).Seconds(); summary.Messages != n {
-		b.Fatalf("%d messages, want %d", summary.Messages, n)
-	}
-	return cost
+	})
 }
 
 // madeUpBackup writes a backup of n messages in 100 chats.

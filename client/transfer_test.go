@@ -6,8 +6,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"runtime"
-	"runtime/metrics"
 	"slices"
 	"sync/atomic"
 	"testing"
@@ -89,37 +87,24 @@ func TestHistoryResumesAndFitsTheRelaysLimits(t *testing.T) {
 // of 1,000,000 messages, and their ratios to those with 100,000. The heap is that of both devices
 // and the relay together.
 func BenchmarkHistoryTransfer(b *testing.B) {
-	measure := func(count int) (seconds, heap float64) {
-		server := testnet.Relay(b)
-		defer server.Stop()
-		first := crowded(b, server, count)
-		defer first.Stop()
-		runtime.GC()
-		start, live := time.Now(), []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
-		second := first.Link("laptop")
-		defer second.Stop()
-		for status := (client.Status{Transfer: &client.Transfer{}}); status.Transfer != nil; time.Sleep(20 * time.Millisecond) {
-			metrics.Read(live)
-			heap = max(heap, float64(live[0].Value.Uint64()))
-			var err error
-			status, err = second.Status(b.Context())
-			second.Must(err)
-		}
-		seconds = time.Since(start).Seconds()
-		if got := len(second.Texts(crowd.Chat(crowd.Chats - 1))); got != count/crowd.Chats {
-			b.Fatalf("the last chat has %d messages", got)
-		}
-		return seconds, heap
-	}
 	for b.Loop() {
-		timeBefore, heapBefore := measure(100_000)
-		largeTime, largeHeap := measure(1_000_000)
-		timeAfter, heapAfter := measure(100_000) // so that a load which changes meanwhile weighs on both sizes
-		smallTime, smallHeap := (timeBefore+timeAfter)/2, (heapBefore+heapAfter)/2
-		b.Logf("100,000 took %.1f s before and %.1f s after", timeBefore, timeAfter)
-		b.ReportMetric(largeTime, "s/1M")
-		b.ReportMetric(largeHeap/(1<<20), "MiB/1M")
-		b.ReportMetric(largeTime/smallTime, "time-1M/100k")
-		b.ReportMetric(largeHeap/smallHeap, "heap-1M/100k")
+		compareSizes(b, "transfer", 100_000, func(count int) cost {
+			server := testnet.Relay(b)
+			defer server.Stop()
+			first := crowded(b, server, count)
+			defer first.Stop()
+			var second *testclient.User
+			c := measure(func(sample func()) {
+				second = first.Link("laptop")
+				for ; sure(second.Status(b.Context())).Transfer != nil; time.Sleep(20 * time.Millisecond) {
+					sample()
+				}
+			})
+			defer second.Stop()
+			if got := len(second.Texts(crowd.Chat(crowd.Chats - 1))); got != count/crowd.Chats {
+				b.Fatalf("the last chat has %d messages", got)
+			}
+			return c
+		})
 	}
 }

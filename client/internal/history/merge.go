@@ -128,7 +128,7 @@ func Merge(tx *profile.Tx, id, after string, run []Carried, source Source) (adde
 			m.Place = free(g.tx, profile.Number(chat.Number, carried.Slot, carried.Within))
 		}
 		if chat.Kind == Direct && source == PassedOn && m.Seq > 0 {
-			m.Place = inSequence(tx, chat, m, m.Place)
+			m.Place, g.last = inSequence(tx, chat, m, m.Place), false
 			sequences.Put(tx, deviceKey(tx, chat, m).Then(uint64(m.Seq)), m.Place[:16].Last())
 		}
 		m.Unread = m.counts() && (source != FromBackup || !g.readBeyond(m.Place))
@@ -148,6 +148,8 @@ type merger struct {
 	chat *Chat
 	// at is the place that the run has reached. It only goes forward, so the run keeps its order.
 	at profile.Key
+	// last is set once nothing is stored beyond that, which spares looking there for each message.
+	last bool
 }
 
 // pass moves on to a message, if that is stored in this chat.
@@ -170,15 +172,18 @@ func (g *merger) following(place profile.Key) iter.Seq2[profile.Key, Message] {
 func (g *merger) directPlace(m Message) profile.Key {
 	const secondBits = 28
 	written := m.SentAt.Truncate(time.Second)
-	for place, stored := range g.following(g.at) {
-		if !stored.SentAt.Before(written) {
-			break
+	if !g.last {
+		g.last = true
+		for place, stored := range g.following(g.at) {
+			if g.last = stored.SentAt.Before(written); !g.last {
+				break
+			}
+			g.at = place
 		}
-		g.at = place
 	}
 	second := uint64(min(max(written.Unix(), 0), 1<<34))
 	g.at = g.at[:16].Then(max(g.at.Last()+room, aboveSeq|second<<secondBits))
-	if messages.Has(g.tx, g.at) {
+	if !g.last && messages.Has(g.tx, g.at) {
 		g.at = justAfter(g.tx, g.at, 0)
 	}
 	return g.at

@@ -1,13 +1,6 @@
 package kv
 
-import (
-	"cmp"
-	"errors"
-	"io/fs"
-	"os"
-
-	"go.etcd.io/bbolt"
-)
+import "cmp"
 
 // flight is a commit that waits for the disk, while the next update builds on it.
 type flight struct {
@@ -21,9 +14,9 @@ type flight struct {
 func (db *DB) Update(fn func(*Tx) error) error {
 	db.writer.Lock()
 	defer db.writer.Unlock()
-	latest, record, err := db.stage(fn)
-	if record != nil && db.commitToJournal(latest, record) != nil {
-		return db.guard(func() error { return db.commitToFile(latest) })
+	s, err := db.stage(fn)
+	if s != nil && db.commitToJournal(s) != nil {
+		return db.commitToFile(s.log)
 	}
 	return err
 }
@@ -34,16 +27,16 @@ func (db *DB) Update(fn func(*Tx) error) error {
 func (db *DB) Pipe(fn func(*Tx) error, then func(error)) {
 	db.writer.Lock()
 	defer db.writer.Unlock()
-	latest, record, err := db.stage(fn)
-	if record == nil {
+	s, err := db.stage(fn)
+	if s == nil {
 		then(err)
 		return
 	}
-	f := &flight{latest: latest, done: make(chan struct{})}
+	f := &flight{latest: s.latest, done: make(chan struct{})}
 	db.flight = f
 	go func() {
 		defer close(f.done)
-		f.err = db.commitToJournal(latest, record)
+		f.err = db.commitToJournal(s)
 		then(f.err)
 	}()
 }
@@ -58,35 +51,43 @@ func (db *DB) land() error {
 	return f.err
 }
 
-// stage runs an update, and returns the record that commits it. If there is none, err is its outcome.
-func (db *DB) stage(fn func(*Tx) error) (latest *layer, record []byte, err error) {
+// staged is an update that only lacks its record in the journal.
+type staged struct {
+	latest *layer
+	log    steps
+	record []byte
+}
+
+// stage runs an update. It returns nil, and the outcome, unless the journal is to take it.
+func (db *DB) stage(fn func(*Tx) error) (*staged, error) {
 	if f := db.flight; f != nil && (closed(f.done) || f.latest.weight >= db.opts.FoldAt) {
 		_ = db.land() // nothing rests on it yet
 	}
-	if db.flight == nil {
-		db.foldIfFull()
+	if db.flight == nil && db.pending.Load().latest.weight >= db.opts.FoldAt {
+		db.startFold(db.opts.Carry)
 	}
+	var s staged
 	var direct bool
-	var log []step
-	err = db.View(func(tx *Tx) error {
+	err := db.View(func(tx *Tx) error {
 		if tx.writable, tx.earlier = true, landed; db.flight != nil {
 			tx.latest, tx.earlier = db.flight.latest, db.flight.done
 		}
 		err := fn(tx)
-		latest, direct, log = tx.latest, tx.direct, tx.log
+		s.latest, s.log, direct = tx.latest, tx.log, tx.direct
 		return err
 	})
-	if err = cmp.Or(db.land(), err); err != nil || len(log) == 0 && !direct {
-		return nil, nil, err
+	if err = cmp.Or(db.land(), err); err != nil || len(s.log) == 0 && !direct {
+		return nil, err
 	}
 	if !direct {
-		record = db.journal.encode(log)
+		s.record = db.journal.encode(s.log.changes)
 	}
-	if record == nil {
-		return nil, nil, db.guard(func() error { return db.commitToFile(latest) })
+	if s.record == nil {
+		return nil, db.commitToFile(s.log)
 	}
-	latest.weight += blockSize // which is the most that pads its record
-	return latest, record, nil
+	s.latest.weight += blockSize // which is the most that pads its record
+	db.foldSoon(s.latest)
+	return &s, nil
 }
 
 // landed stands for no flight.
@@ -105,80 +106,10 @@ func closed(ch <-chan struct{}) bool {
 	}
 }
 
-func (db *DB) commitToJournal(latest *layer, record []byte) error {
-	err := db.journal.append(record)
+func (db *DB) commitToJournal(s *staged) error {
+	err := db.journal.append(s.record)
 	if err == nil {
-		db.pending.Store(&pending{latest: latest, older: db.pending.Load().older})
+		db.pending.Store(&pending{latest: s.latest, older: db.pending.Load().older})
 	}
 	return err
-}
-
-// commitToFile puts all that is pending, with latest as its latest, in the bbolt file at once, and
-// starts a new journal. That is how the first commit after opening goes, and any that the journal
-// has no room for or fails to take. So no record is ever written after one that may be torn.
-func (db *DB) commitToFile(latest *layer) error {
-	was := db.pending.Load()
-	_ = was.older.wait() // if it has failed, its layer is still there
-	db.journal.stop()
-	tx, err := db.file.Begin(true)
-	if err != nil {
-		return err
-	}
-	defer tx.Rollback() //nolint:errcheck // It has no effect after a commit.
-	next := newMark(2 * db.opts.FoldAt)
-	for _, l := range []*layer{was.older.layer(), latest} {
-		for c := range l.all() {
-			if err := db.put(tx, c); err != nil {
-				return err
-			}
-		}
-	}
-	if err := next.write(tx); err != nil {
-		return err
-	}
-	id := tx.ID()
-	db.pending.Store(&pending{was.latest, was.older, id})
-	db.journal.doubtful = true
-	err = tx.Commit()
-	if db.settle(was, id); err != nil {
-		return err
-	}
-	db.journal.start(next)
-	return nil
-}
-
-// settle drops what was pending if the file shows the transaction of an ID. It may do so even though
-// that was reported as failed, and then readers must see all of it.
-func (db *DB) settle(was *pending, id int) {
-	_ = db.file.View(func(tx *bbolt.Tx) error { // if it cannot be read, readers decide by the ID
-		if tx.ID() >= id {
-			was = &pending{latest: new(layer)}
-		}
-		db.pending.Store(was)
-		return nil
-	})
-}
-
-// Flush leaves everything in the bbolt file, and removes the journal. If it fails, nothing is lost.
-// before, if not nil, runs first if there is anything to write, and can stop it.
-func (db *DB) Flush(before func() error) error {
-	db.writer.Lock()
-	defer db.writer.Unlock()
-	_ = db.land() // its caller has been told
-	p := db.pending.Load()
-	if _ = p.older.wait(); p.older.layer() != nil || len(p.latest.tables) > 0 || db.journal.doubtful {
-		if before != nil {
-			if err := before(); err != nil {
-				return err
-			}
-		}
-		if err := db.guard(func() error { return db.commitToFile(p.latest) }); err != nil {
-			return err
-		}
-	}
-	db.journal.stop()
-	if err := errors.Join(db.journal.close(), os.Remove(db.journal.path)); !errors.Is(err, fs.ErrNotExist) {
-		return err
-	}
-	return nil
 }

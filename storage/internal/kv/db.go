@@ -22,8 +22,10 @@ import (
 
 // Options describe one kind of store.
 type Options struct {
-	// FoldAt is how many bytes of changes start a fold. Up to twice as many are held in memory.
+	// FoldAt is how many bytes of changes start a fold. As many again can gather while it runs.
 	FoldAt int
+	// Carry is how many more may be held back from a fold, for tables that are not Dense.
+	Carry int
 	// Wait is how long to wait for another process to close the file.
 	Wait     time.Duration
 	Freelist bbolt.FreelistType
@@ -43,10 +45,13 @@ type DB struct {
 	// pending is replaced by each commit.
 	pending atomic.Pointer[pending]
 
-	// writer is held by each update. It guards flight, and the journal while that is nil.
+	// writer is held by each update. It guards all below it, but the journal only while there is no flight.
 	writer  sync.Mutex
 	flight  *flight
+	pause   *time.Timer
 	journal journal
+	// swept has, by table, the key up to which the last fold took its surplus.
+	swept map[string]string
 }
 
 // pending is what a snapshot has on top of the bbolt file.
@@ -63,7 +68,7 @@ func JournalPath(path string) string { return path + "-journal" }
 
 // Open opens the store at path, and creates an empty one if need be. It writes nothing else.
 func Open(path string, opts Options) (*DB, error) {
-	db := &DB{opts: opts, journal: journal{path: JournalPath(path)}}
+	db := &DB{opts: opts, journal: journal{path: JournalPath(path)}, swept: map[string]string{}}
 	// bbolt panics on some damage while it holds the lock, so the file is kept to be closed then.
 	var file *os.File
 	err := db.guard(func() (err error) {
@@ -180,7 +185,10 @@ func (db *DB) Check() (sound bool, err error) {
 func (db *DB) Close() error {
 	db.writer.Lock()
 	defer db.writer.Unlock()
-	_ = db.land()                      // its caller has been told
+	_ = db.land() // its caller has been told
+	if db.journal.stop(); db.pause != nil {
+		db.pause.Stop()
+	}
 	_ = db.pending.Load().older.wait() // the journal still has it
 	return errors.Join(db.journal.close(), db.file.Close())
 }

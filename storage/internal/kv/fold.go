@@ -1,19 +1,17 @@
 package kv
 
 import (
+	"slices"
 	"sync/atomic"
-
-	"go.etcd.io/bbolt"
+	"time"
 )
 
-// These bound the pages that a fold reads for one of its bbolt transactions, and the bytes that it
-// adds, and so its memory and the time for which a commit may find the disk busy.
-const foldPages, foldBytes = 256, 1 << 20
+const foldPause = time.Second
 
 // fold is a layer on its way into the bbolt file. Until all of it is there, it hides the part that
 // is from readers, and its generation of the journal does so after a crash.
 type fold struct {
-	// left is nil once it has succeeded.
+	// left has the tables that are not done. It is nil once the fold has succeeded.
 	left atomic.Pointer[layer]
 	done chan struct{}
 	err  error
@@ -35,86 +33,70 @@ func (f *fold) wait() error {
 	return f.err
 }
 
-// foldIfFull starts the next generation when it is time. It waits if the last fold has not ended.
-func (db *DB) foldIfFull() {
+// startFold starts the next generation, and carries up to so many bytes into it. It waits if the last
+// fold has not ended. After any failure the journal stops, so the next commit tries again and reports it.
+func (db *DB) startFold(carry int) {
 	p := db.pending.Load()
-	if p.latest.weight < db.opts.FoldAt || !db.journal.started {
-		return
-	}
-	if p.older.wait() != nil { // the next commit tries again, and reports it
+	if !db.journal.started || p.older.wait() != nil {
 		db.journal.stop()
 		return
 	}
-	f, mark := &fold{done: make(chan struct{})}, db.journal.turn()
-	f.left.Store(p.latest)
-	db.pending.Store(&pending{latest: new(layer), older: f})
+	folded, carried := db.split(p.latest, carry)
+	if db.journal.turn(carried); !db.journal.started {
+		return
+	}
+	f, next := &fold{done: make(chan struct{})}, db.journal.at
+	f.left.Store(folded)
+	db.pending.Store(&pending{latest: carried, older: f})
 	go func() {
 		defer close(f.done)
-		if f.err = db.guard(func() error { return db.foldLayer(p.latest, mark) }); f.err == nil {
-			f.left.Store(nil)
-		}
+		f.err = db.guard(func() error { return db.run(f, next) })
 	}()
 }
 
-// foldLayer writes the layer of the generation that a mark names, and moves the mark on.
-func (db *DB) foldLayer(l *layer, at mark) error {
-	tx, err := db.file.Begin(true)
+// foldSoon has all of a layer that takes much memory folded once commits have paused.
+func (db *DB) foldSoon(latest *layer) {
+	switch {
+	case !db.large(latest):
+	case db.pause != nil:
+		db.pause.Reset(foldPause)
+	default:
+		db.pause = time.AfterFunc(foldPause, func() {
+			db.writer.Lock()
+			defer db.writer.Unlock()
+			if _ = db.land(); db.large(db.pending.Load().latest) { // a flight's caller has been told
+				db.startFold(0)
+			}
+		})
+	}
+}
+
+func (db *DB) large(l *layer) bool { return l.carries || l.weight >= db.opts.FoldAt/8 }
+
+// run folds a generation, and moves the file's mark on to the next.
+func (db *DB) run(f *fold, next mark) error {
+	b, err := db.newBatch()
 	if err != nil {
 		return err
 	}
-	defer func() {
-		if tx != nil {
-			_ = tx.Rollback() // it has no effect after a commit
-		}
-	}()
-	commit := func() error {
-		if err := at.write(tx); err != nil {
-			return err
-		}
-		return tx.Commit()
-	}
-	count, size := 0, 0
-	for c := range l.all() {
-		if count++; size >= foldBytes || count%32 == 0 && pagesRead(tx) >= foldPages {
-			at.Partial, size = true, 0
-			if err := commit(); err != nil {
-				return err
-			}
-			if tx, err = db.file.Begin(true); err != nil {
-				return err
-			}
-		}
-		size += len(c.key) + len(c.value)
-		if err := db.put(tx, c); err != nil {
+	defer b.end()
+	// The dense tables take the least time, and so free their memory soonest.
+	names := f.layer().names()
+	scattered := slices.DeleteFunc(slices.Clone(names), func(name string) bool { return db.dense(f.layer(), name) })
+	names = append(slices.DeleteFunc(names, func(name string) bool { return slices.Contains(scattered, name) }), scattered...)
+	for i, name := range names {
+		if err := b.add(f.layer().only(name).all(), func() { f.left.Store(f.layer().only(names[i:]...)) }); err != nil {
 			return err
 		}
 	}
-	at.Generation, at.Partial = at.Generation+1, false
-	return commit()
+	if err = b.commit(next); err == nil {
+		f.left.Store(nil)
+	}
+	return err
 }
 
-func pagesRead(tx *bbolt.Tx) int64 {
-	stats := tx.Stats()
-	return stats.GetNodeCount()
-}
-
-// put applies one change to the file.
-func (db *DB) put(tx *bbolt.Tx, c change) (err error) {
-	bucket := tx.Bucket([]byte(c.table))
-	if bucket == nil {
-		if bucket, err = tx.CreateBucket([]byte(c.table)); err != nil {
-			return err
-		}
-	}
-	switch key := []byte(c.key); {
-	case c.key == counterKey:
-		return bucket.SetSequence(decodeCounter(c.value))
-	case c.value == nil:
-		return bucket.Delete(key)
-	case db.opts.Dense != nil && db.opts.Dense(key): // a page that is split gets no more, and need keep no room
-		bucket.FillPercent = 0.95
-		fallthrough
-	default:
-		return bucket.Put(key, c.value)
-	}
+// dense judges a table by its last change.
+func (db *DB) dense(l *layer, name string) bool {
+	last, _, _ := l.tables[name].Max()
+	return db.opts.Dense != nil && db.opts.Dense([]byte(last))
 }

@@ -12,6 +12,9 @@ import (
 // records holds a table's changes by key. A nil value is a deletion.
 type records = btree.Map[string, []byte]
 
+// newRecords makes small nodes, as each commit copies those that it touches.
+func newRecords() *records { return btree.NewMap[string, []byte](8) }
+
 // counterKey is where among them the table's counter is. No record has an empty key.
 const counterKey = ""
 
@@ -21,8 +24,10 @@ func decodeCounter(value []byte) uint64 { return binary.BigEndian.Uint64(value) 
 // works on a copy.
 type layer struct {
 	tables map[string]*records
-	// weight says how much it needs folding. It is at least about the bytes that it has in the journal.
-	weight int
+	// weight says how much it needs folding. It is at least the bytes that it has in the journal,
+	// besides any that were carried into it, which carries tells of.
+	weight  int
+	carries bool
 }
 
 type change struct {
@@ -41,8 +46,11 @@ func (c change) weight() int {
 	if len(c.value) >= largeValue {
 		return largeFactor * len(c.value)
 	}
-	return len(c.table) + len(c.key) + len(c.value) + 8
+	return c.size()
 }
+
+// size is at least what a change takes in a record.
+func (c change) size() int { return len(c.table) + len(c.key) + len(c.value) + 10 }
 
 func (l *layer) table(name string) *records {
 	if l == nil {
@@ -53,7 +61,7 @@ func (l *layer) table(name string) *records {
 
 // copy returns a layer that shares l's tables, until [layer.own] is called for one.
 func (l *layer) copy() *layer {
-	c := &layer{make(map[string]*records, len(l.tables)+8), l.weight}
+	c := &layer{make(map[string]*records, len(l.tables)+8), l.weight, l.carries}
 	maps.Copy(c.tables, l.tables)
 	return c
 }
@@ -63,9 +71,27 @@ func (l *layer) own(name string) *records {
 	if shared := l.tables[name]; shared != nil {
 		l.tables[name] = shared.Copy()
 	} else {
-		l.tables[name] = btree.NewMap[string, []byte](8) // small nodes, as each commit copies those that it touches
+		l.tables[name] = newRecords()
 	}
 	return l.tables[name]
+}
+
+func (l *layer) names() []string { return slices.Sorted(maps.Keys(l.tables)) }
+
+func (l *layer) empty() bool {
+	for range l.all() {
+		return false
+	}
+	return true
+}
+
+// only returns a layer with some of l's tables.
+func (l *layer) only(names ...string) *layer {
+	part := &layer{tables: make(map[string]*records, len(names))}
+	for _, name := range names {
+		part.tables[name] = l.tables[name]
+	}
+	return part
 }
 
 // all yields the changes in the order of the file. l may be nil.
@@ -74,12 +100,26 @@ func (l *layer) all() iter.Seq[change] {
 		if l == nil {
 			return
 		}
-		for _, name := range slices.Sorted(maps.Keys(l.tables)) {
+		for _, name := range l.names() {
 			for at := l.tables[name].Iter(); at.Next(); {
 				if !yield(change{name, at.Key(), at.Value()}) {
 					return
 				}
 			}
+		}
+	}
+}
+
+// backwardsFrom yields all of a table's changes: from a key down, and then from the last down to it.
+func (l *layer) backwardsFrom(name, from string) iter.Seq[change] {
+	return func(yield func(change) bool) {
+		more := true
+		visit := func(key string, value []byte) bool {
+			more = yield(change{name, key, value})
+			return more
+		}
+		if l.tables[name].Descend(from, visit); more {
+			l.tables[name].Reverse(func(key string, value []byte) bool { return key > from && visit(key, value) })
 		}
 	}
 }

@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"encoding/binary"
 	"hash/crc32"
+	"iter"
+	"slices"
 )
 
 // A record is one commit: the salt, the generation, the length of the changes and their CRC-32C, and
@@ -27,10 +29,14 @@ func appendSized[T string | []byte](b []byte, part T) []byte {
 }
 
 // encodeRecord writes over buffer.
-func encodeRecord(buffer []byte, at mark, log []step) []byte {
-	b := append(append(buffer[:0], at.stamp()...), make([]byte, headerSize-stampSize)...)
-	for _, s := range log {
-		b = appendSized(appendSized(appendSized(b, s.table), s.key), s.value)
+func encodeRecord(buffer []byte, at mark, changes iter.Seq[change]) []byte {
+	size := headerSize + blockSize
+	for c := range changes {
+		size += c.size()
+	}
+	b := append(append(slices.Grow(buffer[:0], size), at.stamp()...), make([]byte, headerSize-stampSize)...)
+	for c := range changes {
+		b = appendSized(appendSized(appendSized(b, c.table), c.key), c.value)
 	}
 	binary.BigEndian.PutUint32(b[stampSize:], uint32(len(b)-headerSize))
 	binary.BigEndian.PutUint32(b[stampSize+4:], crc32.Checksum(b[headerSize:], castagnoli))

@@ -21,7 +21,7 @@ type Tx struct {
 	// copied is set once latest is this transaction's own.
 	copied bool
 	direct bool
-	log    []step
+	log    steps
 }
 
 // step is a change, with what it takes to undo it.
@@ -30,6 +30,13 @@ type step struct {
 	// old is what it replaced in the latest layer, if there was anything.
 	old      []byte
 	replaced bool
+}
+
+type steps []step
+
+func (log steps) changes(yield func(change) bool) {
+	for i := 0; i < len(log) && yield(log[i].change); i++ {
+	}
 }
 
 func (tx *Tx) end() { _ = tx.file.Rollback() } // which only says if it has ended already
@@ -214,6 +221,7 @@ func (t *Table) Next() (uint64, error) {
 // Len counts the records. It visits every page of the table.
 func (t *Table) Len() (n int) {
 	if t.stored() != nil {
+		defer readAround(t.tx.file)()
 		n = t.cursor.Bucket().Stats().KeyN
 	}
 	count := func(changes *records, below func([]byte) []byte) {

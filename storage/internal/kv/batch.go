@@ -1,0 +1,86 @@
+package kv
+
+import (
+	"iter"
+
+	"go.etcd.io/bbolt"
+)
+
+// These bound the pages that a batch reads for one of its bbolt transactions, and the bytes that it
+// adds, and so its memory and the time for which a commit may find the disk busy.
+const batchPages, batchBytes = 256, 1 << 20
+
+// batch writes changes to the bbolt file, in as many transactions as it takes. Until it is done, the
+// journal has what the file lacks, and the file's mark says that it cannot do without.
+type batch struct {
+	db          *DB
+	tx          *bbolt.Tx
+	count, size int
+}
+
+func (db *DB) newBatch() (*batch, error) {
+	tx, err := db.file.Begin(true)
+	return &batch{db: db, tx: tx}, err
+}
+
+func (b *batch) end() { _ = b.tx.Rollback() } // which has no effect after a commit
+
+// add writes changes that are in the journal. committed, if not nil, is called after each transaction.
+func (b *batch) add(changes iter.Seq[change], committed func()) error {
+	for c := range changes {
+		if b.full() {
+			partial := readMark(b.tx)
+			partial.Partial = true
+			if err := b.commit(partial); err != nil {
+				return err
+			}
+			next, err := b.db.newBatch()
+			if err != nil {
+				return err
+			}
+			if *b = *next; committed != nil {
+				committed()
+			}
+		}
+		if err := b.put(c); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (b *batch) full() bool {
+	if b.count%32 != 0 {
+		return b.size >= batchBytes
+	}
+	stats := b.tx.Stats()
+	return b.size >= batchBytes || stats.GetNodeCount() >= batchPages
+}
+
+func (b *batch) commit(m mark) error {
+	if err := m.write(b.tx); err != nil {
+		return err
+	}
+	return b.tx.Commit()
+}
+
+// put applies one change in the present transaction.
+func (b *batch) put(c change) (err error) {
+	b.count, b.size = b.count+1, b.size+len(c.key)+len(c.value)
+	bucket := b.tx.Bucket([]byte(c.table))
+	if bucket == nil {
+		if bucket, err = b.tx.CreateBucket([]byte(c.table)); err != nil {
+			return err
+		}
+	}
+	key := []byte(c.key)
+	switch {
+	case c.key == counterKey:
+		return bucket.SetSequence(decodeCounter(c.value))
+	case c.value == nil:
+		return bucket.Delete(key)
+	case b.db.opts.Dense != nil && b.db.opts.Dense(key): // a page that is split gets no more, and need keep no room
+		bucket.FillPercent = 0.95
+	}
+	return bucket.Put(key, c.value)
+}
