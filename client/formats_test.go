@@ -18,11 +18,12 @@ import (
 	"github.com/godwit-im/godwit/client"
 	"github.com/godwit-im/godwit/internal/testnet"
 	"github.com/godwit-im/godwit/internal/testnet/testclient"
+	"github.com/godwit-im/godwit/protocol"
 	"github.com/godwit-im/godwit/relay"
 )
 
-// Each archive in testdata/formats holds what one version of Godwit stored: two profiles, their
-// relay's folder as a stop and as a kill leave it, and a backup of the first profile and of the relay.
+// Each archive in testdata/formats holds what one version of Godwit stored: two profiles and their
+// relay's folder, as a stop and as a kill leave them, and a backup of the first profile and of the relay.
 // An archive is never changed or removed. A version that changes a format adds one.
 var newArchive = flag.String("new-archive", "", "write testdata/formats/`NAME`.zip")
 
@@ -117,11 +118,20 @@ func TestWriteArchive(t *testing.T) {
 
 	alice.Stop()
 	bob.Deliver(alice.ID, "left on the relay")
-	bob.Open(offline)
+	var dead atomic.Bool // so that his journal stays
+	bob.Open(offline, func(o *client.Options) {
+		o.Hooks.Commit = func() error { return protocol.Require(!dead.Load(), "killed") }
+	})
+	bob.Must(bob.SaveDraft(ctx, alice.ID, client.Draft{Text: "left"}))
 	bob.Say(alice.ID, "left in the outbox")
+	dead.Store(true)
 	bob.Stop()
 	alice.Must(relay.Backup(ctx, s.path("relay"), s.path("relay.backup")))
-	s.copyIn(t, "killed", fstest.MapFS{"relay.db": {Data: sure(os.ReadFile(s.path("relay/relay.db")))}})
+	killed := fstest.MapFS{}
+	for _, name := range []string{"relay.db", "relay.db-journal"} {
+		killed[name] = &fstest.MapFile{Data: sure(os.ReadFile(s.path("relay/" + name)))}
+	}
+	s.copyIn(t, "killed", killed)
 	server.Stop()
 
 	file := sure(os.OpenFile(filepath.Join("testdata", "formats", *newArchive+".zip"), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o644))

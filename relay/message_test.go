@@ -239,3 +239,17 @@ func TestFullDiskAcknowledgesNothing(t *testing.T) {
 		u.holds([]string{idOf(m)})
 	})
 }
+
+func TestAnEntryComesWithItsNotificationOnRequest(t *testing.T) {
+	w := newWorld(t)
+	w.socket = true
+	r := w.relay()
+	alice, bob := w.user(r), w.user(r)
+	bob.ok("message.timeline.sync", object{"godwit_stream": true})
+	alice.send(bob, 1)
+	same(w, "the notification", bob.notified("message.timeline.changed"),
+		object{"head": 0, "godwit_page": bob.ok("message.timeline.sync", nil)})
+
+	alice.ok("message.send", alice.message(bob).With("envelope", alice.device.Envelope(bob.account, 40<<10)))
+	same(w, "that of a large entry", bob.notified("message.timeline.changed"), object{"head": 1})
+}

@@ -144,7 +144,8 @@ func (p *party) run(stop func() error) {
 		case down = <-p.dying:
 		case <-ctx.Done():
 		}
-		if err := stop(); err != nil {
+		// A dead party cannot fold its journal, and so starts again from that.
+		if err := stop(); err != nil && !errors.Is(err, errKilled) {
 			p.w.fail("%s stopped with an error: %v", p.name, err)
 		}
 		for stop = nil; stop == nil; down = time.Second {

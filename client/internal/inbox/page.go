@@ -3,6 +3,7 @@ package inbox
 import (
 	"context"
 	"runtime"
+	"slices"
 	"sync"
 	"sync/atomic"
 
@@ -46,8 +47,8 @@ func (b *Inbox) firstPage(ctx context.Context, conn *session.Conn, after int64, 
 
 // openPage opens a page's entries on all cores.
 func (b *Inbox) openPage(doc protocol.Doc, after int64) (page, error) {
-	var wire protocol.TimelinePage
-	if err := protocol.DecodeNullable(doc, &wire, func(string) bool { return true }); err != nil {
+	wire, err := splitPage(doc)
+	if err != nil {
 		return page{}, session.Lied(protocol.TimelineSync, err)
 	}
 	signers := protocol.Devices{}
@@ -77,6 +78,26 @@ func (b *Inbox) openPage(doc protocol.Doc, after int64) (page, error) {
 	work()
 	workers.Wait()
 	return p, nil
+}
+
+// splitPage decodes a page, but for its entries, which are most of it and are each decoded later.
+func splitPage(doc protocol.Doc) (wire protocol.TimelinePage, err error) {
+	var items protocol.Doc
+	rest := protocol.Doc("{}")
+	for name, value := range doc.Members() {
+		switch name {
+		case "items":
+			if items = value; value[0] == '[' {
+				value = protocol.Doc("[]")
+			}
+			fallthrough
+		case "certificates", "has_more", "has_retention_gap":
+			rest = rest.With(name, value)
+		}
+	}
+	err = protocol.DecodeNullable(rest, &wire, func(string) bool { return true })
+	wire.Items = slices.Collect(items.Elements())
+	return wire, err
 }
 
 func (b *Inbox) open(doc protocol.Doc, signers protocol.Devices) (in Incoming, err error) {

@@ -127,6 +127,11 @@ func (u *User) Befriend(other *User) {
 	_, err = u.Accept(u.t.Context(), other.ID)
 	u.Must(err)
 	other.AwaitContact(u.ID)
+	Eventually(u.t, u.Name+" knows that the acceptance has arrived", func() bool {
+		list, err := u.Outbox(u.t.Context())
+		u.Must(err)
+		return !slices.ContainsFunc(list, func(p client.Pending) bool { return p.Chat == other.ID && p.Text == "acceptance" })
+	})
 }
 
 // AwaitRequest returns the first incoming request from an account, once there is one.

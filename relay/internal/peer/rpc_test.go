@@ -156,7 +156,7 @@ func TestEnvelopeRules(t *testing.T) {
 		`{"jsonrpc":"1.0","id":7,"method":"m"}`:               `"id":7,"error":{"code":-32600`,
 		`{"jsonrpc":"2.0","id":7,"method":"m","params":null}`: `"id":7,"error":{"code":-32602`,
 		`{"jsonrpc":"2.0","id":7,"method":"m","params":[]}`:   `"id":7,"error":{"code":-32602`,
-		`{"jsonrpc":"2.0","id":"x","method":"m","other":1}`:   `"id":"x","result":{}}`,
+		`{"jsonrpc":"2.0","id":"x","method":"m","other":1}`:   `{"id":"x","jsonrpc":"2.0","result":{}}`,
 	} {
 		if got, err := raw(a, b, rpcProtocol, framed(sent)); !strings.Contains(string(got), want) || err != nil {
 			t.Errorf("%s: got %q, %v", sent, got, err)

@@ -67,6 +67,7 @@ func (j *journal) append(record []byte) error {
 		err = syncData(j.file)
 	}
 	if err != nil {
+		_ = j.close() // it is opened anew once the bbolt file has all that is in it
 		j.started, j.doubtful = false, true
 		return err
 	}

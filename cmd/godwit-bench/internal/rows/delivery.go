@@ -21,8 +21,8 @@ import (
 )
 
 // What lies between Enter and the other screen. The commits are the sender's queueing and sealing,
-// the relay's and the recipient's. One round trip is the send and the notification, and one the fetch.
-const commitsOnPath, roundTripsOnPath = 4, 2
+// the relay's and the recipient's. The round trip is the send and the notification, which brings the message.
+const commitsOnPath, roundTripsOnPath = 4, 1
 
 // pathTime returns the milliseconds of a message's commits, cryptography and round trips, each timed alone.
 func (b *Bench) pathTime(p primitives) (float64, error) {
