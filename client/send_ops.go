@@ -22,7 +22,13 @@ var (
 )
 
 func (o *owner) send(_ context.Context, p sendParams) (Message, error) {
-	return write(o, func(tx *profile.Tx) (Message, error) { return o.compose(tx, p, nil) })
+	return write(o, func(tx *profile.Tx) (Message, error) {
+		m, err := o.compose(tx, p, nil)
+		if err == nil && len(m.Files) == 0 { // which a repeat may have
+			o.Outbox.Hasten(tx, m.ID, m.Chat)
+		}
+		return m, err
+	})
 }
 
 // compose queues a message that the user wrote, unless it is a repeat.

@@ -1,8 +1,10 @@
 package direct
 
 import (
+	"bytes"
 	"context"
 	"crypto/rand"
+	"io"
 	"time"
 
 	"github.com/godwit-im/godwit/client/internal/account"
@@ -11,6 +13,7 @@ import (
 	"github.com/godwit-im/godwit/client/internal/outbox"
 	"github.com/godwit-im/godwit/client/internal/ratchet"
 	"github.com/godwit-im/godwit/client/internal/session"
+	"github.com/godwit-im/godwit/crypto/keybox"
 	"github.com/godwit-im/godwit/protocol"
 	"github.com/godwit-im/godwit/storage/profile"
 )
@@ -41,16 +44,21 @@ func (c *Carrier) Post(ctx context.Context, to protocol.AccountID, content proto
 	return err
 }
 
-// prepared is a parcel, with the revision of the account's own devices that it was made for.
+// prepared is a parcel, with the revision of the account's own devices that it was made for, and all
+// of its envelope that does not depend on the content.
 type prepared struct {
 	ratchet.Parcel
 	own int64
+
+	header protocol.Header
+	key    []byte
+	params protocol.SendParams
 }
 
-// prepare does the part of sealing that needs the network.
+// prepare does the part of sealing that needs the network, or no transaction.
 func (c *Carrier) prepare(ctx context.Context, e outbox.Entry) (prepared, *session.Conn, error) {
 	self, to, own := c.self, protocol.AccountID(e.Chat), c.self.Standing().Devices
-	parcel := prepared{ratchet.Parcel{Entry: e, To: own.Current(self.Network, self.Now())}, own.Revision}
+	parcel := prepared{Parcel: ratchet.Parcel{Entry: e, To: own.Current(self.Network, self.Now())}, own: own.Revision}
 	if typ, _ := e.Content.Type(); to != self.Account {
 		recipient, err := c.book.Recipient(ctx, to, typ == protocol.TypeConsent)
 		if err != nil {
@@ -68,8 +76,23 @@ func (c *Carrier) prepare(ctx context.Context, e outbox.Entry) (prepared, *sessi
 	// Whoever is written to may answer at once, and this process may be gone by then. If this
 	// fails, they ask the device itself for a package.
 	_ = c.Ratchet.Stock(ctx)
-	err = c.Ratchet.Prepare(ctx, &parcel.Parcel)
+	if err = c.Ratchet.Prepare(ctx, &parcel.Parcel); err == nil {
+		err = parcel.address(self)
+	}
 	return parcel, home, err
+}
+
+// address makes the header, the content key and its boxes.
+func (p *prepared) address(self *account.Self) (err error) {
+	p.key, p.header = protocol.Random(keybox.KeySize), protocol.Header{
+		MessageID: protocol.NewMessageID(), CreatedAt: self.Now().Unix(),
+		From: self.Account, FromDevice: self.DeviceID, To: protocol.AccountID(p.Entry.Chat),
+	}
+	p.params.Authorization = p.Authorization
+	if p.params.RecipientBoxes, err = p.header.SealBoxes(self.Network, rand.Reader, p.key, p.To); err == nil {
+		p.params.SenderBoxes, err = p.header.SealBoxes(self.Network, rand.Reader, p.key, p.Copy)
+	}
+	return err
 }
 
 func (c *Carrier) seal(tx *profile.Tx, parcel prepared, home *session.Conn) (*outbox.Attempt, error) {
@@ -77,11 +100,7 @@ func (c *Carrier) seal(tx *profile.Tx, parcel prepared, home *session.Conn) (*ou
 	if account.DevicesRevision(tx) != parcel.own {
 		return nil, fault.New(fault.Unfinished, "your devices have just changed")
 	}
-	self, now, e := c.self, c.self.Now(), parcel.Entry
-	header := protocol.Header{
-		MessageID: protocol.NewMessageID(), CreatedAt: now.Unix(),
-		From: self.Account, FromDevice: self.DeviceID, To: protocol.AccountID(e.Chat),
-	}
+	self, now, e, header, params := c.self, c.self.Now(), parcel.Entry, parcel.header, parcel.params
 	var content protocol.Doc
 	if e.Content != nil {
 		content = c.book.Complete(tx, header.To, e.Content)
@@ -92,15 +111,8 @@ func (c *Carrier) seal(tx *profile.Tx, parcel prepared, home *session.Conn) (*ou
 	if err != nil {
 		return nil, err
 	}
-	envelope, key, err := protocol.SealEnvelope(self.Network, rand.Reader, self.Device, header, content)
-	if err != nil {
-		return nil, err
-	}
-	params := protocol.SendParams{Envelope: envelope, Authorization: parcel.Authorization}
-	if params.RecipientBoxes, err = header.SealBoxes(self.Network, rand.Reader, key, parcel.To); err != nil {
-		return nil, err
-	}
-	if params.SenderBoxes, err = header.SealBoxes(self.Network, rand.Reader, key, parcel.Copy); err != nil {
+	keyThenNonce := io.MultiReader(bytes.NewReader(parcel.key), rand.Reader)
+	if params.Envelope, _, err = protocol.SealEnvelope(self.Network, keyThenNonce, self.Device, header, content); err != nil {
 		return nil, err
 	}
 	request, err := protocol.Encode(params)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"time"
 
+	"github.com/godwit-im/godwit/client/internal/history"
 	"github.com/godwit-im/godwit/client/internal/wake"
 	"github.com/godwit-im/godwit/internal/stack"
 	"github.com/godwit-im/godwit/storage/profile"
@@ -63,13 +64,29 @@ func (o *Outbox) start(chat string, now bool) {
 	switch l, ctx := o.lanes[chat], o.ctx; {
 	case ctx == nil:
 	case l == nil:
-		l = new(lane)
-		o.lanes[chat] = l
-		o.running.Go(func() { o.work(ctx, chat, l) })
+		o.open(ctx, chat, nil)
 	case now:
 		l.wake()
 	default:
 		l.dirty = true
+	}
+}
+
+// open starts a chat's worker. The caller holds the lock.
+func (o *Outbox) open(ctx context.Context, chat string, early *Entry) {
+	l := new(lane)
+	o.lanes[chat] = l
+	o.running.Go(func() { o.work(ctx, chat, l, early) })
+}
+
+// Hasten has a direct message without files, which tx has just added, made ready while tx commits, if
+// nothing is ahead of it. It is sealed and sent only afterwards, as any other is.
+func (o *Outbox) Hasten(tx *profile.Tx, id, chat string) {
+	e, behind := o.next(tx, chat)
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if e != nil && e.ID == id && e.Kind == history.Direct && e.State == Queued && !behind && o.ctx != nil && o.lanes[chat] == nil {
+		o.open(o.ctx, chat, e)
 	}
 }
 
@@ -123,7 +140,7 @@ func closed(ch <-chan struct{}) bool {
 	}
 }
 
-func (o *Outbox) work(ctx context.Context, chat string, l *lane) {
+func (o *Outbox) work(ctx context.Context, chat string, l *lane, early *Entry) {
 	defer o.rested.Fire()
 	stack.Grow()
 	var notBefore time.Time
@@ -133,7 +150,8 @@ func (o *Outbox) work(ctx context.Context, chat string, l *lane) {
 			o.rest(ctx, l, wait, nudged)
 			continue
 		}
-		step, err := o.advance(ctx, chat)
+		step, err := o.advance(ctx, chat, early)
+		early = nil
 		if err != nil {
 			o.log.Error("the outbox could not store a change", "error", err)
 		}
@@ -161,58 +179,4 @@ func (o *Outbox) finish(ctx context.Context, chat string, l *lane) bool {
 	}
 	delete(o.lanes, chat)
 	return true
-}
-
-// progress is the outcome of one round of a lane.
-type progress struct {
-	empty bool // the lane has no entry
-	moved bool // its first entry has left it
-	wait  time.Duration
-}
-
-// advance takes a chat's first unsent entry as far as it will go.
-func (o *Outbox) advance(ctx context.Context, chat string) (progress, error) {
-	var e Entry
-	var found, behind bool
-	err := o.store.View(func(tx *profile.Tx) error {
-		e, found = head(tx, unsent, chat)
-		// An earlier entry that a relay without lanes has not delivered yet could be overtaken.
-		ahead, ok := head(tx, accepted, chat)
-		behind = ok && !ahead.Attempt.InOrder && ahead.Number < e.Number && e.State == Queued && ahead.Attempt.Relay.ID == o.Home()
-		return nil
-	})
-	if err != nil || !found || behind || ctx.Err() != nil {
-		return progress{empty: err == nil && !found}, err
-	}
-	ev, overdue := o.overdue(ctx, e)
-	switch carrier := o.carriers[e.Kind]; {
-	case overdue:
-	case e.State == Submitting: // the outcome of its last try could not be stored
-		ev = interrupted
-	case e.State == SubmissionUnknown:
-		ev = carrier.Submit(ctx, e)
-	default:
-		if o.Prepare != nil {
-			ev = o.Prepare(ctx, e)
-		}
-		if ev.Kind == 0 {
-			ev = carrier.Seal(ctx, e)
-		}
-		if ev.Kind != Sealed {
-			break
-		}
-		sealed, err := o.settle(e, ev)
-		if err != nil || sealed.State != Submitting { // a cancel has won, or sealing failed
-			return progress{moved: err == nil && sealed.lane() != unsent}, err
-		}
-		e, ev = sealed, carrier.Submit(ctx, sealed)
-	}
-	if ctx.Err() != nil && (ev.Kind == Held || ev.Kind == NoAnswer) {
-		if e.State != Submitting {
-			return progress{}, nil
-		}
-		ev.Reason = interrupted.Reason
-	}
-	e, err = o.settle(e, ev)
-	return progress{moved: err == nil && e.lane() != unsent, wait: ev.Wait}, err
 }

@@ -113,7 +113,7 @@ func (o *Outbox) settle(was Entry, ev Event) (e Entry, err error) {
 	var sealErr error
 	err = o.store.Update(func(tx *profile.Tx) error {
 		var ok bool
-		if e, ok = Get(tx, was.ID); !ok || e.attemptID() != was.attemptID() {
+		if e, ok = Get(tx, was.ID); !ok || e.Number != was.Number || e.attemptID() != was.attemptID() {
 			return nil
 		}
 		if ev.Seal != nil && e.State == Queued {
