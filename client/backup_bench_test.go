@@ -34,14 +34,12 @@ func BenchmarkBackup(b *testing.B) {
 		compareSizes(b, "restore", n, func(n int) cost {
 			u := testclient.New(b, "Alice", link)
 			u.Open(offline)
-			defer u.Stop()
 			users[n], paths[n] = u, madeUpBackup(b, u, n)
-			return measureBackup(b, n, u.Restore, paths[n])
+			return measureBackup(b, n, u, u.Restore, paths[n])
 		})
 		compareSizes(b, "backup", n, func(n int) cost {
 			users[n].Open()
-			defer users[n].Stop()
-			return measureBackup(b, n, users[n].Backup, paths[n])
+			return measureBackup(b, n, users[n], users[n].Backup, paths[n])
 		})
 	}
 }
@@ -82,12 +80,15 @@ func measure(work func(sample func())) (c cost) {
 
 type backupCall func(context.Context, string, client.BackupOptions) (client.BackupSummary, error)
 
-func measureBackup(b *testing.B, n int, run backupCall, path string) cost {
+// measureBackup includes closing the profile, as the commands do, so that no work is left over.
+func measureBackup(b *testing.B, n int, u *testclient.User, run backupCall, path string) cost {
 	return measure(func(sample func()) {
 		options := client.BackupOptions{Overwrite: true, Progress: func(client.BackupProgress) { sample() }}
 		if summary := sure(run(b.Context(), path, options)); summary.Messages != n {
 			b.Fatalf("%d messages, want %d", summary.Messages, n)
 		}
+		u.Stop()
+		sample()
 	})
 }
 

@@ -211,7 +211,8 @@ var errClosed = errors.New("the profile is closed")
 
 func openFile(path string, prepare func(*bbolt.DB) error) (*kv.DB, error) {
 	return kv.Open(path, kv.Options{
-		FoldAt: 4 << 20, Carry: 6 << 20, Wait: time.Millisecond, Freelist: bbolt.FreelistMapType, Prepare: prepare,
+		FoldAt: 4 << 20, Pause: time.Second, Carry: 4 << 20,
+		Wait: time.Millisecond, Freelist: bbolt.FreelistMapType, Prepare: prepare,
 		Dense:  func(key []byte) bool { return Key(key).counts() },
 		Locked: ErrLocked, Closed: errClosed, Damaged: damaged,
 	})

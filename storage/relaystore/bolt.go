@@ -44,7 +44,7 @@ func Open(path string, opts Options) (Store, error) {
 		opts.Now = time.Now
 	}
 	db, err := kv.Open(path, kv.Options{
-		FoldAt: 16 << 20, Wait: 200 * time.Millisecond, Prepare: prepare,
+		FoldAt: 16 << 20, Pause: time.Second, Wait: 200 * time.Millisecond, Prepare: prepare,
 		Freelist: bolt.FreelistArrayType, // the other kind would sort thousands of free pages at every commit
 		Locked:   ErrLocked, Closed: ErrClosed, Damaged: damaged,
 	})

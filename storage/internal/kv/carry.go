@@ -1,6 +1,10 @@
 package kv
 
-import "slices"
+import (
+	"errors"
+	"os"
+	"slices"
+)
 
 // A table that is keyed by digests gets its changes all over. Once it is large, a generation has only
 // one for each page that it rewrites. So such changes are carried on into the next generation, and each
@@ -8,34 +12,44 @@ import "slices"
 const (
 	// minCarried is how many changes a table must have for that to be worth it.
 	minCarried = 1024
-	// maxCarriedValue leaves out what fills a page by itself.
-	maxCarriedValue = 256
+	// maxCarried is their largest mean size. Larger ones fill pages by themselves.
+	maxCarried = 256
 )
 
-// split divides a layer into what is to be folded and what is carried on, of at most room bytes.
+// split divides a layer into what is to be folded and what is carried on, of about room bytes at most.
 func (db *DB) split(l *layer, room int) (folded, carried *layer) {
 	folded, carried = l.copy(), new(layer).copy()
-	names := slices.DeleteFunc(l.names(), func(name string) bool { return l.tables[name].Len() < minCarried || db.dense(l, name) })
-	if room == 0 {
-		return folded, carried
-	}
+	names := slices.DeleteFunc(l.names(), func(name string) bool {
+		changes := l.tables[name]
+		return room == 0 || changes.Len() < minCarried || changes.bytes > maxCarried*changes.Len() || db.dense(l, name)
+	})
 	for _, name := range names {
-		kept, surplus := l.tables[name].Copy(), newRecords()
-		size, share := 0, room/len(names)
-		// Backwards from where the last fold stopped, which meets the stretch that is next at the end.
-		for c := range l.backwardsFrom(name, db.swept[name]) {
-			small := len(c.value) <= maxCarriedValue && c.value != nil
-			if small && size+c.weight() <= share {
-				size += c.weight()
-				continue
+		kept, surplus := l.tables[name].copy(), newRecords()
+		take := func(key string, value []byte) bool {
+			if kept.bytes <= room/len(names) {
+				return false
 			}
-			if small && share > 0 {
-				db.swept[name], share = c.key, 0
-			}
-			kept.Delete(c.key)
-			surplus.Set(c.key, c.value)
+			kept.remove(key)
+			surplus.set(key, value)
+			db.swept[name] = key
+			return true
 		}
-		folded.tables[name], carried.tables[name], carried.carries = surplus, kept, true
+		l.tables[name].Ascend(db.swept[name], take)
+		l.tables[name].Scan(take) // if that has reached the end
+		folded.tables[name], carried.tables[name] = surplus, kept
 	}
+	carried.carries = !carried.empty()
 	return folded, carried
+}
+
+// writeCarried puts what is carried into a generation in the journal, as one record in a place of its own.
+func writeCarried(file *os.File, into mark, carried *layer) error {
+	record := encodeRecord(nil, into, carried.all())
+	if int64(len(record)) > into.CarryRoom {
+		return errors.New("the journal has no room for what is carried")
+	}
+	if _, err := file.WriteAt(record, into.start()+into.Room); err != nil {
+		return err
+	}
+	return syncData(file)
 }

@@ -80,7 +80,7 @@ func (db *DB) stage(fn func(*Tx) error) (*staged, error) {
 		return nil, err
 	}
 	if !direct {
-		s.record = db.journal.encode(s.log.changes)
+		s.record = db.journal.encode(s.log)
 	}
 	if s.record == nil {
 		return nil, db.commitToFile(s.log)

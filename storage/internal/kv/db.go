@@ -24,6 +24,8 @@ import (
 type Options struct {
 	// FoldAt is how many bytes of changes start a fold. As many again can gather while it runs.
 	FoldAt int
+	// Pause is how long after the last commit an eighth as many do.
+	Pause time.Duration
 	// Carry is how many more may be held back from a fold, for tables that are not Dense.
 	Carry int
 	// Wait is how long to wait for another process to close the file.

@@ -31,7 +31,7 @@ func (db *DB) commitToFile(log steps) error {
 				return err
 			}
 		}
-		id, next := b.tx.ID(), newMark(2*db.opts.FoldAt+db.opts.Carry)
+		id, next := b.tx.ID(), newMark(db.opts)
 		db.pending.Store(&pending{was.latest, was.older, id})
 		defer db.settle(was, id)
 		if err := b.commit(next); err != nil {

@@ -6,8 +6,6 @@ import (
 	"time"
 )
 
-const foldPause = time.Second
-
 // fold is a layer on its way into the bbolt file. Until all of it is there, it hides the part that
 // is from readers, and its generation of the journal does so after a crash.
 type fold struct {
@@ -42,15 +40,18 @@ func (db *DB) startFold(carry int) {
 		return
 	}
 	folded, carried := db.split(p.latest, carry)
-	if db.journal.turn(carried); !db.journal.started {
-		return
-	}
-	f, next := &fold{done: make(chan struct{})}, db.journal.at
+	db.journal.turn()
+	f, next, file := &fold{done: make(chan struct{})}, db.journal.at, db.journal.file
 	f.left.Store(folded)
 	db.pending.Store(&pending{latest: carried, older: f})
 	go func() {
 		defer close(f.done)
-		f.err = db.guard(func() error { return db.run(f, next) })
+		if next.Carried = carried.carries; next.Carried {
+			f.err = writeCarried(file, next, carried)
+		}
+		if f.err == nil {
+			f.err = db.guard(func() error { return db.run(f, next) })
+		}
 	}()
 }
 
@@ -59,9 +60,9 @@ func (db *DB) foldSoon(latest *layer) {
 	switch {
 	case !db.large(latest):
 	case db.pause != nil:
-		db.pause.Reset(foldPause)
+		db.pause.Reset(db.opts.Pause)
 	default:
-		db.pause = time.AfterFunc(foldPause, func() {
+		db.pause = time.AfterFunc(db.opts.Pause, func() {
 			db.writer.Lock()
 			defer db.writer.Unlock()
 			if _ = db.land(); db.large(db.pending.Load().latest) { // a flight's caller has been told

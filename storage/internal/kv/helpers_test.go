@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"testing"
+	"time"
 
 	"go.etcd.io/bbolt"
 )
@@ -13,7 +14,7 @@ import (
 var errDamaged = errors.New("damaged")
 
 var testOptions = Options{
-	FoldAt: 128 << 10, Carry: 64 << 10,
+	FoldAt: 128 << 10, Pause: time.Hour, Carry: 128 << 10,
 	Prepare: func(*bbolt.DB) error { return nil },
 	Dense:   func(key []byte) bool { return len(key) > 0 && key[0] == '#' },
 	Locked:  errors.New("locked"), Closed: errors.New("closed"),

@@ -1,7 +1,6 @@
 package kv
 
 import (
-	"iter"
 	"os"
 	"path/filepath"
 )
@@ -29,23 +28,15 @@ func (j *journal) start(at mark) { j.at, j.used, j.started, j.doubtful = at, 0, 
 
 func (j *journal) stop() { j.started = false }
 
-// turn starts the next generation, with what is carried into it. If that fails, the journal stops.
-func (j *journal) turn(carried *layer) {
-	j.at.Generation, j.used = j.at.Generation+1, 0
-	if carried.empty() {
-		return
-	}
-	if record := j.encode(carried.all()); record == nil || j.append(record) != nil {
-		j.stop()
-	}
-}
+// turn starts the next generation.
+func (j *journal) turn() { j.at.Generation, j.used = j.at.Generation+1, 0 }
 
 // encode returns the record for a commit, or nil if the journal cannot take it. It lasts until the next call.
-func (j *journal) encode(changes iter.Seq[change]) []byte {
+func (j *journal) encode(log steps) []byte {
 	if !j.started {
 		return nil
 	}
-	record := encodeRecord(j.buffer, j.at, changes)
+	record := encodeRecord(j.buffer, j.at, log.changes)
 	if j.used+int64(len(record)) > j.at.Room || j.open() != nil {
 		return nil
 	}

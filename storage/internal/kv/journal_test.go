@@ -84,6 +84,29 @@ func TestAHalfFoldedFileNeedsItsJournal(t *testing.T) {
 	}
 }
 
+func TestCarriedChangesNeedTheJournal(t *testing.T) {
+	db := fresh(t)
+	must(t, db.Update(put("first", "1")))
+	for n := 0; db.pending.Load().older == nil; n++ {
+		must(t, db.Update(func(tx *Tx) (err error) {
+			for i := range 100 {
+				err = errors.Join(err, put(fmt.Sprint(i, "/", n), "a value of some length")(tx))
+			}
+			return err
+		}))
+	}
+	must(t, db.pending.Load().older.wait())
+	path, at := crash(t, db)
+	if got, want := keys(t, open(t, path)), keys(t, db); !at.Carried || got != want {
+		t.Errorf("carried: %v; got %d bytes of keys, want %d", at.Carried, len(got), len(want))
+	}
+	path, _ = crash(t, db)
+	must(t, os.Remove(JournalPath(path)))
+	if _, err := Open(path, testOptions); !errors.Is(err, errDamaged) {
+		t.Errorf("without the journal: %v", err)
+	}
+}
+
 func TestWhenTheJournalFails(t *testing.T) {
 	db := fresh(t)
 	spoil := func() { // its next write fails

@@ -10,10 +10,39 @@ import (
 )
 
 // records holds a table's changes by key. A nil value is a deletion.
-type records = btree.Map[string, []byte]
+type records struct {
+	*btree.Map[string, []byte]
+	// bytes is about what they take, with each deletion at its weight.
+	bytes int
+}
 
 // newRecords makes small nodes, as each commit copies those that it touches.
-func newRecords() *records { return btree.NewMap[string, []byte](8) }
+func newRecords() *records { return &records{Map: btree.NewMap[string, []byte](8)} }
+
+// copy takes constant time. Only the writer may call it.
+func (r *records) copy() *records { return &records{r.Copy(), r.bytes} }
+
+func burden(key string, value []byte) int {
+	if value == nil {
+		return hidingWeight
+	}
+	return len(key) + len(value)
+}
+
+func (r *records) set(key string, value []byte) (old []byte, replaced bool) {
+	r.bytes += burden(key, value)
+	if old, replaced = r.Set(key, value); replaced {
+		r.bytes -= burden(key, old)
+	}
+	return old, replaced
+}
+
+func (r *records) remove(key string) (old []byte, removed bool) {
+	if old, removed = r.Delete(key); removed {
+		r.bytes -= burden(key, old)
+	}
+	return old, removed
+}
 
 // counterKey is where among them the table's counter is. No record has an empty key.
 const counterKey = ""
@@ -25,7 +54,7 @@ func decodeCounter(value []byte) uint64 { return binary.BigEndian.Uint64(value) 
 type layer struct {
 	tables map[string]*records
 	// weight says how much it needs folding. It is at least the bytes that it has in the journal,
-	// besides any that were carried into it, which carries tells of.
+	// and leaves out what was carried into it, if anything was.
 	weight  int
 	carries bool
 }
@@ -69,7 +98,7 @@ func (l *layer) copy() *layer {
 // own returns a table's changes for writing. It takes constant time.
 func (l *layer) own(name string) *records {
 	if shared := l.tables[name]; shared != nil {
-		l.tables[name] = shared.Copy()
+		l.tables[name] = shared.copy()
 	} else {
 		l.tables[name] = newRecords()
 	}
@@ -106,20 +135,6 @@ func (l *layer) all() iter.Seq[change] {
 					return
 				}
 			}
-		}
-	}
-}
-
-// backwardsFrom yields all of a table's changes: from a key down, and then from the last down to it.
-func (l *layer) backwardsFrom(name, from string) iter.Seq[change] {
-	return func(yield func(change) bool) {
-		more := true
-		visit := func(key string, value []byte) bool {
-			more = yield(change{name, key, value})
-			return more
-		}
-		if l.tables[name].Descend(from, visit); more {
-			l.tables[name].Reverse(func(key string, value []byte) bool { return key > from && visit(key, value) })
 		}
 	}
 }

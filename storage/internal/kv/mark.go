@@ -15,21 +15,24 @@ type mark struct {
 	// Salt is random, and in each record. So neither another journal's records, nor a user's bytes in
 	// what is left of an earlier record, can be taken for this one's.
 	Salt [16]byte
-	// Generation is the first that has not been folded, and Partial says that some of it has.
-	Generation uint64
-	Partial    bool
-	// Room is the size of each half of the journal. The generations take turns in them.
-	Room int64
+	// Generation is the first that has not been folded. Partial says that some of it has, and Carried
+	// that some of the earlier ones has not. Either way the file is incomplete without the journal.
+	Generation       uint64
+	Partial, Carried bool
+	// The generations take turns in the two halves of the journal. Each has Room for records, and then
+	// CarryRoom for what is carried into it.
+	Room, CarryRoom int64
 }
 
-func newMark(room int) mark {
-	m := mark{Room: int64(padded(room))}
+// newMark leaves room for a commit as large as a generation, and for the names in what is carried.
+func newMark(opts Options) mark {
+	m := mark{Room: int64(padded(2 * opts.FoldAt)), CarryRoom: int64(padded(2 * opts.Carry))}
 	_, _ = rand.Read(m.Salt[:]) // never fails
 	return m
 }
 
 // start returns where the mark's generation begins.
-func (m mark) start() int64 { return int64(m.Generation%2) * m.Room }
+func (m mark) start() int64 { return int64(m.Generation%2) * (m.Room + m.CarryRoom) }
 
 // readMark returns the zero mark, which has no room for a record, if the file has none.
 func readMark(tx *bbolt.Tx) (m mark) {

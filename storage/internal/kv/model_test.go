@@ -32,14 +32,14 @@ func (m model) change(random *rand.Rand, tx *Tx, count int) (err error) {
 			var next uint64
 			next, err = table.Next()
 			m[[2]string{name}] = fmt.Sprint(next)
-		case n < 200:
+		case n < 80:
 			err = table.Delete([]byte(key))
 			delete(m, [2]string{name, key})
 		default:
 			value := fmt.Sprint(random.Int())
-			if n < 202 {
+			if n == 80 && random.IntN(4) == 0 {
 				value = strings.Repeat(value, 30_000) // more than the journal has room for
-			} else if n < 300 {
+			} else if n < 120 {
 				value = strings.Repeat(value, 50)
 			}
 			err, m[[2]string{name, key}] = table.Put([]byte(key), []byte(value)), value
@@ -107,9 +107,6 @@ func TestAgreesWithAModelThroughFoldsAndCrashes(t *testing.T) {
 			continue
 		}
 		outcome(db.Update(update))
-		if db.pending.Load().latest.carries {
-			carried++
-		}
 		switch random.IntN(30) {
 		case 0:
 			path := db.file.Path()
@@ -119,13 +116,15 @@ func TestAgreesWithAModelThroughFoldsAndCrashes(t *testing.T) {
 			}
 			db = open(t, path)
 		case 1, 2:
-			path, _ := crash(t, db)
-			db = open(t, path)
+			path, at := crash(t, db)
+			if db = open(t, path); at.Carried {
+				carried++
+			}
 		}
 		must(t, db.View(func(tx *Tx) error { return want.compare(random, tx) }))
 	}
 	if sound, err := db.Check(); !sound || err != nil || carried == 0 {
-		t.Errorf("sound: %v, %v; changes were carried after %d steps", sound, err, carried)
+		t.Errorf("sound: %v, %v; %d crashes came with changes carried", sound, err, carried)
 	}
 }
 
@@ -166,6 +165,7 @@ func TestSnapshotsAreWhole(t *testing.T) {
 
 func TestAPauseFoldsWhatTakesMuchMemory(t *testing.T) {
 	db := fresh(t)
+	db.opts.Pause = time.Millisecond
 	must(t, errors.Join(db.Update(put("a", "1")), db.Update(put("b", strings.Repeat("x", testOptions.FoldAt/4)))))
 	for deadline := time.Now().Add(time.Minute); db.pending.Load().older == nil; time.Sleep(10 * time.Millisecond) {
 		if time.Now().After(deadline) {

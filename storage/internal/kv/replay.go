@@ -12,7 +12,10 @@ type brokenJournal string
 
 func (b brokenJournal) Error() string { return string(b) }
 
-const errUnreadable = brokenJournal("has a record that is unreadable, and not its last")
+const (
+	errUnreadable = brokenJournal("has a record that is unreadable, and not its last")
+	errMissing    = brokenJournal("is missing or incomplete, or belongs to another copy")
+)
 
 // replay returns the commits that the journal has and the bbolt file, by its mark, has not. A crash
 // can tear only the last record, which was never reported as committed. Any other damage is refused.
@@ -22,16 +25,22 @@ func replay(path string, at mark) (*layer, error) {
 		return nil, err
 	}
 	l := new(layer).copy()
+	if at.Carried {
+		changes, _, ok := cutRecord(section(data, at.start()+at.Room, at.CarryRoom), at.stamp())
+		if !ok || !l.apply(changes) {
+			return nil, errMissing
+		}
+	}
 	count, torn, err := l.replayGeneration(data, at)
 	switch {
 	case err != nil:
 		return nil, err
-	case count == 0 && at.Partial:
-		return nil, brokenJournal("is missing, or belongs to another copy")
+	case count == 0 && at.Partial && !at.Carried:
+		return nil, errMissing
 	}
 	at.Generation++
 	later, _, err := l.replayGeneration(data, at)
-	if later > 0 && (torn || count == 0) {
+	if later > 0 && (torn || count == 0 && !at.Carried) {
 		return nil, errUnreadable
 	}
 	return l, err
@@ -39,11 +48,7 @@ func replay(path string, at mark) (*layer, error) {
 
 // replayGeneration applies a generation's records. torn reports whether the start of another follows.
 func (l *layer) replayGeneration(data []byte, at mark) (count int, torn bool, _ error) {
-	if at.Room <= 0 || at.start() >= int64(len(data)) {
-		return 0, false, nil
-	}
-	data = data[at.start():]
-	data = data[:min(at.Room, int64(len(data)))]
+	data = section(data, at.start(), at.Room)
 	stamp := at.stamp()
 	for changes, rest, ok := cutRecord(data, stamp); ok; changes, rest, ok = cutRecord(data, stamp) {
 		if !l.apply(changes) {
@@ -59,6 +64,12 @@ func (l *layer) replayGeneration(data []byte, at mark) (count int, torn bool, _ 
 	return count, bytes.HasPrefix(data, stamp), nil
 }
 
+// section returns as much of a part of data as there is.
+func section(data []byte, start, size int64) []byte {
+	data = data[min(max(start, 0), int64(len(data))):]
+	return data[:min(max(size, 0), int64(len(data)))]
+}
+
 func (l *layer) apply(changes []byte) bool {
 	for len(changes) > 0 {
 		c, rest, ok := cutChange(changes)
@@ -68,7 +79,7 @@ func (l *layer) apply(changes []byte) bool {
 		if l.tables[c.table] == nil {
 			l.own(c.table)
 		}
-		l.tables[c.table].Set(c.key, c.value)
+		l.tables[c.table].set(c.key, c.value)
 		changes = rest
 	}
 	return true

@@ -60,9 +60,9 @@ func (tx *Tx) Savepoint() (revert func()) {
 	return func() {
 		for _, s := range slices.Backward(tx.log[kept:]) {
 			if changes := tx.latest.tables[s.table]; s.replaced {
-				changes.Set(s.key, s.old)
+				changes.set(s.key, s.old)
 			} else {
-				changes.Delete(s.key)
+				changes.remove(s.key)
 			}
 		}
 		tx.log = tx.log[:kept]
@@ -185,9 +185,9 @@ func (t *Table) write(key string, value []byte, keep bool) error {
 	}
 	s := step{change: change{t.name, key, value}}
 	if keep {
-		s.old, s.replaced = t.latest.Set(key, value)
+		s.old, s.replaced = t.latest.set(key, value)
 	} else {
-		s.old, s.replaced = t.latest.Delete(key)
+		s.old, s.replaced = t.latest.remove(key)
 	}
 	if tx.latest.weight += s.weight(); keep && value == nil {
 		tx.latest.weight += hidingWeight
