@@ -183,3 +183,30 @@ func TestAWrongClockIsNamed(t *testing.T) {
 	alice.Open(withClock(nil))
 	bob.Expect(alice.ID, "written while the clock was wrong")
 }
+
+// A message's keys are made ready while it is being queued. If that fails, it must not go out.
+func TestAMessageThatCouldNotBeQueuedIsNotSent(t *testing.T) {
+	t.Parallel()
+	var full atomic.Bool
+	link := testnet.Relay(t).Link()
+	alice, bob := testclient.New(t, "Alice", link, func(o *client.Options) {
+		o.Hooks.Commit = func() error {
+			if full.Load() {
+				return syscall.ENOSPC
+			}
+			return nil
+		}
+	}), testclient.New(t, "Bob", link)
+	alice.Befriend(bob)
+	var said []string
+	for i := range 10 {
+		full.Store(true)
+		_, err := alice.Send(t.Context(), bob.ID, client.Outgoing{Text: "refused"})
+		if full.Store(false); client.ErrorCode(err) != client.CodeDiskFull {
+			t.Fatalf("got %v", err)
+		}
+		said = append(said, fmt.Sprint("message ", i))
+		alice.Deliver(bob.ID, said[i])
+	}
+	bob.Expect(alice.ID, said...)
+}

@@ -1,9 +1,7 @@
 package channels_test
 
 import (
-	"context"
 	"errors"
-	"net"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -14,54 +12,6 @@ import (
 	"github.com/godwit-im/godwit/internal/testnet/testclient"
 	"github.com/godwit-im/godwit/relay"
 )
-
-// wire is a client's network. Once armed, it loses the answer to the next long request and goes
-// down, so that the host has done what the client does not know it has.
-type wire struct {
-	armed, down atomic.Bool
-	// lost, if set, runs when the answer has been lost.
-	lost func()
-}
-
-// long makes a text that a wire notices.
-func long(text string) string { return text + strings.Repeat(".", 3500) }
-
-var errDown = errors.New("the network is down")
-
-func (w *wire) plug(o *client.Options) {
-	o.Hooks.Dial = func(ctx context.Context, network, address string) (net.Conn, error) {
-		if w.down.Load() {
-			return nil, errDown
-		}
-		conn, err := new(net.Dialer).DialContext(ctx, network, address)
-		if err != nil {
-			return nil, err
-		}
-		return &wireConn{Conn: conn, wire: w}, nil
-	}
-}
-
-type wireConn struct {
-	net.Conn
-	*wire
-	unanswered atomic.Int64
-}
-
-func (c *wireConn) Write(p []byte) (int, error) {
-	c.unanswered.Add(int64(len(p)))
-	return c.Conn.Write(p)
-}
-
-func (c *wireConn) Read(p []byte) (int, error) {
-	n, err := c.Conn.Read(p)
-	if c.unanswered.Swap(0) > 3500 && c.armed.CompareAndSwap(true, false) {
-		if c.down.Store(true); c.lost != nil {
-			c.lost()
-		}
-		return 0, errors.Join(errDown, c.Close())
-	}
-	return n, err
-}
 
 // clock is a time that a test can put forward, for relays and clients alike.
 type clock struct{ ahead atomic.Int64 }
@@ -78,10 +28,10 @@ func (m member) awaitState(id string, state client.State) (message client.Messag
 	return message
 }
 
-// flaky returns an owner on a wire, and a moderator with a sound network.
-func flaky(t *testing.T, r *testnet.Server, opts ...testclient.Option) (w *wire, alice, bob member) {
-	w = new(wire)
-	alice = create(t, testclient.New(t, "Alice", r.Link(), append(opts, w.plug)...))
+// flaky returns an owner on a cable, and a moderator with a sound network.
+func flaky(t *testing.T, r *testnet.Server, opts ...testclient.Option) (w *testclient.Cable, alice, bob member) {
+	w = new(testclient.Cable)
+	alice = create(t, testclient.New(t, "Alice", r.Link(), append(opts, w.Plug)...))
 	bob = alice.followedBy(testclient.New(t, "Bob", r.Link(), opts...))
 	alice.promote(bob)
 	alice.sync()
@@ -138,25 +88,25 @@ func TestQueuedPostOfADismissedModeratorFails(t *testing.T) {
 func TestUnansweredPostArrivesOnce(t *testing.T) {
 	t.Parallel()
 	w, alice, bob := flaky(t, testnet.Relay(t))
-	w.armed.Store(true)
-	id := alice.Say(alice.id, long("one"))
+	w.LosesAnswer.Store(true)
+	id := alice.Say(alice.id, testclient.Large("one"))
 	alice.Say(alice.id, "three")
 	alice.awaitState(id, client.SubmissionUnknown)
 	bob.post("two")
-	w.down.Store(false)
+	w.Down.Store(false)
 	alice.Open()
 	alice.awaitState(id, client.TargetAccepted)
-	alice.sees(long("one"), "two", "three")
-	bob.sees(long("one"), "two", "three")
+	alice.sees(testclient.Large("one"), "two", "three")
+	bob.sees(testclient.Large("one"), "two", "three")
 }
 
 func TestUnansweredPostThatWasDeletedStaysDeleted(t *testing.T) {
 	t.Parallel()
 	w, alice, bob := flaky(t, testnet.Relay(t))
-	w.armed.Store(true)
-	alice.awaitState(alice.Say(alice.id, long("one")), client.SubmissionUnknown)
+	w.LosesAnswer.Store(true)
+	alice.awaitState(alice.Say(alice.id, testclient.Large("one")), client.SubmissionUnknown)
 	bob.Must(errOf(bob.Delete(t.Context(), bob.find("one").ID)))
-	w.down.Store(false)
+	w.Down.Store(false)
 	alice.post("two")
 	alice.sees("two")
 	bob.sees("two")
@@ -167,13 +117,13 @@ func TestPostIsNotRetriedPastRetention(t *testing.T) {
 	var c clock
 	r := testnet.Relay(t, testnet.Clock(c.now), func(o *relay.Options) { o.Retention = 24 * time.Hour })
 	w, alice, bob := flaky(t, r, c.plug)
-	w.armed.Store(true)
-	id := alice.Say(alice.id, long("one"))
+	w.LosesAnswer.Store(true)
+	id := alice.Say(alice.id, testclient.Large("one"))
 	alice.awaitState(id, client.SubmissionUnknown)
 	bob.Must(errOf(bob.Delete(t.Context(), bob.find("one").ID)))
 	alice.Stop()
 	c.ahead.Store(int64(25 * time.Hour))
-	w.down.Store(false)
+	w.Down.Store(false)
 	alice.Open()
 	bob.Open()
 	if m := alice.awaitState(id, client.Failed); !m.MayHaveArrived {
@@ -191,40 +141,40 @@ func TestUnansweredChangesAreNotRepeatedBlind(t *testing.T) {
 	theirs := bob.find("one").ID
 	lose := func(meanwhile func() error) {
 		alice.sync()
-		w.lost = func() {
+		w.Lost = func() {
 			if err := meanwhile(); err != nil {
 				t.Error(err)
 			}
-			w.down.Store(false)
+			w.Down.Store(false)
 		}
-		w.armed.Store(true)
+		w.LosesAnswer.Store(true)
 	}
 	nothing := func() error { return nil }
 
 	lose(nothing)
-	alice.Must(errOf(alice.Edit(ctx, id, long("two"))))
-	alice.sees(long("two"))
+	alice.Must(errOf(alice.Edit(ctx, id, testclient.Large("two"))))
+	alice.sees(testclient.Large("two"))
 
 	lose(func() error { return errOf(bob.Edit(ctx, theirs, "Bob's")) })
-	wantError(t, errOf(alice.Edit(ctx, id, long("three"))), client.CodeRefused, "someone else")
+	wantError(t, errOf(alice.Edit(ctx, id, testclient.Large("three"))), client.CodeRefused, "someone else")
 	bob.sync()
 	bob.sees("Bob's")
 
 	lose(nothing)
-	alice.Must(alice.UpdateChannel(ctx, alice.id, client.ChannelUpdate{Description: new(long("about"))}))
+	alice.Must(alice.UpdateChannel(ctx, alice.id, client.ChannelUpdate{Description: new(testclient.Large("about"))}))
 
 	lose(nothing)
-	_, err := alice.CreateChannel(ctx, client.NewChannel{Name: "Second", Description: long("about")})
+	_, err := alice.CreateChannel(ctx, client.NewChannel{Name: "Second", Description: testclient.Large("about")})
 	alice.Must(err)
-	if chats, _ := alice.Chats(ctx, 0); len(chats) != 3 || w.armed.Load() {
+	if chats, _ := alice.Chats(ctx, 0); len(chats) != 3 || w.LosesAnswer.Load() {
 		t.Errorf("there are %d chats, with the notes to self", len(chats))
 	}
 
 	alice.sync()
-	w.lost = nil
-	w.armed.Store(true)
-	wantError(t, errOf(alice.Edit(ctx, id, long("four"))), client.CodeUnreachable, "may or may not")
-	bob.sees(long("four"))
+	w.Lost = nil
+	w.LosesAnswer.Store(true)
+	wantError(t, errOf(alice.Edit(ctx, id, testclient.Large("four"))), client.CodeUnreachable, "may or may not")
+	bob.sees(testclient.Large("four"))
 }
 
 func TestFailedCommitLosesNoPost(t *testing.T) {

@@ -1,10 +1,6 @@
 package groups_test
 
 import (
-	"context"
-	"errors"
-	"net"
-	"strings"
 	"sync/atomic"
 	"testing"
 
@@ -13,72 +9,20 @@ import (
 	"github.com/godwit-im/godwit/protocol/group"
 )
 
-// cable loses the next large request, or the answer to it, and is then down until it is mended.
-type cable struct {
-	losesRequest, losesAnswer, down atomic.Bool
-	// staysUp lets the client reconnect at once.
-	staysUp bool
-}
-
-// large makes a text that a cable notices.
-func large(text string) string { return text + strings.Repeat(".", 3500) }
-
-var errCut = errors.New("the cable is cut")
-
-func (c *cable) plug(o *client.Options) {
-	o.Hooks.Dial = func(ctx context.Context, network, address string) (net.Conn, error) {
-		if c.down.Load() {
-			return nil, errCut
-		}
-		conn, err := new(net.Dialer).DialContext(ctx, network, address)
-		return &cableConn{Conn: conn, cable: c}, err
-	}
-}
-
-type cableConn struct {
-	net.Conn
-	cable  *cable
-	unread atomic.Int64 // bytes written since the last read
-}
-
-func (c *cableConn) cut(armed *atomic.Bool, written int64) bool {
-	if written < 3500 || !armed.CompareAndSwap(true, false) {
-		return false
-	}
-	c.cable.down.Store(!c.cable.staysUp)
-	_ = c.Close()
-	return true
-}
-
-func (c *cableConn) Write(p []byte) (int, error) {
-	if c.cut(&c.cable.losesRequest, c.unread.Add(int64(len(p)))) {
-		return 0, errCut
-	}
-	return c.Conn.Write(p)
-}
-
-func (c *cableConn) Read(p []byte) (int, error) {
-	n, err := c.Conn.Read(p)
-	if c.cut(&c.cable.losesAnswer, c.unread.Swap(0)) {
-		return 0, errCut
-	}
-	return n, err
-}
-
 func TestAnUnansweredMessageArrivesOnceAcrossARotation(t *testing.T) {
 	host, all := crew(t, "Bob")
 	alice, bob := all[0], all[1]
-	var c cable
-	bob.Open(c.plug)
+	var c testclient.Cable
+	bob.Open(c.Plug)
 	var want []string
-	for name, lose := range map[string]*atomic.Bool{"request": &c.losesRequest, "answer": &c.losesAnswer} {
+	for name, lose := range map[string]*atomic.Bool{"request": &c.LosesRequest, "answer": &c.LosesAnswer} {
 		bob.sync()
 		lose.Store(true)
-		want = append(want, large(name), "after the "+name)
-		id := bob.Say(bob.group, large(name))
+		want = append(want, testclient.Large(name), "after the "+name)
+		id := bob.Say(bob.group, testclient.Large(name))
 		bob.awaitMessage(id, func(m client.Message) bool { return m.State == client.SubmissionUnknown })
 		alice.Must(alice.RotateGroup(t.Context(), alice.group))
-		c.down.Store(false)
+		c.Down.Store(false)
 		bob.Must(bob.Reconnect(t.Context()))
 		bob.say("after the " + name)
 		alice.sees(want...)
@@ -92,24 +36,24 @@ func TestAnUnansweredMessageArrivesOnceAcrossARotation(t *testing.T) {
 
 func TestAnUnansweredChangeIsMadeOnce(t *testing.T) {
 	host, all := crew(t)
-	alice, c := all[0], &cable{staysUp: true}
-	alice.Open(c.plug)
+	alice, c := all[0], &testclient.Cable{StaysUp: true}
+	alice.Open(c.Plug)
 	describe := func(text string) error {
-		return alice.UpdateGroup(testclient.Context(t), alice.group, client.GroupUpdate{Description: new(large(text))})
+		return alice.UpdateGroup(testclient.Context(t), alice.group, client.GroupUpdate{Description: new(testclient.Large(text))})
 	}
-	for name, lose := range map[string]*atomic.Bool{"request": &c.losesRequest, "answer": &c.losesAnswer} {
+	for name, lose := range map[string]*atomic.Bool{"request": &c.LosesRequest, "answer": &c.LosesAnswer} {
 		alice.sync()
 		lose.Store(true)
-		if alice.Must(describe(name)); lose.Load() || alice.info().Description != large(name) {
+		if alice.Must(describe(name)); lose.Load() || alice.info().Description != testclient.Large(name) {
 			t.Errorf("with the %s lost, the description is %.10q", name, alice.info().Description)
 		}
 	}
-	c = new(cable)
-	alice.Open(c.plug)
+	c = new(testclient.Cable)
+	alice.Open(c.Plug)
 	alice.sync()
-	c.losesRequest.Store(true)
+	c.LosesRequest.Store(true)
 	wantError(t, describe("never"), client.CodeUnreachable, "not known whether")
-	alice.Open(new(cable).plug)
+	alice.Open(new(testclient.Cable).Plug)
 	alice.sync()
 	asOperator(t, host, alice.group, func(h hostStore) {
 		if events := len(h.events()); events != 3 {
@@ -120,13 +64,13 @@ func TestAnUnansweredChangeIsMadeOnce(t *testing.T) {
 
 func TestAnUnansweredCreationGoesOn(t *testing.T) {
 	_, all := crew(t)
-	alice, c := all[0], new(cable)
-	alice.Open(c.plug)
-	for name, lose := range map[string]*atomic.Bool{"request": &c.losesRequest, "answer": &c.losesAnswer} {
+	alice, c := all[0], new(testclient.Cable)
+	alice.Open(c.Plug)
+	for name, lose := range map[string]*atomic.Bool{"request": &c.LosesRequest, "answer": &c.LosesAnswer} {
 		alice.sync()
 		lose.Store(true)
-		wantError(t, refusal(alice.CreateGroup(t.Context(), client.NewGroup{Name: name, Description: large("")})), client.CodeUnfinished, "not confirmed")
-		c.down.Store(false)
+		wantError(t, refusal(alice.CreateGroup(t.Context(), client.NewGroup{Name: name, Description: testclient.Large("")})), client.CodeUnfinished, "not confirmed")
+		c.Down.Store(false)
 		alice.Open()
 		made := member{alice.User, t, must(alice.FindChat(t.Context(), name))}
 		made.awaitState(client.GroupJoined)
