@@ -22,6 +22,10 @@ type Resolver interface {
 	LookupNetIP(ctx context.Context, network, host string) ([]netip.Addr, error)
 }
 
+// HandshakeTimeout is for every HTTP transport. One goes on dialling after its request has ended, and
+// would wait for ever on a server that accepts and then says nothing.
+const HandshakeTimeout = 30 * time.Second
+
 // DialFunc opens a connection, as net.Dialer.DialContext does.
 type DialFunc = func(ctx context.Context, network, address string) (net.Conn, error)
 

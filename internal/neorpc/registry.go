@@ -18,6 +18,7 @@ import (
 
 	"golang.org/x/sync/singleflight"
 
+	"github.com/godwit-im/godwit/internal/addrguard"
 	"github.com/godwit-im/godwit/protocol"
 )
 
@@ -84,7 +85,7 @@ func New(opts Options) (*Registry, error) {
 	if _, err := protocol.ParseNetwork(string(opts.Network)); err != nil {
 		return nil, err
 	}
-	transport := &http.Transport{Proxy: http.ProxyFromEnvironment, IdleConnTimeout: 30 * time.Second}
+	transport := &http.Transport{Proxy: http.ProxyFromEnvironment, IdleConnTimeout: 30 * time.Second, TLSHandshakeTimeout: addrguard.HandshakeTimeout}
 	if opts.Dial != nil {
 		transport.DialContext, transport.Proxy = opts.Dial, nil
 	}

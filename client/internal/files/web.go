@@ -34,7 +34,10 @@ func (w fetcher) get(ctx context.Context, uri string, size int64, progress func(
 	defer watchdog.Stop()
 	guarded := w.guard()
 	client := http.Client{
-		Transport: &http.Transport{DialContext: guarded.dial, TLSClientConfig: &tls.Config{RootCAs: w.roots}, DisableKeepAlives: true, DisableCompression: true},
+		Transport: &http.Transport{
+			DialContext: guarded.dial, TLSClientConfig: &tls.Config{RootCAs: w.roots}, TLSHandshakeTimeout: addrguard.HandshakeTimeout,
+			DisableKeepAlives: true, DisableCompression: true,
+		},
 		CheckRedirect: func(next *http.Request, via []*http.Request) error {
 			if next.Header.Del("Referer"); next.URL.Scheme != "https" || len(via) > 5 {
 				return fault.New(fault.NotAllowed, "the file's address leads away from HTTPS, or on and on")

@@ -104,7 +104,10 @@ func (d *Dialer) connectAt(ctx context.Context, target Target, endpoint string) 
 	if err != nil {
 		return nil, unreachable(err)
 	}
-	transport := &http.Transport{DialContext: d.DialFor(target.ID, at.Hostname()), TLSClientConfig: relaytls.ClientConfigForID(string(target.ID))}
+	transport := &http.Transport{
+		DialContext:     d.DialFor(target.ID, at.Hostname()),
+		TLSClientConfig: relaytls.ClientConfigForID(string(target.ID)), TLSHandshakeTimeout: addrguard.HandshakeTimeout,
+	}
 	if target.Key != (protocol.PublicKey{}) {
 		transport.TLSClientConfig = relaytls.ClientConfig(neo.PublicKey(target.Key))
 	}

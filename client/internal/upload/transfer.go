@@ -10,6 +10,7 @@ import (
 
 	"github.com/godwit-im/godwit/client/internal/fault"
 	"github.com/godwit-im/godwit/client/internal/session"
+	"github.com/godwit-im/godwit/internal/addrguard"
 	"github.com/godwit-im/godwit/internal/relaytls"
 	"github.com/godwit-im/godwit/protocol"
 )
@@ -36,8 +37,9 @@ func start(ctx context.Context, dialer *session.Dialer, relay protocol.RelayID, 
 			host, _, _ := net.SplitHostPort(address)
 			return dialer.DialFor(relay, host)(ctx, network, address)
 		},
-		TLSClientConfig:   relaytls.ClientConfigForID(string(relay)),
-		DisableKeepAlives: true, DisableCompression: true, WriteBufferSize: 64 << 10,
+		TLSClientConfig:     relaytls.ClientConfigForID(string(relay)),
+		TLSHandshakeTimeout: addrguard.HandshakeTimeout,
+		DisableKeepAlives:   true, DisableCompression: true, WriteBufferSize: 64 << 10,
 	}}
 	t.ctx, t.cancel = context.WithCancel(ctx)
 	t.watchdog = time.AfterFunc(stall, t.cancel)

@@ -155,6 +155,7 @@ func (m *Mesh) fetch(ctx context.Context, id protocol.RelayID, endpoint string, 
 	}
 	// A bare transport follows no redirect and uses no proxy.
 	res, err := (&http.Transport{
+		TLSHandshakeTimeout:    addrguard.HandshakeTimeout,
 		DialContext:            m.cfg.Guard.Dialer(policy),
 		TLSClientConfig:        relaytls.ClientConfigForID(string(id)),
 		DisableKeepAlives:      true,

@@ -9,6 +9,7 @@ import (
 
 	"github.com/go-json-experiment/json"
 
+	"github.com/godwit-im/godwit/internal/addrguard"
 	"github.com/godwit-im/godwit/internal/devicewire"
 	"github.com/godwit-im/godwit/protocol"
 	"github.com/godwit-im/godwit/relay/internal/api"
@@ -92,7 +93,7 @@ func (h *host) appended(tx relaystore.Tx, account, from protocol.AccountID, devi
 // push posts the wake-ups that are due, until ctx ends.
 func (h *host) push(ctx context.Context) {
 	// A transport follows no redirect, and this one uses no proxy, so the guard sees every address.
-	transport := &http.Transport{DialContext: h.Dial, DisableKeepAlives: true, MaxResponseHeaderBytes: 16 << 10}
+	transport := &http.Transport{DialContext: h.Dial, TLSHandshakeTimeout: addrguard.HandshakeTimeout, DisableKeepAlives: true, MaxResponseHeaderBytes: 16 << 10}
 	wakeups.Run(ctx, h.Env, pushers, func(ctx context.Context, task relaystore.Task) error {
 		var w wakeup
 		if err := json.Unmarshal(task.Value, &w); err != nil {
