@@ -32,6 +32,9 @@ type Change struct {
 	// if it has been deleted since.
 	MessageID string
 	Message   *Message
+	// Merged is set on a ChatChanged if the chat has gained messages from a backup or another device.
+	// They have no changes of their own, and may stand anywhere in it.
+	Merged bool
 }
 
 // Cursor returns the position of the latest change. Take it before reading what [Client.Changes]

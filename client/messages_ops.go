@@ -128,7 +128,7 @@ func (o *owner) changesAfter(tx *profile.Tx, after Cursor) []Change {
 	}
 	list := make([]Change, len(logged))
 	for i, c := range logged {
-		list[i] = Change{Cursor: after + Cursor(i) + 1, Type: ChangeType(c.Type), Chat: c.Chat, MessageID: c.Message}
+		list[i] = Change{Cursor: after + Cursor(i) + 1, Type: ChangeType(c.Type), Chat: c.Chat, MessageID: c.Message, Merged: c.Merged}
 		if c.Message == "" {
 			continue
 		}

@@ -3,8 +3,11 @@
 package tui
 
 import (
+	"path/filepath"
 	"regexp"
 	"testing"
+
+	"github.com/godwit-im/godwit/client"
 )
 
 func TestLinkingAndRemovingADevice(t *testing.T) {
@@ -43,4 +46,20 @@ func TestLinkingAndRemovingADevice(t *testing.T) {
 	alice.do("x", "Remove Laptop?")
 	alice.do("y", "Removed.")
 	laptop.See("removed")
+}
+
+// A new device's history arrives in the same way.
+func TestTheOpenChatShowsWhatARestoreAdds(t *testing.T) {
+	home, alice, _ := friends(t)
+	alice.send(alice.id, "the first note", "the last note")
+	path := filepath.Join(t.TempDir(), "backup")
+	must(alice.c.Backup(t.Context(), path, client.BackupOptions{}))
+
+	again := &user{t: t, dir: t.TempDir(), id: alice.id}
+	setup := client.Setup{Name: "Alice", Phrase: must(alice.c.Phrase(t.Context(), "")), Link: home.Link()}
+	again.c = must(client.Create(t.Context(), again.options(), setup))
+	t.Cleanup(func() { again.c.Close() })
+	again.sit().do("a new note\r", "✓✓")
+	must(again.c.Restore(t.Context(), path, client.BackupOptions{}))
+	again.See("the first note", "the last note")
 }

@@ -103,7 +103,7 @@ func (m *model) takeNews(n news, err error) tea.Cmd {
 	}
 	roomChanged := false
 	for _, change := range n.changes {
-		if t := m.timelines[change.Chat]; t != nil && change.MessageID != "" {
+		if t := m.timelines[change.Chat]; t != nil && (change.MessageID != "" || change.Merged) {
 			m.tagSender(change.Message)
 			t.Apply(change, change.Chat == m.open && m.watched())
 		}

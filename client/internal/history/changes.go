@@ -21,6 +21,8 @@ type Change struct {
 	Type    ChangeType
 	Chat    string `json:",omitzero"`
 	Message string `json:",omitzero"`
+	// Merged is set if the chat has gained messages that have no entries of their own.
+	Merged bool `json:",omitzero"`
 }
 
 // LogSize is how many changes are kept.

@@ -137,7 +137,7 @@ func Merge(tx *profile.Tx, id, after string, run []Carried, source Source) (adde
 	}
 	if changed || len(added) > 0 {
 		chat.save(tx)
-		Log(tx, Change{Type: ChatChanged, Chat: id})
+		Log(tx, Change{Type: ChatChanged, Chat: id, Merged: len(added) > 0})
 	}
 	return added
 }

@@ -48,7 +48,7 @@ func (c *Chat) add(tx *profile.Tx, m Message, place profile.Key, change ChangeTy
 	if change == ChatChanged {
 		m.ID = ""
 	}
-	Log(tx, Change{change, c.ID, m.ID})
+	Log(tx, Change{Type: change, Chat: c.ID, Message: m.ID})
 }
 
 // replace stores m, at m.Place, instead of the same message as it was.
@@ -74,7 +74,7 @@ func (c *Chat) replace(tx *profile.Tx, old, m Message) {
 		c.save(tx)
 	}
 	messages.Put(tx, m.Place, m)
-	Log(tx, Change{MessageChanged, m.Chat, m.ID})
+	Log(tx, Change{Type: MessageChanged, Chat: m.Chat, Message: m.ID})
 }
 
 // unindex takes a message out of the indexes that are not kept by chat.
@@ -108,7 +108,7 @@ func Delete(tx *profile.Tx, id string) {
 	}
 	messages.Delete(tx, m.Place)
 	unindex(tx, m)
-	Log(tx, Change{MessageDeleted, m.Chat, id})
+	Log(tx, Change{Type: MessageDeleted, Chat: m.Chat, Message: id})
 }
 
 // Erase removes a message for good, and keeps it out if it has yet to arrive.

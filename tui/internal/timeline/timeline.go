@@ -117,7 +117,7 @@ func (t *Timeline) Add(asked client.Page, page Page) {
 // Loaded reports whether the first page has arrived.
 func (t *Timeline) Loaded() bool { return t.loaded }
 
-// Apply takes a change to one of the chat's messages. watched says whether the
+// Apply takes a change to the chat's messages. watched says whether the
 // reader is looking at this pane.
 func (t *Timeline) Apply(change client.Change, watched bool) {
 	if t.loading || !t.loaded {
@@ -125,6 +125,10 @@ func (t *Timeline) Apply(change client.Change, watched bool) {
 		return
 	}
 	t.view.fresh = false
+	if change.Merged { // so both ends are read again, and all of it once the view follows the newest
+		t.older, t.newer = true, true
+		return
+	}
 	m, i := change.Message, t.index(change.MessageID)
 	if m == nil {
 		t.forget(i)
