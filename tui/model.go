@@ -8,11 +8,11 @@ import (
 	tea "github.com/charmbracelet/bubbletea"
 
 	"github.com/godwit-im/godwit/client"
+	"github.com/godwit-im/godwit/internal/env"
 	"github.com/godwit-im/godwit/internal/settings"
 	"github.com/godwit-im/godwit/tui/internal/chatlist"
 	"github.com/godwit-im/godwit/tui/internal/dialog"
 	"github.com/godwit-im/godwit/tui/internal/editor"
-	"github.com/godwit-im/godwit/tui/internal/env"
 	"github.com/godwit-im/godwit/tui/internal/term"
 	"github.com/godwit-im/godwit/tui/internal/theme"
 	"github.com/godwit-im/godwit/tui/internal/timeline"

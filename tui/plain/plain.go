@@ -12,9 +12,9 @@ import (
 	"time"
 
 	"github.com/godwit-im/godwit/client"
+	"github.com/godwit-im/godwit/internal/env"
 	"github.com/godwit-im/godwit/internal/settings"
 	"github.com/godwit-im/godwit/tui"
-	"github.com/godwit-im/godwit/tui/internal/env"
 	"github.com/godwit-im/godwit/tui/internal/words"
 )
 

@@ -14,7 +14,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"github.com/godwit-im/godwit/tui/internal/env"
+	"github.com/godwit-im/godwit/internal/env"
 )
 
 var (

@@ -9,7 +9,7 @@ import (
 	"path/filepath"
 	"testing"
 
-	"github.com/godwit-im/godwit/tui/internal/env"
+	"github.com/godwit-im/godwit/internal/env"
 )
 
 func TestDroppedPaths(t *testing.T) {

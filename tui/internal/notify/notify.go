@@ -9,8 +9,8 @@ import (
 
 	"github.com/godbus/dbus/v5"
 
+	"github.com/godwit-im/godwit/internal/env"
 	"github.com/godwit-im/godwit/internal/inert"
-	"github.com/godwit-im/godwit/tui/internal/env"
 )
 
 const (

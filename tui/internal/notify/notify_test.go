@@ -10,7 +10,7 @@ import (
 
 	"github.com/godbus/dbus/v5"
 
-	"github.com/godwit-im/godwit/tui/internal/env"
+	"github.com/godwit-im/godwit/internal/env"
 )
 
 const attack = "4;<b>\x1b\\\x1b[2J\a\u009c"

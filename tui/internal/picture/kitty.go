@@ -6,7 +6,7 @@ import (
 
 	"github.com/charmbracelet/x/ansi/kitty"
 
-	"github.com/godwit-im/godwit/tui/internal/env"
+	"github.com/godwit-im/godwit/internal/env"
 )
 
 // maxPlaces is how many rows or columns the protocol's marks can number.

@@ -14,7 +14,7 @@ import (
 	"github.com/charmbracelet/lipgloss"
 	"github.com/muesli/termenv"
 
-	"github.com/godwit-im/godwit/tui/internal/env"
+	"github.com/godwit-im/godwit/internal/env"
 )
 
 const reset = "\x1b[0m"

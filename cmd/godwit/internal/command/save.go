@@ -3,13 +3,12 @@ package command
 import (
 	"context"
 	"os"
-	"path/filepath"
-	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/godwit-im/godwit/client"
+	"github.com/godwit-im/godwit/internal/env"
 	"github.com/godwit-im/godwit/internal/settings"
 )
 
@@ -53,11 +52,7 @@ func (a *app) downloadFolder(args []string) (string, error) {
 	if err != nil || chosen.Downloads == settings.Default().Downloads {
 		return "", err
 	}
-	if rest, ok := strings.CutPrefix(filepath.ToSlash(chosen.Downloads)+"/", "~/"); ok {
-		home, err := os.UserHomeDir()
-		return filepath.Join(home, rest), err
-	}
-	return chosen.Downloads, nil
+	return env.Env(os.Environ()).Path(chosen.Downloads)
 }
 
 // showFiles shows the progress of a message's upload or download, and calls moved whenever there is
