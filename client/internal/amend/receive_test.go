@@ -11,6 +11,7 @@ import (
 
 	"github.com/godwit-im/godwit/client/internal/account"
 	"github.com/godwit-im/godwit/client/internal/history"
+	"github.com/godwit-im/godwit/client/internal/testprofile"
 	"github.com/godwit-im/godwit/protocol"
 	"github.com/godwit-im/godwit/storage/profile"
 )
@@ -25,21 +26,11 @@ func person(n byte) protocol.AccountID { return protocol.OpenNetwork.Account([20
 
 // scratch returns a function that runs fn on a profile with two chats, and then undoes it.
 func scratch(t *testing.T) func(fn func(*profile.Tx)) {
-	dir, undo := t.TempDir(), errors.New("undo")
-	err := profile.Create(dir, "", false, func(tx *profile.Tx) error {
+	undo := errors.New("undo")
+	store := testprofile.Open(t, func(tx *profile.Tx) {
 		history.PutChat(tx, "crew", history.Group, history.Look{Name: "crew"}, noon)
 		history.PutChat(tx, string(eve), history.Direct, history.Look{Name: "Eve"}, noon)
-		return nil
 	})
-	access, unlockErr := profile.Unlock(dir, nil)
-	if err = errors.Join(err, unlockErr); err != nil {
-		t.Fatal(err)
-	}
-	store, err := access.Open()
-	if err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(func() { _ = store.Close() })
 	return func(fn func(*profile.Tx)) {
 		if err := store.Update(func(tx *profile.Tx) error { fn(tx); return undo }); !errors.Is(err, undo) {
 			t.Fatal(err)

@@ -12,29 +12,19 @@ import (
 	"github.com/godwit-im/godwit/client/internal/account"
 	"github.com/godwit-im/godwit/client/internal/inbox"
 	"github.com/godwit-im/godwit/client/internal/outbox"
+	"github.com/godwit-im/godwit/client/internal/testprofile"
 	"github.com/godwit-im/godwit/crypto/neo"
 	"github.com/godwit-im/godwit/protocol"
 	"github.com/godwit-im/godwit/storage/profile"
 )
 
 func newBook(t *testing.T, key *neo.Key, now func() time.Time) *Book {
-	must := func(err error) {
-		if err != nil {
-			t.Fatal(err)
-		}
-	}
-	dir, log := t.TempDir(), slog.New(slog.DiscardHandler)
-	must(profile.Create(dir, "", false, func(tx *profile.Tx) error {
-		account.Seed{Network: protocol.OpenNetwork, Key: key}.Plant(tx, now())
-		return nil
-	}))
-	access, err := profile.Unlock(dir, nil)
-	must(err)
-	store, err := access.Open()
-	must(err)
-	t.Cleanup(func() { must(store.Close()) })
+	log := slog.New(slog.DiscardHandler)
+	store := testprofile.Open(t, func(tx *profile.Tx) { account.Seed{Network: protocol.OpenNetwork, Key: key}.Plant(tx, now()) })
 	self, err := account.Load(store, now)
-	must(err)
+	if err != nil {
+		t.Fatal(err)
+	}
 	return New(self, outbox.New(store, now, log), inbox.New(self, log))
 }
 

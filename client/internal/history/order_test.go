@@ -9,6 +9,7 @@ import (
 
 	"pgregory.net/rapid"
 
+	"github.com/godwit-im/godwit/client/internal/testprofile"
 	"github.com/godwit-im/godwit/crypto/neo"
 	"github.com/godwit-im/godwit/protocol"
 	"github.com/godwit-im/godwit/storage/profile"
@@ -16,19 +17,7 @@ import (
 
 // check runs a property on two empty direct chats, in transactions that are never committed.
 func check(t *testing.T, property func(*rapid.T, *profile.Tx)) {
-	dir, done := t.TempDir(), errors.New("done")
-	if err := profile.Create(dir, "", false, func(*profile.Tx) error { return nil }); err != nil {
-		t.Fatal(err)
-	}
-	access, err := profile.Unlock(dir, nil)
-	if err != nil {
-		t.Fatal(err)
-	}
-	store, err := access.Open()
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer store.Close()
+	store, done := testprofile.Open(t, nil), errors.New("done")
 	rapid.Check(t, func(t *rapid.T) {
 		err := store.Update(func(tx *profile.Tx) error {
 			PutChat(tx, "here", Direct, Look{}, time.Unix(0, 0))

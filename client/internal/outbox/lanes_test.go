@@ -11,6 +11,7 @@ import (
 
 	"github.com/godwit-im/godwit/client/internal/history"
 	"github.com/godwit-im/godwit/client/internal/session"
+	"github.com/godwit-im/godwit/client/internal/testprofile"
 	"github.com/godwit-im/godwit/client/internal/wake"
 	"github.com/godwit-im/godwit/protocol"
 	"github.com/godwit-im/godwit/storage/profile"
@@ -77,20 +78,7 @@ func (s *script) want(ids ...string) {
 // run runs a test against a real store, on a fake clock.
 func run(t *testing.T, s *script, test func()) {
 	synctest.Test(t, func(t *testing.T) {
-		dir := t.TempDir()
-		if err := profile.Create(dir, "", false, func(*profile.Tx) error { return nil }); err != nil {
-			t.Fatal(err)
-		}
-		access, err := profile.Unlock(dir, nil)
-		if err != nil {
-			t.Fatal(err)
-		}
-		store, err := access.Open()
-		if err != nil {
-			t.Fatal(err)
-		}
-		defer store.Close()
-		s.t, s.Outbox = t, New(store, time.Now, slog.New(slog.DiscardHandler))
+		s.t, s.Outbox = t, New(testprofile.Open(t, nil), time.Now, slog.New(slog.DiscardHandler))
 		s.Home, s.ClockWrong = func() protocol.RelayID { return home }, func(context.Context) bool { return false }
 		s.Carry(history.Direct, s)
 		ctx, cancel := context.WithCancel(t.Context())

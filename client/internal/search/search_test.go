@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/godwit-im/godwit/client/internal/testprofile"
 	"github.com/godwit-im/godwit/storage/profile"
 )
 
@@ -90,14 +91,7 @@ type shelf struct {
 }
 
 func newShelf(t *testing.T) *shelf {
-	s, dir := &shelf{T: t, texts: []string{""}}, t.TempDir()
-	s.check(profile.Create(dir, "", false, func(tx *profile.Tx) error { docs.Put(tx, true); return nil }))
-	access, err := profile.Unlock(dir, nil)
-	s.check(err)
-	s.store, err = access.Open()
-	s.check(err)
-	t.Cleanup(func() { s.check(s.store.Close()) })
-	return s
+	return &shelf{T: t, store: testprofile.Open(t, func(tx *profile.Tx) { docs.Put(tx, true) }), texts: []string{""}}
 }
 
 func (s *shelf) check(err error) {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/godwit-im/godwit/client/internal/account"
 	"github.com/godwit-im/godwit/client/internal/inbox"
+	"github.com/godwit-im/godwit/client/internal/testprofile"
 	"github.com/godwit-im/godwit/protocol"
 	"github.com/godwit-im/godwit/storage/profile"
 )
@@ -23,17 +24,7 @@ type device struct {
 }
 
 func newDevice(t *testing.T) *device {
-	dir := t.TempDir()
-	var store *profile.Store
-	err := profile.Create(dir, "", false, func(*profile.Tx) error { return nil })
-	access, unlockErr := profile.Unlock(dir, nil)
-	if err = protocol.First(err, unlockErr); err == nil {
-		store, err = access.Open()
-	}
-	if err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(func() { store.Close() })
+	store := testprofile.Open(t, nil)
 	d := &device{Map: &Map{self: &account.Self{Store: store, Now: time.Now}, handlers: map[string]handler{}}, t: t, ready: true}
 	colour.Handle(d.Map, func(_ *profile.Tx, _, v string) bool {
 		if d.ready {
