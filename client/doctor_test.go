@@ -181,9 +181,12 @@ func TestDoctorRescuesTheKeyFile(t *testing.T) {
 	wantFaults(t, alice, true, "repaired", "keys")
 	alice.Open()
 	if runtime.GOOS != "windows" {
-		alice.Must(os.Chmod(keys, 0o644))
-		wantFaults(t, alice, false, "other users", "keys")
-		wantFaults(t, alice, true, "repaired", "keys")
+		alice.Deliver(alice.ID, "a note, whose commits start the journal")
+		for _, name := range []string{"keys.json", "profile.db", "profile.db-journal"} {
+			alice.Must(os.Chmod(filepath.Join(alice.Options.Dir, name), 0o644))
+			wantFaults(t, alice, false, "other users of this computer have access to "+name, "keys")
+			wantFaults(t, alice, true, "repaired", "keys")
+		}
 	}
 	wantHealthy(t, alice)
 }

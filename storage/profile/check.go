@@ -4,9 +4,12 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"runtime"
+
+	"github.com/godwit-im/godwit/storage/internal/kv"
 )
 
 // Unreadable is a record that does not decrypt.
@@ -63,7 +66,8 @@ func (s *Store) Exposed(fix bool) (names []string, err error) {
 	if runtime.GOOS == "windows" { // where modes say nothing
 		return nil, nil
 	}
-	for _, name := range []string{keysName, storeName} {
+	journal := kv.JournalPath(storeName) // which comes and goes
+	for _, name := range []string{keysName, storeName, journal} {
 		path := filepath.Join(s.dir, name)
 		info, err := os.Stat(path)
 		if err == nil && info.Mode().Perm()&0o077 != 0 {
@@ -71,7 +75,7 @@ func (s *Store) Exposed(fix bool) (names []string, err error) {
 				err = os.Chmod(path, 0o600)
 			}
 		}
-		if err != nil {
+		if err != nil && (name != journal || !errors.Is(err, fs.ErrNotExist)) {
 			return names, err
 		}
 	}
