@@ -26,7 +26,7 @@ func FindPeers(ctx context.Context, home string, out io.Writer) (p Peers) {
 		name, program, install string
 		version                []string
 	}{
-		{&p.nats, "NATS", "nats-server", "go install github.com/nats-io/nats-server/v2@latest", []string{"nats-server", "--version"}},
+		{&p.nats, "NATS", "nats-server", "go install github.com/nats-io/nats-server/v2@v2.15.3", []string{"nats-server", "--version"}},
 		{&p.prosody, "Prosody", "prosody", "apt install prosody", []string{"dpkg-query", "--show", "--showformat=${Version}", "prosody"}},
 		{&p.weechat, "WeeChat", "weechat", "apt install weechat-curses", []string{"weechat", "--version"}},
 	} {
