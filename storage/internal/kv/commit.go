@@ -69,7 +69,7 @@ func (db *DB) stage(fn func(*Tx) error) (*staged, error) {
 	var s staged
 	var direct bool
 	err := db.View(func(tx *Tx) error {
-		if tx.writable, tx.earlier = true, landed; db.flight != nil {
+		if tx.writable, tx.filters, tx.earlier = true, db.filters, landed; db.flight != nil {
 			tx.latest, tx.earlier = db.flight.latest, db.flight.done
 		}
 		err := fn(tx)
