@@ -69,13 +69,18 @@ func (b *Bench) largeCircle(ctx context.Context) (*circle, app, error) {
 	return c, app{func() *exec.Cmd { return b.godwit(ctx, c.home(hero)) }, first}, nil
 }
 
+// corePlugins are those of Debian's weechat-core. Any others that are installed stay out: the Perl, Python
+// and Ruby that apt recommends double WeeChat's start and its memory.
+const corePlugins = "alias,buflist,charset,fset,irc,logger,xfer"
+
 // emptyWeeChat returns WeeChat with no server and no history, after a first run has written its settings.
 func (b *Bench) emptyWeeChat(ctx context.Context) (app, error) {
 	home, err := b.folder()
 	if err != nil {
 		return app{}, err
 	}
-	a := app{func() *exec.Cmd { return proc.Command(ctx, home, b.weechat, "--dir", home) }, proc.Showing("1:weechat")}
+	start := func() *exec.Cmd { return proc.Command(ctx, home, b.weechat, "--dir", home, "--plugins", corePlugins) }
+	a := app{start, proc.Showing("1:weechat")}
 	_, err = a.timeStart(0)
 	return a, err
 }
