@@ -110,7 +110,7 @@ func TestExportBackupAndRecovery(t *testing.T) {
 		t.Errorf("the export is %q", text)
 	}
 	alice.do("/backup\r", "One file with")
-	alice.do("\r", "Saved ")
+	alice.do("\r", "Saved 1 message")
 	alice.do("/restore\r", "Nothing is removed")
 	alice.do("~/g\t", ".backup")
 	alice.do("\r", "Restored. 0 of")

@@ -4,6 +4,7 @@
 package termtest
 
 import (
+	"bytes"
 	"io"
 	"os"
 	"strings"
@@ -11,6 +12,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/charmbracelet/x/ansi"
 	"github.com/charmbracelet/x/vt"
 	"github.com/creack/pty"
 )
@@ -27,6 +29,7 @@ type Terminal struct {
 	mu       sync.Mutex
 	emulator *vt.Emulator
 	output   []byte
+	shown    int // how much of the output the emulator has had
 	title    string
 }
 
@@ -56,12 +59,22 @@ func New(t testing.TB, width, height int, mute bool) *Terminal {
 	return term
 }
 
-// Write takes the program's output.
+// Write takes the program's output. A frame is shown only once it is whole, or a test could
+// take what is left of the one before for an answer to its keys.
 func (term *Terminal) Write(p []byte) (int, error) {
 	term.mu.Lock()
 	defer term.mu.Unlock()
 	term.output = append(term.output, p...)
-	return term.emulator.Write(p)
+	ready := term.output[term.shown:]
+	begun := bytes.LastIndex(ready, []byte(ansi.SetModeSynchronizedOutput))
+	if begun > bytes.LastIndex(ready, []byte(ansi.ResetModeSynchronizedOutput)) {
+		ready = ready[:begun]
+	} else if last := bytes.LastIndexByte(ready, ansi.ESC); last >= 0 && strings.HasPrefix(ansi.SetModeSynchronizedOutput, string(ready[last:])) {
+		ready = ready[:last]
+	}
+	term.shown += len(ready)
+	_, err := term.emulator.Write(ready)
+	return len(p), err
 }
 
 // Type sends bytes as the keyboard would.
@@ -101,9 +114,9 @@ func (term *Terminal) Title() (title string) {
 	return title
 }
 
-// Output returns every byte that the program has written.
+// Output returns every byte that the terminal has shown.
 func (term *Terminal) Output() (output string) {
-	term.Look(func(*vt.Emulator) { output = string(term.output) })
+	term.Look(func(*vt.Emulator) { output = string(term.output[:term.shown]) })
 	return output
 }
 
