@@ -51,6 +51,12 @@ func (a Account) Current(now time.Time) protocol.Devices {
 	return devices
 }
 
+// IsCurrent reports whether a device is among [Account.Current].
+func (a Account) IsCurrent(device protocol.DeviceID, now time.Time) bool {
+	body, known := a.Devices[device]
+	return known && protocol.Certificate{CertificateBody: body}.ValidAt(now)
+}
+
 type stagedState struct {
 	State protocol.DeviceState `json:"state"`
 	Until int64                `json:"until"`
@@ -159,7 +165,7 @@ func (s *Service) Home(r relaystore.Reader, id protocol.AccountID) (Account, err
 // be current inside the transaction.
 func (s *Service) Sender(r relaystore.Reader, caller api.Session) (Account, error) {
 	account, err := s.Home(r, caller.Account)
-	if _, current := account.Current(s.Now())[caller.Device]; err == nil && !current {
+	if err == nil && !account.IsCurrent(caller.Device, s.Now()) {
 		err = protocol.Errorf(protocol.Unauthorized, "the device is no longer one of the account's")
 	}
 	return account, err

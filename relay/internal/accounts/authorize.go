@@ -17,11 +17,10 @@ func (s *Service) Authorize(auth protocol.Authorization, from, to protocol.Accou
 		return nil
 	}
 	now := s.Now()
-	devices := account.Current(now)
-	if grant := auth.Grant; !grant.IsZero() && grant.Grantor == to && grant.Grantee == from && s.endorsed(grant, devices, now) {
+	if grant := auth.Grant; !grant.IsZero() && grant.Grantor == to && grant.Grantee == from && s.endorsed(grant, account, now) {
 		return nil
 	}
-	return auth.Verify(s.Network, from, to, devices, now)
+	return auth.Verify(s.Network, from, to, account.Current(now), now)
 }
 
 // Familiar reports whether [Service.Authorize] is likely to need no signature check for a credential.
@@ -29,17 +28,15 @@ func (s *Service) Familiar(auth protocol.Authorization) bool {
 	return auth.IsZero() || !auth.Grant.IsZero() && s.endorsers.Contains(sha256.Sum256(auth.Grant.JSON()))
 }
 
-// endorsed reports whether a grant is in force and signed by one of devices. The same grant comes
+// endorsed reports whether a grant is in force and signed by a current device. The same grant comes
 // with each of a contact's messages, so the device whose signature has verified is remembered. A
 // device's ID is a hash of its account and keys, so it stands for the same signer for ever.
-func (s *Service) endorsed(grant protocol.Grant, devices protocol.Devices, now time.Time) bool {
+func (s *Service) endorsed(grant protocol.Grant, account Account, now time.Time) bool {
 	hash := sha256.Sum256(grant.JSON())
-	if id, ok := s.endorsers.Get(hash); ok {
-		if _, current := devices[id]; current {
-			return !grant.Expired(now)
-		}
+	if id, ok := s.endorsers.Get(hash); ok && account.IsCurrent(id, now) {
+		return !grant.Expired(now)
 	}
-	for id, cert := range devices {
+	for id, cert := range account.Current(now) {
 		if grant.Verify(s.Network, protocol.Devices{id: cert}, now) == nil {
 			s.endorsers.Add(hash, id)
 			return true

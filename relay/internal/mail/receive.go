@@ -93,7 +93,7 @@ func (s *Service) deposit(tx relaystore.Tx, p *parcel, now time.Time) (*receipt,
 			return nil, err
 		}
 	}
-	en, err := newEntry(e, p.Signer, p.RecipientBoxes, p.doc.Get("recipient_boxes"), account.Current(now))
+	en, err := newEntry(e, p.Signer, p.RecipientBoxes, p.doc.Get("recipient_boxes"), account, now)
 	if err != nil {
 		return nil, err
 	}

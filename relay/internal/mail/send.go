@@ -82,7 +82,7 @@ func (s *Service) accept(tx relaystore.Tx, sub submission) (none protocol.Delive
 		return none, err
 	}
 	if sub.senderBoxes != nil {
-		en, err := newEntry(e, sub.Signer, sub.senderBoxes, sub.call.Params.Get("sender_boxes"), sender.Current(now))
+		en, err := newEntry(e, sub.Signer, sub.senderBoxes, sub.call.Params.Get("sender_boxes"), sender, now)
 		if err != nil {
 			return none, err
 		}

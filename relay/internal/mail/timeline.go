@@ -12,6 +12,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/godwit-im/godwit/protocol"
+	"github.com/godwit-im/godwit/relay/internal/accounts"
 	"github.com/godwit-im/godwit/relay/internal/api"
 	"github.com/godwit-im/godwit/relay/internal/module"
 	"github.com/godwit-im/godwit/storage/relaystore"
@@ -41,8 +42,8 @@ type entry struct {
 }
 
 // newEntry takes the boxes as they were sent, unknown fields included, and
-// refuses with device_unknown if none is for one of devices.
-func newEntry(e protocol.Envelope, signer protocol.Certificate, boxes []protocol.KeyBox, raw protocol.Doc, devices protocol.Devices) (entry, error) {
+// refuses with device_unknown if none is for a current device of the account.
+func newEntry(e protocol.Envelope, signer protocol.Certificate, boxes []protocol.KeyBox, raw protocol.Doc, account accounts.Account, now time.Time) (entry, error) {
 	en := entry{
 		Sender: e.FromDevice, Signer: jsontext.Value(signer.JSON()), Envelope: jsontext.Value(e.JSON()),
 		from: e.From, Boxes: map[protocol.DeviceID]jsontext.Value{},
@@ -51,7 +52,7 @@ func newEntry(e protocol.Envelope, signer protocol.Certificate, boxes []protocol
 		if len(box) > maxBoxSize {
 			return en, protocol.Errorf(protocol.RequestTooLarge, "a key box is at most %d bytes", maxBoxSize)
 		}
-		if _, current := devices[boxes[i].Device]; current {
+		if account.IsCurrent(boxes[i].Device, now) {
 			en.Boxes[boxes[i].Device] = jsontext.Value(box)
 		}
 	}
