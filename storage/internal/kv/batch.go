@@ -6,10 +6,6 @@ import (
 	"go.etcd.io/bbolt"
 )
 
-// These bound the pages that a batch reads for one of its bbolt transactions, and the bytes that it
-// adds, and so its memory and the time for which a commit may find the disk busy.
-const batchPages, batchBytes = 256, 1 << 20
-
 // batch writes changes to the bbolt file, in as many transactions as it takes. Until it is done, the
 // journal has what the file lacks, and the file's mark says that it cannot do without.
 type batch struct {
@@ -49,12 +45,17 @@ func (b *batch) add(changes iter.Seq[change], committed func()) error {
 	return nil
 }
 
+// limit bounds the bytes that a batch adds in one of its bbolt transactions, and those of the pages that
+// it reads, and so its memory and the time for which a commit may find the disk busy.
+func (b *batch) limit() int { return max(b.db.opts.FoldAt/4, 1<<20) }
+
 func (b *batch) full() bool {
+	const pageSize = 4 << 10
 	if b.count%32 != 0 {
-		return b.size >= batchBytes
+		return b.size >= b.limit()
 	}
 	stats := b.tx.Stats()
-	return b.size >= batchBytes || stats.GetNodeCount() >= batchPages
+	return max(b.size, int(stats.GetNodeCount())*pageSize) >= b.limit()
 }
 
 func (b *batch) commit(m mark) error {
