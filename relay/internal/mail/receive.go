@@ -104,7 +104,7 @@ func scopes(from, to protocol.AccountID) []string { return []string{string(from)
 
 func (s *Service) serveDeliver(ctx context.Context, call mesh.Call, params protocol.DeliverParams) (none protocol.DeliveryStatus, _ error) {
 	e := params.Envelope
-	if err := protocol.First(s.Network.CheckAccount(e.To), s.verifySigner(params.Signer), e.Verify(s.Network, params.Signer)); err != nil {
+	if err := protocol.First(s.Network.CheckAccount(e.To), s.verifySigner(params.Signer), s.verifyEnvelope(e, params.Signer)); err != nil {
 		return none, err
 	}
 	p := newParcel(params, call.Params)
@@ -113,16 +113,4 @@ func (s *Service) serveDeliver(ctx context.Context, call mesh.Call, params proto
 	}
 	acceptedAt, err := module.Update(ctx, s.Store, scopes(e.From, e.To), func(tx relaystore.Tx) (int64, error) { return s.receive(tx, p) })
 	return protocol.DeliveryStatus{Status: protocol.TargetAccepted, AcceptedAt: acceptedAt}, err
-}
-
-func (s *Service) verifySigner(cert protocol.Certificate) error {
-	hash := sha256.Sum256(cert.JSON())
-	if _, verified := s.signers.Get(hash); verified {
-		return nil
-	}
-	if err := cert.Verify(s.Network); err != nil {
-		return err
-	}
-	s.signers.Add(hash, struct{}{})
-	return nil
 }

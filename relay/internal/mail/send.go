@@ -28,7 +28,7 @@ func (s *Service) send(ctx context.Context, call *api.Call, params protocol.Send
 	if e.From != call.Account || e.FromDevice != call.Device {
 		return none, protocol.Errorf(protocol.Forbidden, "the envelope is not from the session's device")
 	}
-	if err := protocol.First(s.Network.CheckAccount(e.To), e.Verify(s.Network, call.Certificate)); err != nil {
+	if err := protocol.First(s.Network.CheckAccount(e.To), s.verifyEnvelope(e, call.Certificate)); err != nil {
 		return none, err
 	}
 	doc := deliverParams(params, call)
