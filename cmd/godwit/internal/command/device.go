@@ -17,7 +17,11 @@ Only the first device, which holds the account key, links and removes the others
 		a.deviceLink(), a.deviceJoin(), a.deviceList(), a.deviceRename(), a.deviceRemove(), a.devicePush())
 }
 
-const deviceHint = "`godwit device list` shows them"
+// withDeviceHint is for the error of a command that names a device.
+func withDeviceHint(err error) error {
+	const hint = "`godwit device list` shows them"
+	return output.WithHint(output.WithHint(err, client.CodeNotFound, hint), client.CodeAmbiguous, hint)
+}
 
 func (a *app) deviceList() *cobra.Command {
 	return define("list", "List the account's devices, and which are online.", "godwit device list",
@@ -60,7 +64,7 @@ func (a *app) deviceRename() *cobra.Command {
 	return define("rename ID NAME", "Name a device, given by its ID or its present name.", "godwit device rename laptop 'Work laptop'",
 		a.remote(func(ctx context.Context, c *client.Client, args []string) error {
 			if err := c.NameDevice(ctx, args[0], args[1]); err != nil {
-				return output.WithHint(err, client.CodeNotFound, deviceHint)
+				return withDeviceHint(err)
 			}
 			a.out.Resultf(deviceRecord{Device: args[0], Name: args[1]}, "%s is now called %s.", args[0], args[1])
 			return a.flush(context.WithoutCancel(ctx), c)
@@ -73,7 +77,7 @@ func (a *app) deviceRemove() *cobra.Command {
 Its sessions end at once. What it has stored stays on it.`, "godwit device remove laptop",
 		a.remote(func(ctx context.Context, c *client.Client, args []string) error {
 			if err := c.RemoveDevice(ctx, args[0]); err != nil {
-				return output.WithHint(err, client.CodeNotFound, deviceHint)
+				return withDeviceHint(err)
 			}
 			a.out.Resultf(deviceRecord{Device: args[0]}, "Removed %s.", args[0])
 			return a.flush(context.WithoutCancel(ctx), c) // contacts get grants that do not depend on it
