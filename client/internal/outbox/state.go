@@ -110,7 +110,8 @@ type Event struct {
 	Kind    EventKind
 	Reason  string
 	Attempt *Attempt
-	// Seal, if set on Sealed, makes the attempt inside the transaction that stores it.
+	// Seal, if set on Sealed, makes the attempt inside the transaction that stores it. Call it once:
+	// the message's ID and key are chosen already.
 	Seal func(*profile.Tx) (*Attempt, error)
 	// Wait is the least time until the next try.
 	Wait time.Duration

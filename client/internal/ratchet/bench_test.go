@@ -1,13 +1,11 @@
 package ratchet_test
 
 import (
+	"slices"
 	"testing"
 	"time"
 
-	"github.com/godwit-im/godwit/client/internal/outbox"
 	"github.com/godwit-im/godwit/internal/testnet/testclient"
-	"github.com/godwit-im/godwit/protocol"
-	"github.com/godwit-im/godwit/storage/profile"
 )
 
 const backlog = 10_000
@@ -17,23 +15,7 @@ func withBacklog(b *testing.B, opts ...testclient.Option) *testclient.User {
 	alice, bob := pair(b, opts...)
 	bob.Stop()
 	takeOver(b, alice, func(d device) {
-		content, err := protocol.Typed(protocol.TypeDirectMessage, protocol.DirectMessage{
-			Body: &protocol.Body{ContentType: protocol.PlainText, Text: "Did the build go out?"},
-		})
-		alice.Must(err)
-		ev := d.Ratchet.Carrier().Seal(b.Context(), outbox.Entry{Chat: bob.ID, Content: content})
-		var requests []protocol.Doc
-		alice.Must(d.Store.Update(func(tx *profile.Tx) error {
-			for range backlog {
-				attempt, err := ev.Seal(tx)
-				if err != nil {
-					return err
-				}
-				requests = append(requests, attempt.Request)
-			}
-			return nil
-		}))
-		d.send(requests...)
+		d.send(d.seal(bob.ID, slices.Repeat([]string{"Did the build go out?"}, backlog)...)...)
 	})
 	return bob
 }
