@@ -65,9 +65,11 @@ func (w *world) buildBot() string {
 	w.check(err)
 	dir := w.t.TempDir()
 	w.check(os.WriteFile(filepath.Join(dir, "main.go"), []byte(w.blocks("go")[0]), 0o600))
-	for _, args := range [][]string{{"mod", "init", "example.org/echo"}, {"work", "init", ".", checkout}, {"build", "-o", "echo"}} {
+	// A workspace refuses -mod=mod. The rest of GOFLAGS stays, so that this build shares the tests' cache.
+	build := []string{"build", "-mod=readonly", "-o", "echo"}
+	for _, args := range [][]string{{"mod", "init", "example.org/echo"}, {"work", "init", ".", checkout}, build} {
 		cmd := exec.Command("go", args...)
-		cmd.Dir, cmd.Env = dir, append(os.Environ(), "GOFLAGS=")
+		cmd.Dir = dir
 		if output, err := cmd.CombinedOutput(); err != nil {
 			w.t.Fatalf("go %s: %v\n%s", args[0], err, output)
 		}
