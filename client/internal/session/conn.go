@@ -53,7 +53,7 @@ type handler struct {
 
 // Target returns how to reach the relay again.
 func (c *Conn) Target() Target {
-	return Target{c.Descriptor.RelayID, c.Descriptor.Key, c.https.endpoint}
+	return Target{ID: c.Descriptor.RelayID, Key: c.Descriptor.Key, Endpoint: c.https.endpoint}
 }
 
 // Pushes reports whether the relay sends notifications here. If not, poll every [PollInterval].
