@@ -30,6 +30,7 @@ nfpms:
   - formats: [deb]
     maintainer: The Godwit authors
     section: net
+    recommends: [tor]
     license: MIT
     description: |-
       End-to-end-encrypted messenger for the terminal, and its relay
