@@ -56,7 +56,7 @@ func (s *Service) callRelay(ctx context.Context, c homeCall) (jsontext.Value, er
 		return nil, err
 	}
 	s.routes.Suggest(routes.Known{Relay: c.Home, Endpoint: c.Endpoint})
-	ctx, cancel := context.WithTimeout(ctx, mesh.ReachTimeout)
+	ctx, cancel := context.WithTimeout(ctx, mesh.ReachTimeout+s.mesh.Lag(c.Home))
 	defer cancel()
 	result, err := s.mesh.Transport().Call(ctx, string(c.Home), peer.Request{Method: c.Method, Params: c.Params})
 	switch refusal := mesh.Refusal(err); {

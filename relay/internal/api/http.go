@@ -88,7 +88,7 @@ func readBody(w http.ResponseWriter, r *http.Request) (protocol.Doc, error) {
 	if r.ContentLength > protocol.MaxFrameSize {
 		return nil, tooLarge()
 	}
-	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, protocol.MaxFrameSize))
+	body, err := io.ReadAll(SlowBody(w, http.MaxBytesReader(w, r.Body, protocol.MaxFrameSize)))
 	if _, ok := errors.AsType[*http.MaxBytesError](err); ok {
 		return nil, tooLarge()
 	} else if err != nil {
@@ -121,7 +121,7 @@ func respond(w http.ResponseWriter, status int, body []byte) {
 	h.Set("Cache-Control", "no-store")
 	h.Set("X-Content-Type-Options", "nosniff")
 	w.WriteHeader(status)
-	_, _ = w.Write(body) // the client has gone
+	_, _ = SlowAnswer(w).Write(body) // the client has gone
 	flush(w)
 }
 

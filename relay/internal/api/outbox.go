@@ -7,11 +7,11 @@ import (
 
 	"github.com/gorilla/websocket"
 
+	"github.com/godwit-im/godwit/internal/pace"
 	"github.com/godwit-im/godwit/internal/stack"
 )
 
 const (
-	writeTimeout = 30 * time.Second
 	closeTimeout = time.Second
 	// revokedGrace lets a revoked session's requests be answered before it is closed.
 	revokedGrace = time.Second
@@ -27,7 +27,7 @@ type noticeKey struct {
 
 // outbox is the writing side of a connection.
 type outbox struct {
-	writing sync.Mutex
+	writer *pace.Writer
 
 	mu       sync.Mutex
 	order    []noticeKey
@@ -39,10 +39,7 @@ type outbox struct {
 }
 
 func (c *conn) write(frame []byte) {
-	c.writing.Lock()
-	defer c.writing.Unlock()
-	_ = c.ws.SetWriteDeadline(time.Now().Add(writeTimeout)) // only stores it
-	if err := c.ws.WriteMessage(websocket.TextMessage, frame); err != nil {
+	if c.writer.Write(frame) != nil {
 		c.cut()
 	}
 }
@@ -104,11 +101,12 @@ func (c *conn) schedulePing(after time.Duration) {
 	}
 }
 
-// tick ends a connection that has not answered the last ping, or that has been
-// idle since then without a session. Any other it pings again.
+// tick ends a connection that has been silent since the last ping, or idle without
+// a session, or whose request only drips in. Any other it pings again.
 func (c *conn) tick() {
 	ping := new(time.Now())
 	heard, asked := c.pinged.Swap(ping) == nil, c.asked.Swap(false)
+	due := c.requestDue.Load()
 	switch {
 	case !heard && len(c.slots) < maxInFlight: // with every slot taken, nothing is read
 		c.cut()
@@ -116,8 +114,8 @@ func (c *conn) tick() {
 		c.dismiss(websocket.ClosePolicyViolation, "it did not sign in")
 	case !asked && len(c.slots) == 0 && !c.session.Load().valid(c.server.cfg.Now()):
 		c.dismiss(websocket.ClosePolicyViolation, "idle without a session")
-	case c.ws.WriteControl(websocket.PingMessage, nil, time.Now().Add(writeTimeout)) != nil:
-		c.cut()
+	case due != 0 && time.Since(c.opened) > time.Duration(due):
+		c.dismiss(websocket.ClosePolicyViolation, "a request arrives too slowly")
 	default:
 		c.schedulePing(c.server.cfg.PingInterval)
 		time.AfterFunc(c.server.cfg.PingLate, func() {
@@ -127,6 +125,9 @@ func (c *conn) tick() {
 				c.report(Late)
 			}
 		})
+		if c.writer.Ping() != nil { // last, as it waits its turn on a slow link
+			c.cut()
+		}
 	}
 }
 

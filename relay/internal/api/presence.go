@@ -6,7 +6,7 @@ import "github.com/godwit-im/godwit/protocol"
 type Liveness int
 
 const (
-	// Heard comes at a sign-in, at each pong and at each HTTPS request.
+	// Heard comes at a sign-in, at the first sign of life after each ping, and at each HTTPS request.
 	Heard Liveness = iota
 	// Late says that a ping has gone unanswered for [Config.PingLate].
 	Late

@@ -13,6 +13,7 @@ import (
 
 	"github.com/gorilla/websocket"
 
+	"github.com/godwit-im/godwit/internal/pace"
 	"github.com/godwit-im/godwit/internal/stack"
 	"github.com/godwit-im/godwit/protocol"
 )
@@ -22,7 +23,7 @@ import (
 const maxInFlight = 32
 
 var upgrader = websocket.Upgrader{
-	HandshakeTimeout: writeTimeout,
+	HandshakeTimeout: 30 * time.Second,
 	ReadBufferSize:   1 << 10,
 	WriteBufferPool:  &sync.Pool{},
 	// Nothing rests on cookies, so a web page has no more power than any client.
@@ -46,10 +47,12 @@ type conn struct {
 	calls    sync.WaitGroup
 	inFlight sync.Map // request ID → nothing
 
-	// pinged is when the unanswered ping was sent. Any frame clears it.
+	// pinged is when the unanswered ping was sent. Whatever arrives clears it.
 	pinged atomic.Pointer[time.Time]
 	// asked says that there was a request since the last ping.
 	asked atomic.Bool
+	// requestDue is when more of a request that has begun must have come, counted from opened, or 0.
+	requestDue atomic.Int64
 	// wantsDetails is set by [Call.SendDetails].
 	wantsDetails atomic.Bool
 	outbox
@@ -69,6 +72,7 @@ func (s *Server) upgrade(w http.ResponseWriter, r *http.Request, call *Call) {
 		c.uncount()
 		return // Upgrade has answered
 	}
+	c.writer = pace.NewWriter(c.ws, c.heard)
 	s.mu.Lock()
 	s.conns[c] = struct{}{}
 	s.mu.Unlock()
@@ -87,11 +91,6 @@ func (s *Server) upgrade(w http.ResponseWriter, r *http.Request, call *Call) {
 func (c *conn) serve() {
 	ctx, cancel := context.WithCancel(c.server.stopping)
 	c.asked.Store(true)
-	c.ws.SetPongHandler(func(string) error {
-		c.pinged.Store(nil)
-		c.report(Heard)
-		return nil
-	})
 	c.schedulePing(min(c.server.cfg.PingInterval, c.server.cfg.SignInTime))
 
 	code, reason := c.read(ctx)
@@ -100,13 +99,19 @@ func (c *conn) serve() {
 	c.close(code, reason)
 }
 
+func (c *conn) heard() {
+	if c.pinged.Swap(nil) != nil {
+		c.report(Heard)
+	}
+}
+
 // read serves requests until the connection is to be closed, and says why.
 func (c *conn) read(ctx context.Context) (code int, reason string) {
 	for ctx.Err() == nil {
 		kind, r, err := c.ws.NextReader()
 		var frame []byte
 		if err == nil && kind == websocket.TextMessage {
-			frame, err = readFrame(r)
+			frame, err = c.readFrame(r)
 		}
 		switch {
 		case ctx.Err() != nil:
@@ -120,8 +125,6 @@ func (c *conn) read(ctx context.Context) (code int, reason string) {
 		case !utf8.Valid(frame):
 			return websocket.CloseInvalidFramePayloadData, "a text message must be UTF-8"
 		}
-		c.pinged.Store(nil)
-		c.asked.Store(true)
 		c.slots <- struct{}{}
 		c.calls.Go(func() {
 			stack.Grow()
@@ -133,10 +136,28 @@ func (c *conn) read(ctx context.Context) (code int, reason string) {
 }
 
 // readFrame reads a message, up to just past the limit. Most fit the room that it starts with.
-func readFrame(r io.Reader) ([]byte, error) {
+func (c *conn) readFrame(r io.Reader) ([]byte, error) {
+	c.requestDue.Store(int64(time.Since(c.opened) + stall))
+	defer c.requestDue.Store(0)
 	frame := bytes.NewBuffer(make([]byte, 0, 4<<10))
-	_, err := frame.ReadFrom(io.LimitReader(r, protocol.MaxFrameSize+1))
+	_, err := frame.ReadFrom(io.LimitReader(arriving{c, r}, protocol.MaxFrameSize+1))
 	return frame.Bytes(), err
+}
+
+// arriving is a request, each part of which is a sign of life and earns time for the rest.
+type arriving struct {
+	conn    *conn
+	request io.Reader
+}
+
+func (a arriving) Read(p []byte) (int, error) {
+	n, err := a.request.Read(p)
+	if err == nil || errors.Is(err, io.EOF) {
+		a.conn.heard()
+		a.conn.asked.Store(true)
+		a.conn.requestDue.Add(int64(pace.Time(n)))
+	}
+	return n, err
 }
 
 func (c *conn) answer(ctx context.Context, frame []byte) {

@@ -18,8 +18,7 @@ import (
 )
 
 const (
-	couriers       = 256
-	deliverTimeout = 30 * time.Second
+	couriers = 256
 	// stopGrace is how long a stopping relay waits for the answer to a message
 	// that it has written.
 	stopGrace = 2 * time.Second
@@ -83,7 +82,8 @@ func (s *Service) deliver(ctx context.Context, task relaystore.Task) error {
 // call writes the message to a relay, and notes in d that it did.
 func (s *Service) call(ctx context.Context, d *delivery, target protocol.RelayID) error {
 	var written atomic.Bool
-	calling, cancel := context.WithTimeout(context.WithoutCancel(ctx), min(deliverTimeout, time.Unix(d.Deadline, 0).Sub(s.Now())))
+	// The transport gives up on a call that stands still.
+	calling, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Unix(d.Deadline, 0).Sub(s.Now()))
 	defer cancel()
 	defer context.AfterFunc(ctx, func() {
 		if written.Load() {

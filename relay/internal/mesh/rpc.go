@@ -19,6 +19,9 @@ import (
 // ReachTimeout is how long a client is kept waiting for another relay.
 const ReachTimeout = 10 * time.Second
 
+// Lag returns what a slow connection to a relay adds to a call. Only the elected process knows.
+func (m *Mesh) Lag(id protocol.RelayID) time.Duration { return m.Transport().Lag(string(id)) }
+
 // Call is a request or notification from another relay.
 type Call struct {
 	From protocol.RelayID

@@ -2,29 +2,37 @@ package peer
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"net/netip"
 	"sync/atomic"
 	"time"
 
 	"github.com/libp2p/go-yamux/v5"
+
+	"github.com/godwit-im/godwit/internal/pace"
 )
 
 const (
 	// maxOpenStreams is how many streams of one protocol this side opens on a connection at once.
 	// Protocols are counted apart because answering a call may need the DHT.
 	maxOpenStreams = 48
-	// callTimeout bounds one exchange on a stream.
+	// callTimeout bounds one exchange on a stream. While the connection is busy it is renewed, up to
+	// longestCall, which is enough for the largest frame at [pace.Floor].
 	callTimeout = 30 * time.Second
+	longestCall = 20 * time.Minute
 	// suspectAfter is how long a new stream may go unanswered before its connection is probed.
 	suspectAfter = time.Second
 	// quietPeriod lets the last bytes of an answer leave before a retired connection closes.
 	quietPeriod = 250 * time.Millisecond
 )
 
+var errBusy = errors.New("the connection to the other relay is busy")
+
 // conn is an authenticated connection.
 type conn struct {
 	session *yamux.Session
+	wire    *wire
 	relay   Relay // as its handshake proved
 	contact contact
 	goal    goal
@@ -34,6 +42,8 @@ type conn struct {
 	// begun and ended count streams in both directions.
 	begun, ended atomic.Int64
 	retired      atomic.Bool
+	// roundTrip is how long the last ping took, or was waited for.
+	roundTrip atomic.Int64
 }
 
 func (n *node) newConn(g goal, subnet netip.Prefix) *conn {
@@ -45,11 +55,63 @@ func (n *node) newConn(g goal, subnet netip.Prefix) *conn {
 	}}
 }
 
-// probe closes the connection unless the other side answers a ping.
-func (c *conn) probe() {
-	if _, err := c.session.Ping(); err != nil {
-		c.session.Close()
+// probe pings the other side, whose computer resets the connection if it no longer knows it.
+func (c *conn) probe() { c.ping() }
+
+// ping reports whether the other side has promptly read all that was written. If not, the link may
+// only be slow: it is silence that ends the [wire].
+func (c *conn) ping() bool {
+	arrived := c.wire.checkpoint()
+	took, err := c.session.Ping()
+	if err != nil {
+		c.roundTrip.Store(int64(pingInterval))
+		return false
 	}
+	c.roundTrip.Store(int64(took))
+	arrived()
+	return true
+}
+
+// lag returns what the connection adds to an exchange: two round trips, and one to spare.
+func (c *conn) lag() time.Duration { return 3 * time.Duration(c.roundTrip.Load()) }
+
+func (n *node) Lag(relayID string) time.Duration {
+	if c := n.connected(relayID); c != nil {
+		return c.lag()
+	}
+	return 0
+}
+
+// keepAlive pings until the connection ends.
+func (c *conn) keepAlive() {
+	ticker := time.NewTicker(pingInterval)
+	defer ticker.Stop()
+	for {
+		select {
+		case <-ticker.C:
+			c.ping()
+		case <-c.session.CloseChan():
+			return
+		}
+	}
+}
+
+// patiently returns the context for one exchange.
+func (c *conn) patiently(ctx context.Context) (context.Context, context.CancelFunc) {
+	ctx, cancel := context.WithTimeout(ctx, longestCall)
+	ctx, stop := pace.WithProgress(ctx, callTimeout, c.wire.moved)
+	return ctx, func() {
+		stop()
+		cancel()
+	}
+}
+
+// inTime runs one exchange on a stream that the other side opened, and resets it if time runs out.
+func (c *conn) inTime(s *yamux.Stream, talk func() error) error {
+	ctx, cancel := c.patiently(context.Background())
+	defer cancel()
+	defer context.AfterFunc(ctx, func() { _ = s.Reset() })()
+	return talk()
 }
 
 // exchange opens a stream and runs talk on it, once the other side has accepted the protocol. That
@@ -58,12 +120,14 @@ func (c *conn) exchange(ctx context.Context, protocol string, talk func(*yamux.S
 	select {
 	case c.slots[protocol] <- struct{}{}:
 		defer func() { <-c.slots[protocol] }()
+	case <-time.After(callTimeout): // one slow relay must not hold every caller
+		return errBusy
 	case <-ctx.Done():
 		return ctx.Err()
 	}
 	c.begun.Add(1)
 	defer c.ended.Add(1)
-	ctx, cancel := context.WithTimeout(ctx, callTimeout)
+	ctx, cancel := c.patiently(ctx)
 	defer cancel()
 
 	s, err := c.session.OpenStream(ctx)
@@ -82,7 +146,7 @@ func (c *conn) exchange(ctx context.Context, protocol string, talk func(*yamux.S
 	}
 	_ = s.Reset()
 	if ctx.Err() != nil {
-		return fmt.Errorf("waiting for the other relay: %w", ctx.Err())
+		return fmt.Errorf("waiting for the other relay: %w", context.Cause(ctx))
 	}
 	return err
 }
@@ -97,9 +161,16 @@ func (n *node) retire(c *conn) {
 
 func (n *node) closeWhenQuiet(c *conn) {
 	defer c.session.Close()
-	for range callTimeout / quietPeriod {
+	ctx, cancel := c.patiently(n.ctx)
+	defer cancel()
+	defer context.AfterFunc(ctx, func() { c.session.Close() })()
+	for {
 		ended := c.ended.Load()
-		if !n.sleep(quietPeriod, c.session.CloseChan()) || c.session.IsClosed() || c.begun.Load() == ended {
+		if !n.sleep(quietPeriod, c.session.CloseChan()) || c.session.IsClosed() {
+			return
+		}
+		// An answer may still be on its way, and a stream may begin during the ping.
+		if c.begun.Load() == ended && c.ping() && c.begun.Load() == ended {
 			return
 		}
 	}

@@ -47,8 +47,8 @@ func (n *node) upgrade(raw net.Conn, g goal) (_ *conn, err error) {
 		}
 	}()
 
-	c := n.newConn(g, subnetOf(raw.RemoteAddr()))
-	secured, descriptor, err := secure(ctx, raw, n.Key, n.Host.Self().Descriptor, g.peerID)
+	c, opened := n.newConn(g, subnetOf(raw.RemoteAddr())), time.Now()
+	secured, descriptor, err := secure(ctx, c.watch(raw), n.Key, n.Host.Self().Descriptor, g.peerID)
 	if err != nil {
 		return nil, fmt.Errorf("handshake: %w", err)
 	}
@@ -74,6 +74,7 @@ func (n *node) upgrade(raw net.Conn, g goal) (_ *conn, err error) {
 	if c.session, err = multiplex(secured, g.outbound()); err != nil {
 		return nil, fmt.Errorf("the other relay turned the connection down: %w", err)
 	}
+	c.roundTrip.Store(int64(time.Since(opened) / 3)) // which is how many the handshake takes
 	if err := n.admit(c); err != nil {
 		c.session.Close()
 		return nil, err
@@ -134,7 +135,8 @@ func multiplex(secured net.Conn, outbound bool) (*yamux.Session, error) {
 	if err := agree(secured, yamuxProtocol, outbound); err != nil {
 		return nil, err
 	}
-	config := yamux.DefaultConfig() // pings after 30 s of silence, and hangs up 10 s later
+	config := yamux.DefaultConfig()
+	secured = paced(secured, config)
 	config.LogOutput = io.Discard
 	config.ReadBufSize = 0 // Noise buffers
 	config.MaxIncomingStreams = 4 * maxOpenStreams

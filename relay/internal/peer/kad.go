@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"io"
-	"time"
 
 	kbucket "github.com/libp2p/go-libp2p-kbucket"
 	p2p "github.com/libp2p/go-libp2p/core/peer"
@@ -31,18 +30,20 @@ func distance(target kbucket.ID, id p2p.ID) []byte { return kbucket.Xor(target, 
 // serveKad answers a stream's messages in turn. Kademlia has no error reply: an error resets the stream.
 func (n *node) serveKad(c *conn, s *yamux.Stream) error {
 	for {
-		_ = s.SetReadDeadline(time.Now().Add(callTimeout))
-		req, err := readMessage(s)
+		err := c.inTime(s, func() error {
+			req, err := readMessage(s)
+			if err != nil {
+				return err
+			}
+			reply, err := n.answerKad(c, req)
+			if err != nil {
+				return err
+			}
+			return writeFrame(s, reply.encode())
+		})
 		if errors.Is(err, io.EOF) {
 			return nil
 		} else if err != nil {
-			return err
-		}
-		reply, err := n.answerKad(c, req)
-		if err != nil {
-			return err
-		}
-		if err := writeFrame(s, reply.encode()); err != nil {
 			return err
 		}
 	}

@@ -107,8 +107,6 @@ func nextToAsk(candidates []*candidate) *candidate {
 
 // query asks one DHT candidate, and keeps the routing table in step with how that went.
 func (n *node) query(lookup context.Context, to contact, req message) (message, queryState) {
-	ctx, cancel := context.WithTimeout(lookup, queryTimeout)
-	defer cancel()
 	n.mu.Lock()
 	e := n.byPeer[to.id]
 	if e != nil && n.Now().Before(e.relay.ExpiresAt) {
@@ -117,6 +115,12 @@ func (n *node) query(lookup context.Context, to contact, req message) (message, 
 	c, paused := n.usable(e), time.Now().Before(n.failed[to.key()])
 	n.mu.Unlock()
 
+	timeout := queryTimeout
+	if c != nil {
+		timeout += c.lag()
+	}
+	ctx, cancel := context.WithTimeout(lookup, timeout)
+	defer cancel()
 	var err error
 	switch {
 	case c != nil:

@@ -90,6 +90,8 @@ type Transport interface {
 	Connect(ctx context.Context, r Relay) error
 	// IsConnected reports whether there is a connection now.
 	IsConnected(relayID string) bool
+	// Lag returns what a slow connection to a relay adds to a call, for a caller that sets a deadline.
+	Lag(relayID string) time.Duration
 	// Pin keeps r connected: it is dialled now and whenever its connection is lost, and no stranger
 	// displaces it. Pinning again updates its addresses and clears its back-off. r may have none.
 	Pin(r Relay)

@@ -77,6 +77,7 @@ func (n *node) greet(raw net.Conn) {
 // serve answers a connection's streams until it ends, and then takes it out of the table.
 func (n *node) serve(c *conn) {
 	defer context.AfterFunc(n.ctx, func() { c.session.Close() })()
+	n.goTask(c.keepAlive)
 	for {
 		s, err := c.session.AcceptStream()
 		if err != nil {
@@ -120,17 +121,20 @@ func (n *node) serveStream(c *conn, s *yamux.Stream) (err error) {
 			return errNoRoom
 		}
 	}
-	_ = s.SetDeadline(time.Now().Add(callTimeout))
-	chosen, err := offer(s, protocols...)
+	var chosen string
+	err = c.inTime(s, func() (err error) {
+		chosen, err = offer(s, protocols...)
+		return err
+	})
 	switch {
 	case err != nil:
 		return err
 	case chosen == rpcProtocol:
-		return n.serveRPC(from, s)
+		return c.inTime(s, func() error { return n.serveRPC(from, s) })
 	case chosen == kadProtocol:
 		return n.serveKad(c, s)
 	}
-	return n.serveIdentify(s)
+	return c.inTime(s, func() error { return n.serveIdentify(s) })
 }
 
 // serveIdentify says which protocols are spoken here. Other libp2p hosts ask before they add a peer
@@ -156,7 +160,6 @@ func (n *node) serveIdentify(s *yamux.Stream) error {
 }
 
 func writeFrame(s *yamux.Stream, payload []byte) error {
-	_ = s.SetWriteDeadline(time.Now().Add(callTimeout))
 	_, err := s.Write(protocol.AppendFrame(nil, payload))
 	return err
 }

@@ -129,7 +129,7 @@ func (s *Service) exchange(ctx context.Context, p pin) error {
 	if err := protocol.First(s.sync(ctx, p.Relay), s.mesh.Reach(ctx, p.Relay)); err != nil {
 		return err
 	}
-	ctx, cancel := context.WithTimeout(ctx, mesh.ReachTimeout)
+	ctx, cancel := context.WithTimeout(ctx, mesh.ReachTimeout+2*s.mesh.Lag(p.Relay))
 	defer cancel()
 	err := s.sendRoute(ctx, p.Relay, p.Owner)
 	if err == nil && p.Subject != "" {

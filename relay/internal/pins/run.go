@@ -166,7 +166,7 @@ func (s *Service) sendRoute(ctx context.Context, relay protocol.RelayID, account
 	if _, unusable := known.Home(s.Now()); err != nil || unusable != nil {
 		return err
 	}
-	ctx, cancel := context.WithTimeout(ctx, mesh.ReachTimeout)
+	ctx, cancel := context.WithTimeout(ctx, mesh.ReachTimeout+s.mesh.Lag(relay))
 	defer cancel()
 	_, err = s.mesh.Transport().PutTo(ctx, string(relay), s.Network.RouteKey(account), known.JSON)
 	return err

@@ -125,7 +125,7 @@ func (t *Table) lookup(ctx context.Context, account protocol.AccountID, from Sou
 		lastHome = append(lastHome, string(known.Relay))
 	}
 	key := t.env.Network.RouteKey(account)
-	asking, cancel := context.WithTimeout(ctx, lookupTimeout)
+	asking, cancel := context.WithTimeout(ctx, lookupTimeout+t.mesh.Lag(known.Relay))
 	defer cancel()
 	values, err := t.mesh.Transport().Get(asking, key, lastHome...)
 	conclusive = err == nil || errors.Is(err, peer.ErrNoPeers) && !t.mesh.NeedsReplica(asking)

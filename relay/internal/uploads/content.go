@@ -12,18 +12,10 @@ import (
 
 	"github.com/godwit-im/godwit/internal/uploadwire"
 	"github.com/godwit-im/godwit/protocol"
+	"github.com/godwit-im/godwit/relay/internal/api"
 	"github.com/godwit-im/godwit/relay/internal/module"
 	"github.com/godwit-im/godwit/storage/relaystore"
 )
-
-// chunkTime is how long one chunk may take on the wire, which asks for about 4 KiB a second.
-const chunkTime = 2 * time.Minute
-
-// allowChunk moves the deadlines of a request on, as the server's own are for small ones.
-func allowChunk(w http.ResponseWriter) {
-	control, deadline := http.NewResponseController(w), time.Now().Add(chunkTime)
-	_, _ = control.SetReadDeadline(deadline), control.SetWriteDeadline(deadline) // the next read or write fails too
-}
 
 // requested returns the upload that a request's path names.
 func (h *host) requested(r *http.Request, allow func(upload) bool) (upload, error) {
@@ -34,8 +26,8 @@ func (h *host) requested(r *http.Request, allow func(upload) bool) (upload, erro
 	return module.View(r.Context(), h.Store, func(reader relaystore.Reader) (upload, error) { return h.find(reader, id, allow) })
 }
 
-// receive stores content from an offset to its end. Each chunk is committed as it arrives, so a
-// request that breaks off is resumed, not repeated.
+// receive stores whole chunks from an offset on. Each is committed as it arrives, so a request that
+// breaks off is resumed, not repeated.
 func (h *host) receive(w http.ResponseWriter, r *http.Request) error {
 	token, _ := protocol.ParseBytes(r.Header.Get(uploadwire.TokenHeader))
 	leased := func(u upload) bool { return u.TokenHash == sha256.Sum256(token) }
@@ -52,10 +44,13 @@ func (h *host) receive(w http.ResponseWriter, r *http.Request) error {
 	case r.ContentLength > u.Size-offset:
 		return protocol.Errorf(protocol.RequestTooLarge, "the lease is for %d bytes", u.Size)
 	}
-	for buffer := make([]byte, min(uploadwire.ChunkSize, u.Size)); offset < u.Size; offset += uploadwire.ChunkSize {
+	end, body := u.Size, api.SlowBody(w, r.Body)
+	if r.ContentLength > 0 {
+		end = offset + r.ContentLength
+	}
+	for buffer := make([]byte, min(uploadwire.ChunkSize, u.Size)); offset < end; offset += uploadwire.ChunkSize {
 		chunk := buffer[:min(uploadwire.ChunkSize, u.Size-offset)]
-		allowChunk(w)
-		if _, err := io.ReadFull(r.Body, chunk); err != nil {
+		if _, err := io.ReadFull(body, chunk); err != nil {
 			return protocol.Errorf(protocol.TemporarilyUnavailable, "the content did not arrive whole")
 		}
 		if err := h.Store.Update(r.Context(), []string{scopeOf(u.ID)}, func(tx relaystore.Tx) error {
@@ -96,8 +91,8 @@ func (h *host) serve(w http.ResponseWriter, r *http.Request) error {
 	header.Set("Content-Disposition", "attachment")
 	header.Set("X-Content-Type-Options", "nosniff")
 	header.Set("Cache-Control", "no-store")
-	content := &content{ctx: r.Context(), store: h.Store, id: u.ID, w: w}
-	http.ServeContent(w, r, "", time.Time{}, io.NewSectionReader(content, 0, u.Size))
+	content := &content{ctx: r.Context(), store: h.Store, id: u.ID}
+	http.ServeContent(api.SlowAnswer(w), r, "", time.Time{}, io.NewSectionReader(content, 0, u.Size))
 	return nil
 }
 
@@ -108,7 +103,6 @@ type content struct {
 	ctx   context.Context
 	store relaystore.Store
 	id    uploadwire.ID
-	w     http.ResponseWriter
 	chunk relaystore.Record
 }
 
@@ -116,7 +110,6 @@ func (c *content) ReadAt(p []byte, offset int64) (n int, err error) {
 	for n < len(p) {
 		at := offset + int64(n)
 		if key := chunkKey(c.id, at); key != c.chunk.Key {
-			allowChunk(c.w)
 			c.chunk, err = module.View(c.ctx, c.store, func(r relaystore.Reader) (relaystore.Record, error) { return r.Get(chunks, key) })
 		}
 		within := int(at % uploadwire.ChunkSize)
