@@ -55,7 +55,3 @@ func (c *Client) AccountKey(ctx context.Context, passphrase string) ([]byte, err
 
 // ConfirmPhrase records that the user has written the phrase down.
 func (c *Client) ConfirmPhrase(ctx context.Context) error { return do(ctx, c, confirmPhraseOp, none{}) }
-
-// ShareOnLAN restarts the embedded relay so that other computers on the local network can reach
-// it, or can no longer.
-func (c *Client) ShareOnLAN(ctx context.Context, share bool) error { return do(ctx, c, shareOp, share) }

@@ -10,16 +10,6 @@ import (
 // Embedded stands for the profile's own relay wherever a relay link is taken.
 const Embedded = "embedded"
 
-// Reach says who can connect to a relay.
-type Reach string
-
-// The reaches, from narrowest to widest.
-const (
-	ThisComputer Reach = "loopback"
-	LocalNetwork Reach = "lan"
-	Internet     Reach = "public"
-)
-
 // Relay describes a relay.
 type Relay struct {
 	ID, Name string

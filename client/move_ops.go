@@ -93,9 +93,9 @@ func (o *owner) relays(ctx context.Context, _ none) ([]Relay, error) {
 	}
 	err := o.Store.View(func(tx *profile.Tx) error {
 		var theirs []account.Home
-		for hint := range contacts.Relays(tx) {
-			known, _ := account.KnownRelay(tx, hint.Key.RelayID())
-			theirs = append(theirs, account.Home{Target: session.TargetOf(hint), Name: known.Name})
+		for id, home := range contacts.Relays(tx) {
+			known, _ := account.KnownRelay(tx, id)
+			theirs = append(theirs, account.Home{Target: session.TargetOf(home.RelayHint), Name: known.Name})
 		}
 		slices.SortFunc(theirs, func(a, b account.Home) int { return cmp.Compare(a.Endpoint, b.Endpoint) })
 		homes = append(homes, theirs...)

@@ -23,9 +23,12 @@ type Options struct {
 	//
 	//	func(dir string, lan bool) (client.EmbeddedRelay, error) { return relay.Embed(dir, lan) }
 	StartRelay func(dir string, lan bool) (EmbeddedRelay, error)
-	// Proxy is a SOCKS5 proxy, as HOST:PORT or socks5://[USER:PASSWORD@]HOST:PORT, for every
-	// connection that the client makes. Names are resolved there. The embedded relay does not use it.
+	// Proxy carries every connection of the client and of its embedded relay, and names are resolved
+	// there. It is HOST:PORT for SOCKS5, or socks5:// or http:// and [USER:PASSWORD@]HOST:PORT. If it
+	// is empty, HTTPS_PROXY or ALL_PROXY is used for public hosts that NO_PROXY does not name.
 	Proxy string
+	// Torrc names a file of extra lines for Godwit's own tor, such as bridges. Empty means GODWIT_TORRC.
+	Torrc string
 	// Logger gets no keys and no message text. Nil discards.
 	Logger *slog.Logger
 	// Hooks is for this module's own tests.
@@ -49,8 +52,10 @@ type Setup struct {
 	// relay. With an invite the account lives on the inviter's relay if that admits it, else on the
 	// embedded one, and a contact request is queued.
 	Link string
-	// LAN lets other computers on the local network reach the embedded relay.
-	LAN bool
+	// Reach is how far the embedded relay can be reached. Empty means [ThisComputer], or with LAN,
+	// [LocalNetwork].
+	Reach Reach
+	LAN   bool
 	// Passphrase protects the profile, if it is not empty.
 	Passphrase string
 	// Network is "open", "public" or a network context. Empty means the link's, or else "open".

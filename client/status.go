@@ -34,6 +34,14 @@ type Status struct {
 	RetireTo string
 	// Transfer is set while history goes to, or comes from, another of the account's devices.
 	Transfer *Transfer
+	// Reach says how far the home relay can be reached.
+	Reach Reachability
+	// Tor says how far Godwit's own Tor has come, while it is starting or if it has failed.
+	Tor string
+	// Unreached lists, by name, the chats in which something waits for someone who cannot be reached.
+	Unreached []Unreached
+	// Alone says why the embedded relay is connected to none of the relays that it deals with, if so.
+	Alone string
 	// Removed says why this device no longer counts as one of the account's. What it holds can still be read.
 	Removed string
 }

@@ -94,8 +94,8 @@ func (d DescriptorBody) Has(capability string) bool {
 	return slices.Contains(d.Capabilities, capability)
 }
 
-// Hint returns the relay's key and first HTTPS endpoint.
-func (d DescriptorBody) Hint() RelayHint { return RelayHint{d.Key, d.HTTPS()[0]} }
+// Hint returns the relay's key and HTTPS endpoints.
+func (d DescriptorBody) Hint() RelayHint { return NewRelayHint(d.Key, d.HTTPS()...) }
 
 // UnmarshalJSON checks the structure and keeps the JSON.
 func (d *Descriptor) UnmarshalJSON(data []byte) error {

@@ -1,7 +1,6 @@
 package protocol
 
 import (
-	"strings"
 	"time"
 
 	"github.com/godwit-im/godwit/crypto/neo"
@@ -13,6 +12,8 @@ const (
 	CapAdmission = "godwit.admission.v1"
 	// CapIntroduce: [RelayIntroduce], [AccountReach] and [NotifyPeer].
 	CapIntroduce = "godwit.introduce.v1"
+	// CapCallback: [RelayCallback].
+	CapCallback = "godwit.callback.v1"
 	// CapDelivery: messages from one account to another are delivered in the order in which they
 	// were accepted, and final results are pushed as [NotifyDelivery].
 	CapDelivery = "godwit.delivery.v1"
@@ -33,6 +34,10 @@ var (
 	// keeps the pin and the card's route, and goes on trying. It may be repeated, and may name the
 	// home relay itself.
 	RelayIntroduce = Method{"godwit.relay.introduce", "POST"}
+	// RelayCallback asks a relay that the caller's home cannot dial to connect to that home instead.
+	// No session; [CallbackParams] → nothing. It returns once they are connected, and else answers
+	// temporarily_unavailable. It pins nothing, so it is repeated whenever it is needed.
+	RelayCallback = Method{"godwit.relay.callback", "POST"}
 	// AccountReach succeeds if an account's home is this relay or one that it is connected to, after
 	// dialling if it can; else it answers temporarily_unavailable or route_not_found. Device session
 	// of a home account; [AccountParams] → nothing.
@@ -96,20 +101,6 @@ type TokenParams struct {
 	ExpiresAt int64 `json:"expires_at"`
 }
 
-// RelayHint is enough to reach and authenticate a relay.
-type RelayHint struct {
-	Key      PublicKey `json:"public_key"`
-	Endpoint string    `json:"endpoint,omitzero"` // its HTTPS base address
-}
-
-// Check implements [Checker].
-func (h RelayHint) Check() error {
-	if h.Endpoint == "" {
-		return nil
-	}
-	return First(Require(strings.HasPrefix(h.Endpoint, "https://"), "endpoint must be HTTPS"), CheckEndpoint(h.Endpoint))
-}
-
 // Card says where an account lives: its route and its relay's latest descriptor.
 type Card struct {
 	Route      Route      `json:"route"`
@@ -164,6 +155,11 @@ func (p IntroduceParams) Check() error {
 type Introduction struct {
 	Descriptor Descriptor `json:"descriptor"`
 	Route      Route      `json:"route,omitzero"`
+}
+
+// CallbackParams holds the parameters of [RelayCallback]: the caller's own card.
+type CallbackParams struct {
+	Card Card `json:"card"`
 }
 
 // DeliveryChanged holds the parameters of [NotifyDelivery].

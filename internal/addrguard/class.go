@@ -6,6 +6,7 @@ package addrguard
 
 import (
 	"net/netip"
+	"net/url"
 	"strings"
 )
 
@@ -18,12 +19,14 @@ const (
 	Unusable Class = iota
 	Loopback
 	LAN
+	// Onion is a Tor onion service: anyone with Tor reaches it.
+	Onion
 	// Public is outside IANA's special-purpose ranges.
 	Public
 )
 
 func (c Class) String() string {
-	return [...]string{"reserved", "loopback", "LAN", "public"}[c]
+	return [...]string{"reserved", "loopback", "LAN", "onion", "public"}[c]
 }
 
 type span struct {
@@ -101,6 +104,8 @@ func ClassifyHost(host string) Class {
 		return Unusable
 	case name == "localhost" || strings.HasSuffix(name, ".localhost"):
 		return Loopback
+	case strings.HasSuffix(name, ".onion"):
+		return Onion
 	case !strings.Contains(name, "."):
 		return LAN
 	}
@@ -110,6 +115,15 @@ func ClassifyHost(host string) Class {
 		}
 	}
 	return Public
+}
+
+// ClassifyEndpoint returns the class that the host of a URL claims.
+func ClassifyEndpoint(endpoint string) Class {
+	u, err := url.Parse(endpoint)
+	if err != nil {
+		return Unusable
+	}
+	return ClassifyHost(u.Hostname())
 }
 
 // Subnet returns the /24 or /48 around ip: the unit in which addresses are cheap to come by, and so

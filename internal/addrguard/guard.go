@@ -10,12 +10,8 @@ import (
 	"time"
 )
 
-const (
-	// maxAddresses bounds the connections that one name can cause.
-	maxAddresses = 8
-	// headStart is how long an address is tried alone before the next joins it (RFC 8305).
-	headStart = 250 * time.Millisecond
-)
+// maxAddresses bounds the connections that one name can cause.
+const maxAddresses = 8
 
 // Resolver looks up host names. *net.Resolver is one.
 type Resolver interface {
@@ -50,7 +46,7 @@ func PolicyFor(own Class, trusted bool) Policy {
 
 // Allows reports whether addresses of a class may be dialled.
 func (p Policy) Allows(c Class) bool {
-	return c == Public || (p == AllowPrivate && c != Unusable)
+	return c >= Onion || (p == AllowPrivate && c != Unusable)
 }
 
 // RefusedError means that the policy allows none of a host's addresses. Nothing was dialled.
@@ -68,6 +64,24 @@ type Guard struct {
 	Resolver Resolver
 	// Dial is only ever given an IP address that passed the check.
 	Dial DialFunc
+	// Detour returns the way to a host that is not dialled directly, such as a proxy or Tor, or else
+	// nil. Such a host is not resolved here, so the policy is held against the class that it claims.
+	Detour func(host string) DialFunc
+}
+
+// ErrNeedsTor is the refusal of an onion address by a Guard that has no detour for it.
+var ErrNeedsTor = errors.New("an onion address can be reached only through Tor")
+
+func (g Guard) detour(host string) DialFunc {
+	if g.Detour != nil {
+		if dial := g.Detour(host); dial != nil {
+			return dial
+		}
+	}
+	if ClassifyHost(host) == Onion { // asking DNS would tell it the name
+		return func(context.Context, string, string) (net.Conn, error) { return nil, ErrNeedsTor }
+	}
+	return nil
 }
 
 // Dialer returns a function that dials under the policy. As the DialContext of an http.Transport
@@ -85,6 +99,12 @@ func (g Guard) Dialer(p Policy) DialFunc {
 		port, err := strconv.ParseUint(portText, 10, 16)
 		if err != nil {
 			return nil, fmt.Errorf("address %q has no valid port", address)
+		}
+		if dial := g.detour(host); dial != nil {
+			if class := ClassifyHost(host); !p.Allows(class) {
+				return nil, &RefusedError{host, class}
+			}
+			return dial(ctx, network, address)
 		}
 		ips, err := g.resolve(ctx, family, host)
 		if err != nil {
@@ -110,10 +130,14 @@ func (g Guard) Dialer(p Policy) DialFunc {
 }
 
 // ClassOf returns the class of a relay that advertises the hosts: that of the one that reaches
-// furthest. A name that does not resolve has the class that it claims.
+// furthest. A name that does not resolve, or is reached by a detour, has the class that it claims.
 func (g Guard) ClassOf(ctx context.Context, hosts ...string) Class {
 	class := Unusable
 	for _, host := range hosts {
+		if g.detour(host) != nil {
+			class = max(class, ClassifyHost(host))
+			continue
+		}
 		ips, err := g.resolve(ctx, "ip", host)
 		if err != nil {
 			class = max(class, ClassifyHost(host))
@@ -143,55 +167,3 @@ func (g Guard) resolve(ctx context.Context, family, host string) ([]netip.Addr, 
 	}
 	return ips, nil
 }
-
-// First dials the targets in order, starting each when the one before has failed or had its head
-// start, and returns the first connection made. Any later ones are closed.
-func First[T any, C interface{ Close() error }](ctx context.Context, targets []T, dial func(context.Context, T) (C, error)) (C, error) {
-	type result struct {
-		conn C
-		err  error
-	}
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
-	results, done := make(chan result), make(chan struct{})
-	defer close(done)
-	attempt := func(target T) {
-		conn, err := dial(ctx, target)
-		select {
-		case results <- result{conn, err}:
-		case <-done:
-			if err == nil {
-				conn.Close()
-			}
-		}
-	}
-
-	var errs []error
-	for started := 0; len(errs) < len(targets); {
-		var next <-chan time.Time
-		if started < len(targets) {
-			go attempt(targets[started])
-			started++
-			next = time.After(headStart)
-		}
-		select {
-		case r := <-results:
-			if r.err == nil {
-				return r.conn, nil
-			}
-			errs = append(errs, r.err)
-		case <-next:
-		}
-	}
-	var none C
-	if len(errs) == 0 {
-		return none, errors.New("no address to dial")
-	}
-	return none, dialErrors(errs)
-}
-
-// dialErrors reads as one line, the first failure's, and matches any of them.
-type dialErrors []error
-
-func (e dialErrors) Error() string   { return e[0].Error() }
-func (e dialErrors) Unwrap() []error { return e }

@@ -20,6 +20,7 @@ func (c Channel) String() string {
 	w.relay(c.Relay)
 	w.id(string(c.ID))
 	w.name(c.Name)
+	w.others(c.Relay.Others)
 	return format(KindChannel, w)
 }
 
@@ -30,5 +31,6 @@ func ParseChannel(text string, network protocol.Network) (Channel, error) {
 		return Channel{}, err
 	}
 	c := Channel{Relay: relay, ID: channel.ID(r.id("chan_")), Name: r.name()}
-	return c, r.err
+	err = r.others(&c.Relay)
+	return c, err
 }

@@ -21,6 +21,7 @@ func (d Device) String() string {
 	w.fixed(d.Key[:])
 	w.fixed(d.Secret[:])
 	w.number(d.ExpiresAt)
+	w.others(d.Relay.Others)
 	return format(KindDevice, w)
 }
 
@@ -31,5 +32,6 @@ func ParseDevice(text string, network protocol.Network) (Device, error) {
 		return Device{}, err
 	}
 	d := Device{Relay: relay, Key: protocol.Key32(r.fixed(32)), Secret: [16]byte(r.fixed(16)), ExpiresAt: r.number()}
-	return d, r.err
+	err = r.others(&d.Relay)
+	return d, err
 }

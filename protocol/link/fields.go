@@ -45,12 +45,7 @@ func (w *writer) relay(r Relay) {
 		w.bytes([]byte(r.Network))
 	}
 	w.fixed(r.Key[:])
-	// Nearly every endpoint is https://HOST/meshline/v1, which is written as HOST alone.
-	host, usual := strings.CutSuffix(strings.TrimPrefix(r.Endpoint, "https://"), protocol.BasePath)
-	if !usual || strings.Contains(host, "/") {
-		host = r.Endpoint
-	}
-	w.bytes([]byte(host))
+	w.bytes([]byte(shorten(r.Endpoint)))
 	w.bytes(r.Token)
 }
 
@@ -115,9 +110,7 @@ func (r *reader) relay() Relay {
 		return relay
 	}
 	relay.Key = protocol.PublicKey(r.fixed(len(relay.Key)))
-	if relay.Endpoint = string(r.bytes()); !strings.Contains(relay.Endpoint, "/") {
-		relay.Endpoint = "https://" + relay.Endpoint + protocol.BasePath
-	}
+	relay.Endpoint = lengthen(string(r.bytes()))
 	r.check(relay.Check())
 	relay.Token = r.bytes()
 	return relay

@@ -34,6 +34,7 @@ func (g Group) String() string {
 	w.number(g.Invite.ExpiresAt)
 	w.fixed(g.Invite.Signature[:])
 	w.name(g.Name)
+	w.others(g.Relay.Others)
 	return format(KindGroup, w)
 }
 
@@ -70,7 +71,8 @@ func ParseGroup(text string, network protocol.Network) (Group, error) {
 	doc, err := protocol.Typed(group.TypeInvite, body)
 	r.check(err)
 	r.check(g.Invite.UnmarshalJSON(doc))
-	return g, r.err
+	err = r.others(&g.Relay)
+	return g, err
 }
 
 func groupFromFile(doc protocol.Doc, network protocol.Network) (Group, error) {

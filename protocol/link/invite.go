@@ -24,6 +24,7 @@ func (i Invite) String() string {
 	w.number(i.Invite.ExpiresAt)
 	w.fixed(i.Invite.Signature[:])
 	w.name(i.Name)
+	w.others(i.Relay.Others)
 	return format(KindInvite, w)
 }
 
@@ -49,7 +50,8 @@ func ParseInvite(text string, network protocol.Network) (Invite, error) {
 	r.check(err)
 	invite := Invite{Relay: relay, Name: r.name()}
 	r.check(invite.Invite.UnmarshalJSON(doc))
-	return invite, r.err
+	err = r.others(&invite.Relay)
+	return invite, err
 }
 
 func inviteFromFile(doc protocol.Doc, network protocol.Network) (Invite, error) {

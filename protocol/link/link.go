@@ -1,7 +1,8 @@
 // Package link reads and writes godwit:// links, and the invite files of the official Meshline client.
 //
 // A link is "godwit://<kind>/" and then, in base32: a version byte, the length of the fields as a
-// varint, the fields, and four bytes of checksum. The fields start with the network and a relay.
+// varint, the fields, and four bytes of checksum. The fields start with the network and a relay,
+// and end with that relay's other addresses.
 // As a link knows its own length, it is found inside a sentence and across wrapped lines.
 package link
 

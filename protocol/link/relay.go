@@ -15,11 +15,16 @@ type Relay struct {
 func (r Relay) String() string {
 	var w writer
 	w.relay(r)
+	w.others(r.Others)
 	return format(KindRelay, w)
 }
 
 // ParseRelay finds a relay link in text. If network is not empty, the link must be for it.
 func ParseRelay(text string, network protocol.Network) (Relay, error) {
-	relay, _, err := open(text, KindRelay, network)
+	relay, r, err := open(text, KindRelay, network)
+	if err != nil {
+		return Relay{}, err
+	}
+	err = r.others(&relay)
 	return relay, err
 }

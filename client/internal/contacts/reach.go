@@ -232,16 +232,22 @@ func (b *Book) IntroduceAll(ctx context.Context) error {
 	return workers.Wait()
 }
 
-// Relays returns, for each relay that a contact lives on, its address and one of those contacts.
-func Relays(tx *profile.Tx) map[protocol.RelayHint]protocol.AccountID {
-	relays := map[protocol.RelayHint]protocol.AccountID{}
+// Home is a relay that contacts live on, and one of those contacts.
+type Home struct {
+	protocol.RelayHint
+	Contact protocol.AccountID
+}
+
+// Relays returns the relays that contacts live on.
+func Relays(tx *profile.Tx) map[protocol.RelayID]Home {
+	relays := map[protocol.RelayID]Home{}
 	for _, p := range All(tx) {
 		switch c := credentialsOf(tx, p.Account); {
 		case !p.MayWrite():
 		case !c.Card.IsZero():
-			relays[c.Card.Descriptor.Hint()] = p.Account
+			relays[c.Card.Descriptor.RelayID] = Home{c.Card.Descriptor.Hint(), p.Account}
 		case c.Relay != nil:
-			relays[*c.Relay] = p.Account
+			relays[c.Relay.Key.RelayID()] = Home{*c.Relay, p.Account}
 		}
 	}
 	return relays

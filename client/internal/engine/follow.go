@@ -102,8 +102,8 @@ func (e *Engine) findHome(ctx context.Context) {
 			relays = append(relays, session.TargetOf(hint))
 		}
 		if silent || !route.IsZero() && route.RelayID != before.ID {
-			for hint := range contacts.Relays(tx) {
-				relays = append(relays, session.TargetOf(hint))
+			for _, home := range contacts.Relays(tx) {
+				relays = append(relays, session.TargetOf(home.RelayHint))
 			}
 		}
 		return relays

@@ -89,9 +89,9 @@ func (e *Engine) exchangeWithPeers(ctx context.Context, home *session.Conn) erro
 	timed, cancel := context.WithTimeout(ctx, reachTimeout)
 	defer cancel()
 	var calls sync.WaitGroup
-	for _, contact := range relays {
+	for _, relay := range relays {
 		calls.Go(func() { // one that is off has nothing to hand over
-			_, _ = session.Call[protocol.None](timed, home, protocol.AccountReach, protocol.AccountParams{Account: contact})
+			_, _ = session.Call[protocol.None](timed, home, protocol.AccountReach, protocol.AccountParams{Account: relay.Contact})
 		})
 	}
 	calls.Wait()

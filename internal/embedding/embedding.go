@@ -1,0 +1,54 @@
+// Package embedding is what a client and the relay inside it know of each other. Neither side
+// imports the other.
+package embedding
+
+import (
+	"context"
+	"net/netip"
+
+	"github.com/godwit-im/godwit/internal/addrguard"
+	"github.com/godwit-im/godwit/protocol"
+)
+
+// Relay is a relay running in a client's process. Until it is given a [Network] it dials nothing,
+// and lets in only this computer.
+type Relay interface {
+	// Link returns the link for the relay's own client. It admits accounts, and has the loopback
+	// address, at which the relay answers whatever its descriptor lists.
+	Link() string
+	// Pending counts what the relay has yet to pass to other relays.
+	Pending() int
+	// Ports returns the one port for clients and other relays, and the loopback port for Tor's visitors.
+	Ports() (direct, onion int)
+	// SetNetwork takes effect before it returns. New addresses are shown to the connected relays.
+	SetNetwork(Network)
+	// Descriptor returns the present descriptor.
+	Descriptor() protocol.Descriptor
+	// Redial ends the back-off of every pinned relay that is not connected.
+	Redial()
+	// Peers returns how the connections to the pinned relays stand.
+	Peers() []Peer
+	Close() error
+}
+
+// Network is an embedded relay's way to the world.
+type Network struct {
+	// Guard makes every connection.
+	Guard addrguard.Guard
+	// Find, unless it is nil, looks on the local network for a pinned relay that is not at its known addresses.
+	Find func(ctx context.Context, relay protocol.RelayID) []netip.AddrPort
+	// Addresses are the HOST:PORTs that the descriptor lists, in this order. None means loopback.
+	Addresses []string
+	// Visitors is the widest class of address from which the direct port takes connections.
+	Visitors addrguard.Class
+	// PeersChanged, unless it is nil, is called when the result of Peers may have changed. It must not block.
+	PeersChanged func()
+}
+
+// Peer is a pinned relay.
+type Peer struct {
+	ID        protocol.RelayID
+	Connected bool
+	// Err is why it is not connected. It is nil until a dial has failed or a connection was lost.
+	Err error
+}
