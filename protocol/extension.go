@@ -14,10 +14,15 @@ const (
 	CapIntroduce = "godwit.introduce.v1"
 	// CapCallback: [RelayCallback].
 	CapCallback = "godwit.callback.v1"
+	// CapTunnel: the relay takes other relays' connections inside a WebSocket at [TunnelPath].
+	CapTunnel = "godwit.tunnel.v1"
 	// CapDelivery: messages from one account to another are delivered in the order in which they
 	// were accepted, and final results are pushed as [NotifyDelivery].
 	CapDelivery = "godwit.delivery.v1"
 )
+
+// TunnelPath follows an HTTPS endpoint of a relay that has [CapTunnel].
+const TunnelPath = "/godwit/peer"
 
 // Godwit's client methods.
 var (

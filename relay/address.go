@@ -2,16 +2,20 @@ package relay
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"net"
 	"net/netip"
 	"net/url"
+	"regexp"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/multiformats/go-multiaddr"
 
 	"github.com/godwit-im/godwit/internal/addrguard"
+	"github.com/godwit-im/godwit/internal/tor"
 	"github.com/godwit-im/godwit/protocol"
 )
 
@@ -20,8 +24,18 @@ const maxDetected = 4
 
 // advertised is [Options.Advertise]. A port of 0 stands for the one listened on.
 type advertised struct {
-	clients []hostPort
+	clients []clientAddress
 	peers   []string // multiaddrs without the peer ID
+}
+
+// clientAddress is where clients find the relay. The path comes before [protocol.BasePath].
+type clientAddress struct {
+	hostPort
+	path string
+}
+
+func (a clientAddress) endpoint() string {
+	return "https://" + strings.TrimSuffix(a.String(), ":443") + a.path + protocol.BasePath
 }
 
 func parseAdvertised(texts []string) (a advertised, _ error) {
@@ -36,20 +50,32 @@ func parseAdvertised(texts []string) (a advertised, _ error) {
 		}
 		at, ok := parseClientAddress(text)
 		if !ok {
-			return a, badOption("cannot advertise %.80q: give a host that others can dial, a HOST:PORT, or https://HOST:PORT", text)
+			return a, badOption("cannot advertise %.80q: give a host that others can dial, a HOST:PORT, or https://HOST:PORT/PATH", text)
 		}
 		a.clients = append(a.clients, at)
 	}
 	return a, nil
 }
 
-func parseClientAddress(text string) (at hostPort, ok bool) {
+// plainPath needs no escaping, and has no segment that a proxy would fold away.
+var plainPath = regexp.MustCompile(`^(/[\w~-][\w.~-]*)*$`)
+
+func parseClientAddress(text string) (at clientAddress, ok bool) {
 	if ip, err := netip.ParseAddr(text); err == nil && ip.Is6() {
 		text = "[" + text + "]"
 	}
-	rest, isURL := strings.CutPrefix(strings.ToLower(text), "https://")
-	u, err := url.Parse("https://" + rest)
-	if err != nil || !slices.Contains([]string{"", protocol.BasePath}, strings.TrimSuffix(u.Path, "/")) {
+	isURL := strings.HasPrefix(strings.ToLower(text), "https://")
+	if isURL {
+		text = text[len("https://"):]
+	}
+	u, err := url.Parse("https://" + text)
+	if err != nil {
+		return at, false
+	}
+	if at.path = strings.TrimSuffix(u.EscapedPath(), "/"); strings.HasSuffix(strings.ToLower(at.path), protocol.BasePath) {
+		at.path = at.path[:len(at.path)-len(protocol.BasePath)]
+	}
+	if !plainPath.MatchString(at.path) || strings.HasSuffix(u.Host, ":") {
 		return at, false
 	}
 	origin, err := protocol.Origin(u.String())
@@ -58,8 +84,8 @@ func parseClientAddress(text string) (at hostPort, ok bool) {
 	}
 	canonical, _ := url.Parse(origin) // an origin is a URL
 	at.host = canonical.Hostname()
-	if isURL || u.Port() != "" {
-		at, err = parseHostPort(net.JoinHostPort(at.host, cmp.Or(u.Port(), "443")))
+	if isURL || u.Port() != "" || at.path != "" {
+		at.hostPort, err = parseHostPort(net.JoinHostPort(at.host, cmp.Or(u.Port(), "443")))
 	}
 	return at, err == nil && addrguard.ClassifyHost(at.host) != addrguard.Unusable
 }
@@ -104,17 +130,56 @@ func (s settings) hostsOf(host string) []string {
 			byClass[class] = append(byClass[class], prefix.Addr().String())
 		}
 	}
-	if public := byClass[addrguard.Public]; len(public) > 0 && !s.embedded {
+	if public := byClass[addrguard.Public]; len(public) > 0 {
 		return public[:min(len(public), maxDetected)]
 	}
 	lan := byClass[addrguard.LAN]
 	return append(lan[:min(len(lan), maxDetected)], loopback)
 }
 
-const loopback = "127.0.0.1"
+const (
+	loopback   = "127.0.0.1"
+	everywhere = "0.0.0.0"
+)
 
-func endpointAt(at hostPort) string {
-	return "https://" + strings.TrimSuffix(at.String(), ":443") + protocol.BasePath
+// ownEndpoint is where an embedded relay's client finds it.
+func (r *Relay) ownEndpoint() string {
+	return clientAddress{hostPort: hostPort{loopback, r.identity.Port}}.endpoint()
+}
+
+// addresses returns where clients and other relays find this one now.
+func (r *Relay) addresses() (clients []clientAddress, peers []hostPort) {
+	both := func(at hostPort) { clients, peers = append(clients, clientAddress{hostPort: at}), append(peers, at) }
+	switch {
+	case r.cfg.embedded():
+		for _, text := range r.cfg.host.get().Addresses {
+			if at, err := parseHostPort(text); err == nil {
+				both(at)
+			}
+		}
+		if len(clients) == 0 {
+			both(hostPort{loopback, r.identity.Port})
+		}
+	case len(r.cfg.advertised.clients) > 0:
+		for _, at := range r.cfg.advertised.clients {
+			at.port = cmp.Or(at.port, r.identity.Port)
+			clients, peers = append(clients, at), append(peers, hostPort{at.host, r.identity.PeerPort})
+		}
+	case !r.cfg.torAlone():
+		for _, host := range r.cfg.hostsOf(r.cfg.listen.host) {
+			clients = append(clients, clientAddress{hostPort: hostPort{host, r.identity.Port}})
+		}
+		for _, host := range r.cfg.hostsOf(r.cfg.peerListen.host) {
+			peers = append(peers, hostPort{host, r.identity.PeerPort})
+		}
+	}
+	if len(r.cfg.advertised.peers) > 0 {
+		peers = nil
+	}
+	if r.cfg.Onion {
+		both(hostPort{r.identity.onionKey().Host(), tor.Port})
+	}
+	return clients, peers
 }
 
 // endpoints returns what the descriptor lists now.
@@ -124,30 +189,43 @@ func (r *Relay) endpoints() (endpoints []string) {
 			endpoints = append(endpoints, endpoint)
 		}
 	}
-	clients := slices.Clone(r.cfg.advertised.clients)
-	var peerHosts []string
+	clients, peers := r.addresses()
 	for _, at := range clients {
-		peerHosts = append(peerHosts, at.host)
-	}
-	if len(clients) == 0 {
-		peerHosts = r.cfg.hostsOf(r.cfg.peerListen.host)
-		for _, host := range r.cfg.hostsOf(r.cfg.listen.host) {
-			clients = append(clients, hostPort{host: host})
-		}
-	}
-	for _, at := range clients {
-		endpoint := endpointAt(hostPort{at.host, cmp.Or(at.port, r.identity.Port)})
-		if add(endpoint); !r.cfg.Hooks.NoWebSocket {
-			add("wss" + strings.TrimPrefix(endpoint, "https"))
+		if add(at.endpoint()); !r.cfg.Hooks.NoWebSocket {
+			add("wss" + strings.TrimPrefix(at.endpoint(), "https"))
 		}
 	}
 	for _, addr := range r.cfg.advertised.peers {
 		add(addr + "/p2p/" + r.peerKey.ID())
 	}
-	if len(r.cfg.advertised.peers) == 0 {
-		for _, host := range peerHosts {
-			add(r.peerKey.Endpoint(host, r.identity.PeerPort))
-		}
+	for _, at := range peers {
+		add(r.peerKey.Endpoint(at.host, at.port))
 	}
 	return endpoints
+}
+
+// Doubts says why people elsewhere may not be able to use the relay's link. It looks up the advertised names.
+func (r *Relay) Doubts(ctx context.Context) (doubts []string) {
+	ctx, cancel := context.WithTimeout(ctx, 5*time.Second)
+	defer cancel()
+	resolver := cmp.Or[addrguard.Resolver](r.cfg.Hooks.Guard.Resolver, net.DefaultResolver)
+	clients, _ := r.addresses()
+	widest := addrguard.Unusable
+	for _, at := range clients {
+		class := addrguard.ClassifyHost(at.host)
+		if _, err := netip.ParseAddr(at.host); err != nil && class != addrguard.Onion {
+			if ips, err := resolver.LookupNetIP(ctx, "ip", at.host); err != nil || len(ips) == 0 {
+				doubts = append(doubts, fmt.Sprintf("the name %s does not resolve here, so the link may lead nowhere", at.host))
+			} else if class = addrguard.Classify(ips[0]); class < addrguard.Onion && addrguard.ClassifyHost(at.host) == addrguard.Public {
+				doubts = append(doubts, fmt.Sprintf("the name %s resolves here to the private address %s", at.host, ips[0].Unmap()))
+			}
+		}
+		widest = max(widest, class)
+	}
+	// Whoever listens on loopback, or names a private address, means it.
+	if widest < addrguard.Onion && len(r.cfg.advertised.clients) == 0 && addrguard.ClassifyHost(r.cfg.listen.host) == addrguard.Unusable {
+		doubts = append(doubts, fmt.Sprintf("the link has only the private address %s, so it works on this network alone; "+
+			"give the public name or address with --advertise, or use --onion", clients[0].host))
+	}
+	return doubts
 }

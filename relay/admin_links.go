@@ -50,7 +50,7 @@ func ListLinks(ctx context.Context, dir string) ([]RegistrationLink, error) {
 
 func (f folder) linkWith(token []byte) string {
 	f.identity.Token = token
-	return f.identity.link(f.key, f.identity.Endpoint)
+	return f.identity.link(f.key, append([]string{f.identity.Endpoint}, f.identity.Others...)...)
 }
 
 func (f folder) describe(l accounts.Link) RegistrationLink {

@@ -17,6 +17,8 @@ import (
 const (
 	descriptorLife    = 7 * 24 * time.Hour
 	descriptorRenewal = 24 * time.Hour
+
+	expiries = relaystore.Table[int64]("descriptor expiry")
 )
 
 // face is how the relay presents itself. It is replaced whole.
@@ -38,8 +40,7 @@ func (r *Relay) present() (changed bool, err error) {
 		if slices.Equal(old.descriptor.Endpoints, endpoints) && expires.Sub(was) < descriptorRenewal {
 			return false, nil
 		}
-		// Peers tell the newer of two descriptors by its expiry.
-		expires = time.Unix(max(expires.Unix(), was.Unix()+1), 0)
+		expires = r.laterThanAll(expires, was)
 	}
 	var next face
 	if next.descriptor, err = protocol.NewDescriptor(r.host.Network, r.host.Key, endpoints, r.host.Capabilities, expires); err != nil {
@@ -53,9 +54,30 @@ func (r *Relay) present() (changed bool, err error) {
 	if next.certificate, err = relaytls.Certificate(r.host.Key, mesh.Hosts(origins)); err != nil {
 		return false, err
 	}
+	if own, err := protocol.Origin(r.ownEndpoint()); err == nil && r.cfg.embedded() {
+		origins = append(origins, own)
+	}
 	r.host.API.SetOrigins(origins)
 	r.face.Store(&next)
 	return true, nil
+}
+
+// laterThanAll returns an expiry for the descriptor that replaces one expiring at
+// was. Peers tell the newer of two by that, so one that runs ahead of the clock
+// is kept for the next start.
+func (r *Relay) laterThanAll(wanted, was time.Time) time.Time {
+	const key = "latest"
+	latest, err := module.Update(context.Background(), r.host.Store, []string{identityKey}, func(tx relaystore.Tx) (int64, error) {
+		stored, _, err := expiries.Get(tx, key)
+		if ahead := max(stored, was.Unix()) + 1; err == nil && ahead > wanted.Unix() {
+			return ahead, expiries.Put(tx, key, ahead)
+		}
+		return wanted.Unix(), err
+	})
+	if err != nil { // a full disk must not keep the relay at a dead address
+		r.host.Log.Warn("the descriptor's expiry cannot be stored", "error", err)
+	}
+	return time.Unix(max(latest, wanted.Unix(), was.Unix()+1), 0)
 }
 
 // renew keeps the descriptor true, and shows a new one to other relays.
@@ -79,7 +101,7 @@ func (r *Relay) serveInfo(ctx context.Context, call *api.Call, _ protocol.None) 
 	extension, err := module.View(ctx, r.host.Store, func(reader relaystore.Reader) (protocol.InfoExtension, error) {
 		return r.accounts.Info(reader, call.Account)
 	})
-	extension.Embedded = r.cfg.embedded
+	extension.Embedded = r.cfg.embedded()
 	return protocol.Info{
 		RelayID: r.host.ID, Name: r.cfg.Name, ServerTime: r.host.Now().Unix(), Limits: r.host.Limits, InfoExtension: extension,
 	}, err

@@ -2,39 +2,53 @@ package relay
 
 import (
 	"context"
+	"errors"
+	"fmt"
+	"net"
+	"net/netip"
 	"sync"
+	"sync/atomic"
 
+	"github.com/godwit-im/godwit/internal/addrguard"
+	"github.com/godwit-im/godwit/internal/embedding"
 	"github.com/godwit-im/godwit/protocol"
 )
 
 // Embedded is a relay that runs inside a client, for as long as that does. It
-// dials only the relays that its accounts introduce.
+// dials only the relays that its accounts introduce, and only once the client has
+// said how. All methods but Link, Pending and Close are for that client.
 type Embedded struct {
-	relay *Relay
-	close func() error
+	relay       *Relay
+	close       func() error
+	onionTarget func() (string, error)
+
+	mu sync.Mutex
+	// wide says that the port is bound on every interface, and not on loopback alone.
+	wide bool
 }
 
 // Embed starts a relay on the data folder dir. It listens on loopback, or with
-// lan on the local network too. It keeps its keys across starts, and its ports
-// unless something else has taken them.
+// lan on the local network too. It keeps its keys across starts, and its port
+// unless something else has taken it.
 func Embed(dir string, lan bool) (*Embedded, error) {
 	opts := Options{DataDir: dir}
 	if lan {
-		opts.Listen = "0.0.0.0:0"
+		opts.Listen = everywhere + ":0"
 	}
 	return embed(opts)
 }
 
 func embed(opts Options) (*Embedded, error) {
-	opts.Name, opts.embedded = "Embedded relay", true
+	opts.Name, opts.host = "Embedded relay", &hostNetwork{given: make(chan struct{})}
 	r, err := Open(opts)
 	if err != nil {
 		return nil, err
 	}
 	ctx, stop := context.WithCancel(context.Background())
 	done := make(chan error, 1)
-	go func() { done <- r.Run(ctx) }()
-	return &Embedded{r, sync.OnceValue(func() error {
+	run := r.start(ctx) // so that the transport is there for the methods
+	go func() { done <- run() }()
+	return &Embedded{relay: r, wide: r.cfg.listen.host == everywhere, onionTarget: sync.OnceValues(r.openOnionPort), close: sync.OnceValue(func() error {
 		stop()
 		return <-done
 	})}, nil
@@ -45,7 +59,7 @@ func embed(opts Options) (*Embedded, error) {
 // descriptor has the addresses to give to others.
 func (e *Embedded) Link() string {
 	r := e.relay
-	return r.identity.link(r.host.Key, endpointAt(hostPort{loopback, r.identity.Port}))
+	return r.identity.link(r.host.Key, r.ownEndpoint())
 }
 
 // Pending counts the messages not yet delivered and the routes not yet
@@ -55,5 +69,99 @@ func (e *Embedded) Pending() int {
 	return status.Pending
 }
 
+// Port returns the one port for clients and other relays.
+func (e *Embedded) Port() int { return e.relay.identity.Port }
+
+// OnionTarget returns the loopback address for Tor's visitors.
+func (e *Embedded) OnionTarget() (string, error) { return e.onionTarget() }
+
+// Descriptor returns the present descriptor.
+func (e *Embedded) Descriptor() protocol.Descriptor { return e.relay.descriptor() }
+
+// Redial ends the back-off of every pinned relay.
+func (e *Embedded) Redial() { e.relay.mesh.Transport().Redial() }
+
+// Peers returns how the connections to the pinned relays stand.
+func (e *Embedded) Peers() []embedding.Peer { return e.relay.mesh.Transport().Pins() }
+
+// SetNetwork says how the relay dials, who may come in, and which addresses it has.
+func (e *Embedded) SetNetwork(n embedding.Network) error {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	r := e.relay
+	r.cfg.host.current.Store(&n)
+	r.door.Admit(n.Visitors)
+	err := errors.Join(e.listen(n.Visitors > addrguard.Loopback), r.renew())
+	r.cfg.host.once.Do(func() { close(r.cfg.host.given) })
+	return err
+}
+
+// listen moves the port between loopback and every interface.
+func (e *Embedded) listen(wide bool) error {
+	if wide == e.wide {
+		return nil
+	}
+	r := e.relay
+	bind := func(wide bool) error {
+		at := hostPort{loopback, r.identity.Port}
+		if wide {
+			at.host = everywhere
+		}
+		port, err := r.cfg.Hooks.Listen("tcp", at.String())
+		if err == nil {
+			r.clients, e.wide = port, wide
+			r.door.Serve(r.host.API.Listener(port))
+		}
+		return err
+	}
+	r.clients.Close()
+	if err := bind(wide); err != nil {
+		return errors.Join(fmt.Errorf("listening on port %d: %w", r.identity.Port, err), bind(e.wide))
+	}
+	return nil
+}
+
 // Close stops the relay. What is pending goes on at its next start.
 func (e *Embedded) Close() error { return e.close() }
+
+// hostNetwork is the network as an embedded relay's client last gave it.
+type hostNetwork struct {
+	current atomic.Pointer[embedding.Network]
+	given   chan struct{}
+	once    sync.Once
+}
+
+func (h *hostNetwork) get() embedding.Network {
+	if n := h.current.Load(); n != nil {
+		return *n
+	}
+	return embedding.Network{}
+}
+
+func (h *hostNetwork) Dialer(p addrguard.Policy) addrguard.DialFunc {
+	return func(ctx context.Context, network, address string) (net.Conn, error) {
+		select {
+		case <-h.given:
+			return h.get().Guard.Dialer(p)(ctx, network, address)
+		case <-ctx.Done():
+			return nil, ctx.Err()
+		}
+	}
+}
+
+// ClassOf keeps the relay a private one however far it reaches: its one user
+// chooses its pins, so their private addresses may be dialled.
+func (*hostNetwork) ClassOf(context.Context, ...string) addrguard.Class { return addrguard.LAN }
+
+func (h *hostNetwork) find(ctx context.Context, id protocol.RelayID) []netip.AddrPort {
+	if find := h.get().Find; find != nil {
+		return find(ctx, id)
+	}
+	return nil
+}
+
+func (h *hostNetwork) peersChanged() {
+	if changed := h.get().PeersChanged; changed != nil {
+		changed()
+	}
+}

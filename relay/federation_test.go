@@ -30,12 +30,7 @@ func TestMessagesCrossRelaysInOrder(t *testing.T) {
 
 func TestEmbeddedRelaysTalkAcrossRestarts(t *testing.T) {
 	w := newWorld(t)
-	start := func(dir string) *relay.Embedded {
-		e, err := relay.Embed(dir, false)
-		w.check(err)
-		t.Cleanup(func() { w.check(e.Close()) })
-		return e
-	}
+	start := func(dir string) *relay.Embedded { return w.embed(relay.Options{DataDir: dir}) }
 	dirA, dirB := t.TempDir(), t.TempDir()
 	a, b := start(dirA), start(dirB)
 	alice, bob := w.user(a), w.user(b)

@@ -43,7 +43,7 @@ func init() { extras = append(extras, (*Relay).openAdmin) }
 // openAdmin applies what the operator's commands have stored.
 func (r *Relay) openAdmin() (err error) {
 	r.leaderPeers = mesh.OnLeader(r.mesh, "peers", r.connectedPeers)
-	if r.cfg.embedded {
+	if r.cfg.embedded() {
 		return nil
 	}
 	ctx := context.Background()
@@ -65,7 +65,7 @@ func (r *Relay) folder() folder {
 			return r.leaderPeers(ctx, none)
 		},
 	}
-	f.identity.Endpoint = r.Endpoint()
+	f.identity.setEndpoints(r.descriptor().Hint())
 	return f
 }
 

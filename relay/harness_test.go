@@ -10,7 +10,9 @@ import (
 	"testing"
 	"time"
 
+	"github.com/godwit-im/godwit/internal/addrguard"
 	"github.com/godwit-im/godwit/internal/addrguard/fakenet"
+	"github.com/godwit-im/godwit/internal/embedding"
 	"github.com/godwit-im/godwit/internal/pgtest"
 	"github.com/godwit-im/godwit/internal/relaytls"
 	"github.com/godwit-im/godwit/internal/testnet"
@@ -84,6 +86,7 @@ func (w *world) embed(opts relay.Options) *relay.Embedded {
 	e, err := relay.EmbedWith(opts)
 	w.check(err)
 	w.Cleanup(func() { w.check(e.Close()) })
+	w.check(e.SetNetwork(embedding.Network{Guard: opts.Hooks.Guard, Visitors: addrguard.Loopback}))
 	return e
 }
 

@@ -29,10 +29,15 @@ type identity struct {
 	Token    protocol.Bytes   `json:"token"`
 
 	// The rest is as it was at the last start.
-	Port         int    `json:"port"`
-	PeerPort     int    `json:"peer_port"`
-	Endpoint     string `json:"endpoint"`
-	Registration string `json:"registration"`
+	Port         int      `json:"port"`
+	PeerPort     int      `json:"peer_port"`
+	Endpoint     string   `json:"endpoint"`
+	Others       []string `json:"other_endpoints,omitempty"`
+	Registration string   `json:"registration"`
+}
+
+func (id *identity) setEndpoints(hint protocol.RelayHint) {
+	id.Endpoint, id.Others = hint.Endpoint, hint.Others
 }
 
 func newIdentity(network protocol.Network) identity {
@@ -73,8 +78,8 @@ func (id identity) key() (*neo.Key, error) {
 }
 
 // link admits its holder only if registration is by link.
-func (id identity) link(key *neo.Key, endpoint string) string {
-	l := link.Relay{Network: id.Network, RelayHint: protocol.RelayHint{Key: protocol.PublicKey(key.Public()), Endpoint: endpoint}}
+func (id identity) link(key *neo.Key, endpoints ...string) string {
+	l := link.Relay{Network: id.Network, RelayHint: protocol.NewRelayHint(protocol.PublicKey(key.Public()), endpoints...)}
 	if id.Registration == protocol.RegistrationLink {
 		l.Token = id.Token
 	}

@@ -5,12 +5,17 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"net/http"
+	"net/netip"
 	"path/filepath"
 	"sync"
 	"time"
 
+	"github.com/godwit-im/godwit/protocol"
+	"github.com/godwit-im/godwit/relay/internal/api"
 	"github.com/godwit-im/godwit/relay/internal/module"
 	"github.com/godwit-im/godwit/relay/internal/peer"
+	"github.com/godwit-im/godwit/relay/internal/tunnel"
 	"github.com/godwit-im/godwit/relay/internal/worker"
 	"github.com/godwit-im/godwit/storage/relaystore"
 	"github.com/godwit-im/godwit/storage/relaystore/postgres"
@@ -66,10 +71,11 @@ func (r *Relay) agreeOn(id identity) (identity, error) {
 // it with the workers that only one process may run, until ctx ends.
 func (r *Relay) beginTerm(ctx context.Context, listener net.Listener) (run func() error) {
 	ctx, stop := context.WithCancel(ctx)
-	transport := r.cfg.Hooks.Transport(peer.Config{
-		Key: r.peerKey, Host: r.mesh, Listener: listener, Guard: r.cfg.Hooks.Guard, PinnedOnly: r.cfg.embedded,
-		Now: r.host.Now, Logger: r.host.Log,
-	})
+	cfg := peer.Config{Key: r.peerKey, Host: r.mesh, Listener: listener, Guard: r.guard, Now: r.host.Now, Logger: r.host.Log}
+	if r.cfg.embedded() {
+		cfg.PinnedOnly, cfg.PinsChanged = true, r.cfg.host.peersChanged
+	}
+	transport := r.cfg.Hooks.Transport(cfg)
 	r.mesh.Lead(ctx, transport)
 	return func() error {
 		// The transport outlives the workers, whose last calls go through it.
@@ -116,4 +122,15 @@ func (r *Relay) stand(ctx context.Context) {
 			}
 		}
 	})
+}
+
+// serveTunnel hands the transport a connection that comes inside a WebSocket.
+func (r *Relay) serveTunnel(w http.ResponseWriter, req *http.Request) error {
+	if !r.mesh.Leading() {
+		return protocol.Errorf(protocol.TemporarilyUnavailable, "another process of this relay deals with other relays")
+	}
+	if raw, err := tunnel.Accept(w, req, net.TCPAddrFromAddrPort(netip.AddrPortFrom(r.host.API.From(req), 0))); err == nil {
+		r.mesh.Transport().Accept(raw)
+	}
+	return api.ErrTakenOver
 }

@@ -48,10 +48,15 @@ type Options struct {
 	// also kept, on the host of Listen.
 	PeerListen string
 	// Advertise says what others dial, if that is not what the relay listens on.
-	// Each is a HOST, a HOST:PORT or an https:// address for clients, whose host
-	// serves for other relays too; or a multiaddr for other relays alone, such as
-	// /dns/relay.example.org/tcp/4201.
+	// Each is a HOST, a HOST:PORT or an https:// address, which may have a path,
+	// for clients, whose host serves for other relays too; or a multiaddr for other
+	// relays alone, such as /dns/relay.example.org/tcp/4201.
 	Advertise []string
+	// Onion publishes the relay as an onion service, through a tor of its own from
+	// the PATH. If it has no other address, all that it dials goes through Tor too.
+	// Torrc names a file of extra lines for that tor.
+	Onion bool
+	Torrc string
 
 	// Domain gets a certificate from an ACME authority, and is what the relay
 	// advertises unless Advertise is set. Email is given to the authority. ACME is
@@ -93,8 +98,11 @@ type Options struct {
 	// Hooks are for this project's own tests.
 	Hooks hooks.Hooks
 
-	embedded bool
+	// host is set for an embedded relay.
+	host *hostNetwork
 }
+
+func (o Options) embedded() bool { return o.host != nil }
 
 type optionError struct{ error }
 

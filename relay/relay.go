@@ -19,12 +19,15 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/godwit-im/godwit/internal/addrguard"
 	"github.com/godwit-im/godwit/internal/control"
 	"github.com/godwit-im/godwit/internal/neorpc"
 	"github.com/godwit-im/godwit/internal/streamwire"
+	"github.com/godwit-im/godwit/internal/tor"
 	"github.com/godwit-im/godwit/protocol"
 	"github.com/godwit-im/godwit/relay/internal/accounts"
 	"github.com/godwit-im/godwit/relay/internal/api"
+	"github.com/godwit-im/godwit/relay/internal/door"
 	"github.com/godwit-im/godwit/relay/internal/mail"
 	"github.com/godwit-im/godwit/relay/internal/mesh"
 	"github.com/godwit-im/godwit/relay/internal/module"
@@ -46,7 +49,11 @@ type Relay struct {
 	presenting sync.Mutex
 	face       atomic.Pointer[face]
 
+	// peers is nil if other relays come through the door, or once this process is elected.
 	clients, peers net.Listener
+	door           *door.Door
+	guard          addrguard.Way
+	tor            *tor.Tor // nil without an onion service
 	control        *control.Server
 	database       *postgres.Store // nil if the store is a file
 	webcert        *webcert.Manager
@@ -71,10 +78,13 @@ func Open(opts Options) (_ *Relay, err error) {
 	if r.cfg, err = opts.settings(); err != nil {
 		return nil, err
 	}
+	if r.guard = r.cfg.Hooks.Guard; opts.embedded() {
+		r.guard = opts.host
+	}
 	if err := os.MkdirAll(opts.DataDir, 0o700); err != nil {
 		return nil, fmt.Errorf("making the relay's data folder: %w", err)
 	}
-	for _, step := range []func() error{r.openStore, r.identify, r.openRegistry, r.bind, r.openCertificate, r.assemble, r.extend, r.publish} {
+	for _, step := range []func() error{r.openStore, r.identify, r.openRegistry, r.openTor, r.bind, r.openCertificate, r.assemble, r.extend, r.publish} {
 		if err := step(); err != nil {
 			return nil, errors.Join(err, r.release())
 		}
@@ -132,10 +142,15 @@ func (r *Relay) openRegistry() (err error) {
 // port only if the relay is embedded, since its one client asks for the link.
 func (r *Relay) bind() (err error) {
 	id := &r.identity
-	if r.clients, id.Port, err = r.cfg.bind(r.cfg.listen, id.Port, r.cfg.embedded); err != nil {
+	if r.clients, id.Port, err = r.cfg.bind(r.cfg.listen, id.Port, r.cfg.embedded()); err != nil {
 		return fmt.Errorf("listening for clients: %w", err)
 	}
-	if r.closers = append(r.closers, r.clients); r.database != nil {
+	r.door = door.New(func(raw net.Conn) { r.mesh.Transport().Accept(raw) })
+	switch r.closers = append(r.closers, r.clients, r.door); {
+	case r.cfg.embedded():
+		id.PeerPort = id.Port
+		return nil
+	case r.database != nil:
 		id.PeerPort = cmp.Or(r.cfg.peerListen.port, id.PeerPort) // it is bound on election
 		return nil
 	}
@@ -186,11 +201,16 @@ func (r *Relay) assemble() error {
 	})
 	api.Handle(h.API, protocol.RelayDescriptor, api.Public, r.serveDescriptor)
 	api.Handle(h.API, protocol.RelayInfo, api.Public, r.serveInfo)
+	api.Raw(h.API, "GET "+protocol.BasePath+protocol.TunnelPath, r.serveTunnel)
 
-	r.mesh = mesh.New(h.Env, mesh.Config{
-		Self: r.descriptor, Registry: r.registry, Allow: cfg.allow, Deny: cfg.deny, Guard: cfg.Hooks.Guard,
-		Shared: shared != nil, PinnedOnly: cfg.embedded, PinnedRate: limits.PinnedRate, StrangerRate: limits.StrangerRate,
-	})
+	others := mesh.Config{
+		Self: r.descriptor, Registry: r.registry, Allow: cfg.allow, Deny: cfg.deny, Guard: r.guard,
+		Shared: shared != nil, PinnedRate: limits.PinnedRate, StrangerRate: limits.StrangerRate,
+	}
+	if cfg.embedded() {
+		others.PinnedOnly, others.Find = true, cfg.host.find
+	}
+	r.mesh = mesh.New(h.Env, others)
 	r.routes = routes.New(h.Env, r.mesh, routes.Config{MaxStrangerRoutes: limits.MaxStrangerRoutes, StrangerRate: limits.StrangerRouteRate})
 	r.accounts = accounts.New(h.Env, r.mesh, r.routes, accounts.Config{
 		Registration: cfg.Registration, Token: r.identity.Token, MaxAccounts: cfg.MaxAccounts, VisitorsCreate: cfg.VisitorsCreate,
@@ -206,7 +226,7 @@ func (r *Relay) assemble() error {
 	h.MayCreate, h.RequireHome, h.MayMessage, h.Devices = r.accounts.MayCreate, r.accounts.RequireHome, r.accounts.MayMessage, r.accounts.Devices
 	h.HandlePeer, h.AskHome, h.Dial = r.mesh.HandleRaw, r.accounts.AskHome, r.mesh.Dial
 	h.MaxUpload, h.UploadQuota, h.UploadSpace = cfg.MaxUpload, cfg.UploadQuota, cfg.UploadSpace
-	h.Capabilities = []string{protocol.CapAdmission, protocol.CapIntroduce, protocol.CapDelivery, streamwire.Capability}
+	h.Capabilities = []string{protocol.CapAdmission, protocol.CapIntroduce, protocol.CapCallback, protocol.CapTunnel, protocol.CapDelivery, streamwire.Capability}
 	h.Limits.MessageRetention = int64(cfg.Retention / time.Second)
 	h.Sweeps = []module.Sweep{r.mail.Sweep, r.purge}
 	r.accounts.ServeKeyPackages(h)
@@ -226,8 +246,8 @@ func (r *Relay) assemble() error {
 // publish stores the identity before anyone can learn of it, and opens the
 // socket through which commands reach a served relay.
 func (r *Relay) publish() (err error) {
-	r.identity.Endpoint = r.Endpoint()
-	if err := r.identity.save(context.Background(), r.host.Store); err != nil || r.cfg.embedded || r.cfg.Hooks.NoSocket {
+	r.identity.setEndpoints(r.descriptor().Hint())
+	if err := r.identity.save(context.Background(), r.host.Store); err != nil || r.cfg.embedded() || r.cfg.Hooks.NoSocket {
 		return err
 	}
 	r.control, err = control.Listen(r.cfg.DataDir)
@@ -254,4 +274,4 @@ func (r *Relay) Endpoint() string { return r.descriptor().Hint().Endpoint }
 
 // Link returns the relay's link. If registration is by link, it lets its holder
 // open an account.
-func (r *Relay) Link() string { return r.identity.link(r.host.Key, r.Endpoint()) }
+func (r *Relay) Link() string { return r.identity.link(r.host.Key, r.descriptor().HTTPS()...) }

@@ -6,13 +6,18 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"net"
 	"net/http"
+	"strings"
 	"sync"
 	"time"
 
+	"github.com/godwit-im/godwit/internal/addrguard"
+	"github.com/godwit-im/godwit/protocol"
 	"github.com/godwit-im/godwit/relay/internal/api"
 	"github.com/godwit-im/godwit/relay/internal/module"
 	"github.com/godwit-im/godwit/relay/internal/worker"
+	"github.com/godwit-im/godwit/storage/relaystore"
 )
 
 // drainGrace is how long a stopping relay waits for clients to take their answers.
@@ -21,13 +26,16 @@ const drainGrace = 3 * time.Second
 // Run serves until ctx ends. Then it answers the requests under way, lets the
 // sweep and the deliveries in flight finish, and closes the data folder. It
 // returns nil after such a stop, and may be called only once.
-func (r *Relay) Run(ctx context.Context) error {
+func (r *Relay) Run(ctx context.Context) error { return r.start(ctx)() }
+
+// start sets the relay going, and returns the rest of Run.
+func (r *Relay) start(ctx context.Context) (wait func() error) {
 	ctx, stop := context.WithCancel(ctx)
-	defer stop()
-	var failures [2]error
-	defer r.host.Store.Watch(r.host.API.Woken)()
-	defer r.host.Store.Watch(r.pins.Woken)()
-	defer r.host.Store.Watch(r.mesh.Woken)()
+	var failures [3]error
+	var unwatch []func()
+	for _, woken := range []func(relaystore.Wakeup){r.host.API.Woken, r.pins.Woken, r.mesh.Woken} {
+		unwatch = append(unwatch, r.host.Store.Watch(woken))
+	}
 
 	var workers sync.WaitGroup
 	if r.database != nil {
@@ -52,18 +60,52 @@ func (r *Relay) Run(ctx context.Context) error {
 	if r.control != nil {
 		workers.Go(func() { r.control.Serve(ctx, r.commands()) })
 	}
+	if r.tor != nil {
+		workers.Go(func() { r.serveOnion(ctx) })
+	}
 
 	server := r.httpServer()
-	workers.Go(func() {
-		if err := server.ServeTLS(r.host.API.Listener(r.clients), "", ""); !errors.Is(err, http.ErrServerClosed) {
-			failures[1] = fmt.Errorf("serving clients: %w", err)
-			stop()
+	for i, listener := range r.listeners() {
+		workers.Go(func() {
+			if err := server.ServeTLS(listener, "", ""); !errors.Is(err, http.ErrServerClosed) {
+				failures[1+i] = fmt.Errorf("serving clients: %w", err)
+				stop()
+			}
+		})
+	}
+	return func() error {
+		<-ctx.Done()
+		r.drain(server)
+		workers.Wait()
+		for _, stopWatching := range unwatch {
+			stopWatching()
 		}
-	})
-	<-ctx.Done()
-	r.drain(server)
-	workers.Wait()
-	return errors.Join(failures[0], failures[1], r.release())
+		return errors.Join(append(failures[:], r.release())...)
+	}
+}
+
+// listeners returns where clients come from.
+func (r *Relay) listeners() []net.Listener {
+	port := r.host.API.Listener(r.clients)
+	if !r.cfg.embedded() {
+		return []net.Listener{r.door, port}
+	}
+	if r.cfg.listen.host == everywhere {
+		r.door.Admit(addrguard.LAN)
+	}
+	r.door.Serve(port)
+	return []net.Listener{r.door}
+}
+
+// withoutPrefix serves an advertised path whether or not the proxy in front takes it off.
+func (r *Relay) withoutPrefix(w http.ResponseWriter, req *http.Request) {
+	for _, at := range r.cfg.advertised.clients {
+		if at.path != "" && strings.HasPrefix(req.URL.Path, at.path+protocol.BasePath) {
+			http.StripPrefix(at.path, r.host.API).ServeHTTP(w, req)
+			return
+		}
+	}
+	r.host.API.ServeHTTP(w, req)
 }
 
 func (r *Relay) httpServer() *http.Server {
@@ -71,7 +113,7 @@ func (r *Relay) httpServer() *http.Server {
 	var protocols http.Protocols
 	protocols.SetHTTP1(true)
 	return &http.Server{
-		Handler:     r.host.API,
+		Handler:     http.HandlerFunc(r.withoutPrefix),
 		Protocols:   &protocols,
 		ConnContext: api.ConnContext,
 		TLSConfig: r.webcert.Wrap(&tls.Config{

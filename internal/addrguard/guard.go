@@ -38,7 +38,7 @@ const (
 // PolicyFor returns the policy of a relay of class own. An address is trusted if it comes from a
 // link or from a pinned peer's descriptor.
 func PolicyFor(own Class, trusted bool) Policy {
-	if trusted && own != Public {
+	if trusted && own < Onion {
 		return AllowPrivate
 	}
 	return PublicOnly
@@ -57,6 +57,12 @@ type RefusedError struct {
 
 func (e *RefusedError) Error() string {
 	return fmt.Sprintf("%q is a %s address, which may not be dialled from here", e.Host, e.Class)
+}
+
+// Way is a [Guard], or something that stands for one which may be replaced.
+type Way interface {
+	Dialer(Policy) DialFunc
+	ClassOf(ctx context.Context, hosts ...string) Class
 }
 
 // Guard dials under a policy. The zero value uses the system's resolver and network.

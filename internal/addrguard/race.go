@@ -24,6 +24,19 @@ func First[T any, C interface{ Close() error }](ctx context.Context, targets []T
 	return race(ctx, targets, func(T) bool { return false }, dial)
 }
 
+// InTurn is [First] with a longer head start, for targets of which the first usually serves.
+func InTurn[T any, C interface{ Close() error }](ctx context.Context, targets []T, dial func(context.Context, T) (C, error)) (C, error) {
+	return race(ctx, targets, func(T) bool { return true }, dial)
+}
+
+// Patience returns how long a dial may take that is given direct where Tor plays no part.
+func Patience(c Class, direct time.Duration) time.Duration {
+	if c == Onion {
+		return OnionTimeout
+	}
+	return direct
+}
+
 // Nearest is [First] for the addresses of one relay, in the order loopback, LAN, public, onion. An
 // onion address waits until all the others have failed or had a longer head start. A private address
 // is often another machine's here, so dial should return only once the relay has proved itself.

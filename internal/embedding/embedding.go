@@ -10,18 +10,19 @@ import (
 	"github.com/godwit-im/godwit/protocol"
 )
 
-// Relay is a relay running in a client's process. Until it is given a [Network] it dials nothing,
-// and lets in only this computer.
+// Relay is a relay running in a client's process. Until it is given a [Network] it dials nothing.
 type Relay interface {
 	// Link returns the link for the relay's own client. It admits accounts, and has the loopback
 	// address, at which the relay answers whatever its descriptor lists.
 	Link() string
 	// Pending counts what the relay has yet to pass to other relays.
 	Pending() int
-	// Ports returns the one port for clients and other relays, and the loopback port for Tor's visitors.
-	Ports() (direct, onion int)
+	// Port returns the one port for clients and other relays.
+	Port() int
+	// OnionTarget returns the loopback HOST:PORT for Tor's visitors, which it opens if need be.
+	OnionTarget() (string, error)
 	// SetNetwork takes effect before it returns. New addresses are shown to the connected relays.
-	SetNetwork(Network)
+	SetNetwork(Network) error
 	// Descriptor returns the present descriptor.
 	Descriptor() protocol.Descriptor
 	// Redial ends the back-off of every pinned relay that is not connected.

@@ -2,7 +2,6 @@ package api
 
 import (
 	"context"
-	"crypto/tls"
 	"net"
 	"net/http"
 	"net/netip"
@@ -79,17 +78,19 @@ type excessKey struct{}
 
 // ConnContext is for [http.Server.ConnContext], together with [Server.Listener].
 func ConnContext(ctx context.Context, c net.Conn) context.Context {
-	if gated, ok := underTLS(c).(*gatedConn); ok && gated.excess {
-		return context.WithValue(ctx, excessKey{}, true)
+	for {
+		switch layer := c.(type) {
+		case *gatedConn:
+			if layer.excess {
+				return context.WithValue(ctx, excessKey{}, true)
+			}
+			return ctx
+		case interface{ NetConn() net.Conn }:
+			c = layer.NetConn()
+		default:
+			return ctx
+		}
 	}
-	return ctx
-}
-
-func underTLS(c net.Conn) net.Conn {
-	if secure, ok := c.(*tls.Conn); ok {
-		return secure.NetConn()
-	}
-	return c
 }
 
 func parseAddress(text string) netip.Addr {
@@ -104,9 +105,12 @@ func (s *Server) isProxy(ip netip.Addr) bool {
 	return slices.ContainsFunc(s.cfg.TrustedProxies, func(p netip.Prefix) bool { return p.Contains(ip) })
 }
 
-// address returns what a request is counted by. X-Forwarded-For is believed from
-// its end, for as long as each hop is a trusted proxy.
-func (s *Server) address(r *http.Request) string {
+// address returns what a request is counted by.
+func (s *Server) address(r *http.Request) string { return addressKey(s.From(r)) }
+
+// From returns where a request comes from. X-Forwarded-For is believed from its
+// end, for as long as each hop is a trusted proxy.
+func (s *Server) From(r *http.Request) netip.Addr {
 	ip := parseAddress(r.RemoteAddr)
 	if s.isProxy(ip) {
 		for _, hop := range slices.Backward(strings.Split(strings.Join(r.Header.Values("X-Forwarded-For"), ","), ",")) {
@@ -117,7 +121,7 @@ func (s *Server) address(r *http.Request) string {
 			ip = next
 		}
 	}
-	return addressKey(ip)
+	return ip
 }
 
 // addressKey counts an IPv6 /64 as one address, as one machine usually has it.

@@ -1,6 +1,7 @@
 package api
 
 import (
+	"crypto/tls"
 	"io"
 	"sync"
 	"time"
@@ -160,4 +161,10 @@ func (c *conn) close(code int, reason string) {
 }
 
 // cut closes the socket at once. It goes under TLS, whose farewell could block.
-func (c *conn) cut() { underTLS(c.ws.NetConn()).Close() }
+func (c *conn) cut() {
+	socket := c.ws.NetConn()
+	if secure, ok := socket.(*tls.Conn); ok {
+		socket = secure.NetConn()
+	}
+	socket.Close()
+}

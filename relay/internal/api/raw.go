@@ -2,8 +2,12 @@ package api
 
 import (
 	"context"
+	"errors"
 	"net/http"
 )
+
+// ErrTakenOver is returned by a raw route that has taken its connection from the server.
+var ErrTakenOver = errors.New("the connection was taken over")
 
 // Raw registers a plain HTTP route, by a pattern of [http.ServeMux]. It has no
 // session, counts against the rate of requests without one, and its request's
@@ -18,10 +22,10 @@ func Raw(s *Server, pattern string, fn func(http.ResponseWriter, *http.Request) 
 		if err == nil {
 			err = fn(w, r.WithContext(ctx))
 		}
-		if err != nil {
-			refuse(w, s.refusal(pattern, err))
-		} else {
+		if err == nil {
 			flush(w)
+		} else if !errors.Is(err, ErrTakenOver) {
+			refuse(w, s.refusal(pattern, err))
 		}
 	})
 }

@@ -4,29 +4,17 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"math/rand/v2"
-	"net"
-	"net/http"
-	"net/url"
 	"slices"
 	"sync"
-	"time"
 
-	"github.com/godwit-im/godwit/internal/addrguard"
 	"github.com/godwit-im/godwit/internal/neorpc"
-	"github.com/godwit-im/godwit/internal/relaytls"
 	"github.com/godwit-im/godwit/protocol"
 	"github.com/godwit-im/godwit/relay/internal/peer"
 )
 
-const (
-	fetchTimeout = 10 * time.Second
-	// maxFetches bounds the addresses tried for one relay's descriptor.
-	maxFetches = 8
-	// maxBootstrap bounds the relays of a registry through which the DHT is joined.
-	maxBootstrap = 20
-)
+// maxBootstrap bounds the relays of a registry through which the DHT is joined.
+const maxBootstrap = 20
 
 type rules struct{ allow, deny []protocol.RelayID }
 
@@ -91,114 +79,9 @@ func (m *Mesh) verify(ctx context.Context, d protocol.Descriptor) error {
 	return nil
 }
 
-// Descriptor returns a relay's current descriptor, fetching it if need be.
-func (m *Mesh) Descriptor(ctx context.Context, id protocol.RelayID) (protocol.Descriptor, error) {
-	if d := m.Contact(id).Descriptor; m.env.Now().Unix() < d.ExpiresAt {
-		return d, m.Member(ctx, id)
-	}
-	return m.locate(ctx, id)
-}
-
-// Locate implements [peer.Host].
-func (m *Mesh) Locate(ctx context.Context, id string) (peer.Relay, error) {
-	d, err := m.locate(ctx, protocol.RelayID(id))
-	_, pinned := m.lookup(protocol.RelayID(id))
-	return relayOf(d.RelayID, d, m.trusts(pinned)), err
-}
-
 // trusts reports whether a relay's private addresses count. A registry vouches
 // for its members, but a public relay still dials no private address.
 func (m *Mesh) trusts(pinned bool) bool { return pinned || !m.Open() }
-
-var errNoAddress = errors.New("no address is known for it")
-
-func (m *Mesh) locate(ctx context.Context, id protocol.RelayID) (d protocol.Descriptor, err error) {
-	if err := m.Allowed(id); err != nil {
-		return d, err
-	}
-	entry, err := m.registered(ctx, id)
-	if err != nil {
-		return d, err
-	}
-	c, pinned := m.lookup(id)
-	endpoints := []string{entry}
-	if m.Open() {
-		endpoints = append([]string{c.FromLink}, c.Descriptor.HTTPS()...)
-	} else {
-		c.FromRoute = ""
-	}
-	trusted := endpoints[:min(len(endpoints), maxFetches)]
-	endpoints = slices.DeleteFunc(slices.Concat(trusted, []string{c.FromRoute}), func(e string) bool { return e == "" })
-	slices.Sort(endpoints)
-	if endpoints = slices.Compact(endpoints); len(endpoints) == 0 || m.cfg.PinnedOnly && !pinned {
-		return d, errNoAddress
-	}
-	own := m.class(ctx)
-	ctx, cancel := context.WithTimeout(ctx, fetchTimeout)
-	defer cancel()
-	got, err := addrguard.First(ctx, endpoints, func(ctx context.Context, endpoint string) (fetched, error) {
-		d, err := m.fetch(ctx, id, endpoint, addrguard.PolicyFor(own, m.trusts(pinned) && slices.Contains(trusted, endpoint)))
-		return fetched{d}, err
-	})
-	return got.Descriptor, err
-}
-
-// fetched lets descriptors be raced as connections are.
-type fetched struct{ protocol.Descriptor }
-
-func (fetched) Close() error { return nil }
-
-func (m *Mesh) fetch(ctx context.Context, id protocol.RelayID, endpoint string, policy addrguard.Policy) (d protocol.Descriptor, err error) {
-	req, err := http.NewRequestWithContext(ctx, http.MethodGet, protocol.MethodURL(endpoint, protocol.RelayDescriptor.Name), nil)
-	if err != nil {
-		return d, err
-	}
-	// A bare transport follows no redirect and uses no proxy.
-	res, err := (&http.Transport{
-		TLSHandshakeTimeout:    addrguard.HandshakeTimeout,
-		DialContext:            m.cfg.Guard.Dialer(policy),
-		TLSClientConfig:        relaytls.ClientConfigForID(string(id)),
-		DisableKeepAlives:      true,
-		MaxResponseHeaderBytes: 16 << 10,
-	}).RoundTrip(req)
-	if err != nil {
-		return d, err
-	}
-	defer res.Body.Close()
-	body, err := io.ReadAll(io.LimitReader(res.Body, protocol.MaxFrameSize))
-	switch {
-	case err != nil:
-		return d, err
-	case res.StatusCode != http.StatusOK:
-		return d, fmt.Errorf("its descriptor was refused with HTTP status %d", res.StatusCode)
-	}
-	if err := protocol.Decode(body, &d); err != nil {
-		return d, err
-	}
-	if d.RelayID != id {
-		return protocol.Descriptor{}, relaytls.ErrWrongRelay
-	}
-	return d, m.verify(ctx, d)
-}
-
-func (m *Mesh) class(ctx context.Context) addrguard.Class {
-	return m.cfg.Guard.ClassOf(ctx, Hosts(m.cfg.Self().HTTPS())...)
-}
-
-// Dial is [module.Host.Dial].
-func (m *Mesh) Dial(ctx context.Context, network, address string) (net.Conn, error) {
-	return m.cfg.Guard.Dialer(addrguard.PolicyFor(m.class(ctx), true))(ctx, network, address)
-}
-
-// Hosts returns the host names of HTTPS endpoints.
-func Hosts(endpoints []string) (hosts []string) {
-	for _, endpoint := range endpoints {
-		if u, err := url.Parse(endpoint); err == nil {
-			hosts = append(hosts, u.Hostname())
-		}
-	}
-	return hosts
-}
 
 // Bootstrap implements [peer.Host]. The open network has no list of members.
 func (m *Mesh) Bootstrap(ctx context.Context) ([]peer.Relay, error) {

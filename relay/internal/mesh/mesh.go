@@ -7,6 +7,7 @@ import (
 	"cmp"
 	"context"
 	"maps"
+	"net/netip"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -34,7 +35,9 @@ type Config struct {
 	Registry *neorpc.Registry
 	// Allow, unless it is empty, names the only relays to deal with.
 	Allow, Deny []protocol.RelayID
-	Guard       addrguard.Guard
+	Guard       addrguard.Way
+	// Find, unless it is nil, looks for a relay on the local network.
+	Find func(context.Context, protocol.RelayID) []netip.AddrPort
 	// Shared says that other processes serve the relay too.
 	Shared bool
 	// PinnedOnly keeps the relay from dialling any that is not pinned.
@@ -81,11 +84,20 @@ type Contact struct {
 	// so that one is dialled only at a public address, even if the relay is pinned.
 	FromLink  string `json:"from_link,omitzero"`
 	FromRoute string `json:"from_route,omitzero"`
+	// MoreFromLink are the link's other endpoints.
+	MoreFromLink []string `json:"more_from_link,omitempty"`
+}
+
+// Linked returns what a link says of where its relay is.
+func Linked(hint protocol.RelayHint) Contact {
+	return Contact{FromLink: hint.Endpoint, MoreFromLink: hint.Others}
 }
 
 // Merge returns c with whatever is newer in other.
 func (c Contact) Merge(other Contact) Contact {
-	c.FromLink, c.FromRoute = cmp.Or(other.FromLink, c.FromLink), cmp.Or(other.FromRoute, c.FromRoute)
+	if c.FromRoute = cmp.Or(other.FromRoute, c.FromRoute); other.FromLink != "" {
+		c.FromLink, c.MoreFromLink = other.FromLink, other.MoreFromLink
+	}
 	if !other.Descriptor.IsZero() && other.Descriptor.ExpiresAt >= c.Descriptor.ExpiresAt {
 		c.Descriptor = other.Descriptor
 	}
@@ -94,6 +106,9 @@ func (c Contact) Merge(other Contact) Contact {
 
 // New returns a mesh that knows no other relay.
 func New(env module.Env, cfg Config) *Mesh {
+	if cfg.Guard == nil {
+		cfg.Guard = addrguard.Guard{}
+	}
 	m := &Mesh{
 		env: env, cfg: cfg,
 		errands:       map[string]func(context.Context, []byte) (jsontext.Value, error){},
@@ -210,5 +225,8 @@ func (m *Mesh) Disconnected(id string) {
 func (m *Mesh) Self() peer.Relay { return relayOf(m.env.ID, m.cfg.Self(), false) }
 
 func relayOf(id protocol.RelayID, d protocol.Descriptor, trusted bool) peer.Relay {
-	return peer.Relay{ID: string(id), Descriptor: d.JSON(), Endpoints: d.Endpoints, ExpiresAt: time.Unix(d.ExpiresAt, 0), Trusted: trusted}
+	return peer.Relay{
+		ID: string(id), Descriptor: d.JSON(), Endpoints: d.Endpoints, Tunnel: d.Has(protocol.CapTunnel),
+		ExpiresAt: time.Unix(d.ExpiresAt, 0), Trusted: trusted,
+	}
 }

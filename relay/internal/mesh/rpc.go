@@ -129,8 +129,24 @@ func (m *Mesh) Reach(ctx context.Context, id protocol.RelayID) error {
 	}
 	ctx, cancel := context.WithTimeout(ctx, ReachTimeout)
 	defer cancel()
-	if err := m.Transport().Connect(ctx, relayOf(id, c.Descriptor, m.trusts(pinned))); err != nil {
+	if err := m.Transport().Connect(ctx, relayOf(id, c.Descriptor, m.trusts(pinned))); err != nil && !m.Transport().IsConnected(string(id)) {
 		m.env.Log.Debug("a relay cannot be reached", "relay", id, "error", err)
+		return Unreachable(err)
+	}
+	return nil
+}
+
+// CallBack connects to the relay of a verified descriptor, even if it is not pinned. Anyone may ask
+// for that, so a stranger is dialled at no private address.
+func (m *Mesh) CallBack(ctx context.Context, d protocol.Descriptor) error {
+	if err := m.Allowed(d.RelayID); err != nil || d.RelayID == m.env.ID {
+		return err
+	}
+	m.Remember(d.RelayID, Contact{Descriptor: d})
+	_, pinned := m.lookup(d.RelayID)
+	ctx, cancel := context.WithTimeout(ctx, 2*ReachTimeout)
+	defer cancel()
+	if err := m.Transport().Connect(ctx, relayOf(d.RelayID, d, pinned)); err != nil {
 		return Unreachable(err)
 	}
 	return nil
@@ -139,7 +155,7 @@ func (m *Mesh) Reach(ctx context.Context, id protocol.RelayID) error {
 // Unreachable is what a client is told of a failure to reach another relay. It
 // leaves out the details, which would let a client map this relay's network.
 func Unreachable(cause error) *protocol.Error {
-	if _, refused := errors.AsType[*addrguard.RefusedError](cause); refused {
+	if _, refused := errors.AsType[*addrguard.RefusedError](cause); refused || errors.Is(cause, addrguard.ErrNeedsTor) {
 		return protocol.Errorf(protocol.TemporarilyUnavailable,
 			"the other relay has only addresses that this one may not dial, so it must connect first").Because(protocol.ReasonDenied)
 	}

@@ -170,12 +170,14 @@ func TestDeadConnectionIsReplacedBeforeAnythingIsWritten(t *testing.T) {
 	t.Parallel() // it waits out a ping
 	var muted atomic.Pointer[atomic.Bool]
 	a := start(t, configured(func(cfg *Config) {
-		dial := cfg.Guard.Dial
-		cfg.Guard.Dial = func(ctx context.Context, network, address string) (net.Conn, error) {
+		guard := cfg.Guard.(addrguard.Guard)
+		dial := guard.Dial
+		guard.Dial = func(ctx context.Context, network, address string) (net.Conn, error) {
 			conn, err := dial(ctx, network, address)
 			muted.Store(new(atomic.Bool))
 			return mutable{conn, muted.Load()}, err
 		}
+		cfg.Guard = guard
 	}))
 	b := start(t)
 	a.Pin(b.Self())

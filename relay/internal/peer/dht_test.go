@@ -18,6 +18,7 @@ import (
 	"github.com/multiformats/go-multiaddr"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/godwit-im/godwit/internal/addrguard"
 	"github.com/godwit-im/godwit/internal/addrguard/fakenet"
 	"github.com/godwit-im/godwit/internal/vectors"
 	"github.com/godwit-im/godwit/protocol"
@@ -116,7 +117,8 @@ func TestSilentPeerLeavesTheTableThoughNoLookupWaitsForIt(t *testing.T) {
 	internet, silent, timeOut := new(fakenet.Net), new(atomic.Bool), make(chan struct{})
 	ctx, giveUp := context.WithCancel(t.Context())
 	a := start(t, public(internet, "a"), configured(func(cfg *Config) {
-		cfg.Guard.Dial = func(ctx context.Context, network, address string) (net.Conn, error) {
+		guard := cfg.Guard.(addrguard.Guard)
+		guard.Dial = func(ctx context.Context, network, address string) (net.Conn, error) {
 			if !silent.Load() {
 				return internet.Dial(ctx, network, address)
 			}
@@ -124,6 +126,7 @@ func TestSilentPeerLeavesTheTableThoughNoLookupWaitsForIt(t *testing.T) {
 			<-timeOut
 			return nil, os.ErrDeadlineExceeded
 		}
+		cfg.Guard = guard
 	}))
 	b := start(t, public(internet, "b"))
 	a.mustConnect(b)

@@ -12,9 +12,10 @@ import (
 	"github.com/libp2p/go-yamux/v5"
 
 	"github.com/godwit-im/godwit/internal/addrguard"
+	"github.com/godwit-im/godwit/relay/internal/tunnel"
 )
 
-// dialTimeout bounds resolving and connecting, and Host.Locate.
+// dialTimeout bounds resolving and connecting.
 const dialTimeout = 10 * time.Second
 
 var (
@@ -39,10 +40,7 @@ func (n *node) Connect(ctx context.Context, r Relay) error {
 	if n.IsConnected(r.ID) {
 		return nil
 	}
-	if _, err = n.dial(ctx, r.ID, given, r.Trusted); err == nil {
-		return nil
-	}
-	_, err = n.redial(ctx, r.ID, r.Trusted, attempt{given, r.Trusted, err})
+	_, err = n.redial(ctx, r.ID, r.Trusted, given)
 	return err
 }
 
@@ -61,28 +59,30 @@ func (n *node) reach(ctx context.Context, relayID string) (*conn, error) {
 	case n.PinnedOnly && !pinned:
 		return nil, errNotPinned
 	}
-	return n.redial(ctx, relayID, false, attempt{err: errNoAddress})
+	return n.redial(ctx, relayID, false, contact{})
 }
 
-// attempt is a dial that failed.
+// attempt is one way to dial a relay. Without addresses, the Host is asked for them.
 type attempt struct {
 	to      contact
 	trusted bool
-	err     error
 }
 
-// redial tries a relay at the addresses in the table, and then at those that the Host can find. It
-// does not repeat the last attempt.
-func (n *node) redial(ctx context.Context, relayID string, trusted bool, last attempt) (*conn, error) {
-	try := func(to contact, trusted bool) *conn {
-		repeat := to.key() == last.to.key() && (last.trusted || !trusted)
-		if len(to.addrs) == 0 || repeat {
-			return nil
-		}
-		c, err := n.dial(ctx, relayID, to, trusted)
-		last = attempt{to, trusted, err}
-		return c
-	}
+// repeats reports whether a can reach nothing that one of the earlier attempts cannot.
+func (a attempt) repeats(earlier []attempt) bool {
+	return len(a.to.addrs) == 0 || slices.ContainsFunc(earlier, func(b attempt) bool {
+		return a.to.key() == b.to.key() && (b.trusted || !a.trusted)
+	})
+}
+
+// tabled is a connection in a race. One that comes second stays in the table.
+type tabled struct{ *conn }
+
+func (tabled) Close() error { return nil }
+
+// redial tries a relay at the addresses given, at those in the table, and at those that the Host can
+// find. Dead addresses do not hold up the next for long.
+func (n *node) redial(ctx context.Context, relayID string, trusted bool, given contact) (*conn, error) {
 	var known entry
 	n.mu.Lock()
 	if e := n.relays[relayID]; e != nil {
@@ -90,37 +90,43 @@ func (n *node) redial(ctx context.Context, relayID string, trusted bool, last at
 	}
 	n.mu.Unlock()
 	trusted = trusted || known.pin != nil
-	if c := try(known.contact, trusted || known.relay.Trusted); c != nil {
-		return c, nil
-	}
-	if c := n.connected(relayID); c != nil && !c.retired.Load() {
-		return c, nil // it has dialled us meanwhile
-	}
-
-	locating, cancel := context.WithTimeout(ctx, dialTimeout)
-	defer cancel()
-	found, err := n.Host.Locate(locating, relayID)
-	if err != nil {
-		if errors.Is(last.err, errNoAddress) {
-			return nil, fmt.Errorf("%w: %w", errNoAddress, err)
+	var attempts []attempt
+	for _, a := range []attempt{{given, trusted}, {known.contact, trusted || known.relay.Trusted}} {
+		if !a.repeats(attempts) {
+			attempts = append(attempts, a)
 		}
-		return nil, last.err
+	}
+	won, err := addrguard.InTurn(ctx, append(attempts, attempt{}), func(ctx context.Context, a attempt) (_ tabled, err error) {
+		if c := n.connected(relayID); c != nil && !c.retired.Load() {
+			return tabled{c}, nil // it has dialled us meanwhile
+		}
+		if len(a.to.addrs) == 0 {
+			if a, err = n.locate(ctx, relayID, trusted); err != nil {
+				return tabled{}, err
+			} else if a.repeats(attempts) {
+				return tabled{}, errNoAddress
+			}
+		}
+		c, err := n.dial(ctx, relayID, a.to, a.trusted)
+		return tabled{c}, err
+	})
+	return won.conn, err
+}
+
+func (n *node) locate(ctx context.Context, relayID string, trusted bool) (attempt, error) {
+	found, err := n.Host.Locate(ctx, relayID)
+	if err != nil {
+		return attempt{}, err
 	}
 	to, err := contactOf(found)
-	if err != nil {
-		return nil, err
-	}
-	if c := try(to, trusted || found.Trusted); c != nil {
-		return c, nil
-	}
-	return nil, last.err
+	return attempt{to, trusted || found.Trusted}, err
 }
 
 // key tells apart contacts that differ in any address.
 func (c contact) key() string {
 	key := string(c.id)
 	for _, a := range c.addrs {
-		key += a.binary
+		key += a.binary + a.tunnel
 	}
 	return key
 }
@@ -153,23 +159,27 @@ func (n *node) dial(ctx context.Context, relayID string, to contact, trusted boo
 }
 
 func (n *node) dialNow(g goal, addrs []address, trusted bool) (*conn, error) {
-	ctx, cancel := context.WithTimeout(n.ctx, dialTimeout)
-	defer cancel()
 	policy := addrguard.PublicOnly
 	if trusted {
-		policy = addrguard.PolicyFor(n.ownClass(ctx), trusted)
+		policy = addrguard.PolicyFor(n.ownClass(), trusted)
 	}
 	type reached struct {
 		net.Conn
 		at address
 	}
 	connect := func(ctx context.Context, a address) (reached, error) {
+		ctx, cancel := context.WithTimeout(ctx, addrguard.Patience(a.class(), dialTimeout))
+		defer cancel()
+		if a.tunnel != "" {
+			raw, err := tunnel.Dial(ctx, n.Guard.Dialer(policy), a.tunnel, g.relayID)
+			return reached{raw, a}, err
+		}
 		raw, err := n.Guard.Dialer(policy)(ctx, a.network, net.JoinHostPort(a.host, a.port))
 		return reached{raw, a}, err
 	}
 	var refusal error
 	for addrs = slices.Clone(addrs); len(addrs) > 0; {
-		raw, err := addrguard.First(ctx, addrs, connect)
+		raw, err := addrguard.Nearest(n.ctx, addrs, address.class, connect)
 		if err != nil {
 			return nil, cmp.Or(refusal, err)
 		}
@@ -185,7 +195,9 @@ func (n *node) dialNow(g goal, addrs []address, trusted bool) (*conn, error) {
 }
 
 // ownClass returns the class of the addresses that this relay advertises.
-func (n *node) ownClass(ctx context.Context) addrguard.Class {
+func (n *node) ownClass() addrguard.Class {
+	ctx, cancel := context.WithTimeout(n.ctx, dialTimeout)
+	defer cancel()
 	self := n.Host.Self()
 	n.mu.Lock()
 	cached := n.class

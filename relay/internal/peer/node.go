@@ -59,6 +59,12 @@ func New(cfg Config) Transport {
 	cfg.MaxStrangers = cmp.Or(cfg.MaxStrangers, 512)
 	cfg.MaxPerSubnet = cmp.Or(cfg.MaxPerSubnet, 32)
 	cfg.Logger = cmp.Or(cfg.Logger, slog.New(slog.DiscardHandler))
+	if cfg.Guard == nil {
+		cfg.Guard = addrguard.Guard{}
+	}
+	if cfg.PinsChanged == nil {
+		cfg.PinsChanged = func() {}
+	}
 	if cfg.Now == nil {
 		cfg.Now = time.Now
 	}
@@ -170,5 +176,6 @@ func (n *node) deliverEvents() {
 		for _, event := range events {
 			event()
 		}
+		n.PinsChanged()
 	}
 }

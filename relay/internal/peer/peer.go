@@ -14,6 +14,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/godwit-im/godwit/internal/addrguard"
+	"github.com/godwit-im/godwit/internal/embedding"
 )
 
 // Relay is what a verified descriptor says of a relay.
@@ -21,8 +22,9 @@ type Relay struct {
 	ID string
 	// Descriptor is the signed JSON. It is needed only in what Host.Self returns.
 	Descriptor []byte
-	// Endpoints are the descriptor's. Those that are not libp2p TCP addresses are ignored.
+	// Endpoints are the descriptor's. The libp2p TCP addresses are dialled, and with Tunnel the HTTPS ones.
 	Endpoints []string
+	Tunnel    bool
 	// ExpiresAt also orders a relay's descriptors: an earlier one never replaces a later one.
 	// An expired descriptor still serves as a hint for dialling.
 	ExpiresAt time.Time
@@ -52,7 +54,7 @@ type Host interface {
 	// drop a peer.
 	Verify(ctx context.Context, descriptor []byte) (Relay, error)
 	// Locate fetches a relay's verified descriptor by other means, such as HTTPS. It is asked when
-	// the transport has no address for a relay, or none that works.
+	// the transport has no address for a relay, or none that answers soon. It sets its own time limit.
 	Locate(ctx context.Context, relayID string) (Relay, error)
 	// Bootstrap returns relays through which to join the DHT, besides the pinned ones. It may be none.
 	Bootstrap(ctx context.Context) ([]Relay, error)
@@ -86,6 +88,8 @@ type Transport interface {
 	// calls that it made to the Host. Methods called earlier wait for it.
 	Run(ctx context.Context) error
 
+	// Accept takes another relay's connection that did not come through Config.Listener.
+	Accept(raw net.Conn)
 	// Connect makes sure of a connection to r. It may dial even under Config.PinnedOnly.
 	Connect(ctx context.Context, r Relay) error
 	// IsConnected reports whether there is a connection now.
@@ -97,6 +101,10 @@ type Transport interface {
 	Pin(r Relay)
 	// Unpin makes a stranger of a relay.
 	Unpin(relayID string)
+	// Pins returns how the connections to the pinned relays stand.
+	Pins() []embedding.Peer
+	// Redial clears the back-off of every pinned relay.
+	Redial()
 	// Reconnect replaces every connection once its calls have ended, so that peers see Host.Self's
 	// new descriptor, and clears every back-off.
 	Reconnect()
@@ -149,9 +157,11 @@ type Config struct {
 	// Listener takes other relays' connections. Without one, the transport only dials.
 	Listener net.Listener
 	// Guard resolves and dials. The relay's own class is worked out from Host.Self's endpoints.
-	Guard addrguard.Guard
+	Guard addrguard.Way
 	// PinnedOnly, for an embedded relay, dials no relay that is not pinned.
 	PinnedOnly bool
+	// PinsChanged, if set, is called when the result of Pins may have changed. It must not block.
+	PinsChanged func()
 	// MaxStrangers bounds the relays that are known but not pinned (default 512), and MaxPerSubnet
 	// those of them in one /24 or /48 (default 32).
 	MaxStrangers, MaxPerSubnet int

@@ -2,8 +2,12 @@ package peer
 
 import (
 	"context"
+	"errors"
 	"math/rand/v2"
 	"time"
+
+	"github.com/godwit-im/godwit/internal/embedding"
+	"github.com/godwit-im/godwit/protocol"
 )
 
 const (
@@ -11,12 +15,17 @@ const (
 	// A relay is redialled at least this often at first, and less often the longer it stays away.
 	briefRedial   = 15 * time.Second
 	longestRedial = 5 * time.Minute
+	// An embedded relay has few pins, and is often the only side that can dial.
+	longestEmbeddedRedial = 30 * time.Second
 )
+
+var errSilent = errors.New("it does not answer")
 
 // pin controls the goroutine that keeps a pinned relay connected.
 type pin struct {
 	wake chan struct{}
 	stop context.CancelFunc // nil until it has started
+	err  error              // why the latest dial failed
 }
 
 func (n *node) Pin(r Relay) {
@@ -46,6 +55,31 @@ func (n *node) Unpin(relayID string) {
 	}
 	if e.pin = nil; len(e.conns) == 0 {
 		n.drop(e)
+	}
+}
+
+func (n *node) Pins() (pins []embedding.Peer) {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	for id, e := range n.relays {
+		switch {
+		case e.pin == nil:
+		case n.usable(e) != nil:
+			pins = append(pins, embedding.Peer{ID: protocol.RelayID(id), Connected: true})
+		default:
+			pins = append(pins, embedding.Peer{ID: protocol.RelayID(id), Err: e.pin.err})
+		}
+	}
+	return pins
+}
+
+func (n *node) Redial() {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	for _, e := range n.relays {
+		if e.pin != nil {
+			nudge(e.pin.wake)
+		}
 	}
 }
 
@@ -79,8 +113,14 @@ func (n *node) keep(ctx context.Context, relayID string, wake <-chan struct{}) {
 		c := n.connected(relayID)
 		if c == nil || c.retired.Load() {
 			var err error
-			if c, err = n.redial(ctx, relayID, true, attempt{err: errNoAddress}); err != nil {
+			slow := time.AfterFunc(dialTimeout, func() { n.blame(relayID, errSilent, false) })
+			c, err = n.redial(ctx, relayID, true, contact{})
+			if slow.Stop(); err != nil && ctx.Err() == nil {
 				n.Logger.Debug("cannot reach a pinned relay", "relay", relayID, "error", err)
+				n.blame(relayID, err, true)
+				if c = n.connected(relayID); c != nil && c.retired.Load() {
+					c = nil
+				}
 			}
 		}
 		if c != nil {
@@ -98,6 +138,9 @@ func (n *node) keep(ctx context.Context, relayID string, wake <-chan struct{}) {
 			}
 		}
 		wait := redialDelay(time.Since(troubleSince))
+		if n.PinnedOnly {
+			wait = min(wait, longestEmbeddedRedial)
+		}
 		select {
 		case <-time.After(wait/2 + rand.N(wait/2)):
 		case <-wake:
@@ -105,6 +148,16 @@ func (n *node) keep(ctx context.Context, relayID string, wake <-chan struct{}) {
 		case <-ctx.Done():
 			return
 		}
+	}
+}
+
+// blame records why a pinned relay has no connection. Only a final cause replaces another.
+func (n *node) blame(relayID string, cause error, final bool) {
+	defer n.PinsChanged()
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	if e := n.relays[relayID]; e != nil && e.pin != nil && n.usable(e) == nil && (final || e.pin.err == nil) {
+		e.pin.err = cause
 	}
 }
 

@@ -47,6 +47,11 @@ func (n *node) accept() error {
 	}
 }
 
+func (n *node) Accept(raw net.Conn) {
+	<-n.started
+	n.greet(raw)
+}
+
 func (n *node) greet(raw net.Conn) {
 	all, subnet := netip.Prefix{}, subnetOf(raw.RemoteAddr())
 	count := func(delta int) {
@@ -59,7 +64,7 @@ func (n *node) greet(raw net.Conn) {
 	}
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	if n.handshakes[all] >= maxHandshakes || (subnet.IsValid() && n.handshakes[subnet] >= maxSubnetHandshakes) {
+	if n.stopped || n.handshakes[all] >= maxHandshakes || (subnet.IsValid() && n.handshakes[subnet] >= maxSubnetHandshakes) {
 		raw.Close()
 		return
 	}
@@ -149,7 +154,7 @@ func (n *node) serveIdentify(s *yamux.Stream) error {
 		return err
 	}
 	reply := &identifypb.Identify{AgentVersion: new("godwit"), PublicKey: key, Protocols: protocols}
-	for _, a := range self.addrs {
+	for _, a := range self.libp2p().addrs {
 		reply.ListenAddrs = append(reply.ListenAddrs, []byte(a.binary))
 	}
 	payload, err := proto.Marshal(reply)

@@ -127,6 +127,9 @@ func (n *node) admit(c *conn) error {
 	}
 	e := n.learn(c.relay, c.contact)
 	n.byPeer[c.contact.id] = e
+	if e.pin != nil {
+		e.pin.err = nil
+	}
 	if len(e.conns) == maxConns {
 		n.hangUp(e.conns[0])
 		e.conns = slices.Delete(e.conns, 0, 1)

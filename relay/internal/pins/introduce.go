@@ -68,7 +68,7 @@ func (s *Service) introduce(ctx context.Context, caller protocol.AccountID, para
 
 func (s *Service) readIntroduction(owner protocol.AccountID, params protocol.IntroduceParams) (p pin, contact mesh.Contact, err error) {
 	if card := params.Card; card.IsZero() {
-		p, contact.FromLink = pin{owner, params.Relay.Key.RelayID(), params.Account}, params.Relay.Endpoint
+		p, contact = pin{owner, params.Relay.Key.RelayID(), params.Account}, mesh.Linked(*params.Relay)
 	} else {
 		p, contact.Descriptor = pin{owner, card.Route.RelayID, card.Route.Account}, card.Descriptor
 		err = protocol.First(

@@ -41,7 +41,7 @@ func (s *Service) Load(ctx context.Context) error {
 		s.mesh.Pin(protocol.RelayID(c.Key), c.Value)
 	}
 	for _, hint := range s.cfg.Peers {
-		s.mesh.Pin(hint.Key.RelayID(), mesh.Contact{FromLink: hint.Endpoint})
+		s.mesh.Pin(hint.Key.RelayID(), mesh.Linked(hint))
 	}
 	return err
 }

@@ -1,9 +1,11 @@
 package command
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"log/slog"
+	"os"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -36,7 +38,8 @@ finish. The log goes to standard error.
 --peer, --allow and --deny can be repeated, and take @FILE with one entry a line.
 --config reads any of the flags from a TOML file; a flag wins over the file.`,
 		`godwit relay serve --data relay --listen 127.0.0.1:0
-godwit relay serve --data /var/lib/godwit --listen 0.0.0.0:7443 --peer-listen 0.0.0.0:7444 --advertise relay.example.org
+godwit relay serve --data /var/lib/godwit --listen 0.0.0.0:443 --advertise relay.example.org
+godwit relay serve --data relay --onion
 godwit relay serve --data /var/lib/godwit --listen 0.0.0.0:7443 --allow @partners.txt`,
 		func(ctx context.Context, dir string, _ []string) error {
 			if err := f.resolve(ctx); err != nil {
@@ -51,13 +54,20 @@ godwit relay serve --data /var/lib/godwit --listen 0.0.0.0:7443 --allow @partner
 			if !a.out.JSON && f.registration.value != "closed" {
 				a.out.Advise("Serving at %s. To open an account here, run `godwit LINK` with the link above.", r.Endpoint())
 			}
+			go func() {
+				for _, doubt := range r.Doubts(ctx) {
+					f.Logger.Warn(doubt)
+				}
+			}()
 			defer tune(relayHeadroom)()
 			return r.Run(ctx)
 		})
 	flags := cmd.Flags()
 	flags.StringVar(&f.Listen, "listen", "127.0.0.1:0", "the `HOST:PORT` for clients; port 0 picks a free one, and keeps it")
-	flags.StringVar(&f.PeerListen, "peer-listen", "", "the `HOST:PORT` for other relays (default: a free port on the same host, kept)")
+	flags.StringVar(&f.PeerListen, "peer-listen", "", "the `HOST:PORT` for relays that are not Godwit's; those that are need only --listen (default: a free port on the same host, kept)")
 	flags.StringSliceVar(&f.Advertise, "advertise", nil, "the `ADDRESS` that others dial, if it is not the one listened on")
+	flags.BoolVar(&f.Onion, "onion", false, "serve as a Tor onion service, which needs no domain and no open port")
+	flags.StringVar(&f.Torrc, "torrc", "", "a `FILE` of extra lines for tor, such as bridges (default: $GODWIT_TORRC)")
 	flags.StringVar(&f.Name, "name", "", "the `NAME` that users see")
 	flags.Var(&f.registration, "registration", "who may open an account")
 	flags.IntVar(&f.MaxAccounts, "max-accounts", 0, "take at most `N` accounts (default: any number)")
@@ -76,6 +86,7 @@ godwit relay serve --data /var/lib/godwit --listen 0.0.0.0:7443 --allow @partner
 // resolve completes the options.
 func (f *serveFlags) resolve(ctx context.Context) (err error) {
 	f.Registration, f.Retention = f.registration.value, time.Duration(f.retention)
+	f.Torrc = cmp.Or(f.Torrc, os.Getenv("GODWIT_TORRC"))
 	if f.network != "" {
 		if f.Network, err = protocol.NetworkByName(f.network); err != nil {
 			return &client.Error{Code: client.CodeBadInput, Message: fmt.Sprintf("%.60q is not a network", f.network), Hint: "`--network` takes open, public or neo:MAGIC:0xREGISTRY"}
