@@ -13,7 +13,6 @@ var (
 	phraseOp        = define("phrase", (*owner).phrase)
 	accountKeyOp    = define("key", (*owner).accountKey)
 	confirmPhraseOp = defineDo("phrase.confirm", (*owner).confirmPhrase)
-	shareOp         = defineDo("share", (*owner).share)
 )
 
 func (o *owner) account(context.Context, none) (Account, error) {
@@ -65,5 +64,3 @@ func (o *owner) accountKey(_ context.Context, passphrase string) ([]byte, error)
 func (o *owner) confirmPhrase(context.Context, none) error {
 	return o.Update(func(s *account.Standing) { s.PhraseSaved = true })
 }
-
-func (o *owner) share(_ context.Context, share bool) error { return o.ShareOnLAN(share) }

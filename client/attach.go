@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/godwit-im/godwit/client/internal/wake"
+	"github.com/godwit-im/godwit/client/internal/way"
 	"github.com/godwit-im/godwit/internal/control"
 	"github.com/godwit-im/godwit/storage/profile"
 )
@@ -20,11 +21,12 @@ const ownerPatience = 15 * time.Second
 type ownerInfo struct {
 	PID    int
 	Screen bool
+	Proxy  way.Proxy
 }
 
 var (
 	helloOp = define("hello", func(o *owner, _ context.Context, _ none) (ownerInfo, error) {
-		return ownerInfo{os.Getpid(), o.screen}, nil
+		return ownerInfo{os.Getpid(), o.screen, o.Dialer.Way.Proxy()}, nil
 	})
 	// yieldOp makes an owner that is no screen close the profile.
 	yieldOp = defineDo("yield", func(o *owner, _ context.Context, _ none) error {
@@ -63,6 +65,9 @@ func (c *Client) attach(ctx context.Context) error {
 		switch found := err == nil; {
 		case !found && !errors.Is(err, control.ErrNoOwner):
 			return err
+		case found && !c.options.Screen && !other.Proxy.Covers(c.options.proxy()):
+			return &Error{CodeNotAllowed, fmt.Sprintf("this profile is open in process %d, which would not send through this proxy", other.PID),
+				"quit that one, or start it again with the same proxy"}
 		case found && !c.options.Screen:
 			return nil
 		case found && other.Screen:

@@ -102,7 +102,7 @@ func (o *owner) channel(_ context.Context, id string) (ChannelInfo, error) {
 			ID: id, Name: d.Name, Description: d.Description, Role: ChannelReader,
 			Closed: d.Status == channel.Closed, CreatedAt: time.Unix(max(min(d.CreatedAt, o.Now().Unix()), 0), 0), Older: c.Older,
 			Link: link.Channel{Relay: link.Relay{Network: o.Network, RelayHint: host}, ID: d.ChannelID, Name: d.Name}.String(),
-			Host: hosted.Address(host.Endpoint), Warning: hosted.Warning(host.Endpoint, c.Embedded),
+			Host: hosted.Address(host.Endpoint), Warning: hosted.Warning(host, c.Embedded),
 		}
 		for _, account := range channels.Writers(d) {
 			writer := ChannelWriter{Account: string(account), Mention: channels.NameOf(tx, d.ChannelID, account), Role: ChannelModerator}

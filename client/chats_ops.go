@@ -1,6 +1,7 @@
 package client
 
 import (
+	"cmp"
 	"context"
 	"strings"
 
@@ -36,7 +37,7 @@ func (o *owner) chatOf(tx *profile.Tx, c history.Chat) Chat {
 	chat := Chat{
 		ID: c.ID, Kind: ChatKind(c.Kind), Name: c.Name, Tag: contacts.Tag(tx, protocol.AccountID(c.ID)), Self: c.ID == string(o.Account),
 		Unread: c.Unread, Mentioned: c.Mentions > 0, ActiveAt: c.ActiveAt,
-		Note: c.Note, Verified: c.Verified, ReadOnly: c.ReadOnly, Draft: Draft(history.GetDraft(tx, c.ID)),
+		Note: cmp.Or(o.whyWaiting(tx, c.ID), c.Note), Verified: c.Verified, ReadOnly: c.ReadOnly, Draft: Draft(history.GetDraft(tx, c.ID)),
 		Muted: c.Prefs.Muted, Pinned: c.Prefs.Pinned, Archived: c.Prefs.Archived, DisappearAfter: c.Timer.Seconds,
 	}
 	chat.ForwardSecret = o.forwardSecret(tx, c)

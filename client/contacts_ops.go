@@ -87,6 +87,9 @@ func (o *owner) invite(ctx context.Context, p inviteParams) (Invite, error) {
 	if life < time.Second || life > maxInviteLife {
 		return Invite{}, &Error{Code: CodeBadInput, Message: "an invite lasts from one second to 365 days"}
 	}
+	if err := o.Settle(ctx); err != nil {
+		return Invite{}, err
+	}
 	s, expires := o.Standing(), o.Now().Add(life).Truncate(time.Second)
 	if s.Home.ID == "" {
 		return Invite{}, account.ErrNotEstablished
@@ -95,11 +98,7 @@ func (o *owner) invite(ctx context.Context, p inviteParams) (Invite, error) {
 	if err != nil {
 		return Invite{}, err
 	}
-	home, err := o.Locate(account.Destination{Home: s.Home}) // the embedded relay's address may have changed
-	if err != nil {
-		return Invite{}, err
-	}
-	invite := link.Invite{Relay: link.Relay{Network: o.Network, RelayHint: home.Hint()}, Invite: signed, Name: s.Name}
+	invite := link.Invite{Relay: link.Relay{Network: o.Network, RelayHint: s.Home.Hint()}, Invite: signed, Name: s.Name}
 	if p.Admit {
 		if invite.Relay.Token, err = o.newcomerToken(ctx, expires); err != nil {
 			return Invite{}, err
@@ -108,7 +107,7 @@ func (o *owner) invite(ctx context.Context, p inviteParams) (Invite, error) {
 	if s.Home.Embedded && expires.After(s.InvitesUntil) {
 		err = o.Update(func(s *account.Standing) { s.InvitesUntil = expires })
 	}
-	return Invite{invite.String(), invite.File(), expires, reachOf(home.Endpoint)}, err
+	return Invite{invite.String(), invite.File(), expires, reachOf(s.Home.Hint())}, err
 }
 
 func (o *owner) newcomerToken(ctx context.Context, expires time.Time) ([]byte, error) {
@@ -127,6 +126,9 @@ func added(p contacts.Person, sent string, err error) (Added, error) {
 
 func (o *owner) addContact(_ context.Context, p addParams) (Added, error) {
 	lead, err := o.Contacts.ParseLead(p.Invite)
+	if err == nil {
+		err = needsTor(o.Dialer.Way, p.Invite, o.Standing().Home)
+	}
 	if err != nil {
 		return Added{}, err
 	}

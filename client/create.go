@@ -12,9 +12,12 @@ import (
 	"github.com/godwit-im/godwit/client/internal/engine"
 	"github.com/godwit-im/godwit/client/internal/fault"
 	"github.com/godwit-im/godwit/client/internal/history"
+	"github.com/godwit-im/godwit/client/internal/reach"
 	"github.com/godwit-im/godwit/client/internal/session"
+	"github.com/godwit-im/godwit/client/internal/way"
 	"github.com/godwit-im/godwit/crypto/neo"
 	"github.com/godwit-im/godwit/crypto/phrase"
+	"github.com/godwit-im/godwit/internal/addrguard"
 	"github.com/godwit-im/godwit/protocol"
 	"github.com/godwit-im/godwit/protocol/link"
 	"github.com/godwit-im/godwit/storage/profile"
@@ -31,11 +34,12 @@ func Create(ctx context.Context, options Options, setup Setup) (*Client, error) 
 	if err != nil {
 		return nil, public(err)
 	}
+	_, missing := os.Stat(options.Dir)
 	invited, err := findHome(ctx, options, setup, &seed)
 	if err != nil {
+		tidy(options.Dir, missing != nil)
 		return nil, public(unreachableIfLate(ctx, err))
 	}
-	_, missing := os.Stat(options.Dir)
 	now := options.config().Now()
 	if err := profile.Create(options.Dir, setup.Passphrase, options.Keyring, func(tx *profile.Tx) error {
 		history.PutChat(tx, string(seed.Plant(tx, now)), history.Direct, history.Look{Name: "Notes to self"}, now)
@@ -71,8 +75,16 @@ func Create(ctx context.Context, options Options, setup Setup) (*Client, error) 
 
 // discard removes a profile whose account no relay has taken.
 func discard(dir string, withFolder bool) {
-	if profile.Remove(dir) == nil && withFolder {
+	if profile.Remove(dir) == nil {
+		tidy(dir, withFolder)
+	}
+}
+
+// tidy removes a folder that was made for a profile that has not come about.
+func tidy(dir string, made bool) {
+	if made {
 		_ = os.RemoveAll(filepath.Join(dir, relayFolder))
+		_ = os.RemoveAll(filepath.Join(dir, torFolder))
 		_ = os.Remove(filepath.Join(dir, "run"))
 		_ = os.Remove(dir)
 	}
@@ -87,7 +99,14 @@ func unreachableIfLate(ctx context.Context, err error) error {
 }
 
 func newSeed(setup Setup) (seed account.Seed, err error) {
-	seed = account.Seed{NeoRPC: strings.TrimSpace(setup.NeoRPC), LAN: setup.LAN, Recover: setup.Recover || setup.Phrase != ""}
+	seed = account.Seed{NeoRPC: strings.TrimSpace(setup.NeoRPC), Recover: setup.Recover || setup.Phrase != ""}
+	chosen, err := ParseReach(string(cmp.Or(setup.Reach, map[bool]Reach{true: LocalNetwork, false: ThisComputer}[setup.LAN])))
+	if seed.Reach = reach.Choice(chosen); chosen == OverTor {
+		err = way.TorMissing()
+	}
+	if err != nil {
+		return seed, err
+	}
 	if seed.Name, err = cleanName("the name", setup.Name); err != nil {
 		return seed, err
 	}
@@ -131,7 +150,7 @@ func findHome(ctx context.Context, options Options, setup Setup, seed *account.S
 		if err != nil {
 			return false, err
 		}
-		if invited, linked = true, invite.Relay.Network; invite.Relay.Endpoint != "" {
+		if invited, linked = true, invite.Relay.Network; invite.Relay.Endpoint != "" && !notWorthAsking(invite.Relay, options) {
 			candidates = append(candidates, destinationOf(invite.Relay))
 		}
 	case !protocol.Blank(setup.Link) && setup.Link != Embedded:
@@ -146,6 +165,11 @@ func findHome(ctx context.Context, options Options, setup Setup, seed *account.S
 	}
 	dialer, err := engine.NewDialer(seed.Network, seed.NeoRPC, options.config())
 	if err != nil {
+		return false, err
+	}
+	defer dialer.Way.Close()
+	dialer.Way.SetTorAlone(seed.Reach == reach.Onion)
+	if err := needsTor(dialer.Way, setup.Link, account.Home{}); err != nil {
 		return false, err
 	}
 	anywhere := invited || len(candidates) == 0
@@ -169,6 +193,12 @@ func findHome(ctx context.Context, options Options, setup Setup, seed *account.S
 		return invited, nil
 	}
 	return false, err
+}
+
+// notWorthAsking reports whether an invite's relay is all but sure to turn a newcomer away, after the
+// long wait for Tor: it is at somebody's home, and the invite has no token.
+func notWorthAsking(relay link.Relay, options Options) bool {
+	return len(relay.Token) == 0 && addrguard.Onion.Any(relay.Endpoints()) && options.StartRelay != nil
 }
 
 // tryHome has a relay agree to take the account.

@@ -104,11 +104,14 @@ func (o *owner) linkDevice(ctx context.Context, p linkDeviceParams) (DeviceLink,
 	if err := o.Store.CheckPassphrase(p.Passphrase); err != nil {
 		return DeviceLink{}, err
 	}
+	if err := o.Settle(ctx); err != nil {
+		return DeviceLink{}, err
+	}
 	l, err := o.devicesOnline().Link(ctx, p.ID)
 	if err != nil {
 		return DeviceLink{}, err
 	}
-	return DeviceLink{p.ID, l.String(), time.Unix(l.ExpiresAt, 0), reachOf(l.Relay.Endpoint)}, nil
+	return DeviceLink{p.ID, l.String(), time.Unix(l.ExpiresAt, 0), reachOf(l.Relay.RelayHint)}, nil
 }
 
 func (o *owner) approveDevice(ctx context.Context, link string) (Device, error) {

@@ -107,6 +107,9 @@ func (o *owner) updateGroup(ctx context.Context, p updateGroupParams) error {
 }
 
 func (o *owner) inviteToGroup(ctx context.Context, p groupInviteParams) (GroupInvite, error) {
+	if err := o.Settle(ctx); err != nil {
+		return GroupInvite{}, err
+	}
 	invite, err := o.groupsOnline().Invite(ctx, group.ID(p.ID), groups.InviteOptions{
 		ID: group.InviteID("inv_" + p.Invite.String()), Life: time.Duration(p.Nanos), MaxUses: p.MaxUses, Contact: protocol.AccountID(p.Contact),
 	})
@@ -132,7 +135,7 @@ func (o *owner) groupInvites(ctx context.Context, id string) ([]GroupInvite, err
 
 func (o *owner) groupInviteOf(tx *profile.Tx, g groups.Group, i groups.Invite) GroupInvite {
 	invite := GroupInvite{
-		Invite: Invite{Link: i.String(), File: i.File(), ExpiresAt: time.Unix(min(i.Invite.ExpiresAt, 1<<37), 0), Reach: reachOf(i.Relay.Endpoint)},
+		Invite: Invite{Link: i.String(), File: i.File(), ExpiresAt: time.Unix(min(i.Invite.ExpiresAt, 1<<37), 0), Reach: reachOf(i.Relay.RelayHint)},
 		ID:     string(i.Invite.ID), From: o.memberOf(tx, g, i.Invite.Inviter).Name,
 		Uses: int(i.Uses), MaxUses: int(i.Invite.Limit()), Sent: i.Sent,
 	}

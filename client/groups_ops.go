@@ -96,11 +96,11 @@ func (o *owner) group(_ context.Context, id string) (GroupInfo, error) {
 }
 
 func (o *owner) groupInfo(tx *profile.Tx, g groups.Group) GroupInfo {
-	endpoint := hosted.Latest(tx, g.Host).Endpoint
+	host := hosted.Latest(tx, g.Host)
 	info := GroupInfo{
 		ID: string(g.ID), Name: g.Name(), Description: g.Chain.Description, State: GroupState(g.Shown()), Note: g.Note(),
 		Nickname: g.Nickname, Capacity: int(g.Chain.Capacity), Policy: InvitePolicy(g.Chain.Policy),
-		Host: hosted.Address(endpoint), Warning: hosted.Warning(endpoint, g.Embedded),
+		Host: hosted.Address(host.Endpoint), Warning: hosted.Warning(host, g.Embedded),
 		KeyMissing: g.KeyMissing, Recovering: g.Recovering != nil,
 	}
 	if info.State == GroupJoined {

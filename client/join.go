@@ -8,10 +8,12 @@ import (
 	"strings"
 	"time"
 
+	"github.com/godwit-im/godwit/client/internal/account"
 	"github.com/godwit-im/godwit/client/internal/devices"
 	"github.com/godwit-im/godwit/client/internal/engine"
 	"github.com/godwit-im/godwit/client/internal/history"
 	"github.com/godwit-im/godwit/client/internal/pairing"
+	"github.com/godwit-im/godwit/internal/tor"
 	"github.com/godwit-im/godwit/protocol/link"
 	"github.com/godwit-im/godwit/storage/profile"
 )
@@ -42,6 +44,10 @@ func Join(ctx context.Context, options Options, joining Joining) (*Client, error
 	now := options.config().Now()
 	if err := profile.Create(options.Dir, joining.Passphrase, options.Keyring, func(tx *profile.Tx) error {
 		devices.Plant(tx, joined, now)
+		// An account that shows no address must not be given away by its other device.
+		if onionOnly(link.RelayOf(joining.Link)) && tor.Installed() {
+			account.KeepToTor(tx)
+		}
 		history.PutChat(tx, string(joined.Account), history.Direct, history.Look{Name: "Notes to self"}, now)
 		return nil
 	}); err != nil {
@@ -84,17 +90,23 @@ func join(ctx context.Context, options Options, joining Joining) (joined pairing
 	if err != nil {
 		return joined, err
 	}
+	defer dialer.Way.Close()
+	if err := needsTor(dialer.Way, joining.Link, account.Home{}); err != nil {
+		return joined, err
+	}
 	// A folder that cannot be made must not be found out only once the device is on the account.
 	_, missing := os.Stat(options.Dir)
 	if err := os.MkdirAll(options.Dir, 0o700); err != nil {
 		return joined, err
 	}
 	joined, err = pairing.Join(ctx, dialer, l, cmp.Or(name, devices.DefaultName()), options.Hooks.Features(), joining.ShowCode)
-	if err != nil && missing != nil {
-		_ = os.Remove(options.Dir)
+	if err != nil {
+		_ = dialer.Way.Close() // so that tor has let go of its folder
+		tidy(options.Dir, missing != nil)
 	}
-	if e, ok := errors.AsType[*Error](public(err)); ok && e.Code == CodeUnreachable && reachOf(l.Relay.Endpoint) == ThisComputer {
-		err = &Error{e.Code, e.Message, "the link works only on the computer that made it; there, share the relay on the local network, or move to another"}
+	if e, ok := errors.AsType[*Error](public(err)); ok && e.Code == CodeUnreachable && !reachOf(l.Relay.RelayHint).Far() {
+		where := map[Reach]string{ThisComputer: "on the computer that made it", LocalNetwork: "on the network where it was made"}[reachOf(l.Relay.RelayHint)]
+		err = &Error{e.Code, e.Message, "the link works only " + where + "; there, widen the reach, or move to another relay"}
 	}
 	joined.NeoRPC = neoRPC
 	return joined, err

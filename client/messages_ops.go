@@ -31,7 +31,7 @@ func (o *owner) messageOf(tx *profile.Tx, chat history.Chat, m history.Message) 
 		From: string(m.From), Name: o.senderName(tx, chat, m), Mine: m.Mine,
 		Text: m.Text, Markdown: m.Markdown, SentAt: m.SentAt, ReplyTo: m.ReplyTo, Notice: Notice(m.Notice),
 		Unread: m.Unread, Mention: m.Mention, Edited: m.Edited, Waiting: m.Waiting, Attachments: len(m.Attachments), Files: o.filesOf(tx, m),
-		Receipt: Receipt{State(m.State), m.Reason, m.MayHaveArrived}, ForwardSecret: m.ForwardSecret,
+		Receipt: o.explained(tx, m.Chat, Receipt{State(m.State), m.Reason, m.MayHaveArrived}), ForwardSecret: m.ForwardSecret,
 		Reactions: o.reactionsOf(tx, chat, m), Seen: m.Seen, ExpiresAt: m.ExpiresAt,
 	}
 	if m.ReplyTo == "" {

@@ -9,7 +9,6 @@ import (
 	"github.com/godwit-im/godwit/client/internal/account"
 	"github.com/godwit-im/godwit/client/internal/contacts"
 	"github.com/godwit-im/godwit/client/internal/session"
-	"github.com/godwit-im/godwit/internal/addrguard"
 	"github.com/godwit-im/godwit/protocol"
 	"github.com/godwit-im/godwit/protocol/link"
 	"github.com/godwit-im/godwit/storage/profile"
@@ -24,18 +23,8 @@ var (
 	abandonMoveOp = defineDo("move.abandon", func(o *owner, _ context.Context, _ none) error { return o.Machine.Abandon() })
 )
 
-func reachOf(endpoint string) Reach {
-	switch account.Reach(endpoint) {
-	case addrguard.Public:
-		return Internet
-	case addrguard.LAN:
-		return LocalNetwork
-	}
-	return ThisComputer
-}
-
 func (o *owner) relayOf(home account.Home) Relay {
-	relay := Relay{ID: string(home.ID), Name: home.Name, Endpoint: home.Endpoint, Reach: reachOf(home.Endpoint), Embedded: home.Embedded}
+	relay := Relay{ID: string(home.ID), Name: home.Name, Endpoint: home.Endpoint, Reach: reachOf(home.Hint()), Embedded: home.Embedded}
 	switch {
 	case home.Embedded:
 		relay.Link, relay.Name = Embedded, "Your own relay"

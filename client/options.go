@@ -4,6 +4,7 @@ import (
 	"log/slog"
 
 	"github.com/godwit-im/godwit/client/internal/hooks"
+	"github.com/godwit-im/godwit/internal/embedding"
 )
 
 // Options says which profile to use, and how.
@@ -29,20 +30,17 @@ type Options struct {
 	Proxy string
 	// Torrc names a file of extra lines for Godwit's own tor, such as bridges. Empty means GODWIT_TORRC.
 	Torrc string
+	// TorProgress, if it is set, is told in words how Godwit's own tor is doing, while this process
+	// runs it. It must not block.
+	TorProgress func(string)
 	// Logger gets no keys and no message text. Nil discards.
 	Logger *slog.Logger
 	// Hooks is for this module's own tests.
 	Hooks hooks.Hooks
 }
 
-// EmbeddedRelay is a relay running in this process.
-type EmbeddedRelay interface {
-	// Link returns a relay link that admits an account.
-	Link() string
-	// Pending counts what the relay has yet to pass to other relays.
-	Pending() int
-	Close() error
-}
+// EmbeddedRelay is a relay running in this process, as package relay's Embed returns it.
+type EmbeddedRelay = embedding.Relay
 
 // Setup describes the account that [Create] makes or takes back.
 type Setup struct {

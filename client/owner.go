@@ -1,20 +1,25 @@
 package client
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"os"
 	"path/filepath"
+	"strings"
 	"sync"
 	"time"
 
 	"github.com/godwit-im/godwit/client/internal/engine"
 	"github.com/godwit-im/godwit/client/internal/files"
+	"github.com/godwit-im/godwit/client/internal/way"
 	"github.com/godwit-im/godwit/internal/control"
+	"github.com/godwit-im/godwit/internal/tor"
 	"github.com/godwit-im/godwit/storage/profile"
 )
 
-// relayFolder is where in a profile's folder the embedded relay keeps its data.
-const relayFolder = "relay"
+// Where in a profile's folder the embedded relay and tor keep their data.
+const relayFolder, torFolder = "relay", "tor"
 
 // modules holds a function for each kind of hosted chat, which registers it with a new engine.
 var modules []func(*engine.Engine)
@@ -33,13 +38,30 @@ type owner struct {
 	close func() error
 }
 
+func (options Options) proxy() way.Proxy {
+	if options.Hooks.Dial != nil { // that network has no environment
+		return way.Proxy{Address: strings.TrimSpace(options.Proxy)}
+	}
+	return way.ProxyOf(options.Proxy)
+}
+
 func (options Options) config() engine.Config {
-	config := engine.Config{Now: options.Hooks.Now, Log: options.Logger, Hooks: options.Hooks, Proxy: options.Proxy}
+	config := engine.Config{Now: options.Hooks.Now, Log: options.Logger, Hooks: options.Hooks, Way: way.Config{
+		Proxy: options.proxy(), Dial: options.Hooks.Dial, Log: options.Logger,
+		TorDir: filepath.Join(options.Dir, torFolder), Torrc: cmp.Or(options.Torrc, os.Getenv("GODWIT_TORRC")),
+	}}
+	if options.TorProgress != nil {
+		config.Way.TorChanged = func(state tor.State) {
+			if state.Started && (state.Percent < 100 || state.Err != nil) {
+				options.TorProgress(state.String())
+			}
+		}
+	}
 	if config.Now == nil {
 		config.Now = time.Now
 	}
 	if options.StartRelay != nil {
-		config.StartRelay = func(lan bool) (engine.Relay, error) {
+		config.StartRelay = func(lan bool) (EmbeddedRelay, error) {
 			return options.StartRelay(filepath.Join(options.Dir, relayFolder), lan)
 		}
 	}

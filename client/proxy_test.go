@@ -74,6 +74,6 @@ func TestEveryConnectionGoesThroughTheProxy(t *testing.T) {
 		}
 	}
 	alice.Stop()
-	_, err := join(t, alice.Options, func(o *client.Options) { o.Proxy = "http://user:secret@127.0.0.1:1" })
-	wantError(t, err, client.CodeBadInput, "not a SOCKS5 address")
+	_, err := join(t, alice.Options, func(o *client.Options) { o.Proxy = "socks4://user:secret@127.0.0.1:1" })
+	wantError(t, err, client.CodeBadInput, "not a SOCKS5 or HTTP proxy")
 }

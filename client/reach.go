@@ -4,6 +4,9 @@ import (
 	"context"
 	"errors"
 	"strings"
+
+	"github.com/godwit-im/godwit/client/internal/reach"
+	"github.com/godwit-im/godwit/client/internal/way"
 )
 
 // Reach says who can connect to a relay.
@@ -23,9 +26,9 @@ const (
 
 // ParseReach reads the name of a reach, in any letter case.
 func ParseReach(text string) (Reach, error) {
-	switch reach := Reach(strings.ToLower(strings.TrimSpace(cleanText(text)))); reach {
+	switch r := Reach(strings.ToLower(strings.TrimSpace(cleanText(text)))); r {
 	case ThisComputer, LocalNetwork, OverTor, Internet:
-		return reach, nil
+		return r, nil
 	}
 	return "", &Error{CodeBadInput, "that is not a reach", "choose loopback, lan, public or onion"}
 }
@@ -38,7 +41,8 @@ type Problem struct{ Message, Hint string }
 
 // Reachability says how far the account's home relay can be reached.
 type Reachability struct {
-	// Embedded is set if that is the profile's own relay. Of any other, Chosen and Reach are the same.
+	// Embedded is set if that is the profile's own relay. Of any other, Chosen is the same as
+	// Reach, unless it is [OverTor].
 	Embedded bool
 	// Chosen is what the user asked for, and Reach the widest that works now.
 	Chosen, Reach Reach
@@ -52,7 +56,7 @@ type Reachability struct {
 
 // Works reports whether the people whom the choice is for can connect.
 func (r Reachability) Works() bool {
-	return r.Reach == r.Chosen || r.Chosen == Internet && r.Reach.Far()
+	return !r.Embedded || reach.Choice(r.Chosen).Met(reach.Choice(r.Reach))
 }
 
 // SetReach chooses how far the embedded relay can be reached. It returns once the choice is stored
@@ -64,6 +68,11 @@ func (c *Client) SetReach(ctx context.Context, reach Reach) error {
 
 // ShareOnLAN is [Client.SetReach] with [LocalNetwork] or [ThisComputer]. Sharing leaves [Internet] as it is.
 func (c *Client) ShareOnLAN(ctx context.Context, share bool) error { return do(ctx, c, shareOp, share) }
+
+// Reachability starts the embedded relay, waits for the router's answer, and says how things stand.
+func (c *Client) Reachability(ctx context.Context) (Reachability, error) {
+	return call(ctx, c, reachOp, none{})
+}
 
 // WaitReach starts the embedded relay, and waits until the chosen reach works. It fails with
 // [CodeUnfinished] if ctx ends first or all has been tried, and even then returns how things stand.
@@ -79,14 +88,8 @@ func (c *Client) WaitReach(ctx context.Context) (Reachability, error) {
 	if err != nil || r.Works() {
 		return r, err
 	}
-	why := Problem{r.Progress, "the choice is stored, and is set up whenever Godwit is running"}
-	if r.Progress == "" && len(r.Problems) > 0 {
-		why = r.Problems[len(r.Problems)-1]
-		for i := len(r.Problems) - 2; i >= 0; i-- {
-			why.Message = r.Problems[i].Message + "; " + why.Message
-		}
-	}
-	return r, &Error{CodeUnfinished, strings.TrimSuffix("that reach does not work yet: "+why.Message, ": "), why.Hint}
+	why := r.trouble()
+	return r, &Error{CodeUnfinished, "that reach does not work yet: " + why.Message, why.Hint}
 }
 
 // LinkReach returns the widest reach of the addresses in a link of any kind, or "" if the text has
@@ -94,7 +97,7 @@ func (c *Client) WaitReach(ctx context.Context) (Reachability, error) {
 func LinkReach(text string) Reach { return linkReach(text) }
 
 // TorInstalled returns nil if tor is on the PATH, and else an error whose hint is the command that installs it.
-func TorInstalled() error { return public(torInstalled()) }
+func TorInstalled() error { return public(way.TorMissing()) }
 
 // Unreached is a chat in which something waits, because the other side cannot be reached.
 type Unreached struct {

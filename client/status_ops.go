@@ -3,6 +3,7 @@ package client
 import (
 	"context"
 	"reflect"
+	"slices"
 
 	"github.com/godwit-im/godwit/client/internal/account"
 	"github.com/godwit-im/godwit/client/internal/outbox"
@@ -19,7 +20,7 @@ var (
 
 func (o *owner) nextStatus(ctx context.Context, last *Status) (Status, error) {
 	for {
-		committed, connected := o.Committed.C(), o.Pool.Changed.C()
+		committed, connected, reached, tor := o.Committed.C(), o.Pool.Changed.C(), o.ReachChanged.C(), o.Dialer.Way.Changed.C()
 		status, err := profile.Read(o.Store, o.status)
 		if err != nil || last == nil || !reflect.DeepEqual(status.comparable(), last.comparable()) {
 			return status, err
@@ -27,15 +28,19 @@ func (o *owner) nextStatus(ctx context.Context, last *Status) (Status, error) {
 		select {
 		case <-committed:
 		case <-connected:
+		case <-reached:
+		case <-tor:
 		case <-ctx.Done():
 			return status, ctx.Err()
 		}
 	}
 }
 
-// comparable drops what a trip through JSON changes about a time.
+// comparable drops what a trip through JSON changes about a time or a list.
 func (s Status) comparable() Status {
 	s.RetryAt, s.LastSync = s.RetryAt.UTC(), s.LastSync.UTC()
+	// An empty list comes back as one that is not nil.
+	s.Unreached, s.Reach.Addresses, s.Reach.Problems = slices.Concat(s.Unreached), slices.Concat(s.Reach.Addresses), slices.Concat(s.Reach.Problems)
 	if s.Move != nil {
 		s.Move = new(*s.Move)
 		s.Move.StartedAt = s.Move.StartedAt.UTC()
@@ -50,6 +55,7 @@ func (o *owner) status(tx *profile.Tx) Status {
 		Fault: describe(health.CommitErr), RetireTo: standing.RetireTo,
 		Transfer: o.transfer(tx), Removed: o.removal(),
 	}
+	o.describeNetwork(tx, &status)
 	switch link := o.Pool.State(standing.Home.ID); {
 	case link.Conn != nil:
 		status.Connection = Online

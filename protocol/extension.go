@@ -12,7 +12,7 @@ const (
 	CapAdmission = "godwit.admission.v1"
 	// CapIntroduce: [RelayIntroduce], [AccountReach] and [NotifyPeer].
 	CapIntroduce = "godwit.introduce.v1"
-	// CapCallback: [RelayCallback].
+	// CapCallback: [RelayCallback] and [RelayHome].
 	CapCallback = "godwit.callback.v1"
 	// CapTunnel: the relay takes other relays' connections inside a WebSocket at [TunnelPath].
 	CapTunnel = "godwit.tunnel.v1"
@@ -43,6 +43,9 @@ var (
 	// No session; [CallbackParams] → nothing. It returns once they are connected, and else answers
 	// temporarily_unavailable. It pins nothing, so it is repeated whenever it is needed.
 	RelayCallback = Method{"godwit.relay.callback", "POST"}
+	// RelayHome returns the latest descriptor known of the caller's home relay, for a client that has
+	// lost it to a new address. Device session; nothing → [Descriptor].
+	RelayHome = Method{"godwit.relay.home", "GET"}
 	// AccountReach succeeds if an account's home is this relay or one that it is connected to, after
 	// dialling if it can; else it answers temporarily_unavailable or route_not_found. Device session
 	// of a home account; [AccountParams] → nothing.

@@ -7,15 +7,15 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
-	"sync/atomic"
 	"testing"
 	"time"
 
 	"github.com/godwit-im/godwit/crypto/nep6"
+	"github.com/godwit-im/godwit/internal/addrguard"
+	"github.com/godwit-im/godwit/internal/embedding"
 	"github.com/godwit-im/godwit/internal/testnet"
 	"github.com/godwit-im/godwit/protocol"
 	"github.com/godwit-im/godwit/relay"
-	"github.com/godwit-im/godwit/relay/internal/hooks"
 	raw "github.com/godwit-im/godwit/relay/internal/rawclient"
 )
 
@@ -141,7 +141,7 @@ func TestBadOptions(t *testing.T) {
 	for _, o := range []relay.Options{
 		{Listen: "4200"}, {Listen: "127.0.0.1:70000"}, {PeerListen: "localhost"}, {Registration: "maybe"},
 		{Advertise: []string{"0.0.0.0"}}, {Advertise: []string{"http://relay.example.org"}}, {Advertise: []string{"169.254.1.1"}},
-		{Advertise: []string{"https://relay.example.org/chat"}}, {Advertise: []string{"/ip4/192.168.1.2/udp/1"}}, {Advertise: []string{""}},
+		{Advertise: []string{"https://relay.example.org/../chat"}}, {Advertise: []string{"/ip4/192.168.1.2/udp/1"}}, {Advertise: []string{""}},
 		{Allow: []string{"0x12"}}, {Peers: []string{"relay.example.org"}}, {Retention: -time.Hour}, {MaxAccounts: -1},
 		{Name: strings.Repeat("n", 257)}, {Network: "neo:1"}, {Network: protocol.PublicNetwork}, {NeoRPC: "http://127.0.0.1:1"},
 	} {
@@ -199,28 +199,20 @@ func TestEmbeddedRelayCopesWithATakenPort(t *testing.T) {
 
 func TestNewAddressGivesANewDescriptor(t *testing.T) {
 	w := newWorld(t)
-	var last atomic.Int32
-	last.Store(5)
-	opts := relay.Options{DataDir: t.TempDir(), Listen: "0.0.0.0:0"}
+	opts := relay.Options{DataDir: t.TempDir()}
 	opts.Hooks.Guard = w.internet.Guard()
-	opts.Hooks.Limits = func(l *hooks.Limits) { l.AddressInterval = 10 * time.Millisecond }
-	opts.Hooks.Listen = func(network, address string) (net.Listener, error) {
-		return net.Listen(network, strings.Replace(address, "0.0.0.0", "127.0.0.1", 1))
-	}
-	opts.Hooks.Interfaces = func() (addrs []net.Addr, _ error) {
-		for _, ip := range []net.IP{{127, 0, 0, 1}, {169, 254, 0, 9}, {192, 168, 1, byte(last.Load())}} {
-			addrs = append(addrs, &net.IPNet{IP: ip, Mask: net.CIDRMask(24, 32)})
-		}
-		return addrs, nil
-	}
 	laptop := w.embed(opts)
+	moveTo := func(ip string) {
+		w.check(laptop.SetNetwork(embedding.Network{Guard: opts.Hooks.Guard, Visitors: addrguard.Loopback, Addresses: []string{ip + ":" + portOf(w, laptop)}}))
+	}
+	moveTo("192.168.1.5")
 	alice, bob := w.user(laptop), w.user(w.relay(func(o *relay.Options) { o.Hooks.Guard = w.internet.Guard() }))
 	alice.meet(bob)
 	firstEndpoint := func(descriptor object) any { return descriptor["endpoints"].([]any)[0] }
 	same(w, "the first endpoint", firstEndpoint(alice.ok("relay.descriptor", nil)), any("https://192.168.1.5:"+portOf(w, laptop)+"/meshline/v1"))
 
 	card := alice.card()
-	last.Store(6)
+	moveTo("192.168.1.6")
 	w.eventually("the other relay has the new address", func() bool {
 		intro, err := bob.Call("godwit.relay.introduce", object{"card": card})
 		return err == nil && strings.Contains(firstEndpoint(intro.Obj("descriptor")).(string), "192.168.1.6")

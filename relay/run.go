@@ -74,6 +74,7 @@ func (r *Relay) start(ctx context.Context) (wait func() error) {
 		})
 	}
 	return func() error {
+		defer stop()
 		<-ctx.Done()
 		r.drain(server)
 		workers.Wait()

@@ -7,6 +7,7 @@ package addrguard
 import (
 	"net/netip"
 	"net/url"
+	"slices"
 	"strings"
 )
 
@@ -134,4 +135,18 @@ func Subnet(ip netip.Addr) netip.Prefix {
 		bits = 24
 	}
 	return netip.PrefixFrom(ip, bits).Masked()
+}
+
+// Widest returns the class of the endpoint that reaches furthest.
+func Widest(endpoints []string) Class {
+	widest := Unusable
+	for _, endpoint := range endpoints {
+		widest = max(widest, ClassifyEndpoint(endpoint))
+	}
+	return widest
+}
+
+// Any reports whether one of the endpoints has the class.
+func (c Class) Any(endpoints []string) bool {
+	return slices.ContainsFunc(endpoints, func(endpoint string) bool { return ClassifyEndpoint(endpoint) == c })
 }

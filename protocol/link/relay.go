@@ -28,3 +28,18 @@ func ParseRelay(text string, network protocol.Network) (Relay, error) {
 	err = r.others(&relay)
 	return relay, err
 }
+
+// RelayOf returns the relay in a link of any kind, or the zero hint if the text has none.
+func RelayOf(text string) protocol.RelayHint {
+	relay, _ := ParseRelay(text, "")
+	invite, _ := ParseInvite(text, "")
+	group, _ := ParseGroup(text, "")
+	channel, _ := ParseChannel(text, "")
+	device, _ := ParseDevice(text, "")
+	for _, found := range []Relay{relay, invite.Relay, group.Relay, channel.Relay, device.Relay} {
+		if found.Endpoint != "" {
+			return found.RelayHint
+		}
+	}
+	return protocol.RelayHint{}
+}

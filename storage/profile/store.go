@@ -23,9 +23,10 @@ import (
 )
 
 const (
-	// storeFormat is the version of the store and its records. Version 1 differs only in never having a
-	// journal, so the first commit raises it. keysFormat is that of the key file.
-	storeFormat, keysFormat = 2, 1
+	// storeFormat is the version of the store and its records. Version 1 never has a journal, and 2
+	// never a reach of Tor alone, which its programs would not heed. Nothing else differs, so the first
+	// commit raises it. keysFormat is that of the key file.
+	storeFormat, keysFormat = 3, 1
 
 	storeName = "profile.db"
 	keysName  = "keys.json"

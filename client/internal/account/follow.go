@@ -29,7 +29,7 @@ func (s *Self) Follow(ctx context.Context, conn *session.Conn) (protocol.Route, 
 	switch {
 	case err != nil || !same && route.Revision <= known.Route.Revision:
 		return protocol.Route{}, session.Lied(protocol.RouteResolve, err)
-	case !here || same && known.Home.Target == conn.Target():
+	case !here || same && known.Home.Equal(conn.Target()):
 		return route, nil
 	}
 	home := Home{Target: conn.Target(), Name: conn.Info.Name, Retention: conn.Info.Limits.MessageRetention}
@@ -41,7 +41,7 @@ func (s *Self) Follow(ctx context.Context, conn *session.Conn) (protocol.Route, 
 				next.Revision = max(next.Revision, route.Revision)
 			}
 		})
-		if known.Home.Target != home.Target {
+		if !known.Home.Equal(home.Target) {
 			tx.OnCommit(func() { s.Pool.Reset(home.ID) })
 		}
 		return nil

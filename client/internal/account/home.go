@@ -1,6 +1,7 @@
 package account
 
 import (
+	"cmp"
 	"context"
 
 	"github.com/godwit-im/godwit/client/internal/fault"
@@ -95,10 +96,11 @@ func KnownRelay(tx *profile.Tx, id protocol.RelayID) (Known, bool) {
 }
 
 // Remember keeps a connected relay's descriptor, for its addresses and for the user's card.
-func Remember(tx *profile.Tx, conn *session.Conn) {
-	known, _ := KnownRelay(tx, conn.Descriptor.RelayID)
-	if !known.Descriptor.JSON().Equal(conn.Descriptor.JSON()) || known.Name != conn.Info.Name {
-		relays.Put(tx, tx.Blind(string(conn.Descriptor.RelayID)), Known{conn.Descriptor, conn.Info.Name})
+func Remember(tx *profile.Tx, conn *session.Conn) { remember(tx, conn.Latest(), conn.Info.Name) }
+
+func remember(tx *profile.Tx, d protocol.Descriptor, name string) {
+	if known, _ := KnownRelay(tx, d.RelayID); !known.Descriptor.JSON().Equal(d.JSON()) || known.Name != name {
+		relays.Put(tx, tx.Blind(string(d.RelayID)), Known{d, name})
 	}
 }
 
@@ -110,4 +112,51 @@ func (s *Self) Card(tx *profile.Tx) protocol.Doc {
 		return nil
 	}
 	return protocol.MustEncode(protocol.Card{Route: route, Descriptor: known.Descriptor})
+}
+
+// Learn keeps a verified descriptor that did not come with a connection, if it is the newest of a known relay.
+func (s *Self) Learn(d protocol.Descriptor) error {
+	return s.Store.Update(func(tx *profile.Tx) error {
+		if known, ok := KnownRelay(tx, d.RelayID); ok && known.Descriptor.ExpiresAt <= d.ExpiresAt {
+			s.Saw(tx, d, known.Name)
+		}
+		return nil
+	})
+}
+
+// Saw keeps a relay's descriptor and name, and if it is the home relay, takes its addresses.
+func (s *Self) Saw(tx *profile.Tx, d protocol.Descriptor, name string) {
+	remember(tx, d, name)
+	target := session.TargetOf(d.Hint())
+	if home := s.Standing().Home; home.ID == d.RelayID && (!home.Equal(target) || home.Name != name) {
+		s.Edit(tx, func(next *Standing) {
+			if next.Home.ID == home.ID {
+				next.Home.Target, next.Home.Name = target, name
+			}
+		})
+	}
+}
+
+// readdress takes the home relay's new address, once it has answered there.
+func (s *Self) readdress(ctx context.Context, target session.Target) error {
+	conn, err := s.Dialer.Connect(ctx, target)
+	if err != nil {
+		return err
+	}
+	defer conn.Close()
+	return s.Store.Update(func(tx *profile.Tx) error {
+		s.Saw(tx, conn.Descriptor, conn.Info.Name)
+		tx.OnCommit(func() { s.Pool.Reset(target.ID) })
+		return nil
+	})
+}
+
+// CallBack asks a relay that the home relay cannot dial to connect to it instead.
+func (s *Self) CallBack(ctx context.Context, conn *session.Conn) error {
+	card, err := profile.Read(s.Store, s.Card)
+	if err != nil || card == nil || !conn.Descriptor.Has(protocol.CapCallback) {
+		return cmp.Or[error](err, fault.New(fault.Unreachable, "that relay cannot connect to yours"))
+	}
+	_, err = conn.Raw(ctx, protocol.RelayCallback, protocol.Doc("{}").With("card", card))
+	return err
 }

@@ -3,15 +3,18 @@
 package account
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"sync"
 	"time"
 
 	"github.com/godwit-im/godwit/client/internal/history"
+	"github.com/godwit-im/godwit/client/internal/reach"
 	"github.com/godwit-im/godwit/client/internal/session"
 	"github.com/godwit-im/godwit/client/internal/wake"
 	"github.com/godwit-im/godwit/crypto/neo"
+	"github.com/godwit-im/godwit/internal/tor"
 	"github.com/godwit-im/godwit/protocol"
 	"github.com/godwit-im/godwit/storage/profile"
 )
@@ -52,10 +55,13 @@ type Standing struct {
 
 	// Former lists the earlier homes.
 	Former []Former `json:",omitzero"`
-	// EmbeddedID is the embedded relay's, once it has been a home. LAN says whether it listens on
-	// the local network.
+	// EmbeddedID is the embedded relay's, once it has been a home.
 	EmbeddedID protocol.RelayID `json:",omitzero"`
-	LAN        bool             `json:",omitzero"`
+	// Reach is how far the embedded relay is to be reached. Formats 1 and 2 have LAN instead.
+	Reach reach.Choice `json:",omitzero"`
+	LAN   bool         `json:",omitzero"`
+	// OnionKey is the embedded relay's onion service, once one has been wanted.
+	OnionKey protocol.Key32 `json:",omitzero"`
 	// InvitesUntil is when the last invite that names the embedded relay expires.
 	InvitesUntil time.Time `json:",omitzero"`
 	// RetireTo is the link in the home relay's retirement notice.
@@ -68,6 +74,21 @@ type Standing struct {
 	Removed bool `json:",omitzero"`
 	// Republish is set when the published profile may have been signed by a removed device.
 	Republish bool `json:",omitzero"`
+}
+
+// Chosen returns how far the embedded relay is to be reached.
+func (s Standing) Chosen() reach.Choice {
+	if s.Reach == "" && s.LAN {
+		return reach.LAN
+	}
+	return cmp.Or(s.Reach, reach.Loopback)
+}
+
+// Choose sets how far the embedded relay is to be reached.
+func (s *Standing) Choose(choice reach.Choice) {
+	if s.Reach, s.LAN = choice, false; s.OnionKey == (protocol.Key32{}) && (choice == reach.Public || choice == reach.Onion) {
+		s.OnionKey = protocol.Key32(tor.NewKey())
+	}
 }
 
 // Home is a relay that the account lives on, lived on, or is moving to.

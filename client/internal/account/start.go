@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/godwit-im/godwit/client/internal/fault"
+	"github.com/godwit-im/godwit/client/internal/reach"
 	"github.com/godwit-im/godwit/client/internal/session"
 	"github.com/godwit-im/godwit/crypto/neo"
 	"github.com/godwit-im/godwit/protocol"
@@ -26,7 +27,7 @@ type Seed struct {
 	Phrase  string
 	Name    string
 	Recover bool
-	LAN     bool
+	Reach   reach.Choice
 	To      Destination
 }
 
@@ -37,7 +38,9 @@ func (s Seed) Plant(tx *profile.Tx, now time.Time) protocol.AccountID {
 		Network: s.Network, NeoRPC: s.NeoRPC, Account: id, Phrase: s.Phrase, AccountKey: s.Key.Bytes(),
 		SigningSeed: protocol.Key32(protocol.Random(32)), EncryptionKey: protocol.Key32(protocol.Random(32)),
 	})
-	standing.Put(tx, Standing{Name: s.Name, PhraseSaved: s.Recover, LAN: s.LAN})
+	first := Standing{Name: s.Name, PhraseSaved: s.Recover}
+	first.Choose(s.Reach)
+	standing.Put(tx, first)
 	plan := Plan{Goal: Establish, Step: Stage, To: s.To.Home, Token: s.To.Token, StartedAt: now}
 	if s.Recover {
 		plan.Goal, plan.Override = Recover, true
@@ -45,6 +48,9 @@ func (s Seed) Plant(tx *profile.Tx, now time.Time) protocol.AccountID {
 	plans.Put(tx, plan)
 	return id
 }
+
+// KeepToTor has a profile that is being made connect through Tor alone.
+func KeepToTor(tx *profile.Tx) { standing.Edit(tx, func(s *Standing) { s.Choose(reach.Onion) }) }
 
 // welcomes returns the refusal that a newcomer with this token can expect from a relay, if any.
 func welcomes(conn *session.Conn, token []byte) error {
@@ -90,7 +96,10 @@ func (m *Machine) StartMove(ctx context.Context, to Destination) error {
 	}
 	if start, err := m.mayMove(plan, stored, to); !start {
 		if err == nil && stored && plan.To.ID == to.ID {
-			return m.resume(to.Token, plan.Override)
+			err = m.resume(to.Token, plan.Override)
+		}
+		if home := m.Standing().Home; err == nil && home.ID == to.ID && !home.Embedded && to.Endpoint != "" && !home.Equal(to.Target) {
+			return m.readdress(ctx, to.Target)
 		}
 		return err
 	}

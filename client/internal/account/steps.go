@@ -2,7 +2,6 @@ package account
 
 import (
 	"context"
-	"net/url"
 	"slices"
 	"time"
 
@@ -241,23 +240,17 @@ func (m *Machine) signRoute(ctx context.Context, conn *session.Conn, plan *Plan)
 	if err != nil {
 		return err
 	}
-	hint := conn.Target().Hint()
-	if Reach(hint.Endpoint) != addrguard.Public { // routes are public, and private addresses are not
-		hint.Endpoint = ""
+	// Routes are public and last long. Private addresses are not public, nor is that of somebody's computer.
+	hint := protocol.RelayHint{Key: conn.Descriptor.Key}
+	for _, endpoint := range conn.Descriptor.HTTPS() {
+		if hint.Endpoint == "" && !conn.Info.Embedded && addrguard.ClassifyEndpoint(endpoint) >= addrguard.Onion {
+			hint.Endpoint = endpoint
+		}
 	}
 	if plan.Draft, err = protocol.NewRoute(m.Network, m.Key, revision, hint, now, now.Add(life)); err != nil {
 		return err
 	}
 	return m.saveSigned(*plan, revision)
-}
-
-// Reach says how far an endpoint reaches.
-func Reach(endpoint string) addrguard.Class {
-	u, err := url.Parse(endpoint)
-	if err != nil {
-		return addrguard.Unusable
-	}
-	return addrguard.ClassifyHost(u.Hostname())
 }
 
 // arrive makes home the account's home.

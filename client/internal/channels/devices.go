@@ -3,6 +3,7 @@ package channels
 import (
 	"context"
 
+	"github.com/godwit-im/godwit/client/internal/hosted"
 	"github.com/godwit-im/godwit/client/internal/shared"
 	"github.com/godwit-im/godwit/protocol/channel"
 	"github.com/godwit-im/godwit/protocol/link"
@@ -32,7 +33,7 @@ func (m *Channels) Share(values *shared.Map, id channel.ID) error {
 	return m.self.Store.Update(func(tx *profile.Tx) error {
 		var text string
 		if c, err := Get(tx, id); err == nil {
-			text = link.Channel{Relay: link.Relay{Network: m.self.Network, RelayHint: c.Host.Hint()}, ID: id}.String()
+			text = link.Channel{Relay: link.Relay{Network: m.self.Network, RelayHint: hosted.Latest(tx, c.Host)}, ID: id}.String()
 		}
 		following.Put(tx, values, string(id), text)
 		return nil

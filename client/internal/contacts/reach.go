@@ -1,6 +1,7 @@
 package contacts
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"time"
@@ -52,16 +53,16 @@ func (b *Book) Recipient(ctx context.Context, account protocol.AccountID, consen
 	if c.IntroducedAt != home.Descriptor.RelayID {
 		// A relay that is always on keeps trying by itself, so known devices are enough to go on.
 		if err := b.introduce(ctx, account, c); err != nil && c.Devices.IsZero() {
-			return Recipient{}, explain(p, err)
+			return Recipient{}, b.explain(p, err)
 		}
 	}
 	if err := b.freshen(ctx, p, c, auth); err != nil {
-		return Recipient{}, explain(p, err)
+		return Recipient{}, b.explain(p, err)
 	}
 	// The embedded relay stops with this process, so it is given only what it can pass on now.
 	if home.Info.Embedded && home.Descriptor.Has(protocol.CapIntroduce) {
 		if _, err := session.Call[protocol.None](ctx, home, protocol.AccountReach, protocol.AccountParams{Account: account}); err != nil {
-			return Recipient{}, explain(p, err)
+			return Recipient{}, b.explain(p, err)
 		}
 	}
 	if _, c, err = b.load(account); err != nil {
@@ -79,7 +80,7 @@ func lasting(message string) error {
 }
 
 // explain puts a failure to reach a person into words.
-func explain(p Person, err error) error {
+func (b *Book) explain(p Person, err error) error {
 	switch code := protocol.CodeOf(err); {
 	case protocol.ReasonOf(err) == protocol.ReasonDeadGrant:
 		return fault.New(fault.Unfinished, "%s has changed devices; waiting to hear from them, or for a new invite", p.Name())
@@ -87,10 +88,9 @@ func explain(p Person, err error) error {
 		return lasting("their relay refused the request: " + session.Explain(err))
 	case code == "" || session.Lasting(err) && code != protocol.NotFound:
 		return err
-	case p.Relation == Asked:
-		return fault.New(fault.Unreachable, "%s's relay cannot be reached; it may work if you send them your own invite", p.Name())
 	}
-	return fault.New(fault.Unreachable, "%s's relay cannot be reached", p.Name())
+	why, err := profile.Read(b.self.Store, func(tx *profile.Tx) Why { return b.Why(tx, p.Account) })
+	return cmp.Or[error](err, fault.New(fault.Unreachable, "%s; %s", why.Of(p.Name()), why.Hint))
 }
 
 func (b *Book) load(account protocol.AccountID) (p Person, c credentials, err error) {
@@ -191,6 +191,11 @@ func (b *Book) introduce(ctx context.Context, account protocol.AccountID, c cred
 		return nil
 	}
 	result, err := b.self.Introduce(ctx, params)
+	// The embedded relay can dial whatever this client can.
+	if protocol.ReasonOf(err) == protocol.ReasonDenied && protocol.CodeOf(err).Temporary() && params.Relay != nil && !b.self.Standing().Home.Embedded &&
+		b.callBack(ctx, *params.Relay) == nil {
+		result, err = b.self.Introduce(ctx, params)
+	}
 	pinned := protocol.CodeOf(err) == protocol.TemporarilyUnavailable && !params.Card.IsZero()
 	if err != nil && !pinned {
 		return err
@@ -206,6 +211,16 @@ func (b *Book) introduce(ctx context.Context, account protocol.AccountID, c cred
 		}
 		return nil
 	}))
+}
+
+// callBack has the relay in an invite, which the home relay may not dial, dial that instead.
+func (b *Book) callBack(ctx context.Context, relay protocol.RelayHint) error {
+	conn, err := b.self.Dialer.Connect(ctx, session.TargetOf(relay))
+	if err != nil {
+		return err
+	}
+	defer conn.Close()
+	return b.self.CallBack(ctx, conn)
 }
 
 // IntroduceAll introduces the relays of all contacts that the home relay has not pinned yet. One that

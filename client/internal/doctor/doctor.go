@@ -65,7 +65,7 @@ func Examine(ctx context.Context, e *engine.Engine, repair bool, timeout time.Du
 	}
 	timed, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
-	return append(append(findings, x.standing(timed)...), x.outbox()), ctx.Err()
+	return append(append(findings, x.standing(timed)...), x.outbox(), x.reach(timed), x.contacts(ctx)), ctx.Err()
 }
 
 // fixable is the finding for a fault that repair mends, or has mended.

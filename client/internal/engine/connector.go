@@ -2,11 +2,13 @@ package engine
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"github.com/godwit-im/godwit/client/internal/account"
 	"github.com/godwit-im/godwit/client/internal/fault"
 	"github.com/godwit-im/godwit/client/internal/session"
+	"github.com/godwit-im/godwit/client/internal/wake"
 	"github.com/godwit-im/godwit/protocol"
 	"github.com/godwit-im/godwit/storage/profile"
 )
@@ -26,17 +28,60 @@ func (c connector) Prepare(ctx context.Context, target session.Target) (session.
 		known, _ := account.KnownRelay(tx, to.ID)
 		return known
 	})
-	if target = to.Target; target.Endpoint == "" && !known.Descriptor.IsZero() {
+	if to.Embedded {
+		return to.Target, nil, err
+	}
+	if target.Endpoint == "" && !known.Descriptor.IsZero() {
 		target = session.TargetOf(known.Descriptor.Hint())
 	}
+	more := known.Descriptor.HTTPS()
 	// Any other relay must ask the home relay about this device before it lets it sign in. If the
 	// two cannot be introduced now, they may know each other already.
 	if target.ID != c.Standing().Home.ID && target.Endpoint != "" {
 		timed, cancel := context.WithTimeout(ctx, introduceTimeout)
 		defer cancel()
-		_, _ = c.Introduce(timed, protocol.IntroduceParams{Relay: new(target.Hint())})
+		intro, _ := c.Introduce(timed, protocol.IntroduceParams{Relay: new(target.Hint())})
+		// The home relay may have heard from it at a new address.
+		if d := intro.Descriptor; d.RelayID == target.ID && d.VerifySignature(c.Network) == nil {
+			more = append(d.HTTPS(), more...)
+		}
 	}
-	return target, known.Descriptor.HTTPS(), err
+	return target, more, err
+}
+
+// Nearest returns the address at which a relay answers now. It signs in nowhere but at the embedded relay.
+func (e *Engine) Nearest(ctx context.Context, target session.Target) (string, error) {
+	if conn := e.Pool.State(target.ID).Conn; conn != nil {
+		return conn.Endpoint(), nil
+	}
+	if to, err := e.Locate(account.Destination{Home: account.Home{Target: target}}); err != nil || to.Embedded {
+		return to.Endpoint, err
+	}
+	conn, err := e.Dialer.Connect(ctx, target)
+	if err != nil {
+		_, more, _ := connector{e}.Prepare(ctx, target)
+		if more = slices.DeleteFunc(more, func(m string) bool { return slices.Contains(target.Endpoints(), m) }); len(more) > 0 {
+			conn, err = e.Dialer.Connect(ctx, session.Target{ID: target.ID, Key: target.Key}, more...)
+		}
+	}
+	if err != nil {
+		return "", err
+	}
+	defer conn.Close()
+	return conn.Endpoint(), nil
+}
+
+// signInAsVisitor has a relay that the home relay cannot dial connect to it, so that it can ask about this device.
+func (c connector) signInAsVisitor(ctx context.Context, conn *session.Conn, cert protocol.Certificate) error {
+	err := conn.SignInDevice(ctx, c.Device, cert)
+	if protocol.CodeOf(err) == "" || session.Lasting(err) && protocol.CodeOf(err) != protocol.DeviceUnknown || c.CallBack(ctx, conn) != nil {
+		return err
+	}
+	// The home relay sends the account's route once they are connected.
+	for wait := conn.RoundTrip + 50*time.Millisecond; protocol.CodeOf(err) != "" && wait < 8*conn.RoundTrip+time.Second && wake.Sleep(ctx, wait, nil); wait *= 2 {
+		err = conn.SignInDevice(ctx, c.Device, cert)
+	}
+	return err
 }
 
 func (c connector) SignIn(ctx context.Context, conn *session.Conn) error {
@@ -44,7 +89,12 @@ func (c connector) SignIn(ctx context.Context, conn *session.Conn) error {
 	if cert.IsZero() {
 		return account.ErrNotEstablished
 	}
-	err := conn.SignInDevice(ctx, c.Device, cert)
+	var err error
+	if conn.Descriptor.RelayID == c.Standing().Home.ID || c.Standing().Removed {
+		err = conn.SignInDevice(ctx, c.Device, cert)
+	} else {
+		err = c.signInAsVisitor(ctx, conn, cert)
+	}
 	unknown, s := protocol.CodeOf(err) == protocol.DeviceUnknown, c.Standing()
 	// An expired certificate is refused alike, and a device with the account key renews its own.
 	if removed := unknown && cert.ValidAt(c.Now()); conn.Descriptor.RelayID == s.Home.ID && (err == nil || unknown) && removed != s.Removed {
@@ -74,15 +124,8 @@ func (c connector) Connected(conn *session.Conn) {
 		}
 	})
 	if err := c.Store.Update(func(tx *profile.Tx) error {
-		account.Remember(tx, conn)
+		c.Saw(tx, conn.Latest(), conn.Info.Name)
 		c.Outbox.ClockChecked(tx)
-		if home := c.Standing().Home; home.ID == conn.Descriptor.RelayID && (home.Target != conn.Target() || home.Name != conn.Info.Name) {
-			c.Edit(tx, func(s *account.Standing) {
-				if s.Home.ID == home.ID {
-					s.Home.Target, s.Home.Name = conn.Target(), conn.Info.Name
-				}
-			})
-		}
 		return nil
 	}); err != nil {
 		c.Log.Error("a relay's descriptor could not be stored", "error", err)

@@ -6,19 +6,19 @@ import (
 
 	"github.com/godwit-im/godwit/client/internal/fault"
 	"github.com/godwit-im/godwit/client/internal/session"
-	"github.com/godwit-im/godwit/internal/addrguard"
+	"github.com/godwit-im/godwit/client/internal/way"
 	"github.com/godwit-im/godwit/internal/neorpc"
 	"github.com/godwit-im/godwit/protocol"
 )
 
 // NewDialer returns the dialer for a network. neoRPC is its registry's node, unless it is the open one.
+// The caller closes its way.
 func NewDialer(network protocol.Network, neoRPC string, config Config) (*session.Dialer, error) {
-	dial := addrguard.Guard{Dial: config.Hooks.Dial}.Dialer(addrguard.AllowPrivate)
-	proxy, err := session.ProxyDialer(config.Proxy, config.Hooks.Dial)
+	out, err := way.New(config.Way)
 	if err != nil {
 		return nil, err
 	}
-	dialer := &session.Dialer{Network: network, Now: config.Now, Dial: dial, Proxy: proxy, Answered: config.Hooks.Answered}
+	dialer := &session.Dialer{Network: network, Now: config.Now, Way: out, Answered: config.Hooks.Answered}
 	switch {
 	case network == protocol.OpenNetwork && neoRPC != "":
 		return nil, fault.New(fault.BadInput, "the open network has no chain, so it takes no Neo node").Try("name the network too")
@@ -27,10 +27,7 @@ func NewDialer(network protocol.Network, neoRPC string, config Config) (*session
 	case neoRPC == "":
 		return nil, fault.New(fault.BadInput, "%s needs the address of a Neo JSON-RPC node", network.Name())
 	}
-	if proxy == nil {
-		proxy = config.Hooks.Dial
-	}
-	node, err := neorpc.New(neorpc.Options{URL: neoRPC, Network: network, Dial: proxy, Now: config.Now})
+	node, err := neorpc.New(neorpc.Options{URL: neoRPC, Network: network, Dial: out.Configured, Now: config.Now})
 	if err != nil {
 		return nil, fault.New(fault.BadInput, "%w", err)
 	}

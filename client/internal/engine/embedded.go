@@ -1,110 +1,98 @@
 package engine
 
 import (
-	"errors"
 	"sync"
+	"sync/atomic"
 
 	"github.com/godwit-im/godwit/client/internal/account"
 	"github.com/godwit-im/godwit/client/internal/fault"
+	"github.com/godwit-im/godwit/client/internal/reach"
 	"github.com/godwit-im/godwit/client/internal/session"
+	"github.com/godwit-im/godwit/internal/embedding"
+	"github.com/godwit-im/godwit/internal/tor"
 	"github.com/godwit-im/godwit/protocol"
 	"github.com/godwit-im/godwit/protocol/link"
 )
 
-// Relay is a relay running in this process.
-type Relay interface {
-	Link() string
-	Pending() int
-	Close() error
-}
-
 // embedded starts the profile's own relay when something first needs it.
 type embedded struct {
-	start func(lan bool) (Relay, error)
+	start func(lan bool) (embedding.Relay, error)
 
-	mu    sync.Mutex
-	relay Relay
-	id    protocol.RelayID
+	// mu is held while the relay starts or stops, or its reach is chosen.
+	mu      sync.Mutex
+	running atomic.Pointer[reach.Keeper]
 }
 
-func (m *embedded) is(id protocol.RelayID) bool {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	return id == m.id
+// use calls fn if the relay is running.
+func (m *embedded) use(fn func(embedding.Relay)) {
+	if k := m.running.Load(); k != nil {
+		fn(k.Relay)
+	}
 }
 
-// locate returns where the relay is, and a token that admits the account.
-func (m *embedded) locate(lan bool) (account.Destination, error) {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	if m.start == nil {
-		return account.Destination{}, fault.New(fault.NotAllowed, "this program cannot run the embedded relay").Try("use a relay link")
-	}
-	if m.relay == nil {
-		relay, err := m.start(lan)
-		if err != nil {
-			return account.Destination{}, fault.New(fault.Failed, "the embedded relay could not start: %w", err)
-		}
-		m.relay = relay
-	}
-	l, err := link.ParseRelay(m.relay.Link(), protocol.OpenNetwork)
-	m.id = l.Key.RelayID()
-	return account.Destination{Home: account.Home{Target: session.TargetOf(l.RelayHint), Embedded: true}, Token: l.Token}, err
+func (m *embedded) descriptor() (d protocol.Descriptor) {
+	m.use(func(r embedding.Relay) { d = r.Descriptor() })
+	return d
 }
 
-func (m *embedded) pending() int {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	if m.relay == nil {
-		return 0
-	}
-	return m.relay.Pending()
+func (m *embedded) pending() (n int) {
+	m.use(func(r embedding.Relay) { n = r.Pending() })
+	return n
 }
 
 func (m *embedded) stop() error {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	relay := m.relay
-	if m.relay = nil; relay == nil {
+	k := m.running.Swap(nil)
+	if k == nil {
 		return nil
 	}
-	return relay.Close()
+	k.Close()
+	return k.Relay.Close()
 }
 
 // CanEmbed reports whether the account could live on the embedded relay.
 func (e *Engine) CanEmbed() bool { return e.embedded.start != nil && e.Network == protocol.OpenNetwork }
 
-// Locate starts the embedded relay if that is meant, and fills in where it is now.
+// Locate starts the embedded relay if that is meant, and fills in where this computer finds it, and
+// a token that admits the account.
 func (e *Engine) Locate(to account.Destination) (account.Destination, error) {
-	s := e.Standing()
-	if !to.Embedded && (to.ID != s.EmbeddedID || to.ID == "") {
+	if !to.Embedded && (to.ID == "" || to.ID != e.Standing().EmbeddedID && to.ID != e.embedded.descriptor().RelayID) {
 		return to, nil
 	}
-	if e.Network != protocol.OpenNetwork {
-		return to, fault.New(fault.NotAllowed, "there is no embedded relay on %s", e.Network.Name())
+	k, err := e.startEmbedded()
+	if err != nil {
+		return to, err
 	}
-	return e.embedded.locate(s.LAN)
+	l, err := link.ParseRelay(k.Relay.Link(), protocol.OpenNetwork)
+	return account.Destination{Home: account.Home{Target: session.TargetOf(l.RelayHint), Embedded: true}, Token: l.Token}, err
 }
 
-// ShareOnLAN restarts the embedded relay on the local network, or on loopback alone.
-func (e *Engine) ShareOnLAN(share bool) error {
+func (e *Engine) startEmbedded() (*reach.Keeper, error) {
+	m := &e.embedded
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	switch k := m.running.Load(); {
+	case k != nil:
+		return k, nil
+	case e.Network != protocol.OpenNetwork:
+		return nil, fault.New(fault.NotAllowed, "there is no embedded relay on %s", e.Network.Name())
+	case m.start == nil:
+		return nil, fault.New(fault.NotAllowed, "this program cannot run the embedded relay").Try("use a relay link")
+	}
 	s := e.Standing()
-	if !s.Home.Embedded {
-		return fault.New(fault.NotAllowed, "the account does not live on the embedded relay")
-	}
-	if s.LAN == share {
-		return nil
-	}
-	if err := e.Update(func(s *account.Standing) { s.LAN = share }); err != nil {
-		return err
-	}
-	if err := e.embedded.stop(); err != nil {
-		return err
-	}
-	to, err := e.Locate(account.Destination{Home: s.Home})
+	relay, err := m.start(s.Chosen().Direct())
 	if err != nil {
-		return errors.Join(err, e.Update(func(next *account.Standing) { next.LAN = s.LAN }))
+		return nil, fault.New(fault.Failed, "the embedded relay could not start: %w", err)
 	}
-	e.Pool.Reset(to.ID)
-	return e.Update(func(s *account.Standing) { s.Home.Target = to.Target })
+	k := reach.NewKeeper(reach.Config{Relay: relay, Way: e.Dialer.Way, Log: e.Log, Changed: e.ReachChanged.Fire, PeersChanged: func() {
+		e.peersChanged.Fire()
+		e.ReachChanged.Fire()
+	}})
+	if err := k.Set(s.Chosen(), tor.Key(s.OnionKey)); err != nil {
+		e.Log.Warn("the embedded relay may not be reachable", "error", err)
+	}
+	m.running.Store(k)
+	e.ReachChanged.Fire()
+	return k, nil
 }

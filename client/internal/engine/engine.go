@@ -17,9 +17,12 @@ import (
 	"github.com/godwit-im/godwit/client/internal/inbox"
 	"github.com/godwit-im/godwit/client/internal/outbox"
 	"github.com/godwit-im/godwit/client/internal/ratchet"
+	"github.com/godwit-im/godwit/client/internal/reach"
 	"github.com/godwit-im/godwit/client/internal/session"
 	"github.com/godwit-im/godwit/client/internal/shared"
 	"github.com/godwit-im/godwit/client/internal/wake"
+	"github.com/godwit-im/godwit/client/internal/way"
+	"github.com/godwit-im/godwit/internal/embedding"
 	"github.com/godwit-im/godwit/protocol"
 	"github.com/godwit-im/godwit/storage/profile"
 )
@@ -29,9 +32,8 @@ type Config struct {
 	Now        func() time.Time
 	Log        *slog.Logger
 	Hooks      hooks.Hooks
-	StartRelay func(lan bool) (Relay, error)
-	// Proxy is the address of a SOCKS5 proxy, or empty.
-	Proxy string
+	StartRelay func(lan bool) (embedding.Relay, error)
+	Way        way.Config
 }
 
 // Module is a kind of hosted chat. Its chats and messages are in the history like any others.
@@ -82,6 +84,10 @@ type Engine struct {
 	health   health
 	// homeDoubted fires when there is a sign that another device has moved the account.
 	homeDoubted wake.Signal
+	// ReachChanged fires when the embedded relay's reach or connections have changed, and peersChanged when a relay
+	// has connected to the home relay or may have gone.
+	ReachChanged, peersChanged wake.Signal
+	unreached                  unreached
 
 	ctx     context.Context
 	stop    context.CancelFunc
@@ -103,7 +109,8 @@ func New(store *profile.Store, config Config) (*Engine, error) {
 	if self.Dialer, err = NewDialer(self.Network, self.NeoRPC, config); err != nil {
 		return nil, err
 	}
-	self.Dialer.Local = e.embedded.is
+	self.Dialer.Own = e.embedded.descriptor
+	self.Dialer.Way.SetTorAlone(self.Standing().Chosen() == reach.Onion)
 	self.Pool = session.NewPool(self.Dialer, connector{e}, e.Log)
 	e.Machine = &account.Machine{Self: self, Duties: duties{e}, Log: e.Log, BeforeStep: config.Hooks.Step}
 	e.Outbox = outbox.New(store, self.Now, e.Log)
@@ -138,6 +145,7 @@ func (e *Engine) GoOnline() {
 	e.online.Do(func() {
 		workers := []func(context.Context){e.Machine.Run, e.Outbox.Run, e.followHomes, e.applyResults, e.Ratchet.Run}
 		workers = append(workers, e.followAccount, func(ctx context.Context) { e.Shared.Run(ctx, &e.Committed) })
+		workers = append(workers, e.followNetwork, e.followReach, e.followLostHome, e.followUnreached)
 		if e.Linker != nil {
 			workers = append(workers, e.Linker.Run)
 		}
@@ -162,5 +170,5 @@ func (e *Engine) Close() error {
 	if err := e.Store.Shred(); err != nil { // the next start does it
 		e.Log.Warn("destroying spent keys failed", "error", err)
 	}
-	return errors.Join(e.embedded.stop(), e.Store.Close())
+	return errors.Join(e.embedded.stop(), e.Dialer.Way.Close(), e.Store.Close())
 }

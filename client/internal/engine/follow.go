@@ -37,6 +37,9 @@ func (d duties) Leaving(ctx context.Context, to account.Home) {
 	if !d.HasOtherDevices() || to.Endpoint == "" {
 		return
 	}
+	if own := d.embedded.descriptor(); own.RelayID == to.ID {
+		to.Target = session.TargetOf(own.Hint())
+	}
 	_ = d.carryKeys(ctx) // or those kept earlier go along
 	// Without the note they still find a public relay, and can be given the link of any other.
 	_ = d.Store.Update(func(tx *profile.Tx) error {
@@ -108,7 +111,7 @@ func (e *Engine) findHome(ctx context.Context) {
 		}
 		return relays
 	})
-	asked := map[session.Target]bool{before.Target: true}
+	asked := []session.Target{before.Target}
 	for len(asked) <= maxAsked && e.Standing().Home.ID == before.ID {
 		if !route.IsZero() && route.RelayID != before.ID { // the relay that it names goes first
 			named := session.Target{ID: route.RelayID}
@@ -119,10 +122,10 @@ func (e *Engine) findHome(ctx context.Context) {
 			}
 			relays = slices.Insert(relays, 0, named)
 		}
-		if relays = slices.DeleteFunc(relays, func(t session.Target) bool { return asked[t] }); len(relays) == 0 {
+		if relays = slices.DeleteFunc(relays, func(t session.Target) bool { return slices.ContainsFunc(asked, t.Equal) }); len(relays) == 0 {
 			return
 		}
-		asked[relays[0]], route = true, e.askRoute(ctx, relays[0])
+		asked, route = append(asked, relays[0]), e.askRoute(ctx, relays[0])
 	}
 	if e.Standing().Home.ID != before.ID {
 		e.Outbox.Wake()
@@ -131,7 +134,7 @@ func (e *Engine) findHome(ctx context.Context) {
 
 // askRoute returns the zero route if the relay has nothing to tell.
 func (e *Engine) askRoute(ctx context.Context, relay session.Target) protocol.Route {
-	ctx, cancel := context.WithTimeout(ctx, formerTimeout)
+	ctx, cancel := context.WithTimeout(ctx, e.Dialer.Patience(relay.Endpoint, formerTimeout))
 	defer cancel()
 	conn, err := e.Dialer.Connect(ctx, relay)
 	if err != nil {

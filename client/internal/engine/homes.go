@@ -152,6 +152,7 @@ func (e *Engine) heed(ctx context.Context, conn *session.Conn) {
 				e.noteRetirement(conn, notice)
 			}
 		case <-peers:
+			e.peersChanged.Fire()
 			e.Outbox.Wake()
 			e.Pool.Retry()
 		case <-ctx.Done():

@@ -11,6 +11,7 @@ import (
 	"github.com/godwit-im/godwit/client/internal/history"
 	"github.com/godwit-im/godwit/client/internal/session"
 	"github.com/godwit-im/godwit/client/internal/wake"
+	"github.com/godwit-im/godwit/internal/embedding"
 	"github.com/godwit-im/godwit/protocol"
 	"github.com/godwit-im/godwit/storage/profile"
 )
@@ -19,6 +20,7 @@ import (
 func (e *Engine) Retry() {
 	e.GoOnline()
 	e.Pool.Retry()
+	e.embedded.use(embedding.Relay.Redial)
 	e.Machine.Retry()
 	e.Outbox.Wake()
 }
@@ -33,6 +35,9 @@ func (e *Engine) Sync(ctx context.Context) error {
 		e.findHome(ctx)
 	}
 	home, err := e.HomeConn(ctx)
+	if err != nil && e.Dialer.Registry == nil && !e.Standing().Home.Embedded && fault.CodeOf(err) == fault.Unreachable && e.askForHome(ctx) {
+		home, err = e.HomeConn(ctx)
+	}
 	if err != nil {
 		return err
 	}

@@ -10,6 +10,7 @@ import (
 	"github.com/godwit-im/godwit/client/internal/contacts"
 	"github.com/godwit-im/godwit/client/internal/fault"
 	"github.com/godwit-im/godwit/client/internal/history"
+	"github.com/godwit-im/godwit/client/internal/session"
 	"github.com/godwit-im/godwit/client/internal/upload"
 	"github.com/godwit-im/godwit/internal/uploadwire"
 	"github.com/godwit-im/godwit/protocol"
@@ -92,19 +93,18 @@ func (f *Files) fetch(ctx context.Context, s slot, m history.Message, ref protoc
 	}
 	// Only a relay that the user has to do with anyway is looked for in a private network, and then
 	// at the address known for it, not at one that the message gives.
-	dialer, uri := *f.Dialer, ref.URI
-	endpoint, err := profile.Read(f.Store, func(tx *profile.Tx) string { return knownEndpoint(tx, relay, m.From) })
+	known, err := profile.Read(f.Store, func(tx *profile.Tx) session.Target { return knownRelay(tx, relay, m.From) })
 	if err != nil {
 		return nil, err
 	}
-	guarded := f.web.guard()
-	if endpoint == "" {
-		dialer.Dial, dialer.Proxy = guarded.dial, nil
-	} else {
-		uri = uploadwire.URI(endpoint, relay, id)
-	}
-	if f.Standing().EmbeddedID == relay {
-		_, _ = f.Pool.Conn(ctx, f.Standing().Home.Target) // starts it; if it does not, the fetch says so
+	guarded, uri := f.web.guard(), ref.URI
+	source := upload.Source{Dial: guarded.dial, Patience: f.Dialer.Patience(uri, 0)}
+	if known.ID != "" {
+		endpoint, err := f.Nearest(ctx, known)
+		if err != nil {
+			return nil, err
+		}
+		source, uri = upload.From(f.Dialer, relay, endpoint), uploadwire.URI(endpoint, relay, id)
 	}
 
 	// The part that has come is kept, for a download that is cut short. It is encrypted.
@@ -117,7 +117,7 @@ func (f *Files) fetch(ctx context.Context, s slot, m history.Message, ref protoc
 	}
 	offset, err := part.Seek(0, io.SeekEnd)
 	if err == nil {
-		err = upload.Fetch(ctx, &dialer, uri, offset, ref.StoredSize(), part, progress)
+		err = upload.Fetch(ctx, source, uri, offset, ref.StoredSize(), part, progress)
 	}
 	switch err = errors.Join(err, part.Close()); {
 	case guarded.refused.Load():
@@ -131,14 +131,13 @@ func (f *Files) fetch(ctx context.Context, s slot, m history.Message, ref protoc
 	return os.ReadFile(part.Name())
 }
 
-// knownEndpoint returns the address of a relay that the user has been connected to, or that the sender,
-// a contact, lives on.
-func knownEndpoint(tx *profile.Tx, relay protocol.RelayID, sender protocol.AccountID) string {
+// knownRelay returns a relay if the user has been connected to it, or if the sender, a contact, lives on it.
+func knownRelay(tx *profile.Tx, relay protocol.RelayID, sender protocol.AccountID) session.Target {
 	if hint, _ := contacts.Mailbox(tx, sender); hint != nil && hint.Key.RelayID() == relay {
-		return hint.Endpoint
+		return session.TargetOf(*hint)
 	}
 	if known, ok := account.KnownRelay(tx, relay); ok {
-		return known.Descriptor.Hint().Endpoint
+		return session.TargetOf(known.Descriptor.Hint())
 	}
-	return ""
+	return session.Target{}
 }

@@ -82,7 +82,7 @@ type transfer struct {
 
 // New keeps attachments in a folder of the profile, and has the outbox upload them.
 func New(e *engine.Engine, profileDir string) *Files {
-	f := &Files{Engine: e, dir: filepath.Join(profileDir, "files"), web: fetcher{dial: e.Dialer.Dial, proxy: e.Dialer.Proxy}, busy: map[string]*transfer{}}
+	f := &Files{Engine: e, dir: filepath.Join(profileDir, "files"), web: fetcher{way: e.Dialer.Way.Guard()}, busy: map[string]*transfer{}}
 	e.Outbox.Prepare = f.prepare
 	e.Outbox.Observe(f.onOutbox)
 	return f

@@ -94,7 +94,7 @@ func (f *Files) send(ctx context.Context, m history.Message, index int) error {
 		if err != nil {
 			return err
 		}
-		r.Message, r.Lease.Relay, r.UploadedAt = m.ID, session.TargetOf(conn.Descriptor.Hint()), f.Now()
+		r.Message, r.Lease.Relay, r.UploadedAt = m.ID, conn.Target(), f.Now()
 		return f.Store.Update(func(tx *profile.Tx) error {
 			records.Put(tx, s.key, r)
 			if m, ok := history.Get(tx, m.ID); ok && index < len(m.Attachments) {
@@ -127,8 +127,14 @@ func (f *Files) storage(ctx context.Context, chat string) (*session.Conn, upload
 	}); err != nil {
 		return nil, upload.Right{}, err
 	}
-	for _, p := range places {
-		if conn, err := f.Pool.Conn(ctx, p.relay); err != nil || upload.Offered(conn) {
+	home := f.Standing().Home
+	for i, p := range places {
+		conn, err := f.Pool.Conn(ctx, p.relay)
+		// The relays are connected, so if the contact's cannot be dialled, it is they who dial ours.
+		if fault.CodeOf(err) == fault.Unreachable && i+1 < len(places) && p.relay.ID != home.ID && addrguard.Widest(home.Endpoints()) >= addrguard.Widest(p.relay.Endpoints()) {
+			continue
+		}
+		if err != nil || upload.Offered(conn) {
 			return conn, p.right, err
 		}
 	}
@@ -162,7 +168,7 @@ func (f *Files) placesFor(tx *profile.Tx, id string) ([]place, error) {
 		return []place{{relay: home.Target}}, nil
 	}
 	mine, theirs := place{relay: home.Target}, place{session.TargetOf(*hint), upload.Right{Grant: grant}}
-	if ownServes(account.Reach(home.Endpoint), account.Reach(hint.Endpoint), home.Embedded) {
+	if ownServes(addrguard.Widest(home.Endpoints()), addrguard.Widest(hint.Endpoints()), home.Embedded) {
 		return []place{mine, theirs}, nil
 	}
 	return []place{theirs, mine}, nil

@@ -17,10 +17,8 @@ import (
 
 // fetcher gets content from anywhere on the public web.
 type fetcher struct {
-	dial     addrguard.DialFunc
-	proxy    addrguard.DialFunc // if set, it is used instead
-	resolver addrguard.Resolver // nil for the system's
-	roots    *x509.CertPool     // likewise
+	way   addrguard.Guard
+	roots *x509.CertPool // nil for the system's
 }
 
 // stall is how long a download may stand still.
@@ -93,21 +91,7 @@ type guard struct {
 	refused atomic.Bool
 }
 
-func (w fetcher) guard() *guard {
-	if w.proxy != nil {
-		return &guard{public: w.throughProxy}
-	}
-	return &guard{public: addrguard.Guard{Resolver: w.resolver, Dial: w.dial}.Dialer(addrguard.PublicOnly)}
-}
-
-// throughProxy judges a host by its name alone: looking it up here would tell what the proxy is to hide.
-func (w fetcher) throughProxy(ctx context.Context, network, address string) (net.Conn, error) {
-	host, _, _ := net.SplitHostPort(address)
-	if class := addrguard.ClassifyHost(host); class != addrguard.Public {
-		return nil, &addrguard.RefusedError{Host: host, Class: class}
-	}
-	return w.proxy(ctx, network, address)
-}
+func (w fetcher) guard() *guard { return &guard{public: w.way.Dialer(addrguard.PublicOnly)} }
 
 func (g *guard) dial(ctx context.Context, network, address string) (net.Conn, error) {
 	conn, err := g.public(ctx, network, address)

@@ -14,6 +14,7 @@ import (
 	"testing"
 
 	"github.com/godwit-im/godwit/client/internal/fault"
+	"github.com/godwit-im/godwit/internal/addrguard"
 )
 
 // web is a made-up internet: its names resolve as it says, and every dial reaches one local server.
@@ -61,7 +62,7 @@ func newWeb(t *testing.T) (*web, fetcher) {
 	t.Cleanup(w.server.Close)
 	roots := x509.NewCertPool()
 	roots.AddCert(w.server.Certificate())
-	return w, fetcher{dial: w.dial, resolver: w, roots: roots}
+	return w, fetcher{way: addrguard.Guard{Dial: w.dial, Resolver: w}, roots: roots}
 }
 
 func TestFetchingFromTheWeb(t *testing.T) {

@@ -5,6 +5,7 @@ import (
 
 	"github.com/godwit-im/godwit/client/internal/account"
 	"github.com/godwit-im/godwit/client/internal/contacts"
+	"github.com/godwit-im/godwit/client/internal/hosted"
 	"github.com/godwit-im/godwit/client/internal/inbox"
 	"github.com/godwit-im/godwit/client/internal/session"
 	"github.com/godwit-im/godwit/protocol"
@@ -34,11 +35,11 @@ func tell[T any](tx *profile.Tx, m *Groups, typ string, body T) {
 }
 
 // privateState returns what another device needs to follow the group, if this one has the key in use.
-func (g Group) privateState(me protocol.AccountID) (group.PrivateState, bool) {
+func (g Group) privateState(tx *profile.Tx, me protocol.AccountID) (group.PrivateState, bool) {
 	private, have := g.privateKey(g.Chain.Members[me].Key)
 	state := group.PrivateState{Group: g.ID, Host: g.Host.ID, Key: private}
 	if g.Host.Endpoint != "" {
-		state.Hint = new(g.Host.Hint())
+		state.Hint = new(hosted.Latest(tx, g.Host))
 	}
 	return state, have && g.Standing == Joined
 }
@@ -58,7 +59,7 @@ func (m *Groups) onStateRequest(tx *profile.Tx, request group.StateRequest) {
 			continue
 		}
 		g, _ := Get(tx, record.ID) // a failure sticks to tx
-		state, ok := g.privateState(m.Account)
+		state, ok := g.privateState(tx, m.Account)
 		if !ok {
 			continue
 		}

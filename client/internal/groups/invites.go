@@ -38,7 +38,7 @@ type Invite struct {
 }
 
 func (v *visit) linkTo(g Group, invite group.Invite) link.Group {
-	return link.Group{Relay: link.Relay{Network: v.Network, RelayHint: v.conn.Descriptor.Hint()}, Host: g.Host.ID, Invite: invite, Name: g.Name()}
+	return link.Group{Relay: link.Relay{Network: v.Network, RelayHint: v.conn.Target().Hint()}, Host: g.Host.ID, Invite: invite, Name: g.Name()}
 }
 
 func (m *Groups) checkInviteOptions(o InviteOptions) error {
@@ -77,7 +77,7 @@ func (m *Groups) Invite(ctx context.Context, id group.ID, o InviteOptions) (made
 				u.Invited = map[protocol.AccountID]group.InviteID{}
 			}
 			u.Invited[o.Contact] = invite.ID
-			invitation := group.Invitation{Invite: invite, Host: v.conn.Descriptor.Hint(), Name: u.Name()}
+			invitation := group.Invitation{Invite: invite, Host: v.conn.Target().Hint(), Name: u.Name()}
 			made.Sent, sendErr = contacts.Send(u.tx, m.Contacts, o.Contact, "invitation to "+u.Name(), group.TypeInvitation, invitation)
 		})
 		made.Group = v.linkTo(g, invite)

@@ -169,7 +169,7 @@ func (u *update) checkKey() {
 	case u.KeyMissing && !u.was.KeyMissing:
 		tell(u.tx, u.m, group.TypeStateRequest, group.StateRequest{Group: u.ID})
 	case !u.KeyMissing && u.Shared != key:
-		if state, ok := u.privateState(u.me); ok {
+		if state, ok := u.privateState(u.tx, u.me); ok {
 			u.Shared = key
 			tell(u.tx, u.m, group.TypeStateSync, group.StateSync{States: []group.PrivateState{state}})
 		}

@@ -92,7 +92,7 @@ func (u *update) save() {
 	if u.rosterChanged || look.Note != before.Note || u.NextKey != u.was.NextKey {
 		u.m.Outbox.WakeChat(u.tx, u.chat)
 	}
-	if u.Standing != u.was.Standing || u.Host != u.was.Host {
+	if u.Standing != u.was.Standing || !u.Host.Equal(u.was.Host) {
 		u.m.watcher.Reload(u.tx)
 	}
 }

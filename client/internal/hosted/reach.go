@@ -51,10 +51,12 @@ func Address(endpoint string) string {
 
 // Warning says who can reach a host, or is empty if everyone can, at all times. An embedded relay
 // runs only with its owner's client.
-func Warning(endpoint string, embedded bool) string {
+func Warning(host protocol.RelayHint, embedded bool) string {
 	var where string
-	switch account.Reach(endpoint) {
+	switch addrguard.Widest(host.Endpoints()) {
 	case addrguard.Public:
+	case addrguard.Onion:
+		where = "through Tor"
 	case addrguard.LAN:
 		where = "from its own network"
 	default:

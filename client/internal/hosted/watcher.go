@@ -115,7 +115,7 @@ func (w *Watcher) assign(ctx context.Context, rosters map[protocol.RelayID]roste
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	for id, h := range w.hosts {
-		if rosters[id].target != h.target {
+		if !rosters[id].target.Equal(h.target) {
 			h.stop()
 			delete(w.hosts, id)
 		}

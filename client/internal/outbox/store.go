@@ -64,6 +64,18 @@ func Unsent(tx *profile.Tx, chat string) []Entry {
 	return list
 }
 
+// Shows reports whether something that is not quiet waits in a chat.
+func Shows(tx *profile.Tx, chat string) bool {
+	for _, lane := range []profile.Table[string]{unsent, accepted} {
+		for _, id := range lane.Scan(tx, profile.Range{Prefix: tx.Blind(chat)}) {
+			if e, ok := Get(tx, id); ok && !e.Quiet {
+				return true
+			}
+		}
+	}
+	return false
+}
+
 // head returns the first entry of a chat's lane in one of the two lane tables.
 func head(tx *profile.Tx, table profile.Table[string], chat string) (Entry, bool) {
 	if key, id := table.First(tx, profile.Range{Prefix: tx.Blind(chat)}); key != nil {
@@ -73,10 +85,15 @@ func head(tx *profile.Tx, table profile.Table[string], chat string) (Entry, bool
 }
 
 // heads returns the first entry of every lane.
-func heads(tx *profile.Tx) []Entry {
+func heads(tx *profile.Tx) []Entry { return headsOf(tx, unsent) }
+
+// Waiting returns, for each chat, the first entry that no relay has, and the first that one has yet to deliver.
+func Waiting(tx *profile.Tx) []Entry { return append(heads(tx), headsOf(tx, accepted)...) }
+
+func headsOf(tx *profile.Tx, lanes profile.Table[string]) []Entry {
 	var list []Entry
 	for r := (profile.Range{}); ; {
-		key, id := unsent.First(tx, r)
+		key, id := lanes.First(tx, r)
 		if key == nil {
 			return list
 		}

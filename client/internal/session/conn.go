@@ -6,12 +6,14 @@
 package session
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"sync"
 	"time"
 
 	"github.com/godwit-im/godwit/client/internal/fault"
+	"github.com/godwit-im/godwit/internal/pace"
 	"github.com/godwit-im/godwit/protocol"
 )
 
@@ -51,10 +53,19 @@ type handler struct {
 	fn     func(protocol.Doc)
 }
 
-// Target returns how to reach the relay again.
-func (c *Conn) Target() Target {
-	return Target{ID: c.Descriptor.RelayID, Key: c.Descriptor.Key, Endpoint: c.https.endpoint}
+// Latest returns the relay's descriptor. That of the embedded relay may be newer than the connection.
+func (c *Conn) Latest() protocol.Descriptor {
+	if descriptor, own := c.dialer.own(c.Descriptor.RelayID); own {
+		return descriptor
+	}
+	return c.Descriptor
 }
+
+// Target returns how anyone reaches the relay.
+func (c *Conn) Target() Target { return TargetOf(c.Latest().Hint()) }
+
+// Endpoint returns the address that this connection goes to.
+func (c *Conn) Endpoint() string { return c.https.endpoint }
 
 // Pushes reports whether the relay sends notifications here. If not, poll every [PollInterval].
 func (c *Conn) Pushes() bool { return c.socket != nil }
@@ -107,7 +118,11 @@ func (c *Conn) Raw(ctx context.Context, method protocol.Method, params protocol.
 	if c.Err() != nil {
 		return nil, fault.New(fault.Unreachable, "%v", c.Err()).From(ErrNotSent)
 	}
-	timed, cancel := context.WithTimeout(ctx, callTimeout)
+	patience := callTimeout
+	if c.socket == nil { // which may have to dial
+		patience = c.dialer.Patience(c.Endpoint(), callTimeout)
+	}
+	timed, cancel := pace.WithProgress(ctx, patience, c.moved)
 	defer cancel()
 	defer context.AfterFunc(c.ctx, cancel)()
 	c.mu.Lock()
@@ -127,10 +142,18 @@ func (c *Conn) Raw(ctx context.Context, method protocol.Method, params protocol.
 	case ctx.Err() != nil:
 		err = ctx.Err()
 	default:
-		c.close(unreachable(err))
+		c.close(unreachable(c.Endpoint(), cmp.Or(context.Cause(timed), err)))
 		err = c.Err()
 	}
 	return result, err
+}
+
+// moved counts the bytes of requests and answers that have crossed the connection.
+func (c *Conn) moved() int64 {
+	if c.socket != nil {
+		return c.socket.arrived.Load() + c.socket.writer.Received()
+	}
+	return c.https.moved.Load()
 }
 
 func (c *Conn) send(ctx context.Context, method protocol.Method, token string, params protocol.Doc) (protocol.Doc, error) {

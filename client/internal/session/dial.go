@@ -1,17 +1,19 @@
 package session
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"net"
 	"net/http"
-	"net/netip"
-	"net/url"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/gorilla/websocket"
 
 	"github.com/godwit-im/godwit/client/internal/fault"
+	"github.com/godwit-im/godwit/client/internal/way"
 	"github.com/godwit-im/godwit/crypto/neo"
 	"github.com/godwit-im/godwit/internal/addrguard"
 	"github.com/godwit-im/godwit/internal/relaytls"
@@ -29,17 +31,25 @@ type Target struct {
 	ID       protocol.RelayID   `json:",omitzero"`
 	Key      protocol.PublicKey `json:",omitzero"`
 	Endpoint string             `json:",omitzero"`
+	// Others are more addresses of the same relay.
+	Others []string `json:",omitempty"`
 }
 
 // TargetOf returns the target that a link or a descriptor points to.
 func TargetOf(hint protocol.RelayHint) Target {
-	return Target{hint.Key.RelayID(), hint.Key, hint.Endpoint}
+	return Target{hint.Key.RelayID(), hint.Key, hint.Endpoint, hint.Others}
 }
 
 // Hint is the inverse of [TargetOf].
 func (t Target) Hint() protocol.RelayHint {
-	return protocol.RelayHint{Key: t.Key, Endpoint: t.Endpoint}
+	return protocol.RelayHint{Key: t.Key, Endpoint: t.Endpoint, Others: t.Others}
 }
+
+// Endpoints returns all the addresses.
+func (t Target) Endpoints() []string { return t.Hint().Endpoints() }
+
+// Equal reports whether two targets name the same relay at the same addresses.
+func (t Target) Equal(other Target) bool { return t.ID == other.ID && t.Hint().Equal(other.Hint()) }
 
 // Registry is the list of a Neo network's active relays.
 type Registry interface {
@@ -54,98 +64,151 @@ type Dialer struct {
 	// Registry is nil on the open network.
 	Registry Registry
 	Now      func() time.Time
-	Dial     addrguard.DialFunc
-	// Proxy, if set, is used instead of Dial for every relay but one for which Local holds.
-	Proxy addrguard.DialFunc
-	Local func(protocol.RelayID) bool
+	Way      *way.Way
+	// Own, unless it is nil, returns the present descriptor of the embedded relay, if that is running.
+	Own func() protocol.Descriptor
 	// Answered is the hook of that name, or nil.
 	Answered func(method string, repeat func(context.Context) error) error
 }
 
-// DialFor returns how to reach a relay at a host. Whoever named that host may have
-// chosen the ID too, so naming the embedded relay does not take a public host past the proxy.
-func (d *Dialer) DialFor(relay protocol.RelayID, host string) addrguard.DialFunc {
-	ip, err := netip.ParseAddr(host)
-	if d.Proxy == nil || err == nil && addrguard.Classify(ip) != addrguard.Public && d.Local != nil && d.Local(relay) {
-		return d.Dial
+// own returns a relay's present descriptor if it is the embedded one.
+func (d *Dialer) own(relay protocol.RelayID) (descriptor protocol.Descriptor, is bool) {
+	if d.Own != nil {
+		descriptor = d.Own()
 	}
-	return d.Proxy
+	return descriptor, relay != "" && descriptor.RelayID == relay
 }
 
+// DialFor returns how to reach a relay at an endpoint. Whoever named that may have chosen the ID
+// too, so naming the embedded relay takes nothing but loopback past a proxy.
+func (d *Dialer) DialFor(relay protocol.RelayID, endpoint string) addrguard.DialFunc {
+	if _, own := d.own(relay); own && strings.HasPrefix(endpoint, "https://127.0.0.1:") {
+		return d.Way.Own
+	}
+	return d.Way.Guard().Dialer(addrguard.AllowPrivate)
+}
+
+// Patience returns how long something may take at an endpoint that is given direct without Tor.
+func (d *Dialer) Patience(endpoint string, direct time.Duration) time.Duration {
+	class := addrguard.ClassifyEndpoint(endpoint)
+	if class == addrguard.Public && d.Way.TorAlone() {
+		class = addrguard.Onion
+	}
+	return addrguard.Patience(class, direct)
+}
+
+// onLAN stands, among endpoints, for wherever the local network says that a relay is.
+const onLAN = "https://mdns.local"
+
 // Connect verifies a relay's certificate, descriptor and clock, and returns a connection that is
-// not signed in. more lists further HTTPS endpoints to try.
+// not signed in. more lists further HTTPS endpoints to try. The nearest that answers is used.
 func (d *Dialer) Connect(ctx context.Context, target Target, more ...string) (*Conn, error) {
-	endpoints := slices.DeleteFunc(append([]string{target.Endpoint}, more...), func(e string) bool { return e == "" })
-	if d.Registry != nil {
+	var endpoints []string
+	for _, endpoint := range slices.Concat(target.Endpoints(), more) {
+		if !slices.Contains(endpoints, endpoint) {
+			endpoints = append(endpoints, endpoint)
+		}
+	}
+	switch {
+	case d.Registry != nil:
 		endpoint, err := d.Registry.Endpoint(ctx, target.ID)
 		if err != nil {
 			return nil, err
 		}
 		endpoints = []string{endpoint}
+	case len(endpoints) == 0:
+		return nil, fault.New(fault.Unreachable, "the address of relay %s is not known", target.ID).Try("ask for a godwit:// link")
+	case addrguard.LAN.Any(endpoints):
+		endpoints = append(endpoints, onLAN)
 	}
-	var first error = fault.New(fault.Unreachable, "the address of relay %s is not known", target.ID).Try("ask for a godwit:// link")
-	for i, endpoint := range endpoints {
-		if slices.Index(endpoints, endpoint) < i {
-			continue
+	var attempt func(context.Context, string) (racer, error)
+	attempt = func(ctx context.Context, endpoint string) (racer, error) {
+		if endpoint != onLAN {
+			c, err := d.connectAt(ctx, target, endpoint)
+			return racer{c}, err
 		}
-		c, err := d.connectAt(ctx, target, endpoint)
-		if err == nil || ctx.Err() != nil {
-			return c, err
+		var found []string
+		for _, at := range d.Way.Find(ctx, target.ID) {
+			found = append(found, "https://"+at.String()+protocol.BasePath)
 		}
-		if i == 0 {
-			first = err
-		}
+		return addrguard.First(ctx, found, attempt)
 	}
-	return nil, first
+	won, err := addrguard.Nearest(ctx, endpoints, addrguard.ClassifyEndpoint, attempt)
+	if err != nil {
+		return nil, cmp.Or(ctx.Err(), telling(err))
+	}
+	timed, cancel := context.WithTimeout(ctx, d.Patience(won.Endpoint(), dialTimeout))
+	defer cancel()
+	won.upgrade(timed)
+	return won.Conn, nil
+}
+
+// racer is a connection that has not won yet.
+type racer struct{ *Conn }
+
+func (r racer) Close() error {
+	r.Conn.Close()
+	return nil
+}
+
+// telling picks the failure of a race that says most: a wrong clock, or else that of the widest address.
+func telling(err error) error {
+	all, ok := err.(interface{ Unwrap() []error }) //nolint:errorlint // only the race's own list
+	if !ok {
+		return err
+	}
+	errs := all.Unwrap()
+	return errs[max(0, slices.IndexFunc(errs, func(err error) bool { return fault.CodeOf(err) == fault.WrongClock }))]
 }
 
 func (d *Dialer) connectAt(ctx context.Context, target Target, endpoint string) (*Conn, error) {
-	at, err := url.Parse(endpoint)
-	if err != nil {
-		return nil, unreachable(err)
-	}
 	transport := &http.Transport{
-		DialContext:     d.DialFor(target.ID, at.Hostname()),
+		DialContext: func(ctx context.Context, network, address string) (net.Conn, error) {
+			return d.DialFor(target.ID, "https://"+address)(ctx, network, address)
+		},
 		TLSClientConfig: relaytls.ClientConfigForID(string(target.ID)), TLSHandshakeTimeout: addrguard.HandshakeTimeout,
 	}
 	if target.Key != (protocol.PublicKey{}) {
 		transport.TLSClientConfig = relaytls.ClientConfig(neo.PublicKey(target.Key))
 	}
-	c := &Conn{dialer: d, https: &httpsTransport{endpoint, transport}, handlers: map[*handler]struct{}{}}
+	c := &Conn{dialer: d, https: &httpsTransport{endpoint: endpoint, client: transport}, handlers: map[*handler]struct{}{}}
 	c.ctx, c.close = context.WithCancelCause(context.Background())
 	context.AfterFunc(c.ctx, transport.CloseIdleConnections)
 
-	timed, cancel := context.WithTimeout(ctx, dialTimeout)
+	// A server that has proved itself is only slow, and each call has its own time limit.
+	timed, cancel := context.WithCancel(ctx)
 	defer cancel()
-	if err := c.verify(timed, target.ID); err != nil {
+	limit := time.AfterFunc(d.Patience(endpoint, dialTimeout), cancel)
+	defer limit.Stop()
+	if err := c.verify(timed, target.ID, limit.Stop); err != nil {
 		c.Close()
 		if ctx.Err() == nil && timed.Err() != nil {
-			err = unreachable(timed.Err())
+			err = unreachable(endpoint, context.DeadlineExceeded)
 		}
 		return nil, Fault(err)
 	}
-	c.upgrade(timed)
 	return c, nil
 }
 
-func (c *Conn) verify(ctx context.Context, id protocol.RelayID) (err error) {
+func (c *Conn) verify(ctx context.Context, id protocol.RelayID, answered func() bool) (err error) {
 	network := c.dialer.Network
 	if c.Descriptor, err = Call[protocol.Descriptor](ctx, c, protocol.RelayDescriptor, protocol.None{}); err != nil {
 		return err
 	}
-	if c.Descriptor.RelayID != id {
+	if answered(); c.Descriptor.RelayID != id {
 		return wrongRelay()
 	}
 	if c.Descriptor.VerifySignature(network) != nil {
 		return fault.New(fault.BadRelay, "this relay is not on %s", network.Name()).Try("choose a relay on the same network")
 	}
-	// Only an address that the relay has signed for is signed in at.
-	origin, _ := protocol.Origin(c.https.endpoint)
-	listed := c.Descriptor.HTTPS()
-	at := max(slices.IndexFunc(listed, hasOrigin(origin)), 0)
-	c.https.endpoint = listed[at]
+	// Only an address that the relay has signed for is signed in at. The embedded one is ours.
+	if _, own := c.dialer.own(id); !own {
+		origin, _ := protocol.Origin(c.https.endpoint)
+		listed := c.Descriptor.HTTPS()
+		c.https.endpoint = listed[max(slices.IndexFunc(listed, hasOrigin(origin)), 0)]
+	}
 	c.audience.RelayID = id
-	c.audience.Origin, _ = protocol.Origin(listed[at])
+	c.audience.Origin, _ = protocol.Origin(c.https.endpoint)
 
 	start := time.Now()
 	if err := c.readInfo(ctx); err != nil {
@@ -181,6 +244,9 @@ func (c *Conn) upgrade(ctx context.Context) {
 		return
 	}
 	endpoint := listed[max(slices.IndexFunc(listed, hasOrigin(c.audience.Origin)), 0)]
+	if _, own := c.dialer.own(c.Descriptor.RelayID); own {
+		endpoint = "wss" + strings.TrimPrefix(c.https.endpoint, "https")
+	}
 	dialer := websocket.Dialer{NetDialContext: c.https.client.DialContext, TLSClientConfig: c.https.client.TLSClientConfig}
 	ws, _, err := dialer.DialContext(ctx, endpoint, nil) //nolint:bodyclose // the dialer leaves no body to close
 	if err != nil {

@@ -1,10 +1,12 @@
 package session
 
 import (
+	"cmp"
 	"crypto/tls"
 	"errors"
 	"io"
 	"net"
+	"net/url"
 	"syscall"
 	"time"
 
@@ -26,29 +28,39 @@ func wrongRelay() error {
 		Try("ask for a new link; the relay may have moved or been set up anew")
 }
 
-// unreachable puts a transport's failure into words.
-func unreachable(err error) error {
+// Address returns the HOST:PORT of an endpoint, to show to a person.
+func Address(endpoint string) string {
+	u, err := url.Parse(endpoint)
+	if err != nil {
+		return endpoint
+	}
+	return net.JoinHostPort(u.Hostname(), cmp.Or(u.Port(), "443"))
+}
+
+// unreachable puts a transport's failure at an endpoint into words.
+func unreachable(endpoint string, err error) error {
 	if fault.CodeOf(err) != "" {
 		return err
 	}
 	if _, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
 		return wrongRelay()
 	}
-	why := "the connection to the relay was lost"
-	dns, isDNS := errors.AsType[*net.DNSError](err)
+	at := Address(endpoint)
+	why := "the connection to the relay at " + at + " was lost"
+	_, isDNS := errors.AsType[*net.DNSError](err)
 	op, isOp := errors.AsType[*net.OpError](err)
 	network, isNetwork := errors.AsType[net.Error](err)
 	switch {
 	case isDNS:
-		why = "the relay's name, " + dns.Name + ", was not found"
+		why = "the name of the relay at " + at + " was not found"
 	case isNetwork && network.Timeout():
-		why = "the relay does not answer"
-	case errors.Is(err, syscall.ECONNREFUSED) && isOp:
-		why = "no relay is running at " + op.Addr.String()
+		why = "the relay does not answer at " + at
+	case errors.Is(err, syscall.ECONNREFUSED):
+		why = "no relay is running at " + at
 	case isOp && op.Op == "dial":
-		why = "the relay cannot be reached: " + op.Err.Error()
+		why = "the relay cannot be reached at " + at + ": " + op.Err.Error()
 	case !isOp && !errors.Is(err, io.EOF) && !errors.Is(err, io.ErrUnexpectedEOF) && !errors.Is(err, errClosed):
-		why = "the relay cannot be reached: " + err.Error()
+		why = "the relay cannot be reached at " + at + ": " + err.Error()
 	}
 	return fault.New(fault.Unreachable, "%s", why).Try("check the network, and that the relay is running")
 }

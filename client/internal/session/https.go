@@ -6,6 +6,7 @@ import (
 	"io"
 	"net/http"
 	"net/url"
+	"sync/atomic"
 
 	"github.com/go-json-experiment/json/jsontext"
 
@@ -19,6 +20,7 @@ const maxResponse = 16 << 20
 type httpsTransport struct {
 	endpoint string
 	client   *http.Transport // follows no redirect, so the token stays with its origin
+	moved    atomic.Int64
 }
 
 func (t *httpsTransport) call(ctx context.Context, method protocol.Method, token string, params protocol.Doc) (protocol.Doc, error) {
@@ -32,12 +34,13 @@ func (t *httpsTransport) call(ctx context.Context, method protocol.Method, token
 	if token != "" {
 		req.Header.Set(protocol.SessionHeader, token)
 	}
+	t.moved.Add(req.ContentLength) // buffers hide how it leaves, so it earns its time at once
 	res, err := t.client.RoundTrip(req)
 	if err != nil {
 		return nil, err
 	}
 	defer res.Body.Close()
-	body, err := io.ReadAll(io.LimitReader(res.Body, maxResponse))
+	body, err := io.ReadAll(counted{io.LimitReader(res.Body, maxResponse), func(n int) { t.moved.Add(int64(n)) }})
 	if err != nil {
 		return nil, err
 	}
@@ -47,6 +50,8 @@ func (t *httpsTransport) call(ctx context.Context, method protocol.Method, token
 	case http.StatusOK:
 		doc, err := protocol.Canonical(body)
 		return doc, Lied(method, err)
+	case http.StatusRequestEntityTooLarge:
+		return nil, protocol.Errorf(protocol.RequestTooLarge, "it is too large for the relay, or for a proxy in front of it")
 	}
 	refusal := new(protocol.Error)
 	if protocol.Decode(body, refusal) != nil || !refusal.Code.Known() { // from a proxy, say: the outcome is unknown
@@ -76,4 +81,16 @@ func (t *httpsTransport) request(ctx context.Context, method protocol.Method, pa
 		address += "?" + query.Encode()
 	}
 	return http.NewRequestWithContext(ctx, method.Verb, address, nil)
+}
+
+// counted is a reader that tells of what arrives.
+type counted struct {
+	io.Reader
+	arrived func(n int)
+}
+
+func (c counted) Read(p []byte) (int, error) {
+	n, err := c.Reader.Read(p)
+	c.arrived(n)
+	return n, err
 }

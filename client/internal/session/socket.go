@@ -1,14 +1,17 @@
 package session
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/gorilla/websocket"
 
 	"github.com/godwit-im/godwit/client/internal/fault"
+	"github.com/godwit-im/godwit/internal/pace"
 	"github.com/godwit-im/godwit/protocol"
 )
 
@@ -22,8 +25,10 @@ var errClosed = errors.New("the relay closed the connection")
 
 // socket is JSON-RPC over one WebSocket.
 type socket struct {
-	ws      *websocket.Conn
-	writing sync.Mutex
+	ws     *websocket.Conn
+	writer *pace.Writer
+	// arrived counts the bytes of messages that have come.
+	arrived atomic.Int64
 
 	mu      sync.Mutex
 	lastID  int64
@@ -33,7 +38,8 @@ type socket struct {
 // startSocket serves ws until c ends, and ends c if ws fails.
 func startSocket(c *Conn, ws *websocket.Conn) *socket {
 	s := &socket{ws: ws, waiting: map[string]chan protocol.Response{}}
-	go func() { c.close(unreachable(s.read(c))) }()
+	s.writer = pace.NewWriter(ws, s.heard)
+	go func() { c.close(unreachable(c.Endpoint(), s.read(c))) }()
 	go s.ping(c.ctx)
 	return s
 }
@@ -45,7 +51,7 @@ func (s *socket) ping(ctx context.Context) {
 	for {
 		select {
 		case <-ticker.C:
-			_ = s.ws.WriteControl(websocket.PingMessage, nil, time.Now().Add(pingInterval)) // silence ends the read
+			go s.writer.Ping() //nolint:errcheck // silence ends the read
 		case <-ctx.Done():
 			goodbye := websocket.FormatCloseMessage(websocket.CloseNormalClosure, "")
 			_ = s.ws.WriteControl(websocket.CloseMessage, goodbye, time.Now().Add(100*time.Millisecond))
@@ -54,13 +60,27 @@ func (s *socket) ping(ctx context.Context) {
 	}
 }
 
+func (s *socket) heard() { _ = s.ws.SetReadDeadline(time.Now().Add(silenceLimit)) } // the read fails too
+
+// next reads a message, each part of which is a sign of life.
+func (s *socket) next() (kind int, frame []byte, err error) {
+	s.heard()
+	kind, message, err := s.ws.NextReader()
+	if err != nil {
+		return kind, nil, err
+	}
+	buffer := bytes.NewBuffer(make([]byte, 0, 2<<10))
+	_, err = buffer.ReadFrom(counted{message, func(n int) {
+		s.arrived.Add(int64(n))
+		s.heard()
+	}})
+	return kind, buffer.Bytes(), err
+}
+
 func (s *socket) read(c *Conn) error {
-	heard := func(string) error { return s.ws.SetReadDeadline(time.Now().Add(silenceLimit)) }
-	s.ws.SetPongHandler(heard)
 	s.ws.SetReadLimit(protocol.MaxFrameSize)
 	for {
-		_ = heard("")
-		kind, frame, err := s.ws.ReadMessage()
+		kind, frame, err := s.next()
 		if _, closed := errors.AsType[*websocket.CloseError](err); closed {
 			return errClosed
 		} else if err != nil {
@@ -101,11 +121,7 @@ func (s *socket) call(ctx context.Context, method string, params protocol.Doc) (
 	if len(frame) > protocol.MaxFrameSize {
 		return nil, protocol.Errorf(protocol.RequestTooLarge, "the request is over 1 MiB")
 	}
-	s.writing.Lock()
-	_ = s.ws.SetWriteDeadline(time.Now().Add(callTimeout))
-	err := s.ws.WriteMessage(websocket.TextMessage, frame)
-	s.writing.Unlock()
-	if err != nil {
+	if err := s.writer.Write(frame); err != nil {
 		return nil, err
 	}
 	var res protocol.Response

@@ -48,7 +48,7 @@ func (t *Transfers) receiveNext(ctx context.Context) (got, expecting bool, err e
 		return false, true, errDamaged
 	}
 	sealed := bytes.NewBuffer(make([]byte, 0, part.Size+bytes.MinRead))
-	if err := upload.Fetch(ctx, t.Dialer, part.URI(), 0, part.Size, sealed, nil); err != nil {
+	if err := upload.Fetch(ctx, upload.From(t.Dialer, part.Relay.ID, part.Relay.Endpoint), part.URI(), 0, part.Size, sealed, nil); err != nil {
 		return false, true, err
 	}
 	if err := unpack(s, in.Part, sealed.Bytes(), func(line []byte) error {

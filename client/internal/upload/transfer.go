@@ -3,7 +3,6 @@ package upload
 import (
 	"context"
 	"io"
-	"net"
 	"net/http"
 	"sync"
 	"time"
@@ -11,6 +10,7 @@ import (
 	"github.com/godwit-im/godwit/client/internal/fault"
 	"github.com/godwit-im/godwit/client/internal/session"
 	"github.com/godwit-im/godwit/internal/addrguard"
+	"github.com/godwit-im/godwit/internal/pace"
 	"github.com/godwit-im/godwit/internal/relaytls"
 	"github.com/godwit-im/godwit/protocol"
 )
@@ -18,7 +18,7 @@ import (
 // stall is how long a transfer may stand still. However slow, one that moves is never cut off.
 const stall = time.Minute
 
-// transfer is one request to a relay, on a connection of its own so that it holds up no message.
+// transfer is one upload or download, on a connection of its own so that it holds up no message.
 type transfer struct {
 	caller, ctx context.Context
 	cancel      context.CancelFunc
@@ -31,23 +31,33 @@ type transfer struct {
 	progress func(int64)
 }
 
-func start(ctx context.Context, dialer *session.Dialer, relay protocol.RelayID, done int64, progress func(int64)) *transfer {
+// Source is how content is fetched.
+type Source struct {
+	Dial addrguard.DialFunc
+	// Patience is how long it may take until the first byte.
+	Patience time.Duration
+}
+
+// From returns the source for a relay at an endpoint, or at the address of an upload.
+func From(dialer *session.Dialer, relay protocol.RelayID, endpoint string) Source {
+	return Source{dialer.DialFor(relay, endpoint), dialer.Patience(endpoint, stall)}
+}
+
+func start(ctx context.Context, source Source, relay protocol.RelayID, done int64, progress func(int64)) *transfer {
 	t := &transfer{caller: ctx, done: done, progress: progress, transport: &http.Transport{
-		DialContext: func(ctx context.Context, network, address string) (net.Conn, error) {
-			host, _, _ := net.SplitHostPort(address)
-			return dialer.DialFor(relay, host)(ctx, network, address)
-		},
+		DialContext:         source.Dial,
 		TLSClientConfig:     relaytls.ClientConfigForID(string(relay)),
 		TLSHandshakeTimeout: addrguard.HandshakeTimeout,
-		DisableKeepAlives:   true, DisableCompression: true, WriteBufferSize: 64 << 10,
+		DisableCompression:  true, WriteBufferSize: 64 << 10,
 	}}
 	t.ctx, t.cancel = context.WithCancel(ctx)
-	t.watchdog = time.AfterFunc(stall, t.cancel)
+	t.watchdog = time.AfterFunc(max(source.Patience, stall), t.cancel)
 	return t
 }
 
 func (t *transfer) end() {
 	t.cancel()
+	t.transport.CloseIdleConnections()
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.progress = nil
@@ -67,6 +77,8 @@ type watched struct {
 	t   *transfer
 	r   io.Reader
 	err error
+	// buffered is how many of its bytes may lie unseen in buffers.
+	buffered int64
 }
 
 func (w *watched) Read(p []byte) (int, error) {
@@ -78,7 +90,7 @@ func (w *watched) Read(p []byte) (int, error) {
 		w.err = err
 	}
 	if t.done += int64(n); n > 0 && t.ctx.Err() == nil {
-		if t.watchdog.Reset(stall); t.progress != nil {
+		if t.watchdog.Reset(stall + pace.Time(w.buffered)); t.progress != nil {
 			t.progress(t.done)
 		}
 	}

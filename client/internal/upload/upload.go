@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"slices"
 	"strconv"
 
 	"github.com/godwit-im/godwit/client/internal/fault"
@@ -47,7 +48,7 @@ func ReserveLabelled(ctx context.Context, conn *session.Conn, size int64, label 
 // Find returns the account's finished upload that has a label. If there is none, it is refused as not_found.
 func Find(ctx context.Context, conn *session.Conn, label protocol.Key32) (Lease, error) {
 	found, err := session.Call[uploadwire.Found](ctx, conn, uploadwire.MethodFind, uploadwire.FindParams{Label: label})
-	return Lease{uploadwire.Lease{ID: found.ID}, conn.Target(), found.Size}, err
+	return Lease{uploadwire.Lease{ID: found.ID}, session.Target{ID: conn.Descriptor.RelayID, Endpoint: conn.Endpoint()}, found.Size}, err
 }
 
 func reserve(ctx context.Context, conn *session.Conn, params uploadwire.LeaseParams) (Lease, error) {
@@ -69,16 +70,23 @@ func Send(ctx context.Context, dialer *session.Dialer, conn *session.Conn, lease
 	if err := protocol.Require(0 <= status.Received && status.Received < lease.Size, "it is not within the lease"); err != nil {
 		return session.Lied(uploadwire.MethodStatus, err)
 	}
-	t := start(ctx, dialer, lease.Relay.ID, status.Received, progress)
+	t := start(ctx, From(dialer, lease.Relay.ID, conn.Endpoint()), lease.Relay.ID, status.Received, progress)
 	defer t.end()
-	lease.Relay = conn.Target() // it may have another address by now
-	rest := lease.Size - status.Received
-	body := &watched{t: t, r: io.NewSectionReader(content, status.Received, rest)}
-	req, err := http.NewRequestWithContext(t.ctx, http.MethodPut, lease.URI()+"?offset="+strconv.FormatInt(status.Received, 10), body)
+	lease.Relay.Endpoint = conn.Endpoint()
+	// One chunk a request passes a proxy that takes at most 1 MiB, as nginx does by default.
+	for offset := status.Received; offset < lease.Size && err == nil; offset += uploadwire.ChunkSize {
+		err = t.put(lease, io.NewSectionReader(content, offset, min(uploadwire.ChunkSize, lease.Size-offset)), offset)
+	}
+	return err
+}
+
+func (t *transfer) put(lease Lease, part *io.SectionReader, offset int64) error {
+	body := &watched{t: t, r: part, buffered: part.Size()}
+	req, err := http.NewRequestWithContext(t.ctx, http.MethodPut, lease.URI()+"?offset="+strconv.FormatInt(offset, 10), body)
 	if err != nil {
 		return err
 	}
-	req.ContentLength = rest
+	req.ContentLength = part.Size()
 	req.Header.Set("Content-Type", "application/octet-stream")
 	req.Header.Set(uploadwire.TokenHeader, protocol.Bytes(lease.Token[:]).String())
 	res, err := t.transport.RoundTrip(req)
@@ -106,7 +114,7 @@ func Delete(ctx context.Context, conn *session.Conn, id uploadwire.ID) error {
 
 // Fetch writes an upload to w, from offset to size, which is its whole length. It needs no session,
 // and follows no redirect. progress is as in [Send]. Content that has expired is refused as not_found.
-func Fetch(ctx context.Context, dialer *session.Dialer, uri string, offset, size int64, w io.Writer, progress func(done int64)) error {
+func Fetch(ctx context.Context, source Source, uri string, offset, size int64, w io.Writer, progress func(done int64)) error {
 	relay, _, ok := uploadwire.ParseURI(uri)
 	if !ok {
 		return fault.New(fault.BadInput, "this is not the address of an upload")
@@ -114,7 +122,7 @@ func Fetch(ctx context.Context, dialer *session.Dialer, uri string, offset, size
 	if offset >= size {
 		return nil
 	}
-	t := start(ctx, dialer, relay, offset, progress)
+	t := start(ctx, source, relay, offset, progress)
 	defer t.end()
 	req, err := http.NewRequestWithContext(t.ctx, http.MethodGet, uri, nil)
 	if err != nil {
@@ -142,8 +150,11 @@ func Fetch(ctx context.Context, dialer *session.Dialer, uri string, offset, size
 func refusal(res *http.Response) error {
 	body, _ := io.ReadAll(io.LimitReader(res.Body, 16<<10))
 	refused := new(protocol.Error)
-	if protocol.Decode(body, refused) != nil || !refused.Code.Known() {
-		return fault.New(fault.Unreachable, "the relay's address answers with HTTP status %d", res.StatusCode)
+	switch status := res.StatusCode; {
+	case protocol.Decode(body, refused) == nil && refused.Code.Known():
+		return refused
+	case slices.Contains([]int{http.StatusForbidden, http.StatusMethodNotAllowed, http.StatusRequestEntityTooLarge, http.StatusUnsupportedMediaType}, status):
+		return protocol.Errorf(protocol.Forbidden, "a proxy in front of the relay refuses it with HTTP status %d", status)
 	}
-	return refused
+	return fault.New(fault.Unreachable, "the relay's address answers with HTTP status %d", res.StatusCode)
 }

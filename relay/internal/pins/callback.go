@@ -32,3 +32,12 @@ func (s *Service) serveCallbacks() {
 		return run(ctx, p.Card)
 	})
 }
+
+func (s *Service) home(ctx context.Context, caller protocol.AccountID, _ protocol.None) (protocol.Descriptor, error) {
+	known, err := s.routes.Stored(ctx, caller)
+	d := s.mesh.Contact(known.Relay).Descriptor
+	if err == nil && d.IsZero() {
+		err = protocol.Errorf(protocol.NotFound, "this relay does not know where yours is")
+	}
+	return d, err
+}

@@ -90,6 +90,7 @@ func New(env module.Env, m *mesh.Mesh, table *routes.Table, homes *accounts.Serv
 	s.waiting, _ = lru.New[protocol.RelayID, []protocol.AccountID](4096) // fails only without a size
 	handle(s, protocol.RelayIntroduce, s.introduce)
 	handle(s, protocol.AccountReach, s.reach)
+	handle(s, protocol.RelayHome, s.home)
 	s.serveCallbacks()
 	m.OnConnected(func(id protocol.RelayID) { s.note(s.arrived, id) })
 	table.OnChange(s.routeChanged)
