@@ -35,6 +35,8 @@ type ChannelInfo struct {
 	Host string
 	// Warning is set if not everyone can reach the host, and says who can.
 	Warning string
+	// OwnHost is set if the host is this profile's embedded relay.
+	OwnHost bool
 	// Older is set while the host may have earlier posts for [Client.LoadOlderPosts].
 	Older bool
 }

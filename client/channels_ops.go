@@ -91,7 +91,12 @@ func (o *owner) nowFollowing(ctx context.Context, id channel.ID) (ChannelInfo, e
 	return o.channel(ctx, string(id))
 }
 
-func (o *owner) channel(_ context.Context, id string) (ChannelInfo, error) {
+func (o *owner) channel(ctx context.Context, id string) (ChannelInfo, error) {
+	if _, running := o.Reach(); running { // its link is to have every address
+		if err := o.Settle(ctx); err != nil {
+			return ChannelInfo{}, err
+		}
+	}
 	return view(o, func(tx *profile.Tx) (ChannelInfo, error) {
 		c, err := channels.Get(tx, channel.ID(id))
 		if err != nil {
@@ -102,7 +107,7 @@ func (o *owner) channel(_ context.Context, id string) (ChannelInfo, error) {
 			ID: id, Name: d.Name, Description: d.Description, Role: ChannelReader,
 			Closed: d.Status == channel.Closed, CreatedAt: time.Unix(max(min(d.CreatedAt, o.Now().Unix()), 0), 0), Older: c.Older,
 			Link: link.Channel{Relay: link.Relay{Network: o.Network, RelayHint: host}, ID: d.ChannelID, Name: d.Name}.String(),
-			Host: hosted.Address(host.Endpoint), Warning: hosted.Warning(host, c.Embedded),
+			Host: hosted.Address(host.Endpoint), Warning: hosted.Warning(host, c.Embedded), OwnHost: c.Host.ID == o.Standing().EmbeddedID,
 		}
 		for _, account := range channels.Writers(d) {
 			writer := ChannelWriter{Account: string(account), Mention: channels.NameOf(tx, d.ChannelID, account), Role: ChannelModerator}

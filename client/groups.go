@@ -63,6 +63,8 @@ type GroupInfo struct {
 	Host string
 	// Warning is set if not everyone can reach the host, and says who can.
 	Warning string
+	// OwnHost is set if the host is this profile's embedded relay.
+	OwnHost bool
 	// KeyMissing is set while this device cannot read or write new messages; see [Client.RecoverGroup].
 	// Recovering is set while such a request waits for approval.
 	KeyMissing, Recovering bool

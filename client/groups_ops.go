@@ -101,7 +101,7 @@ func (o *owner) groupInfo(tx *profile.Tx, g groups.Group) GroupInfo {
 		ID: string(g.ID), Name: g.Name(), Description: g.Chain.Description, State: GroupState(g.Shown()), Note: g.Note(),
 		Nickname: g.Nickname, Capacity: int(g.Chain.Capacity), Policy: InvitePolicy(g.Chain.Policy),
 		Host: hosted.Address(host.Endpoint), Warning: hosted.Warning(host, g.Embedded),
-		KeyMissing: g.KeyMissing, Recovering: g.Recovering != nil,
+		OwnHost: g.Host.ID == o.Standing().EmbeddedID, KeyMissing: g.KeyMissing, Recovering: g.Recovering != nil,
 	}
 	if info.State == GroupJoined {
 		info.Role, info.RotationDue = GroupRole(g.Chain.Members[o.Account].Role), g.Exposed || g.Rotating || g.Rekeying

@@ -104,3 +104,8 @@ type Unreached struct {
 	Chat, Name string
 	Problem
 }
+
+// OutOfReach says why a contact may be unable to reach a group's host, or is empty. Ask before inviting them.
+func (c *Client) OutOfReach(ctx context.Context, group, contact string) (string, error) {
+	return call(ctx, c, outOfReachOp, outOfReachParams{group, contact})
+}

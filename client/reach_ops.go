@@ -4,9 +4,12 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"strings"
 
 	"github.com/godwit-im/godwit/client/internal/account"
 	"github.com/godwit-im/godwit/client/internal/contacts"
+	"github.com/godwit-im/godwit/client/internal/groups"
+	"github.com/godwit-im/godwit/client/internal/hosted"
 	"github.com/godwit-im/godwit/client/internal/outbox"
 	"github.com/godwit-im/godwit/client/internal/reach"
 	"github.com/godwit-im/godwit/client/internal/session"
@@ -18,10 +21,11 @@ import (
 )
 
 var (
-	setReachOp  = defineDo("reach.set", (*owner).setReach)
-	shareOp     = defineDo("share", (*owner).share)
-	reachOp     = define("reach", (*owner).settledReach)
-	waitReachOp = define("reach.wait", (*owner).waitReach)
+	setReachOp   = defineDo("reach.set", (*owner).setReach)
+	shareOp      = defineDo("share", (*owner).share)
+	reachOp      = define("reach", (*owner).settledReach)
+	outOfReachOp = define("reach.contact", (*owner).outOfReach)
+	waitReachOp  = define("reach.wait", (*owner).waitReach)
 )
 
 func (o *owner) setReach(_ context.Context, chosen Reach) error {
@@ -86,6 +90,22 @@ func (r Reachability) trouble() reach.Problem {
 	return state.Trouble()
 }
 
+type outOfReachParams struct{ Group, Contact string }
+
+func (o *owner) outOfReach(ctx context.Context, p outOfReachParams) (string, error) {
+	if err := o.Settle(ctx); err != nil {
+		return "", err
+	}
+	return viewGroup(o, p.Group, func(tx *profile.Tx, g groups.Group) string {
+		host, who := hosted.Latest(tx, g.Host), protocol.AccountID(p.Contact)
+		theirs, _ := contacts.Mailbox(tx, who)
+		if theirs == nil || reachOf(host).Far() || addrguard.Widest(theirs.Endpoints()) <= addrguard.Widest(host.Endpoints()) {
+			return ""
+		}
+		return contacts.NameOf(tx, who, "") + " seems to be further away, and " + strings.Replace(hosted.Warning(host, false), "its host", "the group's host", 1)
+	})
+}
+
 // describeNetwork fills in what the status says of the way to other people.
 func (o *owner) describeNetwork(tx *profile.Tx, status *Status) {
 	status.Reach = o.reachability()
@@ -98,7 +118,7 @@ func (o *owner) describeNetwork(tx *profile.Tx, status *Status) {
 	}
 	slices.SortFunc(status.Unreached, func(a, b Unreached) int { return cmp.Or(cmp.Compare(a.Name, b.Name), cmp.Compare(a.Chat, b.Chat)) })
 	if o.Alone() {
-		status.Alone = "nobody can be reached"
+		status.Alone = "connected to nobody"
 	}
 }
 

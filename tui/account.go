@@ -23,10 +23,6 @@ func (m *model) phraseUnsaved() bool { return m.account.HasPhrase && !m.account.
 
 func (m *model) reconnect(string) tea.Cmd { return m.do("", m.client.Reconnect) }
 
-func (m *model) shareOnLAN(share bool) job {
-	return func(ctx context.Context) error { return m.client.ShareOnLAN(ctx, share) }
-}
-
 func (m *model) setName(arg string) tea.Cmd {
 	return m.setting("Your name", "People who already know you keep the name that they first saw.", m.account.Name, arg, "Your name is changed.", func(name string) job {
 		return func(ctx context.Context) error { return m.client.SetName(ctx, name) }
@@ -67,12 +63,8 @@ func (m *model) showSettings(string) tea.Cmd {
 		if !m.status.LastSync.IsZero() {
 			d.Body = append(d.Body, fact("Last sync", words.Moment(m.status.LastSync, m.when())))
 		}
-		if home.Embedded {
-			share, label := home.Reach == client.ThisComputer, "close my relay to this network"
-			if share {
-				label = "open my relay to this network"
-			}
-			d.Choices = append(d.Choices, dialog.Choice{Key: "l", Label: label, Run: func() tea.Cmd { return m.within(d, "Done.", m.shareOnLAN(share)) }})
+		if choosesReach(m) {
+			d.Choices = append(d.Choices, dialog.Choice{Key: "l", Label: "who can reach me", Run: func() tea.Cmd { return m.showReach("") }})
 		}
 		return nil
 	}

@@ -12,8 +12,9 @@ import (
 	"github.com/godwit-im/godwit/tui/internal/words"
 )
 
-// callTimeout bounds a call that may wait for a relay.
-const callTimeout = 30 * time.Second
+// callTimeout bounds a call that may wait for a relay. Each connection has a limit of its own, so
+// this one is long enough for Tor to start and to find an address.
+const callTimeout = 4 * time.Minute
 
 // result is the end of a command: what to do about it, back in the event loop.
 type result func() tea.Cmd

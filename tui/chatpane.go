@@ -105,6 +105,9 @@ func (m *model) banners(chat client.Chat, width int) (lines []string) {
 	if chat.Note != "" && (chat.Kind != client.Channel || m.room.channel.Closed || !chat.ReadOnly) { // only reading is nothing to warn of
 		add(theme.Warn, words.Sentence(chat.Note))
 	}
+	if m.firstRun && m.account.Home.Embedded && !chat.Self && (chat.Last == nil || chat.Last.Notice != "") {
+		add(theme.Dim, words.OwnRelay)
+	}
 	if m.list.Incoming == 1 {
 		add(theme.Accent, requestLine(m.requests[0])+". Press "+m.shortcut("requests")+" to answer.")
 	} else if m.list.Incoming > 1 {
@@ -131,6 +134,9 @@ func (m *model) emptyChat(chat client.Chat, width, height int) []string {
 		say(th.Text, "")
 		say(th.Accent, "Next, invite someone: type "+m.shortcut("invite"))
 		say(th.Dim, "Were you sent a link? Type "+m.shortcut("add"))
+		if m.account.Home.Embedded {
+			say(th.Dim, words.OwnRelay)
+		}
 	case chat.Self:
 		say(th.Dim, "Notes that only you can read.")
 	case chat.Kind == client.Direct || chat.ReadOnly:

@@ -95,12 +95,10 @@ func (m *model) linkDevice(string) tea.Cmd {
 				return m.awaitDevice(link)
 			})
 		})
-		if home := m.account.Home; home.Reach == client.ThisComputer {
-			d.Body = append(d.Body, dialog.Para{}, warning("Your relay can be reached from this computer only, so another computer cannot use the link yet."))
+		if home := m.account.Home; !home.Reach.Far() {
+			d.Body = append(d.Body, dialog.Para{}, warning("Your relay can be reached from "+words.Reach(home.Reach)+", so a computer elsewhere cannot use the link yet."))
 			if home.Embedded {
-				d.Choices = append(d.Choices, dialog.Choice{Key: "ctrl+s", Label: "share it on this network", Run: func() tea.Cmd {
-					return m.within(d, "Your relay is open to this network.", m.shareOnLAN(true))
-				}})
+				d.Choices = append(d.Choices, dialog.Choice{Key: "ctrl+s", Label: "widen its reach", Run: func() tea.Cmd { return m.chooseReach("", m.reloadDialogs) }})
 			}
 			d.Choices = append(d.Choices, dialog.Choice{Key: "ctrl+g", Label: "move first", Run: func() tea.Cmd { return m.showMove("") }})
 		}

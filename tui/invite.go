@@ -30,7 +30,7 @@ func (m *model) inviteContact(options client.InviteOptions) tea.Cmd {
 		if options.Admit {
 			about += " One newcomer can also open an account on your relay with it."
 		}
-		m.present(d, about, invite.Link, m.validity(invite), reachWarning(invite.Reach))
+		m.present(d, about, invite.Link, m.validity(invite), m.caution(invite.Reach))
 		again := func(options client.InviteOptions) tea.Cmd {
 			m.close(d)
 			return m.inviteContact(options)
@@ -40,13 +40,12 @@ func (m *model) inviteContact(options client.InviteOptions) tea.Cmd {
 				return again(client.InviteOptions{Admit: true})
 			}})
 		}
-		if m.account.Home.Embedded && invite.Reach == client.ThisComputer {
-			d.Choices = append(d.Choices, dialog.Choice{Key: "l", Label: "open my relay to this network", Run: func() tea.Cmd {
-				return ask(m, d, "Restarting your relay…", m.shareOnLAN(true).valued, func(struct{}) tea.Cmd { return again(options) })
-			}})
-		}
+		m.offerReach(d, invite.Reach, func() tea.Cmd { return m.inviteContact(options) })
 		// The status line and the banners are out of sight here.
 		d.Reload = func() tea.Cmd {
+			if last := &d.Body[len(d.Body)-1]; last.Tone == theme.Warn {
+				*last = warning(m.caution(invite.Reach))
+			}
 			if m.list.Incoming > 0 {
 				d.Note = dialog.Para{Text: requestLine(m.requests[m.list.Incoming-1]) + ". Press " + m.shortcut("requests") + " to answer.", Tone: theme.Accent}
 			}
@@ -60,20 +59,12 @@ func (m *model) validity(invite client.Invite) string {
 	return "It works until " + words.Moment(invite.ExpiresAt, m.when()) + "."
 }
 
-func reachWarning(reach client.Reach) string {
-	if reach == client.Internet {
-		return ""
-	}
-	return "The relay in this link can be reached from " + words.Reach(reach) +
-		". To talk to someone further away, add their invite instead, or move to a public relay."
-}
-
 // present fills a bare dialog with a link and the ways to pass it on.
 func (m *model) present(d *dialog.Dialog, about, link, validity, caution string) {
 	d.Body = append(text(about, link), dialog.Para{}, dim(validity))
 	d.Body[2].Tone = theme.Accent
 	if caution != "" {
-		d.Body = append(d.Body, warning(words.Sentence(caution)))
+		d.Body = append(d.Body, warning(caution))
 	}
 	d.Choices = []dialog.Choice{
 		{Key: "c", Label: "copy", Run: func() tea.Cmd { return m.copy(link) }},

@@ -72,7 +72,11 @@ func (m *model) showAdd(text string) tea.Cmd {
 			return cmd
 		}
 		d.Focus(0) // where any mistake is
-		return m.enter(d, "Adding…", "", func(ctx context.Context) (string, error) {
+		var done string
+		if client.LinkReach(invite) == client.OverTor && client.TorInstalled() == nil {
+			done = words.NeedsTor
+		}
+		return m.enter(d, "Adding…", done, func(ctx context.Context) (string, error) {
 			added, err := m.client.AddContact(ctx, invite, greeting)
 			return added.Account, err
 		})
@@ -92,7 +96,11 @@ func (m *model) showJoin(text string) tea.Cmd {
 		if cmd, ok := m.redirect(d, text, "invite", "relay"); ok {
 			return cmd
 		}
-		return m.enter(d, "Asking its host…", "", func(ctx context.Context) (string, error) {
+		busy := "Asking its host…"
+		if client.LinkReach(text) == client.OverTor {
+			busy = words.NeedsTor
+		}
+		return m.enter(d, busy, "", func(ctx context.Context) (string, error) {
 			if kind, _ := client.LinkKind(text); kind == "channel" {
 				channel, err := m.client.FollowChannel(ctx, text)
 				return channel.ID, err

@@ -83,7 +83,7 @@ func (m *model) inspect(from *dialog.Dialog, link string) tea.Cmd {
 		}}
 		if r.Embedded {
 			d.Body = append(d.Body, dialog.Para{}, warning("It takes messages only while Godwit is running."))
-		} else if r.Reach != client.Internet {
+		} else if !r.Reach.Far() {
 			d.Body = append(d.Body, dialog.Para{}, warning("People further away may not be able to reach you there."))
 		}
 		d.Choices = dialog.Enter("move", func() tea.Cmd { return m.startMove(d, link) })

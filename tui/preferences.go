@@ -102,7 +102,7 @@ func (m *model) showPreferences(string) tea.Cmd {
 			flip("Send Markdown as Markdown", "markdown", &s.Markdown),
 			cycle("Images", "images", &s.Images, settings.Choices["images"]),
 			typed("Download folder", "downloads", "Where attachments are saved.", s.Downloads, &s.Downloads),
-			typed("SOCKS5 proxy", "proxy", "Such as socks5://127.0.0.1:9050, or empty for none. It applies from the next start.", onOff(s.Proxy != ""), &s.Proxy),
+			typed("Proxy", "proxy", "Such as socks5://127.0.0.1:9050 or http://HOST:PORT, or empty for none. It applies from the next start.", onOff(s.Proxy != ""), &s.Proxy),
 		})
 		if d.Body = nil; m.mistake != nil {
 			d.Body = []dialog.Para{warning(m.mistake.Error())}

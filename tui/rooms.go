@@ -143,7 +143,7 @@ func (m *model) showCreate(title, about, name string, create creator) tea.Cmd {
 	fields[2].Label, fields[2].Placeholder = "Host (optional)", "Your own relay, unless you paste another's link"
 	d := &dialog.Dialog{Title: title, Fields: fields, Escape: "cancel", Width: 68}
 	d.Body = []dialog.Para{{Text: about + " Its host is permanent: it stays there even if you move."}}
-	if home.Reach != client.Internet {
+	if !home.Reach.Far() {
 		d.Body = append(d.Body, warning("Your own relay can be reached from "+words.Reach(home.Reach)+"."))
 	}
 	d.Choices = dialog.Enter("create", func() tea.Cmd {

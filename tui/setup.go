@@ -19,6 +19,9 @@ func (m *model) create(d *dialog.Dialog, setup client.Setup) tea.Cmd {
 	if d.Busy = "Setting up…"; setup.Phrase != "" {
 		d.Busy = "Recovering your account…"
 	}
+	if client.LinkReach(setup.Link) == client.OverTor {
+		d.Busy = words.NeedsTor
+	}
 	if kind, _ := client.LinkKind(setup.Link); kind == "device" {
 		return m.join(d, setup)
 	}

@@ -4,10 +4,12 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 
 	tea "github.com/charmbracelet/bubbletea"
 
 	"github.com/godwit-im/godwit/client"
+	"github.com/godwit-im/godwit/internal/inert"
 	"github.com/godwit-im/godwit/tui/internal/dialog"
 	"github.com/godwit-im/godwit/tui/internal/words"
 )
@@ -28,7 +30,14 @@ func (m *model) showShare(string) tea.Cmd {
 	if inChannel(m) {
 		add("A link to this channel", instead(func() tea.Cmd {
 			d := &dialog.Dialog{Title: "Link to » " + c.Name, Bare: true}
-			m.present(d, "Anyone with this link can read the channel. They run godwit with it, or paste it after /join.", c.Link, "It never expires.", c.Warning)
+			caution := words.Sentence(c.Warning)
+			if c.OwnHost && m.status.Reach.Chosen == client.Internet {
+				caution += " " + words.ShowsIP
+			}
+			m.present(d, "Anyone with this link can read the channel. They run godwit with it, or paste it after /join.", c.Link, "It never expires.", caution)
+			if c.OwnHost {
+				m.offerReach(d, client.LinkReach(c.Link), func() tea.Cmd { return m.showShare("") })
+			}
 			return m.push(d)
 		}))
 	} else {
@@ -51,7 +60,12 @@ func (m *model) groupLink(g client.GroupInfo, uses int) tea.Cmd {
 		return m.client.InviteToGroup(ctx, g.ID, client.GroupInviteOptions{MaxUses: uses})
 	}, func(invite client.GroupInvite) tea.Cmd {
 		about := "With this link people can ask to join, and an administrator lets them in. They run godwit with it, or paste it after /join."
-		m.present(d, about, invite.Link, m.validity(invite.Invite), g.Warning)
+		if !g.OwnHost {
+			m.present(d, about, invite.Link, m.validity(invite.Invite), words.Sentence(g.Warning))
+			return nil
+		}
+		m.present(d, about, invite.Link, m.validity(invite.Invite), strings.TrimSpace(m.caution(invite.Reach)+" The group works while your Godwit runs."))
+		m.offerReach(d, invite.Reach, func() tea.Cmd { return m.groupLink(g, uses) })
 		return nil
 	}))
 }
@@ -61,12 +75,25 @@ func (m *model) inviteToGroup(g client.GroupInfo) tea.Cmd {
 		return slices.ContainsFunc(g.Members, func(member client.GroupMember) bool { return member.Account == account })
 	}
 	return m.pickContact("Invite to # "+g.Name, isIn, func(d *dialog.Dialog, who client.Contact) tea.Cmd {
-		return ask(m, d, "Asking the host…", func(ctx context.Context) (client.GroupInvite, error) {
-			return m.client.InviteToGroup(ctx, g.ID, client.GroupInviteOptions{Contact: who.Account})
-		}, func(client.GroupInvite) tea.Cmd {
-			m.dialogs = nil
-			m.say("Invited " + who.Name + ". They will find it in their requests.")
-			return nil
+		invite := func() tea.Cmd {
+			return ask(m, m.top(), "Asking the host…", func(ctx context.Context) (client.GroupInvite, error) {
+				return m.client.InviteToGroup(ctx, g.ID, client.GroupInviteOptions{Contact: who.Account})
+			}, func(client.GroupInvite) tea.Cmd {
+				m.dialogs = nil
+				m.say("Invited " + who.Name + ". They will find it in their requests.")
+				return nil
+			})
+		}
+		return ask(m, d, "Working…", func(ctx context.Context) (string, error) { return m.client.OutOfReach(ctx, g.ID, who.Account) }, func(why string) tea.Cmd {
+			if why == "" {
+				return invite()
+			}
+			doubt := &dialog.Dialog{Title: "Invite " + inert.Line(who.Name) + "?", Body: []dialog.Para{warning(words.Sentence(why))}, Escape: "cancel"}
+			if g.OwnHost {
+				doubt.Choices = []dialog.Choice{{Key: "w", Label: "widen my reach", Run: func() tea.Cmd { return m.chooseReach(why, invite) }}}
+			}
+			doubt.Choices = append(doubt.Choices, dialog.Choice{Key: "y", Label: "invite anyway", Run: invite})
+			return m.push(doubt)
 		})
 	})
 }

@@ -38,6 +38,10 @@ func (m *model) state() (state, reason string) {
 	var parts []string
 	switch s.Connection {
 	case client.Online:
+		if s.Alone != "" {
+			parts = append(parts, th.Warn.Render("○ "+s.Alone))
+			break
+		}
 		parts = append(parts, th.Good.Render("●")+th.Dim.Render(" online"))
 	case client.Connecting:
 		parts = append(parts, th.Dim.Render("◌ connecting"))
@@ -48,6 +52,7 @@ func (m *model) state() (state, reason string) {
 		}
 		parts = append(parts, th.Warn.Render(text))
 	}
+	parts = append(parts, m.networkState()...)
 	if s.Queued > 0 {
 		parts = append(parts, th.Dim.Render(fmt.Sprintf("%d queued", s.Queued)))
 	}

@@ -103,22 +103,17 @@ func (m *model) askPhrase(setup client.Setup) tea.Cmd {
 }
 
 func (m *model) askHome(setup client.Setup) tea.Cmd {
-	host := func(lan bool) []dialog.Choice {
-		return dialog.Enter("choose", func() tea.Cmd {
-			setup := setup
-			setup.LAN = lan
-			return m.askPassphrase(nil, setup)
-		})
-	}
-	d := &dialog.Dialog{
-		Title: "Where should your messages wait?",
-		Body:  text("A relay holds them for you, and cannot read them. You can move to another later and keep everything."),
-	}
-	d.SetItems([]dialog.Item{
-		{Label: "Paste a link", Detail: "An invite from someone, or a relay's link.", Choices: dialog.Enter("choose", func() tea.Cmd { return m.askLink(setup) })},
-		{Label: "Host my own relay, on this computer", Detail: "Nothing to set up. It runs while Godwit runs.", Choices: host(false)},
-		{Label: "Host my own relay, for my network", Detail: "The same, and others on this network can reach it.", Choices: host(true)},
-	})
+	d := &dialog.Dialog{Title: "Who do you want to talk to?", Width: 68, Body: []dialog.Para{dim("You can change this at any time.")}}
+	paste := dialog.Item{Label: "Someone whose link I have", Detail: "Paste an invite, or a relay's link.", Choices: dialog.Enter("choose", func() tea.Cmd { return m.askLink(setup) })}
+	d.SetItems(append([]dialog.Item{paste}, reachItems(func(reach client.Reach) tea.Cmd {
+		if err := client.TorInstalled(); err != nil && reach == client.OverTor {
+			d.Fail(words.Error(err))
+			return nil
+		}
+		setup := setup
+		setup.Reach = reach
+		return m.askPassphrase(nil, setup)
+	})...))
 	return m.push(d)
 }
 

@@ -30,7 +30,8 @@ type Settings struct {
 	Markdown         bool // whether text with Markdown in it is sent as Markdown
 	Images           string
 	Downloads        string // a folder, in which "~" may stand for the home folder
-	Proxy            string // a socks5:// address, or ""
+	Proxy            string // a socks5:// or http:// address, or ""
+	Torrc            string // a file of extra lines for tor, or ""
 
 	Keys   []Binding
 	Themes map[string]Theme
@@ -85,7 +86,7 @@ func (m *Mistake) Error() string { return fmt.Sprintf("%s, line %d: %s", m.Path,
 const maxSize = 256 << 10
 
 // Load reads the file. A missing one, or an empty path, gives the defaults. So
-// does any problem, except that a proxy which can still be made out is kept.
+// does any problem, except that a proxy and a torrc which can still be made out are kept.
 func Load(path string) (s Settings, problem error) {
 	text, err := read(path)
 	if err != nil {
@@ -104,10 +105,15 @@ func Load(path string) (s Settings, problem error) {
 		}
 		s.Proxy = alone.Proxy
 	}
+	alone, _ := parse(torrcLine.FindString(text)) // without its bridges, tor would be seen to be tor
+	s.Torrc = alone.Torrc
 	return s, mistake
 }
 
-var proxyLine = regexp.MustCompile(`(?im)^[ \t]*["']?proxy\b.*$`)
+var (
+	proxyLine = regexp.MustCompile(`(?im)^[ \t]*["']?proxy\b.*$`)
+	torrcLine = regexp.MustCompile(`(?im)^[ \t]*["']?torrc\b.*$`)
+)
 
 func read(path string) (string, error) {
 	file, err := os.Open(path)
@@ -177,6 +183,8 @@ func (s *Settings) take(e entry) (err error) {
 		s.Markdown, err = e.flag()
 	case name == "downloads":
 		s.Downloads, err = e.text()
+	case name == "torrc":
+		s.Torrc, err = e.text()
 	case name == "proxy":
 		if s.Proxy, err = e.text(); err == nil {
 			err = checkProxy(s.Proxy)
@@ -194,8 +202,8 @@ func (s *Settings) take(e entry) (err error) {
 // checkProxy never quotes the address, which may hold a password.
 func checkProxy(proxy string) error {
 	u, err := url.Parse(proxy)
-	if proxy != "" && (err != nil || u.Scheme != "socks5" && u.Scheme != "socks5h" || u.Hostname() == "" || u.Port() == "") {
-		return errors.New(`proxy must look like "socks5://127.0.0.1:9050"`)
+	if proxy != "" && (err != nil || u.Hostname() == "" || u.Scheme != "http" && (u.Scheme != "socks5" && u.Scheme != "socks5h" || u.Port() == "")) {
+		return errors.New(`proxy must look like "socks5://127.0.0.1:9050" or "http://proxy.example.org:3128"`)
 	}
 	return nil
 }

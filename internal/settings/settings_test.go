@@ -72,7 +72,7 @@ func TestMistakeNamesItsLineAndKeepsOnlyTheProxy(t *testing.T) {
 }
 
 func TestUnreadableProxyIsNeverTakenForNone(t *testing.T) {
-	for _, text := range []string{`proxy = socks5://a:1`, `Proxy = "http://me:secret@a:1"`, `proxy = "socks5://a"`, `proxy: "socks5://a:1"`, strings.Repeat("#\n", maxSize)} {
+	for _, text := range []string{`proxy = socks5://a:1`, `Proxy = "ftp://me:secret@a:1"`, `proxy = "socks5://a"`, `proxy: "socks5://a:1"`, strings.Repeat("#\n", maxSize)} {
 		if _, problem := Load(file(t, text)); !errors.Is(problem, ErrProxy) || strings.Contains(problem.Error(), "secret") {
 			t.Errorf("%.30s: %v", text, problem)
 		}

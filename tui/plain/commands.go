@@ -89,6 +89,7 @@ func topics() []topic {
 		}},
 		{"account", []command{
 			{"settings", "[receipts on or off, lan on or off]", "Say or change the account's settings", (*session).settings},
+			{"reach", "[loopback, lan, public or onion]", "Say or change how far your own relay can be reached", (*session).reach},
 			{"name", "NAME", "Change your name", (*session).rename},
 			{"phrase", "", "Show the recovery phrase", (*session).phrase},
 			{"passphrase", "", "Set, change or remove the passphrase", (*session).changePassphrase},

@@ -25,7 +25,9 @@ func (s *session) sayStatus(ctx context.Context, _ string) error {
 	s.say("%s%s.", words.Capital(string(status.Connection)), when{
 		{status.Reason != "", status.Reason}, {!status.LastSync.IsZero(), "last fetched " + s.moment(status.LastSync)},
 		{status.Queued > 0, fmt.Sprint(status.Queued, " queued")}, {status.Failed > 0, fmt.Sprint(status.Failed, " failed")}, {status.Fault != "", status.Fault},
+		{status.Alone != "", status.Alone}, {status.Tor != "", status.Tor},
 	}.words())
+	s.announceNetwork(client.Status{Tor: status.Tor}, status)
 	if status.Move != nil {
 		s.say("%s", moveWords(status.Move))
 	}

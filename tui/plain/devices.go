@@ -55,9 +55,7 @@ func (s *session) linkDevice(ctx context.Context, _ string) error {
 	if err != nil {
 		return err
 	}
-	if link.Reach == client.ThisComputer {
-		s.say("Warning: no other computer can reach your relay. /settings lan on, or /move, changes that.")
-	}
+	s.cautionOf(link.Reach)
 	s.say("On the new device, paste the link on the next line where Godwit asks for your name. An empty line here withdraws it.")
 	s.say("%s", link.Link)
 	offer, err := untilTyped(ctx, s.console, func(ctx context.Context) (client.DeviceOffer, error) { return s.client.AwaitDevice(ctx, link.ID) })

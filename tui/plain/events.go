@@ -211,5 +211,6 @@ func (s *session) announceStatus(next client.Status) {
 	if next.Removed != last.Removed && next.Removed != "" {
 		s.say("%s", words.Sentence(next.Removed))
 	}
+	s.announceNetwork(last, next)
 	s.status = next
 }

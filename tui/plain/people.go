@@ -15,9 +15,7 @@ func (s *session) invite(ctx context.Context, file string) error {
 	if err != nil {
 		return err
 	}
-	if invite.Reach != client.Internet {
-		s.say("Warning: your relay can be reached from %s. /move goes to one that others can reach.", words.Reach(invite.Reach))
-	}
+	s.cautionOf(invite.Reach)
 	if file == "" {
 		s.say("Give the link on the next line to one person. It works until %s.", s.moment(invite.ExpiresAt))
 		s.say("%s", invite.Link)
@@ -44,7 +42,14 @@ func (s *session) useLink(ctx context.Context, arg string) error {
 	if kind == "relay" {
 		return s.move(ctx, link)
 	}
-	err = s.do(ctx, "", func(ctx context.Context) error {
+	wait := patience
+	if client.LinkReach(link) == client.OverTor && client.TorInstalled() == nil {
+		s.say("%s", words.NeedsTor)
+		wait = torPatience
+	}
+	timed, cancel := context.WithTimeout(ctx, wait)
+	defer cancel()
+	err = func(ctx context.Context) error {
 		switch kind {
 		case "group":
 			group, err := s.client.JoinGroup(ctx, link)
@@ -58,7 +63,7 @@ func (s *session) useLink(ctx context.Context, arg string) error {
 		added, err := s.client.AddContact(ctx, link, "")
 		chat = added.Account
 		return err
-	})
+	}(timed)
 	if err != nil {
 		return err
 	}

@@ -24,8 +24,9 @@ func Run(ctx context.Context, options tui.Options) error {
 	return run(ctx, options, os.Environ(), os.Stdin, os.Stdout)
 }
 
-// patience bounds a command that needs the network, as the next one waits for it.
-const patience = 30 * time.Second
+// patience bounds a command that needs the network, as the next one waits for it. A link
+// through Tor gets torPatience.
+const patience, torPatience = 30 * time.Second, 4 * time.Minute
 
 // session is all that plain mode knows. One goroutine uses it.
 type session struct {

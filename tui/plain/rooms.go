@@ -96,6 +96,11 @@ func (s *session) share(ctx context.Context, arg string) (err error) {
 		if options.Contact, err = s.client.FindPerson(ctx, arg); err != nil {
 			return err
 		}
+		if why, _ := s.client.OutOfReach(ctx, s.chat.ID, options.Contact); why != "" { // the invite meets the same error
+			if err := s.confirm("%s If it is your own relay, /reach public mends that. Invite them anyway?", words.Sentence(why)); err != nil {
+				return err
+			}
+		}
 	}
 	invite, err := within(ctx, func(ctx context.Context) (client.GroupInvite, error) {
 		return s.client.InviteToGroup(ctx, s.chat.ID, options)
@@ -103,6 +108,7 @@ func (s *session) share(ctx context.Context, arg string) (err error) {
 	if err == nil && arg != "" {
 		s.say("Invited: %s.", invite.For)
 	} else if err == nil {
+		s.cautionOf(invite.Reach)
 		s.say("Anyone can ask to join with the link on the next line, until %s.", s.moment(invite.ExpiresAt))
 		s.say("%s", invite.Link)
 	}

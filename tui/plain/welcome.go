@@ -6,6 +6,7 @@ import (
 
 	"github.com/godwit-im/godwit/client"
 	"github.com/godwit-im/godwit/tui/internal/files"
+	"github.com/godwit-im/godwit/tui/internal/words"
 )
 
 // welcome asks until there is an account.
@@ -14,6 +15,9 @@ func (s *session) welcome(ctx context.Context) error {
 	for {
 		err := s.setUp(ctx)
 		if s.client != nil {
+			if account, err := s.client.Account(ctx); err == nil && account.Home.Embedded {
+				s.say("%s", words.OwnRelay)
+			}
 			return nil
 		}
 		if !s.report(ctx, err) {
@@ -60,7 +64,9 @@ func (s *session) setUp(ctx context.Context) error {
 	} else if setup.Passphrase, err = s.askNewPassphrase(); err != nil {
 		return err
 	}
-	s.say("Setting up.")
+	if s.say("Setting up."); client.LinkReach(setup.Link) == client.OverTor {
+		s.say("%s", words.NeedsTor)
+	}
 	if backup != "" {
 		s.client, err = s.options.Recover(ctx, setup, client.Recovery{Path: backup, Progress: s.progress()})
 	} else {
@@ -95,7 +101,7 @@ func (s *session) askHome(setup *client.Setup) (err error) {
 			return err
 		}
 		if setup.Link == "" {
-			setup.LAN, err = s.agrees("May others on your network reach it? Otherwise only this computer can.")
+			setup.Reach, err = s.askReach()
 			return err
 		}
 		kind, err := client.LinkKind(setup.Link)

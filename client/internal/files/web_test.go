@@ -95,7 +95,8 @@ func TestFetchingFromTheWeb(t *testing.T) {
 
 func TestBehindAProxyNoNameIsLookedUp(t *testing.T) {
 	w, f := newWeb(t)
-	f.proxy, f.dial = f.dial, func(context.Context, string, string) (net.Conn, error) { return nil, errors.New("dialled directly") }
+	f.way.Detour = func(string) addrguard.DialFunc { return w.dial }
+	f.way.Dial = func(context.Context, string, string) (net.Conn, error) { return nil, errors.New("dialled directly") }
 	if _, err := f.get(t.Context(), "https://example.com/file", 5, func(int64) {}); err != nil {
 		t.Error(err)
 	}

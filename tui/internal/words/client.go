@@ -132,6 +132,8 @@ func Reach(r client.Reach) string {
 		return "this computer only"
 	case client.LocalNetwork:
 		return "this network only"
+	case client.OverTor:
+		return "anywhere, through Tor"
 	}
 	return "the internet"
 }

@@ -26,6 +26,9 @@ With WHO, the invite is for that contact alone, and is sent to them.`,
 				if options.Contact, err = findPerson(ctx, c, args[1]); err != nil {
 					return err
 				}
+				if why, _ := c.OutOfReach(ctx, id, options.Contact); why != "" { // the invite meets the same error
+					a.out.Advise("warning: %s. If it is your own relay, `godwit reach public` mends that, also for this invite.", why)
+				}
 			}
 			options.Expires = time.Duration(flags.expires)
 			invite, err := c.InviteToGroup(ctx, id, options)

@@ -39,6 +39,7 @@ Any number of people can use it until it expires; you accept each request.`,
 			if err != nil {
 				return err
 			}
+			defer a.adviseOfOwnRelay(ctx, c)
 			return a.printInvite(invite, flags.file)
 		}))
 	flags.addTo(cmd)
@@ -64,15 +65,6 @@ func (a *app) printInvite(invite client.Invite, file string) error {
 	}
 	a.warnOfReach(invite.Reach)
 	return nil
-}
-
-func (a *app) warnOfReach(reach client.Reach) {
-	switch reach {
-	case client.ThisComputer:
-		a.out.Advise("warning: the relay can be reached from this computer only.")
-	case client.LocalNetwork:
-		a.out.Advise("warning: the relay can be reached from this network only.")
-	}
 }
 
 // writeNew writes a private file, and never replaces one.

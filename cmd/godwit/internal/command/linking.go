@@ -57,9 +57,6 @@ func (a *app) offerLink(ctx context.Context, c *client.Client, passphrase string
 	}
 	a.out.Result(linkRecord{link.Link, output.Timestamp(link.Expires), link.Reach}, link.Link)
 	a.warnOfReach(link.Reach)
-	if link.Reach == client.ThisComputer {
-		a.out.Advise("For a device elsewhere, use --lan, or `godwit migrate` to another relay first.")
-	}
 	a.out.Advise("On the new device, within five minutes, run: godwit device join LINK")
 	return link, nil
 }
@@ -92,7 +89,7 @@ func (a *app) approve(cmd *cobra.Command, c *client.Client, link client.DeviceLi
 // awaitPerson bounds a wait for somebody at another device. The link's own life does that, unless
 // --timeout was given: its default is meant for networks, which are quicker than people.
 func (a *app) awaitPerson(cmd *cobra.Command) (context.Context, context.CancelFunc) {
-	if cmd.Flags().Changed("timeout") {
+	if a.timeoutGiven {
 		return a.patience(cmd.Context())
 	}
 	return context.WithCancel(cmd.Context())

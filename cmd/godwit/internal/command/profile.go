@@ -1,11 +1,14 @@
 package command
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"log/slog"
 	"os"
+	"path/filepath"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -64,13 +67,24 @@ func (a *app) options(profile folders.Profile, how access) (client.Options, erro
 		return client.Options{}, &client.Error{Code: output.CodeBadSettings, Message: problem.Error()}
 	}
 	log := slog.NewTextHandler(logfile.File{Path: profile.Log, Limit: logLimit}, nil)
+	torrc := cmp.Or(os.Getenv("GODWIT_TORRC"), strings.TrimSpace(chosen.Torrc))
+	if rest, ok := strings.CutPrefix(torrc, "~/"); ok {
+		home, _ := os.UserHomeDir() // or tor says that there is no such file
+		torrc = filepath.Join(home, rest)
+	}
+	var progress func(string)
+	if how != onScreen {
+		progress = a.showTor()
+	}
 	return client.Options{
-		Dir:     profile.Dir,
-		Proxy:   chosen.Proxy,
-		Keyring: a.home == "",
-		Offline: how == offline,
-		Screen:  how == onScreen,
-		Logger:  slog.New(log).With("pid", os.Getpid()),
+		Dir:         profile.Dir,
+		Torrc:       torrc,
+		TorProgress: progress,
+		Proxy:       chosen.Proxy,
+		Keyring:     a.home == "",
+		Offline:     how == offline,
+		Screen:      how == onScreen,
+		Logger:      slog.New(log).With("pid", os.Getpid()),
 
 		StartRelay: func(dir string, lan bool) (client.EmbeddedRelay, error) { return relay.Embed(dir, lan) },
 	}, nil
@@ -166,6 +180,7 @@ func (a *app) withLink(index int, do func(*cobra.Command, []string) error) func(
 		if args[index], err = input.Link(cmd.Context(), args[index]); err != nil {
 			return err
 		}
+		a.allowForTor(client.LinkReach(args[index]))
 		return do(cmd, args)
 	}
 }

@@ -22,6 +22,7 @@ type app struct {
 	home, profileName string
 	passphrase        input.Secret
 	timeout           input.Duration
+	timeoutGiven      bool
 	plain             bool
 	out               *output.Printer
 }
@@ -75,6 +76,7 @@ func (a *app) root() *cobra.Command {
 	flags.Var(&a.timeout, "timeout", "the longest wait for the network")
 	root.PersistentPreRunE = func(cmd *cobra.Command, _ []string) error {
 		a.readEnvironment()
+		a.timeoutGiven = cmd.Flags().Changed("timeout")
 		return checkFlags(cmd)
 	}
 
@@ -85,7 +87,7 @@ func (a *app) root() *cobra.Command {
 			root.AddCommand(cmd)
 		}
 	}
-	section("Account", a.demo(), a.init(), a.whoami(), a.name(), a.changePassphrase(), a.device(), a.migrate())
+	section("Account", a.demo(), a.init(), a.whoami(), a.name(), a.changePassphrase(), a.reach(), a.device(), a.migrate())
 	section("Safekeeping", a.phrase(), a.backup(), a.restore(), a.recover(), a.export(), a.wallet(), a.doctor())
 	section("People", a.invite(), a.contact())
 	section("Messages", a.send(), a.sync(), a.chats(), a.read(), a.save(), a.search(), a.unread(), a.message(), a.chat(), a.outbox(), a.watch(), a.run())

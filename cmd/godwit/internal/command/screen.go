@@ -99,6 +99,9 @@ func (a *app) offerSetup(ctx context.Context, profile folders.Profile, screen *t
 	}
 	screen.Create = func(ctx context.Context, setup client.Setup) (*client.Client, error) {
 		setup.Passphrase = cmp.Or(setup.Passphrase, passphrase)
+		if !a.timeoutGiven && (setup.Reach == client.OverTor || client.LinkReach(setup.Link) == client.OverTor) {
+			a.timeout = torTimeout
+		}
 		ctx, cancel := a.patience(ctx)
 		defer cancel()
 		return client.Create(ctx, options, setup)

@@ -27,6 +27,7 @@ func (s *setupFlags) addTo(cmd *cobra.Command) {
 	flags.StringVar(&s.Name, "name", "", "the `NAME` that others see")
 	flags.StringVar(&s.Link, "relay", "", "live on the relay in this `LINK`, not on the embedded one")
 	flags.BoolVar(&s.LAN, "lan", false, "let the local network reach the embedded relay")
+	flags.StringVar((*string)(&s.Reach), "reach", "", "the embedded relay's `REACH`: loopback (the default), lan, public or onion")
 	flags.StringVar(&s.Network, "network", "", "the `NETWORK`: open, public or neo:MAGIC:0xREGISTRY (default: the link's, or open)")
 	s.wallet.addTo(cmd)
 	s.addProfileFlags(cmd)
@@ -114,6 +115,7 @@ func (a *app) prepare(ctx context.Context, setup *setupFlags) (folders.Profile, 
 		if setup.Link, err = input.Link(ctx, setup.Link); err != nil {
 			return profile, err
 		}
+		a.allowForTor(client.LinkReach(setup.Link))
 	}
 	setup.Key, err = setup.wallet.key(ctx)
 	return profile, err
@@ -141,6 +143,7 @@ func (a *app) create(ctx context.Context, profile folders.Profile, setup *setupF
 	if err := a.printAccount(ctx, c, profile.Name); err != nil {
 		return err
 	}
+	a.adviseOfOwnRelay(ctx, c)
 	// An invite has queued a contact request, and a recovery has news for other relays.
 	return a.flush(ctx, c)
 }
