@@ -109,7 +109,7 @@ func TestTwoNewcomersOnEmbeddedRelays(t *testing.T) {
 	bob.Stop()
 	alice.Open()
 	id := alice.Say(bob.ID, "while he is away")
-	if syncNow(alice, t); receiptOf(alice, t, id) != (client.Receipt{State: client.Queued, Reason: "Bob's relay cannot be reached"}) {
+	if syncNow(alice, t); receiptOf(alice, t, id).State != client.Queued || !strings.HasPrefix(receiptOf(alice, t, id).Reason, "Bob cannot be reached: their Godwit is off") {
 		t.Errorf("got %+v", receiptOf(alice, t, id))
 	}
 	bob.Open()
@@ -132,11 +132,9 @@ func TestAnUndiallableRelayAndAPublicOne(t *testing.T) {
 				alice.Befriend(bob)
 			} else {
 				add(alice, t, bob.InviteLink(), "")
-				testclient.Eventually(t, "Alice is told what to do", func() bool {
-					request := requestsOf(alice, t)[0]
-					return request.State == client.Queued && strings.Contains(request.Reason, "send them your own invite")
-				})
-				add(bob, t, alice.InviteLink(), "")
+				testclient.Eventually(t, "Bob's relay has called back, and he has the request", func() bool { return len(requestsOf(bob, t)) == 1 })
+				_, err := bob.Accept(t.Context(), alice.ID)
+				bob.Must(err)
 			}
 			exchange(t, alice, bob, "hello")
 		})

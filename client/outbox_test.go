@@ -3,6 +3,7 @@ package client_test
 import (
 	"context"
 	"fmt"
+	"strings"
 	"sync/atomic"
 	"syscall"
 	"testing"
@@ -100,7 +101,7 @@ func TestASilentRelayIsNoticed(t *testing.T) {
 	for _, text := range []string{"1", "2", "3"} {
 		bob.Deliver(alice.ID, "b"+text)
 	}
-	if status := alice.AwaitStatus(isOffline); status.Reason != "the relay does not answer" {
+	if status := alice.AwaitStatus(isOffline); !strings.HasPrefix(status.Reason, "the relay does not answer at 127.0.0.1:") {
 		t.Errorf("got %+v", status)
 	}
 	wire.deaf.Store(false)

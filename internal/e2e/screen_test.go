@@ -105,7 +105,7 @@ func (s *screen) copyLink() string {
 func (s *screen) welcome(name, link string) {
 	s.t.Helper()
 	s.See("Your name")
-	s.answer(name, "Paste a link")
+	s.answer(name, "Someone whose link I have")
 	s.press(enter, "Paste the link")
 	s.paste(link)
 	s.press(enter, "Passphrase")

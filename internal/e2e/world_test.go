@@ -23,6 +23,8 @@ type world struct {
 	t      *testing.T
 	dir    string
 	binary string
+	// elsewhere, if set, runs the binary on each person's own computer.
+	elsewhere func(person string, args ...string) *exec.Cmd
 }
 
 func newWorld(t *testing.T) *world {
@@ -31,7 +33,7 @@ func newWorld(t *testing.T) *world {
 	if err := install(); err != nil {
 		t.Fatal(err)
 	}
-	w := &world{t, t.TempDir(), filepath.Join(binDir, "godwit")}
+	w := &world{t: t, dir: t.TempDir(), binary: filepath.Join(binDir, "godwit")}
 	w.check(os.Mkdir(w.path("tmp"), 0o700))
 	return w
 }
@@ -56,6 +58,9 @@ func (w *world) path(name string) string { return filepath.Join(w.dir, name) }
 
 // command is the binary as one person runs it, with a home of their own.
 func (w *world) command(person string, args ...string) *exec.Cmd {
+	if w.elsewhere != nil {
+		return w.elsewhere(person, args...)
+	}
 	cmd := exec.Command(w.binary, args...)
 	cmd.Dir = w.dir
 	cmd.Env = []string{
@@ -162,7 +167,12 @@ type relay struct {
 // serve starts the relay with this name, again on the same port if it has run before.
 func (w *world) serve(name string) *relay {
 	w.t.Helper()
-	cmd := w.command("operator", "relay", "serve", "--json", "--log-level", "debug", "--name", name, "--data", name, "--listen", "127.0.0.1:0")
+	return w.serveAs("operator", name, "--listen", "127.0.0.1:0")
+}
+
+func (w *world) serveAs(person, name string, flags ...string) *relay {
+	w.t.Helper()
+	cmd := w.command(person, append([]string{"relay", "serve", "--json", "--log-level", "debug", "--name", name, "--data", name}, flags...)...)
 	log, err := os.OpenFile(w.path(name+".log"), os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o600)
 	w.check(err)
 	defer log.Close()

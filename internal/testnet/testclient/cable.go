@@ -6,6 +6,7 @@ import (
 	"net"
 	"strings"
 	"sync/atomic"
+	"time"
 
 	"github.com/godwit-im/godwit/client"
 )
@@ -64,7 +65,11 @@ func (c *cableConn) Write(p []byte) (int, error) {
 
 func (c *cableConn) Read(p []byte) (int, error) {
 	n, err := c.Conn.Read(p)
-	if c.cut(&c.cable.LosesAnswer, c.unread.Swap(0)) {
+	written := c.unread.Swap(0)
+	if written >= largeSize && c.cable.LosesAnswer.Load() {
+		time.Sleep(200 * time.Millisecond) // this may answer another request, with the large one not yet carried out
+	}
+	if c.cut(&c.cable.LosesAnswer, written) {
 		return 0, errCut
 	}
 	return n, err
