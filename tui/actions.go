@@ -118,7 +118,7 @@ func actions() (table []action) {
 		action{title: "Back up", command: "backup", run: (*model).showBackup},
 		action{title: "Restore a backup", command: "restore", run: (*model).showRestore},
 		action{title: "Move to where my relay asks", command: "follow-relay", keys: keys("ctrl+g"), when: retiring, run: (*model).followRetirement},
-		action{title: "Choose who can reach me", command: "reach", arg: "[lan|public|onion]", when: choosesReach, run: (*model).showReach},
+		action{title: "Choose who can reach me", command: "reach", arg: "[REACH]", when: choosesReach, run: (*model).showReach},
 		action{title: "Try to connect now", command: "reconnect", when: notOnline, run: (*model).reconnect},
 		action{title: "Settings", command: "settings", run: (*model).showSettings},
 	))

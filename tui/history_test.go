@@ -131,7 +131,7 @@ func TestExportBackupAndRecovery(t *testing.T) {
 	})
 	again.See("Your name")
 	again.do(ctrlR+paste(phrase)+down+"~/g\t", ".backup")
-	again.do("\r", "Paste a link")
+	again.do("\r", "Someone whose link I have")
 	again.do("\r"+paste(home.Link())+"\r", "Passphrase")
 	again.do("\r", "│ worth keeping")
 	again.Type("back again\r")

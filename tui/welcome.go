@@ -103,7 +103,7 @@ func (m *model) askPhrase(setup client.Setup) tea.Cmd {
 }
 
 func (m *model) askHome(setup client.Setup) tea.Cmd {
-	d := &dialog.Dialog{Title: "Who do you want to talk to?", Width: 68, Body: []dialog.Para{dim("You can change this at any time.")}}
+	d := &dialog.Dialog{Title: "Who do you want to talk to?", Width: 68}
 	paste := dialog.Item{Label: "Someone whose link I have", Detail: "Paste an invite, or a relay's link.", Choices: dialog.Enter("choose", func() tea.Cmd { return m.askLink(setup) })}
 	d.SetItems(append([]dialog.Item{paste}, reachItems(func(reach client.Reach) tea.Cmd {
 		if err := client.TorInstalled(); err != nil && reach == client.OverTor {

@@ -64,11 +64,11 @@ func TestHeldRecordsBehaveAsStoredOnes(t *testing.T) {
 func TestTheFirstCommitRaisesTheFormat(t *testing.T) {
 	dir := create(t, "", false)
 	editBolt(t, dir, func(tx *bbolt.Tx) error { return tx.Bucket([]byte(meta)).Put(formatKey, []byte("1")) })
-	for _, want := range []string{"1", "2"} {
+	for _, want := range []string{"1", "3"} {
 		s, err := open(dir, nil)
 		must(t, err)
 		must(t, s.Update(func(tx *Tx) error {
-			if want == "2" {
+			if want == "3" {
 				notes.Put(tx, Number(1), "new")
 			}
 			return nil

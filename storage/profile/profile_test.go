@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"testing"
 
 	"github.com/zalando/go-keyring"
@@ -107,7 +108,9 @@ func TestRefusedProfilesAreLeftAlone(t *testing.T) {
 		want  error
 	}{
 		"newer store": {func(dir string) {
-			editBolt(t, dir, func(tx *bbolt.Tx) error { return tx.Bucket([]byte(meta)).Put(formatKey, []byte("3")) })
+			editBolt(t, dir, func(tx *bbolt.Tx) error {
+				return tx.Bucket([]byte(meta)).Put(formatKey, []byte(strconv.Itoa(storeFormat+1)))
+			})
 		}, ErrNewer},
 		"unstamped": {func(dir string) {
 			editBolt(t, dir, func(tx *bbolt.Tx) error { return tx.DeleteBucket([]byte(meta)) })

@@ -10,7 +10,7 @@ type ReachChoice struct {
 
 // ReachChoices lists the answers, the narrowest first.
 var ReachChoices = []ReachChoice{
-	{client.ThisComputer, "Nobody yet", "Others cannot connect to you, but you can use their links."},
+	{client.ThisComputer, "Nobody yet", "You can still use other people's links, and change this later."},
 	{client.LocalNetwork, "People on this network", "At home or at work. Nothing else is needed."},
 	{client.Internet, "People anywhere", "By your router, or by Tor. Your links show your IP address."},
 	{client.OverTor, "People anywhere, through Tor alone", "Nobody sees your address. You both need tor installed."},
