@@ -10,6 +10,7 @@ import (
 	"github.com/godwit-im/godwit/client/internal/contacts"
 	"github.com/godwit-im/godwit/client/internal/engine"
 	"github.com/godwit-im/godwit/client/internal/history"
+	"github.com/godwit-im/godwit/protocol"
 	"github.com/godwit-im/godwit/storage/profile"
 )
 
@@ -31,8 +32,11 @@ func (o *owner) messageOf(tx *profile.Tx, chat history.Chat, m history.Message) 
 		From: string(m.From), Name: o.senderName(tx, chat, m), Mine: m.Mine,
 		Text: m.Text, Markdown: m.Markdown, SentAt: m.SentAt, ReplyTo: m.ReplyTo, Notice: Notice(m.Notice),
 		Unread: m.Unread, Mention: m.Mention, Edited: m.Edited, Waiting: m.Waiting, Attachments: len(m.Attachments), Files: o.filesOf(tx, m),
-		Receipt: o.explained(tx, m.Chat, Receipt{State(m.State), m.Reason, m.MayHaveArrived}), ForwardSecret: m.ForwardSecret,
+		Receipt: Receipt{State(m.State), m.Reason, m.MayHaveArrived}, ForwardSecret: m.ForwardSecret,
 		Reactions: o.reactionsOf(tx, chat, m), Seen: m.Seen, ExpiresAt: m.ExpiresAt,
+	}
+	if _, unreached := o.Unreached()[protocol.AccountID(m.Chat)]; unreached { // the chat's note has the rest
+		message.Receipt = explained(message.Receipt, chat.Name+" cannot be reached")
 	}
 	if m.ReplyTo == "" {
 		return message

@@ -109,7 +109,7 @@ func TestTwoNewcomersOnEmbeddedRelays(t *testing.T) {
 	bob.Stop()
 	alice.Open()
 	id := alice.Say(bob.ID, "while he is away")
-	if syncNow(alice, t); receiptOf(alice, t, id).State != client.Queued || !strings.HasPrefix(receiptOf(alice, t, id).Reason, "Bob cannot be reached: their Godwit is off") {
+	if syncNow(alice, t); receiptOf(alice, t, id).State != client.Queued || !strings.HasPrefix(receiptOf(alice, t, id).Reason, "Bob cannot be reached") {
 		t.Errorf("got %+v", receiptOf(alice, t, id))
 	}
 	bob.Open()

@@ -132,9 +132,9 @@ func (o *owner) whyWaiting(tx *profile.Tx, chat string) string {
 }
 
 // explained gives a message that waits the reason that holds up its whole chat, if one does.
-func (o *owner) explained(tx *profile.Tx, chat string, r Receipt) Receipt {
+func explained(r Receipt, why string) Receipt {
 	if r.State != "" && !outbox.State(r.State).Final() {
-		r.Reason = cmp.Or(o.whyWaiting(tx, chat), r.Reason)
+		r.Reason = cmp.Or(why, r.Reason)
 	}
 	return r
 }

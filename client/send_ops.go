@@ -73,7 +73,7 @@ func (o *owner) pending(tx *profile.Tx, id string) (Pending, error) {
 		return p, &Error{Code: CodeNotFound, Message: "nothing with that ID was sent from this device"}
 	}
 	chat, _ := history.GetChat(tx, p.Chat)
-	p.Receipt = o.explained(tx, p.Chat, p.Receipt)
+	p.Receipt = explained(p.Receipt, o.whyWaiting(tx, p.Chat))
 	p.Name = cmp.Or(chat.Name, contacts.NameOf(tx, protocol.AccountID(p.Chat), ""))
 	return p, nil
 }

@@ -16,6 +16,8 @@ const (
 	CapCallback = "godwit.callback.v1"
 	// CapTunnel: the relay takes other relays' connections inside a WebSocket at [TunnelPath].
 	CapTunnel = "godwit.tunnel.v1"
+	// CapUnlisted: the relay is on somebody's own computer, so its addresses are not to enter the DHT.
+	CapUnlisted = "godwit.unlisted.v1"
 	// CapDelivery: messages from one account to another are delivered in the order in which they
 	// were accepted, and final results are pushed as [NotifyDelivery].
 	CapDelivery = "godwit.delivery.v1"

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net"
 	"path/filepath"
+	"sync"
 	"sync/atomic"
 
 	"github.com/godwit-im/godwit/internal/addrguard"
@@ -34,8 +35,14 @@ func (r *Relay) openTor() error {
 		return optionError{tor.ErrMissing}
 	}
 	var said atomic.Value
+	r.published = make(chan struct{})
+	publish := sync.OnceFunc(func() { close(r.published) })
 	r.tor = tor.New(tor.Config{Dir: filepath.Join(r.cfg.DataDir, "tor"), Torrc: r.cfg.Torrc, Log: r.cfg.Logger, Changed: func() {
-		switch state := r.tor.State(); {
+		state := r.tor.State()
+		if state.Reachable {
+			publish()
+		}
+		switch {
 		case said.Swap(state.String()) == state.String():
 		case state.Err != nil:
 			r.cfg.Logger.Warn(state.String())
@@ -48,6 +55,20 @@ func (r *Relay) openTor() error {
 	guard.Detour = func(host string) addrguard.DialFunc { return r.tor.Detour(host, r.cfg.torAlone()) }
 	r.guard = guard
 	return nil
+}
+
+// Ready waits until the link of a running relay works. That is at once, unless it has only an onion
+// address: then the relay must first have reached itself through Tor.
+func (r *Relay) Ready(ctx context.Context) error {
+	if !r.cfg.torAlone() {
+		return nil
+	}
+	select {
+	case <-r.published:
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	}
 }
 
 // serveOnion keeps the onion service published until ctx ends.

@@ -53,7 +53,8 @@ type Relay struct {
 	clients, peers net.Listener
 	door           *door.Door
 	guard          addrguard.Way
-	tor            *tor.Tor // nil without an onion service
+	tor            *tor.Tor      // nil without an onion service
+	published      chan struct{} // closed once that has answered
 	control        *control.Server
 	database       *postgres.Store // nil if the store is a file
 	webcert        *webcert.Manager
@@ -227,6 +228,9 @@ func (r *Relay) assemble() error {
 	h.HandlePeer, h.AskHome, h.Dial = r.mesh.HandleRaw, r.accounts.AskHome, r.mesh.Dial
 	h.MaxUpload, h.UploadQuota, h.UploadSpace = cfg.MaxUpload, cfg.UploadQuota, cfg.UploadSpace
 	h.Capabilities = []string{protocol.CapAdmission, protocol.CapIntroduce, protocol.CapCallback, protocol.CapTunnel, protocol.CapDelivery, streamwire.Capability}
+	if cfg.embedded() {
+		h.Capabilities = append(h.Capabilities, protocol.CapUnlisted)
+	}
 	h.Limits.MessageRetention = int64(cfg.Retention / time.Second)
 	h.Sweeps = []module.Sweep{r.mail.Sweep, r.purge}
 	r.accounts.ServeKeyPackages(h)

@@ -34,8 +34,8 @@ func (m *model) showReach(arg string) tea.Cmd {
 	})
 }
 
-// chooseReach asks who should be able to reach the user. With a reason it offers only more than
-// there is now. If then is not nil, it closes once one is chosen, and goes on with that.
+// chooseReach asks who should be able to reach the user, and says the reason if there is one. If
+// then is not nil, the aim is more reach: it closes once that is chosen, and goes on with then.
 func (m *model) chooseReach(reason string, then func() tea.Cmd) tea.Cmd {
 	d := &dialog.Dialog{Title: "Who do you want to talk to?", Width: 68}
 	choose := func(reach client.Reach) tea.Cmd {
@@ -75,6 +75,7 @@ func (m *model) chooseReach(reason string, then func() tea.Cmd) tea.Cmd {
 		d.SetItems(items)
 		return nil
 	}
+	defer d.Select(string(m.status.Reach.Chosen))
 	return m.push(d)
 }
 

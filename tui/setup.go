@@ -62,6 +62,9 @@ func (m *model) settle(d *dialog.Dialog, setup client.Setup, err error) tea.Cmd 
 			m.options.Link = ""
 		}
 		m.client, m.dialogs, m.firstRun = m.created, nil, true
+		if client.LinkReach(setup.Link) == client.OverTor && client.TorInstalled() == nil {
+			m.say(words.NeedsTor)
+		}
 		return m.start()
 	case errors.Is(err, context.Canceled):
 	case setup.Link != "" && setup.Link == m.options.Link && len(m.dialogs) == 1:

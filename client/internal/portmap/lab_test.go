@@ -256,7 +256,8 @@ func TestTheRouterChanges(t *testing.T) {
 		home, visitor := l.Home("home"), l.Server("visitor")
 		ann := home.Computer("ann")
 		ann.Listen(port)
-		_, stop := miniupnpd(t, home, option, 5000, "deny")
+		// It refuses by UPnP alone: by NAT-PMP, miniupnpd would first try every port, for minutes.
+		_, stop := miniupnpd(t, home, lab.UPnP, 5000, "deny")
 		p := start(t, ann, "keep quickly")
 		for !strings.HasPrefix(p.next(), ErrRefused.Error()) {
 		}

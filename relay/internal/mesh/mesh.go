@@ -226,7 +226,7 @@ func (m *Mesh) Self() peer.Relay { return relayOf(m.env.ID, m.cfg.Self(), false)
 
 func relayOf(id protocol.RelayID, d protocol.Descriptor, trusted bool) peer.Relay {
 	return peer.Relay{
-		ID: string(id), Descriptor: d.JSON(), Endpoints: d.Endpoints, Tunnel: d.Has(protocol.CapTunnel),
+		ID: string(id), Descriptor: d.JSON(), Endpoints: d.Endpoints, Tunnel: d.Has(protocol.CapTunnel), Unlisted: d.Has(protocol.CapUnlisted),
 		ExpiresAt: time.Unix(d.ExpiresAt, 0), Trusted: trusted,
 	}
 }

@@ -23,10 +23,11 @@ type address struct {
 	network, host, port string
 	binary              string // the multiaddr, without a peer ID
 	tunnel              string // the HTTPS endpoint
+	unlisted            bool
 }
 
 func (a address) class() addrguard.Class { return addrguard.ClassifyHost(a.host) }
-func (a address) private() bool          { return a.class() != addrguard.Public }
+func (a address) private() bool          { return a.unlisted || a.class() != addrguard.Public }
 
 var networks = map[int]string{
 	multiaddr.P_IP4: "tcp4", multiaddr.P_DNS4: "tcp4",
@@ -64,7 +65,7 @@ func contactOf(r Relay) (contact, error) {
 		if id == "" || (c.id != "" && id != c.id) {
 			return contact{}, errors.New("the descriptor's addresses do not all name one peer ID")
 		}
-		c.id = id
+		c.id, a.unlisted = id, r.Unlisted
 		if ok && len(c.addrs) < maxAddresses {
 			c.addrs = append(c.addrs, a)
 		}

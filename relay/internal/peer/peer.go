@@ -25,6 +25,8 @@ type Relay struct {
 	// Endpoints are the descriptor's. The libp2p TCP addresses are dialled, and with Tunnel the HTTPS ones.
 	Endpoints []string
 	Tunnel    bool
+	// Unlisted keeps even its public addresses out of the DHT.
+	Unlisted bool
 	// ExpiresAt also orders a relay's descriptors: an earlier one never replaces a later one.
 	// An expired descriptor still serves as a hint for dialling.
 	ExpiresAt time.Time

@@ -114,6 +114,13 @@ func (d *Dialog) SetItems(items []Item) {
 	d.move(0)
 }
 
+// Select puts the selection on the item with an ID, if there is one.
+func (d *Dialog) Select(id string) {
+	if i := slices.IndexFunc(d.items, func(it Item) bool { return it.ID == id }); i >= 0 {
+		d.selected = i
+	}
+}
+
 // Focus puts the cursor in a field.
 func (d *Dialog) Focus(field int) { d.focus, d.paged = field, false }
 

@@ -11,7 +11,7 @@ import (
 )
 
 func TestDarkModulesAreDarkInEveryTheme(t *testing.T) {
-	link := "godwit://invite/" + strings.Repeat("abcdefg234", 59) // as long as links get
+	link := "godwit://invite/" + strings.Repeat("abcdefg23", 67) // as long as links get
 	code, err := qrcode.New(strings.ToUpper(link), qrcode.Low)
 	if err != nil {
 		t.Fatal(err)

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"log/slog"
 	"os"
+	"sync"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -50,15 +51,11 @@ godwit relay serve --data /var/lib/godwit --listen 0.0.0.0:7443 --allow @partner
 			if err != nil {
 				return err
 			}
-			a.out.Result(relayRecord{r.Link(), r.ID(), r.Endpoint()}, r.Link())
-			if !a.out.JSON && f.registration.value != "closed" {
-				a.out.Advise("Serving at %s. To open an account here, run `godwit LINK` with the link above.", r.Endpoint())
-			}
-			go func() {
-				for _, doubt := range r.Doubts(ctx) {
-					f.Logger.Warn(doubt)
-				}
-			}()
+			ctx, stop := context.WithCancel(ctx)
+			var announcing sync.WaitGroup
+			defer announcing.Wait()
+			defer stop()
+			announcing.Go(func() { a.announce(ctx, r, f) })
 			defer tune(relayHeadroom)()
 			return r.Run(ctx)
 		})
@@ -81,6 +78,22 @@ godwit relay serve --data /var/lib/godwit --listen 0.0.0.0:7443 --allow @partner
 	flags.Var(&f.logLevel, "log-level", "the least that is logged")
 	addPublicFlags(cmd, &f.Options)
 	return cmd
+}
+
+// announce prints the relay's link once that works, and logs what may keep it from working for others.
+func (a *app) announce(ctx context.Context, r *relay.Relay, f serveFlags) {
+	if r.Ready(ctx) != nil {
+		return
+	}
+	a.out.Result(relayRecord{r.Link(), r.ID(), r.Endpoint()}, r.Link())
+	if !a.out.JSON && f.registration.value != "closed" {
+		a.out.Advise("Serving at %s. To open an account here, run `godwit LINK` with the link above.", r.Endpoint())
+	}
+	for _, doubt := range r.Doubts(ctx) {
+		if ctx.Err() == nil {
+			f.Logger.Warn(doubt)
+		}
+	}
 }
 
 // resolve completes the options.
