@@ -130,5 +130,12 @@ func TestTor(t *testing.T) {
 		w.run("Gus", "init", "--name", "Gus")
 		w.stay("Fay", "Gus")
 		w.meet("Fay", "Gus")
+
+		hasTor := func() bool { return strings.Contains(w.hosts["Attic"].Run("ss", "-Htlnp"), `"tor"`) }
+		if !hasTor() {
+			t.Fatal("the relay's tor is not to be seen")
+		}
+		attic.process.end(syscall.SIGKILL)
+		w.eventually("tor die with the relay", func() bool { return !hasTor() })
 	})
 }

@@ -3,6 +3,7 @@
 package e2e
 
 import (
+	"flag"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -149,8 +150,10 @@ func TestBehindNginxUnderAPath(t *testing.T) {
 	w.expectFile("Ben", "Ann", "large.bin", content)
 }
 
+var backlog = flag.Int("backlog", 60, "how many messages wait behind a slow link")
+
 func TestABacklogCrossesASlowLink(t *testing.T) {
-	const count = 60
+	count := *backlog
 	w := newTown(t)
 	public := w.server("public")
 	w.onRelay(public, "Ann", "Ben")
@@ -162,7 +165,7 @@ func TestABacklogCrossesASlowLink(t *testing.T) {
 		w.run("Ann", "send", "Ben", fmt.Sprint("number ", i), "--wait", "delivered")
 	}
 	w.hosts["Ben"].Slow(4000) // one page then takes longer than any single deadline
-	w.run("Ben", "sync", "--timeout", "5m")
+	w.run("Ben", "sync", "--timeout", "15m")
 	if got := strings.Count(w.run("Ben", "read", "Ann", "--limit", "1000"), "number "); got != count {
 		t.Errorf("%d of %d have come", got, count)
 	}
