@@ -122,6 +122,7 @@ func (c *Client) unlock() (err error) {
 }
 
 func (c *Client) own() error {
+	c.access.AcceptLoss = c.options.AcceptLoss
 	o, err := startOwner(c.access, c.options)
 	if err == nil {
 		c.mu.Lock()

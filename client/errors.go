@@ -51,6 +51,7 @@ const (
 const (
 	CodeProfileLocked  = "profile_locked" // a second screen, or an owner that does not answer
 	CodeProfileDamaged = "profile_damaged"
+	CodeJournalLost    = "journal_lost" // the latest changes are missing; see [Options.AcceptLoss]
 	CodeProfileNewer   = "profile_newer"
 	CodeDiskFull       = "disk_full"
 	CodeWrongClock     = "wrong_clock"

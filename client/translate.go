@@ -8,6 +8,7 @@ import (
 
 	"github.com/godwit-im/godwit/client/internal/fault"
 	"github.com/godwit-im/godwit/client/internal/session"
+	"github.com/godwit-im/godwit/internal/syserr"
 	"github.com/godwit-im/godwit/protocol"
 	"github.com/godwit-im/godwit/protocol/link"
 	"github.com/godwit-im/godwit/storage/profile"
@@ -23,6 +24,7 @@ var knownErrors = []struct {
 	{profile.ErrLocked, CodeProfileLocked, "try again in a moment"},
 	{profile.ErrNewer, CodeProfileNewer, "upgrade Godwit; the profile has not been touched"},
 	{profile.ErrDamaged, CodeProfileDamaged, "put back a copy of its folder, or recover the account in a new profile"},
+	{profile.ErrJournalLost, CodeJournalLost, "put the journal back, if you have it"},
 	{profile.ErrPassphraseNeeded, CodePassphraseNeeded, ""},
 	{profile.ErrWrongPassphrase, CodeWrongPassphrase, "try again; letter case counts"},
 	{profile.ErrKeyring, CodeProfileLocked, "unlock the keyring, or run Godwit in your desktop session"},
@@ -67,14 +69,9 @@ func is[E error](err error) bool {
 	return ok
 }
 
-// diskFull also reads the text, as bbolt does not wrap the error of growing its file.
+// diskFull does not go by the text of a refusal, which may be about a relay's disk.
 func diskFull(err error) bool {
-	for _, errno := range []syscall.Errno{syscall.ENOSPC, syscall.EDQUOT, syscall.EFBIG} {
-		if errors.Is(err, errno) || fault.CodeOf(err) == "" && protocol.CodeOf(err) == "" && strings.HasSuffix(err.Error(), errno.Error()) {
-			return true
-		}
-	}
-	return false
+	return syserr.DiskFull(err) && (is[syscall.Errno](err) || fault.CodeOf(err) == "" && protocol.CodeOf(err) == "")
 }
 
 // describe returns the message that a user would be shown for err, or "" for nil.

@@ -28,6 +28,8 @@ var (
 	ErrNoRelay = errors.New("there is no relay in this folder")
 	// ErrFormat means that the relay's store is damaged or from a newer version.
 	ErrFormat = relaystore.ErrFormat
+	// ErrJournalLost is the [ErrFormat] that [Salvage] gets past.
+	ErrJournalLost = relaystore.ErrJournalLost
 )
 
 // Options set up a relay. Only DataDir is required.

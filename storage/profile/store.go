@@ -54,7 +54,11 @@ func damaged(cause error) error {
 	if cause == nil {
 		return nil
 	}
-	return fmt.Errorf("%w: %w", ErrDamaged, cause)
+	err := fmt.Errorf("%w: %w", ErrDamaged, cause)
+	if _, lost := errors.AsType[*kv.Loss](cause); lost {
+		return journalLost{err}
+	}
+	return err
 }
 
 // Store is an open profile. One process has it at a time.
@@ -92,9 +96,9 @@ func Create(dir, passphrase string, useKeyring bool, fill func(*Tx) error) error
 	}
 	// bbolt's lock on the draft keeps two creators from mixing their files.
 	draft := filepath.Join(dir, storeName+".new")
-	db, err := openFile(draft, empty)
+	db, err := openFile(draft, empty, false)
 	if errors.Is(err, ErrDamaged) && os.Remove(draft) == nil {
-		db, err = openFile(draft, empty)
+		db, err = openFile(draft, empty, false)
 	}
 	if err != nil {
 		return err
@@ -143,6 +147,9 @@ func empty(db *bbolt.DB) error {
 
 // Access is the right to open a profile: the key to its key file.
 type Access struct {
+	// AcceptLoss opens the profile despite [ErrJournalLost], which sets [Store.WentBack].
+	AcceptLoss bool
+
 	dir string
 	key []byte
 }
@@ -164,7 +171,7 @@ func Unlock(dir string, passphrase func() (string, error)) (*Access, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Access{dir, key}, nil
+	return &Access{dir: dir, key: key}, nil
 }
 
 // Open opens the profile, and changes nothing if it refuses.
@@ -181,8 +188,11 @@ func (a *Access) Open() (*Store, error) {
 	}
 	// The keys are read under the lock, as whoever had it may have replaced them.
 	s := &Store{dir: a.dir, wrapping: a.key}
-	if s.db, err = openFile(path, s.start); err != nil {
+	if s.db, err = openFile(path, s.start, a.AcceptLoss); err != nil {
 		return nil, err
+	}
+	if err := s.noteLoss(); err != nil {
+		return nil, errors.Join(err, s.db.Close())
 	}
 	return s, nil
 }
@@ -210,10 +220,10 @@ func (s *Store) load(keys vault.Keys) error {
 
 var errClosed = errors.New("the profile is closed")
 
-func openFile(path string, prepare func(*bbolt.DB) error) (*kv.DB, error) {
+func openFile(path string, prepare func(*bbolt.DB) error, acceptLoss bool) (*kv.DB, error) {
 	return kv.Open(path, kv.Options{
 		FoldAt: 4 << 20, Pause: time.Second, Carry: 4 << 20,
-		Wait: time.Millisecond, Freelist: bbolt.FreelistMapType, Prepare: prepare,
+		Wait: time.Millisecond, Freelist: bbolt.FreelistMapType, Prepare: prepare, AcceptLoss: acceptLoss,
 		Dense:  func(key []byte) bool { return Key(key).counts() },
 		Locked: ErrLocked, Closed: errClosed, Damaged: damaged,
 	})

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"sync"
 	"time"
 
@@ -40,11 +41,25 @@ type boltStore struct {
 // damaged, unstamped or newer is left untouched and gives [ErrFormat]. Until the
 // store has been closed, its latest commits are in a second file, path-journal.
 func Open(path string, opts Options) (Store, error) {
+	s, err := open(path, opts, false)
+	if errors.Is(err, ErrFormat) && kv.Stillborn(path) && os.Truncate(path, 0) == nil {
+		s, err = open(path, opts, false)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return s, nil
+}
+
+// headroom lets the file grow while [Dump] reads it.
+const headroom = 64 << 30
+
+func open(path string, opts Options, salvage bool) (*boltStore, error) {
 	if opts.Now == nil {
 		opts.Now = time.Now
 	}
 	db, err := kv.Open(path, kv.Options{
-		FoldAt: 16 << 20, Pause: time.Second, Wait: 200 * time.Millisecond, Prepare: prepare,
+		FoldAt: 16 << 20, Pause: time.Second, Wait: 200 * time.Millisecond, Prepare: prepare, AcceptLoss: salvage, Headroom: headroom,
 		Freelist: bolt.FreelistArrayType, // the other kind would sort thousands of free pages at every commit
 		Locked:   ErrLocked, Closed: ErrClosed, Damaged: damaged,
 	})
@@ -62,7 +77,9 @@ func Open(path string, opts Options) (Store, error) {
 	}
 	s.close = sync.OnceValue(func() error {
 		close(s.closing)
-		<-s.stopped
+		if <-s.stopped; salvage {
+			return db.Close()
+		}
 		return errors.Join(db.Flush(opts.BeforeCommit), db.Close())
 	})
 	go s.write()

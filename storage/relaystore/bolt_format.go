@@ -14,7 +14,12 @@ const formatVersion = 2
 
 var versionKey = []byte("relay format")
 
-func damaged(cause error) error { return fmt.Errorf("%w: it is damaged (%w)", ErrFormat, cause) }
+func damaged(cause error) error {
+	if _, lost := errors.AsType[*kv.Loss](cause); lost {
+		return journalLost{cause}
+	}
+	return fmt.Errorf("%w: it is damaged (%w)", ErrFormat, cause)
+}
 
 // prepare stamps a blank file, migrates an older one, and refuses any other but the present kind.
 func prepare(db *bolt.DB) error {

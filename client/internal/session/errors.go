@@ -7,10 +7,10 @@ import (
 	"io"
 	"net"
 	"net/url"
-	"syscall"
 	"time"
 
 	"github.com/godwit-im/godwit/client/internal/fault"
+	"github.com/godwit-im/godwit/internal/syserr"
 	"github.com/godwit-im/godwit/protocol"
 )
 
@@ -55,7 +55,7 @@ func unreachable(endpoint string, err error) error {
 		why = "the name of the relay at " + at + " was not found"
 	case isNetwork && network.Timeout():
 		why = "the relay does not answer at " + at
-	case errors.Is(err, syscall.ECONNREFUSED):
+	case syserr.Refused(err):
 		why = "no relay is running at " + at
 	case isOp && op.Op == "dial":
 		why = "the relay cannot be reached at " + at + ": " + op.Err.Error()

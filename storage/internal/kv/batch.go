@@ -16,7 +16,17 @@ type batch struct {
 
 func (db *DB) newBatch() (*batch, error) {
 	tx, err := db.file.Begin(true)
+	if err == nil {
+		db.growInSteps(tx.Size())
+	}
 	return &batch{db: db, tx: tx}, err
+}
+
+// growInSteps keeps a small file small: with much mapped, bbolt would add 16 MiB at a time. The caller is bbolt's writer.
+func (db *DB) growInSteps(size int64) {
+	if db.opts.Headroom > 0 {
+		db.file.AllocSize = int(min(size, 16<<20))
+	}
 }
 
 func (b *batch) end() { _ = b.tx.Rollback() } // which has no effect after a commit

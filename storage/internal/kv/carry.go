@@ -43,13 +43,10 @@ func (db *DB) split(l *layer, room int) (folded, carried *layer) {
 }
 
 // writeCarried puts what is carried into a generation in the journal, as one record in a place of its own.
-func writeCarried(file *os.File, into mark, carried *layer) error {
+func (j *journal) writeCarried(file *os.File, into mark, carried *layer) error {
 	record := encodeRecord(nil, into, carried.all())
 	if int64(len(record)) > into.CarryRoom {
 		return errors.New("the journal has no room for what is carried")
 	}
-	if _, err := file.WriteAt(record, into.start()+into.Room); err != nil {
-		return err
-	}
-	return syncData(file)
+	return j.write(file, record, into.start()+into.Room)
 }

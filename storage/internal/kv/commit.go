@@ -82,7 +82,7 @@ func (db *DB) stage(fn func(*Tx) error) (*staged, error) {
 	if !direct {
 		s.record = db.journal.encode(s.log)
 	}
-	if s.record == nil {
+	if s.record == nil || db.guard(func() error { return db.journal.open(db.file) }) != nil {
 		return nil, db.commitToFile(s.log)
 	}
 	s.latest.weight += blockSize // which is the most that pads its record

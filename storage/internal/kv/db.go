@@ -11,6 +11,8 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"runtime"
+	"strconv"
 	"sync"
 	"sync/atomic"
 	"syscall"
@@ -35,6 +37,11 @@ type Options struct {
 	Prepare func(*bbolt.DB) error
 	// Dense, if set, reports whether a key is of a kind that is added in order.
 	Dense func(key []byte) bool
+	// AcceptLoss opens a store whose journal is lost. Otherwise that is damage, with a [*Loss] as its cause.
+	AcceptLoss bool
+	// Headroom is by how many bytes the file can grow while a snapshot is open. Beyond that, bbolt has
+	// every transaction wait for the snapshot's end. It takes address space, and no memory.
+	Headroom int64
 	// Locked and Closed are the store's own errors for those cases, and Damaged makes that for a cause.
 	Locked, Closed error
 	Damaged        func(cause error) error
@@ -44,6 +51,7 @@ type Options struct {
 type DB struct {
 	opts Options
 	file *bbolt.DB
+	loss *Loss
 	// pending is replaced by each commit.
 	pending atomic.Pointer[pending]
 
@@ -76,13 +84,17 @@ func Open(path string, opts Options) (*DB, error) {
 	// bbolt panics on some damage while it holds the lock, so the file is kept to be closed then.
 	var file *os.File
 	err := db.guard(func() (err error) {
-		db.file, err = bbolt.Open(path, 0o600, &bbolt.Options{
-			Timeout: opts.Wait, FreelistType: opts.Freelist,
+		options := &bbolt.Options{
+			Timeout: opts.Wait, FreelistType: opts.Freelist, InitialMmapSize: mapSize(path, opts.Headroom),
 			OpenFile: func(name string, flag int, mode os.FileMode) (_ *os.File, err error) {
 				file, err = os.OpenFile(name, flag, mode)
 				return file, err
 			},
-		})
+		}
+		if db.file, err = bbolt.Open(path, 0o600, options); errors.Is(err, syscall.ENOMEM) { // address space is limited
+			options.InitialMmapSize = 0
+			db.file, err = bbolt.Open(path, 0o600, options)
+		}
 		if err != nil {
 			file = nil
 			return db.explain(err)
@@ -100,6 +112,17 @@ func Open(path string, opts Options) (*DB, error) {
 	return nil, err
 }
 
+// mapSize returns how much to map at the start, or 0 for just the file.
+func mapSize(path string, headroom int64) int {
+	if headroom == 0 || runtime.GOOS == "windows" || strconv.IntSize < 64 { // Windows would make the file that large
+		return 0
+	}
+	if info, err := os.Stat(path); err == nil {
+		headroom += info.Size()
+	}
+	return int(headroom)
+}
+
 func (db *DB) explain(refusal error) error {
 	_, fromPath := errors.AsType[*fs.PathError](refusal)
 	_, fromSystem := errors.AsType[syscall.Errno](refusal)
@@ -113,6 +136,7 @@ func (db *DB) explain(refusal error) error {
 }
 
 func (db *DB) start() error {
+	db.growInSteps(0)
 	if err := db.file.View(func(tx *bbolt.Tx) error {
 		if info, err := os.Stat(db.file.Path()); err == nil && info.Size() < tx.Size() {
 			return db.opts.Damaged(errors.New("its file is cut off"))
@@ -125,9 +149,13 @@ func (db *DB) start() error {
 		return err
 	}
 	return db.file.View(func(tx *bbolt.Tx) error {
-		left, err := replay(db.journal.path, readMark(tx))
+		db.journal.at = readMark(tx)
+		left, loss, err := replay(db.journal.path, db.journal.at)
 		if broken, ok := errors.AsType[brokenJournal](err); ok {
 			return db.opts.Damaged(fmt.Errorf("%s %w", db.journal.path, broken))
+		}
+		if db.loss = loss; loss != nil && !db.opts.AcceptLoss {
+			return db.opts.Damaged(loss)
 		}
 		db.pending.Store(&pending{latest: left})
 		return err

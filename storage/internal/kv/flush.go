@@ -32,6 +32,9 @@ func (db *DB) commitToFile(log steps) error {
 			}
 		}
 		id, next := b.tx.ID(), newMark(db.opts)
+		if db.journal.file != nil {
+			next.Journal = db.journal.at.Journal
+		}
 		db.pending.Store(&pending{was.latest, was.older, id})
 		defer db.settle(was, id)
 		if err := b.commit(next); err != nil {
@@ -62,12 +65,14 @@ func (db *DB) Flush(before func() error) error {
 	defer db.writer.Unlock()
 	_ = db.land() // its caller has been told
 	p := db.pending.Load()
-	if _ = p.older.wait(); p.older.layer() != nil || len(p.latest.tables) > 0 || db.journal.doubtful {
+	demanded := db.journal.at.Journal != journalID{}
+	if _ = p.older.wait(); p.older.layer() != nil || len(p.latest.tables) > 0 || db.journal.doubtful || demanded {
 		if before != nil {
 			if err := before(); err != nil {
 				return err
 			}
 		}
+		_ = db.journal.close() // so that the mark no longer demands it; each record has been synced
 		if err := db.commitToFile(nil); err != nil {
 			return err
 		}

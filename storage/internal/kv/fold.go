@@ -48,7 +48,7 @@ func (db *DB) startFold(carry int) {
 	go func() {
 		defer close(f.done)
 		if next.Carried = carried.carries; next.Carried {
-			f.err = writeCarried(file, next, carried)
+			f.err = db.journal.writeCarried(file, next, carried)
 		}
 		if f.err == nil {
 			f.err = db.guard(func() error { return db.run(f, next) })

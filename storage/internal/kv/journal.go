@@ -1,12 +1,22 @@
 package kv
 
 import (
+	"crypto/rand"
+	"errors"
 	"os"
 	"path/filepath"
+	"sync"
+	"time"
+
+	"go.etcd.io/bbolt"
 )
 
-// maxBuffer is the largest buffer that is kept for the next record.
-const maxBuffer = 1 << 20
+const (
+	// maxBuffer is the largest buffer that is kept for the next record.
+	maxBuffer = 1 << 20
+	// firstSize is how many bytes of records a new journal takes before its trailer has to move.
+	firstSize = 128 << 10
+)
 
 // journal is the writing side of the journal's file.
 type journal struct {
@@ -22,6 +32,10 @@ type journal struct {
 	// filled is how much of each half the file has blocks for.
 	filled [2]int64
 	buffer []byte
+
+	// growing guards trailer, which a fold moves too.
+	growing sync.Mutex
+	trailer trailer
 }
 
 func (j *journal) start(at mark) { j.at, j.used, j.started, j.doubtful = at, 0, true, false }
@@ -29,7 +43,9 @@ func (j *journal) start(at mark) { j.at, j.used, j.started, j.doubtful = at, 0, 
 func (j *journal) stop() { j.started = false }
 
 // turn starts the next generation.
-func (j *journal) turn() { j.at.Generation, j.used = j.at.Generation+1, 0 }
+func (j *journal) turn() {
+	j.at.Generation, j.at.Since, j.used = j.at.Generation+1, time.Now().Unix(), 0
+}
 
 // encode returns the record for a commit, or nil if the journal cannot take it. It lasts until the next call.
 func (j *journal) encode(log steps) []byte {
@@ -37,7 +53,7 @@ func (j *journal) encode(log steps) []byte {
 		return nil
 	}
 	record := encodeRecord(j.buffer, j.at, log.changes)
-	if j.used+int64(len(record)) > j.at.Room || j.open() != nil {
+	if j.used+int64(len(record)) > j.at.Room {
 		return nil
 	}
 	return record
@@ -53,11 +69,7 @@ func (j *journal) append(record []byte) error {
 	if cap(record) <= maxBuffer {
 		j.buffer = record
 	}
-	_, err := j.file.WriteAt(record, j.at.start()+j.used)
-	if err == nil {
-		err = syncData(j.file)
-	}
-	if err != nil {
+	if err := j.write(j.file, record, j.at.start()+j.used); err != nil {
 		_ = j.close() // it is opened anew once the bbolt file has all that is in it
 		j.started, j.doubtful = false, true
 		return err
@@ -66,15 +78,36 @@ func (j *journal) append(record []byte) error {
 	return nil
 }
 
-// open empties what an earlier process has left, all of which is in the bbolt file by now.
-func (j *journal) open() (err error) {
+// write puts blocks in the file durably, ahead of its trailer.
+func (j *journal) write(file *os.File, blocks []byte, at int64) error {
+	j.growing.Lock()
+	err := j.trailer.moveBeyond(file, at+int64(len(blocks)))
+	j.growing.Unlock()
+	if err == nil {
+		_, err = file.WriteAt(blocks, at)
+	}
+	if err == nil {
+		err = syncData(file)
+	}
+	return err
+}
+
+// open empties what an earlier process has left, all of which is in the bbolt file by now. Once the
+// new journal is durable, the mark is made to demand it.
+func (j *journal) open(store *bbolt.DB) (err error) {
 	if j.file != nil {
 		return nil
 	}
 	if j.file, err = os.OpenFile(j.path, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600); err != nil {
 		return err
 	}
-	if err = syncFolder(filepath.Dir(j.path)); err != nil {
+	_, _ = rand.Read(j.at.Journal[:]) // never fails
+	j.trailer = trailer{id: j.at.Journal}
+	if err = errors.Join(j.trailer.moveBeyond(j.file, firstSize), syncFolder(filepath.Dir(j.path))); err == nil {
+		err = store.Update(j.at.write)
+	}
+	if err != nil {
+		j.stop()
 		_ = j.close()
 	}
 	return err

@@ -29,11 +29,10 @@ func TestOnlyTheLastRecordMayBeTorn(t *testing.T) {
 		want  string // or "" for a refusal
 	}{
 		"whole":                {func(j []byte) []byte { return j }, "abcd"},
-		"cut in a header":      {func(j []byte) []byte { return j[:last+20] }, "abc"},
-		"cut in the changes":   {func(j []byte) []byte { return j[:last+blockSize] }, "abc"},
+		"torn in a header":     {func(j []byte) []byte { clear(j[last+20:][:2*blockSize]); return j }, "abc"},
 		"first block unsynced": {func(j []byte) []byte { clear(j[last:][:blockSize]); return j }, "abc"},
-		"last block unsynced":  {func(j []byte) []byte { clear(j[last+blockSize:]); return j }, "abc"},
-		"another store's":      {func([]byte) []byte { return other }, "a"},
+		"last block unsynced":  {func(j []byte) []byte { clear(j[last+blockSize:][:blockSize]); return j }, "abc"},
+		"another store's":      {func([]byte) []byte { return other }, ""},
 		"a bit in the middle":  {func(j []byte) []byte { j[2*blockSize+100] ^= 1; return j }, ""},
 		"no first header":      {func(j []byte) []byte { clear(j[:headerSize]); return j }, ""},
 	} {

@@ -3,6 +3,7 @@ package kv
 import (
 	"crypto/rand"
 	"encoding/binary"
+	"time"
 
 	"go.etcd.io/bbolt"
 )
@@ -22,11 +23,15 @@ type mark struct {
 	// The generations take turns in the two halves of the journal. Each has Room for records, and then
 	// CarryRoom for what is carried into it.
 	Room, CarryRoom int64
+	// Journal names the journal that may have later commits, if there is one. They are all from after
+	// Since, in Unix seconds. Older programs neither write nor read these two.
+	Journal journalID
+	Since   int64
 }
 
 // newMark leaves room for a commit as large as a generation, and for the names in what is carried.
 func newMark(opts Options) mark {
-	m := mark{Room: int64(padded(2 * opts.FoldAt)), CarryRoom: int64(padded(2 * opts.Carry))}
+	m := mark{Room: int64(padded(2 * opts.FoldAt)), CarryRoom: int64(padded(2 * opts.Carry)), Since: time.Now().Unix()}
 	_, _ = rand.Read(m.Salt[:]) // never fails
 	return m
 }
@@ -37,7 +42,9 @@ func (m mark) start() int64 { return int64(m.Generation%2) * (m.Room + m.CarryRo
 // readMark returns the zero mark, which has no room for a record, if the file has none.
 func readMark(tx *bbolt.Tx) (m mark) {
 	if bucket := tx.Bucket([]byte(markBucket)); bucket != nil {
-		_, _ = binary.Decode(bucket.Get([]byte(markBucket)), binary.BigEndian, &m)
+		value := make([]byte, binary.Size(m)) // an older program's is shorter
+		copy(value, bucket.Get([]byte(markBucket)))
+		_, _ = binary.Decode(value, binary.BigEndian, &m)
 	}
 	return m
 }

@@ -181,7 +181,7 @@ func TestAPauseFoldsWhatTakesMuchMemory(t *testing.T) {
 	must(t, db.pending.Load().older.wait())
 	path, _ := crash(t, db)
 	must(t, os.Remove(JournalPath(path)))
-	if got := keys(t, open(t, path)); got != "ab" {
+	if got := keys(t, salvage(t, path)); got != "ab" {
 		t.Errorf("the bbolt file has %q", got)
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io/fs"
 	"os"
+	"time"
 )
 
 // brokenJournal says what is wrong with one, after its path.
@@ -18,12 +19,22 @@ const (
 )
 
 // replay returns the commits that the journal has and the bbolt file, by its mark, has not. A crash
-// can tear only the last record, which was never reported as committed. Any other damage is refused.
-func replay(path string, at mark) (*layer, error) {
+// can tear only the last record, which was never reported as committed. A journal that is not all there
+// gives a loss, and the commits before that. Any other damage is refused.
+func replay(path string, at mark) (*layer, *Loss, error) {
 	data, err := os.ReadFile(path)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return nil, err
+		return nil, nil, err
 	}
+	var loss *Loss
+	if at.Journal != (journalID{}) && !at.Journal.ends(data) {
+		loss = &Loss{Journal: path, Gone: err != nil, Since: time.Unix(at.Since, 0)}
+	}
+	l, err := replayRecords(data, at, loss == nil)
+	return l, loss, err
+}
+
+func replayRecords(data []byte, at mark, whole bool) (*layer, error) {
 	l := new(layer).copy()
 	if at.Carried {
 		changes, _, ok := cutRecord(section(data, at.start()+at.Room, at.CarryRoom), at.stamp())
@@ -35,8 +46,10 @@ func replay(path string, at mark) (*layer, error) {
 	switch {
 	case err != nil:
 		return nil, err
-	case count == 0 && at.Partial && !at.Carried:
+	case at.Partial && (!whole || count == 0 && !at.Carried):
 		return nil, errMissing
+	case !whole && at.start() > 0: // the next generation, in the first half, rests on what is cut off
+		return l, nil
 	}
 	at.Generation++
 	later, _, err := l.replayGeneration(data, at)

@@ -35,19 +35,26 @@ output can go into a bug report. The exit code is 1 if a check fails.`,
 			}
 			return a.printFindings(append(findings, checkSettings(profile.Settings), checkTerminal()))
 		})
-	cmd.Flags().BoolVar(&repair, "repair", false, "rebuild indexes and counts that are wrong, and drop records that no longer decrypt")
+	cmd.Flags().BoolVar(&repair, "repair", false, "rebuild indexes and counts that are wrong, drop records that no longer decrypt, and go on without a lost journal")
 	return cmd
 }
 
 // examine turns a profile that does not even open into a finding.
 func (a *app) examine(ctx context.Context, repair bool) (findings []client.Finding, err error) {
-	err = a.withClient(ctx, offline, func(c *client.Client) error {
+	check := func(c *client.Client) (err error) {
 		a.out.Progress("checking", 0, 0)
 		findings, err = c.Doctor(ctx, client.DoctorOptions{Repair: repair, Timeout: time.Duration(a.timeout)})
 		return err
-	})
+	}
+	if repair {
+		var losses []client.Finding
+		losses, err = a.openAnyway(ctx, check)
+		findings = append(losses, findings...)
+	} else {
+		err = a.withClient(ctx, offline, check)
+	}
 	switch problem := output.Explain(err); client.ErrorCode(err) {
-	case client.CodeProfileDamaged, client.CodeProfileNewer, client.CodeProfileLocked:
+	case client.CodeProfileDamaged, client.CodeJournalLost, client.CodeProfileNewer, client.CodeProfileLocked:
 		return []client.Finding{{Check: "profile", Detail: problem.Message, Advice: problem.Hint}}, nil
 	case output.CodeBadSettings:
 		return nil, nil // checkSettings says it

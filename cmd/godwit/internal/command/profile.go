@@ -18,7 +18,6 @@ import (
 	"github.com/godwit-im/godwit/cmd/godwit/internal/logfile"
 	"github.com/godwit-im/godwit/cmd/godwit/internal/output"
 	"github.com/godwit-im/godwit/internal/settings"
-	"github.com/godwit-im/godwit/relay"
 )
 
 const logLimit = 1 << 20
@@ -86,7 +85,7 @@ func (a *app) options(profile folders.Profile, how access) (client.Options, erro
 		Screen:      how == onScreen,
 		Logger:      slog.New(log).With("pid", os.Getpid()),
 
-		StartRelay: func(dir string, lan bool) (client.EmbeddedRelay, error) { return relay.Embed(dir, lan) },
+		StartRelay: startEmbedded,
 	}, nil
 }
 

@@ -48,6 +48,8 @@ func explainRelay(cmd *cobra.Command, err error) error {
 		return explained(output.CodeRelayRunning, "stop the other process, or give this relay its own `--data`")
 	case errors.Is(err, postgres.ErrUnavailable):
 		return explained(client.CodeUnreachable, "check the database and its address")
+	case errors.Is(err, relay.ErrJournalLost):
+		return explained(client.CodeJournalLost, "put the journal back, if you have it; `godwit relay restore --data DIR` goes on without it")
 	case errors.Is(err, relay.ErrFormat):
 		return explained(output.CodeRelayStore, "upgrade Godwit, or `godwit relay restore` a backup into an empty folder")
 	}

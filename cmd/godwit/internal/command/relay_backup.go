@@ -32,10 +32,15 @@ type folderRecord struct {
 
 func (a *app) relayRestore() *cobra.Command {
 	var url string
-	cmd := onRelay("restore FILE", `Make a relay again from its backup, in an empty folder or database.
+	cmd := onRelay("restore [FILE]", `Make a relay again from its backup, in an empty folder or database.
 
-Stop the old relay for good first: two relays with one ID lose messages.`, "godwit relay restore relay.backup --data /var/lib/godwit",
+Stop the old relay for good first: two relays with one ID lose messages.
+Without FILE, a relay that has lost its journal goes on from what its folder still holds.`,
+		"godwit relay restore relay.backup --data /var/lib/godwit\ngodwit relay restore --data /var/lib/godwit",
 		func(ctx context.Context, dir string, args []string) error {
+			if len(args) == 0 {
+				return a.salvageRelay(ctx, dir, url)
+			}
 			err := relay.Restore(ctx, dir, args[0], url)
 			if err == nil {
 				a.out.Result(folderRecord{dir}, "Restored. Start the relay at its old address.")

@@ -4,9 +4,9 @@ import (
 	"context"
 	"errors"
 	"strings"
-	"syscall"
 
 	"github.com/godwit-im/godwit/client"
+	"github.com/godwit-im/godwit/internal/syserr"
 )
 
 // The exit codes.
@@ -61,6 +61,7 @@ var kinds = map[string]struct {
 	client.CodeKeyConflict:      {exit: ExitKeyConflict, command: "give each message its own `--key`"},
 	client.CodeProfileLocked:    {exit: ExitFailed, hint: "quit the other process", command: "`--profile NAME` opens another profile"},
 	client.CodeProfileDamaged:   {exit: ExitFailed, command: "try `godwit doctor --repair`; `godwit recover --profile NEW` takes the account back from its phrase"},
+	client.CodeJournalLost:      {exit: ExitFailed, command: "`godwit doctor --repair` goes on without it"},
 	client.CodeProfileNewer:     {exit: ExitFailed, hint: "upgrade Godwit"},
 	client.CodeDiskFull:         {exit: ExitFailed, hint: "free some space, and run the command again"},
 	client.CodeWrongClock:       {exit: ExitFailed, hint: "set this computer's clock"},
@@ -95,7 +96,7 @@ func Explain(err error) *Problem {
 		p.Code, p.Message = CodeTimeout, "there was no answer in time"
 	case errors.Is(err, context.Canceled):
 		p.Code, p.Message = CodeInterrupted, "interrupted"
-	case errors.Is(err, syscall.ENOSPC):
+	case syserr.DiskFull(err):
 		p.Code, p.Message = client.CodeDiskFull, err.Error()
 	default:
 		p.Message = err.Error()

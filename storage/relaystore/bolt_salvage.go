@@ -1,0 +1,50 @@
+package relaystore
+
+import (
+	"errors"
+	"os"
+
+	"github.com/godwit-im/godwit/storage/internal/kv"
+)
+
+// ErrJournalLost is the [ErrFormat] that [Salvage] gets past.
+var ErrJournalLost = errors.New("the relay's store has lost its latest changes")
+
+type journalLost struct{ loss error }
+
+func (e journalLost) Error() string      { return ErrJournalLost.Error() + ": " + e.loss.Error() }
+func (journalLost) Is(target error) bool { return target == ErrJournalLost || target == ErrFormat }
+
+// Remains are what is left of a bbolt store without its whole journal. They are only to be read:
+// clients have seen sequence numbers that they would give out again. Closing changes no file.
+type Remains struct {
+	Store
+	// Loss says what is missing. It is nil if nothing is.
+	Loss error
+	path string
+}
+
+// Salvage opens the store at path even if [Open] gives [ErrJournalLost].
+func Salvage(path string) (*Remains, error) {
+	s, err := open(path, Options{}, true)
+	if err != nil {
+		return nil, err
+	}
+	r := &Remains{Store: s, path: path}
+	if loss := s.db.Loss(); loss != nil {
+		r.Loss = journalLost{loss}
+	}
+	return r, nil
+}
+
+// Replace closes the remains, and moves the closed store at from into their place.
+func (r *Remains) Replace(from string) error {
+	if err := r.Close(); err != nil { // Windows cannot replace an open file
+		return err
+	}
+	if err := os.Rename(from, r.path); err != nil {
+		return err
+	}
+	_ = os.Remove(kv.JournalPath(r.path)) // the new store takes nothing from it
+	return nil
+}
