@@ -6,36 +6,27 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/godwit-im/godwit/client"
 )
 
 var actions = []kind{
-	{weight: 14, do: (*world).send, always: true},
-	{weight: 3, do: (*world).sendAndCancel},
-	{weight: 2, do: (*world).cancel},
-	{weight: 4, do: (*world).markRead, always: true},
-	{weight: 2, do: (*world).acceptRequest, always: true},
-	{weight: 2, do: (*world).addContact},
-	{weight: 2, do: (*world).editContact},
-	{weight: 2, do: (*world).move},
-	{weight: 1, do: (*world).linkDevice},
-	{weight: 1, do: (*world).removeDevice},
-	{weight: 1, do: (*world).createGroup},
-	{weight: 3, do: (*world).administerGroup},
-}
-
-// message is something that a user has written. Its text is unique.
-type message struct {
-	id, text string
-	from     *device
-	chat     client.Chat
-	// readers are the accounts that were in the chat when it was written.
-	readers []*account
-	// readOn lists the devices on which a user has marked it as read.
-	readOn []*device
-	// probe marks one that was written after the faults, and so must be delivered.
-	probe bool
+	{name: "send", weight: 14, do: (*world).send, always: true},
+	{name: "sendAndCancel", weight: 3, do: (*world).sendAndCancel},
+	{name: "cancel", weight: 2, do: (*world).cancel},
+	{name: "markRead", weight: 4, do: (*world).markRead, always: true},
+	{name: "acceptRequest", weight: 2, do: (*world).acceptRequest, always: true},
+	{name: "addContact", weight: 2, do: (*world).addContact},
+	{name: "editContact", weight: 2, do: (*world).editContact},
+	{name: "move", weight: 2, do: (*world).move},
+	{name: "linkDevice", weight: 1, do: (*world).linkDevice},
+	{name: "removeDevice", weight: 1, do: (*world).removeDevice},
+	{name: "createGroup", weight: 1, do: (*world).createGroup},
+	{name: "administerGroup", weight: 3, do: (*world).administerGroup},
+	{name: "createChannel", weight: 1, do: (*world).createChannel},
+	{name: "administerChannel", weight: 2, do: (*world).administerChannel},
+	{name: "handOver", weight: 2, do: (*world).handOver},
 }
 
 // did records an action, and reports whether it succeeded. Under faults it need not.
@@ -76,17 +67,36 @@ func (d *device) chats(keep func(client.Chat) bool) []client.Chat {
 func writable(c client.Chat) bool { return !c.ReadOnly && !c.Self }
 
 // write queues a message. It returns nil if the device did not take it.
-func (d *device) write(chat client.Chat) *message {
+func (d *device) write(chat client.Chat) *message { return d.writeWith(chat, nil) }
+
+// writeWith is write with a file, unless that is nil.
+func (d *device) writeWith(chat client.Chat, file []byte) *message {
 	w := d.w
-	m := &message{from: d, chat: chat, readers: w.readersOf(d.account, chat)}
 	w.written++
-	m.text = fmt.Sprint("m", w.written)
-	sent, err := d.api().Send(w.ctx, chat.ID, client.Outgoing{Text: m.text})
-	if !d.did(string(chat.Kind)+" messages written", m.text+" to "+w.label(chat), err) {
+	m := &message{text: fmt.Sprint("m", w.written), from: d, chat: chat, readers: w.readersOf(d.account, chat), file: file, writtenAt: time.Now()}
+	var sent client.Message
+	var err error
+	what := string(chat.Kind) + " messages written"
+	if file == nil {
+		sent, err = d.api().Send(w.ctx, chat.ID, client.Outgoing{Text: m.text})
+	} else {
+		what = "files sent"
+		sent, err = d.sendFile(m)
+	}
+	if !d.did(what, m.text+" to "+w.label(chat), err) {
 		return nil
 	}
-	m.id, w.messages = sent.ID, append(w.messages, m)
+	if !sent.ExpiresAt.IsZero() {
+		m.lasts = sent.ExpiresAt.Sub(d.now()).Round(5 * time.Second)
+	}
+	m.id, m.receipt, w.messages = sent.ID, sent.Receipt, append(w.messages, m)
 	return m
+}
+
+func (d *device) writeTo(other *account) {
+	for _, chat := range d.chats(func(c client.Chat) bool { return c.ID == other.id && writable(c) }) {
+		d.write(chat)
+	}
 }
 
 // send writes one message, or a few in a row.
@@ -144,7 +154,7 @@ func (w *world) markRead(d *dice) {
 		return
 	}
 	for _, m := range w.messages {
-		if slices.ContainsFunc(list, func(shown client.Message) bool { return shown.Text == m.text }) {
+		if slices.ContainsFunc(list, func(shown client.Message) bool { return m.is(shown) }) {
 			m.readOn = append(m.readOn, reader)
 		}
 	}

@@ -2,7 +2,7 @@ package sim
 
 import (
 	"context"
-	"fmt"
+	"slices"
 
 	"github.com/godwit-im/godwit/client"
 )
@@ -10,9 +10,20 @@ import (
 // first returns the device that holds the account's key.
 func (w *world) first(a *account) *device { return w.devicesOf(a)[0] }
 
+func (w *world) startedEmbedded(a *account) bool {
+	return w.shape.homes[slices.Index(w.accounts, a)] == embedded
+}
+
 func (w *world) move(d *dice) {
 	mover, to := w.first(w.someDevice(d).account), pick(d, w.relays)
 	r := to.relay.Load()
+	if w.startedEmbedded(mover.account) && d.heads() {
+		w.journal.note("%s sets out for its own relay", mover.name)
+		w.errand(func(ctx context.Context) {
+			mover.did("moves started", "its own relay", mover.api().Move(ctx, client.Embedded))
+		})
+		return
+	}
 	if before, err := mover.api().Account(w.ctx); err != nil || before.Home.ID == string(r.ID()) {
 		return
 	}
@@ -29,8 +40,7 @@ func (w *world) linkDevice(d *dice) {
 
 // link has a new device join an account. Each side does its part in an errand of its own.
 func (w *world) link(a *account) {
-	a.links++
-	first, joiner := w.first(a), w.newDevice(a, fmt.Sprint(a.name, a.links))
+	first, joiner := w.first(a), w.newDevice(a)
 	w.journal.note("%s starts to link %s", first.name, joiner.name)
 	w.errand(func(ctx context.Context) {
 		c := first.api()

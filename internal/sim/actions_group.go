@@ -15,10 +15,14 @@ func (w *world) readersOf(writer *account, chat client.Chat) []*account {
 	readers := []*account{writer}
 	for _, a := range w.accounts {
 		isMember := func(d *device) bool {
+			if isChannel(chat) {
+				_, err := d.api().Channel(w.ctx, chat.ID)
+				return err == nil
+			}
 			g, err := d.api().Group(w.ctx, chat.ID)
 			return err == nil && g.State == client.GroupJoined
 		}
-		if a != writer && (a.id == chat.ID || isGroup(chat) && slices.ContainsFunc(w.devicesOf(a), isMember)) {
+		if a != writer && (a.id == chat.ID || chat.Kind != client.Direct && slices.ContainsFunc(w.devicesOf(a), isMember)) {
 			readers = append(readers, a)
 		}
 	}

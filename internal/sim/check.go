@@ -22,6 +22,7 @@ func (c *checker) check() {
 	for _, m := range c.w.messages {
 		c.checkMessage(m)
 	}
+	c.checkTimers()
 	for _, d := range c.w.devices() {
 		c.checkIdle(d)
 		c.checkOrder(d)
@@ -43,66 +44,16 @@ func (c *checker) checkIdle(d *device) {
 		c.report("stuck: %s has history on its way: %s", d.name, s.Transfer.Problem)
 	}
 	for _, e := range c.views[d].outbox {
-		if e.State != client.Failed {
+		if e.State != client.Failed && !c.w.isStrained(d.account, e.Chat) {
 			c.report("stuck: %s has %q for %s in its outbox, %s: %s", d.name, e.Text, e.Name, e.State, e.Reason)
 		}
 	}
 	for _, r := range c.views[d].requests {
+		if !r.Incoming && c.w.isStrained(d.account, r.Account) {
+			continue
+		}
 		c.report("stuck: %s has an open %s request with %s (incoming: %t) %s %s", d.name, r.Kind, r.Name, r.Incoming, r.State, r.Reason)
 	}
-}
-
-// receipt returns what the sender's device shows of a message.
-func (c *checker) receipt(m *message) client.Receipt {
-	if copies := c.views[m.from].find(m); len(copies) > 0 {
-		return copies[0].Receipt
-	}
-	shown, err := m.from.api().Message(c.w.ctx, m.id)
-	if err != nil {
-		c.report("lost: %s is gone from %s, where it was written: %v", m.text, m.from.name, err)
-	}
-	return shown.Receipt
-}
-
-func (c *checker) checkMessage(m *message) {
-	receipt := c.receipt(m)
-	delivered := receipt.State == client.TargetAccepted
-	notSent := receipt.State == client.Canceled || receipt.State == client.Failed && !receipt.MayHaveArrived
-	switch {
-	case m.probe && !delivered:
-		c.report("stuck: %s, written on %s when all was well, is %s: %s", m.text, m.from.name, receipt.State, receipt.Reason)
-	case !delivered && !notSent && receipt.State != client.Failed && !m.from.removed.Load():
-		c.report("stuck: %s is still %s on %s: %s", m.text, receipt.State, m.from.name, receipt.Reason)
-	}
-	for _, d := range c.w.devices() {
-		copies := c.views[d].find(m)
-		switch {
-		case len(copies) > 1:
-			c.report("doubled: %s is on %s %d times", m.text, d.name, len(copies))
-		case d == m.from:
-		case len(copies) == 0 && delivered && m.isOwed(d):
-			c.report("lost: %s is shown as delivered on %s, and is not on %s", m.text, m.from.name, d.name)
-		case len(copies) == 0:
-		case notSent:
-			c.report("not sent: %s is shown as %s on %s (%s), and is on %s", m.text, receipt.State, m.from.name, receipt.Reason, d.name)
-		case copies[0].From != m.from.account.id || copies[0].Chat != m.chatAt(d.account):
-			c.report("astray: %s is on %s in the wrong chat, or from the wrong sender", m.text, d.name)
-		}
-	}
-}
-
-// isOwed reports whether a device must get the message if that is delivered. The manual names both exceptions.
-func (m *message) isOwed(d *device) bool {
-	fromFormerSibling := d.account == m.from.account && m.from.removed.Load()
-	return slices.Contains(m.readers, d.account) && !d.account.ousted[m.chat.ID] && !fromFormerSibling
-}
-
-// chatAt returns the ID of the chat in which an account has the message.
-func (m *message) chatAt(a *account) string {
-	if m.chat.ID == a.id {
-		return m.from.account.id
-	}
-	return m.chat.ID
 }
 
 // checkOrder demands each device's messages in the order in which they were written.
@@ -110,7 +61,7 @@ func (c *checker) checkOrder(d *device) {
 	for _, list := range c.views[d].said {
 		last := map[*device]int{}
 		for _, shown := range list {
-			i := slices.IndexFunc(c.w.messages, func(m *message) bool { return m.text == shown.Text })
+			i := slices.IndexFunc(c.w.messages, func(m *message) bool { return m.is(shown) })
 			if i < 0 {
 				c.report("astray: %s shows %q in %s, which nobody has sent", d.name, shown.Text, c.w.label(c.views[d].chats[shown.Chat]))
 				continue
@@ -143,7 +94,7 @@ func (c *checker) checkUnread(d *device) {
 		c.report("unread: %s counts %+v in all, and a recount gives %+v", d.name, v.unread, total)
 	}
 	for _, m := range c.w.messages {
-		var marked, markedOnRemoved bool
+		marked, markedOnRemoved := false, slices.ContainsFunc(m.onceReadOn, func(reader *device) bool { return reader.account == d.account })
 		for _, reader := range m.readOn {
 			marked = marked || reader.account == d.account && !reader.removed.Load()
 			markedOnRemoved = markedOnRemoved || reader.account == d.account && reader.removed.Load()
@@ -152,7 +103,7 @@ func (c *checker) checkUnread(d *device) {
 		case len(copies) == 0:
 		case copies[0].Unread && (marked || m.from.account == d.account):
 			c.report("unread: %s is unread on %s, though its user has read it", m.text, d.name)
-		case !copies[0].Unread && !marked && !markedOnRemoved && m.from.account != d.account:
+		case !copies[0].Unread && !marked && !markedOnRemoved && m.from.account != d.account && !m.isOlderPost(d.account):
 			c.report("unread: %s is read on %s, though nobody has marked it", m.text, d.name)
 		}
 	}
@@ -169,6 +120,7 @@ func (c *checker) checkAgreement(one, other *device) {
 		here, there := c.views[one].find(m), c.views[other].find(m)
 		switch {
 		case len(here) == 0 || m.from.account == one.account || one.account.ousted[m.chat.ID]:
+		case len(there) == 0 && (m.mayBeGone() || one.account.blocked[m.from.account]):
 		case len(there) == 0:
 			c.report("disagreement: %s has %s, and %s has not", one.name, m.text, other.name)
 		case here[0].Unread && !there[0].Unread:

@@ -84,7 +84,7 @@ func (c *conn) Write(p []byte) (int, error) {
 		return 0, net.ErrClosed
 	case c.peer.closed && !c.peer.host.off:
 		c.peer.send(packet{err: syscall.ECONNRESET})
-	case c.host.drops() || c.peer.host.drops():
+	case c.host != c.peer.host && (c.host.drops() || c.peer.host.drops()):
 		c.host.tally.add("packets dropped")
 		c.send(packet{err: syscall.ECONNRESET})
 		c.peer.send(packet{err: syscall.ECONNRESET})

@@ -6,15 +6,15 @@ import "time"
 const longestFault = 70 * time.Second
 
 var faults = []kind{
-	{weight: 3, do: (*world).drop},
-	{weight: 2, do: (*world).delay},
-	{weight: 2, do: (*world).duplicate},
-	{weight: 3, do: (*world).loseAnswers},
-	{weight: 3, do: (*world).partition},
-	{weight: 2, do: (*world).skewClock},
-	{weight: 3, do: (*world).failCommits},
-	{weight: 3, do: (*world).killAtCommit, always: true},
-	{weight: 1, do: (*world).killNow},
+	{name: "drop", weight: 3, do: (*world).drop},
+	{name: "delay", weight: 2, do: (*world).delay},
+	{name: "duplicate", weight: 2, do: (*world).duplicate},
+	{name: "loseAnswers", weight: 3, do: (*world).loseAnswers},
+	{name: "partition", weight: 3, do: (*world).partition},
+	{name: "skewClock", weight: 2, do: (*world).skewClock},
+	{name: "failCommits", weight: 3, do: (*world).failCommits},
+	{name: "killAtCommit", weight: 3, do: (*world).killAtCommit, always: true},
+	{name: "killNow", weight: 1, do: (*world).killNow},
 }
 
 func (w *world) drop(d *dice) {
@@ -102,15 +102,22 @@ func (w *world) killNow(d *dice) {
 	})
 }
 
-// heal disarms the faults that have not struck, and sets right the clocks that are too far off for
-// anyone to deal with. The other faults run out by themselves.
+// heal disarms the faults that have not struck. The other faults run out by themselves.
 func (w *world) heal() {
 	w.journal.note("no more faults")
 	w.healed = time.Now()
 	for _, p := range w.parties() {
 		w.net.locked(func() { p.host.dropIn = 0 })
+		p.locked(func() { p.armed = armed{} })
+	}
+	w.setClocksRight()
+}
+
+// setClocksRight corrects those that are too far off for anyone to deal with.
+func (w *world) setClocksRight() {
+	for _, p := range w.parties() {
 		p.locked(func() {
-			if p.armed = (armed{}); p.skew.Abs() > 140*time.Second {
+			if p.skew.Abs() > 140*time.Second {
 				p.skew = 0
 			}
 		})

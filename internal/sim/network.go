@@ -15,9 +15,9 @@ import (
 type network struct {
 	tally *tally
 
-	mu        sync.Mutex
-	random    *rand.Rand
-	listeners map[netip.AddrPort]*listener
+	mu     sync.Mutex
+	random *rand.Rand
+	hosts  map[netip.Addr]*host
 	// cuts holds until when nothing passes from one host to another.
 	cuts map[[2]*host]time.Time
 }
@@ -25,10 +25,11 @@ type network struct {
 // host is one machine.
 type host struct {
 	*network
-	ip       netip.Addr
-	lastPort uint16
-	conns    map[*conn]bool
-	off      bool
+	ip        netip.Addr
+	lastPort  uint16
+	conns     map[*conn]bool
+	listeners map[uint16]*listener
+	off       bool
 	// Until slowUntil, each packet to or from it takes up to slowBy longer.
 	slowUntil time.Time
 	slowBy    time.Duration
@@ -39,12 +40,14 @@ type host struct {
 func newNetwork(seed uint64, tally *tally) *network {
 	return &network{
 		tally: tally, random: rand.New(rand.NewPCG(seed, 1)),
-		listeners: map[netip.AddrPort]*listener{}, cuts: map[[2]*host]time.Time{},
+		hosts: map[netip.Addr]*host{}, cuts: map[[2]*host]time.Time{},
 	}
 }
 
 func (n *network) newHost(ip netip.Addr) *host {
-	return &host{network: n, ip: ip, lastPort: 30000, conns: map[*conn]bool{}}
+	h := &host{network: n, ip: ip, lastPort: 30000, conns: map[*conn]bool{}, listeners: map[uint16]*listener{}}
+	n.locked(func() { n.hosts[ip] = h })
+	return h
 }
 
 func (n *network) locked(fn func()) {
@@ -56,6 +59,9 @@ func (n *network) locked(fn func()) {
 // arrival returns when a packet that leaves at a time arrives. One that meets a cut is sent again
 // once that has healed.
 func (n *network) arrival(from, to *host, at time.Time) time.Time {
+	if from == to {
+		return at.Add(100 * time.Microsecond)
+	}
 	if healed := n.cuts[[2]*host{from, to}]; healed.After(at) {
 		n.tally.add("packets held by a partition")
 		at = healed
@@ -86,13 +92,28 @@ func (h *host) switchOff(silently bool) {
 	}
 }
 
+// find returns the listener that a dial from this host reaches, or nil. The caller holds the lock.
+func (h *host) find(to netip.AddrPort) *listener {
+	there := h.hosts[to.Addr()]
+	if to.Addr().IsLoopback() {
+		there = h
+	}
+	if there == nil {
+		return nil
+	}
+	if l := there.listeners[to.Port()]; l != nil && (l.at == to || l.at.Addr().IsUnspecified()) {
+		return l
+	}
+	return nil
+}
+
 func (h *host) dial(ctx context.Context, _, address string) (net.Conn, error) {
 	to, err := netip.ParseAddrPort(address)
 	if err != nil {
 		return nil, err
 	}
 	h.mu.Lock()
-	l, answered := h.listeners[to], time.Now().Add(time.Millisecond)
+	l, answered := h.find(to), time.Now().Add(time.Millisecond)
 	if l != nil {
 		answered = h.arrival(l.host, h, h.arrival(h, l.host, time.Now()))
 	}
@@ -103,11 +124,14 @@ func (h *host) dial(ctx context.Context, _, address string) (net.Conn, error) {
 
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	if l = h.listeners[to]; l == nil || l.host.off || h.off || len(l.backlog) == cap(l.backlog) {
+	if l = h.find(to); l == nil || l.host.off || h.off || len(l.backlog) == cap(l.backlog) {
 		return nil, &net.OpError{Op: "dial", Net: "tcp", Addr: net.TCPAddrFromAddrPort(to), Err: syscall.ECONNREFUSED}
 	}
-	h.lastPort++
-	near, far := newConn(h, netip.AddrPortFrom(h.ip, h.lastPort)), newConn(l.host, to)
+	from := h.ip
+	if h.lastPort++; to.Addr().IsLoopback() {
+		from = to.Addr()
+	}
+	near, far := newConn(h, netip.AddrPortFrom(from, h.lastPort)), newConn(l.host, to)
 	near.peer, far.peer = far, near
 	l.backlog <- far
 	return near, nil
@@ -124,8 +148,14 @@ func (h *host) listen(_, address string) (net.Listener, error) {
 	if err != nil {
 		return nil, err
 	}
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if at.Port() == 0 {
+		h.lastPort++
+		at = netip.AddrPortFrom(at.Addr(), h.lastPort)
+	}
 	l := &listener{h, at, make(chan *conn, 128)}
-	h.locked(func() { h.listeners[at] = l })
+	h.listeners[at.Port()] = l
 	return l, nil
 }
 
@@ -139,10 +169,10 @@ func (l *listener) Accept() (net.Conn, error) {
 func (l *listener) Close() error {
 	l.host.mu.Lock()
 	defer l.host.mu.Unlock()
-	if l.host.listeners[l.at] != l {
+	if l.host.listeners[l.at.Port()] != l {
 		return net.ErrClosed
 	}
-	delete(l.host.listeners, l.at)
+	delete(l.host.listeners, l.at.Port())
 	close(l.backlog)
 	for c := range l.backlog {
 		c.end(true)

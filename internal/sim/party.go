@@ -29,6 +29,13 @@ type party struct {
 	start func() (stop func() error, err error)
 	dying chan time.Duration // for how long
 
+	// turn is held while the party starts or stops, and guards stop and parked. It is a channel
+	// because waiting for a mutex holds the fake clock still.
+	turn chan struct{}
+	stop func() error // nil while it is down
+	// parked counts the reasons for which it is left switched off.
+	parked int
+
 	mu    sync.Mutex
 	dead  bool
 	skew  time.Duration
@@ -134,43 +141,4 @@ func (p *party) answered(method string, repeat func(context.Context) error) erro
 		return errAnswerLost
 	}
 	return nil
-}
-
-// run starts the party, and starts it again after each death, until the world ends.
-func (p *party) run(stop func() error) {
-	for ctx := p.w.ctx; ; {
-		var down time.Duration
-		select {
-		case down = <-p.dying:
-		case <-ctx.Done():
-		}
-		// A dead party cannot fold its journal, and so starts again from that.
-		if err := stop(); err != nil && !errors.Is(err, errKilled) {
-			p.w.fail("%s stopped with an error: %v", p.name, err)
-		}
-		for stop = nil; stop == nil; down = time.Second {
-			if !sleep(ctx, down) {
-				return
-			}
-			stop = p.boot()
-		}
-		p.took("restarts", "")
-	}
-}
-
-// boot returns nil if a fault has kept the party from starting.
-func (p *party) boot() (stop func() error) {
-	p.locked(func() {
-		p.dead = false
-		p.host.locked(func() { p.host.off = false })
-		select {
-		case <-p.dying:
-		default:
-		}
-	})
-	stop, err := p.start()
-	if err != nil && !errors.Is(err, errDisk) && !errors.Is(err, errKilled) {
-		p.w.fail("%s does not start: %v", p.name, err)
-	}
-	return stop
 }

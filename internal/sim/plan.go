@@ -7,14 +7,17 @@ import (
 )
 
 // lengths are the sizes of a plan. Most are short, as those are cheap and their failures easy to read.
-var lengths = []int{6, 8, 10, 24}
+var lengths = []int{8, 10, 12, 28}
 
 // kind is something that a user does, or that goes wrong.
 type kind struct {
+	name   string
 	weight int
 	// always keeps it in every plan. Each of the others is left out of half of them, so that
 	// those which remain meet more often.
 	always bool
+	// rare leaves it out of three plans in four.
+	rare bool
 	// do makes its choices with dice, before it starts any errand.
 	do func(w *world, dice *dice)
 }
@@ -48,12 +51,17 @@ type step struct {
 	pause time.Duration
 }
 
-// plan returns the steps of a seed.
-func plan(seed uint64) []step {
+func kinds() []kind { return slices.Concat(actions, faults, upheavals) }
+
+// plan returns the steps of a seed. It has many of the kinds that with names, and none of those that without names.
+func plan(seed uint64, with, without []string) []step {
 	d := &dice{rand.New(rand.NewPCG(seed, 0))}
 	var urn []kind
-	for _, k := range slices.Concat(actions, faults) {
-		if k.always || d.heads() {
+	for _, k := range kinds() {
+		switch drawn := k.always || d.heads() && (!k.rare || d.heads()); {
+		case slices.Contains(with, k.name):
+			urn = append(urn, slices.Repeat([]kind{k}, 5*k.weight)...)
+		case drawn && !slices.Contains(without, k.name):
 			urn = append(urn, slices.Repeat([]kind{k}, k.weight)...)
 		}
 	}

@@ -31,20 +31,44 @@ func run(seed uint64, s shape, prepared, dir string, j *journal, story func(*wor
 	if err == nil {
 		err = w.reopen()
 	}
-	if err == nil {
+	return w.live(seed, err, story)
+}
+
+// runOn has a story happen in real time, with each relay in a database. A goroutine that waits for
+// one would hold a fake clock still.
+func runOn(database func() string, seed uint64, s shape, dir string, j *journal, story func(*world)) (failures []string, counts map[string]int) {
+	j.start = time.Now()
+	w := newWorld(seed, s, dir, j)
+	w.database = database
+	return w.live(seed, w.build(), story)
+}
+
+// live runs a world to its end, unless starting it has failed.
+func (w *world) live(seed uint64, starting error, story func(*world)) (failures []string, counts map[string]int) {
+	if starting == nil {
 		d := &dice{rand.New(rand.NewPCG(seed, 2))}
 		w.focus = pick(d, w.devices()).account
 		story(w)
 		w.conclude(d)
 	} else {
-		w.fail("starting the world: %v", err)
+		w.fail("starting the world: %v", starting)
 	}
 	w.close()
 	return w.failures, w.tally.counts
 }
 
 func (w *world) follow(plan []step) {
-	for _, s := range plan {
+	w.plan = plan
+	w.takeSteps(len(plan))
+}
+
+// takeSteps takes the plan's next n steps. An upheaval calls it for what happens meanwhile.
+func (w *world) takeSteps(n int) {
+	for ; n > 0 && len(w.plan) > 0; n-- {
+		s := w.plan[0]
+		if w.plan = w.plan[1:]; s.rare && w.amid {
+			continue
+		}
 		s.do(w, s.dice)
 		time.Sleep(s.pause)
 	}
@@ -53,6 +77,9 @@ func (w *world) follow(plan []step) {
 func (w *world) conclude(d *dice) {
 	w.heal()
 	if w.settle(); w.failed() {
+		return
+	}
+	if w.makeUp(d); w.failed() {
 		return
 	}
 	w.probe(d)
@@ -68,18 +95,18 @@ func (w *world) failed() bool {
 
 func (w *world) countOutcomes() {
 	for _, m := range w.messages {
-		shown, _ := m.from.api().Message(w.ctx, m.id) // the checks have just read it
+		shown := m.receipt
 		outcome := "messages that ended " + string(shown.State)
 		if shown.MayHaveArrived {
 			outcome += ", may have arrived"
 		}
-		if m.from.removed.Load() && shown.State != client.TargetAccepted {
-			outcome = "messages left on a removed device"
+		if (m.from.removed.Load() || m.forgotten || m.mayBeGone()) && shown.State != client.TargetAccepted {
+			outcome = "messages whose end their sender does not show"
 		}
 		w.tally.add(outcome)
 	}
-	for i, a := range w.accounts {
-		if stored, _ := w.first(a).api().Account(w.ctx); stored.Home.Name != w.relays[w.shape.homes[i]].name {
+	for _, a := range w.accounts {
+		if stored, _ := w.first(a).api().Account(w.ctx); stored.Home.ID != a.firstHome {
 			w.tally.add("accounts that ended on another relay")
 		}
 	}

@@ -102,14 +102,17 @@ func (c *checker) attend(a *account) {
 	}
 	for _, d := range c.w.devicesOf(a) {
 		// No route names a private address, so the manual has the user give the link if nobody else does.
-		if home := c.views[first].home; !c.w.shape.public && c.views[d].home != home && time.Since(c.w.healed) > 6*time.Minute {
-			link := c.w.relays[slices.IndexFunc(c.w.relays, func(s *server) bool { return s.name == home })].relay.Load().Link()
+		if home := c.views[first].home; !c.w.shape.public && c.views[d].home.ID != home.ID && time.Since(c.w.healed) > 6*time.Minute {
+			link := home.Link
+			if i := slices.IndexFunc(c.w.relays, func(s *server) bool { return s.name == home.Name }); i >= 0 {
+				link = c.w.linkTo(i)
+			}
 			c.w.errand(func(ctx context.Context) {
-				d.did("devices shown the way to a private relay", home, d.api().Move(ctx, link))
+				d.did("devices shown the way to a private relay", home.Name, d.api().Move(ctx, link))
 			})
 		}
 		for _, e := range c.views[d].outbox { // a request or an answer that is shown as failed is sent again
-			if e.State == client.Failed && (e.Text == "contact request" || e.Text == "acceptance") {
+			if e.State == client.Failed && !c.w.isStrained(a, e.Chat) && (e.Text == "contact request" || e.Text == "acceptance") {
 				_, err := d.api().Retry(c.w.ctx, e.ID)
 				d.did("failed requests retried", e.Text+": "+e.Reason, err)
 				c.report("stuck: %s has its %s fail: %s", d.name, e.Text, e.Reason)
@@ -134,14 +137,18 @@ func (c *checker) askAgain() {
 	}
 }
 
-// probe has each account write to everybody once more. It shows up a chat that is stuck behind
+// probe has each account write once more, and after an upheaval in every chat. It shows up a chat that is stuck behind
 // something which no screen lists.
 func (w *world) probe(d *dice) {
 	w.journal.note("settled")
 	for _, a := range w.accounts {
 		from := pick(d, w.devicesOf(a))
-		if chats := from.chats(writable); len(chats) > 0 {
-			if m := from.write(pick(d, chats)); m != nil {
+		chats := from.chats(writable)
+		if len(chats) > 0 && !w.shaken && len(w.strained) == 0 {
+			chats = []client.Chat{pick(d, chats)}
+		}
+		for _, chat := range chats {
+			if m := from.write(chat); m != nil {
 				m.probe = true
 			}
 		}

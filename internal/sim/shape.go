@@ -10,15 +10,19 @@ import (
 )
 
 // shape is the world in which a seed starts. It has three relays and three accounts. Ann is a
-// contact of Bob and of Cat, who do not know each other, and owns a group that Bob is in.
+// contact of Bob and of Cat, who do not know each other, and owns a group that Bob is in and a
+// channel that both follow.
 type shape struct {
-	// homes holds each account's relay, and devices how many devices it has.
+	// homes holds each account's relay, or [embedded], and devices how many devices it has.
 	homes, devices [3]int
 	// public gives the machines public addresses, which routes name, instead of private ones.
 	public bool
 	// polled leaves the third relay without WebSocket.
 	polled bool
 }
+
+// embedded stands for the relay inside an account's first device, which reaches the local network.
+const embedded = -1
 
 var (
 	names  = [3]string{"ann", "bob", "cat"}
@@ -27,6 +31,8 @@ var (
 		{homes: [3]int{0, 1, 1}, devices: [3]int{1, 2, 1}},
 		{homes: [3]int{0, 0, 1}, devices: [3]int{2, 1, 1}, polled: true},
 		{homes: [3]int{1, 0, 1}, devices: [3]int{1, 2, 1}, public: true, polled: true},
+		{homes: [3]int{embedded, 1, embedded}, devices: [3]int{2, 1, 1}},
+		{homes: [3]int{0, embedded, 0}, devices: [3]int{1, 2, 1}},
 	}
 )
 
@@ -34,16 +40,23 @@ func (w *world) startRelays() error {
 	return errors.Join(w.addRelay(true), w.addRelay(true), w.addRelay(!w.shape.polled))
 }
 
+func (w *world) linkTo(home int) string {
+	if home == embedded {
+		return client.Embedded
+	}
+	return w.relays[home].relay.Load().Link()
+}
+
 func (w *world) addAccount(i int) (*account, *device) {
-	a := &account{name: names[i], ousted: map[string]bool{}, links: 1}
+	a := &account{name: names[i], ousted: map[string]bool{}, blocked: map[*account]bool{}}
 	w.accounts = append(w.accounts, a)
-	return a, w.newDevice(a, a.name+"1")
+	return a, w.newDevice(a)
 }
 
 func (w *world) identify() error {
 	for _, a := range w.accounts {
 		stored, err := w.first(a).api().Account(w.ctx)
-		if a.id = stored.ID; err != nil {
+		if a.id, a.firstHome = stored.ID, stored.Home.ID; err != nil {
 			return err
 		}
 	}
@@ -59,7 +72,8 @@ func (w *world) build() error {
 	defer cancel()
 	for i, home := range w.shape.homes {
 		a, d := w.addAccount(i)
-		c, err := client.Create(ctx, d.options(), client.Setup{Name: a.name, Link: w.relays[home].relay.Load().Link()})
+		setup := client.Setup{Name: a.name, Link: w.linkTo(home), LAN: home == embedded}
+		c, err := client.Create(ctx, d.options(), setup)
 		if err != nil {
 			return err
 		}
@@ -84,6 +98,9 @@ func (w *world) build() error {
 		return err
 	}
 	ann.invite(w.ctx, g, bob.account)
+	if err := ann.openChannel(w.ctx, "news", bob, cat); err != nil {
+		return err
+	}
 	w.settle()
 	if chats := bob.chats(writable); len(chats) != 2 {
 		return fmt.Errorf("bob can write in %d chats", len(chats))
@@ -97,8 +114,7 @@ func (w *world) reopen() error {
 	for i, count := range w.shape.devices {
 		a, d := w.addAccount(i)
 		if a.devices = append(a.devices, d); count > 1 {
-			a.links++
-			a.devices = append(a.devices, w.newDevice(a, a.name+"2"))
+			a.devices = append(a.devices, w.newDevice(a))
 		}
 		for _, d := range a.devices {
 			err = errors.Join(err, w.launch(d.party))

@@ -17,6 +17,8 @@ const quick = 32
 var (
 	first   = flag.Uint64("seed", 1, "the first seed")
 	seeds   = flag.Uint64("seeds", quick, "how many seeds to run")
+	with    = flag.String("with", "", "kinds of step to have many of, with commas between")
+	without = flag.String("without", "", "kinds of step to leave out")
 	verbose = flag.Bool("logs", false, "put the parties' own logs among a failure's steps")
 )
 
@@ -26,7 +28,8 @@ var exercised = []string{
 	"chats marked read", "contacts asked", "contacts edited", "accounts that ended on another relay", "devices joined",
 	"devices removed", "groups created", "packets dropped", "packets delayed", "packets held by a partition",
 	"requests duplicated", "answers lost", "clocks skewed", "commits failed", "kills just before a commit",
-	"kills just after a commit", "restarts",
+	"kills just after a commit", "restarts", "channel messages written",
+	"profiles handed over",
 }
 
 func TestSeeds(t *testing.T) {
@@ -37,19 +40,25 @@ func TestSeeds(t *testing.T) {
 	}
 	t.Logf("what took effect in %d seeds:\n%s", *seeds, &total)
 	for _, what := range exercised {
-		if *seeds >= quick && total.counts[what] == 0 {
+		if *seeds >= quick && *with+*without == "" && total.counts[what] == 0 {
 			t.Errorf("there were no %s", what)
 		}
 	}
+}
+
+func shapeOf(seed uint64) shape { return shapes[seed%uint64(len(shapes))] }
+
+func planned(seed uint64) func(*world) {
+	return func(w *world) { w.follow(plan(seed, strings.Split(*with, ","), strings.Split(*without, ","))) }
 }
 
 func play(t *testing.T, seed uint64) map[string]int {
 	if !testing.Verbose() { // a panic in the product names no test
 		fmt.Println("seed", seed)
 	}
-	counts := tell(t, fmt.Sprint("seed ", seed), seed, shapes[seed%uint64(len(shapes))], func(w *world) { w.follow(plan(seed)) })
+	counts := tell(t, fmt.Sprint("seed ", seed), seed, shapeOf(seed), planned(seed))
 	if t.Failed() {
-		t.Logf("to replay it: go test ./internal/sim -run TestSeeds -seed %d -seeds 1 -count 20 -failfast -logs", seed)
+		t.Logf("to replay it: go test ./internal/sim -run TestSeeds -seed %d -seeds 1 -count 20 -failfast -logs -with=%s -without=%s", seed, *with, *without)
 	}
 	return counts
 }
@@ -125,14 +134,18 @@ func inBubble(t *testing.T, name string, fn func(*journal) []string) {
 		if leak := recover(); leak != nil {
 			failures = append(failures, fmt.Sprintf("leak: %v\n%s", leak, stacks()))
 		}
-		if len(failures) > 0 {
-			t.Errorf("%s failed:\n  %s\nits steps, by the second:\n%s", name, strings.Join(failures, "\n  "), j)
-		}
+		report(t, name, failures, j)
 	}()
 	synctest.Test(t, func(*testing.T) {
 		failures = fn(j)
 		time.Sleep(time.Minute) // for what ends at a timeout
 	})
+}
+
+func report(t *testing.T, name string, failures []string, j *journal) {
+	if len(failures) > 0 {
+		t.Errorf("%s failed:\n  %s\nits steps, by the second:\n%s", name, strings.Join(failures, "\n  "), j)
+	}
 }
 
 func stacks() []byte {

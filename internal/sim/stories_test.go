@@ -9,7 +9,7 @@ import (
 	"github.com/godwit-im/godwit/client"
 )
 
-// cast is the first shape, by name. Each account has the relay of its own number.
+// cast names the devices of a shape in which only Ann has two.
 type cast struct {
 	*world
 	ann, laptop, bob, cat *device
@@ -21,9 +21,7 @@ func (c cast) must(err error) {
 	}
 }
 
-func (c cast) say(d *device, chat string) *message {
-	return d.write(d.chats(func(found client.Chat) bool { return c.label(found) == chat })[0])
-}
+func (c cast) say(d *device, chat string) *message { return d.write(c.chat(d, chat)) }
 
 func (c cast) away(d *device, lasts time.Duration) { d.locked(func() { d.die(death{lasts: lasts}) }) }
 
@@ -42,7 +40,8 @@ func (c cast) newGroup(owner *device) client.GroupInfo {
 	return g
 }
 
-// stories are corners that few seeds reach. Each ends with the checks that a seed ends with.
+// stories are corners that few seeds reach. Each ends with the checks that a seed ends with. They
+// start in the first shape, where each account has the relay of its own number.
 var stories = map[string]func(cast){
 	"a device is away while its account enters a group": func(c cast) {
 		c.away(c.laptop, 20*time.Second)
@@ -162,10 +161,50 @@ var stories = map[string]func(cast){
 	},
 }
 
-func TestStories(t *testing.T) {
+// on returns a message as a device has it.
+func (c cast) on(d *device, m *message) held {
+	list := c.copies(func(h held) bool { return h.message == m && h.on == d })
+	if len(list) == 0 {
+		c.fail("the story cannot go on: %s has not got %s", d.name, m.text)
+		return held{message: m, on: d}
+	}
+	return list[0]
+}
+
+func (c cast) chat(d *device, name string) client.Chat {
+	return d.chats(func(found client.Chat) bool { return c.label(found) == name })[0]
+}
+
+func TestStories(t *testing.T) { tellAll(t, shapes[0], stories) }
+
+// In this shape Ann and Cat live on their embedded relays.
+var embeddedShape = shapes[4]
+
+func TestStoriesOfEmbeddedRelays(t *testing.T) {
+	tellAll(t, embeddedShape, map[string]func(cast){
+		"two take turns at being switched off": func(c cast) {
+			c.away(c.cat, 20*time.Second)
+			c.say(c.ann, "cat")
+			c.say(c.ann, "news")
+			time.Sleep(10 * time.Second)
+			c.away(c.ann, 30*time.Second)
+			c.say(c.laptop, "cat")
+			time.Sleep(15 * time.Second)
+			c.say(c.cat, "ann")
+		},
+		"an account moves off the relay that hosts its group": func(c cast) {
+			c.moveTo(0)
+			c.away(c.ann, time.Second)
+			c.say(c.bob, "club")
+			c.say(c.laptop, "news")
+		},
+	})
+}
+
+func tellAll(t *testing.T, s shape, stories map[string]func(cast)) {
 	for name, story := range stories {
 		t.Run(name, func(t *testing.T) {
-			tell(t, "the story", 0, shapes[0], func(w *world) {
+			tell(t, "the story", 0, s, func(w *world) {
 				time.Sleep(time.Second) // for all to connect
 				list := w.devices()
 				story(cast{w, list[0], list[1], list[2], list[3]})

@@ -13,20 +13,22 @@ var everything = client.Page{Limit: 1 << 20}
 // view is what a device shows.
 type view struct {
 	status   client.Status
-	home     string
+	home     client.Relay
 	unread   client.Unread
 	outbox   []client.Pending
 	requests []client.Request
 	chats    map[string]client.Chat
 	// said holds each chat's messages, without its notices.
 	said map[string][]client.Message
+	// gaps holds the chats that say that something is missing.
+	gaps map[string]bool
 	// shared describes, line by line, what all of the account's devices are to show alike.
 	shared []string
 }
 
 func (d *device) view() (view, error) {
 	c, ctx := d.api(), d.w.ctx
-	v := view{chats: map[string]client.Chat{}, said: map[string][]client.Message{}}
+	v := view{chats: map[string]client.Chat{}, said: map[string][]client.Message{}, gaps: map[string]bool{}}
 	var errs [7]error
 	var account client.Account
 	var chats []client.Chat
@@ -40,15 +42,23 @@ func (d *device) view() (view, error) {
 	v.requests, errs[6] = c.Requests(ctx)
 	err := errors.Join(errs[:]...)
 
-	v.home, v.shared = account.Home.Name, []string{"the home " + account.Home.Name}
+	v.home, v.shared = account.Home, []string{"the home " + account.Home.ID}
 	for _, contact := range contacts {
 		v.shared = append(v.shared, fmt.Sprintf("the contact %s with the alias %q", d.w.accountByID(contact.Account).name, contact.Alias))
 	}
 	for _, chat := range chats {
 		list, listErr := c.Messages(ctx, chat.ID, everything)
+		v.gaps[chat.ID] = slices.ContainsFunc(list, func(m client.Message) bool { return m.Notice == client.NoticeGap })
 		v.chats[chat.ID], v.said[chat.ID] = chat, slices.DeleteFunc(list, func(m client.Message) bool { return m.Notice != "" })
 		if err = errors.Join(err, listErr); chat.Muted {
 			v.shared = append(v.shared, "the chat "+d.w.label(chat)+" muted")
+		}
+		if chat.DisappearAfter != 0 && !d.account.ousted[chat.ID] {
+			v.shared = append(v.shared, fmt.Sprintf("a timer of %d s in %s", chat.DisappearAfter, d.w.label(chat)))
+		}
+		if isChannel(chat) {
+			info, channelErr := c.Channel(ctx, chat.ID)
+			v.shared, err = append(v.shared, fmt.Sprintf("the channel %s, as its %s", info.Name, info.Role)), errors.Join(err, channelErr)
 		}
 		if isGroup(chat) {
 			g, groupErr := c.Group(ctx, chat.ID)
@@ -73,7 +83,7 @@ func (w *world) describe(g client.GroupInfo) (lines []string) {
 func (v view) find(m *message) (copies []client.Message) {
 	for _, list := range v.said {
 		for _, shown := range list {
-			if shown.Text == m.text {
+			if m.is(shown) {
 				copies = append(copies, shown)
 			}
 		}

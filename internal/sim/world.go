@@ -3,6 +3,7 @@ package sim
 import (
 	"context"
 	"fmt"
+	"net"
 	"net/netip"
 	"slices"
 	"sync"
@@ -24,6 +25,8 @@ type world struct {
 	net     *network
 	tally   *tally
 	journal *journal
+	// database, unless it is nil, returns the URL of an empty PostgreSQL database for a relay. The clock is then the real one.
+	database func() string
 
 	ctx      context.Context
 	stop     context.CancelFunc
@@ -32,16 +35,29 @@ type world struct {
 	relays   []*server
 	accounts []*account
 	focus    *account
+	// plan holds the steps still to take, and amid is set while they are taken inside an upheaval.
+	plan []step
+	amid bool
 	// healed is when the last fault was armed.
 	healed time.Time
 	// written counts the messages that users have tried to send, and messages lists those that were taken.
 	written  int
 	messages []*message
 	askings  []asking
+	timers   []*change
+	// shaken is set once something has happened that may cost messages, if the chat says so.
+	shaken bool
+	// skippedAt is when days last passed with everyone switched off.
+	skippedAt time.Time
+	// strained lists the pairs who may have ceased to be contacts.
+	strained [][2]*account
+	// madeUp is set once they have had a fresh invite.
+	madeUp bool
 
 	// mu guards what follows, and the accounts.
-	mu       sync.Mutex
-	machines byte
+	mu sync.Mutex
+	// everyone has the removed devices too.
+	everyone []*party
 	failures []string
 }
 
@@ -54,10 +70,14 @@ type server struct {
 // account is a user.
 type account struct {
 	name, id string
+	// firstHome is the ID of the relay on which it started.
+	firstHome string
 	// devices has the first device first, and keeps those that have been removed.
 	devices []*device
-	// ousted holds the groups that it has tried to leave, or been meant to be removed from.
+	// ousted holds the groups and channels that it has tried to leave, or been meant to be removed from.
 	ousted map[string]bool
+	// blocked holds whom it has ever blocked.
+	blocked map[*account]bool
 	// links counts the devices that it has tried to have.
 	links int
 	// reconciled is set once its list of devices is known to be that of the devices in use.
@@ -106,37 +126,52 @@ func (w *world) close() {
 	w.running.Wait()
 }
 
-func (w *world) newParty(name string) *party {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	w.machines++
+// newParty makes a machine. Its number is the same in every run of a shape, as its address must be.
+func (w *world) newParty(name string, number int) *party {
 	// These addresses exist only in the network in memory. Their class is all that matters.
-	ip := [4]byte{10, 0, w.machines, 1}
+	ip := [4]byte{10, 0, byte(number), 1}
 	if w.shape.public {
 		ip[0] = 11
 	}
-	return &party{w: w, name: name, log: w.journal.logger(name), host: w.net.newHost(netip.AddrFrom4(ip)), dying: make(chan time.Duration, 1)}
+	return &party{w: w, name: name, log: w.journal.logger(name), host: w.net.newHost(netip.AddrFrom4(ip)), dying: make(chan time.Duration, 1), turn: make(chan struct{}, 1)}
 }
 
 // launch starts a party before any fault is armed.
 func (w *world) launch(p *party) error {
 	stop, err := p.start()
 	if err == nil {
-		w.running.Go(func() { p.run(stop) })
+		w.keep(p, stop)
 	}
 	return err
 }
 
+// keep takes a running party into the world.
+func (w *world) keep(p *party, stop func() error) {
+	p.stop = stop
+	w.locked(func() { w.everyone = append(w.everyone, p) })
+	w.running.Go(p.run)
+}
+
+// hookRelay puts a relay on the party's machine.
+func (p *party) hookRelay(options *relay.Options) {
+	h := &options.Hooks
+	h.Listen, h.Guard, h.Now, h.BeforeCommit, h.NoSocket = p.host.listen, addrguard.Guard{Dial: p.host.dial}, p.now, p.commit, true
+	h.Interfaces = func() ([]net.Addr, error) {
+		return []net.Addr{&net.IPNet{IP: p.host.ip.AsSlice(), Mask: net.CIDRMask(8, 32)}}, nil
+	}
+	h.OnAnswer(p.answered)
+}
+
 func (w *world) addRelay(webSocket bool) error {
-	s := &server{party: w.newParty(fmt.Sprint("relay", len(w.relays)+1))}
+	s := &server{party: w.newParty(fmt.Sprint("relay", len(w.relays)+1), len(w.relays)+1)}
 	options := relay.Options{
 		DataDir: s.dir(), Name: s.name, Logger: s.log,
 		Listen: s.host.ip.String() + ":4200", PeerListen: s.host.ip.String() + ":4201",
 	}
-	h := &options.Hooks
-	h.Listen, h.Guard, h.Now, h.BeforeCommit = s.host.listen, addrguard.Guard{Dial: s.host.dial}, s.now, s.commit
-	h.NoSocket, h.NoWebSocket = true, !webSocket
-	h.OnAnswer(s.answered)
+	s.hookRelay(&options)
+	if options.Hooks.NoWebSocket = !webSocket; w.database != nil {
+		options.Database = w.database()
+	}
 	s.start = func() (func() error, error) {
 		r, err := relay.Open(options)
 		if err != nil {
@@ -152,8 +187,9 @@ func (w *world) addRelay(webSocket bool) error {
 	return w.launch(s.party)
 }
 
-func (w *world) newDevice(a *account, name string) *device {
-	d := &device{party: w.newParty(name), account: a}
+func (w *world) newDevice(a *account) *device {
+	a.links++
+	d := &device{party: w.newParty(fmt.Sprint(a.name, a.links), 50*(1+slices.Index(w.accounts, a))+a.links), account: a}
 	d.start = func() (func() error, error) {
 		c, err := client.Open(context.Background(), d.options())
 		if err != nil {
@@ -169,6 +205,12 @@ func (d *device) options() client.Options {
 	options := client.Options{Dir: d.dir(), Logger: d.log}
 	h := &options.Hooks
 	h.Dial, h.Now, h.Commit, h.Answered, h.NoSocket = d.host.dial, d.now, d.commit, d.answered, true
+	h.Address = d.host.ip
+	options.StartRelay = func(dir string, lan bool) (client.EmbeddedRelay, error) {
+		embedded := relay.Options{DataDir: dir, Logger: d.log.With("part", "relay")}
+		d.hookRelay(&embedded)
+		return relay.EmbedHooked(embedded, lan)
+	}
 	return options
 }
 
@@ -176,7 +218,7 @@ func (d *device) options() client.Options {
 func (w *world) adopt(d *device, c *client.Client) {
 	d.client.Store(c)
 	w.locked(func() { d.account.devices = append(d.account.devices, d) })
-	w.running.Go(func() { d.run(c.Close) })
+	w.keep(d.party, c.Close)
 }
 
 // api returns the device's client, whose methods fail while it is down.

@@ -14,6 +14,7 @@ import (
 // NewDialer returns the dialer for a network. neoRPC is its registry's node, unless it is the open one.
 // The caller closes its way.
 func NewDialer(network protocol.Network, neoRPC string, config Config) (*session.Dialer, error) {
+	config.Way.Address = config.Hooks.Address
 	out, err := way.New(config.Way)
 	if err != nil {
 		return nil, err

@@ -4,6 +4,7 @@ package hooks
 import (
 	"context"
 	"net"
+	"net/netip"
 	"time"
 
 	"github.com/godwit-im/godwit/protocol"
@@ -13,6 +14,8 @@ import (
 type Hooks struct {
 	// Dial opens every connection to a relay.
 	Dial func(ctx context.Context, network, address string) (net.Conn, error)
+	// Address is the computer's one address on the network of Dial.
+	Address netip.Addr
 	// Now is the wall clock.
 	Now func() time.Time
 	// Commit runs just before each commit of the profile. An error fails that commit.

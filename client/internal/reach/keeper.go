@@ -87,7 +87,7 @@ func (k *Keeper) arrange(choice Choice, moved bool) error {
 	}
 	var network way.Network
 	if choice.Direct() {
-		network = way.Look()
+		network = k.Way.Look()
 	}
 	hidden, port := k.Way.Hidden(), k.Relay.Port()
 	answers := choice.Direct() && !hidden

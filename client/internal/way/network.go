@@ -61,6 +61,14 @@ func Look() (n Network) {
 	return n
 }
 
+// Look returns where the computer is on this way's network.
+func (w *Way) Look() Network {
+	if ip := w.config.Address; ip.IsValid() {
+		return Network{Main4: ip, All: []netip.Addr{ip}, Shared: []netip.Addr{ip}}
+	}
+	return Look()
+}
+
 // Watch follows the computer from one network to the next until ctx ends. It ends the connections
 // that cannot have survived, and then calls changed. moved says that the way out is another one.
 func (w *Way) Watch(ctx context.Context, changed func(moved bool)) {

@@ -29,7 +29,9 @@ type Config struct {
 	TorChanged func(tor.State)
 	// Dial, unless it is nil, stands for the whole network.
 	Dial addrguard.DialFunc
-	Log  *slog.Logger
+	// Address, if it is valid, stands for all of the computer's addresses.
+	Address netip.Addr
+	Log     *slog.Logger
 }
 
 // Way is safe for concurrent use.

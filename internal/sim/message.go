@@ -1,0 +1,84 @@
+package sim
+
+import (
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/godwit-im/godwit/client"
+)
+
+// message is something that a user has written. Its text is one unique word, with which its edits start.
+type message struct {
+	id, text  string
+	from      *device
+	chat      client.Chat
+	writtenAt time.Time
+	// readers are the accounts that were in the chat when it was written.
+	readers []*account
+	// readOn lists the devices on which a user has marked it as read.
+	// onceReadOn lists those that have lost the mark since.
+	readOn, onceReadOn []*device
+	// probe marks one that was written after the faults, and so must be delivered.
+	probe bool
+
+	// receipt is the last that its device was seen to show. forgotten is set once that device has
+	// gone back to before it, or is lost.
+	receipt   client.Receipt
+	forgotten bool
+
+	// lasts is 0 unless it is to disappear.
+	lasts    time.Duration
+	edits    []*change
+	deletion *change
+
+	file []byte
+	// opened holds, by device, the error of the last try to read the file, which may be nil.
+	opened sync.Map
+}
+
+// is reports whether something shown is this message, edited or not.
+func (m *message) is(shown client.Message) bool {
+	word, _, _ := strings.Cut(shown.Text, " ")
+	return word == m.text
+}
+
+// chatAt returns the ID of the chat in which an account has the message.
+func (m *message) chatAt(a *account) string {
+	if m.chat.ID == a.id {
+		return m.from.account.id
+	}
+	return m.chat.ID
+}
+
+// mayBeGone reports whether the message may have been deleted, or have disappeared. Its time starts
+// on each device when it arrives there, by a clock that may jump.
+func (m *message) mayBeGone() bool {
+	return m.deletion != nil || m.lasts > 0 && m.lasts < time.Since(m.writtenAt)+time.Hour
+}
+
+// isOlderPost reports whether an account got the message by following its channel, which counts as reading it.
+func (m *message) isOlderPost(a *account) bool {
+	return isChannel(m.chat) && (!slices.Contains(m.readers, a) || a.ousted[m.chat.ID])
+}
+
+// change is an edit, a deletion or the setting of a timer.
+type change struct {
+	by   *device
+	chat client.Chat
+	// text is an edit's, and entry what the outbox calls the change, if it went there.
+	text, entry string
+	// delivered is set once its device has been seen to show that.
+	delivered atomic.Bool
+}
+
+// isDelivered asks the change's device, unless that has said so before.
+func (c *change) isDelivered() bool {
+	if c.entry != "" && !c.delivered.Load() {
+		receipt, _ := c.by.api().Wait(c.by.w.ctx, c.entry, client.Queued) // it is set even with an error
+		c.delivered.Store(receipt.State == client.TargetAccepted)
+	}
+	return c.delivered.Load()
+}
