@@ -153,7 +153,7 @@ func (r racer) Close() error {
 
 // telling picks the failure of a race that says most: a wrong clock, or else that of the widest address.
 func telling(err error) error {
-	all, ok := err.(interface{ Unwrap() []error }) //nolint:errorlint // only the race's own list
+	all, ok := err.(interface{ Unwrap() []error })
 	if !ok {
 		return err
 	}
