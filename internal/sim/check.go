@@ -23,6 +23,7 @@ func (c *checker) check() {
 		c.checkMessage(m)
 	}
 	c.checkTimers()
+	c.checkMembers()
 	for _, d := range c.w.devices() {
 		c.checkIdle(d)
 		c.checkOrder(d)
@@ -125,6 +126,19 @@ func (c *checker) checkAgreement(one, other *device) {
 			c.report("disagreement: %s has %s, and %s has not", one.name, m.text, other.name)
 		case here[0].Unread && !there[0].Unread:
 			c.report("disagreement: %s is unread on %s, and read on %s", m.text, one.name, other.name)
+		}
+	}
+}
+
+// checkMembers demands that all who think themselves in a group know the same members.
+func (c *checker) checkMembers() {
+	for _, one := range c.w.accounts {
+		for _, other := range c.w.accounts {
+			for id, here := range c.views[c.w.first(one)].members {
+				if there := c.views[c.w.first(other)].members[id]; one.name < other.name && here != nil && there != nil && !slices.Equal(here, there) {
+					c.report("disagreement: %s has %q, and %s has %q", one.name, here, other.name, there)
+				}
+			}
 		}
 	}
 }

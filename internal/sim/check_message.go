@@ -37,9 +37,11 @@ func (c *checker) checkMessage(m *message) {
 		switch {
 		case len(copies) > 1:
 			c.report("doubled: %s is on %s %d times", m.text, d.name, len(copies))
-		case len(copies) == 0 && delivered && !m.mayBeGone() && c.isOwed(m, d):
+		case len(copies) == 0 && delivered && !m.barred && !m.mayBeGone() && c.isOwed(m, d):
 			c.report("lost: %s is shown as delivered on %s, and is not on %s", m.text, m.from.name, d.name)
 		case len(copies) == 0:
+		case m.barred:
+			c.report("back in: %s has %s, which %s wrote after its removal", d.name, m.text, m.from.name)
 		case notSent && d != m.from:
 			c.report("not sent: %s is shown as %s on %s (%s), and is on %s", m.text, receipt.State, m.from.name, receipt.Reason, d.name)
 		case copies[0].From != m.from.account.id || copies[0].Chat != m.chatAt(d.account):

@@ -23,6 +23,8 @@ type message struct {
 	readOn, onceReadOn []*device
 	// probe marks one that was written after the faults, and so must be delivered.
 	probe bool
+	// barred marks one that a device wrote after its removal, and so must reach nobody.
+	barred bool
 
 	// receipt is the last that its device was seen to show. forgotten is set once that device has
 	// gone back to before it, or is lost.

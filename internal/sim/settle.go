@@ -152,5 +152,19 @@ func (w *world) probe(d *dice) {
 				m.probe = true
 			}
 		}
+		for _, removed := range a.devices {
+			if removed.removed.Load() {
+				removed.writeBarred()
+			}
+		}
+	}
+}
+
+// writeBarred has a removed device write wherever it lets its user.
+func (d *device) writeBarred() {
+	for _, chat := range d.chats(writable) {
+		if m := d.write(chat); m != nil {
+			m.barred = true
+		}
 	}
 }

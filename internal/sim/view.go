@@ -20,6 +20,8 @@ type view struct {
 	chats    map[string]client.Chat
 	// said holds each chat's messages, without its notices.
 	said map[string][]client.Message
+	// members describes each group that the user is in.
+	members map[string][]string
 	// gaps holds the chats that say that something is missing.
 	gaps map[string]bool
 	// shared describes, line by line, what all of the account's devices are to show alike.
@@ -28,7 +30,7 @@ type view struct {
 
 func (d *device) view() (view, error) {
 	c, ctx := d.api(), d.w.ctx
-	v := view{chats: map[string]client.Chat{}, said: map[string][]client.Message{}, gaps: map[string]bool{}}
+	v := view{chats: map[string]client.Chat{}, said: map[string][]client.Message{}, members: map[string][]string{}, gaps: map[string]bool{}}
 	var errs [7]error
 	var account client.Account
 	var chats []client.Chat
@@ -62,7 +64,8 @@ func (d *device) view() (view, error) {
 		}
 		if isGroup(chat) {
 			g, groupErr := c.Group(ctx, chat.ID)
-			v.shared, err = append(v.shared, d.w.describe(g)...), errors.Join(err, groupErr)
+			v.members[chat.ID] = d.w.describe(g)
+			v.shared, err = append(v.shared, v.members[chat.ID]...), errors.Join(err, groupErr)
 		}
 	}
 	return v, err
@@ -76,6 +79,7 @@ func (w *world) describe(g client.GroupInfo) (lines []string) {
 	for _, m := range g.Members {
 		lines = append(lines, fmt.Sprintf("%s as %s of %s", w.accountByID(m.Account).name, m.Role, g.Name))
 	}
+	slices.Sort(lines)
 	return lines
 }
 
