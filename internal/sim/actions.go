@@ -67,10 +67,10 @@ func (d *device) chats(keep func(client.Chat) bool) []client.Chat {
 func writable(c client.Chat) bool { return !c.ReadOnly && !c.Self }
 
 // write queues a message. It returns nil if the device did not take it.
-func (d *device) write(chat client.Chat) *message { return d.writeWith(chat, nil) }
+func (d *device) write(chat client.Chat) *message { return d.writeThrough(d.api(), chat, nil) }
 
-// writeWith is write with a file, unless that is nil.
-func (d *device) writeWith(chat client.Chat, file []byte) *message {
+// writeThrough is write by one of the device's processes, and with a file unless that is nil.
+func (d *device) writeThrough(c *client.Client, chat client.Chat, file []byte) *message {
 	w := d.w
 	w.written++
 	m := &message{text: fmt.Sprint("m", w.written), from: d, chat: chat, readers: w.readersOf(d.account, chat), file: file, writtenAt: time.Now()}
@@ -78,12 +78,15 @@ func (d *device) writeWith(chat client.Chat, file []byte) *message {
 	var err error
 	what := string(chat.Kind) + " messages written"
 	if file == nil {
-		sent, err = d.api().Send(w.ctx, chat.ID, client.Outgoing{Text: m.text})
+		sent, err = c.Send(w.ctx, chat.ID, client.Outgoing{Text: m.text})
 	} else {
 		what = "files sent"
 		sent, err = d.sendFile(m)
 	}
 	if !d.did(what, m.text+" to "+w.label(chat), err) {
+		if c != d.api() { // the profile's owner may have stored it, and died before it could tell its guest
+			m.forgotten, m.lasts, w.messages = true, time.Duration(chat.DisappearAfter)*time.Second, append(w.messages, m)
+		}
 		return nil
 	}
 	if !sent.ExpiresAt.IsZero() {
