@@ -125,6 +125,7 @@ func (c *Client) own() error {
 	c.access.AcceptLoss = c.options.AcceptLoss
 	o, err := startOwner(c.access, c.options)
 	if err == nil {
+		o.files.FetchUnasked.Store(!c.options.FetchOnRequest)
 		c.mu.Lock()
 		c.owner = o
 		c.mu.Unlock()

@@ -60,7 +60,8 @@ type sendFilesParams struct {
 
 // ReadFile returns the content of one of a message's [Message.Files], checked against the hash that
 // its sender signed. It downloads what is not [File.Here], which tells that server the user's
-// address; nothing is downloaded otherwise. Ending ctx stops a download, and the next call resumes it.
+// address. Ending ctx stops a download, and the next call resumes it. A file that has expired is asked
+// of its sender; if no answer comes in 15 seconds, that is [CodeNotFound], and it is fetched when one does.
 func (c *Client) ReadFile(ctx context.Context, messageID string, index int) ([]byte, error) {
 	return call(ctx, c, readFileOp, readFileParams{messageID, index})
 }

@@ -16,6 +16,14 @@ var (
 	saveFilesOp = define("files.save", (*owner).saveFiles)
 )
 
+// Sync is the engine's, and then the work on files that a short-lived process would not get to.
+func (o *owner) Sync(ctx context.Context) error {
+	if err := o.Engine.Sync(ctx); err != nil {
+		return err
+	}
+	return o.files.Catch(ctx)
+}
+
 func (o *owner) filesOf(tx *profile.Tx, m history.Message) []File {
 	var list []File
 	for _, ref := range m.Attachments {

@@ -19,6 +19,8 @@ type Options struct {
 	Offline bool
 	// Screen takes the profile over from any other process but another screen.
 	Screen bool
+	// FetchOnRequest keeps files from being fetched in the background while this process has the profile.
+	FetchOnRequest bool
 	// AcceptLoss opens the profile despite [CodeJournalLost], and gives up for good what is missing.
 	AcceptLoss bool
 	// StartRelay starts the embedded relay on a data folder, listening on loopback or also on the

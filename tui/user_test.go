@@ -52,7 +52,7 @@ func (u *user) check(err error) {
 }
 
 func (u *user) options() client.Options {
-	return client.Options{Dir: u.dir, Screen: true, StartRelay: func(dir string, lan bool) (client.EmbeddedRelay, error) { return relay.Embed(dir, lan) }}
+	return client.Options{Dir: u.dir, Screen: true, FetchOnRequest: true, StartRelay: func(dir string, lan bool) (client.EmbeddedRelay, error) { return relay.Embed(dir, lan) }}
 }
 
 func newUser(t *testing.T, name string, home *testnet.Server) *user {

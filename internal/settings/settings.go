@@ -30,6 +30,7 @@ type Settings struct {
 	Markdown         bool // whether text with Markdown in it is sent as Markdown
 	Images           string
 	Downloads        string // a folder, in which "~" may stand for the home folder
+	FetchFiles       bool   // whether small files are fetched in the background
 	Proxy            string // a socks5:// or http:// address, or ""
 	Torrc            string // a file of extra lines for tor, or ""
 
@@ -66,7 +67,7 @@ var Roles = []string{"accent", "dim", "rule", "selected", "good", "warn", "bad",
 func Default() Settings {
 	return Settings{
 		Theme: "auto", Mouse: true, TimeFormat: "24h", Notifications: "auto", Markdown: true, Images: "auto",
-		Downloads: "~/Downloads", Themes: map[string]Theme{},
+		Downloads: "~/Downloads", FetchFiles: true, Themes: map[string]Theme{},
 	}
 }
 
@@ -181,6 +182,8 @@ func (s *Settings) take(e entry) (err error) {
 		s.NotificationText, err = e.flag()
 	case name == "markdown":
 		s.Markdown, err = e.flag()
+	case name == "fetch_files":
+		s.FetchFiles, err = e.flag()
 	case name == "downloads":
 		s.Downloads, err = e.text()
 	case name == "torrc":

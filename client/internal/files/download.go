@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 	"os"
+	"time"
 
 	"github.com/godwit-im/godwit/client/internal/account"
 	"github.com/godwit-im/godwit/client/internal/contacts"
@@ -37,6 +38,17 @@ func (f *Files) Open(ctx context.Context, m history.Message, ref protocol.Conten
 		return content, nil
 	}
 	defer f.tidy(cacheSize)
+	if content, err = f.download(ctx, s, m, ref, f.Now()); !errors.Is(err, errGone) {
+		return content, err
+	}
+	if ref, err = f.askAndWait(ctx, s, m.ID, ref); err != nil {
+		return nil, err
+	}
+	return f.download(ctx, s, m, ref, f.Now())
+}
+
+// download fetches, checks and keeps a file, unless somebody else has just done so.
+func (f *Files) download(ctx context.Context, s slot, m history.Message, ref protocol.ContentReference, usedAt time.Time) (content []byte, err error) {
 	err = f.hold(ctx, s, m, func(ctx context.Context, progress func(int64)) error {
 		var ok bool
 		if content, ok = f.cached(s, ref); ok {
@@ -49,7 +61,7 @@ func (f *Files) Open(ctx context.Context, m history.Message, ref protocol.Conten
 		if content, err = ref.Open(stored); err != nil {
 			return errAltered
 		}
-		r := record{Message: m.ID, Size: ref.Size, UsedAt: f.Now()}
+		r := record{Message: m.ID, Size: ref.Size, UsedAt: usedAt}
 		if ref.Encryption == nil {
 			var own protocol.ContentReference
 			own, stored, err = protocol.NewContent(content, ref.ContentType)
@@ -62,7 +74,11 @@ func (f *Files) Open(ctx context.Context, m history.Message, ref protocol.Conten
 			return err
 		}
 		progress(ref.Size)
-		return f.put(s, r)
+		return f.Store.Update(func(tx *profile.Tx) error {
+			wants.Delete(tx, s.key)
+			records.Put(tx, s.key, r)
+			return nil
+		})
 	})
 	return content, err
 }
@@ -111,7 +127,7 @@ func (f *Files) fetch(ctx context.Context, s slot, m history.Message, ref protoc
 	if err := os.MkdirAll(f.dir, 0o700); err != nil {
 		return nil, err
 	}
-	part, err := os.OpenFile(s.path+".part", os.O_RDWR|os.O_CREATE, 0o600)
+	part, err := os.OpenFile(s.path+partSuffix, os.O_RDWR|os.O_CREATE, 0o600)
 	if err != nil {
 		return nil, err
 	}

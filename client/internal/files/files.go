@@ -1,8 +1,9 @@
 // Package files sends and fetches attachments.
 //
 // A file is encrypted into the profile's folder when its message is queued, so it can be sent later
-// whatever becomes of the original. The outbox uploads it just before it seals the message. A
-// received file is fetched only when it is asked for. What lies in the folder is always encrypted,
+// whatever becomes of the original. The outbox uploads it just before it seals the message. A small
+// file on a relay that the user talks to anyway is fetched in the background, and any other when it is
+// opened. One that has expired there is asked of its sender. What lies in the folder is always encrypted,
 // and is checked against its hash each time that it is opened.
 package files
 
@@ -15,6 +16,7 @@ import (
 	"path/filepath"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/godwit-im/godwit/client/internal/engine"
@@ -35,6 +37,8 @@ const (
 	cacheSize = 1 << 30
 	// unsent is the address of an attachment until it has been uploaded. It never leaves the account.
 	unsent = "https://unsent.invalid/"
+	// partSuffix ends the name of what has come of a download.
+	partSuffix = ".part"
 	// progressEvery is how often a transfer shows in the change log.
 	progressEvery = 500 * time.Millisecond
 )
@@ -64,8 +68,18 @@ func keyOf(tx *profile.Tx, ref protocol.ContentReference) profile.Key {
 // Files is the attachments of one profile.
 type Files struct {
 	*engine.Engine
+	// FetchUnasked turns on the fetching of files that the user has not opened.
+	FetchUnasked atomic.Bool
+
 	dir string
 	web fetcher
+
+	fetching, resending chore
+	// spoke is set when a request or an answer is queued.
+	spoke atomic.Bool
+	// noting guards noted, which runs ahead of the stored cursor of that name.
+	noting sync.Mutex
+	noted  uint64
 
 	mu sync.Mutex
 	// busy holds the files that are being written or transferred, by name.
@@ -85,6 +99,10 @@ func New(e *engine.Engine, profileDir string) *Files {
 	f := &Files{Engine: e, dir: filepath.Join(profileDir, "files"), web: fetcher{way: e.Dialer.Way.Guard()}, busy: map[string]*transfer{}}
 	e.Outbox.Prepare = f.prepare
 	e.Outbox.Observe(f.onOutbox)
+	e.Inbox.Handle(typeRequest, heard(f.onRequest))
+	e.Inbox.Handle(typeOffer, heard(f.onOffer))
+	e.Inbox.Handle(typeRefusal, heard(f.onRefusal))
+	f.startChores()
 	return f
 }
 
@@ -226,16 +244,18 @@ func (f *Files) tidy(limit int64) {
 			adopt(tx, e.ID)
 		}
 		for key, r := range records.Scan(tx, profile.Range{}) {
-			m, _ := history.Get(tx, r.Message)
-			i := slices.IndexFunc(m.Attachments, func(ref protocol.ContentReference) bool { return slices.Equal(keyOf(tx, ref), key) })
+			m, i, ok := attachment(tx, r.Message, key)
 			switch s := f.slotAt(key); {
-			case i < 0:
+			case !ok:
 				records.Delete(tx, key)
 			case queued[m.ID] || m.Attachments[i].URI == unsent:
 				wanted[s.name] = true
 			default:
 				spare = append(spare, kept{s, r})
 			}
+		}
+		for key := range wants.Scan(tx, profile.Range{}) {
+			wanted[f.slotAt(key).name+partSuffix] = true
 		}
 		slices.SortFunc(spare, func(a, b kept) int { return b.UsedAt.Compare(a.UsedAt) })
 		for _, k := range spare {

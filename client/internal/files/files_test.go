@@ -44,7 +44,8 @@ type user struct {
 }
 
 func newUser(t *testing.T, name, link string, opts ...testclient.Option) user {
-	return user{testclient.New(t, name, link, opts...), t}
+	onRequest := func(o *client.Options) { o.FetchOnRequest = true }
+	return user{testclient.New(t, name, link, append(opts, onRequest)...), t}
 }
 
 func pair(t *testing.T, opts ...testnet.Option) (server *testnet.Server, alice, bob user) {

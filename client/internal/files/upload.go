@@ -3,6 +3,7 @@ package files
 import (
 	"context"
 	"errors"
+	"io"
 	"io/fs"
 	"os"
 	"time"
@@ -42,8 +43,7 @@ func (f *Files) prepare(ctx context.Context, e outbox.Entry) outbox.Event {
 	switch {
 	case err == nil:
 		return outbox.Event{}
-	case session.Lasting(err), protocol.ReasonOf(err) == uploadwire.ReasonQuota, protocol.ReasonOf(err) == uploadwire.ReasonSpace:
-		// A quota frees up only after hours, and until then the chat's later messages would wait too.
+	case endsUpload(err): // or the chat's later messages would wait too
 		return outbox.Event{Kind: outbox.Refused, Reason: "a file was not uploaded: " + session.Explain(err)}
 	}
 	return outbox.Hold(err)
@@ -73,28 +73,16 @@ func (f *Files) send(ctx context.Context, m history.Message, index int) error {
 			return err
 		}
 		defer file.Close()
-		conn, right, err := f.storage(ctx, m.Chat)
-		if err != nil {
+		if r.Message = m.ID; !r.UploadedAt.IsZero() {
+			r.Lease, r.UploadedAt = nil, time.Time{}
+		}
+		if r.Lease, err = f.upload(ctx, m.Chat, file, ref.StoredSize(), r.Lease, progress, func(lease *upload.Lease) error {
+			r.Lease = lease
+			return f.put(s, r)
+		}); err != nil {
 			return err
 		}
-		resume := r.Lease != nil && r.UploadedAt.IsZero() && r.Lease.Relay.ID == conn.Descriptor.RelayID
-		if resume {
-			err = upload.Send(ctx, f.Dialer, conn, *r.Lease, file, progress)
-		}
-		if !resume || protocol.CodeOf(err) == protocol.NotFound { // the lease has lapsed
-			var lease upload.Lease
-			if lease, err = upload.Reserve(ctx, conn, ref.StoredSize(), right); err != nil {
-				return err
-			}
-			r.Message, r.Lease, r.UploadedAt = m.ID, &lease, time.Time{}
-			if err = f.put(s, r); err == nil {
-				err = upload.Send(ctx, f.Dialer, conn, lease, file, progress)
-			}
-		}
-		if err != nil {
-			return err
-		}
-		r.Message, r.Lease.Relay, r.UploadedAt = m.ID, conn.Target(), f.Now()
+		r.UploadedAt = f.Now()
 		return f.Store.Update(func(tx *profile.Tx) error {
 			records.Put(tx, s.key, r)
 			if m, ok := history.Get(tx, m.ID); ok && index < len(m.Attachments) {
@@ -104,6 +92,35 @@ func (f *Files) send(ctx context.Context, m history.Message, index int) error {
 			return nil
 		})
 	})
+}
+
+// upload puts a file where a chat's readers can get it. It resumes under lease, unless that is nil or
+// has lapsed. Otherwise it takes a new one, which keep must store.
+func (f *Files) upload(ctx context.Context, chat string, file io.ReaderAt, size int64, lease *upload.Lease, progress func(int64), keep func(*upload.Lease) error) (*upload.Lease, error) {
+	conn, right, err := f.storage(ctx, chat)
+	if err != nil {
+		return nil, err
+	}
+	resume := lease != nil && lease.Relay.ID == conn.Descriptor.RelayID
+	if resume {
+		err = upload.Send(ctx, f.Dialer, conn, *lease, file, progress)
+	}
+	if !resume || protocol.CodeOf(err) == protocol.NotFound {
+		lease = new(upload.Lease)
+		if *lease, err = upload.Reserve(ctx, conn, size, right); err != nil {
+			return nil, err
+		}
+		if err = keep(lease); err == nil {
+			err = upload.Send(ctx, f.Dialer, conn, *lease, file, progress)
+		}
+	}
+	lease.Relay = conn.Target()
+	return lease, err
+}
+
+// endsUpload reports whether trying again soon will not help. A quota frees up only after hours.
+func endsUpload(err error) bool {
+	return session.Lasting(err) || protocol.ReasonOf(err) == uploadwire.ReasonQuota || protocol.ReasonOf(err) == uploadwire.ReasonSpace
 }
 
 // place is a relay to upload to, and the right to do so.

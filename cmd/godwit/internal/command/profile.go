@@ -85,7 +85,8 @@ func (a *app) options(profile folders.Profile, how access) (client.Options, erro
 		Screen:      how == onScreen,
 		Logger:      slog.New(log).With("pid", os.Getpid()),
 
-		StartRelay: startEmbedded,
+		FetchOnRequest: !chosen.FetchFiles,
+		StartRelay:     startEmbedded,
 	}, nil
 }
 
