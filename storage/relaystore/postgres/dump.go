@@ -32,7 +32,8 @@ func (s *Store) bulk(ctx context.Context, opts pgx.TxOptions, fn func(pgx.Tx) er
 		return err
 	}
 	defer hangUp(conn)
-	if _, err := conn.Exec(ctx, "SET idle_in_transaction_session_timeout = 0; SET statement_timeout = 0"); err != nil {
+	// tcp_user_timeout would also end a connection whose reader pauses.
+	if _, err := conn.Exec(ctx, "SET idle_in_transaction_session_timeout = 0; SET statement_timeout = 0; SET tcp_user_timeout = 0"); err != nil {
 		return err
 	}
 	return pgx.BeginTxFunc(ctx, conn, opts, fn)

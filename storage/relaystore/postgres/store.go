@@ -40,10 +40,13 @@ var (
 
 // sessionSetup keeps what is acknowledged durable whatever the server's default,
 // and has the server free the locks of a process that froze or vanished.
+// Keepalives cover an idle connection, and tcp_user_timeout one on which
+// something, such as a notification, is never acknowledged.
 const sessionSetup = `
 SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off';
 SET idle_in_transaction_session_timeout = '1min';
-SET tcp_keepalives_idle = 10; SET tcp_keepalives_interval = 5; SET tcp_keepalives_count = 3`
+SET tcp_keepalives_idle = 10; SET tcp_keepalives_interval = 5; SET tcp_keepalives_count = 3;
+SET tcp_user_timeout = '25s'`
 
 // Store is a [relaystore.Store]. While the database is away its calls fail, and
 // it recovers by itself. An Update whose connection broke during the commit
