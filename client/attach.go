@@ -74,7 +74,7 @@ func (c *Client) attach(ctx context.Context) error {
 			return &Error{CodeProfileLocked, fmt.Sprintf("this profile is already open on another screen, in process %d", other.PID),
 				"switch to that one, or quit it first"}
 		case c.access == nil: // a prompt may take any time, so look again afterwards
-			if err := c.unlock(); err != nil {
+			if err := c.unlock(ctx); err != nil {
 				return err
 			}
 			deadline = time.Now().Add(ownerPatience)
@@ -106,7 +106,7 @@ func (c *Client) hello(ctx context.Context, deadline time.Time) (ownerInfo, erro
 	return other, err
 }
 
-func (c *Client) unlock() (err error) {
+func (c *Client) unlock(ctx context.Context) (err error) {
 	var promptErr error
 	var prompt func() (string, error)
 	if c.options.Passphrase != nil {
@@ -115,7 +115,7 @@ func (c *Client) unlock() (err error) {
 			return text, promptErr
 		}
 	}
-	if c.access, err = profile.Unlock(c.options.Dir, prompt); promptErr != nil {
+	if c.access, err = profile.UnlockContext(ctx, c.options.Dir, prompt); promptErr != nil {
 		return promptErr
 	}
 	return public(err)

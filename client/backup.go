@@ -8,11 +8,12 @@ import (
 	"io"
 	"io/fs"
 	"os"
-	"path/filepath"
 	"time"
 
 	"github.com/godwit-im/godwit/client/internal/backup"
 	"github.com/godwit-im/godwit/client/internal/snapshot"
+	"github.com/godwit-im/godwit/internal/wholefile"
+	"github.com/godwit-im/godwit/storage/profile"
 )
 
 // BackupOptions shapes [Client.Backup] and [Client.Restore].
@@ -64,18 +65,15 @@ func (c *Client) Backup(ctx context.Context, path string, options BackupOptions)
 	if err != nil {
 		return BackupSummary{}, err
 	}
-	draft, err := os.CreateTemp(filepath.Dir(path), "."+filepath.Base(path)+".*") // mode 0600
-	if err != nil {
-		return BackupSummary{}, fileError("written", path, err)
-	}
-	defer os.Remove(draft.Name())
-	defer draft.Close()
-	summary, err := c.writeBackup(ctx, draft, access, options)
-	if err == nil {
-		err = cmp.Or(draft.Sync(), draft.Close())
-	}
-	if err == nil {
-		err = os.Rename(draft.Name(), path)
+	var summary BackupSummary
+	var began bool
+	err = wholefile.Replace(path, func(file io.Writer) (err error) {
+		began = true
+		summary, err = c.writeBackup(ctx, file, access, options)
+		return err
+	})
+	if !began {
+		return summary, fileError("written", path, err)
 	}
 	return summary, public(err)
 }
@@ -108,6 +106,10 @@ func (c *Client) Restore(ctx context.Context, path string, options BackupOptions
 	if err != nil {
 		return BackupSummary{}, err
 	}
+	return c.restore(ctx, path, access, options)
+}
+
+func (c *Client) restore(ctx context.Context, path string, access backupAccess, options BackupOptions) (BackupSummary, error) {
 	file, header, err := openBackup(ctx, path, access.Secrets, options)
 	if err != nil {
 		return BackupSummary{}, err
@@ -141,6 +143,9 @@ func openBackup(ctx context.Context, path string, secrets []string, options Back
 
 func (c *Client) mergeBackup(ctx context.Context, file io.Reader, header snapshot.Header, access backupAccess, options BackupOptions) (BackupSummary, error) {
 	summary := BackupSummary{MadeAt: time.Unix(header.MadeAt, 0)}
+	if err := backup.MarkRestore(c.options.Dir); err != nil {
+		return summary, public(err)
+	}
 	err := backup.Read(file, access.Secrets, func(page []byte) error {
 		merged, err := call(ctx, c, mergePageOp, mergePageParams{access.Ticket, page})
 		if err != nil {
@@ -150,6 +155,9 @@ func (c *Client) mergeBackup(ctx context.Context, file io.Reader, header snapsho
 		options.report(false, merged.Progress)
 		return ctx.Err()
 	})
+	if err == nil {
+		backup.Unmark(c.options.Dir)
+	}
 	return summary, public(err)
 }
 
@@ -175,7 +183,7 @@ type Recovery struct {
 // the network default to the backup's. Contacts can be written to at once, and need no new invite.
 //
 // A backup that is refused leaves nothing behind. With [CodeUnfinished], the backup is restored and
-// the next [Open] goes on with the relay.
+// the next [Open] goes on with the relay. If the process is killed, the next [Open] also goes on with the backup.
 func Recover(ctx context.Context, options Options, setup Setup, from Recovery) (*Client, BackupSummary, error) {
 	setup.Recover = true
 	seed, err := newSeed(setup)
@@ -191,8 +199,20 @@ func Recover(ctx context.Context, options Options, setup Setup, from Recovery) (
 	setup.Name, setup.NeoRPC = cmp.Or(seed.Name, header.Name), cmp.Or(setup.NeoRPC, header.NeoRPC)
 	setup.Network = cmp.Or(setup.Network, string(header.Network))
 
+	if Exists(options.Dir) {
+		return nil, BackupSummary{}, public(profile.ErrExists)
+	}
+	_, missing := os.Stat(options.Dir)
+	if err := backup.MarkRecovery(options.Dir, from.Path, seed.Key); err != nil {
+		return nil, BackupSummary{}, public(err)
+	}
+	options.recovering = true
 	c, late := createWithin(ctx, options, setup, from.Timeout)
 	if c == nil {
+		if !Exists(options.Dir) {
+			backup.Unmark(options.Dir)
+			tidy(options.Dir, missing != nil)
+		}
 		return nil, BackupSummary{}, late
 	}
 	var summary BackupSummary

@@ -45,6 +45,7 @@ func open(ctx context.Context, options Options, access *profile.Access) (*Client
 		c.stop()
 		return nil, err
 	}
+	c.resumeRecovery(ctx)
 	if !options.Offline {
 		c.standby.Go(c.stayOnline)
 	}

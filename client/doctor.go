@@ -34,7 +34,11 @@ type Finding struct {
 // Doctor examines the profile, record by record, and the account's standing on its relay. Chatting
 // goes on meanwhile. What is wrong is a finding, and not an error.
 func (c *Client) Doctor(ctx context.Context, options DoctorOptions) ([]Finding, error) {
-	return call(ctx, c, doctorOp, doctorParams{options.Repair, int64(cmp.Or(options.Timeout, 30*time.Second))})
+	findings, err := call(ctx, c, doctorOp, doctorParams{options.Repair, int64(cmp.Or(options.Timeout, 30*time.Second))})
+	if err != nil {
+		return findings, err
+	}
+	return append(findings, c.examineRestore(options.Repair)...), nil
 }
 
 type doctorParams struct {

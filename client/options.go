@@ -37,10 +37,15 @@ type Options struct {
 	// TorProgress, if it is set, is told in words how Godwit's own tor is doing, while this process
 	// runs it. It must not block.
 	TorProgress func(string)
+	// RecoveryProgress, if it is set, is told how far [Open] has got with a [Recover] that was cut short.
+	RecoveryProgress func(BackupProgress)
 	// Logger gets no keys and no message text. Nil discards.
 	Logger *slog.Logger
 	// Hooks is for this module's own tests.
 	Hooks hooks.Hooks
+
+	// recovering is set by [Recover], which merges its backup itself.
+	recovering bool
 }
 
 // EmbeddedRelay is a relay running in this process, as package relay's Embed returns it.

@@ -17,6 +17,7 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/godwit-im/godwit/internal/wholefile"
 	"github.com/godwit-im/godwit/protocol"
 	"github.com/godwit-im/godwit/storage/relaystore"
 )
@@ -35,23 +36,28 @@ type backupHeader struct {
 }
 
 // Backup writes one snapshot of the relay in dir, running or not, to a new file.
-// That holds the relay's private keys, and only its owner may read it.
-func Backup(ctx context.Context, dir, path string) (err error) {
-	out, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
-	if errors.Is(err, fs.ErrExist) {
+// That holds the relay's private keys, and only its owner may read it. It
+// appears whole or not at all.
+func Backup(ctx context.Context, dir, path string) error {
+	var began bool
+	err := wholefile.Create(path, func(out io.Writer) error {
+		began = true
+		return backUpTo(ctx, dir, out)
+	})
+	switch {
+	case errors.Is(err, fs.ErrExist):
 		return badOption("%s exists already", path)
-	} else if err != nil {
-		return optionError{err}
+	case !began:
+		return badOption("%s cannot be written: %w", path, errors.Unwrap(err))
 	}
+	return err
+}
+
+func backUpTo(ctx context.Context, dir string, out io.Writer) error {
 	// A confined relay can write only in its own folder, so the backup is made there.
 	name := rand.Text()
 	partial := filepath.Join(dir, partialPrefix+name)
-	defer func() {
-		_ = os.Remove(partial)
-		if out.Close(); err != nil {
-			_ = os.Remove(path)
-		}
-	}()
+	defer func() { _ = os.Remove(partial) }()
 	if _, err := command(ctx, dir, commandBackup, name, folder.backup); err != nil {
 		return err
 	}
@@ -60,10 +66,8 @@ func Backup(ctx context.Context, dir, path string) (err error) {
 		return err
 	}
 	defer in.Close()
-	if _, err := io.Copy(out, in); err != nil {
-		return err
-	}
-	return out.Sync()
+	_, err = io.Copy(out, in)
+	return err
 }
 
 func (f folder) backup(ctx context.Context, name string) (none protocol.None, err error) {

@@ -4,17 +4,17 @@ package settings
 import (
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"maps"
 	"net/url"
-	"os"
 	"regexp"
 	"slices"
 	"strings"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+
+	"github.com/godwit-im/godwit/internal/wholefile"
 )
 
 // version is the file's format. A file written by hand may leave it out.
@@ -117,19 +117,11 @@ var (
 )
 
 func read(path string) (string, error) {
-	file, err := os.Open(path)
+	data, err := wholefile.Read(path, maxSize)
 	if errors.Is(err, fs.ErrNotExist) {
 		return "", nil
 	} else if err != nil {
 		return "", err
-	}
-	defer file.Close()
-	data, err := io.ReadAll(io.LimitReader(file, maxSize+1))
-	if err != nil {
-		return "", err
-	}
-	if len(data) > maxSize {
-		return "", fmt.Errorf("%s is over %d KiB, too large to be settings", path, maxSize>>10)
 	}
 	// Windows editors add a byte order mark, and some save as UTF-16.
 	data, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), data)

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"fmt"
-	"io"
 	"log/slog"
 	"net"
 	"net/url"
@@ -14,6 +13,8 @@ import (
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+
+	"github.com/godwit-im/godwit/internal/wholefile"
 )
 
 // Config says how to run tor. Only Dir is required.
@@ -72,17 +73,13 @@ func readTorrc(path string) ([]byte, error) {
 	if path == "" {
 		return nil, nil
 	}
-	file, err := os.Open(path)
-	if err != nil {
-		return nil, fmt.Errorf("cannot read the torrc file: %w", err)
+	text, err := wholefile.Read(path, maxTorrc)
+	if err == nil {
+		text, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), text)
 	}
-	defer file.Close()
-	text, err := io.ReadAll(io.LimitReader(transform.NewReader(file, unicode.BOMOverride(transform.Nop)), maxTorrc+1))
 	switch {
 	case err != nil:
 		return nil, fmt.Errorf("cannot read the torrc file: %w", err)
-	case len(text) > maxTorrc:
-		return nil, fmt.Errorf("the torrc file %s is larger than 1 MiB", path)
 	case bytes.IndexByte(text, 0) >= 0: // tor would silently stop reading there
 		return nil, fmt.Errorf("the torrc file %s is not text: save it as UTF-8", path)
 	}

@@ -1,16 +1,16 @@
 package profile
 
 import (
+	"context"
 	"encoding/hex"
 	"errors"
-	"fmt"
 	"os"
 	"path/filepath"
 
 	"github.com/go-json-experiment/json"
-	"github.com/zalando/go-keyring"
 
 	"github.com/godwit-im/godwit/crypto/vault"
+	"github.com/godwit-im/godwit/internal/wholefile"
 )
 
 // Protection is what guards the key file.
@@ -22,8 +22,6 @@ const (
 	ByKeyring    Protection = "keyring"
 	ByFileMode   Protection = "file"
 )
-
-const keyringService = "godwit"
 
 // keyFile holds the vault's keys. They stay out of bbolt, which keeps freed pages.
 type keyFile struct {
@@ -41,11 +39,17 @@ type keyFile struct {
 func wrap(keys vault.Keys, passphrase string, useKeyring bool) (keyFile, []byte, error) {
 	file := keyFile{Format: keysFormat}
 	key, id := vault.NewKey(), hex.EncodeToString(vault.NewKey()[:12])
+	if useKeyring = useKeyring && passphrase == ""; useKeyring {
+		var err error
+		if useKeyring, err = keyringSet(id, hex.EncodeToString(key)); err != nil {
+			return file, nil, err
+		}
+	}
 	switch {
 	case passphrase != "":
 		file.Protection, file.Stretching = ByPassphrase, new(vault.NewStretching())
 		key, _ = file.Stretching.Key(passphrase) // the parameters are our own
-	case useKeyring && keyring.Set(keyringService, id, hex.EncodeToString(key)) == nil:
+	case useKeyring:
 		file.Protection, file.KeyringID = ByKeyring, id
 	default:
 		file.Protection, file.Wrapping = ByFileMode, key
@@ -80,7 +84,7 @@ func (f keyFile) unwrap(key []byte) (vault.Keys, error) {
 	return keys, nil
 }
 
-func (f keyFile) wrappingKey(passphrase func() (string, error)) ([]byte, error) {
+func (f keyFile) wrappingKey(ctx context.Context, passphrase func() (string, error)) ([]byte, error) {
 	switch {
 	case f.Protection == ByPassphrase && f.Stretching != nil:
 		if passphrase == nil {
@@ -93,9 +97,9 @@ func (f keyFile) wrappingKey(passphrase func() (string, error)) ([]byte, error) 
 		key, err := f.Stretching.Key(text)
 		return key, damaged(err)
 	case f.Protection == ByKeyring:
-		text, err := keyring.Get(keyringService, f.KeyringID)
+		text, err := keyringGet(ctx, f.KeyringID)
 		if err != nil {
-			return nil, fmt.Errorf("%w: %w", ErrKeyring, err)
+			return nil, err
 		}
 		key, err := hex.DecodeString(text)
 		return key, damaged(err)
@@ -105,7 +109,7 @@ func (f keyFile) wrappingKey(passphrase func() (string, error)) ([]byte, error) 
 
 func readKeyFile(dir string) (keyFile, error) {
 	var file keyFile
-	data, err := os.ReadFile(filepath.Join(dir, keysName))
+	data, err := wholefile.Read(filepath.Join(dir, keysName), 1<<20)
 	if os.IsNotExist(err) {
 		return file, damaged(errors.New("its key file is missing"))
 	} else if err != nil {
@@ -157,6 +161,6 @@ func rename(from, to string) error {
 // forget removes what the key file put in the keyring.
 func (f keyFile) forget() {
 	if f.Protection == ByKeyring {
-		_ = keyring.Delete(keyringService, f.KeyringID) // without the file it opens nothing
+		keyringDelete(f.KeyringID)
 	}
 }

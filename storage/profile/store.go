@@ -6,6 +6,7 @@ package profile
 
 import (
 	"bytes"
+	"context"
 	"errors"
 	"fmt"
 	"os"
@@ -47,7 +48,7 @@ var (
 	ErrPassphraseNeeded = errors.New("the profile has a passphrase")
 	ErrWrongPassphrase  = errors.New("that is not the profile's passphrase")
 	ErrAccessEnded      = errors.New("the profile's passphrase has been changed")
-	ErrKeyring          = errors.New("the profile's key could not be read from the OS keyring")
+	ErrKeyring          = errors.New("the OS keyring cannot be used for the profile's key")
 )
 
 func damaged(cause error) error {
@@ -157,6 +158,11 @@ type Access struct {
 // Unlock gets access to a profile, whether or not another process has it open. passphrase is
 // called if the profile has one; it may be nil.
 func Unlock(dir string, passphrase func() (string, error)) (*Access, error) {
+	return UnlockContext(context.Background(), dir, passphrase)
+}
+
+// UnlockContext is [Unlock] that waits for the keyring only until ctx ends.
+func UnlockContext(ctx context.Context, dir string, passphrase func() (string, error)) (*Access, error) {
 	if !Exists(dir) {
 		return nil, ErrNotFound
 	}
@@ -164,7 +170,7 @@ func Unlock(dir string, passphrase func() (string, error)) (*Access, error) {
 	if err != nil {
 		return nil, err
 	}
-	key, err := file.wrappingKey(passphrase)
+	key, err := file.wrappingKey(ctx, passphrase)
 	if err == nil {
 		_, err = file.unwrap(key)
 	}

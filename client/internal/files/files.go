@@ -289,12 +289,7 @@ func (f *Files) write(path string, data []byte) error {
 	if err != nil {
 		return err
 	}
-	return fill(file, data)
-}
-
-// fill writes and closes a new file, and removes it if that fails.
-func fill(file *os.File, data []byte) error {
-	_, err := file.Write(data)
+	_, err = file.Write(data)
 	if err = errors.Join(err, file.Sync(), file.Close()); err != nil {
 		_ = os.Remove(file.Name()) // the first error is the one to report
 	}

@@ -4,16 +4,19 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"path"
 	"path/filepath"
 	"regexp"
 	"strings"
+	"sync"
 	"unicode/utf8"
 
 	"github.com/godwit-im/godwit/client/internal/fault"
 	"github.com/godwit-im/godwit/internal/inert"
+	"github.com/godwit-im/godwit/internal/wholefile"
 	"github.com/godwit-im/godwit/protocol"
 )
 
@@ -61,23 +64,34 @@ func split(name string) (stem, extension string) {
 	return strings.TrimSuffix(name, extension), extension
 }
 
-// Save writes checked content into a folder, and returns its path. It overwrites nothing: if the
-// name is taken by other content, it gets a number.
+// saving keeps two saves under one name from removing each other's drafts.
+var saving sync.Mutex
+
+// Save writes checked content into a folder, whole or not at all, and returns its path. It overwrites
+// nothing: if the name is taken by other content, it gets a number.
 func Save(dir string, ref protocol.ContentReference, content []byte) (string, error) {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return "", unwritable(dir, err)
 	}
+	saving.Lock()
+	defer saving.Unlock()
 	stem, extension := split(Name(ref))
 	for n := 1; ; n++ {
 		target := filepath.Join(dir, stem+extension)
 		if n > 1 {
 			target = filepath.Join(dir, fmt.Sprintf("%s (%d)%s", stem, n, extension))
 		}
-		// O_EXCL follows no symbolic link.
-		file, err := os.OpenFile(target, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+		var began bool
+		err := wholefile.Create(target, func(w io.Writer) error {
+			began = true
+			_, err := w.Write(content)
+			return err
+		})
 		switch {
 		case err == nil:
-			return target, fill(file, content)
+			return target, nil
+		case began && !errors.Is(err, fs.ErrExist):
+			return "", err
 		case !errors.Is(err, fs.ErrExist):
 			return "", unwritable(dir, err)
 		case holds(target, ref):

@@ -7,12 +7,13 @@ import (
 	"crypto/tls"
 	"errors"
 	"fmt"
-	"os"
 	"sync/atomic"
 	"time"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+
+	"github.com/godwit-im/godwit/internal/wholefile"
 )
 
 // files serves the operator's own certificate.
@@ -44,9 +45,12 @@ func (f *files) read() (*tls.Certificate, error) {
 	return &cert, nil
 }
 
+// maxPEM is several times a whole system's roots.
+const maxPEM = 4 << 20
+
 // readText drops the byte order mark that Windows editors add.
 func readText(path string) ([]byte, error) {
-	data, err := os.ReadFile(path)
+	data, err := wholefile.Read(path, maxPEM)
 	if err == nil {
 		data, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), data)
 	}

@@ -53,6 +53,33 @@ account, use "godwit recover --backup FILE".`, "godwit restore godwit.backup",
 		})
 }
 
+// resumable lets "recover --backup" be run again after it was cut short.
+func (a *app) resumable(command *cobra.Command) *cobra.Command {
+	begin := command.RunE
+	command.RunE = func(cmd *cobra.Command, args []string) error {
+		path, _ := cmd.Flags().GetString("backup")
+		profile, err := a.profile()
+		if err != nil || path == "" || !client.RestoreUnfinished(profile.Dir) {
+			return begin(cmd, args)
+		}
+		a.out.Advise("Going on with the recovery that was cut short.")
+		return a.withPassphrase(cmd.Context(), func(c *client.Client, passphrase string) error {
+			if client.RestoreUnfinished(profile.Dir) { // opening did not find the file where it was
+				if _, err := c.Restore(cmd.Context(), path, client.BackupOptions{Passphrase: passphrase, Progress: a.showBackup}); err != nil {
+					return err
+				}
+			}
+			ctx, cancel := a.patience(cmd.Context())
+			defer cancel()
+			if _, err := c.Sync(ctx); err != nil {
+				return err
+			}
+			return a.printAccount(ctx, c, profile.Name)
+		})
+	}
+	return command
+}
+
 func describeRestore(s client.BackupSummary) string {
 	return "Restored the backup of " + output.LocalTime(s.MadeAt) + ": " + output.Count(s.Added, "message") + " added."
 }

@@ -85,8 +85,9 @@ func (a *app) options(profile folders.Profile, how access) (client.Options, erro
 		Screen:      how == onScreen,
 		Logger:      slog.New(log).With("pid", os.Getpid()),
 
-		FetchOnRequest: !chosen.FetchFiles,
-		StartRelay:     startEmbedded,
+		RecoveryProgress: a.showBackup,
+		FetchOnRequest:   !chosen.FetchFiles,
+		StartRelay:       startEmbedded,
 	}, nil
 }
 

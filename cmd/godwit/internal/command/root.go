@@ -13,6 +13,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/godwit-im/godwit/client"
 	"github.com/godwit-im/godwit/cmd/godwit/internal/input"
 	"github.com/godwit-im/godwit/cmd/godwit/internal/output"
 )
@@ -36,6 +37,7 @@ func Run(args []string) int {
 
 	a := &app{out: &output.Printer{Out: os.Stdout, Err: os.Stderr}}
 	a.out.Terminal = input.IsTerminal(os.Stderr) && os.Getenv("TERM") != "dumb"
+	client.OnKeyringWait(func() (context.Context, context.CancelFunc) { return a.awaitKeyring(ctx) })
 	root := a.root()
 	root.SetArgs(args)
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
@@ -88,7 +90,7 @@ func (a *app) root() *cobra.Command {
 		}
 	}
 	section("Account", a.demo(), a.init(), a.whoami(), a.name(), a.changePassphrase(), a.reach(), a.device(), a.migrate())
-	section("Safekeeping", a.phrase(), a.backup(), a.restore(), a.recover(), a.export(), a.wallet(), a.doctor())
+	section("Safekeeping", a.phrase(), a.backup(), a.restore(), a.resumable(a.recover()), a.export(), a.wallet(), a.doctor())
 	section("People", a.invite(), a.contact())
 	section("Messages", a.send(), a.sync(), a.chats(), a.read(), a.save(), a.search(), a.unread(), a.message(), a.chat(), a.outbox(), a.watch(), a.run())
 	section("Groups and channels", a.group(), a.channel())
@@ -109,4 +111,13 @@ func (a *app) readEnvironment() {
 // patience bounds one wait for the network by --timeout.
 func (a *app) patience(ctx context.Context) (context.Context, context.CancelFunc) {
 	return context.WithTimeout(ctx, time.Duration(a.timeout))
+}
+
+// awaitKeyring says what is being waited for, and bounds that wait.
+func (a *app) awaitKeyring(ctx context.Context) (context.Context, context.CancelFunc) {
+	a.out.Advise("Waiting for the OS keyring, which may be asking to be unlocked.")
+	if !a.timeoutGiven && input.IsTerminal(os.Stderr) { // somebody has to find its prompt, and type
+		return context.WithTimeout(ctx, 2*time.Minute)
+	}
+	return a.patience(ctx)
 }
