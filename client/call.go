@@ -52,7 +52,7 @@ func (p op[P, R]) runOn(ctx context.Context, o *owner, params P) (result R, err 
 	defer context.AfterFunc(o.ctx, cancel)()
 	switch result, err = p.run(o, running, params); {
 	case err == nil:
-	case o.ctx.Err() != nil && errors.Is(err, context.Canceled):
+	case o.ctx.Err() != nil: // the op may have put being cut short into words of its own
 		err = control.ErrNoOwner
 	case ctx.Err() != nil && (errors.Is(err, context.Canceled) || errors.Is(err, context.DeadlineExceeded)):
 		err = ctx.Err()
