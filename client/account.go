@@ -14,8 +14,8 @@ type Account struct {
 	Protection Protection
 	// HasPhrase is false for a key from a wallet. PhraseSaved is set by [Client.ConfirmPhrase].
 	HasPhrase, PhraseSaved bool
-	// Linked is set on a device that joined with a link. It has no account key and no phrase, so it
-	// cannot link or remove devices, move the account or make a backup.
+	// Linked is set on every device but the first. It cannot link or remove devices or move the account,
+	// and unless it was the first once, it has no phrase. See [Client.PromoteDevice].
 	Linked bool
 }
 

@@ -17,10 +17,11 @@ var (
 
 func (o *owner) account(context.Context, none) (Account, error) {
 	s := o.Standing()
+	_, phrase := o.Held()
 	return Account{
 		ID: string(o.Account), Name: s.Name, Device: string(o.DeviceID), Network: string(o.Network),
 		Home: o.relayOf(s.Home), Protection: Protection(o.Store.Protection()),
-		HasPhrase: o.Phrase != "", PhraseSaved: s.PhraseSaved, Linked: o.Key == nil,
+		HasPhrase: phrase != "", PhraseSaved: s.PhraseSaved, Linked: !o.First(),
 	}, nil
 }
 
@@ -42,23 +43,25 @@ func (o *owner) phrase(_ context.Context, passphrase string) (string, error) {
 	if err := o.Store.CheckPassphrase(passphrase); err != nil {
 		return "", err
 	}
-	if o.Key == nil {
+	key, phrase := o.Held()
+	if key == nil {
 		return "", account.ErrNoKey
 	}
-	if o.Phrase == "" {
+	if phrase == "" {
 		return "", &Error{CodeNotAllowed, "this account has no recovery phrase here", "keep the wallet that its key came from"}
 	}
-	return o.Phrase, nil
+	return phrase, nil
 }
 
 func (o *owner) accountKey(_ context.Context, passphrase string) ([]byte, error) {
 	if err := o.Store.CheckPassphrase(passphrase); err != nil {
 		return nil, err
 	}
-	if o.Key == nil {
+	key := o.HeldKey()
+	if key == nil {
 		return nil, account.ErrNoKey
 	}
-	return o.Key.Bytes(), nil
+	return key.Bytes(), nil
 }
 
 func (o *owner) confirmPhrase(context.Context, none) error {

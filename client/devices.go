@@ -2,6 +2,7 @@ package client
 
 import (
 	"context"
+	"strings"
 	"time"
 
 	"github.com/godwit-im/godwit/client/internal/history"
@@ -12,7 +13,7 @@ type Device struct {
 	ID, Name string
 	// Current is set for the one that this profile is.
 	Current bool
-	// First is set for the one that holds the account key. Only that one links and removes devices.
+	// First is set for the one that signs with the account key. Only that one links and removes devices.
 	First    bool
 	Presence Presence
 	// LastSeen is set for a device that is not online, if the relay has ever seen it.
@@ -33,8 +34,8 @@ const (
 	PresenceOffline      Presence = "offline"
 )
 
-// Devices lists the account's devices, in the order in which they were linked. It waits a few
-// seconds at most for the relay, and without it returns what is stored.
+// Devices lists the account's devices, the first and then the others in the order in which they were
+// linked. It waits a few seconds at most for the relay, and without it returns what is stored.
 func (c *Client) Devices(ctx context.Context) ([]Device, error) {
 	return call(ctx, c, devicesOp, none{})
 }
@@ -58,6 +59,24 @@ func (c *Client) RemoveDevice(ctx context.Context, device string) error {
 		return err
 	}
 	return do(ctx, c, removeDeviceOp, id)
+}
+
+// PromoteDevice gives this device the account key, from the recovery phrase, and makes it the first.
+// It keeps its history and the other devices; the former first one is a linked device until it is
+// removed. It succeeds without the home relay too, so that the account can leave one that is lost.
+func (c *Client) PromoteDevice(ctx context.Context, phrase string) error {
+	if err := CheckPhrase(phrase); err != nil {
+		return err
+	}
+	return do(ctx, c, promoteDeviceOp, promoteParams{Phrase: strings.ToValidUTF8(phrase, " ")})
+}
+
+// PromoteDeviceWithKey is [Client.PromoteDevice] for an account whose key is in a wallet.
+func (c *Client) PromoteDeviceWithKey(ctx context.Context, key []byte) error {
+	if len(key) == 0 {
+		return &Error{Code: CodeBadInput, Message: "the key is empty"}
+	}
+	return do(ctx, c, promoteDeviceOp, promoteParams{Key: key})
 }
 
 // DeviceLink lets one new device ask to join the account, with [Join].

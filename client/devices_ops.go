@@ -5,8 +5,11 @@ import (
 	"strings"
 	"time"
 
+	"github.com/godwit-im/godwit/client/internal/account"
 	"github.com/godwit-im/godwit/client/internal/devices"
 	"github.com/godwit-im/godwit/client/internal/engine"
+	"github.com/godwit-im/godwit/crypto/neo"
+	"github.com/godwit-im/godwit/crypto/phrase"
 	"github.com/godwit-im/godwit/protocol"
 	"github.com/godwit-im/godwit/storage/profile"
 )
@@ -16,6 +19,10 @@ func init() { modules = append(modules, func(e *engine.Engine) { e.Linker = devi
 type (
 	nameDeviceParams struct{ Device, Name string }
 	linkDeviceParams struct{ ID, Passphrase string }
+	promoteParams    struct {
+		Phrase string
+		Key    []byte
+	}
 )
 
 var (
@@ -23,6 +30,8 @@ var (
 	nameDeviceOp    = defineDo("device.name", (*owner).nameDevice)
 	linkDeviceOp    = define("device.link", (*owner).linkDevice)
 	approveDeviceOp = define("device.approve", (*owner).approveDevice)
+
+	promoteDeviceOp = defineDo("device.promote", (*owner).promoteDevice)
 
 	findDeviceOp = define("device.find", func(o *owner, _ context.Context, text string) (protocol.DeviceID, error) {
 		d, err := o.devices().Find(text)
@@ -57,9 +66,13 @@ func (o *owner) devicesOnline() *devices.Manager {
 }
 
 func (o *owner) deviceOf(d devices.Device) Device {
+	first := o.Standing().Devices.Certificates[0].ID(o.Network)
+	if o.First() { // a promotion may not be published yet
+		first = o.DeviceID
+	}
 	device := Device{
 		ID: string(d.ID), Name: d.Name, Current: d.ID == o.DeviceID, Expires: d.ExpiresAt,
-		First:    d.ID == o.Standing().Devices.Certificates[0].ID(o.Network), // the others are appended
+		First:    d.ID == first,
 		Presence: PresenceUnknown,
 	}
 	switch presence := Presence(d.State); presence {
@@ -123,6 +136,50 @@ func (o *owner) approveDevice(ctx context.Context, link string) (Device, error) 
 	return o.deviceOf(d), err
 }
 
+// promotePatience bounds the wait for a home relay, which may have been lost with the first device.
+const promotePatience = 10 * time.Second
+
+func (o *owner) promoteDevice(ctx context.Context, p promoteParams) error {
+	key, words, err := p.parse()
+	if err != nil {
+		return err
+	}
+	if words != "" && !o.Owns(key) {
+		return &Error{Code: CodeBadPhrase, Message: "that is the recovery phrase of another account"}
+	}
+	timed, cancel := context.WithTimeout(ctx, promotePatience)
+	defer cancel()
+	if o.HeldKey() != nil { // it may not have heard yet that another has taken its place
+		_ = o.devicesOnline().RefreshDevices(timed)
+	}
+	if err := o.Machine.Promote(key, words); err != nil {
+		return err
+	}
+	o.Retry()
+	if err := o.Machine.AwaitPlan(timed); err != nil && timed.Err() == nil {
+		return err
+	}
+	if o.Standing().Dropped {
+		return account.ErrRemoved
+	}
+	return nil
+}
+
+func (p promoteParams) parse() (*neo.Key, string, error) {
+	if len(p.Key) > 0 {
+		key, err := neo.NewKey(p.Key)
+		if err != nil {
+			return nil, "", &Error{Code: CodeBadInput, Message: err.Error()}
+		}
+		return key, "", nil
+	}
+	words, err := phrase.Parse(p.Phrase)
+	if err != nil {
+		return nil, "", &Error{Code: CodeBadPhrase, Message: err.Error()}
+	}
+	return words.Key(), string(words), nil
+}
+
 // transfer returns [Status.Transfer].
 func (o *owner) transfer(tx *profile.Tx) *Transfer {
 	if p, ok := o.devices().Transfers.Progress(tx); ok && o.removal() == "" {
@@ -134,11 +191,11 @@ func (o *owner) transfer(tx *profile.Tx) *Transfer {
 // removal returns [Status.Removed].
 func (o *owner) removal() string {
 	switch s := o.Standing(); {
-	case s.Removed && o.Key != nil:
-		return "this device was replaced when the account was recovered on another"
+	case s.Removed && o.First():
+		return "this device was replaced: the account was recovered on another, or another was made the first and removed it"
 	case s.Removed:
 		return "this device was removed from the account"
-	case o.Key == nil && o.Now().Unix() >= s.Certificate.ExpiresAt && o.Pool.State(s.Home.ID).Err != nil:
+	case !o.First() && o.Now().Unix() >= s.Certificate.ExpiresAt && o.Pool.State(s.Home.ID).Err != nil:
 		return "this device's certificate has expired, as it and the first device were not online in time to renew it"
 	}
 	return ""

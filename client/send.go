@@ -47,7 +47,8 @@ type Outgoing struct {
 	Key string
 }
 
-// Send stores a message in the outbox, and returns at once. It needs no network.
+// Send stores a message in the outbox, and returns at once. It needs no network. On a device that
+// knows that it was removed, it is [CodeRefused].
 func (c *Client) Send(ctx context.Context, chat string, message Outgoing) (Message, error) {
 	if err := checkOutgoing(message); err != nil {
 		return Message{}, err
@@ -124,7 +125,8 @@ func (c *Client) Outbox(ctx context.Context) ([]Pending, error) {
 	return call(ctx, c, outboxOp, none{})
 }
 
-// Cancel withdraws a message that is still [Queued], or takes a [Failed] one off the outbox.
+// Cancel withdraws a message that is still [Queued], or takes a [Failed] one off the outbox. An edit, a
+// deletion, a reaction or a timer has been made here already, so canceling it is [CodeNotAllowed].
 func (c *Client) Cancel(ctx context.Context, id string) (Pending, error) {
 	return call(ctx, c, cancelOp, id)
 }

@@ -3,7 +3,10 @@ package client
 import (
 	"cmp"
 	"context"
+	"time"
 
+	"github.com/godwit-im/godwit/client/internal/account"
+	"github.com/godwit-im/godwit/client/internal/amend"
 	"github.com/godwit-im/godwit/client/internal/contacts"
 	"github.com/godwit-im/godwit/client/internal/files"
 	"github.com/godwit-im/godwit/client/internal/history"
@@ -21,7 +24,28 @@ var (
 	syncOp   = define("sync", (*owner).sync)
 )
 
-func (o *owner) send(_ context.Context, p sendParams) (Message, error) {
+// removalPatience bounds the wait for a relay that last said that this device is not the account's.
+const removalPatience = 5 * time.Second
+
+// askIfRemoved lets the home relay take back what it said, as it does once a restore is mended.
+func (o *owner) askIfRemoved(ctx context.Context) {
+	if o.Standing().Removed {
+		timed, cancel := context.WithTimeout(ctx, removalPatience)
+		defer cancel()
+		_, _ = o.devicesOnline().HomeConn(timed) // the standing shows how it went
+	}
+}
+
+// mayQueue refuses a device that nothing would ever leave.
+func (o *owner) mayQueue() error {
+	if o.Standing().Removed {
+		return account.ErrRemoved
+	}
+	return nil
+}
+
+func (o *owner) send(ctx context.Context, p sendParams) (Message, error) {
+	o.askIfRemoved(ctx)
 	return write(o, func(tx *profile.Tx) (Message, error) {
 		m, err := o.compose(tx, p, nil)
 		if err == nil && len(m.Files) == 0 { // which a repeat may have
@@ -33,6 +57,9 @@ func (o *owner) send(_ context.Context, p sendParams) (Message, error) {
 
 // compose queues a message that the user wrote, unless it is a repeat.
 func (o *owner) compose(tx *profile.Tx, p sendParams, attachments []protocol.ContentReference) (_ Message, err error) {
+	if err := o.mayQueue(); err != nil {
+		return Message{}, err
+	}
 	m := history.Message{
 		ID: p.ID, Chat: p.Chat, Text: cleanText(p.Message.Text), Markdown: p.Message.Markdown,
 		ReplyTo: p.Message.ReplyTo, Attachments: attachments,
@@ -86,7 +113,13 @@ func (o *owner) wait(ctx context.Context, p waitParams) (receipt Receipt, err er
 	default:
 		return receipt, &Error{Code: CodeBadInput, Message: "one can wait for queued, relay_accepted or target_accepted"}
 	}
+	if p.Until != Queued {
+		o.askIfRemoved(ctx)
+	}
 	err = o.Committed.Until(ctx, func() (done bool, err error) {
+		if err := o.failIfRemoved(p); err != nil {
+			return false, err
+		}
 		err = o.Store.View(func(tx *profile.Tx) error {
 			pending, err := o.pending(tx, p.ID)
 			e, _ := outbox.Get(tx, p.ID)
@@ -101,6 +134,20 @@ func (o *owner) wait(ctx context.Context, p waitParams) (receipt Receipt, err er
 		receipt.Reason = describe(o.Pool.State(o.Standing().Home.ID).Err)
 	}
 	return receipt, err
+}
+
+// failIfRemoved ends what somebody is waiting for on a device that has turned out to be removed.
+func (o *owner) failIfRemoved(p waitParams) error {
+	why := o.mayQueue()
+	if why == nil || p.Until == Queued {
+		return nil
+	}
+	return o.Store.Update(func(tx *profile.Tx) error {
+		if e, ok := outbox.Get(tx, p.ID); ok && !e.State.Final() {
+			o.Outbox.Apply(tx, e, outbox.Event{Kind: outbox.Lost, Reason: why.Error()})
+		}
+		return nil
+	})
 }
 
 func (o *owner) outbox(context.Context, none) ([]Pending, error) {
@@ -123,6 +170,9 @@ func (o *owner) cancel(_ context.Context, id string) (Pending, error) {
 		case p.State == Failed:
 			outbox.Forget(tx, e)
 		case p.State == Queued:
+			if err := amend.MayCancel(e); err != nil {
+				return p, err
+			}
 			e = o.Outbox.Apply(tx, e, outbox.Event{Kind: outbox.Withdrawn, Reason: "you canceled it"})
 			p.Receipt = Receipt{State: Canceled, Reason: e.Reason}
 		default:
@@ -132,7 +182,11 @@ func (o *owner) cancel(_ context.Context, id string) (Pending, error) {
 	})
 }
 
-func (o *owner) retry(_ context.Context, params retryParams) (Pending, error) {
+func (o *owner) retry(ctx context.Context, params retryParams) (Pending, error) {
+	o.askIfRemoved(ctx)
+	if err := o.mayQueue(); err != nil {
+		return Pending{}, err
+	}
 	return write(o, func(tx *profile.Tx) (Pending, error) {
 		if p, err := o.pending(tx, params.NewID); err == nil { // the same call again
 			return p, nil

@@ -111,6 +111,7 @@ func actions() (table []action) {
 		action{title: "Move to another relay", command: "move", arg: "[LINK]", when: firstDevice, run: (*model).showMove},
 		action{title: "Devices", command: "devices", run: (*model).showDevices},
 		action{title: "Link a new device", command: "link", when: firstDevice, run: (*model).linkDevice},
+		action{title: "Make this the first device", command: "promote", when: linkedDevice, run: (*model).promoteDevice},
 		action{title: "Outbox", command: "outbox", run: (*model).showOutbox},
 		action{title: "Change my name", command: "name", arg: "[NAME]", run: (*model).setName},
 		action{title: "Recovery phrase", command: "phrase", when: hasPhrase, run: (*model).showPhrase},

@@ -13,15 +13,18 @@ import (
 	"github.com/godwit-im/godwit/tui/internal/words"
 )
 
-// firstDevice reports whether this device holds the account's key.
+// firstDevice reports whether this device signs for the account.
 func firstDevice(m *model) bool { return !m.account.Linked }
+
+func linkedDevice(m *model) bool { return m.account.Linked }
 
 func (m *model) showDevices(string) tea.Cmd {
 	d := &dialog.Dialog{Title: "Devices", Empty: "Asking your relay…"}
 	if firstDevice(m) {
 		d.Choices = []dialog.Choice{{Key: "l", Label: "link a new one", Run: func() tea.Cmd { return m.linkDevice("") }}}
 	} else {
-		d.Body = []dialog.Para{dim("Only your first device links and removes others.")}
+		d.Body = []dialog.Para{dim("Only your first device links and removes others. If it is lost, this one can take its place.")}
+		d.Choices = []dialog.Choice{{Key: "p", Label: "make this the first", Run: func() tea.Cmd { return m.promoteDevice("") }}}
 	}
 	d.Choices = append(d.Choices,
 		dialog.Choice{Key: "w", Label: "wake-ups", Run: func() tea.Cmd { return m.showWakeUps(d) }},
@@ -34,6 +37,34 @@ func (m *model) showDevices(string) tea.Cmd {
 		}
 		d.SetItems(items)
 	})
+}
+
+// promoteDevice asks for the phrase, and then shows the devices, where the lost one can be removed.
+func (m *model) promoteDevice(string) tea.Cmd {
+	phrase := dialog.NewField("Recovery phrase", "", maxNote)
+	phrase.Placeholder = "The 24 words, in order"
+	d := &dialog.Dialog{Title: "Make this the first device", Fields: []*dialog.Field{phrase}, Body: text(
+		"For when your first device is lost. This one keeps its history and your other devices, and can then remove the lost one.")}
+	d.Choices = dialog.Enter("continue", func() tea.Cmd {
+		typed := phrase.Value()
+		promote := func(ctx context.Context) (client.Account, error) {
+			if err := m.client.PromoteDevice(ctx, typed); err != nil {
+				return client.Account{}, err
+			}
+			return m.client.Account(ctx)
+		}
+		return ask(m, d, "Working…", promote, func(account client.Account) tea.Cmd {
+			m.account, m.dialogs = account, nil
+			show := m.showDevices("")
+			if m.status.Connection == client.Offline {
+				m.say("This device is the first now. If your relay ran on the lost one, /move comes next.")
+			} else {
+				m.say("This device is the first now. Remove the lost one here.")
+			}
+			return show
+		})
+	})
+	return m.push(d)
 }
 
 func (m *model) deviceItem(device client.Device) dialog.Item {

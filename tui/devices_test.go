@@ -48,6 +48,29 @@ func TestLinkingAndRemovingADevice(t *testing.T) {
 	laptop.See("removed")
 }
 
+func TestPromotingALinkedDevice(t *testing.T) {
+	_, alice, _ := friends(t)
+	words := must(alice.c.Phrase(t.Context(), ""))
+	alice.sit().do("/link\r", "make a link")
+	alice.Type("\r")
+	laptop := newcomer(t, "")
+	laptop.do(paste(alice.link())+"\r", "Passphrase")
+	laptop.do("\r", "Ctrl+C gives up")
+	alice.See("the codes match")
+	alice.send(alice.id, "a note")
+	alice.do("y", "Linked.")
+	laptop.See("a note")
+
+	laptop.do("/devices\r", "make this the first")
+	laptop.do("p", "The 24 words")
+	laptop.do("wrong\r", "this has 1")
+	laptop.do(ctrlU+paste(words)+"\r", "This device is the first now")
+	laptop.See("link a new one", "(first)")
+	laptop.do(down+"x", "It loses access")
+	laptop.do("y", "Removed.")
+	alice.See("This device was re") // removed or replaced, as it may not have heard of the promotion
+}
+
 // A new device's history arrives in the same way.
 func TestTheOpenChatShowsWhatARestoreAdds(t *testing.T) {
 	home, alice, _ := friends(t)

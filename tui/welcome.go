@@ -85,6 +85,7 @@ func (m *model) askPhrase(setup client.Setup) tea.Cmd {
 	d := &dialog.Dialog{Title: "Recover your account", Fields: []*dialog.Field{phrase}, Body: []dialog.Para{
 		{Text: "The phrase brings back who you are; a backup, the rest."},
 		warning("Your other devices lose access. Without a backup, each contact will need a new invite."),
+		dim("If you still have one of them, type /promote there instead."),
 	}}
 	backup := dialog.NewField("Backup file (optional)", "", maxNote)
 	d.Choices = dialog.Enter("continue", func() tea.Cmd {

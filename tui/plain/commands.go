@@ -97,6 +97,7 @@ func topics() []topic {
 			{"restore", "FILE", "Merge a backup in", (*session).restore},
 			{"devices", "[remove NAME, rename NAME or wake ADDRESS]", "List or manage your devices", (*session).devices},
 			{"link", "", "Link a new device", (*session).linkDevice},
+			{"promote", "", "Make this the first device, in the place of one that is lost", (*session).promoteDevice},
 			{"move", "[LINK, resume or abandon]", "Move to another relay", (*session).move},
 			{"follow-relay", "", "Move to where your relay asks", (*session).followRelay},
 			{"status", "", "Say which chat is open, and how the connection is", (*session).sayStatus},

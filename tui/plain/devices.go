@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/godwit-im/godwit/client"
@@ -43,7 +44,26 @@ func (s *session) listDevices(ctx context.Context) error {
 			{!d.Current && !d.LastSeen.IsZero(), "last seen " + s.moment(d.LastSeen)},
 		}.words())
 	}
+	if slices.ContainsFunc(list, func(d client.Device) bool { return d.Current && !d.First }) {
+		s.say("If the first is lost, /promote lets this one take its place.")
+	}
 	return err
+}
+
+func (s *session) promoteDevice(ctx context.Context, _ string) error {
+	account, err := s.client.Account(ctx)
+	if err != nil {
+		return err
+	}
+	if !account.Linked {
+		return refusal("this is the first device already", "")
+	}
+	phrase, err := s.askPhrase()
+	if err != nil {
+		return err
+	}
+	const done = "This device is the first now. /devices remove NAME removes the lost one. If your relay ran on that, /move comes first."
+	return s.do(ctx, done, func(ctx context.Context) error { return s.client.PromoteDevice(ctx, phrase) })
 }
 
 func (s *session) linkDevice(ctx context.Context, _ string) error {

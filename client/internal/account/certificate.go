@@ -22,13 +22,14 @@ func Apply(n protocol.Network, account protocol.PublicKey, device *protocol.Devi
 
 // Countersign completes what [Apply] made, if that is a certificate of this account and valid now.
 func (s *Self) Countersign(application protocol.Doc) (cert protocol.Certificate, _ error) {
-	if s.Key == nil {
+	key := s.HeldKey()
+	if key == nil {
 		return cert, ErrNoKey
 	}
 	if !application.IsObject() {
 		return cert, protocol.Errorf(protocol.BadRequest, "it is not a certificate")
 	}
-	if err := cert.UnmarshalJSON(s.Network.Sign(application, s.Key, "account_signature")); err != nil {
+	if err := cert.UnmarshalJSON(s.Network.Sign(application, key, "account_signature")); err != nil {
 		return cert, err
 	}
 	return cert, protocol.First(

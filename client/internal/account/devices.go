@@ -10,9 +10,21 @@ import (
 	"github.com/godwit-im/godwit/storage/profile"
 )
 
-// ErrNoKey is the refusal of what only the device with the account key can do.
-var ErrNoKey = fault.New(fault.NotAllowed, "this device does not hold the account key").
-	Try("do this on the device that created or recovered the account")
+const onTheFirst = "do this on the first device; if that is lost, make this one the first with `godwit device promote`"
+
+// ErrNoKey is the refusal of what only a device with the account key can do.
+var ErrNoKey = fault.New(fault.NotAllowed, "this device does not hold the account key").Try(onTheFirst)
+
+// RequireFirst refuses any device but the first.
+func (s *Self) RequireFirst() error {
+	switch {
+	case s.HeldKey() == nil:
+		return ErrNoKey
+	case !s.First():
+		return fault.New(fault.NotAllowed, "another device has been made the account's first").Try(onTheFirst)
+	}
+	return nil
+}
 
 // DeviceChange is the difference that a newer device state makes.
 type DeviceChange struct {
@@ -34,7 +46,7 @@ func DevicesRevision(tx *profile.Tx) int64 {
 // linked device sent before it knew of a new one was not sealed to that. And a device that was away
 // takes nothing more from a removed one, so the first device stands in.
 func (s *Self) MustRepeat(change DeviceChange) bool {
-	if s.Key == nil {
+	if !s.First() {
 		return len(change.Added) > 0
 	}
 	return len(change.Removed) > 0 && len(change.State.Certificates) > 1
@@ -50,7 +62,7 @@ func (s *Self) adopt(tx *profile.Tx, state protocol.DeviceState) {
 	s.Edit(tx, func(next *Standing) {
 		next.Devices, next.Revision, next.Removing = state, max(next.Revision, state.Revision), nil
 		if own := slices.IndexFunc(state.Certificates, s.isOwn); own >= 0 {
-			next.Certificate = state.Certificates[own]
+			next.Certificate, next.Promoted = state.Certificates[own], next.Promoted && own > 0
 		}
 	})
 	if len(change.Added)+len(change.Removed) > 0 {
@@ -88,8 +100,8 @@ func (s *Self) missing(all, some protocol.DeviceState) (ids []protocol.DeviceID)
 // Nothing needs resuming after a kill: the relay has the new state or the old one, and all that
 // follows from a change is done in the commit that learns of it.
 func (m *Machine) ChangeDevices(ctx context.Context, edit func([]protocol.Certificate) ([]protocol.Certificate, error)) error {
-	if m.Key == nil {
-		return ErrNoKey
+	if err := m.RequireFirst(); err != nil {
+		return err
 	}
 	if err := m.turn.Take(ctx); err != nil {
 		return err
@@ -103,6 +115,9 @@ func (m *Machine) ChangeDevices(ctx context.Context, edit func([]protocol.Certif
 	if err := m.RefreshDevices(ctx); err != nil {
 		return err
 	}
+	if err := m.RequireFirst(); err != nil { // it may have only just heard
+		return err
+	}
 	s := m.Standing()
 	certs, err := edit(slices.Clone(s.Devices.Certificates))
 	if err != nil || certs == nil {
@@ -112,7 +127,7 @@ func (m *Machine) ChangeDevices(ctx context.Context, edit func([]protocol.Certif
 	if err != nil {
 		return err
 	}
-	state, err := protocol.NewDeviceState(m.Network, m.Key, revision, certs)
+	state, err := protocol.NewDeviceState(m.Network, m.HeldKey(), revision, certs)
 	if err != nil {
 		return err
 	}

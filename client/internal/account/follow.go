@@ -9,7 +9,7 @@ import (
 	"github.com/godwit-im/godwit/storage/profile"
 )
 
-// Follow is how a device without the account key moves: it asks a relay for the account's route,
+// Follow is how a device follows a move that another has made: it asks a relay for the account's route,
 // and if that is no older than the stored one and names this very relay, makes it the home.
 // It returns the route, which is zero if the relay has none that is newer or the same.
 func (s *Self) Follow(ctx context.Context, conn *session.Conn) (protocol.Route, error) {
@@ -32,8 +32,11 @@ func (s *Self) Follow(ctx context.Context, conn *session.Conn) (protocol.Route, 
 	case !here || same && known.Home.Equal(conn.Target()):
 		return route, nil
 	}
-	home := Home{Target: conn.Target(), Name: conn.Info.Name, Retention: conn.Info.Limits.MessageRetention}
+	home := Home{conn.Target(), conn.Info.Name, route.RelayID == known.EmbeddedID, conn.Info.Limits.MessageRetention}
 	return route, s.Store.Update(func(tx *profile.Tx) error {
+		if plan, ok := plans.Get(tx); ok && !plan.onlyRenews() && s.First() { // it decides that itself
+			return nil
+		}
 		Remember(tx, conn)
 		s.Edit(tx, func(next *Standing) {
 			if route.Revision >= next.Route.Revision {
@@ -58,7 +61,7 @@ func (s *Self) followTo(ctx context.Context, target session.Target) error {
 	route, err := s.Follow(ctx, conn)
 	if err == nil && route.RelayID != target.ID {
 		return fault.New(fault.NotAllowed, "only the device that holds the account key can move the account").
-			Try("move it there on the device that created or recovered it; this one follows")
+			Try("move it on the first device, and this one follows; if that is lost, make this one the first with `godwit device promote`")
 	}
 	return err
 }

@@ -26,6 +26,8 @@ const plans = profile.Cell[Plan]("plan")
 type Duties interface {
 	// Locate starts the embedded relay if that is meant, and fills in where it is now.
 	Locate(to Destination) (Destination, error)
+	// Search asks other relays whether another device has moved the account, and follows if so.
+	Search(ctx context.Context)
 	// Drain fetches what waits at the home relay.
 	Drain(ctx context.Context) error
 	// Leaving tells the account's other devices, through the present home, where it is going.
@@ -123,7 +125,7 @@ func (m *Machine) try(ctx context.Context) (bool, error) {
 	if err == nil {
 		err = m.hook(string(plan.Step) + "-done")
 	}
-	if err != nil && ctx.Err() != nil {
+	if err != nil && (ctx.Err() != nil || m.overtaken(*plan)) {
 		return true, nil
 	}
 	next := plan.next(succeeded, "")
@@ -151,6 +153,7 @@ func (m *Machine) hook(name string) error {
 var (
 	errLapsed     = fault.New(fault.Failed, "the relay does not keep the registration long enough")
 	errOtherRelay = errors.New("the route names another relay")
+	errReplaced   = errors.New("another device has taken this one's place")
 )
 
 // judge says what a step's failure means.
@@ -161,7 +164,7 @@ func judge(plan Plan, err error) outcome {
 		return failed
 	case errors.Is(err, errLapsed), code == protocol.StaleState, code == protocol.StateConflict:
 		return outdated
-	case errors.Is(err, errOtherRelay), session.Lasting(err):
+	case errors.Is(err, errOtherRelay), errors.Is(err, errReplaced), session.Lasting(err):
 		return refused
 	}
 	return failed
@@ -181,14 +184,20 @@ func (m *Machine) duePlan() (*Plan, error) {
 	if err != nil {
 		return nil, err
 	}
-	now, s := m.Now(), m.Standing()
-	due := s.Home.ID != "" && m.Key != nil && min(s.Route.ExpiresAt, s.Certificate.ExpiresAt) < now.Add(renewWithin).Unix()
+	if stored && m.overtaken(plan) {
+		m.stateMu.Lock()
+		m.failure = nil
+		m.stateMu.Unlock()
+		if err := m.save(Plan{Step: Done}, nil); err != nil {
+			return nil, err
+		}
+		stored = false
+	}
 	switch {
 	case stored && !plan.Stopped:
 		return &plan, nil
-	// Neither a stopped move nor an earlier refusal may keep the account from being renewed.
-	case due && (!stored || now.Sub(plan.StartedAt) > 24*time.Hour):
-		plan = Plan{Goal: Renew, Step: Stage, To: s.Home, StartedAt: now}
+	case m.startsRenewal(plan, stored):
+		plan = Plan{Goal: Renew, Step: Stage, To: m.Standing().Home, StartedAt: m.Now()}
 		return &plan, m.save(plan, nil)
 	}
 	return nil, nil

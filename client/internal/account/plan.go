@@ -122,5 +122,8 @@ func (p Plan) stagedLongEnough(now time.Time) bool {
 	return p.StagedUntil.IsZero() || p.StagedUntil.Sub(now) >= minStaged
 }
 
+// onlyRenews reports whether the plan has no say in where the account lives.
+func (p Plan) onlyRenews() bool { return p.Goal == Renew && !p.Override }
+
 // Arrived reports whether the account's home is the plan's target already.
 func (p Plan) Arrived() bool { return p.Step != Drain && p.Step != Stage && p.Step != Publish }

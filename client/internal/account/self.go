@@ -19,7 +19,7 @@ import (
 	"github.com/godwit-im/godwit/storage/profile"
 )
 
-// Secrets is the part of an account that never changes on this device.
+// Secrets is the part of an account that nothing but a promotion changes on this device.
 type Secrets struct {
 	Network protocol.Network
 	NeoRPC  string `json:",omitzero"`
@@ -72,7 +72,11 @@ type Standing struct {
 	AwaitsContacts bool `json:",omitzero"`
 	// Removed is set while the home relay says that this device is not one of the account's.
 	Removed bool `json:",omitzero"`
-	// Republish is set when the published profile may have been signed by a removed device.
+	// Dropped is set with Removed if the relay has a newer device state. Then only a newer one undoes it.
+	Dropped bool `json:",omitzero"`
+	// Promoted is set from a promotion until a device state that this device heads is published.
+	Promoted bool `json:",omitzero"`
+	// Republish is set when the published profile may be an old one, or signed by a removed device.
 	Republish bool `json:",omitzero"`
 }
 
@@ -116,7 +120,8 @@ type Self struct {
 	Secrets
 	DeviceID protocol.DeviceID
 	Device   *protocol.Device
-	// Key is the account key. Only the device that created or recovered the account has it.
+	// Key is the account key, if this device has it. A promotion sets it and Phrase, so outside a
+	// transaction that writes, read them with [Self.Held].
 	Key *neo.Key
 
 	Store *profile.Store
@@ -128,6 +133,7 @@ type Self struct {
 	Changed wake.Signal
 
 	onDevices []func(*profile.Tx, DeviceChange)
+	onRewind  []func(*profile.Tx)
 
 	mu     sync.Mutex
 	latest Standing
@@ -193,7 +199,8 @@ func (s *Self) Devices() protocol.Devices { return s.Standing().Devices.Current(
 // HasOtherDevices reports whether there is anyone to keep in step with.
 func (s *Self) HasOtherDevices() bool { return len(s.Standing().Devices.Certificates) > 1 }
 
-// RefreshDevices reads the account's own device state from its home relay.
+// RefreshDevices reads the account's own device state from its home relay. The newer of that and the
+// stored one wins, on both sides.
 func (s *Self) RefreshDevices(ctx context.Context) error {
 	conn, err := s.HomeConn(ctx)
 	if err != nil {
@@ -209,7 +216,12 @@ func (s *Self) RefreshDevices(ctx context.Context) error {
 		return s.dropRemoving(asked)
 	}
 	err = protocol.First(protocol.Require(state.Account == s.Account, "it is another account's"), state.Verify(s.Network), state.Follows(known))
-	if err != nil {
+	switch {
+	case protocol.CodeOf(err) == protocol.StaleState && state.Revision >= asked.Devices.Revision: // a change overtook the answer
+		return nil
+	case protocol.CodeOf(err) == protocol.StaleState:
+		return s.restoreDevices(ctx, conn)
+	case err != nil:
 		return session.Lied(protocol.DeviceStateResolve, err)
 	}
 	return s.Store.Update(func(tx *profile.Tx) error {

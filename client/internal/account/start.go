@@ -87,7 +87,7 @@ func (m *Machine) Inspect(ctx context.Context, to Destination) (*session.Conn, e
 
 // StartMove stores the plan for a move, once the relay has agreed to take the account.
 func (m *Machine) StartMove(ctx context.Context, to Destination) error {
-	if m.Key == nil {
+	if !m.First() {
 		return m.followTo(ctx, to.Target)
 	}
 	plan, stored, err := m.stored()
@@ -108,7 +108,7 @@ func (m *Machine) StartMove(ctx context.Context, to Destination) error {
 		return err
 	}
 	defer conn.Close()
-	if err := Admit(ctx, conn, m.Key, to.Token); err != nil {
+	if err := Admit(ctx, conn, m.HeldKey(), to.Token); err != nil {
 		return session.Fault(err)
 	}
 	to.Home = Home{conn.Target(), conn.Info.Name, to.Embedded, conn.Info.Limits.MessageRetention}

@@ -56,7 +56,7 @@ func (m *Machine) admitted(ctx context.Context, plan *Plan) (*session.Conn, erro
 	if m.conn, err = m.Dialer.Connect(ctx, to.Target); err != nil {
 		return nil, err
 	}
-	return m.conn, Admit(ctx, m.conn, m.Key, to.Token)
+	return m.conn, Admit(ctx, m.conn, m.HeldKey(), to.Token)
 }
 
 // Admit signs in with the account key, and has the relay agree to take the account.
@@ -69,6 +69,12 @@ func Admit(ctx context.Context, conn *session.Conn, key *neo.Key, token []byte) 
 }
 
 func (m *Machine) stage(ctx context.Context, plan *Plan) error {
+	// A home that was off, as on a device that was lost, does not know that the account has left it.
+	if plan.onlyRenews() && plan.Devices.IsZero() && m.HasOtherDevices() && !m.Standing().Promoted {
+		if m.Duties.Search(ctx); m.overtaken(*plan) {
+			return errReplaced
+		}
+	}
 	conn, err := m.admitted(ctx, plan)
 	if err != nil {
 		return err
@@ -101,8 +107,8 @@ func (m *Machine) saveSigned(plan Plan, revision int64) error {
 	})
 }
 
-// signDevices signs the next device state. It has every device that is not being removed, and a fresh
-// certificate for this device if that is new or due.
+// signDevices signs the next device state. It has every device that is not being removed, and at
+// their head this one, with a fresh certificate if it is new or due.
 func (m *Machine) signDevices(goal Goal) (protocol.DeviceState, error) {
 	s, now := m.Standing(), m.Now()
 	var certs []protocol.Certificate
@@ -112,22 +118,21 @@ func (m *Machine) signDevices(goal Goal) (protocol.DeviceState, error) {
 			return slices.Contains(s.Removing, c.ID(m.Network))
 		})
 	}
-	own := slices.IndexFunc(certs, m.isOwn)
-	if own < 0 {
-		own, certs = len(certs), append(certs, protocol.Certificate{})
+	var own protocol.Certificate
+	if i := slices.IndexFunc(certs, m.isOwn); i >= 0 {
+		own, certs = certs[i], slices.Concat(certs[:i], certs[i+1:])
 	}
-	if RenewalDue(certs[own], now) {
-		cert, err := m.Countersign(Apply(m.Network, protocol.PublicKey(m.Key.Public()), m.Device, now))
-		if err != nil {
+	if RenewalDue(own, now) {
+		var err error
+		if own, err = m.Countersign(Apply(m.Network, protocol.PublicKey(m.HeldKey().Public()), m.Device, now)); err != nil {
 			return protocol.DeviceState{}, err
 		}
-		certs[own] = cert
 	}
 	revision, err := protocol.NextRevision(s.Revision, now)
 	if err != nil {
 		return protocol.DeviceState{}, err
 	}
-	return protocol.NewDeviceState(m.Network, m.Key, revision, certs)
+	return protocol.NewDeviceState(m.Network, m.HeldKey(), revision, slices.Insert(certs, 0, own))
 }
 
 func (s *Self) isOwn(c protocol.Certificate) bool {
@@ -135,7 +140,8 @@ func (s *Self) isOwn(c protocol.Certificate) bool {
 }
 
 // survey asks the target what it knows of the account, so that what is signed next is newer. It
-// fails if the account has meanwhile gone somewhere that this device does not know of.
+// fails if the account has meanwhile gone somewhere that this device does not know of, or has
+// another first device.
 func (m *Machine) survey(ctx context.Context, conn *session.Conn, plan *Plan) error {
 	s := m.Standing()
 	account := protocol.AccountParams{Account: m.Account}
@@ -168,19 +174,32 @@ func (m *Machine) survey(ctx context.Context, conn *session.Conn, plan *Plan) er
 		}
 	}
 	state, err := session.Call[protocol.DeviceState](ctx, conn, protocol.DeviceStateResolve, account)
+	if code := protocol.CodeOf(err); plan.Goal == Renew && err != nil && (code == "" || code.Temporary()) {
+		return err // or an older list might be signed anew
+	}
 	if err != nil || state.Account != m.Account || state.Verify(m.Network) != nil {
 		state = protocol.DeviceState{}
 	}
-	if highest = max(highest, state.Revision); highest == s.Revision {
-		return ctx.Err()
-	}
-	return m.Store.Update(func(tx *profile.Tx) error {
-		m.Edit(tx, func(next *Standing) { next.Revision = max(next.Revision, highest) })
-		if plan.Goal != Recover {
-			m.adopt(tx, state) // so that no device is dropped
+	established := plan.Goal == Move || plan.Goal == Renew
+	news := established && state.Revision > s.Devices.Revision
+	dropped := news && !plan.Override && !slices.ContainsFunc(state.Certificates, m.isOwn)
+	if highest = max(highest, state.Revision); highest > s.Revision || news {
+		if err := m.Store.Update(func(tx *profile.Tx) error {
+			m.Edit(tx, func(next *Standing) {
+				next.Revision, next.Removed, next.Dropped = max(next.Revision, highest), next.Removed || dropped, next.Dropped || dropped
+			})
+			if plan.Goal != Recover && !dropped {
+				m.adopt(tx, state) // so that no device is dropped
+			}
+			return nil
+		}); err != nil {
+			return err
 		}
-		return nil
-	})
+	}
+	if established && !plan.Override && (m.Standing().Dropped || !m.First()) {
+		return fault.New(fault.Refused, "another device has taken this one's place as the account's first").From(errReplaced)
+	}
+	return ctx.Err()
 }
 
 func (m *Machine) publish(ctx context.Context, plan *Plan) (func(*profile.Tx), error) {
@@ -216,6 +235,7 @@ func (m *Machine) publish(ctx context.Context, plan *Plan) (func(*profile.Tx), e
 		m.Edit(tx, func(s *Standing) {
 			left = s.Home
 			s.arrive(home, route, plan.Devices, m.Now())
+			s.Promoted, s.Removed, s.Dropped = false, false, false
 			s.Certificate = plan.Devices.Certificates[slices.IndexFunc(plan.Devices.Certificates, m.isOwn)]
 		})
 		if left.ID != "" && left.ID != home.ID {
@@ -227,7 +247,7 @@ func (m *Machine) publish(ctx context.Context, plan *Plan) (func(*profile.Tx), e
 }
 
 func (m *Machine) signRoute(ctx context.Context, conn *session.Conn, plan *Plan) error {
-	if plan.Goal == Move {
+	if plan.Goal == Move || plan.onlyRenews() {
 		if err := m.survey(ctx, conn, plan); err != nil {
 			return err
 		}
@@ -247,7 +267,7 @@ func (m *Machine) signRoute(ctx context.Context, conn *session.Conn, plan *Plan)
 			hint.Endpoint = endpoint
 		}
 	}
-	if plan.Draft, err = protocol.NewRoute(m.Network, m.Key, revision, hint, now, now.Add(life)); err != nil {
+	if plan.Draft, err = protocol.NewRoute(m.Network, m.HeldKey(), revision, hint, now, now.Add(life)); err != nil {
 		return err
 	}
 	return m.saveSigned(*plan, revision)

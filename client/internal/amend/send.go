@@ -30,6 +30,8 @@ var purposes = map[string]string{
 func send[T any](s Sender, tx *profile.Tx, chatID, typ string, object T) (string, error) {
 	chat, _ := history.GetChat(tx, chatID)
 	switch {
+	case s.Self.Standing().Dropped && typ != typeRead:
+		return "", account.ErrRemoved
 	case chat.Kind == history.Channel:
 		return "", fault.New(fault.NotAllowed, "a channel has no reactions and no timer, and a post can be edited only once its host has it")
 	case chat.ReadOnly:
@@ -133,14 +135,18 @@ func (s Sender) withdraw(tx *profile.Tx, m history.Message, types ...string) {
 	for _, e := range outbox.Unsent(tx, m.Chat) {
 		var object about
 		if typ, _ := e.Content.Type(); slices.Contains(types, typ) && protocol.Decode(e.Content, &object) == nil && (m.ID == "" || object.Target == targetOf(m)) {
-			s.Outbox.Apply(tx, e, outbox.Event{Kind: outbox.Withdrawn, Reason: "a later change replaced it"})
+			s.Outbox.Apply(tx, e, outbox.Event{Kind: outbox.Withdrawn, Reason: replaced})
 		}
 	}
 }
 
 // Observe keeps amendments in step with the sending of their message. It is an observer of the outbox.
 func (s Sender) Observe(tx *profile.Tx, e outbox.Entry) {
-	if e.Purpose != "" || !e.State.Final() {
+	if !e.State.Final() {
+		return
+	}
+	if e.Purpose != "" {
+		s.noteUnsent(tx, e)
 		return
 	}
 	if m, stored := history.Get(tx, e.ID); !stored {

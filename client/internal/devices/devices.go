@@ -11,7 +11,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/godwit-im/godwit/client/internal/account"
 	"github.com/godwit-im/godwit/client/internal/engine"
 	"github.com/godwit-im/godwit/client/internal/fault"
 	"github.com/godwit-im/godwit/client/internal/history"
@@ -44,6 +43,7 @@ type Manager struct {
 func New(e *engine.Engine) *Manager {
 	m := &Manager{Engine: e, Transfers: transfer.New(e), links: map[string]*pending{}}
 	e.Inbox.Handle(typeRenewal, m.onRenewal)
+	e.OnRewind(forgetPushRelay)
 	names.Handle(e.Shared, func(tx *profile.Tx, _, _ string) bool {
 		history.Log(tx, history.Change{Type: history.AccountChanged})
 		return true
@@ -163,12 +163,12 @@ func (m *Manager) Rename(tx *profile.Tx, id protocol.DeviceID, name string) {
 
 // Remove takes a device off the account. One that is gone already is no error.
 func (m *Manager) Remove(ctx context.Context, id protocol.DeviceID) error {
-	switch {
-	case m.Key == nil:
-		return account.ErrNoKey
+	switch err := m.RequireFirst(); {
+	case err != nil:
+		return err
 	case id == m.DeviceID:
 		return fault.New(fault.NotAllowed, "this device holds the account key, and cannot be removed").
-			Try("to replace it, recover the account on another device")
+			Try("to replace it, make another device the first with `godwit device promote`, and remove this one there")
 	}
 	// Afterwards nothing more is taken from that device, so what it has sent is fetched first.
 	conn, err := m.HomeConn(ctx)

@@ -32,13 +32,13 @@ type pending struct {
 
 // Link makes a link for a new device. id names it in the calls that follow.
 func (m *Manager) Link(ctx context.Context, id string) (link.Device, error) {
-	if m.Key == nil {
+	if m.HeldKey() == nil {
 		return link.Device{}, account.ErrNoKey
 	}
 	if err := m.RefreshDevices(ctx); err != nil {
 		return link.Device{}, err
 	}
-	if err := m.checkRoom(); err != nil {
+	if err := protocol.First(m.RequireFirst(), m.checkRoom()); err != nil {
 		return link.Device{}, err
 	}
 	host, err := pairing.Open(ctx, m.Self)

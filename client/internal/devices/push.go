@@ -48,6 +48,13 @@ func (m *Manager) SetPushAddress(ctx context.Context, address string) error {
 	})
 }
 
+// forgetPushRelay has the address given to the home relay again.
+func forgetPushRelay(tx *profile.Tx) {
+	if address := PushAddress(tx); address != "" {
+		pushes.Put(tx, push{Address: address})
+	}
+}
+
 // keepPushAddress gives the address to each new home.
 func (m *Manager) keepPushAddress(ctx context.Context) {
 	for failures := 0; ctx.Err() == nil; {

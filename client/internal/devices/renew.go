@@ -28,12 +28,14 @@ const (
 	renewals = profile.Table[protocol.Certificate]("device_renewals") // by blinded device
 	// askedAt is, on a linked device, when it last asked.
 	askedAt = profile.Cell[time.Time]("device_renewal_asked")
+	// askedOf is the device that was the first then.
+	askedOf = profile.Cell[protocol.DeviceID]("device_renewal_asked_of")
 )
 
 func (m *Manager) onRenewal(tx *profile.Tx, in inbox.Incoming) error {
 	var request renewal
 	err := protocol.First(protocol.Require(in.Self, "only the account's own devices may send this"), protocol.Decode(in.Content, &request))
-	if err != nil || m.Key == nil {
+	if err != nil || !m.First() {
 		return err
 	}
 	cert, err := m.Countersign(request.Certificate)
@@ -59,7 +61,7 @@ func (m *Manager) keepRenewed(ctx context.Context) {
 }
 
 func (m *Manager) renew(ctx context.Context) error {
-	if m.Key == nil {
+	if !m.First() {
 		return m.Store.Update(m.askForRenewal)
 	}
 	signed, err := profile.Read(m.Store, func(tx *profile.Tx) (list []protocol.Certificate) {
@@ -91,9 +93,15 @@ func (m *Manager) renew(ctx context.Context) error {
 
 func (m *Manager) askForRenewal(tx *profile.Tx) error {
 	s, now := m.Standing(), m.Now()
-	if last, _ := askedAt.Get(tx); s.Removed || !account.RenewalDue(s.Certificate, now) || now.Sub(last).Abs() < askAgain {
+	if s.Removed || !account.RenewalDue(s.Certificate, now) {
 		return nil
 	}
+	first := s.Devices.Certificates[0].ID(m.Network)
+	last, _ := askedAt.Get(tx)
+	if asked, _ := askedOf.Get(tx); asked == first && now.Sub(last).Abs() < askAgain {
+		return nil
+	}
+	askedOf.Put(tx, first)
 	askedAt.Put(tx, now)
 	_, err := contacts.Send(tx, m.Contacts, m.Account, "", typeRenewal, renewal{account.Apply(m.Network, s.Certificate.AccountKey, m.Device, now)})
 	return err

@@ -14,8 +14,9 @@ const carriedKeys = profile.Cell[devicewire.CarriedKeys]("carried_key_packages")
 
 // carryKeys gives the home relay the last-resort key packages that it lacks of the account's devices,
 // and keeps those that it has. So after a move, a device that is away can still be written to.
+// Every device keeps them, as any may be promoted once the home relay is gone.
 func (e *Engine) carryKeys(ctx context.Context) error {
-	if e.Key == nil || !e.HasOtherDevices() {
+	if !e.HasOtherDevices() {
 		return nil
 	}
 	conn, err := e.HomeConn(ctx)

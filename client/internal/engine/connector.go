@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"github.com/godwit-im/godwit/client/internal/account"
-	"github.com/godwit-im/godwit/client/internal/fault"
 	"github.com/godwit-im/godwit/client/internal/session"
 	"github.com/godwit-im/godwit/client/internal/wake"
 	"github.com/godwit-im/godwit/protocol"
@@ -85,26 +84,25 @@ func (c connector) signInAsVisitor(ctx context.Context, conn *session.Conn, cert
 }
 
 func (c connector) SignIn(ctx context.Context, conn *session.Conn) error {
+	if err := c.Machine.AwaitRenewal(ctx); err != nil {
+		return err
+	}
 	cert := c.Standing().Certificate
 	if cert.IsZero() {
 		return account.ErrNotEstablished
 	}
-	var err error
-	if conn.Descriptor.RelayID == c.Standing().Home.ID || c.Standing().Removed {
-		err = conn.SignInDevice(ctx, c.Device, cert)
-	} else {
-		err = c.signInAsVisitor(ctx, conn, cert)
+	switch s := c.Standing(); {
+	case conn.Descriptor.RelayID == s.Home.ID:
+		return c.SignInAtHome(ctx, conn)
+	case s.Dropped:
+		return account.ErrRemoved
+	case !s.Removed:
+		return c.signInAsVisitor(ctx, conn, cert)
 	}
-	unknown, s := protocol.CodeOf(err) == protocol.DeviceUnknown, c.Standing()
-	// An expired certificate is refused alike, and a device with the account key renews its own.
-	if removed := unknown && cert.ValidAt(c.Now()); conn.Descriptor.RelayID == s.Home.ID && (err == nil || unknown) && removed != s.Removed {
-		_ = c.Update(func(s *account.Standing) { s.Removed = removed }) // or the next try stores it
+	if err := conn.SignInDevice(ctx, c.Device, cert); protocol.CodeOf(err) != protocol.DeviceUnknown {
+		return err
 	}
-	if unknown && c.Standing().Removed {
-		return fault.New(fault.Refused, "this device is no longer one of the account's: it was removed, or the account was recovered on another").
-			Try("what it holds can still be read; to go on here, link it again in a new profile")
-	}
-	return err
+	return account.ErrRemoved
 }
 
 // pushedResult is a delivery result, and the relay that announced it.

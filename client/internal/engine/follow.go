@@ -59,7 +59,7 @@ func (d duties) Left(tx *profile.Tx, former account.Former) {
 
 func (e *Engine) onFormerHome(tx *profile.Tx, _ string, left formerHome) bool {
 	former := account.Former{Home: account.Home{Target: session.TargetOf(left.Relay)}, Until: time.Unix(left.Until, 0)}
-	if e.Key != nil || former.Until.Before(e.Now()) {
+	if e.First() || former.Until.Before(e.Now()) {
 		return true
 	}
 	e.Edit(tx, func(s *account.Standing) {
@@ -73,13 +73,15 @@ func (e *Engine) onFormerHome(tx *profile.Tx, _ string, left formerHome) bool {
 	return true
 }
 
-// followAccount keeps a device without the account key on the relay that the route names. It looks
-// often after a sign of a move, and ever less often from then on.
+// followAccount keeps a device on the relay that the route names. It looks often after a sign of a
+// move, and ever less often from then on. The first device looks too, as another may have been promoted.
 func (e *Engine) followAccount(ctx context.Context) {
 	const soon = 250 * time.Millisecond
-	for wait := soon; e.Key == nil && ctx.Err() == nil; wait = min(wait*3/2, routePoll) {
+	for wait := soon; ctx.Err() == nil; wait = min(wait*3/2, routePoll) {
 		doubted := e.homeDoubted.C()
-		e.findHome(ctx)
+		if e.HasOtherDevices() || !e.First() {
+			e.findHome(ctx)
+		}
 		wake.Sleep(ctx, wait, doubted)
 		select {
 		case <-doubted:
@@ -99,7 +101,17 @@ func (e *Engine) findHome(ctx context.Context) {
 	if err == nil {
 		route, err = e.Follow(ctx, home)
 	}
-	silent := err != nil && !e.Standing().Removed
+	e.searchFrom(ctx, before, route, err != nil && !e.Standing().Removed)
+}
+
+func (d duties) Search(ctx context.Context) {
+	home := d.Standing().Home
+	to, _ := d.Locate(account.Destination{Home: home}) // the renewal reports what is wrong with it
+	d.searchFrom(ctx, home, d.askRoute(ctx, to.Target), true)
+}
+
+// searchFrom goes on from the route that the home relay gave, if any.
+func (e *Engine) searchFrom(ctx context.Context, before account.Home, route protocol.Route, silent bool) {
 	relays, _ := profile.Read(e.Store, func(tx *profile.Tx) (relays []session.Target) {
 		if hint := destination.Get(tx, ""); hint.Endpoint != "" {
 			relays = append(relays, session.TargetOf(hint))

@@ -100,9 +100,7 @@ func (e *Engine) doChores(ctx context.Context, conn *session.Conn, devicesChange
 		hinted, edited := devicesChanged.C(), e.Changed.C()
 		var err error
 		if stale {
-			if err = e.RefreshDevices(ctx); err == nil {
-				err = e.carryKeys(ctx)
-			}
+			err = e.compareWithHome(ctx, conn)
 			if stale = err != nil; protocol.CodeOf(err).Routing() {
 				e.homeDoubted.Fire()
 			}
@@ -128,6 +126,18 @@ func (e *Engine) doChores(ctx context.Context, conn *session.Conn, devicesChange
 			return
 		}
 	}
+}
+
+// compareWithHome lets the newer device state and route win, be they the relay's or this device's, and
+// exchanges key packages.
+func (e *Engine) compareWithHome(ctx context.Context, conn *session.Conn) error {
+	if err := e.RefreshDevices(ctx); err != nil {
+		return err
+	}
+	if err := e.RefreshRoute(ctx, conn); err != nil && ctx.Err() == nil { // the older one names this relay too
+		e.Log.Info("the account's route was not compared with the relay's", "error", session.Explain(err))
+	}
+	return e.carryKeys(ctx)
 }
 
 // heed acts on what a Godwit relay says besides: that a peer is back, or that it is retiring.

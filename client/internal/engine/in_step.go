@@ -75,7 +75,7 @@ func (e *Engine) onDevices(tx *profile.Tx, change account.DeviceChange) {
 	if e.MustRepeat(change) || len(change.Added) > 0 { // a new device's history holds none of the values
 		e.Shared.SendAll(tx)
 	}
-	if e.Key == nil || len(change.Removed) == 0 { // the device that made the change does the rest
+	if !e.First() || len(change.Removed) == 0 { // the device that made the change does the rest
 		return
 	}
 	e.Edit(tx, func(s *account.Standing) { s.Republish = true })

@@ -28,10 +28,10 @@ func (e *Engine) Retry() {
 // Sync fetches what is waiting everywhere, and tries once to send what is due.
 func (e *Engine) Sync(ctx context.Context) error {
 	e.Retry()
-	if err := e.awaitPlan(ctx); err != nil {
+	if err := e.Machine.AwaitPlan(ctx); err != nil {
 		return err
 	}
-	if e.Key == nil {
+	if !e.First() || e.HasOtherDevices() {
 		e.findHome(ctx)
 	}
 	home, err := e.HomeConn(ctx)
@@ -40,6 +40,9 @@ func (e *Engine) Sync(ctx context.Context) error {
 	}
 	if err != nil {
 		return err
+	}
+	if err := e.compareWithHome(ctx, home); err != nil { // messages must go on
+		e.Log.Info("the account's devices were not compared with the relay's", "error", session.Explain(err))
 	}
 	if err := e.syncLinker(ctx); err != nil { // a new device's contacts come before its messages
 		return err
@@ -71,16 +74,6 @@ func (e *Engine) syncLinker(ctx context.Context) error {
 		return nil
 	}
 	return e.Linker.Sync(ctx)
-}
-
-// awaitPlan lets a move or renewal that is under way get as far as it can.
-func (e *Engine) awaitPlan(ctx context.Context) error {
-	return e.Changed.Until(ctx, func() (bool, error) {
-		return profile.Read(e.Store, func(tx *profile.Tx) bool {
-			plan, ok := e.Machine.Plan(tx)
-			return !ok || plan.Step == account.Done || plan.Stopped || e.Machine.Failure() != nil
-		})
-	})
 }
 
 // exchangeWithPeers makes up for the embedded relay having been off. Other relays hand over what they

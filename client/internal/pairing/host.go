@@ -43,7 +43,7 @@ func Open(ctx context.Context, self *account.Self) (*Host, error) {
 	if !conn.Descriptor.Has(devicewire.CapLink) {
 		return nil, fault.New(fault.NotAllowed, "devices cannot be linked through this relay").Try("move to a Godwit relay first")
 	}
-	h := &Host{self: self, challenge: challenge{protocol.Key32(protocol.Random(32)), protocol.PublicKey(self.Key.Public())}}
+	h := &Host{self: self, challenge: challenge{protocol.Key32(protocol.Random(32)), protocol.PublicKey(self.HeldKey().Public())}}
 	if h.key, err = ecdh.X25519().GenerateKey(rand.Reader); err != nil {
 		return nil, err
 	}

@@ -41,8 +41,9 @@ const (
 	maxClaims     = 256
 )
 
-// ServeKeyPackages adds the methods for key packages.
+// ServeKeyPackages adds the methods for key packages, and the other extensions that need the service.
 func (s *Service) ServeKeyPackages(h *module.Host) {
+	s.serveOffers(h)
 	api.Handle(s.API, protocol.KeysPublish, api.DeviceSession, s.publishKeys)
 	api.Handle(s.API, protocol.KeysClaim, api.DeviceSession, s.claimKey)
 	mesh.Handle(s.mesh, protocol.KeysClaim.Name, func(ctx context.Context, _ mesh.Call, c protocol.KeyClaim) (protocol.KeyPackage, error) {

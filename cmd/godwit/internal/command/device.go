@@ -12,9 +12,10 @@ import (
 func (a *app) device() *cobra.Command {
 	return family("device", `Use the account on several devices.
 
-Only the first device, which holds the account key, links and removes the others.`,
+Only the first device, which holds the account key, links and removes the others.
+If it is lost, "device promote" on another one takes its place.`,
 		"godwit device link\ngodwit device join godwit://device/...\ngodwit device list",
-		a.deviceLink(), a.deviceJoin(), a.deviceList(), a.deviceRename(), a.deviceRemove(), a.devicePush())
+		a.deviceLink(), a.deviceJoin(), a.deviceList(), a.deviceRename(), a.deviceRemove(), a.devicePromote(), a.devicePush())
 }
 
 // withDeviceHint is for the error of a command that names a device.

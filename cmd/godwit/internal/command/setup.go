@@ -75,7 +75,10 @@ func (a *app) recover() *cobra.Command {
 
 The 24 words are read from standard input; --wallet uses a wallet's key instead.
 The account's other devices lose access. With --backup, contacts, groups and
-history come back too; without it, each contact will need a new invite.`,
+history come back too; without it, each contact will need a new invite.
+
+If you still have a linked device, run "godwit device promote" there instead:
+that keeps its history and the other devices.`,
 		"godwit recover --relay @relay-link.txt --backup godwit.backup\ngodwit recover --profile new --name Alice < words.txt",
 		func(cmd *cobra.Command, _ []string) error {
 			if setup.Link == "-" && setup.wallet.path == "" {
@@ -88,7 +91,7 @@ history come back too; without it, each contact will need a new invite.`,
 			if setup.backup == "" {
 				a.out.Advise("Without --backup this restores the identity only: each contact will need a new invite.")
 			}
-			a.out.Advise("The account's other devices will lose access.")
+			a.out.Advise("The account's other devices will lose access. If you still have one, run `godwit device promote` there instead.")
 			if setup.Recover = setup.Key != nil; !setup.Recover {
 				if setup.Phrase, err = input.Phrase(cmd.Context()); err != nil {
 					return err
