@@ -38,7 +38,7 @@ func TestALostJournalIsRefusedUntilThatIsAccepted(t *testing.T) {
 	}
 	db := salvage(t, path)
 	must(t, db.Close())
-	refusal(t, path) // reading accepts nothing
+	_ = refusal(t, path) // reading accepts nothing
 
 	db = salvage(t, path)
 	must(t, errors.Join(db.Update(put("x", "1")), db.Close()))
@@ -67,7 +67,7 @@ func TestEveryCutIsNoticedAndLeavesAnEarlierState(t *testing.T) {
 		must(t, err)
 		for size := info.Size() - 1; size >= 0; size = (size+blockSize-1)/blockSize*blockSize - blockSize {
 			must(t, os.Truncate(JournalPath(path), size))
-			refusal(t, path)
+			_ = refusal(t, path)
 			left := salvage(t, path)
 			if got := keys(t, left); !strings.HasPrefix(all, got) {
 				t.Fatalf("cut to %d bytes, it gives %q", size, got)
@@ -86,7 +86,7 @@ func TestADirectCommitLeavesTheJournalDemanded(t *testing.T) {
 	must(t, errors.Join(db.Update(put("a", "1")), db.Update(put("b", "1")), db.Update(direct), db.Update(put("c", "1"))))
 	path, _ := crash(t, db)
 	must(t, os.Remove(JournalPath(path)))
-	refusal(t, path)
+	_ = refusal(t, path)
 
 	must(t, errors.Join(db.Update(direct), db.Flush(nil)))
 	path, _ = crash(t, db)
