@@ -68,7 +68,7 @@ type inviteParams struct {
 // Added is the outcome of adding or accepting someone.
 type Added struct {
 	Account, Name string
-	// Contact is set if they are a contact now; otherwise the request waits for their answer.
+	// Contact is set if both are contacts now, as far as is known; otherwise the request waits for their answer.
 	Contact bool
 	// Sent is the ID of the request or answer in the outbox, for [Client.Wait]. It is empty if
 	// there is nothing to send.
@@ -77,7 +77,8 @@ type Added struct {
 
 // AddContact queues a contact request, with an optional note. invite is a link, an invite file's
 // text, or the ID of an account that anyone may write to. Adding someone whose request is waiting
-// accepts it. A chat appears at once, and what is written there goes out when they accept.
+// accepts it, and a contact is asked again, which their client answers by itself if the user is still
+// theirs. A chat appears at once, and what is written there goes out when they accept.
 func (c *Client) AddContact(ctx context.Context, invite, note string) (Added, error) {
 	if err := checkText("the note", note); err != nil {
 		return Added{}, err
@@ -97,7 +98,8 @@ func (c *Client) SetAlias(ctx context.Context, account, alias string) error {
 
 type aliasParams struct{ Account, Alias string }
 
-// RemoveContact ends a contact or withdraws a request. The history stays, and they are not told.
+// RemoveContact ends a contact or withdraws a request. The history stays. They are shown nothing,
+// but what they write from then on fails.
 func (c *Client) RemoveContact(ctx context.Context, account string) error {
 	return do(ctx, c, removeOp, account)
 }

@@ -42,7 +42,7 @@ func TestRequestWithANote(t *testing.T) {
 	invite := alice.InviteLink()
 	first := add(bob, t, "> "+strings.ToUpper(invite), " we met at the lake\r\n")
 	early := bob.Say(alice.ID, "written before she accepts")
-	if again := add(bob, t, invite, "second note"); again != first || first.Contact || first.Name != "Alice" {
+	if again := add(bob, t, invite, ""); again.Contact || first.Contact || first.Name != "Alice" {
 		t.Errorf("added %+v, then %+v", first, again)
 	}
 	request := alice.AwaitRequest(bob.ID)
@@ -164,28 +164,6 @@ func TestDismissingBlocksNothingAndBlockingDoes(t *testing.T) {
 	if askAgain(); len(requestsOf(alice, t)) != 1 {
 		t.Error("an unblocked person could not ask")
 	}
-}
-
-func TestRemovingAndReconnecting(t *testing.T) {
-	_, alice, bob := pair(t)
-	bob.Deliver(alice.ID, "before")
-	alice.Expect(bob.ID, "before")
-	alice.Must(alice.RemoveContact(t.Context(), bob.ID))
-	bob.Deliver(alice.ID, "after the removal")
-	syncNow(alice, t)
-	_, err := alice.Send(t.Context(), bob.ID, client.Outgoing{Text: "hi"})
-	wantError(t, err, client.CodeNotAllowed, "no longer a contact")
-
-	add(alice, t, bob.InviteLink(), "")
-	testclient.Eventually(t, "Bob is told", func() bool { return hasNotice(bob, alice.ID, client.NoticeReconnect) })
-	if len(requestsOf(bob, t)) != 0 {
-		t.Error("a contact made a request")
-	}
-	_, err = bob.Accept(t.Context(), alice.ID)
-	bob.Must(err)
-	bob.Deliver(alice.ID, "again")
-	alice.Expect(bob.ID, "before", "again")
-	alice.AwaitContact(bob.ID)
 }
 
 func TestNobodyCanTakeAnotherContactsName(t *testing.T) {

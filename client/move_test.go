@@ -292,7 +292,7 @@ func TestRecoveringFromThePhraseAlone(t *testing.T) {
 		t.Run(fmt.Sprint("elsewhere ", elsewhere), func(t *testing.T) {
 			hers, _, lost, bob := apart(t)
 			home := hers
-			if elsewhere {
+			if syncNow(lost, t); elsewhere {
 				hers.Stop()
 				home = testnet.Relay(t)
 			}
@@ -304,10 +304,10 @@ func TestRecoveringFromThePhraseAlone(t *testing.T) {
 				t.Error("the lost device can still sync")
 			}
 
-			add(alice, t, bob.InviteLink(), "")
-			testclient.Eventually(t, "Bob is told", func() bool { return hasNotice(bob, alice.ID, client.NoticeReconnect) })
-			_, err := bob.Accept(t.Context(), alice.ID)
-			bob.Must(err)
+			if elsewhere { // the list of contacts went with her relay
+				add(alice, t, bob.InviteLink(), "")
+			}
+			alice.AwaitContact(bob.ID)
 			exchange(t, alice, bob, "again")
 			if !hasNotice(bob, alice.ID, client.NoticeDevice) {
 				t.Error("Bob was not told of the new device")

@@ -43,6 +43,6 @@ func (c *Client) Accept(ctx context.Context, id string) (Added, error) {
 	return call(ctx, c, acceptOp, id)
 }
 
-// Dismiss closes the request with this ID. For a contact request it sends and blocks nothing; a
+// Dismiss closes the request with this ID. For a contact request it blocks nothing, and tells the asker only if they take the user for a contact; a
 // group application is rejected; an outgoing request is withdrawn.
 func (c *Client) Dismiss(ctx context.Context, id string) error { return do(ctx, c, dismissOp, id) }

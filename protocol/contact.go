@@ -23,6 +23,11 @@ type Consent struct {
 	Name string `json:"godwit_name,omitzero"`
 	// Answer marks a consent that answers one, and so needs no answer itself.
 	Answer bool `json:"godwit_answer,omitzero"`
+	// Contact says that the sender holds the reader as a contact already, and so may be writing.
+	Contact bool `json:"godwit_contact,omitzero"`
+	// Stamp orders the consent among the sender's [ContactEnded] objects. A client that gives one
+	// also confirms acceptances.
+	Stamp int64 `json:"godwit_stamp,omitzero"`
 }
 
 // Check implements [Checker].

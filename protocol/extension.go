@@ -133,6 +133,8 @@ func (c Card) Verify(n Network, account AccountID, now time.Time) error {
 const (
 	// TypeContactCard is a [ContactCard].
 	TypeContactCard = "godwit.contact.card"
+	// TypeContactEnded is a [ContactEnded].
+	TypeContactEnded = "godwit.contact.ended"
 	// TypeRequestDismissed is an [AccountParams], sent to one's own devices.
 	TypeRequestDismissed = "godwit.request.dismissed"
 )
@@ -141,10 +143,28 @@ const (
 type ContactCard struct {
 	Card Card   `json:"card,omitzero"`
 	Name string `json:"name,omitzero"`
+	// Confirms says that the sender has read an acceptance, which need not be repeated.
+	Confirms bool `json:"confirms,omitzero"`
 }
 
 // Check implements [Checker].
 func (c ContactCard) Check() error { return CheckOptionalText("name", c.Name, MaxNameSize) }
+
+// MaxReturned is how many messages one [ContactEnded] may name.
+const MaxReturned = 256
+
+// ContactEnded tells someone who may write to the sender that they are not the sender's contact.
+type ContactEnded struct {
+	// Stamp is when that was decided. A consent with a greater one overrules it.
+	Stamp int64 `json:"stamp"`
+	// Returned lists, by godwit_id, the reader's messages that were not shown.
+	Returned []string `json:"returned,omitzero"`
+}
+
+// Check implements [Checker].
+func (e ContactEnded) Check() error {
+	return Require(len(e.Returned) <= MaxReturned, "too many messages are returned")
+}
 
 // IntroduceParams holds the parameters of [RelayIntroduce]: a relay from a link, or a card.
 type IntroduceParams struct {

@@ -77,7 +77,7 @@ func (m *model) rename(who client.Contact, arg string) tea.Cmd {
 }
 
 func (m *model) remove(who client.Contact, _ string) tea.Cmd {
-	return m.confirm("Remove "+who.Name+"?", "They are not told, and your history stays. To talk again, one of you will need a new invite.",
+	return m.confirm("Remove "+who.Name+"?", "What they write will fail, and your history stays. To talk again, one of you will need a new invite.",
 		"remove", "Removed.", func(ctx context.Context) error { return m.client.RemoveContact(ctx, who.Account) })
 }
 

@@ -96,7 +96,7 @@ func (m *model) requestItem(d *dialog.Dialog, r client.Request) dialog.Item {
 		item.Detail += "\nAccept only if they told you that they lost their key."
 		item.Choices = []dialog.Choice{accept, dismiss("reject", "Rejected.")}
 	default:
-		item.Choices = []dialog.Choice{accept, dismiss("dismiss", "Dismissed. They are not told."), {Key: "b", Label: "block", Run: func() tea.Cmd {
+		item.Choices = []dialog.Choice{accept, dismiss("dismiss", "Dismissed."), {Key: "b", Label: "block", Run: func() tea.Cmd {
 			return m.answer(d, "Blocked. To undo that, type "+m.shortcut("contacts")+".", func(ctx context.Context) error {
 				if r.Kind != client.ContactRequest {
 					if err := m.client.Dismiss(ctx, r.ID); err != nil {

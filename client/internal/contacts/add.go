@@ -1,6 +1,7 @@
 package contacts
 
 import (
+	"cmp"
 	"strings"
 	"time"
 
@@ -37,7 +38,7 @@ func (b *Book) ParseLead(text string) (Lead, error) {
 }
 
 // Add asks a person to be a contact, or accepts them if they have asked. id names the consent in
-// the outbox. sent is empty if there was no need for one.
+// the outbox. It asks even a contact, who may think otherwise.
 func (b *Book) Add(tx *profile.Tx, lead Lead, note, id string) (p Person, sent string, err error) {
 	p = Get(tx, lead.Account)
 	switch {
@@ -47,6 +48,9 @@ func (b *Book) Add(tx *profile.Tx, lead Lead, note, id string) (p Person, sent s
 		return p, "", fault.New(fault.NotAllowed, "you have blocked %s", p.Name()).Try("unblock them first")
 	case len(note) > protocol.MaxNoteSize:
 		return p, "", fault.New(fault.TooLong, "the note has %d bytes, and the limit is %d", len(note), protocol.MaxNoteSize)
+	}
+	if p.Sent == id { // the same call again
+		return p, id, nil
 	}
 	c := credentialsOf(tx, p.Account)
 	if !lead.Invite.Invite.IsZero() {
@@ -58,29 +62,32 @@ func (b *Book) Add(tx *profile.Tx, lead Lead, note, id string) (p Person, sent s
 	if p.FirstName == "" {
 		p.FirstName = lead.Name
 	}
-	if p.Sent == id { // the same call again
-		return p, id, nil
-	}
-	next, send := p.Relation.weConsent()
-	if last, ok := outbox.Get(tx, p.Sent); ok && last.State == outbox.Failed {
-		outbox.Forget(tx, last)
-		send = true
-	}
-	// The device that asked may have been removed since, and then nobody can answer it.
-	send = send || p.Relation == Asked && p.Sent == ""
-	// A contact whose grant has died, because they were recovered, is reached with their new invite.
-	if send || p.Reconnect || p.Relation == Active && c.grantDiedWith(lead.Invite.Invite) {
-		answer := p.Relation == Asking || p.Reconnect
-		p = b.consent(tx, p, c, next, note, answer, id)
-		return p, id, nil
-	}
 	c.save(tx, p.Account)
-	b.save(tx, p)
-	if _, ok := outbox.Get(tx, p.Sent); ok && p.Relation == Asked {
-		sent = p.Sent
+	if last, ok := outbox.Get(tx, p.Sent); ok {
+		outbox.Forget(tx, last)
 	}
-	return p, sent, nil
+	was := p.Relation
+	p, _ = b.advance(p, event{kind: weAdd})
+	p.Reconnect = false
+	content := consentDoc(request, note)
+	if e, ok := queuedConsent(tx, p.Account, request); ok && !e.Quiet && (note == "" || e.Content.Equal(content)) {
+		p.Sent = e.ID // it has yet to go, and will use this invite
+	} else {
+		p.Sent = b.consent(tx, p.Account, outbox.Entry{ID: id, Purpose: purposeRequest, Content: content})
+	}
+	if was == Asking {
+		return b.share(tx, p), p.Sent, nil
+	}
+	b.save(tx, p)
+	if r, ok := history.GetRequest(tx, string(p.Account)); ok {
+		r.Sent, r.Note = p.Sent, cmp.Or(note, r.Note)
+		history.PutRequest(tx, r)
+	}
+	return p, p.Sent, nil
 }
+
+// purposeRequest is how the outbox lists a request that the user made.
+const purposeRequest = "contact request"
 
 // grantDiedWith reports whether an invite is from a device that has not signed their grant to us.
 func (c credentials) grantDiedWith(invite protocol.Invite) bool {
@@ -88,13 +95,14 @@ func (c credentials) grantDiedWith(invite protocol.Invite) bool {
 	return !invite.IsZero() && !signed
 }
 
-// Accept answers a person's request, or their wish to reconnect.
+// Accept answers a person's request. sent is empty if they are a contact already.
 func (b *Book) Accept(tx *profile.Tx, account protocol.AccountID) (p Person, sent string, err error) {
 	p = Get(tx, account)
-	if p.Relation == Active && !p.Reconnect {
+	if p.Agreed() {
 		return p, "", nil
 	}
-	if p.Relation != Asking && !p.Reconnect {
+	next, say := b.advance(p, event{kind: weAccept})
+	if say == nothing {
 		return p, "", fault.New(fault.NotFound, "%s has not asked to be your contact", p.Name())
 	}
 	c, now := credentialsOf(tx, account), b.self.Now()
@@ -102,44 +110,17 @@ func (b *Book) Accept(tx *profile.Tx, account protocol.AccountID) (p Person, sen
 		return p, "", fault.New(fault.NotAllowed, "the request from %s is too old to be answered", p.Name()).
 			Try("dismiss it, and send them an invite")
 	}
-	p = b.consent(tx, p, c, Active, "", true, history.NewID())
-	return p, p.Sent, nil
+	next.Sent = b.consent(tx, account, outbox.Entry{Purpose: "acceptance", Content: consentDoc(say, "")})
+	return b.share(tx, next), next.Sent, nil
 }
 
-// consent grants a person access and queues the message that says so.
-func (b *Book) consent(tx *profile.Tx, p Person, c credentials, next Relation, note string, answer bool, id string) Person {
-	if c.GrantTo.IsZero() {
-		c.GrantTo = protocol.NewGrant(b.self.Network, b.self.Device, b.self.Account, p.Account)
+// stamp places a consent among the user's other decisions about a person: after every removal
+// before it, and no later than any after it.
+func (p Person) stamp(now time.Time) int64 {
+	if p.Relation == Active {
+		return max(p.UpdatedAt, 1)
 	}
-	c.GrantTo = c.GrantTo.Endorse(b.self.Network, b.self.Device)
-	c.save(tx, p.Account)
-
-	// Updates that wait for their answer would hold it up, and it says all that they do.
-	for _, e := range outbox.Unsent(tx, string(p.Account)) {
-		if next == Asked && e.Quiet {
-			b.outbox.Apply(tx, e, outbox.Event{Kind: outbox.Withdrawn})
-		}
-	}
-	// The rest of the consent is filled in when it is sealed, so that it is fresh.
-	content := protocol.Doc(`{"$type":"` + protocol.TypeConsent + `"}`)
-	purpose := "contact request"
-	if !protocol.Blank(note) {
-		content = content.With("note", protocol.MustEncode(note))
-	}
-	if answer {
-		content, purpose = content.With("godwit_answer", protocol.Doc("true")), "acceptance"
-	}
-	p.Sent = b.queue(tx, outbox.Entry{ID: id, Chat: string(p.Account), Purpose: purpose, Content: content})
-	p.Relation, p.Reconnect = next, false
-	if next == Active {
-		return b.share(tx, p)
-	}
-	history.PutRequest(tx, history.Request{
-		ID: string(p.Account), Kind: history.ContactRequest, Account: p.Account,
-		Name: p.Name(), Note: note, At: b.self.Now(), Sent: id,
-	})
-	b.save(tx, p)
-	return p
+	return max(now.Unix(), p.UpdatedAt+1)
 }
 
 // Complete fills in the parts of a queued object that must be as of sealing.
@@ -150,6 +131,10 @@ func (b *Book) Complete(tx *profile.Tx, to protocol.AccountID, content protocol.
 	case protocol.TypeConsent:
 		name, card = "godwit_name", "godwit_card"
 		content = content.With("device_state", standing.Devices.JSON()).With("grant", credentialsOf(tx, to).GrantTo.JSON())
+		p := Get(tx, to)
+		if content = content.With("godwit_stamp", protocol.MustEncode(p.stamp(b.self.Now()))); p.Relation == Active {
+			content = content.With("godwit_contact", protocol.Doc("true"))
+		}
 	case protocol.TypeContactCard:
 	default:
 		return content

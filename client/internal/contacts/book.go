@@ -1,6 +1,8 @@
 package contacts
 
 import (
+	"time"
+
 	"github.com/godwit-im/godwit/client/internal/account"
 	"github.com/godwit-im/godwit/client/internal/history"
 	"github.com/godwit-im/godwit/client/internal/inbox"
@@ -17,6 +19,10 @@ type Book struct {
 	inbox  *inbox.Inbox
 	// nameless fires when somebody has been stored without a name.
 	nameless wake.Signal
+	// accepted fires when somebody has been stored with an unconfirmed acceptance.
+	accepted wake.Signal
+	// listing is held while the sealed list is being settled.
+	listing wake.Turn
 }
 
 // New returns the book, and registers it with the inbox and the outbox.
@@ -26,6 +32,7 @@ func New(self *account.Self, out *outbox.Outbox, in *inbox.Inbox) *Book {
 	in.Handle(protocol.TypeGrant, b.fromContact(b.onGrant))
 	in.Handle(protocol.TypeDeviceStateChanged, b.fromContact(b.onDevicesChanged))
 	in.Handle(protocol.TypeContactCard, b.fromContact(b.onCard))
+	in.Handle(protocol.TypeContactEnded, b.onEnded)
 	in.Handle(protocol.TypeContactSync, fromOwnDevice(b.onSync))
 	in.Handle(protocol.TypeRequestDismissed, fromOwnDevice(b.onDismissed))
 	out.Observe(b.onOutbox)
@@ -37,8 +44,12 @@ func New(self *account.Self, out *outbox.Outbox, in *inbox.Inbox) *Book {
 func (b *Book) save(tx *profile.Tx, p Person) {
 	indexName(tx, p)
 	id, key := string(p.Account), tx.Blind(string(p.Account))
-	if p.Relation == Stranger {
+	switch p.Relation {
+	case Stranger:
+		keepAddress(tx, p, credentialsOf(tx, p.Account))
 		keyring.Delete(tx, key)
+	case Active:
+		addresses.Delete(tx, key)
 	}
 	if p.Relation == Stranger && p.UpdatedAt == 0 && !p.Blocked {
 		people.Delete(tx, key)
@@ -54,16 +65,18 @@ func (b *Book) save(tx *profile.Tx, p Person) {
 		history.PutChat(tx, id, history.Direct, p.look(), b.self.Now())
 	}
 
-	if request, ok := history.GetRequest(tx, id); p.Relation != Asking && p.Relation != Asked {
-		history.DeleteRequest(tx, id)
-	} else if ok && request.Name != p.Name() {
-		request.Name = p.Name()
-		history.PutRequest(tx, request)
-	}
+	b.listRequest(tx, p)
+	b.relist(tx, p, false)
 	history.Log(tx, history.Change{Type: history.ContactChanged, Chat: id})
 	b.outbox.WakeChat(tx, id)
 	if p.Relation != Stranger && p.FirstName == "" {
 		tx.OnCommit(b.nameless.Fire)
+	}
+	if p.Unconfirmed {
+		tx.OnCommit(b.accepted.Fire)
+	}
+	if p.MayWrite() {
+		b.release(tx, p.Account)
 	}
 }
 
@@ -90,37 +103,52 @@ func sendQuietly[T any](tx *profile.Tx, b *Book, to protocol.AccountID, typ stri
 	b.queue(tx, outbox.Entry{Chat: string(to), Content: content})
 }
 
-// onOutbox keeps an outgoing request in step with its consent.
+// onOutbox keeps an outgoing request in step with its consent, and notices a part of the list that was not uploaded.
 func (b *Book) onOutbox(tx *profile.Tx, e outbox.Entry) {
-	request, ok := history.GetRequest(tx, e.Chat)
-	if !ok || request.Sent != e.ID {
+	if e.Kind == UpkeepKind && (e.State == outbox.Failed || e.State == outbox.Canceled) {
+		listedAt.Edit(tx, func(h *listHome) { h.At = time.Time{} }) // all of it goes again when it can
+	}
+	if e.Kind != history.Direct || e.Purpose != purposeRequest {
 		return
 	}
-	history.Log(tx, history.Change{Type: history.RequestChanged, Chat: e.Chat})
-	if e.State == outbox.Canceled {
-		b.end(tx, Get(tx, request.Account))
+	p := Get(tx, protocol.AccountID(e.Chat))
+	if p.Sent != e.ID {
+		return
+	}
+	if p.waiting() {
+		history.Log(tx, history.Change{Type: history.RequestChanged, Chat: e.Chat})
+	}
+	switch {
+	case e.State == outbox.Canceled:
+		b.Dismiss(tx, p.Account)
+	case e.State == outbox.Failed && p.AskedAgain:
+		b.step(tx, p, event{kind: requestFailed})
 	}
 }
 
 // Resent records that a failed or canceled entry has been queued again under another ID.
 func (b *Book) Resent(tx *profile.Tx, old outbox.Entry, id string) {
-	if request, ok := history.GetRequest(tx, old.Chat); ok && request.Sent == old.ID {
-		p := Get(tx, request.Account)
-		p.Sent, request.Sent = id, id
-		history.PutRequest(tx, request)
-		b.save(tx, p)
+	p := Get(tx, protocol.AccountID(old.Chat))
+	if p.Sent != old.ID || old.Purpose != purposeRequest {
+		return
 	}
+	p.Sent = id
+	if request, ok := history.GetRequest(tx, old.Chat); ok {
+		request.Sent = id
+		history.PutRequest(tx, request)
+	}
+	b.step(tx, p, event{kind: ownRequest})
 }
 
 var errStranger = protocol.Errorf(protocol.Forbidden, "its sender is not a contact")
 
-// fromContact lets through only what a person who may write has sent to the user.
+// fromContact lets through only what was sent to the user by a person whom there is a way to reach.
 func (b *Book) fromContact(handle func(*profile.Tx, inbox.Incoming, Person) error) inbox.Handler {
 	return func(tx *profile.Tx, in inbox.Incoming) error {
 		if in.Own {
 			return nil
 		}
-		if p := Get(tx, in.Envelope.From); p.Relation.granted() {
+		if p := Get(tx, in.Envelope.From); p.Relation != Stranger || addresses.Has(tx, tx.Blind(string(p.Account))) {
 			return handle(tx, in, p)
 		}
 		return errStranger

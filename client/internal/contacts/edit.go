@@ -14,40 +14,31 @@ import (
 	"github.com/godwit-im/godwit/storage/profile"
 )
 
-// Dismiss drops a person's request, or withdraws ours. They are not told.
-func (b *Book) Dismiss(tx *profile.Tx, account protocol.AccountID) {
-	switch p := Get(tx, account); {
-	case p.Relation == Asking:
-		if b.self.HasOtherDevices() {
-			sendQuietly(tx, b, b.self.Account, protocol.TypeRequestDismissed, protocol.AccountParams{Account: account})
-		}
-		b.end(tx, p)
-	case p.Relation == Asked:
-		b.end(tx, p)
-	case p.Reconnect:
-		p.Reconnect = false
+// Dismiss drops a person's request, or withdraws ours.
+func (b *Book) Dismiss(tx *profile.Tx, account protocol.AccountID) { b.part(tx, account, weDismiss) }
+
+// Remove ends a contact. For a request it is [Book.Dismiss].
+func (b *Book) Remove(tx *profile.Tx, account protocol.AccountID) { b.part(tx, account, weRemove) }
+
+// part leaves a tombstone for anybody who may write to the user, and nothing for a mere request.
+func (b *Book) part(tx *profile.Tx, account protocol.AccountID, how eventKind) {
+	was := Get(tx, account)
+	p, say := b.advance(was, event{kind: how})
+	switch {
+	case p == was:
+		return
+	case p.Relation == Active: // only a request to them is withdrawn
 		b.save(tx, p)
+		if e, ok := outbox.Get(tx, p.Sent); ok {
+			b.outbox.Apply(tx, e, outbox.Event{Kind: outbox.Withdrawn, Reason: "you withdrew it"})
+		}
+		return
+	case was.Relation.granted() || was.Expectant:
+		p = b.share(tx, p)
+	case b.self.HasOtherDevices():
+		sendQuietly(tx, b, b.self.Account, protocol.TypeRequestDismissed, protocol.AccountParams{Account: account})
 	}
-}
-
-// Remove ends a contact and leaves a tombstone. For a request it is [Book.Dismiss].
-func (b *Book) Remove(tx *profile.Tx, account protocol.AccountID) {
-	if p := Get(tx, account); p.Relation == Active {
-		p.Relation = Stranger
-		b.end(tx, b.share(tx, p))
-	} else {
-		b.Dismiss(tx, account)
-	}
-}
-
-// end makes a person a stranger, and withdraws all that is queued for them.
-func (b *Book) end(tx *profile.Tx, p Person) {
-	if consent, ok := outbox.Get(tx, p.Sent); ok {
-		outbox.Forget(tx, consent)
-	}
-	p.Relation, p.Reconnect, p.Sent = Stranger, false, ""
-	b.save(tx, p)
-	b.outbox.End(tx, string(p.Account), "they are not a contact")
+	b.say(tx, b.end(tx, p), say)
 }
 
 // SetBlocked blocks or unblocks an account. Blocking also drops any request.
@@ -56,12 +47,16 @@ func (b *Book) SetBlocked(tx *profile.Tx, account protocol.AccountID, blocked bo
 		return fault.New(fault.BadInput, "you cannot block yourself")
 	}
 	p := Get(tx, account)
-	p.Blocked = blocked
-	b.save(tx, p)
-	if blocked {
-		b.Dismiss(tx, account)
-		b.outbox.End(tx, string(account), "you blocked them")
+	if !blocked {
+		b.step(tx, p, event{kind: weUnblock})
+		return nil
 	}
+	// Every device does this when it hears of the block, so the tombstone takes no time of its own.
+	if p.Relation == Asked || p.Expectant {
+		p.UpdatedAt = max(p.UpdatedAt, 1)
+	}
+	b.step(tx, p, event{kind: weBlock})
+	b.outbox.End(tx, string(account), "you blocked them")
 	return nil
 }
 

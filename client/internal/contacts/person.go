@@ -12,17 +12,18 @@ import (
 
 // Person is what is known of another account, apart from its credentials.
 type Person struct {
-	Account  protocol.AccountID
-	Relation Relation `json:",omitzero"`
+	Account protocol.AccountID
+	Pair
 	// FirstName is the name first seen, and the only one of theirs that is shown and matched: so
 	// nobody can take another contact's name later. Nickname is their latest.
 	FirstName string `json:",omitzero"`
 	Nickname  string `json:",omitzero"`
 	Alias     string `json:",omitzero"`
-	Blocked   bool   `json:",omitzero"`
 	Verified  bool   `json:",omitzero"`
-	// Reconnect is set when a contact has asked anew, and has had no answer.
+	// Reconnect is how formats 1 and 2 mark a contact who has asked anew, and has had no answer.
 	Reconnect bool `json:",omitzero"`
+	// AcceptedAt and RepeatedAt are when an unconfirmed acceptance was first and last queued.
+	AcceptedAt, RepeatedAt int64 `json:",omitzero"`
 	// Sent is the outbox entry of our latest consent.
 	Sent string `json:",omitzero"`
 	// UpdatedAt stamps the record that our devices share. With a relation other than Active, it
@@ -32,9 +33,6 @@ type Person struct {
 
 // Name returns what the person is called here.
 func (p Person) Name() string { return cmp.Or(p.Alias, p.FirstName, p.Account.Short()) }
-
-// MayWrite reports whether the person's messages are taken.
-func (p Person) MayWrite() bool { return p.Relation.granted() && !p.Blocked }
 
 // sawName notes a name that the person gave themselves.
 func (p *Person) sawName(name string) {
@@ -53,12 +51,10 @@ func (p Person) look() history.Look {
 	switch {
 	case p.Blocked:
 		look.Note, look.ReadOnly = "You have blocked "+p.Name(), true
-	case p.Relation == Asked:
+	case p.waiting():
 		look.Note = p.Name() + " has not accepted yet; what you write goes out when they do"
 	case p.Relation != Active:
 		look.Note, look.ReadOnly = p.Name()+" is no longer a contact", true
-	case p.Reconnect:
-		look.Note = p.Name() + " wants to reconnect"
 	}
 	return look
 }

@@ -9,6 +9,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/godwit-im/godwit/client/internal/fault"
+	"github.com/godwit-im/godwit/client/internal/outbox"
 	"github.com/godwit-im/godwit/client/internal/session"
 	"github.com/godwit-im/godwit/protocol"
 	"github.com/godwit-im/godwit/storage/profile"
@@ -32,15 +33,35 @@ type Recipient struct {
 // Recipient gets ready to write to a person. A consent may use their invite; anything else waits
 // until they are a contact. An error for which [session.Lasting] holds will not go away.
 func (b *Book) Recipient(ctx context.Context, account protocol.AccountID, consent bool) (Recipient, error) {
-	p, c, err := b.load(account)
-	switch {
-	case err != nil:
-		return Recipient{}, err
-	case !p.Relation.granted():
-		return Recipient{}, lasting(p.Name() + " is not a contact")
-	case p.Relation == Asked && !consent:
-		return Recipient{}, fault.New(fault.Unfinished, "waiting for %s to accept", p.Name())
+	var e outbox.Entry
+	if consent {
+		e.Content = consentDoc(request, "")
 	}
+	return b.RecipientOf(ctx, account, e)
+}
+
+// Admits returns why an entry cannot go to a person as things stand, if it cannot.
+func (p Person) Admits(e outbox.Entry) error {
+	switch {
+	case isEnding(e.Content) && p.Relation != Asked && !p.Blocked:
+	case !p.Relation.granted():
+		return lasting(p.Name() + " is not a contact")
+	case hasType(e.Content, protocol.TypeConsent), e.Quiet && p.Relation == Active:
+	case p.waiting():
+		return fault.New(fault.Unfinished, "waiting for %s to accept", p.Name())
+	case p.Ended:
+		return lasting(notTheirContact(p))
+	}
+	return nil
+}
+
+// RecipientOf is [Book.Recipient] for any entry.
+func (b *Book) RecipientOf(ctx context.Context, account protocol.AccountID, e outbox.Entry) (Recipient, error) {
+	p, c, err := b.load(account)
+	if err := cmp.Or(err, p.Admits(e)); err != nil {
+		return Recipient{}, err
+	}
+	consent := hasType(e.Content, protocol.TypeConsent)
 	home, err := b.self.HomeConn(ctx)
 	if err != nil {
 		return Recipient{}, err
@@ -95,23 +116,25 @@ func (b *Book) explain(p Person, err error) error {
 
 func (b *Book) load(account protocol.AccountID) (p Person, c credentials, err error) {
 	err = b.self.Store.View(func(tx *profile.Tx) error {
-		p, c = Get(tx, account), credentialsOf(tx, account)
+		p = Get(tx, account)
+		c, _ = p.reach(tx)
 		return nil
 	})
 	return p, c, err
 }
 
-// edit changes a person's credentials, unless they have become a stranger meanwhile.
+// edit changes a person's credentials, unless they have been forgotten meanwhile.
 func (b *Book) edit(account protocol.AccountID, edit func(*profile.Tx, Person, *credentials) error) error {
 	return b.self.Store.Update(func(tx *profile.Tx) error {
-		p, c := Get(tx, account), credentialsOf(tx, account)
-		if p.Relation == Stranger {
+		p := Get(tx, account)
+		c, known := p.reach(tx)
+		if p.Relation == Stranger && !known {
 			return nil
 		}
 		if err := edit(tx, p, &c); err != nil {
 			return err
 		}
-		c.save(tx, account)
+		p.saveReach(tx, c)
 		return nil
 	})
 }
@@ -143,9 +166,10 @@ func (b *Book) freshen(ctx context.Context, p Person, c credentials, auth protoc
 
 // Doubt records that a person's relay refused what was sealed to them, so that their devices are read again.
 func (b *Book) Doubt(tx *profile.Tx, account protocol.AccountID) {
-	if c, ok := keyring.Get(tx, tx.Blind(string(account))); ok {
+	p := Get(tx, account)
+	if c, ok := p.reach(tx); ok {
 		c.RefusedAt = b.self.Now()
-		c.save(tx, account)
+		p.saveReach(tx, c)
 	}
 }
 
@@ -226,6 +250,7 @@ func (b *Book) callBack(ctx context.Context, relay protocol.RelayHint) error {
 // IntroduceAll introduces the relays of all contacts that the home relay has not pinned yet. One that
 // cannot be reached is no failure: the home relay keeps trying.
 func (b *Book) IntroduceAll(ctx context.Context) error {
+	_ = b.settleList(ctx) // so that a recovery ends with its contacts; the upkeep tries again
 	list, err := profile.Read(b.self.Store, All)
 	if err != nil {
 		return err

@@ -1,12 +1,14 @@
 package contacts
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"time"
 
 	"github.com/godwit-im/godwit/client/internal/history"
 	"github.com/godwit-im/godwit/client/internal/inbox"
+	"github.com/godwit-im/godwit/client/internal/outbox"
 	"github.com/godwit-im/godwit/protocol"
 	"github.com/godwit-im/godwit/storage/profile"
 )
@@ -29,7 +31,8 @@ func (b *Book) onConsent(tx *profile.Tx, in inbox.Incoming) error {
 	); err != nil {
 		return err
 	}
-	grant, err := c.GrantFrom.Select(network, consent.Grant, consent.DeviceState.Current(network, now), now)
+	before := c.GrantFrom
+	grant, err := before.Select(network, consent.Grant, consent.DeviceState.Current(network, now), now)
 	if err != nil {
 		return err
 	}
@@ -38,50 +41,69 @@ func (b *Book) onConsent(tx *profile.Tx, in inbox.Incoming) error {
 	b.takeCardJSON(&c, p.Account, consent.Card)
 	c.save(tx, p.Account)
 
-	was := p.Relation
-	p.Relation = was.theyConsent()
+	was := p
 	p.sawName(consent.Name)
+	p = b.step(tx, p, consentEvent(tx, p, in, consent))
 	switch {
 	case p.Relation == Asking:
-		request := history.Request{
-			ID: string(p.Account), Kind: history.ContactRequest, Incoming: true, Account: p.Account, Name: p.Name(), At: now,
-		}
-		if consent.Note != nil {
+		if request, _ := history.GetRequest(tx, string(p.Account)); consent.Note != nil {
 			request.Note = *consent.Note
+			history.PutRequest(tx, request)
 		}
-		history.PutRequest(tx, request)
-		b.inbox.Arrived(tx)
-		b.save(tx, p)
-		return nil
-	case was == Asked:
-		history.AddNotice(tx, string(p.Account), history.NoticeEvent, p.Name()+" is now a contact.", now)
-	case !consent.Answer && !p.Reconnect:
-		p.Reconnect = true
-		history.AddNotice(tx, string(p.Account), history.NoticeReconnect, p.Name()+" wants to reconnect.", now)
+		if was.Relation != Asking {
+			b.inbox.Arrived(tx)
+		}
+	case p.Relation == Active:
+		b.agreed(tx, was, p, time.Unix(in.Envelope.CreatedAt, 0), !grant.JSON().Equal(before.JSON()))
 	}
-	b.endorse(tx, p.Account)
-	b.shareAsOf(tx, p, time.Unix(in.Envelope.CreatedAt, 0))
 	return nil
 }
 
-// onOwnConsent learns that another of our devices has asked someone, so that the answer is expected here too.
+func consentEvent(tx *profile.Tx, p Person, in inbox.Incoming, consent protocol.Consent) event {
+	ev := event{kind: theyAsk, stamp: consent.Stamp, expectant: consent.Contact}
+	// Other clients do not mark an acceptance, and the specification has none answered.
+	ours, _ := outbox.Get(tx, p.Sent)
+	awaited := (p.Relation == Asked || p.AskedAgain) && ours.State != outbox.Failed
+	if consent.Answer || awaited && in.Content.Get("godwit_name") == nil {
+		ev.kind = theyAccept
+	}
+	return ev
+}
+
+// agreed does what follows a contact's consent, which they gave at a time and perhaps with a new grant.
+func (b *Book) agreed(tx *profile.Tx, was, p Person, at time.Time, newGrant bool) {
+	if ours, ok := outbox.Get(tx, p.Sent); ok {
+		outbox.Forget(tx, ours)
+	}
+	if was.waiting() {
+		history.AddNotice(tx, string(p.Account), history.NoticeEvent, p.Name()+" is now a contact.", b.self.Now())
+	}
+	if endorsed := b.endorse(tx, p.Account); was.Relation != Active {
+		b.shareAsOf(tx, p, at)
+	} else if endorsed || newGrant { // which must not undo a removal that another device has made
+		b.shareAsOf(tx, p, time.Time{})
+	}
+}
+
+// onOwnConsent learns that another of our devices has asked or accepted someone.
 func (b *Book) onOwnConsent(tx *profile.Tx, in inbox.Incoming, consent protocol.Consent) error {
 	p, c := Get(tx, in.Envelope.To), credentialsOf(tx, in.Envelope.To)
 	if err := consent.Verify(b.self.Network, in.Envelope, b.self.Now()); err != nil || in.Self {
 		return err
 	}
-	next, changed := p.Relation.weConsent()
-	if !changed && !p.Reconnect || p.Relation == Stranger && p.UpdatedAt > in.Envelope.CreatedAt {
+	if p.Relation == Stranger && p.UpdatedAt >= cmp.Or(consent.Stamp, in.Envelope.CreatedAt+1) {
 		return nil
 	}
-	p.Relation, p.Reconnect, c.GrantTo = next, false, consent.Grant
-	c.save(tx, p.Account)
-	if next == Asked {
-		history.PutRequest(tx, history.Request{
-			ID: string(p.Account), Kind: history.ContactRequest, Account: p.Account, Name: p.Name(), At: b.self.Now(),
-		})
+	ev := event{kind: ownRequest}
+	if consent.Answer {
+		ev.kind = ownAcceptance
 	}
-	b.save(tx, p)
+	if !p.Relation.granted() {
+		c.GrantTo = consent.Grant
+		c.save(tx, p.Account)
+	}
+	p.Reconnect = false
+	b.step(tx, p, ev)
 	return nil
 }
 
@@ -117,7 +139,8 @@ func (b *Book) onGrant(tx *profile.Tx, in inbox.Incoming, p Person) error {
 	if offered.Grantor != p.Account || offered.Grantee != b.self.Account {
 		return protocol.Errorf(protocol.BadRequest, "the grant is between other accounts")
 	}
-	network, now, c := b.self.Network, b.self.Now(), credentialsOf(tx, p.Account)
+	network, now := b.self.Network, b.self.Now()
+	c, _ := p.reach(tx)
 	devices := c.Devices.Current(network, now)
 	for id := range offered.Signatures {
 		if _, known := devices[id]; !known && !in.LookedUp {
@@ -131,7 +154,7 @@ func (b *Book) onGrant(tx *profile.Tx, in inbox.Incoming, p Person) error {
 		return err
 	}
 	c.GrantFrom, c.RefusedAt = grant.Prune(network, devices), time.Time{}
-	c.save(tx, p.Account)
+	p.saveReach(tx, c)
 	b.save(tx, p)
 	return nil
 }
@@ -141,7 +164,7 @@ func (b *Book) onDevicesChanged(tx *profile.Tx, in inbox.Incoming, p Person) err
 	if err := protocol.Decode(in.Content, &hint); err != nil {
 		return err
 	}
-	c := credentialsOf(tx, p.Account)
+	c, _ := p.reach(tx)
 	if hint.Revision <= max(c.Hinted, c.Devices.Revision) {
 		return nil
 	}
@@ -156,7 +179,7 @@ func (b *Book) onDevicesChanged(tx *profile.Tx, in inbox.Incoming, p Person) err
 		})
 	}
 	c.Hinted = hint.Revision
-	c.save(tx, p.Account)
+	p.saveReach(tx, c)
 	return nil
 }
 
@@ -165,9 +188,14 @@ func (b *Book) onCard(tx *profile.Tx, in inbox.Incoming, p Person) error {
 	if err := protocol.Decode(in.Content, &update); err != nil {
 		return err
 	}
-	c := credentialsOf(tx, p.Account)
+	c, _ := p.reach(tx)
 	b.takeCardJSON(&c, p.Account, in.Content.Get("card"))
-	c.save(tx, p.Account)
+	if p.saveReach(tx, c); !p.Relation.granted() {
+		return nil
+	}
+	if update.Confirms {
+		p, _ = b.advance(p, event{kind: theyConfirm})
+	}
 	if p.Nickname != "" && update.Name != "" && update.Name != p.Nickname && !p.Blocked {
 		history.AddNotice(tx, string(p.Account), history.NoticeEvent, p.Name()+" now goes by "+update.Name+".", b.self.Now())
 	}

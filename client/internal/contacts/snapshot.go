@@ -14,7 +14,7 @@ import (
 // Carried is a person on the way to another profile of the same account.
 type Carried struct {
 	Person      Person
-	Credentials credentials
+	Credentials credentials      `json:",omitzero"`
 	Request     *history.Request `json:",omitzero"`
 }
 
@@ -22,7 +22,7 @@ type Carried struct {
 func Carry(tx *profile.Tx, after profile.Key) iter.Seq2[profile.Key, Carried] {
 	return func(yield func(profile.Key, Carried) bool) {
 		for key, p := range people.Scan(tx, profile.Range{Beyond: after}) {
-			c := credentialsOf(tx, p.Account)
+			c, _ := p.reach(tx)
 			p.Sent, c.IntroducedAt, c.CheckedAt, c.RefusedAt = "", "", time.Time{}, time.Time{}
 			carried := Carried{Person: p, Credentials: c}
 			if request, ok := history.GetRequest(tx, string(p.Account)); ok {
@@ -58,6 +58,7 @@ func (b *Book) Adopt(tx *profile.Tx, theirs Carried) {
 		}
 	}
 	if p.Relation == Stranger {
+		keepAddress(tx, p, theirs.Credentials)
 		b.end(tx, p)
 		return
 	}
@@ -105,8 +106,11 @@ func (b *Book) revive(tx *profile.Tx, p Person, c credentials) {
 	}
 	c.save(tx, p.Account)
 	if p.Relation == Asked {
-		if request, _ := history.GetRequest(tx, string(p.Account)); dead { // they could not answer the first one
-			b.consent(tx, p, c, Asked, request.Note, false, history.NewID())
+		if r, _ := history.GetRequest(tx, string(p.Account)); dead { // they could not answer the first one
+			p.Sent = b.consent(tx, p.Account, outbox.Entry{Purpose: purposeRequest, Content: consentDoc(request, r.Note)})
+			r.Sent = p.Sent
+			history.PutRequest(tx, r)
+			b.save(tx, p)
 		}
 		return
 	}

@@ -91,10 +91,13 @@ func (b *Book) merge(tx *profile.Tx, r protocol.ContactRecord) {
 		return
 	}
 	if p.UpdatedAt = r.UpdatedAt; r.Status == protocol.ContactDeleted {
-		b.end(tx, p)
+		b.step(tx, p, event{kind: ownRemoved})
 		return
 	}
-	p.Relation, p.Alias, p.FirstName = Active, r.Alias, cmp.Or(p.FirstName, r.Name)
+	// A later edit on another device has undone a removal, of which they may have been told.
+	undone := p.Relation == Stranger && addresses.Has(tx, tx.Blind(string(p.Account)))
+	p, _ = b.advance(p, event{kind: ownKept})
+	p.Alias, p.FirstName = r.Alias, cmp.Or(p.FirstName, r.Name)
 
 	network, now, c := b.self.Network, b.self.Now(), credentialsOf(tx, r.Account)
 	if c.GrantFrom.IsZero() && c.Devices.IsZero() {
@@ -113,6 +116,9 @@ func (b *Book) merge(tx *profile.Tx, r protocol.ContactRecord) {
 	} else {
 		b.save(tx, p)
 	}
+	if undone && !p.Blocked {
+		b.say(tx, p, acceptance)
+	}
 }
 
 func (b *Book) onDismissed(tx *profile.Tx, in inbox.Incoming) error {
@@ -121,7 +127,7 @@ func (b *Book) onDismissed(tx *profile.Tx, in inbox.Incoming) error {
 		return err
 	}
 	if p := Get(tx, who.Account); p.Relation == Asking {
-		b.end(tx, p)
+		b.step(tx, p, event{kind: ownRemoved})
 	}
 	return nil
 }

@@ -34,6 +34,6 @@ func New(self *account.Self, book *contacts.Book, out *outbox.Outbox, in *inbox.
 	c.Ratchet = ratchet.New(self, out, in, c, log)
 	out.Carry(history.Direct, c)
 	out.Observe(c.onOutbox)
-	in.Handle(protocol.TypeDirectMessage, c.onMessage)
+	in.Handle(protocol.TypeDirectMessage, book.Gate(c.onMessage))
 	return c
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"time"
 
-	"github.com/godwit-im/godwit/client/internal/contacts"
 	"github.com/godwit-im/godwit/client/internal/history"
 	"github.com/godwit-im/godwit/client/internal/inbox"
 	"github.com/godwit-im/godwit/client/internal/outbox"
@@ -40,8 +39,6 @@ func (c *Carrier) onMessage(tx *profile.Tx, in inbox.Incoming) error {
 	chat := string(envelope.From)
 	if in.Own {
 		chat = string(envelope.To)
-	} else if !contacts.Get(tx, envelope.From).MayWrite() {
-		return protocol.Errorf(protocol.Forbidden, "its sender is not a contact")
 	}
 	m := history.Message{
 		ID: c.localID(chat, envelope.From, envelope.MessageID, message.LocalID), Chat: chat,

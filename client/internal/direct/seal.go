@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/godwit-im/godwit/client/internal/account"
+	"github.com/godwit-im/godwit/client/internal/contacts"
 	"github.com/godwit-im/godwit/client/internal/fault"
 	"github.com/godwit-im/godwit/client/internal/history"
 	"github.com/godwit-im/godwit/client/internal/outbox"
@@ -59,8 +60,8 @@ type prepared struct {
 func (c *Carrier) prepare(ctx context.Context, e outbox.Entry) (prepared, *session.Conn, error) {
 	self, to, own := c.self, protocol.AccountID(e.Chat), c.self.Standing().Devices
 	parcel := prepared{Parcel: ratchet.Parcel{Entry: e, To: own.Current(self.Network, self.Now())}, own: own.Revision}
-	if typ, _ := e.Content.Type(); to != self.Account {
-		recipient, err := c.book.Recipient(ctx, to, typ == protocol.TypeConsent)
+	if to != self.Account {
+		recipient, err := c.book.RecipientOf(ctx, to, e)
 		if err != nil {
 			return parcel, nil, err
 		}
@@ -101,6 +102,11 @@ func (c *Carrier) seal(tx *profile.Tx, parcel prepared, home *session.Conn) (*ou
 		return nil, fault.New(fault.Unfinished, "your devices have just changed")
 	}
 	self, now, e, header, params := c.self, c.self.Now(), parcel.Entry, parcel.header, parcel.params
+	if header.To != self.Account { // word from them may have come meanwhile
+		if err := contacts.Get(tx, header.To).Admits(e); err != nil {
+			return nil, err
+		}
+	}
 	var content protocol.Doc
 	if e.Content != nil {
 		content = c.book.Complete(tx, header.To, e.Content)

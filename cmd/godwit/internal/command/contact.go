@@ -19,7 +19,7 @@ WHO is an account ID, an alias, or the name that the person had when first seen.
 		a.contactAdd(), a.contactRequests(), a.contactAccept(),
 		a.onPerson("dismiss", "Dismissed", "Close a request without answering or blocking.", (*client.Client).Dismiss),
 		a.contactList(), a.contactAlias(), a.contactVerify(),
-		a.onPerson("remove", "Removed", "End a contact, or withdraw a request. The history stays.", (*client.Client).RemoveContact),
+		a.onPerson("remove", "Removed", "End a contact, or withdraw a request. The history stays.\n\nWhat they write from then on fails, with the reason. To keep them unaware, block them.", (*client.Client).RemoveContact),
 		a.onPerson("block", "Blocked", "Drop all that someone sends from now on. They are not told.", (*client.Client).Block),
 		a.onPerson("unblock", "Unblocked", "Take messages and requests from someone again.", (*client.Client).Unblock),
 	)

@@ -14,7 +14,8 @@ func (a *app) contactAdd() *cobra.Command {
 	var wait waitFlag
 	cmd := define("add LINK", `Send a contact request.
 
-LINK is an invite, or the ID of an account that anyone may write to.`,
+LINK is an invite, or the ID of an account that anyone may write to. A contact is
+asked again, which mends a chat that works only one way.`,
 		"godwit contact add godwit://invite/... --note 'We met on Friday'\ngodwit contact add - < invite.txt",
 		a.withLink(0, a.remote(func(ctx context.Context, c *client.Client, args []string) error {
 			added, err := c.AddContact(ctx, args[0], note)

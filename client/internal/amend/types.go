@@ -1,0 +1,4 @@
+package amend
+
+// Types lists the objects that [Handle] takes.
+var Types = []string{typeEdit, typeDelete, typeReaction, typeRead, typeTimer}

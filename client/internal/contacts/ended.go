@@ -1,0 +1,99 @@
+package contacts
+
+import (
+	"github.com/godwit-im/godwit/client/internal/history"
+	"github.com/godwit-im/godwit/client/internal/inbox"
+	"github.com/godwit-im/godwit/client/internal/outbox"
+	"github.com/godwit-im/godwit/protocol"
+	"github.com/godwit-im/godwit/storage/profile"
+)
+
+// addresses holds, by blinded account, what it takes to tell a former contact that they are one. It
+// is no part of a relationship, and is used for nothing else.
+const addresses = profile.Table[credentials]("contact_addresses")
+
+// keepAddress moves what is needed of a new stranger's credentials to the addresses.
+func keepAddress(tx *profile.Tx, p Person, c credentials) {
+	if p.UpdatedAt != 0 && !c.GrantFrom.IsZero() {
+		c.GrantTo, c.Invite = protocol.Grant{}, protocol.Invite{}
+		addresses.Put(tx, tx.Blind(string(p.Account)), c)
+	}
+}
+
+// table returns where the means to reach a person are.
+func (p Person) table() profile.Table[credentials] {
+	if p.Relation == Stranger {
+		return addresses
+	}
+	return keyring
+}
+
+func (p Person) reach(tx *profile.Tx) (credentials, bool) {
+	return p.table().Get(tx, tx.Blind(string(p.Account)))
+}
+
+func (p Person) saveReach(tx *profile.Tx, c credentials) {
+	p.table().Put(tx, tx.Blind(string(p.Account)), c)
+}
+
+// isEnding reports whether an object is an ending, or the ratchet's repeat of one.
+func isEnding(content protocol.Doc) bool {
+	return hasType(content, protocol.TypeContactEnded) || hasType(content.Get("content"), protocol.TypeContactEnded)
+}
+
+// sayEnded tells a person that they are not a contact, and which of their messages were not shown.
+// It joins an ending that is still queued, so that a flood of messages does not cause one of answers.
+func (b *Book) sayEnded(tx *profile.Tx, p Person, returned []string) {
+	if _, ok := p.reach(tx); !ok {
+		return
+	}
+	for _, e := range outbox.Unsent(tx, string(p.Account)) {
+		var queued protocol.ContactEnded
+		if e.State == outbox.Queued && hasType(e.Content, protocol.TypeContactEnded) && protocol.Decode(e.Content, &queued) == nil &&
+			len(queued.Returned)+len(returned) <= protocol.MaxReturned {
+			returned = append(queued.Returned, returned...)
+			b.outbox.Apply(tx, e, outbox.Event{Kind: outbox.Withdrawn})
+		}
+	}
+	sendQuietly(tx, b, p.Account, protocol.TypeContactEnded, protocol.ContactEnded{Stamp: p.UpdatedAt, Returned: returned})
+}
+
+func notTheirContact(p Person) string {
+	return p.Name() + " does not have you as a contact; ask them for a new invite"
+}
+
+// onEnded shows nothing by itself: the user learns of it by writing.
+func (b *Book) onEnded(tx *profile.Tx, in inbox.Incoming) error {
+	var ended protocol.ContactEnded
+	if err := protocol.Decode(in.Content, &ended); err != nil || in.Own {
+		return err
+	}
+	p, ev := Get(tx, in.Envelope.From), event{kind: theyEnd, stamp: ended.Stamp}
+	if next, _ := p.next(ev); next != p.Pair {
+		p = b.step(tx, p, ev)
+	}
+	failed := false
+	for _, id := range ended.Returned {
+		failed = b.takeBack(tx, p, id) || failed
+	}
+	if failed {
+		history.AddNotice(tx, string(p.Account), history.NoticeEvent,
+			"What is marked as failed was not shown to "+p.Name()+", who did not have you as a contact.", b.self.Now())
+	}
+	return nil
+}
+
+// takeBack marks one of the user's messages to a person as failed, and reports whether it was not yet.
+func (b *Book) takeBack(tx *profile.Tx, p Person, id string) bool {
+	m, ok := history.Get(tx, id)
+	if !ok || !m.Mine || m.Chat != string(p.Account) || m.State == string(outbox.Failed) || m.State == string(outbox.Canceled) {
+		return false
+	}
+	if e, sending := outbox.Get(tx, id); sending {
+		b.outbox.Apply(tx, e, outbox.Event{Kind: outbox.Refused, Reason: notTheirContact(p)})
+	} else {
+		m.State, m.Reason = string(outbox.Failed), notTheirContact(p)
+		history.Update(tx, m)
+	}
+	return true
+}

@@ -1,0 +1,110 @@
+package contacts
+
+import (
+	"github.com/godwit-im/godwit/client/internal/history"
+	"github.com/godwit-im/godwit/client/internal/inbox"
+	"github.com/godwit-im/godwit/protocol"
+	"github.com/godwit-im/godwit/storage/profile"
+)
+
+// heldMessage came from someone who is not a contact yet. Its sender sees it as delivered, so it is
+// kept until the user decides: then it is shown, or returned.
+type heldMessage struct {
+	Header                  protocol.Header
+	Signer                  protocol.Certificate
+	Content                 protocol.Doc
+	ForwardSecret, AfterGap bool
+}
+
+const (
+	held      = profile.Table[heldMessage]("contact_held") // by blinded account and number
+	heldBytes = profile.Table[int]("contact_held_bytes")   // by blinded account
+
+	// maxHeld bounds what is held for one person. More is returned.
+	maxHeld = 1 << 20
+)
+
+// Gate passes to handle what the user's own devices and contacts send. What others send is held or
+// returned, and lost only if they are blocked or have never been more than a stranger.
+func (b *Book) Gate(handle inbox.Handler) inbox.Handler {
+	return func(tx *profile.Tx, in inbox.Incoming) error {
+		if in.Own {
+			return handle(tx, in)
+		}
+		p := Get(tx, in.Envelope.From)
+		if p.Blocked || p.Relation == Stranger && p.UpdatedAt == 0 {
+			return errStranger
+		}
+		if p.MayWrite() {
+			if err := handle(tx, in); err != nil {
+				return err
+			}
+		} else if room := b.hold(tx, p, in); !room {
+			b.sayEnded(tx, p, returnable(in.Content))
+		}
+		// What was held, and so has no JSON, is old news; a receipt proves nothing.
+		ev := event{kind: theyWrite}
+		if next, _ := p.next(ev); next != p.Pair && in.Envelope.JSON() != nil && hasType(in.Content, protocol.TypeDirectMessage) {
+			b.step(tx, p, ev)
+		}
+		return nil
+	}
+}
+
+// hold keeps a message, unless it is to be returned.
+func (b *Book) hold(tx *profile.Tx, p Person, in inbox.Incoming) bool {
+	key := tx.Blind(string(p.Account))
+	before, _ := heldBytes.Get(tx, key)
+	size := before + len(in.Content) + len(in.Signer.JSON())
+	if _, say := p.next(event{kind: theyWrite}); say == ending && addresses.Has(tx, key) || size > maxHeld {
+		return false
+	}
+	if p.Relation == Stranger && before == 0 {
+		history.AddNotice(tx, string(p.Account), history.NoticeEvent, p.Name()+" has written, and cannot be told that you are not contacts. Add their invite to read it.", b.self.Now())
+	}
+	heldBytes.Put(tx, key, size)
+	held.Put(tx, key.Then(held.Next(tx)), heldMessage{in.Envelope.Header, in.Signer, in.Content, in.ForwardSecret, in.AfterGap})
+	return true
+}
+
+// takeHeld removes and returns what is held for a person, oldest first.
+func takeHeld(tx *profile.Tx, account protocol.AccountID) (list []heldMessage) {
+	if !heldBytes.Delete(tx, tx.Blind(string(account))) {
+		return nil
+	}
+	for key, m := range held.Scan(tx, profile.Range{Prefix: tx.Blind(string(account))}) {
+		held.Delete(tx, key)
+		list = append(list, m)
+	}
+	return list
+}
+
+// release applies what was held for someone who may now write.
+func (b *Book) release(tx *profile.Tx, account protocol.AccountID) {
+	for _, m := range takeHeld(tx, account) {
+		in := inbox.Incoming{Signer: m.Signer, Content: m.Content, ForwardSecret: m.ForwardSecret, AfterGap: m.AfterGap}
+		in.Envelope.Header = m.Header
+		b.inbox.Replay(tx, in)
+	}
+}
+
+// returnHeld tells someone whom the user does not want which of their messages will not be shown.
+func (b *Book) returnHeld(tx *profile.Tx, p Person) {
+	if !p.Blocked && !addresses.Has(tx, tx.Blind(string(p.Account))) {
+		return
+	}
+	for _, m := range takeHeld(tx, p.Account) {
+		if ids := returnable(m.Content); !p.Blocked && ids != nil {
+			b.sayEnded(tx, p, ids)
+		}
+	}
+}
+
+// returnable returns the ID by which the sender knows a chat message, if it has one.
+func returnable(content protocol.Doc) []string {
+	var m protocol.DirectMessage
+	if !hasType(content, protocol.TypeDirectMessage) || protocol.Decode(content, &m) != nil || m.LocalID == "" {
+		return nil
+	}
+	return []string{m.LocalID}
+}
