@@ -4,7 +4,6 @@ import (
 	"slices"
 	"strings"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/godwit-im/godwit/client"
@@ -72,15 +71,15 @@ type change struct {
 	chat client.Chat
 	// text is an edit's, and entry what the outbox calls the change, if it went there.
 	text, entry string
-	// delivered is set once its device has been seen to show that.
-	delivered atomic.Bool
+	delivered   bool
 }
 
-// isDelivered asks the change's device, unless that has said so before.
+// isDelivered asks the change's device. If that no longer knows, its last answer stands.
 func (c *change) isDelivered() bool {
-	if c.entry != "" && !c.delivered.Load() {
-		receipt, _ := c.by.api().Wait(c.by.w.ctx, c.entry, client.Queued) // it is set even with an error
-		c.delivered.Store(receipt.State == client.TargetAccepted)
+	if c.entry != "" {
+		if receipt, _ := c.by.api().Wait(c.by.w.ctx, c.entry, client.Queued); receipt.State != "" { // it is set even with an error
+			c.delivered = receipt.State == client.TargetAccepted
+		}
 	}
-	return c.delivered.Load()
+	return c.delivered
 }

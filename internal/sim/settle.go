@@ -74,7 +74,7 @@ func (c *checker) reconcile(a *account) {
 		c.report("%s cannot ask its relay for the devices (%v)", first.name, err)
 		return
 	}
-	listed = listed[1:]
+	listed = slices.DeleteFunc(listed, func(l client.Device) bool { return l.Current })
 	for _, d := range w.devicesOf(a)[1:] {
 		if i := slices.IndexFunc(listed, func(l client.Device) bool { return l.Name == d.name }); i >= 0 {
 			listed = slices.Delete(listed, i, i+1)

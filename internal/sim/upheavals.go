@@ -53,3 +53,10 @@ func (w *world) forget(d *device) {
 		}
 	}
 }
+
+// lose switches a device off for good.
+func (w *world) lose(d *device) {
+	w.journal.note("%s is lost", d.name)
+	w.forget(d)
+	d.park()
+}
