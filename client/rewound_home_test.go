@@ -3,7 +3,10 @@ package client_test
 import (
 	"os"
 	"path/filepath"
+	"slices"
+	"strings"
 	"testing"
+	"time"
 
 	"github.com/godwit-im/godwit/client"
 	"github.com/godwit-im/godwit/internal/testnet"
@@ -67,6 +70,41 @@ func TestADeviceThatKnowsOfItsRemovalDoesNotBelieveARestoredRelay(t *testing.T) 
 	laptop.Open(offline)
 	_, err := laptop.Sync(ctx)
 	wantError(t, err, client.CodeRefused, "no longer one of the account's")
+}
+
+func TestAContactRefusesARemovedDeviceThatARestoredRelayLetsWrite(t *testing.T) {
+	now, forward := jump()
+	server, alice, bob := pair(t, testnet.Clock(now))
+	ctx := testclient.Context(t)
+	laptop := alice.Link("laptop").AwaitHistory()
+	sent := laptop.Deliver(bob.ID, "before")
+	bob.Expect(alice.ID, "before")
+	syncNow(laptop, t)
+	restore := backUpHome(t, server)
+	for _, u := range []*testclient.User{alice, laptop, bob} {
+		u.Stop()
+	}
+	forward(time.Hour)
+	alice.Open(offline, withClock(now))
+	alice.Must(alice.RemoveDevice(ctx, "laptop"))
+	syncNow(alice, t)
+	bob.Open(offline, withClock(now))
+	syncNow(bob, t)
+	alice.Stop()
+	bob.Stop()
+	forward(time.Hour)
+	restore()
+
+	laptop.Open(withClock(now))
+	_, err := laptop.Edit(ctx, sent, "changed")
+	laptop.Must(err)
+	laptop.Deliver(bob.ID, "as Alice")
+	bob.Open()
+	syncNow(bob, t)
+	bob.Expect(alice.ID, "before")
+	if !slices.ContainsFunc(bob.History(alice.ID), func(m client.Message) bool { return strings.Contains(m.Text, "Alice has removed") }) {
+		t.Error("the chat does not say what was left out")
+	}
 }
 
 func TestADeviceLinkedAfterTheBackupGetsBackInByItself(t *testing.T) {

@@ -44,7 +44,7 @@ func (s *session) listDevices(ctx context.Context) error {
 			{!d.Current && !d.LastSeen.IsZero(), "last seen " + s.moment(d.LastSeen)},
 		}.words())
 	}
-	if slices.ContainsFunc(list, func(d client.Device) bool { return d.Current && !d.First }) {
+	if s.status.Removed == "" && slices.ContainsFunc(list, func(d client.Device) bool { return d.Current && !d.First }) {
 		s.say("If the first is lost, /promote lets this one take its place.")
 	}
 	return err

@@ -193,6 +193,8 @@ func (s *session) announceStatus(next client.Status) {
 	case next.Connection == last.Connection:
 	case next.Connection == client.Online:
 		s.say("Online.")
+	case next.Removed != "":
+		s.say("Offline: %s.", next.Reason)
 	default:
 		s.say("Offline: %s. What you write is queued.", next.Reason)
 	}

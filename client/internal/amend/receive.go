@@ -31,7 +31,7 @@ func Handle(self *account.Self, in *inbox.Inbox) {
 		}
 		return Receive(tx, self, from, in.Content)
 	}
-	for _, typ := range []string{typeEdit, typeDelete, typeReaction, typeRead, typeTimer} {
+	for _, typ := range Types {
 		in.Handle(typ, handler)
 	}
 }

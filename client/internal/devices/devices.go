@@ -43,6 +43,7 @@ type Manager struct {
 func New(e *engine.Engine) *Manager {
 	m := &Manager{Engine: e, Transfers: transfer.New(e), links: map[string]*pending{}}
 	e.Inbox.Handle(typeRenewal, m.onRenewal)
+	e.Inbox.Guard(e.Contacts.RefuseRemoved, protocol.TypeDirectMessage)
 	e.OnRewind(forgetPushRelay)
 	names.Handle(e.Shared, func(tx *profile.Tx, _, _ string) bool {
 		history.Log(tx, history.Change{Type: history.AccountChanged})
