@@ -42,6 +42,7 @@ func (c *checker) checkMessage(m *message) {
 		case len(copies) == 0:
 		case m.barred:
 			c.report("back in: %s has %s, which %s wrote after its removal", d.name, m.text, m.from.name)
+		case notSent && d.account == m.from.account && copies[0].State == client.Failed: // it was returned, and they all say so
 		case notSent && d != m.from:
 			c.report("not sent: %s is shown as %s on %s (%s), and is on %s", m.text, receipt.State, m.from.name, receipt.Reason, d.name)
 		case copies[0].From != m.from.account.id || copies[0].Chat != m.chatAt(d.account):

@@ -1,0 +1,34 @@
+package sim
+
+import (
+	"time"
+
+	"github.com/godwit-im/godwit/client"
+)
+
+func init() { actions = append(actions, kind{name: "block", weight: 1, do: (*world).block}) }
+
+// someContact returns a device, and an account with which it has a direct chat.
+func (w *world) someContact(d *dice) (actor *device, other *account, ok bool) {
+	actor = w.someDevice(d)
+	chats := actor.chats(func(c client.Chat) bool { return c.Kind == client.Direct && !c.Self })
+	if len(chats) == 0 {
+		return nil, nil, false
+	}
+	return actor, w.accountByID(pick(d, chats).ID), true
+}
+
+// block blocks somebody who then writes, and may unblock them again.
+func (w *world) block(d *dice) {
+	actor, other, ok := w.someContact(d)
+	if !ok {
+		return
+	}
+	w.strain(actor.account, other)
+	actor.account.blocked[other] = true
+	actor.did("contacts blocked", other.name, actor.api().Block(w.ctx, other.id))
+	pick(d, w.devicesOf(other)).writeTo(actor.account)
+	if time.Sleep(d.span(2 * time.Second)); d.heads() {
+		actor.did("contacts unblocked", other.name, actor.api().Unblock(w.ctx, other.id))
+	}
+}
