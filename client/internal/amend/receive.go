@@ -107,7 +107,7 @@ func (r receiver) edit(e edit) error {
 func (r receiver) delete(d about) error {
 	id, err := r.own(d.Target)
 	if err == nil {
-		history.Erase(r.tx, r.Chat, id)
+		history.Retract(r.tx, r.Chat, id)
 	}
 	return err
 }

@@ -98,7 +98,7 @@ func (u *update) edit(e channel.Verified) {
 func (u *update) delete(sequence int64) {
 	key := u.key.Then(uint64(sequence))
 	if known, _ := posts.Get(u.tx, key); known.Message != "" {
-		history.Erase(u.tx, u.chat, known.Message)
+		history.Retract(u.tx, u.chat, known.Message)
 	}
 	heldEdits.Clear(u.tx, key)
 	posts.Put(u.tx, key, post{Deleted: true})

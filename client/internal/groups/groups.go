@@ -63,8 +63,6 @@ func New(e *engine.Engine) *Groups {
 	m.Inbox.Handle(group.TypeStateRequest, fromOwnDevice(m.onStateRequest))
 	m.Inbox.Handle(group.TypeStateSync, fromOwnDevice(m.onStateSync))
 	m.Inbox.Handle(group.TypeSecretSync, fromOwnDevice(m.onSecretSync))
-	beginnings.Handle(m.Shared, m.onBeginning)
-	beginnings.Fetch(m.Shared, m.answerBeginning)
 	answered.Handle(m.Shared, onAnswered)
 	m.OnDevices(m.onDevices)
 	return m

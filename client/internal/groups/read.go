@@ -233,7 +233,6 @@ func (u *update) settle() {
 		}
 		u.dropInvitation()
 		u.checkKey()
-		u.announceReading()
 	case u.Standing == Joined:
 		u.expelled(u.Chain.Bans[u.me])
 	}

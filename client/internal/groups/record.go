@@ -58,10 +58,6 @@ type Record struct {
 	Next, NextKey int64
 	// ReadAt is, to within an hour, when the timeline was last read to its end.
 	ReadAt time.Time
-	// Reader is this device, once the host serves it. Inherited is how much of the timeline it had
-	// before that, from another profile or from an earlier membership.
-	Reader    protocol.DeviceID `json:",omitzero"`
-	Inherited int64             `json:",omitzero"`
 	// Promised is the digest of an operation that the host has accepted and not yet shown.
 	Promised *protocol.Digest `json:",omitzero"`
 

@@ -108,7 +108,6 @@ func (u *update) end(standing Standing, why string) {
 	u.Standing, u.Ended = standing, why
 	u.Paused, u.Problem, u.Nickname, u.Promised, u.Opening, u.Recovering, u.Invited = "", "", "", nil, nil, nil, nil
 	u.Leaving, u.Rotating, u.Rekeying, u.KeyMissing = false, false, false, false
-	u.Reader, u.Inherited = "", u.Next
 	u.setRequests(nil)
 	if !u.Chain.Closed { // which has its own line
 		history.AddNotice(u.tx, u.chat, history.NoticeEvent, sentence(why), u.now)
@@ -146,7 +145,6 @@ func (u *update) erase() {
 	waiting.Clear(u.tx, u.key)
 	heldReplies.Clear(u.tx, u.key)
 	seen.Clear(u.tx, u.key)
-	passed.Clear(u.tx, u.key)
 	history.DeleteChat(u.tx, u.chat)
 	u.m.watcher.Reload(u.tx)
 }

@@ -94,10 +94,17 @@ func mergeReactions(list, news []Reaction) (_ []Reaction, changed bool) {
 
 // inherit carries over what has happened to a message, when its host serves it back as it was sent.
 func (m *Message) inherit(old Message) {
-	m.Reactions, m.ExpiresAt = old.Reactions, old.ExpiresAt
-	if old.Revision > 0 {
-		m.apply(Amendment{Edit: &Edit{old.From, old.Text, old.Markdown, old.Mention, old.Revision}})
+	m.Reactions, m.ExpiresAt = nil, old.ExpiresAt
+	m.apply(old.amendment())
+}
+
+// amendment returns all that has been said about m.
+func (m Message) amendment() Amendment {
+	a := Amendment{Reactions: m.Reactions}
+	if m.Revision > 0 {
+		a.Edit = &Edit{m.From, m.Text, m.Markdown, m.Mention, m.Revision}
 	}
+	return a
 }
 
 // seenReach bounds the work of one read receipt.

@@ -96,14 +96,14 @@ const (
 	FromBackup Source = ""
 	// FromDevice is the history of another device, which goes on telling what it reads.
 	FromDevice Source = "device"
-	// PassedOn is a few of the latest messages of such a device.
+	// PassedOn is what this device has asked such a device for.
 	PassedOn Source = "passed_on"
 )
 
 // Merge adds those of a run of a chat's messages that are neither stored nor deleted, and returns
 // them. after is the ID of the message before the run. A message is unread only if neither profile
-// has read it, nor, for a backup, a later one. The chat does not move, and only
-// a change to the chat is logged.
+// has read it, nor, for a backup, a later one. What is passed on is news, and
+// brings its amendments; of the rest, only a change to the chat is logged.
 func Merge(tx *profile.Tx, id, after string, run []Carried, source Source) (added []Message) {
 	chat, ok := GetChat(tx, id)
 	if !ok {
@@ -112,11 +112,15 @@ func Merge(tx *profile.Tx, id, after string, run []Carried, source Source) (adde
 	g := merger{tx: tx, chat: &chat, at: profile.Number(chat.Number, 0, 0)}
 	g.pass(after)
 	var changed bool
+	var amended []Message
 	for _, carried := range run {
 		m := carried.Message
 		m.Chat, m.Unread = id, carried.Unread
 		if place, stored := g.pass(m.ID); stored {
 			changed = !m.Unread && chat.recount(tx, place, false, false) || changed
+			if source == PassedOn && m.version() > 0 {
+				amended = append(amended, m)
+			}
 			continue
 		}
 		if gone(tx, m) {
@@ -132,14 +136,30 @@ func Merge(tx *profile.Tx, id, after string, run []Carried, source Source) (adde
 			sequences.Put(tx, deviceKey(tx, chat, m).Then(uint64(m.Seq)), m.Place[:16].Last())
 		}
 		m.Unread = m.counts() && (source != FromBackup || !g.readBeyond(m.Place))
-		chat.put(tx, m, m.Place)
+		if m = chat.put(tx, m, m.Place); source == PassedOn {
+			chat.passedOn(tx, m)
+		} else if source == FromBackup {
+			enterMessage(tx, nil, m)
+		}
 		added = append(added, m)
 	}
 	if changed || len(added) > 0 {
 		chat.save(tx)
-		Log(tx, Change{Type: ChatChanged, Chat: id, Merged: len(added) > 0})
+		Log(tx, Change{Type: ChatChanged, Chat: id, Merged: len(added) > 0 && source != PassedOn})
 	}
+	for _, m := range amended {
+		Amend(tx, id, m.ID, m.amendment())
+	}
+	settleTail(tx, id)
 	return added
+}
+
+func (c *Chat) passedOn(tx *profile.Tx, m Message) {
+	if m.SentAt.After(c.ActiveAt) {
+		c.raise(tx, m.SentAt)
+	}
+	enterMessage(tx, nil, m)
+	Log(tx, Change{Type: MessageAdded, Chat: c.ID, Message: m.ID})
 }
 
 // merger finds places for one run of messages.

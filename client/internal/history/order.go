@@ -1,7 +1,6 @@
 package history
 
 import (
-	"math"
 	"time"
 
 	"github.com/godwit-im/godwit/storage/profile"
@@ -10,8 +9,8 @@ import (
 // In a direct chat, each arrival takes the next slot, and its godwit_seq is its place in the slot.
 // One that was overtaken joins the slot of its successor from the same device, ahead of it.
 //
-// In a hosted chat, the slot is the host's sequence. What the host has not numbered, such as a
-// queued message, shares the last slot, behind it.
+// In a hosted chat, the slot is the host's sequence. A notice shares the last slot, behind it, and
+// a queued message waits in [tailSlot].
 
 // sequences maps chat number, blinded device and godwit_seq to a slot.
 const sequences = profile.Table[uint64]("message_sequences")
@@ -27,13 +26,11 @@ func Append(tx *profile.Tx, m Message, now time.Time) bool {
 	if !ok {
 		return false
 	}
-	var slot, within uint64
-	if last := messages.FirstKey(tx, profile.Range{Prefix: profile.Number(chat.Number), Reverse: true}); last != nil {
-		slot, within = last[:16].Last(), last.Last()
-	}
-	place := profile.Number(chat.Number, slot, within+1)
+	var place profile.Key
 	if chat.Kind == Direct {
-		place = directPlace(tx, chat, m, slot+1)
+		place = directPlace(tx, chat, m, chat.lastPlace(tx, nil)[:16].Last()+1)
+	} else {
+		place = chat.unnumberedPlace(tx, m)
 	}
 	chat.add(tx, m, free(tx, place), MessageAdded) // a slot is used again after a deletion
 	return true
@@ -65,11 +62,16 @@ func directPlace(tx *profile.Tx, chat Chat, m Message, next uint64) profile.Key 
 	}
 	device := deviceKey(tx, chat, m)
 	key := device.Then(uint64(m.Seq))
-	if sequences.Has(tx, key) { // the sender's profile was restored, and counts from an earlier number
-		for later := range sequences.Scan(tx, profile.Range{Prefix: device, Beyond: key}) {
-			sequences.Delete(tx, later)
+	successor, slot := sequences.First(tx, profile.Range{Prefix: device, Beyond: key})
+	// A number comes twice if the sender's profile was put back. Only what it has written since is in order with m.
+	if used, twice := sequences.Get(tx, key); twice {
+		old, _ := messages.Get(tx, profile.Number(chat.Number, used, uint64(m.Seq)))
+		if successor == nil || !writtenSince(tx, profile.Number(chat.Number, slot, successor.Last()), old, m) {
+			sequences.Clear(tx, device)
+			successor = nil
 		}
-	} else if successor, slot := sequences.First(tx, profile.Range{Prefix: device, Beyond: key}); successor != nil {
+	}
+	if successor != nil {
 		place = profile.Number(chat.Number, slot, uint64(m.Seq))
 		if there, _ := messages.Get(tx, profile.Number(chat.Number, slot, successor.Last())); there.Device != m.Device { // it was passed on
 			place = inSequence(tx, chat, m, justAfter(tx, profile.Number(chat.Number, slot, aboveSeq), 0))
@@ -77,6 +79,12 @@ func directPlace(tx *profile.Tx, chat Chat, m Message, next uint64) profile.Key 
 	}
 	sequences.Put(tx, key, place[:16].Last())
 	return place
+}
+
+// writtenSince reports whether the message at a place is later than old, and not earlier than m.
+func writtenSince(tx *profile.Tx, place profile.Key, old, m Message) bool {
+	there, _ := messages.Get(tx, place)
+	return there.SentAt.After(old.SentAt) && !there.SentAt.Before(m.SentAt)
 }
 
 // Follows reports whether m is its device's first message in the chat, or the one before it is stored.
@@ -91,16 +99,20 @@ func deviceKey(tx *profile.Tx, chat Chat, m Message) profile.Key {
 
 // Insert puts a message where its host's sequence says, and moves the chat to the top of the list.
 // If its ID is stored already, as the user's own message is, that entry is replaced and moved, and
-// keeps its amendments. Another entry at that sequence is removed.
+// keeps its amendments. It replaces a waiting entry at that sequence, and any other makes way.
 func Insert(tx *profile.Tx, m Message, sequence int64, now time.Time) {
-	if other, ok := AtSequence(tx, m.Chat, sequence); ok && (other.ID != m.ID || other.Waiting) {
+	if other, ok := AtSequence(tx, m.Chat, sequence); ok && other.Waiting {
 		Delete(tx, other.ID)
+	} else if ok && other.ID != m.ID {
+		Vacate(tx, m.Chat, sequence)
 	}
 	if old, stored := Get(tx, m.ID); stored {
 		if chat, ok := GetChat(tx, m.Chat); ok {
 			m.inherit(old)
 			m.Place = hostedPlace(chat, sequence)
-			chat.replace(tx, old, m)
+			if chat.replace(tx, old, m); old.Mine {
+				settleTail(tx, m.Chat)
+			}
 		}
 	} else if !gone(tx, m) {
 		if chat, ok := arrive(tx, &m, now); ok {
@@ -124,11 +136,6 @@ func AtSequence(tx *profile.Tx, id string, sequence int64) (Message, bool) {
 	place := hostedPlace(chat, sequence)
 	m, ok := messages.Get(tx, place)
 	return m.at(tx, place), ok
-}
-
-// FromSequence returns the entries of a hosted chat from one of its host's sequences on.
-func FromSequence(tx *profile.Tx, chat Chat, sequence int64) []Message {
-	return Page(tx, chat, hostedPlace(chat, max(sequence, 0)-1), true, math.MaxInt)
 }
 
 func hostedPlace(chat Chat, sequence int64) profile.Key {

@@ -13,6 +13,8 @@ type Trace struct {
 	// State and MayHaveArrived are the last known of a message sent from this device.
 	State          string `json:",omitzero"`
 	MayHaveArrived bool   `json:",omitzero"`
+	// Retracted is set if its author has deleted it for everybody.
+	Retracted bool `json:",omitzero"`
 }
 
 const traces = profile.Table[Trace]("message_traces") // by blinded ID
@@ -28,7 +30,7 @@ func Erased(tx *profile.Tx, id string) *Trace {
 func gone(tx *profile.Tx, m Message) bool { return traces.Has(tx, tx.Blind(m.ID)) }
 
 // put stores a new message with all of its indexes. The caller saves the chat.
-func (c *Chat) put(tx *profile.Tx, m Message, place profile.Key) {
+func (c *Chat) put(tx *profile.Tx, m Message, place profile.Key) Message {
 	c.takeHeld(tx, &m)
 	if m.Doc = 0; m.Notice == "" {
 		m.Doc = search.Add(tx)
@@ -40,13 +42,16 @@ func (c *Chat) put(tx *profile.Tx, m Message, place profile.Key) {
 	messages.Put(tx, place, m)
 	places.Put(tx, tx.Blind(m.ID), place)
 	c.recount(tx, place, m.counts(), m.Mention)
+	return m
 }
 
 func (c *Chat) add(tx *profile.Tx, m Message, place profile.Key, change ChangeType) {
-	c.put(tx, m, place)
+	m = c.put(tx, m, place)
 	c.save(tx)
 	if change == ChatChanged {
 		m.ID = ""
+	} else {
+		enterMessage(tx, nil, m)
 	}
 	Log(tx, Change{Type: change, Chat: c.ID, Message: m.ID})
 }
@@ -74,6 +79,7 @@ func (c *Chat) replace(tx *profile.Tx, old, m Message) {
 		c.save(tx)
 	}
 	messages.Put(tx, m.Place, m)
+	enterMessage(tx, &old, m)
 	Log(tx, Change{Type: MessageChanged, Chat: m.Chat, Message: m.ID})
 }
 
@@ -93,7 +99,9 @@ func Update(tx *profile.Tx, m Message) {
 	chat, known := GetChat(tx, m.Chat)
 	if old, stored := messages.Get(tx, m.Place); known && stored {
 		old.Place = m.Place
-		chat.replace(tx, old, m)
+		if chat.replace(tx, old, m); bytes.HasPrefix(m.Place, chat.tail()) {
+			settleTail(tx, m.Chat)
+		}
 	}
 }
 
@@ -109,6 +117,7 @@ func Delete(tx *profile.Tx, id string) {
 	messages.Delete(tx, m.Place)
 	unindex(tx, m)
 	Log(tx, Change{Type: MessageDeleted, Chat: m.Chat, Message: id})
+	settleTail(tx, m.Chat)
 }
 
 // Erase removes a message for good, and keeps it out if it has yet to arrive.
@@ -121,12 +130,12 @@ func Erase(tx *profile.Tx, chat, id string) {
 		held.Delete(tx, c.heldKey(tx, id))
 	}
 	Delete(tx, id)
-	traces.Put(tx, tx.Blind(id), Trace{chat, m.State, m.MayHaveArrived})
+	traces.Put(tx, tx.Blind(id), Trace{Chat: chat, State: m.State, MayHaveArrived: m.MayHaveArrived})
 }
 
 // Trail records how the sending of an erased message has ended.
 func Trail(tx *profile.Tx, id, state string, mayHaveArrived bool) {
 	if trace := Erased(tx, id); trace != nil {
-		traces.Put(tx, tx.Blind(id), Trace{trace.Chat, state, mayHaveArrived})
+		traces.Put(tx, tx.Blind(id), Trace{trace.Chat, state, mayHaveArrived, trace.Retracted})
 	}
 }

@@ -42,9 +42,9 @@ func (t Timer) Valid() bool {
 }
 
 // expiry returns when a message that arrives now disappears: by the timer that it was sent under,
-// or else by the chat's.
+// or by the chat's if its sender's client says nothing of timers.
 func (t Timer) expiry(m Message, now time.Time) time.Time {
-	if own := (Timer{m.TTL, m.TTLRevision}); own.Revision > 0 && own.Valid() {
+	if own := (Timer{m.TTL, m.TTLRevision}); (own.Revision > 0 || m.LocalID != "") && own.Valid() {
 		t = own
 	}
 	if t.Seconds == 0 {
@@ -63,6 +63,7 @@ func SetTimer(tx *profile.Tx, id string, t Timer, by Author, now time.Time) {
 		return
 	}
 	chat.Timer = t
+	enter(tx, Mark{Chat: id, Timer: new(markTimer(t))})
 	if chat.save(tx); t.Seconds == old.Seconds {
 		return
 	}
@@ -70,7 +71,7 @@ func SetTimer(tx *profile.Tx, id string, t Timer, by Author, now time.Time) {
 	who, what := cmp.Or(by.Name, by.Account.Short()), " turned off disappearing messages"
 	if by.Mine {
 		who = "You"
-	} else if chat.Kind == Direct {
+	} else if chat.Kind == Direct && by.Account != "" {
 		who = chat.Name
 	}
 	if t.Seconds > 0 {

@@ -52,7 +52,8 @@ func seenKey(tx *profile.Tx, envelope protocol.Envelope) profile.Key {
 
 func (b *Inbox) dispatch(tx *profile.Tx, in Incoming) error {
 	if in.Own = in.Envelope.From == b.self.Account; in.Own {
-		if _, current := b.self.Devices()[in.Envelope.FromDevice]; !current {
+		_, current := b.self.Devices()[in.Envelope.FromDevice]
+		if in.former = !current; in.former && !leaving.Has(tx, tx.Blind(string(in.Envelope.FromDevice))) {
 			return Lookup(b.self.RefreshDevices)
 		}
 		in.Self = in.Envelope.To == b.self.Account
@@ -77,6 +78,9 @@ func (b *Inbox) dispatch(tx *profile.Tx, in Incoming) error {
 
 func (b *Inbox) handle(tx *profile.Tx, in Incoming) error {
 	typ, err := in.Content.Type()
+	if in.former && typ != protocol.TypeDirectMessage {
+		return protocol.Errorf(protocol.Forbidden, "its device has been removed")
+	}
 	if handler := b.handlers[typ]; handler != nil {
 		return handler(tx, in)
 	}

@@ -24,8 +24,8 @@ type Incoming struct {
 	Content  protocol.Doc
 	// ForwardSecret is set if it came inside the ratchet.
 	ForwardSecret bool
-	// Own is set if a current device of the user's account sent it; Self, if also to that account.
-	// Nothing from a former device reaches a handler.
+	// Own is set if a device of the user's account sent it; Self, if also to that account. Of a
+	// former device, only the last chat messages reach a handler.
 	Own, Self bool
 	// LookedUp is set when the handler runs again after its [Lookup].
 	LookedUp bool
@@ -33,6 +33,7 @@ type Incoming struct {
 	AfterGap bool
 
 	unwrap Unwrap
+	former bool
 }
 
 // Handler applies one message. It returns an error only before it has written anything: a [Lookup]
@@ -85,6 +86,7 @@ type Inbox struct {
 
 // New returns an inbox that ignores every type of message.
 func New(self *account.Self, log *slog.Logger) *Inbox {
+	self.OnDevices(noteLeaving)
 	return &Inbox{
 		self: self, log: log, handlers: map[string]Handler{}, wrappers: map[string]Wrapper{},
 		turns: map[protocol.RelayID]chan struct{}{},
@@ -97,7 +99,7 @@ func (b *Inbox) Handle(typ string, handler Handler) { b.handlers[typ] = handler 
 // Wrapper registers the wrapper for a $type.
 func (b *Inbox) Wrapper(typ string, wrapper Wrapper) { b.wrappers[typ] = wrapper }
 
-// OnGap has fn called when messages are found to have expired before they were fetched.
+// OnGap has fn called when messages that were sent to this device may never come.
 func (b *Inbox) OnGap(fn func(*profile.Tx)) { b.onGap = append(b.onGap, fn) }
 
 // Arrived counts a message or a request from somebody else, once tx has committed.
@@ -117,7 +119,9 @@ func (b *Inbox) Heed(ctx context.Context, conn *session.Conn, notice protocol.Do
 		return err
 	}
 	defer release()
+	var wereLeaving []profile.Key
 	pos, err := profile.Read(b.self.Store, func(tx *profile.Tx) position {
+		wereLeaving = allLeaving(tx)
 		pos, _ := positions.Get(tx, tx.Blind(string(relay)))
 		return pos
 	})
@@ -145,8 +149,11 @@ func (b *Inbox) Heed(ctx context.Context, conn *session.Conn, notice protocol.Do
 		if current.more {
 			reader.Go(func() { p, err = b.readPage(ctx, conn, current.items[len(current.items)-1].sequence) })
 		}
-		if err := b.apply(ctx, relay, &pos, current); err != nil || !current.more {
+		if err := b.apply(ctx, relay, &pos, current); err != nil {
 			return err
+		}
+		if !current.more {
+			return b.left(relay, wereLeaving)
 		}
 		reader.Wait()
 	}
@@ -207,8 +214,13 @@ func (b *Inbox) noteGap(tx *profile.Tx, pos *position) {
 		history.AddNotice(tx, string(b.self.Account), history.NoticeGap,
 			"Some messages expired on the relay before this device fetched them.", now)
 		pos.GapAt, pos.GapNext = now, pos.Next
-		for _, fn := range b.onGap {
-			fn(tx)
-		}
+		b.Doubt(tx)
+	}
+}
+
+// Doubt has everybody asked for what this device may have missed.
+func (b *Inbox) Doubt(tx *profile.Tx) {
+	for _, fn := range b.onGap {
+		fn(tx)
 	}
 }

@@ -11,13 +11,18 @@ import (
 // passedBytes keeps a page of several messages far below the size of an envelope.
 const passedBytes = 32 << 10
 
-// Pages returns a run of a chat's messages, in pages that each fit a direct message, for a profile
-// that has the messages before them. It leaves out what a live snapshot does.
-func Pages(tx *profile.Tx, chat history.Chat, run []history.Message) (lines [][]byte, _ error) {
+// Pages returns messages, which are in the order of their places, in pages that each fit a direct
+// message. It leaves out what a live snapshot does.
+func Pages(tx *profile.Tx, run []history.Message) (lines [][]byte, _ error) {
+	chat := new(history.Chat)
 	var pages []page
 	size := passedBytes
 	for _, m := range run {
-		if !settle(chat, &m, true) {
+		if chat.ID != m.Chat {
+			next, _ := history.GetChat(tx, m.Chat)
+			chat, size = &next, passedBytes
+		}
+		if !settle(*chat, &m, true) {
 			continue
 		}
 		record, err := json.Marshal(chat.Carry(m))
@@ -25,7 +30,7 @@ func Pages(tx *profile.Tx, chat history.Chat, run []history.Message) (lines [][]
 			return nil, errUnwritable
 		}
 		if size += len(record); size > passedBytes {
-			pages, size = append(pages, page{Format: Format, Section: messagesSection, Source: history.PassedOn, Chat: &chat, After: before(tx, chat, m)}), len(record)
+			pages, size = append(pages, page{Format: Format, Section: messagesSection, Source: history.PassedOn, Chat: chat, After: before(tx, *chat, m)}), len(record)
 		}
 		last := &pages[len(pages)-1]
 		last.Records = append(last.Records, jsontext.Value(record))

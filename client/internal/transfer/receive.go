@@ -84,7 +84,7 @@ func (t *Transfers) advance(tx *profile.Tx, in incoming) {
 		return
 	}
 	receiving.Delete(tx)
-	arrived.Put(tx, t.Shared, string(t.DeviceID), t.Now().Unix())
+	t.gaps.Doubt(tx)
 }
 
 func (t *Transfers) giveUp(tx *profile.Tx) error {

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/godwit-im/godwit/client/internal/history"
+	"github.com/godwit-im/godwit/client/internal/gaps"
 	"github.com/godwit-im/godwit/client/internal/snapshot"
 	"github.com/godwit-im/godwit/client/internal/upload"
 	"github.com/godwit-im/godwit/protocol"
@@ -16,25 +16,31 @@ import (
 type outgoing struct {
 	Device    protocol.DeviceID
 	StartedAt time.Time
-	// Key is dropped with the last part.
-	Key protocol.Key32
+	Key       protocol.Key32
 	// Part is the next to send, and At where it starts.
 	Part int
 	At   snapshot.Cursor
 	// Ends is where that part ends, once the relay may have it. The history changes meanwhile, so
 	// the part could not be made again as it was.
 	Ends *snapshot.Cursor `json:",omitzero"`
-	// Changes is how far the change log has been looked through for late messages.
-	Changes uint64
 }
 
 const sending = profile.Table[outgoing]("history_outgoing") // by blinded device
 
 // Begin stores a transfer to a device. It starts once that is one of the account's.
 func Begin(tx *profile.Tx, device protocol.DeviceID, key protocol.Key32, now time.Time) {
-	sending.Put(tx, tx.Blind(string(device)), outgoing{
-		Device: device, StartedAt: now, Key: key, At: snapshot.Cursor{Live: true}, Changes: history.Cursor(tx),
-	})
+	sending.Put(tx, tx.Blind(string(device)), outgoing{Device: device, StartedAt: now, Key: key, At: snapshot.Cursor{Live: true}})
+	gaps.Begin(tx, device)
+}
+
+// dropStale forgets the transfers that are over, and those to devices that never joined.
+func (t *Transfers) dropStale(tx *profile.Tx) error {
+	for key, out := range sending.Scan(tx, profile.Range{}) {
+		if _, current := t.Devices()[out.Device]; out.At.Done || !current && t.Now().Sub(out.StartedAt) > longest {
+			sending.Delete(tx, key)
+		}
+	}
+	return nil
 }
 
 // outgoing lists the transfers to current devices.

@@ -13,20 +13,19 @@ import (
 
 	"github.com/godwit-im/godwit/client/internal/account"
 	"github.com/godwit-im/godwit/client/internal/engine"
+	"github.com/godwit-im/godwit/client/internal/gaps"
 	"github.com/godwit-im/godwit/client/internal/session"
-	"github.com/godwit-im/godwit/client/internal/shared"
 	"github.com/godwit-im/godwit/client/internal/snapshot"
 	"github.com/godwit-im/godwit/client/internal/wake"
 	"github.com/godwit-im/godwit/protocol"
 	"github.com/godwit-im/godwit/storage/profile"
 )
 
-// arrived is when a device had all of its history, in Unix seconds.
-const arrived = shared.Kind[int64]("history") // by device
-
 // Transfers is what one profile sends and receives.
 type Transfers struct {
 	*engine.Engine
+	// gaps brings what is too late for the transfer, and all that a device misses afterwards.
+	gaps  *gaps.Filler
 	nudge wake.Signal
 	// turn is held by whoever works on the transfers.
 	turn chan struct{}
@@ -38,10 +37,9 @@ type Transfers struct {
 // New registers with the engine. It starts nothing.
 func New(e *engine.Engine) *Transfers {
 	t := &Transfers{Engine: e, turn: make(chan struct{}, 1)}
-	e.Inbox.Handle(typeLate, t.onLate)
-	arrived.Handle(e.Shared, func(tx *profile.Tx, _ string, _ int64) bool {
-		tx.OnCommit(t.nudge.Fire)
-		return true
+	t.gaps = gaps.New(e, func(tx *profile.Tx) bool {
+		_, expecting := receiving.Get(tx)
+		return expecting
 	})
 	e.OnDevices(func(tx *profile.Tx, change account.DeviceChange) {
 		for _, id := range change.Removed {
@@ -77,9 +75,9 @@ func (t *Transfers) Progress(tx *profile.Tx) (Progress, bool) {
 
 // Run works on the transfers until ctx ends.
 func (t *Transfers) Run(ctx context.Context) {
-	var forwarder sync.WaitGroup
-	defer forwarder.Wait()
-	forwarder.Go(func() { t.forwardAll(ctx) })
+	var filler sync.WaitGroup
+	defer filler.Wait()
+	filler.Go(func() { t.gaps.Run(ctx) })
 	for idle := 0; ctx.Err() == nil; idle++ {
 		nudged, connected := t.nudge.C(), t.Pool.Changed.C()
 		worked, expecting, err := t.work(ctx)
@@ -103,7 +101,7 @@ func (t *Transfers) Sync(ctx context.Context) error {
 	if err != nil && ctx.Err() == nil { // the status says so, and messages must go on
 		t.Log.Warn("the history transfer failed", "error", session.Explain(err))
 	}
-	return errors.Join(ctx.Err(), t.forward())
+	return errors.Join(ctx.Err(), t.gaps.Sync())
 }
 
 // work goes on until nothing can be done now. expecting reports whether parts are still to come.
@@ -114,6 +112,7 @@ func (t *Transfers) work(ctx context.Context) (worked, expecting bool, err error
 	case <-ctx.Done():
 		return false, false, ctx.Err()
 	}
+	err = t.Store.Update(t.dropStale)
 	for more := true; more && err == nil; worked = worked || more {
 		if more, err = t.sendNext(ctx); !more && err == nil {
 			more, expecting, err = t.receiveNext(ctx)

@@ -1,0 +1,160 @@
+// Package gaps has an account's devices fill each other's gaps, whatever has made them.
+//
+// Each device tells the others what its ledger has gained: IDs, and no text. Whoever lacks one of
+// those messages asks for it, and whoever has missed a stretch of a ledger asks for that. So the
+// cost is that of the gap, and not of the history.
+package gaps
+
+import (
+	"context"
+	"time"
+
+	"github.com/godwit-im/godwit/client/internal/account"
+	"github.com/godwit-im/godwit/client/internal/contacts"
+	"github.com/godwit-im/godwit/client/internal/engine"
+	"github.com/godwit-im/godwit/client/internal/history"
+	"github.com/godwit-im/godwit/client/internal/inbox"
+	"github.com/godwit-im/godwit/client/internal/wake"
+	"github.com/godwit-im/godwit/protocol"
+	"github.com/godwit-im/godwit/storage/profile"
+)
+
+// The $type values.
+const (
+	typeIndex  = "godwit.history.index"
+	typeWanted = "godwit.history.wanted"
+	typePage   = "godwit.history.page"
+)
+
+// batch is the most marks in an index, and the most IDs in a request.
+const batch = 500
+
+// index is a stretch of its sender's ledger: the marks above After, up to Through, of Head in all.
+type index struct {
+	// For is set on an answer, to the device that asked.
+	For     protocol.DeviceID `json:"for,omitzero"`
+	After   int64             `json:"after"`
+	Through int64             `json:"through"`
+	Head    int64             `json:"head"`
+	Marks   []history.Mark    `json:"marks"`
+}
+
+// Check implements [protocol.Checker].
+func (i index) Check() error {
+	return protocol.Require(0 <= i.After && i.After <= i.Through && i.Through <= i.Head && len(i.Marks) <= batch, "the index's numbers are out of range")
+}
+
+// wanted asks a device for messages, and for its ledger above After.
+type wanted struct {
+	Device protocol.DeviceID `json:"device_id"`
+	After  int64             `json:"after"`
+	IDs    []string          `json:"ids"`
+}
+
+// Check implements [protocol.Checker].
+func (w wanted) Check() error {
+	return protocol.Require(w.After >= 0 && len(w.IDs) <= batch, "the request's numbers are out of range")
+}
+
+type page struct {
+	Page protocol.Bytes `json:"page"`
+}
+
+// Filler fills one device's gaps, and answers the others.
+type Filler struct {
+	*engine.Engine
+	// arriving reports whether the device's first copy of the history is still to come.
+	arriving func(*profile.Tx) bool
+}
+
+// New registers with the engine. It starts nothing.
+func New(e *engine.Engine, arriving func(*profile.Tx) bool) *Filler {
+	f := &Filler{e, arriving}
+	e.Inbox.Handle(typeIndex, fromSibling(f.onIndex))
+	e.Inbox.Handle(typeWanted, fromSibling(f.onWanted))
+	e.Inbox.Handle(typePage, fromSibling(f.onPage))
+	e.Inbox.OnGap(f.Doubt)
+	e.OnDevices(f.onDevices)
+	// A profile from before there were ledgers starts its own here.
+	if err := e.Store.Update(func(tx *profile.Tx) error {
+		if e.HasOtherDevices() {
+			history.KeepLedger(tx, true)
+		}
+		return nil
+	}); err != nil {
+		e.Log.Error("the ledger could not be started", "error", err)
+	}
+	return f
+}
+
+func fromSibling[T any](handle func(*profile.Tx, inbox.Incoming, T) error) inbox.Handler {
+	return func(tx *profile.Tx, in inbox.Incoming) error {
+		var body T
+		if err := protocol.First(protocol.Require(in.Self, "only the account's own devices may send this"), protocol.Decode(in.Content, &body)); err != nil {
+			return err
+		}
+		return handle(tx, in, body)
+	}
+}
+
+func send[T any](tx *profile.Tx, f *Filler, typ string, body T) error {
+	_, err := contacts.Send(tx, f.Contacts, f.Account, "", typ, body)
+	return err
+}
+
+func (f *Filler) onDevices(tx *profile.Tx, change account.DeviceChange) {
+	alone := len(change.State.Certificates) < 2
+	for _, id := range change.Removed {
+		if s := siblingOf(tx, id); alone && s.forgetFound(tx) > 0 {
+			history.AddNotice(tx, string(f.Account), history.NoticeGap, "Some messages that the removed device had never reached this one.", f.Now())
+		}
+		siblings.Delete(tx, tx.Blind(string(id)))
+	}
+	for _, id := range change.Added {
+		if !siblings.Has(tx, tx.Blind(string(id))) && id != f.DeviceID {
+			Begin(tx, id)
+		}
+	}
+	history.KeepLedger(tx, !alone)
+	announced.Edit(tx, func(a *announcement) { a.HurryUntil = f.Now().Add(unsettled) })
+}
+
+// Run announces and asks, each when it is due, until ctx ends.
+func (f *Filler) Run(ctx context.Context) {
+	const pause = 200 * time.Millisecond // a stream of commits must not cost a look each
+	for ctx.Err() == nil {
+		committed := f.Committed.C()
+		next, err := f.step(false)
+		if err != nil {
+			f.Log.Error("the account's devices could not compare their histories", "error", err)
+			next = wake.MaxBackoff
+		}
+		_ = wake.Sleep(ctx, next, committed) && wake.Sleep(ctx, pause, nil)
+	}
+}
+
+// Sync does at once what Run would do soon.
+func (f *Filler) Sync() error {
+	_, err := f.step(true)
+	return err
+}
+
+func (f *Filler) step(hurry bool) (next time.Duration, err error) {
+	if next = wake.Forever; !f.HasOtherDevices() {
+		return next, nil
+	}
+	err = f.Store.Update(func(tx *profile.Tx) (err error) {
+		if next, err = f.announce(tx, hurry); err != nil || f.arriving(tx) {
+			return err
+		}
+		for id := range f.Devices() {
+			if id != f.DeviceID && err == nil {
+				var wait time.Duration
+				wait, err = f.ask(tx, siblingOf(tx, id), hurry)
+				next = min(next, wait)
+			}
+		}
+		return err
+	})
+	return next, err
+}

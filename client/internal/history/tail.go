@@ -1,0 +1,68 @@
+package history
+
+import (
+	"bytes"
+
+	"github.com/godwit-im/godwit/storage/profile"
+)
+
+// tailSlot is where the user's messages to a hosted chat wait for their sequences, in the order
+// written. It lies beyond every sequence.
+const tailSlot = 1 << 62
+
+func (c *Chat) tail() profile.Key { return profile.Number(c.Number, tailSlot) }
+
+// lastPlace returns the last place that is taken ahead of end, or the chat's start.
+func (c *Chat) lastPlace(tx *profile.Tx, end profile.Key) profile.Key {
+	if last := messages.FirstKey(tx, profile.Range{Prefix: profile.Number(c.Number), Beyond: end, Reverse: true}); last != nil {
+		return last
+	}
+	return profile.Number(c.Number, 0, 0)
+}
+
+func behind(place profile.Key) profile.Key { return place[:16].Then(place.Last() + 1) }
+
+// unnumberedPlace returns where a hosted chat gets an entry that has no sequence.
+func (c *Chat) unnumberedPlace(tx *profile.Tx, m Message) profile.Key {
+	if m.Notice != "" {
+		return behind(c.lastPlace(tx, c.tail()))
+	}
+	if last := c.lastPlace(tx, nil); bytes.HasPrefix(last, c.tail()) {
+		return behind(last)
+	}
+	return c.tail().Then(1)
+}
+
+// settleTail lets what will never be sent take its place, once all that was written before it has.
+func settleTail(tx *profile.Tx, id string) {
+	chat, _ := GetChat(tx, id)
+	for chat.Kind == Group || chat.Kind == Channel {
+		place, m := messages.First(tx, profile.Range{Prefix: chat.tail()})
+		if place == nil || m.State != "canceled" && m.State != "failed" {
+			return
+		}
+		chat.move(tx, m.at(tx, place), behind(chat.lastPlace(tx, chat.tail())))
+	}
+}
+
+func (c *Chat) move(tx *profile.Tx, m Message, to profile.Key) {
+	moved := m
+	moved.Place = to
+	c.replace(tx, m, moved)
+}
+
+// Vacate moves a hosted chat's entries from a sequence on to just ahead of that, in their order,
+// because their host has gone back in time and gives those sequences to others.
+func Vacate(tx *profile.Tx, id string, sequence int64) {
+	chat, _ := GetChat(tx, id)
+	from := hostedPlace(chat, sequence)
+	to := chat.lastPlace(tx, from)
+	for place, m := range messages.Scan(tx, profile.Range{Prefix: profile.Number(chat.Number), Beyond: to}) {
+		if bytes.HasPrefix(place, chat.tail()) {
+			return
+		}
+		m, to = m.at(tx, place), behind(to)
+		m.WireID = ""
+		chat.move(tx, m, to)
+	}
+}
