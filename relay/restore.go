@@ -116,16 +116,20 @@ func loadBackup(ctx context.Context, store relaystore.Store, lines *jsontext.Dec
 	if _, found, err := loadIdentity(ctx, store); !found {
 		return protocol.First(err, errDamagedBackup)
 	}
-	return errors.Join(advanceEmptyTimelines(ctx, store, floor), grouphost.AdvanceEpochs(ctx, store, floor, now))
+	return errors.Join(advanceMailboxes(ctx, store, floor), grouphost.AdvanceEpochs(ctx, store, floor, now))
 }
 
-// advanceEmptyTimelines covers accounts that had no message yet when the backup was made.
-func advanceEmptyTimelines(ctx context.Context, store relaystore.Store, head int64) error {
+// advanceMailboxes has every device told that messages may be missing. It also covers the accounts
+// that had no message yet when the backup was made.
+func advanceMailboxes(ctx context.Context, store relaystore.Store, head int64) error {
 	for keys := (relaystore.Keys{Limit: module.SweepSize}); ; {
 		last, err := module.Update(ctx, store, nil, func(tx relaystore.Tx) (last string, _ error) {
 			page, err := accounts.List(tx, keys)
 			for _, a := range page {
 				last, err = a.Key, errors.Join(err, mail.AdvanceTimeline(tx, protocol.AccountID(a.Key), head))
+				for device := range a.Value.Devices {
+					err = errors.Join(err, mail.NoteLoss(tx, protocol.AccountID(a.Key), device, head))
+				}
 			}
 			return last, err
 		})

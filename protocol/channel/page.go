@@ -28,6 +28,8 @@ type Page struct {
 	Events       []Event                `json:"events"`
 	Certificates []protocol.Certificate `json:"certificates"`
 	HasMore      bool                   `json:"has_more"`
+	// Head is the timeline's last sequence. Only a Godwit host gives it.
+	Head int64 `json:"godwit_head,omitzero"`
 }
 
 var inPayload = regexp.MustCompile(`^/events/\d+/payload/`)

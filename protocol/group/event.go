@@ -23,6 +23,8 @@ type Page struct {
 	Events       []Event                `json:"events"`
 	Certificates []protocol.Certificate `json:"certificates"`
 	HasMore      bool                   `json:"has_more"`
+	// Head is the timeline's last sequence. Only a Godwit host gives it.
+	Head int64 `json:"godwit_head,omitzero"`
 }
 
 // ReadPage decodes a page and leaves each payload to be judged alone, so that one member's

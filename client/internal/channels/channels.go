@@ -8,6 +8,7 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"sync"
 
 	"github.com/godwit-im/godwit/client/internal/account"
 	"github.com/godwit-im/godwit/client/internal/engine"
@@ -30,11 +31,15 @@ type Channels struct {
 	outbox *outbox.Outbox
 	inbox  *inbox.Inbox
 	log    *slog.Logger
+
+	mu sync.Mutex
+	// checkedOn holds the connection on which each channel's host was seen to have kept what it had shown.
+	checkedOn map[channel.ID]*session.Conn
 }
 
 // New returns an engine's channels. It starts nothing.
 func New(e *engine.Engine) *Channels {
-	m := &Channels{self: e.Self, outbox: e.Outbox, inbox: e.Inbox, log: e.Log}
+	m := &Channels{self: e.Self, outbox: e.Outbox, inbox: e.Inbox, log: e.Log, checkedOn: map[channel.ID]*session.Conn{}}
 	m.Watcher = hosted.NewWatcher(e.Self, e.Log, hosted.Module{
 		Capability: protocol.CapChannelHost,
 		List:       hosts,
@@ -122,7 +127,7 @@ func explain(err error) error {
 // notAllowed turns a refusal by the channel's own descriptor into an error for the user.
 func notAllowed(err error) error {
 	if refusal, ok := errors.AsType[*protocol.Error](err); ok {
-		return fault.New(fault.NotAllowed, "%s", refusal.Message)
+		return fault.New(fault.Refused, "%s", refusal.Message)
 	}
 	return err
 }

@@ -77,9 +77,12 @@ func (m *Channels) follow(ctx context.Context, conn *session.Conn, id channel.ID
 		u.save(tx, m.self.Account, u.now) // the chat must be there before its messages
 		u.addOlder(latest)
 		for _, e := range latest.events {
-			if u.Synced = e.Sequence; e.Descriptor != nil {
+			if u.Synced, u.Last = e.Sequence, m.self.Network.Hash(e.Payload); e.Descriptor != nil {
 				u.adopt(*e.Descriptor, e.Sequence)
 			}
+		}
+		if latest.head > u.Synced {
+			u.Synced, u.Last = latest.head, protocol.Digest{}
 		}
 		u.save(tx, m.self.Account, u.now)
 		return nil

@@ -21,6 +21,8 @@ const (
 type page struct {
 	events []channel.Verified
 	more   bool
+	// head is the host's last sequence, if it says.
+	head int64
 	// latest is the highest revision that had to be looked up for it, if any.
 	latest channel.Descriptor
 	names  map[protocol.AccountID]name
@@ -56,7 +58,7 @@ func (m *Channels) fetch(ctx context.Context, conn *session.Conn, c Channel, ask
 	if err != nil {
 		return page{}, refusedRead(err)
 	}
-	p := page{more: answer.HasMore}
+	p := page{more: answer.HasMore, head: answer.Head}
 	verifier := channel.Verifier{Network: m.self.Network, Host: c.Host.ID, Resolve: func(revision int64) (channel.Descriptor, error) {
 		if revision == c.Descriptor.Revision {
 			return c.Descriptor, nil
@@ -85,7 +87,11 @@ func (m *Channels) readNewer(ctx context.Context, conn *session.Conn, id channel
 	if err != nil {
 		return false, err
 	}
-	p, err := m.fetch(ctx, conn, c, channel.ReadParams{After: &c.Synced, Limit: new(int64(newerPage))}, c.Floor)
+	p, wentBack, err := m.fetchNewer(ctx, conn, c)
+	if wentBack {
+		_, err = m.commit(c, (*update).goBack)
+		return true, err
+	}
 	if err != nil {
 		return false, err
 	}

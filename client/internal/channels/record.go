@@ -33,6 +33,8 @@ type position struct {
 	CheckedAt time.Time
 	// Lapsed is set if events after Synced may have expired unread.
 	Lapsed bool `json:",omitzero"`
+	// Last is the digest of the event at Synced, by which a host is seen to have gone back.
+	Last protocol.Digest `json:",omitzero"`
 	// Problem says why the host's answers cannot be used, while that lasts.
 	Problem string `json:",omitzero"`
 }

@@ -32,10 +32,8 @@ const unverified = "the host sent something that does not verify; it was left ou
 func (u *update) addNewer(p page) {
 	u.storeNames(p.names)
 	for i, e := range p.events {
-		if u.Lapsed && e.Sequence > u.Synced+1 {
-			u.announce(u.Synced+1, history.NoticeGap, "posts may have expired on the host before they were fetched")
-		}
-		u.Synced, u.Lapsed = e.Sequence, false
+		u.noteSkip(e.Sequence)
+		u.Synced, u.Lapsed, u.Last = e.Sequence, false, u.m.self.Network.Hash(e.Payload)
 		u.raiseFloor(e)
 		switch {
 		case e.Fault != nil:
@@ -51,6 +49,10 @@ func (u *update) addNewer(p page) {
 		case e.Delete != nil:
 			u.delete(e.Delete.Sequence)
 		}
+	}
+	if !p.more && p.head > u.Synced {
+		u.noteSkip(p.head + 1)
+		u.Synced, u.Lapsed, u.Last = p.head, false, protocol.Digest{}
 	}
 	u.adopt(p.latest, 0)
 }

@@ -100,11 +100,13 @@ func (x exam) keys() Finding {
 func (x exam) records(ctx context.Context) Finding {
 	const check = "profile"
 	byTable := map[string]int{}
-	var messages, lost int
+	var messages, secrets, lost int
 	total, err := x.Store.Verify(ctx, func(record profile.Unreadable) error {
 		switch byTable[record.Table]++; {
 		case history.HoldsMessages(record.Table):
 			messages++
+		case strings.HasPrefix(record.Table, profile.SecretPrefix): // their keys have been destroyed since this copy was made
+			secrets++
 		case !history.Derived(record.Table) && !contacts.Derived(record.Table) && !outbox.Derived(record.Table):
 			lost++
 			return nil
@@ -131,6 +133,12 @@ func (x exam) records(ctx context.Context) Finding {
 		return bad(check, "put back a copy of the profile's folder, or recover with your last backup in a new profile", "%s", detail)
 	}
 	finding := x.fixable(check, detail)
+	if secrets > 0 && x.repair {
+		x.Ratchet.StartOver()
+		if err := x.WentBack(); err != nil {
+			return bad(check, "check the free space, and try again", "%v", err)
+		}
+	}
 	if messages > 0 && x.repair {
 		finding.Advice = "restore a backup to get back the " + count(messages, "message that was", "messages that were") + " dropped"
 	} else if messages > 0 {

@@ -152,6 +152,11 @@ func (e *Engine) GoOnline() {
 		for _, module := range e.modules {
 			workers = append(workers, module.Run)
 		}
+		if e.Store.WentBack() {
+			if err := e.WentBack(); err != nil { // the next start does it
+				e.Log.Error("asking for what the profile has lost failed", "error", err)
+			}
+		}
 		e.health.setOnline()
 		for _, run := range workers {
 			e.workers.Go(func() { run(e.ctx) })

@@ -36,6 +36,9 @@ type live struct {
 	turn chan struct{}
 	// readOn is the connection on which the timeline was last read to its end.
 	readOn *session.Conn
+	// checkedOn is the one on which the host was seen to have kept what it had shown, and offeredOn
+	// the one on which it took the chain from a user whom it had shut out.
+	checkedOn, offeredOn *session.Conn
 	// askedOn and askedAt say when the host was last asked for what it otherwise announces: the
 	// waiting requests, or the fate of the user's own application.
 	askedOn *session.Conn

@@ -68,6 +68,10 @@ func (u *update) open(s sealed, m history.Message) string {
 	var plain group.Plaintext
 	if err == nil {
 		plain, err = group.ReadPlaintext(data, s.Sequence)
+	} else if group.Leapt(s.Envelope.Epoch) { // its sender had not heard of a secret that the host had lost
+		notice := history.Message{ID: m.ID, Chat: u.chat, Notice: history.NoticeGap, Text: "A message from " + m.Name + " cannot be read.", SentAt: m.SentAt}
+		history.Insert(u.tx, notice, s.Sequence, u.now)
+		return m.ID
 	}
 	switch {
 	case plain.Other != nil:

@@ -19,7 +19,8 @@ const pageSize = 500
 type verified struct {
 	group.Event
 	group.Step
-	state group.State
+	state  group.State
+	signer protocol.Certificate
 }
 
 // batch is one page of the timeline, with the keys that it needs.
@@ -29,6 +30,8 @@ type batch struct {
 	// atEnd is set if the host had no more. flaw says why the page was not taken to its end.
 	atEnd bool
 	flaw  string
+	// head is the host's last sequence, if it says.
+	head int64
 }
 
 // catchUp reads a page of a group's timeline, and once it is at the end does what is due.
@@ -70,17 +73,35 @@ func (v *visit) current(ctx context.Context) (Group, error) {
 
 // readPage verifies one page and commits it, as far as it verifies, in one transaction.
 func (v *visit) readPage(ctx context.Context, g Group) (_ Group, more bool, _ error) {
-	doc, err := v.conn.Raw(ctx, group.MethodSync, protocol.MustEncode(group.SyncParams{Group: v.id, After: new(g.Next - 1), Limit: new(int64(pageSize))}))
+	// A new connection reads the last event again, to see that the host still has what it had.
+	from, checking := g.Next, g.Last != nil && !v.isChecked(v.id, v.conn)
+	if checking {
+		from = g.Last.Sequence
+	}
+	doc, err := v.conn.Raw(ctx, group.MethodSync, protocol.MustEncode(group.SyncParams{Group: v.id, After: new(from - 1), Limit: new(int64(pageSize))}))
 	var b batch
+	var wentBack bool
 	switch code := protocol.CodeOf(err); {
 	case code == protocol.Forbidden || code == protocol.NotFound:
 		return v.shutOut(ctx, g, err)
 	case code == protocol.BadRequest && g.Next > 0:
-		b.flaw = "it has lost events that it had shown"
+		wentBack = true
 	case err != nil:
 		return g, false, err
 	default:
-		b = verify(v.Network, g.Chain, doc)
+		page, err := group.ReadPage(doc)
+		if wentBack = err == nil && checking && g.wentBack(v.Network, &page); err != nil {
+			b.flaw = session.Explain(err)
+		} else if !wentBack {
+			v.with(v.id, func(l *live) { l.checkedOn = v.conn })
+			b = v.verify(g.Chain, page)
+		}
+	}
+	if wentBack {
+		if g, more, err = v.goBack(ctx, g); more || err != nil {
+			return g, more, err
+		}
+		b.flaw = "it has lost events that it had shown"
 	}
 	chain := g.Chain
 	if len(b.events) > 0 {
@@ -98,6 +119,9 @@ func (v *visit) readPage(ctx context.Context, g Group) (_ Group, more bool, _ er
 		return g, false, g.usable()
 	case !b.atEnd:
 		return g, true, nil
+	case g.Standing == Joined && g.Doubted: // before anything is sent under a secret that the host's members lack
+		g, err = v.dispelDoubt(ctx, g)
+		return g, err == nil, err
 	case g.Standing == Joined && g.NextKey <= g.Chain.Epoch && len(b.events) > 0:
 		return g, true, nil // the epoch may have moved on, or the user been removed, between the two calls
 	case g.Standing == Joined && g.NextKey <= g.Chain.Epoch:
@@ -108,23 +132,22 @@ func (v *visit) readPage(ctx context.Context, g Group) (_ Group, more bool, _ er
 }
 
 // verify runs a page through the chain, and stops at the first event that fails.
-func verify(n protocol.Network, chain group.State, doc protocol.Doc) batch {
-	page, err := group.ReadPage(doc)
-	var signers protocol.Devices
-	if err == nil {
-		signers, err = page.Signers(n)
-	}
+func (v *visit) verify(chain group.State, page group.Page) batch {
+	signers, err := page.Signers(v.Network)
 	if err != nil {
 		return batch{flaw: session.Explain(err)}
 	}
-	var b batch
+	b := batch{head: page.Head}
 	for _, e := range page.Events {
-		var step group.Step
-		if chain, step, err = chain.Apply(n, e, signers); err != nil {
+		next, step, err := chain.Apply(v.Network, e, signers)
+		if err != nil && group.Leapt(chain.Epoch) && e.Sequence > chain.Sequence && e.Epoch >= chain.Epoch && v.hasOperation(e.Payload) {
+			next.Sequence, next.Epoch, err = e.Sequence, e.Epoch, nil
+		}
+		if err != nil {
 			b.flaw = fmt.Sprintf("at event %d, %s", e.Sequence, session.Explain(err))
 			return b
 		}
-		b.events = append(b.events, verified{e, step, chain})
+		chain, b.events = next, append(b.events, verified{e, step, next, signers[e.Signer]})
 	}
 	b.atEnd = !page.HasMore
 	return b
@@ -141,12 +164,19 @@ func (u *update) apply(b batch, retention time.Duration) {
 	for _, page := range b.keys {
 		u.takeKeys(page, epoch)
 	}
-	if len(b.events) > 0 && b.events[0].Sequence > u.Next && u.Standing == Joined && u.now.Sub(u.ReadAt) > retention {
-		history.AddNotice(u.tx, u.chat, history.NoticeGap, "Messages may be missing here: the host keeps them for less time than this device was away.", u.now)
-		u.ReadAt = u.now
+	if u.Standing == Joined && u.now.Sub(u.ReadAt) > retention {
+		u.Lapsed, u.ReadAt = true, u.now
 	}
 	for _, e := range b.events {
+		u.noteSkip(e.Sequence)
 		u.applyEvent(e)
+	}
+	if n := len(b.events); n > 0 {
+		u.Last = landmarkOf(u.m.Network, b.events[n-1].Event)
+	}
+	if b.atEnd {
+		u.noteSkip(b.head + 1)
+		u.Lapsed = false
 	}
 	if b.atEnd && u.Promised != nil {
 		b.flaw = "it withholds a change that it had accepted from you"
@@ -163,8 +193,19 @@ func (u *update) apply(b batch, retention time.Duration) {
 	}
 }
 
+// noteSkip says so if the timeline goes on at a later sequence than the next, after a long absence.
+func (u *update) noteSkip(sequence int64) {
+	if u.Lapsed && sequence > u.Next {
+		history.AddNotice(u.tx, u.chat, history.NoticeGap, "Messages may be missing here: the host keeps them for less time than this device was away.", u.now)
+		u.Lapsed = false
+	}
+}
+
 func (u *update) applyEvent(e verified) {
 	_, wasMember := u.Chain.Members[u.me]
+	if group.Leapt(e.Epoch) && e.Epoch > u.Chain.Epoch+1 {
+		u.noteLeap()
+	}
 	u.Chain, u.Next = e.state, e.Sequence+1
 	switch {
 	case e.Rejected != nil:
@@ -173,6 +214,7 @@ func (u *update) applyEvent(e verified) {
 		u.addMessage(e)
 	default:
 		u.rosterChanged, u.bearers = true, nil
+		u.Anchor = landmarkOf(u.m.Network, e.Event)
 		u.applyOperation(e)
 		_, isMember := u.Chain.Members[u.me]
 		if !wasMember && !isMember {
@@ -189,6 +231,9 @@ func (u *update) applyEvent(e verified) {
 func (u *update) applyOperation(e verified) {
 	if u.Promised != nil && *u.Promised == u.Chain.Head {
 		u.Promised = nil
+	}
+	if op := (group.Operation{}); e.Action != nil && op.UnmarshalJSON(e.Payload) == nil {
+		u.keepOperation(e.Sequence, group.SignedOperation{Operation: op, Signer: e.signer})
 	}
 	if len(e.Removed) > 0 {
 		u.Exposed = true
@@ -263,6 +308,13 @@ func (v *visit) shutOut(ctx context.Context, g Group, refused error) (_ Group, m
 		return g, err == nil && g.Standing.active(), err
 	case gone && g.Standing == Joined: // a host may be put right, so this is not the end
 		return g, false, fault.New(fault.Refused, "the host no longer has this group; it may have been closed").From(refused)
+	case g.Standing == Joined && v.mayOffer(): // a host that has gone back may have forgotten the user's admission
+		if _, more, err = v.replay(ctx, g, nil); more {
+			v.with(v.id, func(l *live) { l.offeredOn = v.conn })
+		}
+		if more || err != nil {
+			return g, more, err
+		}
 	}
 	g, err = v.edit(v.id, func(u *update) {
 		known, explained := refusals[reason]

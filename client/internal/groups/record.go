@@ -58,6 +58,13 @@ type Record struct {
 	Next, NextKey int64
 	// ReadAt is, to within an hour, when the timeline was last read to its end.
 	ReadAt time.Time
+	// Lapsed is set from when messages may have expired unread, until the chat says so or the end is reached.
+	Lapsed bool `json:",omitzero"`
+	// Last is the last event that was applied, and Anchor the last that is no message.
+	Last, Anchor *landmark `json:",omitzero"`
+	// Operations counts those that are kept. Doubted is set while the host may have lost some.
+	Operations int  `json:",omitzero"`
+	Doubted    bool `json:",omitzero"`
 	// Promised is the digest of an operation that the host has accepted and not yet shown.
 	Promised *protocol.Digest `json:",omitzero"`
 

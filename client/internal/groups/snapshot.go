@@ -17,6 +17,7 @@ func (m *Groups) Sections() []snapshot.Section {
 	return []snapshot.Section{
 		snapshot.TableSection(records, carryGroup, m.mergeGroup),
 		snapshot.TableSection(epochs, carryEpoch, m.mergeEpoch),
+		snapshot.TableSection(operations, carryOperation, mergeOperation),
 		snapshot.TableSection(waiting, carryWaiting, m.mergeWaiting),
 		snapshot.TableSection(invitations, carryInvitation, mergeInvitation),
 	}
@@ -113,6 +114,23 @@ func (m *Groups) mergeEpoch(tx *profile.Tx, theirs carriedEpoch) {
 			u.checkKey()
 		}
 	})
+}
+
+type carriedOperation struct {
+	Sequence  int64
+	Operation group.SignedOperation
+}
+
+func carryOperation(_ *profile.Tx, key profile.Key, op group.SignedOperation) (carriedOperation, bool) {
+	return carriedOperation{int64(key.Last()), op}, true
+}
+
+// mergeOperation takes what is part of the chain as far as it has been read here.
+func mergeOperation(tx *profile.Tx, theirs carriedOperation) {
+	key := keyOf(tx, theirs.Operation.Operation.Group)
+	if record, _ := records.Get(tx, key); theirs.Sequence < record.Next {
+		operations.Put(tx, key.Then(uint64(theirs.Sequence)), theirs.Operation)
+	}
 }
 
 type carriedWaiting struct {

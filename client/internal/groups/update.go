@@ -145,6 +145,7 @@ func (u *update) erase() {
 	waiting.Clear(u.tx, u.key)
 	heldReplies.Clear(u.tx, u.key)
 	seen.Clear(u.tx, u.key)
+	operations.Clear(u.tx, u.key)
 	history.DeleteChat(u.tx, u.chat)
 	u.m.watcher.Reload(u.tx)
 }

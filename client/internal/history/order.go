@@ -146,3 +146,10 @@ func hostedPlace(chat Chat, sequence int64) profile.Key {
 func AddNotice(tx *profile.Tx, chat string, kind Notice, text string, now time.Time) {
 	Append(tx, Message{ID: NewID(), Chat: chat, Notice: kind, Text: text, SentAt: now}, now)
 }
+
+// AddQuietly appends a notice to a chat, unless its ID is or was taken. The chat does not move.
+func AddQuietly(tx *profile.Tx, chat Chat, notice Message) {
+	if notice.Chat = chat.ID; !Has(tx, notice.ID) && !gone(tx, notice) {
+		chat.add(tx, notice, behind(chat.lastPlace(tx, chat.tail())), MessageAdded)
+	}
+}

@@ -58,6 +58,9 @@ func (b *Inbox) dispatch(tx *profile.Tx, in Incoming) error {
 		}
 		in.Self = in.Envelope.To == b.self.Account
 	}
+	for _, fn := range b.onSender {
+		fn(tx, in)
+	}
 	if in.unwrap == nil {
 		return b.handle(tx, in)
 	}

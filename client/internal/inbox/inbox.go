@@ -77,6 +77,7 @@ type Inbox struct {
 	handlers map[string]Handler
 	wrappers map[string]Wrapper
 	onGap    []func(*profile.Tx)
+	onSender []func(*profile.Tx, Incoming)
 	certs    certificateCache
 	arrivals atomic.Int64
 
@@ -101,6 +102,9 @@ func (b *Inbox) Wrapper(typ string, wrapper Wrapper) { b.wrappers[typ] = wrapper
 
 // OnGap has fn called when messages that were sent to this device may never come.
 func (b *Inbox) OnGap(fn func(*profile.Tx)) { b.onGap = append(b.onGap, fn) }
+
+// OnSender has fn called for each new message, before it is handled.
+func (b *Inbox) OnSender(fn func(*profile.Tx, Incoming)) { b.onSender = append(b.onSender, fn) }
 
 // Arrived counts a message or a request from somebody else, once tx has committed.
 func (b *Inbox) Arrived(tx *profile.Tx) { tx.OnCommit(func() { b.arrivals.Add(1) }) }
@@ -137,6 +141,7 @@ func (b *Inbox) Heed(ctx context.Context, conn *session.Conn, notice protocol.Do
 		// The relay has lost its data, and counts from the start. What was seen stays seen.
 		pos = position{}
 		p, err = b.readPage(ctx, conn, -1)
+		p.gap = true
 	}
 	if p.more {
 		// The collector runs whenever the heap has doubled, which would be several times a page.
@@ -212,7 +217,7 @@ func (b *Inbox) noteGap(tx *profile.Tx, pos *position) {
 	now := b.self.Now()
 	if pos.GapAt.IsZero() || pos.GapNext != pos.Next && now.Sub(pos.GapAt) > time.Hour {
 		history.AddNotice(tx, string(b.self.Account), history.NoticeGap,
-			"Some messages expired on the relay before this device fetched them.", now)
+			"Messages may be missing: they expired on the relay, or it lost them, before this device fetched them.", now)
 		pos.GapAt, pos.GapNext = now, pos.Next
 		b.Doubt(tx)
 	}

@@ -129,6 +129,7 @@ func unwrapResent(in inbox.Incoming) (inbox.Incoming, error) {
 
 // heard stores what a box has told, whether or not it could be read.
 func (r *Ratchet) heard(tx *profile.Tx, p peer, read reading, isAck bool) {
+	wentBack := r.noteGoingBack(tx, &p, read.box)
 	own := span{read.Previous, read.Number}
 	for _, answered := range read.Answered {
 		p.Missing = p.Missing.without(answered)
@@ -146,7 +147,9 @@ func (r *Ratchet) heard(tx *profile.Tx, p peer, read reading, isAck bool) {
 			r.resend(tx, &p, read.Missing)
 		}
 	}
-	p.save(tx)
+	if p.save(tx); wentBack {
+		r.inbox.Doubt(tx)
+	}
 	if read.session != nil && read.used != nil || read.unknown {
 		packageSecrets.Delete(tx, read.used)
 		r.restock.Store(true)

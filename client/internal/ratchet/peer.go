@@ -35,6 +35,8 @@ type peer struct {
 
 	Sent, Received    int64
 	Missing, Answered spans `json:",omitzero"`
+	// Forked is set until the device has been told that it has forgotten messages of its own.
+	Forked bool `json:",omitzero"`
 }
 
 // Clone lets an update hold on to the record. Spans and states are only ever replaced whole.
@@ -117,9 +119,9 @@ func (p *peer) sealKey(session *olm.OlmSession, from protocol.DeviceID, key []by
 	b := box{
 		Device: p.Device, Session: p.Sessions[0].ID, PreKey: kind == id.OlmMsgTypePreKey, Olm: string(sealed),
 		Number: max(p.Sent+1, now.UnixMicro()), Previous: p.Sent,
-		Received: p.Received, Missing: p.Missing, Answered: p.Answered,
+		Received: p.Received, Missing: p.Missing, Answered: p.Answered, Forked: p.Forked,
 	}
-	p.Sent, p.Answered = b.Number, nil
+	p.Sent, p.Answered, p.Forked = b.Number, nil, false
 	return b, nil
 }
 

@@ -4,6 +4,7 @@ import (
 	"context"
 	"log/slog"
 	"slices"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -38,6 +39,7 @@ type Courier interface {
 type Ratchet struct {
 	self     *account.Self
 	outbox   *outbox.Outbox
+	inbox    *inbox.Inbox
 	courier  Courier
 	log      *slog.Logger
 	identity olmcrypto.Curve25519KeyPair
@@ -49,6 +51,10 @@ type Ratchet struct {
 	owedIn *profile.Tx
 	owed   map[protocol.AccountID]bool
 
+	mu sync.Mutex
+	// lookedAt holds each contact's devices as they were when its orphans were last looked for.
+	lookedAt map[protocol.AccountID][]protocol.DeviceID
+
 	stocking wake.Turn
 	stocked  *session.Conn // on which the packages were last checked
 	restock  atomic.Bool
@@ -57,10 +63,12 @@ type Ratchet struct {
 // New returns the ratchet, and registers it with the inbox. It is used if the device's certificate says so.
 func New(self *account.Self, out *outbox.Outbox, in *inbox.Inbox, courier Courier, log *slog.Logger) *Ratchet {
 	key := self.Device.EncryptionKey()
-	r := &Ratchet{self: self, outbox: out, courier: courier, log: log, identity: keyPair(key.Bytes(), key.PublicKey().Bytes())}
+	r := &Ratchet{self: self, outbox: out, inbox: in, courier: courier, log: log, identity: keyPair(key.Bytes(), key.PublicKey().Bytes())}
+	r.lookedAt = map[protocol.AccountID][]protocol.DeviceID{}
 	in.Wrapper(TypeMessage, r.prepare)
 	in.Handle(typeOffer, r.onOffer)
 	in.OnGap(r.askEverybody)
+	in.OnSender(r.onSender)
 	return r
 }
 
@@ -163,4 +171,11 @@ func (r *Ratchet) tidy(tx *profile.Tx) error {
 		}
 	}
 	return nil
+}
+
+// StartOver has new key packages published, after sessions and keys were dropped as unreadable.
+// Contacts start new sessions once they find that theirs are not read.
+func (r *Ratchet) StartOver() {
+	r.restock.Store(true)
+	r.work.Fire()
 }

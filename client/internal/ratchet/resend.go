@@ -18,6 +18,8 @@ type kept struct {
 	// has been deleted. Anything else has its Content here.
 	Message string       `json:"message,omitzero"`
 	Content protocol.Doc `json:"content,omitzero"`
+	// Readers is how many of the recipient's devices it was for.
+	Readers int `json:"readers,omitzero"`
 	// Entry and Attempt say how it last went out.
 	Entry   string `json:"entry"`
 	Attempt string `json:"attempt"`
@@ -34,8 +36,8 @@ func (k kept) tooOld(now time.Time) bool {
 }
 
 // original returns what to keep of an entry, which is nil for an acknowledgement, and what to encrypt.
-func (r *Ratchet) original(tx *profile.Tx, e outbox.Entry, header protocol.Header, content protocol.Doc) (*kept, protocol.Doc, error) {
-	k := kept{Header: header, Content: content}
+func (r *Ratchet) original(tx *profile.Tx, p Parcel, header protocol.Header, content protocol.Doc) (*kept, protocol.Doc, error) {
+	e, k := p.Entry, kept{Header: header, Content: content, Readers: len(p.To)}
 	switch typ, _ := e.Content.Type(); typ {
 	case typeAck:
 		return nil, content, nil
@@ -81,12 +83,16 @@ func (r *Ratchet) resend(tx *profile.Tx, p *peer, wanted spans) {
 			}
 			keptMessages.Delete(tx, key)
 			if k.stands(tx) {
-				content := protocol.MustEncode(k).With("$type", protocol.MustEncode(typeResent)).With("device_id", protocol.MustEncode(p.Device))
-				r.outbox.Add(tx, outbox.Entry{Chat: string(p.Account), Kind: history.Direct, Purpose: "resend", Quiet: true, Content: content})
+				r.queueAgain(tx, p.Account, p.Device, k)
 			}
 		}
 		p.Answered = p.Answered.with(s)
 	}
+}
+
+func (r *Ratchet) queueAgain(tx *profile.Tx, account protocol.AccountID, device protocol.DeviceID, k kept) {
+	content := protocol.MustEncode(k).With("$type", protocol.MustEncode(typeResent)).With("device_id", protocol.MustEncode(device))
+	r.outbox.Add(tx, outbox.Entry{Chat: string(account), Kind: history.Direct, Purpose: "resend", Quiet: true, Content: content})
 }
 
 // stands reports whether the attempt is still meant to arrive: what is shown as failed never does,

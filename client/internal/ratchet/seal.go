@@ -46,6 +46,9 @@ var ErrNobody = protocol.Errorf(protocol.Forbidden, "the device that it was for 
 // If one cannot be had it fails: a device that has the ratchet is never written to without it.
 func (r *Ratchet) Prepare(ctx context.Context, p *Parcel) error {
 	typ, _ := p.Entry.Content.Type()
+	if err := r.adoptOrphans(protocol.AccountID(p.Entry.Chat), p.To); err != nil {
+		return err
+	}
 	var needy []peer
 	if err := r.self.Store.View(func(tx *profile.Tx) error {
 		has := func(devices protocol.Devices) bool {
@@ -134,7 +137,7 @@ func (r *Ratchet) Wrap(tx *profile.Tx, p Parcel, header protocol.Header, content
 	if !p.Secret {
 		return content, nil
 	}
-	keep, content, err := r.original(tx, p.Entry, header, content)
+	keep, content, err := r.original(tx, p, header, content)
 	if err != nil {
 		return nil, err
 	}

@@ -45,6 +45,8 @@ type box struct {
 	Missing  spans `json:"missing,omitzero"`
 	// Answered echoes what the device had asked for, all of which that can be has been queued again.
 	Answered spans `json:"answered,omitzero"`
+	// Forked says that a message from the device did not follow the last one heard from it.
+	Forked bool `json:"forked,omitzero"`
 }
 
 // Check implements [protocol.Checker].

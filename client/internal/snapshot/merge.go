@@ -2,6 +2,7 @@ package snapshot
 
 import (
 	"slices"
+	"time"
 
 	"github.com/go-json-experiment/json"
 
@@ -60,9 +61,14 @@ func Merge(e *engine.Engine, line []byte) (Result, error) {
 		switch {
 		case p.Header != nil && p.Header.Account != e.Account:
 			return fault.New(fault.BadInput, "this is the history of another account, %s", p.Header.Account)
+		case p.Header != nil:
+			if p.Header.Device != e.DeviceID && !e.HasOtherDevices() {
+				lostSince.Put(tx, p.Header.MadeAt)
+			}
 		case p.Section == messagesSection && p.Chat != nil:
 			result.Added = mergeMessages(tx, e, p, run)
 		case p.Done:
+			noteLoss(tx, e)
 			history.SortChats(tx)
 			for _, module := range modules(e) {
 				module.Merged(tx)
@@ -105,4 +111,23 @@ func mergeMessages(tx *profile.Tx, e *engine.Engine, p page, run []history.Carri
 		adopt(tx, m)
 	}
 	return len(added)
+}
+
+// lostSince is when the backup that is being merged was made, if its device is no longer the account's.
+const lostSince = profile.Cell[int64]("restore_made_at")
+
+// noteLoss says in each chat that the lost device may have had more than its backup.
+func noteLoss(tx *profile.Tx, e *engine.Engine) {
+	madeAt, ok := lostSince.Get(tx)
+	if !ok {
+		return
+	}
+	lostSince.Delete(tx)
+	made := time.Unix(madeAt, 0)
+	text := "Restored from a backup of " + made.Format("2 January 2006") + ". What was said between then and the recovery may be missing."
+	for _, chat := range slices.Collect(history.Chats(tx)) {
+		if chat.Kind != history.Channel { // whose host has its posts
+			history.AddQuietly(tx, chat, history.Message{ID: history.DeriveID(chat.ID, "restored", made.UTC().String()), Notice: history.NoticeGap, Text: text, SentAt: e.Now()})
+		}
+	}
 }

@@ -53,7 +53,7 @@ func (at *Cursor) fill(tx *profile.Tx, e *engine.Engine, p *page) (err error) {
 	list := sections(e)
 	switch i := slices.IndexFunc(list, func(s Section) bool { return s.name == at.Section }); {
 	case at.Section == "":
-		p.Section, p.Header = headerSection, &Header{e.Network, e.NeoRPC, e.Account, e.Standing().Name, e.Now().Unix()}
+		p.Section, p.Header = headerSection, &Header{e.Network, e.NeoRPC, e.Account, e.Standing().Name, e.Now().Unix(), e.DeviceID}
 		at.Section, at.Total = list[0].name, history.CountMessages(tx)
 	case at.Section == messagesSection:
 		return at.fillMessages(tx, p)

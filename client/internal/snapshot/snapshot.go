@@ -55,6 +55,8 @@ type Header struct {
 	Account protocol.AccountID `json:"account"`
 	Name    string             `json:"name"`
 	MadeAt  int64              `json:"made_at"`
+	// Device is the one that made it.
+	Device protocol.DeviceID `json:"device_id,omitzero"`
 }
 
 // Progress says how far into a snapshot a page ends.

@@ -35,7 +35,9 @@ func (h *host) read(ctx context.Context, _ *api.Call, p channel.ReadParams) (cha
 		if err != nil {
 			return channel.Page{}, err
 		}
-		return newPage(entries, more)
+		page, err := newPage(entries, more)
+		page.Head = head
+		return page, err
 	})
 }
 

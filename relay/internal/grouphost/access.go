@@ -35,7 +35,11 @@ func (c *change) admitDevice(call *api.Call) (member, error) {
 	if err != nil {
 		return m, err
 	}
-	d.Messages, d.Keys = d.Messages.Open(head+1), d.Keys.Open(c.Epoch)
+	from, epoch := head+1, c.Epoch
+	if _, known := m.Devices[call.Device]; m.Since > 0 && !known {
+		from, epoch = m.Since+1, m.Since
+	}
+	d.Messages, d.Keys = d.Messages.Open(from), d.Keys.Open(epoch)
 	m.Devices[call.Device] = d
 	return m, members.Put(c.tx, key(c.id, call.Account), m)
 }
@@ -111,6 +115,11 @@ func (c *change) endDevice(account protocol.AccountID, id protocol.DeviceID) err
 	if err := members.Put(c.tx, key(c.id, account), m); err != nil || d.Given <= c.Epoch {
 		return err
 	}
+	return c.rotate()
+}
+
+// rotate replaces the relay secret, by an event of the host's own.
+func (c *change) rotate() error {
 	if err := c.nextEpoch(); err != nil {
 		return err
 	}

@@ -73,6 +73,7 @@ func register(m *module.Host, l limits) *host {
 	handle(h, group.MethodSync, h.sync)
 	handle(h, group.MethodKeySync, h.syncKeys)
 	handle(h, group.MethodSend, h.send)
+	handle(h, group.MethodReplay, h.replay)
 	handleWrite(h, group.MethodSubscribe, h.subscribe)
 
 	handleWrite(h, group.MethodInviteCreate, h.createInvite)
@@ -102,7 +103,7 @@ func register(m *module.Host, l limits) *host {
 		})
 	}
 
-	m.Capabilities = append(m.Capabilities, protocol.CapGroupHost, group.Capability)
+	m.Capabilities = append(m.Capabilities, protocol.CapGroupHost, group.Capability, group.CapReplay)
 	m.Limits.GroupMessageRetention = max(int64(m.Retention/time.Second), 1)
 	m.Limits.MaxGroupMembers = l.members
 	m.Limits.MaxGroupSubscriptions = new(int64(l.subscriptions))

@@ -21,6 +21,7 @@ func AdvanceEpochs(ctx context.Context, store relaystore.Store, epoch int64, now
 			more = len(page) == module.SweepSize
 			for _, g := range page {
 				if after = g.Key; err == nil && !g.Value.Closed && g.Value.Epoch < epoch {
+					g.Value.Restored = true
 					err = (&change{view{header: g.Value, r: tx, id: group.ID(g.Key), now: now}, tx}).leapTo(epoch)
 				}
 			}
@@ -37,7 +38,7 @@ func (c *change) leapTo(epoch int64) error {
 	if err := retire(c, secrets, epochKey(string(c.id), c.Epoch)); err != nil {
 		return err
 	}
-	c.Epoch = epoch
+	c.Epoch, c.Leap = epoch, epoch
 	if err := c.newSecret(); err != nil {
 		return err
 	}

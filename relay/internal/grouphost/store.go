@@ -53,6 +53,10 @@ type header struct {
 	KeepUntil    int64 `json:"keep_until"`
 	ChainBytes   int64 `json:"chain_bytes"`
 	MessageBytes int64 `json:"message_bytes"`
+	// Leap is the sequence and the epoch from which the group went on after the host had last gone back.
+	Leap int64 `json:"leap,omitzero"`
+	// Restored is set from a restore until somebody adds a new operation to the chain.
+	Restored bool `json:"restored,omitzero"`
 }
 
 // member exists exactly while its account is in the group's state.
@@ -60,6 +64,8 @@ type member struct {
 	// BoxEpoch is the epoch from which its present client-secret box counts.
 	BoxEpoch int64                        `json:"box_epoch"`
 	Devices  map[protocol.DeviceID]device `json:"devices"`
+	// Since is set if a replay has brought the member back. Its devices read from that leap on.
+	Since int64 `json:"since,omitzero"`
 }
 
 // device is what one of a member's devices may read.

@@ -150,6 +150,7 @@ func (v view) page(access group.Access, p group.SyncParams) (group.Page, error) 
 	if err := protocol.First(err, protocol.Require(p.From() <= head+1, "after is beyond the timeline's head")); err != nil {
 		return page, err
 	}
+	page.Head = head
 	limit, size, signers := pageLimit(p.Limit), 0, map[protocol.DeviceID]bool{"": true}
 	for from := p.From(); from <= head; {
 		// Outside the device's intervals only administration events are read, at no cost per message.

@@ -1,0 +1,63 @@
+package channels
+
+import (
+	"context"
+
+	"github.com/godwit-im/godwit/client/internal/history"
+	"github.com/godwit-im/godwit/client/internal/session"
+	"github.com/godwit-im/godwit/protocol"
+	"github.com/godwit-im/godwit/protocol/channel"
+	"github.com/godwit-im/godwit/storage/profile"
+)
+
+const hostWentBack = "posts may be missing here: the host has gone back to an earlier copy of this channel"
+
+// leap is more sequences than a channel uses between two readings. A restored host skips that many.
+const leap = 1 << 19
+
+// fetchNewer reads the page after Synced. On a new connection it reads that event too, and reports
+// whether the host has gone back to before it.
+func (m *Channels) fetchNewer(ctx context.Context, conn *session.Conn, c Channel) (_ page, wentBack bool, _ error) {
+	m.mu.Lock()
+	checking := m.checkedOn[c.ID()] != conn && c.Last != protocol.Digest{} && c.Synced > 0
+	m.mu.Unlock()
+	after := c.Synced
+	if checking {
+		after--
+	}
+	p, err := m.fetch(ctx, conn, c, channel.ReadParams{After: &after, Limit: new(int64(newerPage))}, c.Floor)
+	if err != nil {
+		return p, checking && protocol.CodeOf(err) == protocol.BadRequest, err
+	}
+	if checking && len(p.events) > 0 && p.events[0].Sequence == c.Synced {
+		wentBack, p.events = m.self.Network.Hash(p.events[0].Payload) != c.Last, p.events[1:]
+	}
+	if wentBack = wentBack || checking && p.head > 0 && p.head < c.Synced; !wentBack {
+		m.mu.Lock()
+		m.checkedOn[c.ID()] = conn
+		m.mu.Unlock()
+	}
+	return p, wentBack, nil
+}
+
+// goBack has all that was loaded read again. Posts that the host has lost stay in the chat, and
+// give up their sequences as others take them.
+func (u *update) goBack() {
+	u.announce(0, history.NoticeGap, hostWentBack)
+	u.Synced, u.Floor, u.Last = max(min(u.Oldest, u.Synced)-1, 0), 0, protocol.Digest{}
+	for key, p := range posts.Scan(u.tx, profile.Range{Prefix: u.key}) {
+		if p.Deleted { // its trace keeps the post itself out
+			posts.Delete(u.tx, key)
+		}
+	}
+}
+
+// noteSkip says so if the timeline goes on at a later sequence than the next, and posts may have been there.
+func (u *update) noteSkip(sequence int64) {
+	switch {
+	case sequence-u.Synced > leap:
+		u.announce(0, history.NoticeGap, hostWentBack)
+	case u.Lapsed && sequence > u.Synced+1:
+		u.announce(u.Synced+1, history.NoticeGap, "posts may have expired on the host before they were fetched")
+	}
+}
