@@ -88,6 +88,7 @@ func (s Sender) Delete(tx *profile.Tx, m history.Message) (string, error) {
 		return "", nil
 	}
 	s.withdraw(tx, m, typeEdit, typeReaction)
+	history.Retract(tx, m.Chat, m.ID)
 	return send(s, tx, m.Chat, typeDelete, about{targetOf(m)})
 }
 

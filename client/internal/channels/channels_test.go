@@ -349,16 +349,16 @@ func TestBadInput(t *testing.T) {
 	}
 
 	wantError(t, send(bob, "hi"), client.CodeNotAllowed, "owner and moderators")
-	wantError(t, errOf(bob.Edit(ctx, post, "x")), client.CodeNotAllowed, "owner and moderators")
-	wantError(t, errOf(bob.Delete(ctx, post)), client.CodeNotAllowed, "owner and moderators")
-	wantError(t, bob.CloseChannel(ctx, bob.id), client.CodeNotAllowed, "only the channel's owner")
-	wantError(t, bob.UpdateChannel(ctx, bob.id, client.ChannelUpdate{Name: new("x")}), client.CodeNotAllowed, "only the channel's owner")
+	wantError(t, errOf(bob.Edit(ctx, post, "x")), client.CodeRefused, "owner and moderators")
+	wantError(t, errOf(bob.Delete(ctx, post)), client.CodeRefused, "owner and moderators")
+	wantError(t, bob.CloseChannel(ctx, bob.id), client.CodeRefused, "only the channel's owner")
+	wantError(t, bob.UpdateChannel(ctx, bob.id, client.ChannelUpdate{Name: new("x")}), client.CodeRefused, "only the channel's owner")
 	wantError(t, bob.ReportPost(ctx, post, " "), client.CodeBadInput, "reason is blank")
 
 	alice.Must(alice.CloseChannel(ctx, alice.id))
 	wantError(t, send(alice, "hi"), client.CodeNotAllowed, "closed")
-	wantError(t, errOf(alice.Edit(ctx, own, "x")), client.CodeNotAllowed, "closed")
-	wantError(t, alice.UpdateChannel(ctx, alice.id, client.ChannelUpdate{Name: new("x")}), client.CodeNotAllowed, "closed")
+	wantError(t, errOf(alice.Edit(ctx, own, "x")), client.CodeRefused, "closed")
+	wantError(t, alice.UpdateChannel(ctx, alice.id, client.ChannelUpdate{Name: new("x")}), client.CodeRefused, "closed")
 	alice.sees("one")
 }
 

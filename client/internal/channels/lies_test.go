@@ -126,8 +126,7 @@ func TestHostThatAnswersNonsenseIsShown(t *testing.T) {
 	bob.sees("one")
 	var nonsense protocol.Doc
 	forge(t, host, alice.id, func(f forger) {
-		entry := f.entry(`"one"`)
-		nonsense = withEvent(entry.With("certificate", entry.Get("certificate").With("extra", protocol.Doc("1"))), "sequence", 2)
+		nonsense = withEvent(f.entry(`"one"`), "sequence", 0) // which is out of order
 		f.append(nonsense)
 	})
 	testclient.Eventually(t, "the chat says so", func() bool { return strings.Contains(bob.chat().Note, "answer is not valid") })

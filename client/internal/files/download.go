@@ -109,7 +109,7 @@ func (f *Files) fetch(ctx context.Context, s slot, m history.Message, ref protoc
 	}
 	// Only a relay that the user has to do with anyway is looked for in a private network, and then
 	// at the address known for it, not at one that the message gives.
-	known, err := profile.Read(f.Store, func(tx *profile.Tx) session.Target { return knownRelay(tx, relay, m.From) })
+	known, err := profile.Read(f.Store, func(tx *profile.Tx) session.Target { return knownRelay(tx, relay, m) })
 	if err != nil {
 		return nil, err
 	}
@@ -148,9 +148,12 @@ func (f *Files) fetch(ctx context.Context, s slot, m history.Message, ref protoc
 }
 
 // knownRelay returns a relay if the user has been connected to it, or if the sender, a contact, lives on it.
-func knownRelay(tx *profile.Tx, relay protocol.RelayID, sender protocol.AccountID) session.Target {
-	if hint, _ := contacts.Mailbox(tx, sender); hint != nil && hint.Key.RelayID() == relay {
-		return session.TargetOf(*hint)
+func knownRelay(tx *profile.Tx, relay protocol.RelayID, m history.Message) session.Target {
+	// The user's other device may have left the file with the contact whom it wrote to.
+	for _, person := range []protocol.AccountID{m.From, protocol.AccountID(m.Chat)} {
+		if hint, _ := contacts.Mailbox(tx, person); hint != nil && hint.Key.RelayID() == relay {
+			return session.TargetOf(*hint)
+		}
 	}
 	if known, ok := account.KnownRelay(tx, relay); ok {
 		return session.TargetOf(known.Descriptor.Hint())
