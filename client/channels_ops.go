@@ -21,7 +21,6 @@ import (
 func init() {
 	modules = append(modules, func(e *engine.Engine) {
 		c := channels.New(e)
-		c.KeepInStep(e.Shared)
 		e.Register(history.Channel, c)
 	})
 }
@@ -34,10 +33,7 @@ var (
 	channelModeratorOp = defineDo("channel.moderator", (*owner).setChannelModerator)
 
 	unfollowChannelOp = defineDo("channel.unfollow", func(o *owner, _ context.Context, id string) error {
-		if err := o.channels().Unfollow(channel.ID(id)); err != nil {
-			return err
-		}
-		return o.channels().Share(o.Shared, channel.ID(id))
+		return o.channels().Unfollow(channel.ID(id))
 	})
 	closeChannelOp = defineDo("channel.close", func(o *owner, ctx context.Context, id string) error {
 		return o.channelsOnline().Close(ctx, channel.ID(id))
@@ -72,20 +68,12 @@ func (o *owner) createChannel(ctx context.Context, p createChannelParams) (Chann
 	if err != nil {
 		return ChannelInfo{}, err
 	}
-	return o.nowFollowing(ctx, id)
+	return o.channel(ctx, string(id))
 }
 
 func (o *owner) followChannel(ctx context.Context, text string) (ChannelInfo, error) {
 	id, err := o.channelsOnline().Follow(ctx, text)
 	if err != nil {
-		return ChannelInfo{}, err
-	}
-	return o.nowFollowing(ctx, id)
-}
-
-// nowFollowing tells the user's other devices of a channel, and describes it.
-func (o *owner) nowFollowing(ctx context.Context, id channel.ID) (ChannelInfo, error) {
-	if err := o.channels().Share(o.Shared, id); err != nil {
 		return ChannelInfo{}, err
 	}
 	return o.channel(ctx, string(id))

@@ -17,6 +17,7 @@ import (
 	"github.com/godwit-im/godwit/client/internal/inbox"
 	"github.com/godwit-im/godwit/client/internal/outbox"
 	"github.com/godwit-im/godwit/client/internal/session"
+	"github.com/godwit-im/godwit/client/internal/shared"
 	"github.com/godwit-im/godwit/protocol"
 	"github.com/godwit-im/godwit/protocol/channel"
 	"github.com/godwit-im/godwit/storage/profile"
@@ -30,6 +31,7 @@ type Channels struct {
 	self   *account.Self
 	outbox *outbox.Outbox
 	inbox  *inbox.Inbox
+	values *shared.Map
 	log    *slog.Logger
 
 	mu sync.Mutex
@@ -39,7 +41,7 @@ type Channels struct {
 
 // New returns an engine's channels. It starts nothing.
 func New(e *engine.Engine) *Channels {
-	m := &Channels{self: e.Self, outbox: e.Outbox, inbox: e.Inbox, log: e.Log, checkedOn: map[channel.ID]*session.Conn{}}
+	m := &Channels{self: e.Self, outbox: e.Outbox, inbox: e.Inbox, values: e.Shared, log: e.Log, checkedOn: map[channel.ID]*session.Conn{}}
 	m.Watcher = hosted.NewWatcher(e.Self, e.Log, hosted.Module{
 		Capability: protocol.CapChannelHost,
 		List:       hosts,
@@ -51,6 +53,7 @@ func New(e *engine.Engine) *Channels {
 		},
 		Trouble: m.trouble,
 	})
+	m.keepInStep()
 	return m
 }
 

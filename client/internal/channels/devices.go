@@ -2,6 +2,7 @@ package channels
 
 import (
 	"context"
+	"slices"
 
 	"github.com/godwit-im/godwit/client/internal/hosted"
 	"github.com/godwit-im/godwit/client/internal/shared"
@@ -13,29 +14,40 @@ import (
 // following is a channel's link while the account follows it, and empty once it no longer does.
 const following = shared.Kind[string]("channel") // by channel
 
-// KeepInStep makes this device follow and unfollow the channels that the account's others do.
-func (m *Channels) KeepInStep(values *shared.Map) {
-	following.Handle(values, func(tx *profile.Tx, id, text string) bool {
+// followedAt is how far a channel was when it was followed. Later posts are unread on every device.
+const followedAt = shared.Kind[int64]("channel_from") // by channel
+
+// keepInStep makes this device follow and unfollow the channels that the account's others do.
+func (m *Channels) keepInStep() {
+	following.Handle(m.values, func(tx *profile.Tx, id, text string) bool {
 		_, err := Get(tx, channel.ID(id))
 		return (err == nil) == (text != "")
 	})
-	following.Fetch(values, func(ctx context.Context, id, text string) error {
+	following.Fetch(m.values, func(ctx context.Context, id, text string) error {
 		if text == "" {
-			return m.Unfollow(channel.ID(id))
+			return m.self.Store.Update(func(tx *profile.Tx) error { return m.unfollow(tx, channel.ID(id)) })
 		}
-		_, err := m.Follow(ctx, text)
+		_, err := m.followLink(ctx, text, bySibling)
 		return err
 	})
 }
 
-// Share tells the account's other devices whether this one follows a channel now.
-func (m *Channels) Share(values *shared.Map, id channel.ID) error {
-	return m.self.Store.Update(func(tx *profile.Tx) error {
-		var text string
-		if c, err := Get(tx, id); err == nil {
-			text = link.Channel{Relay: link.Relay{Network: m.self.Network, RelayHint: hosted.Latest(tx, c.Host)}, ID: id}.String()
-		}
-		following.Put(tx, values, string(id), text)
-		return nil
-	})
+// cause says who has decided to follow a channel.
+type cause bool
+
+const byUser, bySibling cause = false, true
+
+// share tells the account's other devices that the user follows a channel.
+func (m *Channels) share(tx *profile.Tx, c Channel) {
+	followedAt.Put(tx, m.values, string(c.ID()), c.Synced)
+	following.Put(tx, m.values, string(c.ID()), link.Channel{Relay: link.Relay{Network: m.self.Network, RelayHint: hosted.Latest(tx, c.Host)}, ID: c.ID()}.String())
+}
+
+// asFollowed cuts a channel's latest page back to what was there when another device followed it.
+func asFollowed(tx *profile.Tx, id channel.ID, latest page) page {
+	from := followedAt.Get(tx, string(id))
+	if i := slices.IndexFunc(latest.events, func(e channel.Verified) bool { return e.Sequence > from }); i > 0 {
+		latest.events, latest.head = latest.events[:i], 0
+	}
+	return latest
 }

@@ -21,12 +21,12 @@ func (m *Channels) Create(ctx context.Context, nonce protocol.Bytes, host sessio
 	}
 	return d.ChannelID, m.persist(ctx, host, func(conn *session.Conn, unsure bool) (sent bool, err error) {
 		if unsure {
-			if err = m.follow(ctx, conn, d.ChannelID); protocol.CodeOf(err) != protocol.NotFound {
+			if err = m.follow(ctx, conn, d.ChannelID, byUser); protocol.CodeOf(err) != protocol.NotFound {
 				return false, err
 			}
 		}
 		if _, err = conn.Raw(ctx, channel.MethodCreate, d.JSON()); err == nil || protocol.CodeOf(err) == protocol.StateConflict {
-			err = m.follow(ctx, conn, d.ChannelID)
+			err = m.follow(ctx, conn, d.ChannelID, byUser)
 		}
 		return true, err
 	})
@@ -44,6 +44,10 @@ func badSettings(err error) error {
 
 // Follow adds the channel in a link, with its latest posts.
 func (m *Channels) Follow(ctx context.Context, text string) (channel.ID, error) {
+	return m.followLink(ctx, text, byUser)
+}
+
+func (m *Channels) followLink(ctx context.Context, text string, by cause) (channel.ID, error) {
 	l, err := link.ParseChannel(text, m.self.Network)
 	if err != nil {
 		return "", err
@@ -52,10 +56,10 @@ func (m *Channels) Follow(ctx context.Context, text string) (channel.ID, error) 
 	if err != nil {
 		return "", err
 	}
-	return l.ID, explain(m.follow(ctx, conn, l.ID))
+	return l.ID, explain(m.follow(ctx, conn, l.ID, by))
 }
 
-func (m *Channels) follow(ctx context.Context, conn *session.Conn, id channel.ID) error {
+func (m *Channels) follow(ctx context.Context, conn *session.Conn, id channel.ID, by cause) error {
 	d, err := m.resolve(ctx, conn, id, nil)
 	if err != nil {
 		return err
@@ -70,8 +74,13 @@ func (m *Channels) follow(ctx context.Context, conn *session.Conn, id channel.ID
 		defer m.Reload(tx)
 		if known, err := Get(tx, id); err == nil {
 			known.Host = c.Host
-			known.save(tx, m.self.Account, m.self.Now())
+			if known.save(tx, m.self.Account, m.self.Now()); by == byUser {
+				m.share(tx, known)
+			}
 			return nil
+		}
+		if by == bySibling {
+			latest = asFollowed(tx, id, latest)
 		}
 		u := m.begin(tx, c)
 		u.save(tx, m.self.Account, u.now) // the chat must be there before its messages
@@ -84,7 +93,9 @@ func (m *Channels) follow(ctx context.Context, conn *session.Conn, id channel.ID
 		if latest.head > u.Synced {
 			u.Synced, u.Last = latest.head, protocol.Digest{}
 		}
-		u.save(tx, m.self.Account, u.now)
+		if u.save(tx, m.self.Account, u.now); by == byUser {
+			m.share(tx, u.Channel)
+		}
 		return nil
 	})
 }
@@ -92,19 +103,27 @@ func (m *Channels) follow(ctx context.Context, conn *session.Conn, id channel.ID
 // Unfollow removes a channel from the profile.
 func (m *Channels) Unfollow(id channel.ID) error {
 	return m.self.Store.Update(func(tx *profile.Tx) error {
-		if _, err := Get(tx, id); err != nil {
-			return err
+		err := m.unfollow(tx, id)
+		if err == nil {
+			following.Put(tx, m.values, string(id), "")
 		}
-		if len(outbox.Unsent(tx, string(id))) > 0 {
-			return fault.New(fault.NotAllowed, "a post to this channel is still in the outbox").Try("wait until it has gone, or cancel it")
-		}
-		for _, e := range outbox.List(tx) {
-			if e.Chat == string(id) {
-				outbox.Forget(tx, e)
-			}
-		}
-		forget(tx, id)
-		m.Reload(tx)
-		return nil
+		return err
 	})
+}
+
+func (m *Channels) unfollow(tx *profile.Tx, id channel.ID) error {
+	if _, err := Get(tx, id); err != nil {
+		return err
+	}
+	if len(outbox.Unsent(tx, string(id))) > 0 {
+		return fault.New(fault.NotAllowed, "a post to this channel is still in the outbox").Try("wait until it has gone, or cancel it")
+	}
+	for _, e := range outbox.List(tx) {
+		if e.Chat == string(id) {
+			outbox.Forget(tx, e)
+		}
+	}
+	forget(tx, id)
+	m.Reload(tx)
+	return nil
 }
