@@ -70,6 +70,8 @@ type Added struct {
 	Account, Name string
 	// Contact is set if both are contacts now, as far as is known; otherwise the request waits for their answer.
 	Contact bool
+	// Unanswered is set if a contact has been asked again, and has yet to say that the user is theirs.
+	Unanswered bool
 	// Sent is the ID of the request or answer in the outbox, for [Client.Wait]. It is empty if
 	// there is nothing to send.
 	Sent string

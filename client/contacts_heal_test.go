@@ -79,7 +79,7 @@ func TestARemovedContactWhoAddsANewInviteIsARequestAndThenHeard(t *testing.T) {
 			if told {
 				syncAll(t, alice, bob)
 			}
-			if added := ask(bob, t, invite); added.Contact == told {
+			if added := ask(bob, t, invite); added.Contact == told || added.Unanswered == told {
 				t.Errorf("got %+v", added)
 			}
 			first := bob.Say(alice.ID, "one")
@@ -155,6 +155,26 @@ func TestDismissingReturnsWhatWasHeld(t *testing.T) {
 	accept(alice, t, bob.ID)
 	bob.Say(alice.ID, "new")
 	alice.Expect(bob.ID, "new")
+}
+
+func TestWhatCannotBeHeldIsReturned(t *testing.T) {
+	_, alice, bob := pair(t)
+	invite := alice.InviteLink()
+	alice.Open(offline)
+	alice.Must(alice.RemoveContact(t.Context(), bob.ID))
+	ask(bob, t, invite)
+	var sent []string
+	for range 19 {
+		sent = append(sent, bob.Deliver(alice.ID, strings.Repeat("x", 60_000)))
+	}
+	syncAll(t, alice, alice)
+	awaitRefusal(bob, t, sent[18])
+	accept(alice, t, bob.ID)
+	syncAll(t, alice, bob)
+	delivered := slices.DeleteFunc(sent, func(id string) bool { return receiptOf(bob, t, id).State == client.Failed })
+	if got := len(alice.Texts(bob.ID)); got != len(delivered) || got < 16 {
+		t.Errorf("Alice has %d messages, and Bob shows %d as delivered", got, len(delivered))
+	}
 }
 
 func TestBlockingSaysNothing(t *testing.T) {

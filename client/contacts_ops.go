@@ -121,7 +121,7 @@ func (o *owner) newcomerToken(ctx context.Context, expires time.Time) ([]byte, e
 }
 
 func added(p contacts.Person, sent string, err error) (Added, error) {
-	return Added{string(p.Account), p.Name(), p.Agreed(), sent}, err
+	return Added{string(p.Account), p.Name(), p.Agreed(), p.Agreed() && p.AskedAgain && !p.Unconfirmed, sent}, err
 }
 
 func (o *owner) addContact(_ context.Context, p addParams) (Added, error) {

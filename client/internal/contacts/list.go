@@ -44,7 +44,7 @@ const (
 )
 
 func (b *Book) listKey(purpose string) []byte {
-	key, _ := hkdf.Key(sha256.New, b.self.Key.Bytes(), nil, protocol.CapContactList+" "+purpose, chacha20poly1305.KeySize) // fails only for other sizes
+	key, _ := hkdf.Key(sha256.New, b.self.HeldKey().Bytes(), nil, protocol.CapContactList+" "+purpose, chacha20poly1305.KeySize) // fails only for other sizes
 	return key
 }
 
@@ -71,7 +71,7 @@ func listed(tx *profile.Tx, p Person) []byte {
 
 // relist queues a person's part of the list if what it holds of them has changed, or if always.
 func (b *Book) relist(tx *profile.Tx, p Person, always bool) {
-	if home, _ := listedAt.Get(tx); b.self.Key == nil || home.Relay == "" {
+	if home, _ := listedAt.Get(tx); b.self.HeldKey() == nil || home.Relay == "" {
 		return
 	}
 	part := uint64(sha256.Sum256(append(b.listKey("part"), p.Account...))[0]) % protocol.ContactListParts
@@ -153,7 +153,7 @@ func (b *Book) settleList(ctx context.Context) error {
 		return last
 	})
 	// An embedded relay is lost together with the profile.
-	if err != nil || b.self.Key == nil || home.ID == "" || home.Embedded || last.Relay == home.ID && now.Sub(last.At) < listRenewal {
+	if err != nil || b.self.HeldKey() == nil || home.ID == "" || home.Embedded || last.Relay == home.ID && now.Sub(last.At) < listRenewal {
 		return err
 	}
 	conn, err := b.self.HomeConn(ctx)

@@ -70,6 +70,7 @@ func (s *side) do(ev event, written ...int) {
 		s.settle(s.held, "held")
 	default:
 		s.settle(s.held, "dropped")
+		s.held = nil
 	}
 	if say != nothing {
 		s.post(l, ev.kind == weAdd)
@@ -136,7 +137,7 @@ func quieten(t *rapid.T, a, b *side) {
 
 func TestOneInviteHealsAnyHistory(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		for range 20 { // a history is cheap
+		for range 200 { // a history is cheap
 			healAfterAnyHistory(t)
 		}
 	})
@@ -145,6 +146,11 @@ func TestOneInviteHealsAnyHistory(t *testing.T) {
 func healAfterAnyHistory(t *rapid.T) {
 	sides := []*side{{life: 1, fates: map[int]string{}}, {life: 1, fates: map[int]string{}}}
 	sides[0].other, sides[1].other = sides[1], sides[0]
+	if rapid.Bool().Draw(t, "contacts at first") {
+		sides[0].do(event{kind: weAdd})
+		sides[1].do(event{kind: weAdd})
+		quieten(t, sides[0], sides[1])
+	}
 	var backups [2]side
 	actions := []string{"add", "accept", "dismiss", "remove", "block", "unblock", "write", "read", "read", "sync", "expire", "repeat", "back up", "recover", "recover bare"}
 	own := map[string]eventKind{"add": weAdd, "accept": weAccept, "dismiss": weDismiss, "remove": weRemove, "block": weBlock, "unblock": weUnblock, "repeat": repeatDue}

@@ -59,7 +59,7 @@ func (u Upkeep) Seal(ctx context.Context, e outbox.Entry) outbox.Event {
 		return outbox.Hold(err)
 	}
 	var part protocol.ContactListPart
-	if !conn.Descriptor.Has(protocol.CapContactList) || conn.Info.Embedded || u.self.Key == nil || protocol.Decode(e.Content, &part) != nil {
+	if !conn.Descriptor.Has(protocol.CapContactList) || conn.Info.Embedded || u.self.HeldKey() == nil || protocol.Decode(e.Content, &part) != nil {
 		return outbox.Event{Kind: outbox.Withdrawn}
 	}
 	return outbox.Event{Kind: outbox.Sealed, Seal: func(tx *profile.Tx) (*outbox.Attempt, error) {

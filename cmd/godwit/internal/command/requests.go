@@ -50,7 +50,7 @@ func (a *app) printAdded(ctx context.Context, c *client.Client, added client.Add
 	receipt, err := wait.ifSent(ctx, c, added.Sent)
 	summary := "Asked " + added.Name + " to be your contact"
 	if added.Contact {
-		summary = added.Name + " is your contact"
+		summary = added.Name + " is your contact" + when(added.Unanswered, ", and has been asked whether you are still theirs")
 	} else {
 		err = output.WithHint(err, client.CodeUnfinished,
 			"if their relay cannot be reached from here, send them your own `godwit invite`")
