@@ -47,8 +47,9 @@ func (s *side) settle(ids []int, fate string) {
 }
 
 func (s *side) do(ev event, written ...int) {
-	was, say := s.Pair, nothing
-	s.Pair, say = was.next(ev)
+	was := s.Pair
+	next, say := was.next(ev)
+	s.Pair = next
 	if s.Relation != was.Relation && (s.Relation == Active || s.Relation == Stranger && (was.Relation.granted() || was.Expectant)) {
 		s.updated++
 	}

@@ -44,8 +44,8 @@ func (b *Book) onConsent(tx *profile.Tx, in inbox.Incoming) error {
 	was := p
 	p.sawName(consent.Name)
 	p = b.step(tx, p, consentEvent(tx, p, in, consent))
-	switch {
-	case p.Relation == Asking:
+	switch p.Relation {
+	case Asking:
 		if request, _ := history.GetRequest(tx, string(p.Account)); consent.Note != nil {
 			request.Note = *consent.Note
 			history.PutRequest(tx, request)
@@ -53,7 +53,7 @@ func (b *Book) onConsent(tx *profile.Tx, in inbox.Incoming) error {
 		if was.Relation != Asking {
 			b.inbox.Arrived(tx)
 		}
-	case p.Relation == Active:
+	case Active:
 		b.agreed(tx, was, p, time.Unix(in.Envelope.CreatedAt, 0), !grant.JSON().Equal(before.JSON()))
 	}
 	return nil

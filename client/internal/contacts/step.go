@@ -23,12 +23,12 @@ func (b *Book) step(tx *profile.Tx, p Person, ev event) Person {
 
 // advance is [Pair.next] for a person, and starts the clock of an acceptance.
 func (b *Book) advance(p Person, ev event) (Person, word) {
-	was, say := p.Pair, nothing
-	p.Pair, say = was.next(ev)
-	if p.Unconfirmed && (!was.Unconfirmed || ev.kind == theyAsk) {
+	next, say := p.next(ev)
+	if next.Unconfirmed && (!p.Unconfirmed || ev.kind == theyAsk) {
 		p.AcceptedAt = b.self.Now().Unix()
 		p.RepeatedAt = p.AcceptedAt
 	}
+	p.Pair = next
 	return p, say
 }
 
