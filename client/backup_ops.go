@@ -54,7 +54,7 @@ func (o *owner) backupAccess(_ context.Context, p backupAccessParams) (backupAcc
 	if err := o.Store.CheckPassphrase(p.Passphrase); err != nil {
 		return backupAccess{}, err
 	}
-	words, key := o.Phrase, o.Key
+	key, words := o.Held()
 	if !protocol.Blank(p.Phrase) {
 		given, err := phrase.Parse(p.Phrase)
 		if err != nil {

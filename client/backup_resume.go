@@ -17,13 +17,14 @@ func (c *Client) resumeRecovery(ctx context.Context) {
 	if o == nil || c.options.recovering {
 		return
 	}
-	path := backup.Recovering(c.options.Dir, o.Key)
+	key, words := o.Held()
+	path := backup.Recovering(c.options.Dir, key)
 	if path == "" {
 		return
 	}
 	ticket, err := o.backupTicket()
 	if err == nil {
-		_, err = c.restore(ctx, path, backupAccess{ticket, backupSecrets(o.Phrase, o.Key)}, BackupOptions{Progress: c.options.RecoveryProgress})
+		_, err = c.restore(ctx, path, backupAccess{ticket, backupSecrets(words, key)}, BackupOptions{Progress: c.options.RecoveryProgress})
 	}
 	if err != nil {
 		c.options.Logger.Warn("the backup of the recovery could not be restored", "error", err)

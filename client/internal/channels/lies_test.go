@@ -126,7 +126,8 @@ func TestHostThatAnswersNonsenseIsShown(t *testing.T) {
 	bob.sees("one")
 	var nonsense protocol.Doc
 	forge(t, host, alice.id, func(f forger) {
-		nonsense = withEvent(f.entry(`"one"`), "sequence", 0) // which is out of order
+		entry := withEvent(f.entry(`"one"`), "signer_device_id", "dev_AAAAAAAAAAAAAAAAAAAAAA")
+		nonsense = withEvent(entry.With("certificate", entry.Get("certificate").With("extra", protocol.Doc("1"))), "sequence", 2)
 		f.append(nonsense)
 	})
 	testclient.Eventually(t, "the chat says so", func() bool { return strings.Contains(bob.chat().Note, "answer is not valid") })
