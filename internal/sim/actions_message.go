@@ -1,11 +1,10 @@
 package sim
 
 import (
-	"bytes"
 	"context"
-	"os"
-	"path/filepath"
+	"fmt"
 	"slices"
+	"time"
 
 	"github.com/godwit-im/godwit/client"
 )
@@ -33,21 +32,73 @@ func (w *world) copies(keep func(held) bool) (list []held) {
 	return list
 }
 
-// sendFile removes the original at once, as its user may.
-func (d *device) sendFile(m *message) (client.Message, error) {
-	path := filepath.Join(d.w.dir, m.text+".bin")
-	defer os.Remove(path)
-	if err := os.WriteFile(path, m.file, 0o600); err != nil {
-		return client.Message{}, err
+// ownMessage returns a message on a device of its writer, and has one written if there is none.
+func (w *world) ownMessage(d *dice) (h held, ok bool) {
+	own := func(h held) bool { return h.on.account == h.from.account && h.deletion == nil }
+	list := w.copies(own)
+	if len(list) == 0 {
+		w.send(d)
+		time.Sleep(d.span(time.Second))
+		list = w.copies(own)
 	}
-	return d.api().SendFiles(d.w.ctx, m.chat.ID, client.Outgoing{Text: m.text}, path)
+	if len(list) == 0 {
+		return h, false
+	}
+	return pick(d, list), true
 }
 
-func (d *device) openFile(m *message, id string) {
-	d.w.errand(func(ctx context.Context) {
-		content, err := d.api().ReadFile(ctx, id, 0)
-		if m.opened.Store(d, err); d.did("files opened", m.text, err) && !bytes.Equal(content, m.file) {
-			d.w.fail("file: that of %s has other bytes on %s", m.text, d.name)
+// amend makes a change to a message. It waits for it even in a channel, where that needs the host, so
+// that a message's changes have an order.
+func (h held) amend(what string, c *change, do func(context.Context) (entry string, err error)) (mayCount bool) {
+	ctx, cancel := context.WithTimeout(h.on.w.ctx, 5*time.Second)
+	defer cancel()
+	h.noteReceipt()
+	entry, err := do(ctx)
+	c.entry = entry
+	c.delivered = h.on.did(what, h.text+" "+c.text, err) && entry == ""
+	return err == nil || isChannel(h.chat)
+}
+
+func (w *world) edit(d *dice) {
+	if h, ok := w.ownMessage(d); ok {
+		h.edit()
+	}
+}
+
+func (h held) edit() {
+	c := &change{by: h.on, chat: h.chat, text: fmt.Sprint(h.text, " edit", len(h.edits)+1)}
+	if h.amend("messages edited", c, func(ctx context.Context) (string, error) { return h.on.api().Edit(ctx, h.shown.ID, c.text) }) {
+		h.edits = append(h.edits, c)
+	}
+}
+
+func (w *world) delete(d *dice) {
+	if h, ok := w.ownMessage(d); ok {
+		h.delete()
+	}
+}
+
+func (h held) delete() {
+	c := &change{by: h.on, chat: h.chat}
+	if h.amend("messages deleted", c, func(ctx context.Context) (string, error) { return h.on.api().Delete(ctx, h.shown.ID) }) {
+		h.deletion = c
+	}
+}
+
+// setTimer sets one that runs out before the world has settled, or one that does not, or none.
+func (w *world) setTimer(d *dice) {
+	setter, after := w.someDevice(d), pick(d, []time.Duration{10 * time.Second, 10 * time.Second, 24 * time.Hour, 0})
+	if chats := setter.chats(func(c client.Chat) bool { return writable(c) && !isChannel(c) }); len(chats) > 0 {
+		chat := pick(d, chats)
+		if setter.setTimer(chat, after); d.heads() {
+			setter.write(chat)
 		}
-	})
+	}
+}
+
+func (d *device) setTimer(chat client.Chat, after time.Duration) {
+	entry, err := d.api().SetDisappearing(d.w.ctx, chat.ID, after)
+	if d.did("timers set", fmt.Sprint(after, " in ", d.w.label(chat)), err) && entry != "" {
+		d.w.timers = append(d.w.timers, &change{by: d, chat: chat, entry: entry})
+	}
 }

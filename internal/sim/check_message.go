@@ -57,19 +57,18 @@ func (c *checker) checkMessage(m *message) {
 
 // isOwed reports whether a device must get the message, and its edits and deletion, if those are delivered.
 func (c *checker) isOwed(m *message, d *device) bool {
-	fromFormerSibling := d.account == m.from.account && m.from.removed.Load() && !strict
 	blocked := !m.probe && d.account.blocked[m.from.account]
-	return slices.Contains(m.readers, d.account) && !d.account.ousted[m.chat.ID] && !fromFormerSibling && !blocked && !c.saysMissing(m, d)
+	return slices.Contains(m.readers, d.account) && !d.account.ousted[m.chat.ID] && !blocked && !c.saysMissing(m, d)
 }
 
-var strict bool
-
 // saysMissing reports whether the message's chat says that something is missing, and may have cause to.
-// A relay does not tell whose direct messages have expired, so Notes to self may say that.
+// Notes to self may stand in for a chat that is missing whole, and for direct messages that have expired,
+// as a relay does not tell whose they were.
 func (c *checker) saysMissing(m *message, d *device) bool {
 	gaps := c.views[d].gaps
-	expired := m.chat.Kind == client.Direct && m.writtenAt.Before(c.w.skippedAt) && gaps[d.account.id]
-	return c.w.shaken && !m.probe && (gaps[m.chatAt(d.account)] || expired)
+	expired := m.chat.Kind == client.Direct && m.writtenAt.Before(c.w.skippedAt)
+	_, hasChat := c.views[d].chats[m.chatAt(d.account)]
+	return c.w.shaken && !m.probe && (gaps[m.chatAt(d.account)] || (expired || !hasChat) && gaps[d.account.id])
 }
 
 // checkChanges demands that a copy shows the last edit, and that there is none after a deletion.

@@ -44,6 +44,15 @@ var bugs = []struct {
 	{"the outbox sends the newest message first", "reordered", []substitution{
 		{"client/internal/outbox/store.go", "Then(1, e.Number)", "Then(1, ^e.Number)"},
 	}},
+	{"an acceptance is not repeated", "stuck", []substitution{
+		{"client/internal/contacts/pair.go", "case repeatDue:\n\t\tif p.Unconfirmed {", "case repeatDue:\n\t\tif false {"},
+	}},
+	{"a device does not tell its siblings what it has", "lost", []substitution{
+		{"client/internal/gaps/tell.go", "if a.Through == head {", "if a.Through <= head {"},
+	}},
+	{"a member does not see that its group's host has gone back", "(?:stuck|back in|disagreement)", []substitution{
+		{"client/internal/groups/read.go", "\tif wentBack {", "\tif false && wentBack {"},
+	}},
 }
 
 func TestPlantedBugsAreFound(t *testing.T) {
@@ -52,12 +61,17 @@ func TestPlantedBugsAreFound(t *testing.T) {
 	}
 	for _, bug := range bugs {
 		t.Run(bug.name, func(t *testing.T) {
-			out, _ := exec.Command("go", "test", "-overlay", overlay(t, bug.edits), "-vet=off", "-count=1", "-failfast", "-run=TestSeeds", ".", "-seeds=500").CombinedOutput()
-			found := regexp.MustCompile(`(?s)(seed \d+) failed:.*?\s(` + bug.check + `: [^\n]*)`).FindSubmatch(out)
-			if found == nil {
-				t.Fatalf("no seed failed the check %q:\n%s", bug.check, out)
+			edited := overlay(t, bug.edits)
+			wanted := regexp.MustCompile(`(?s)(?:FAIL: \w+/(\S+) [^\n]*\n[^\n]*the story|(seed \d+)) failed:.*?\s(` + bug.check + `: [^\n]*)`)
+			var out []byte
+			for _, tests := range []string{"TestStoriesOf", "TestSeeds$"} {
+				out, _ = exec.Command("go", "test", "-overlay", edited, "-vet=off", "-count=1", "-failfast", "-run="+tests, ".", "-seeds=500").CombinedOutput()
+				if found := wanted.FindSubmatch(out); found != nil {
+					t.Logf("found by %s%s: %s", found[1], found[2], found[3])
+					return
+				}
 			}
-			t.Logf("found by %s: %s", found[1], found[2])
+			t.Fatalf("no story and no seed failed the check %q:\n%s", bug.check, out)
 		})
 	}
 }

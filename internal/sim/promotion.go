@@ -8,10 +8,6 @@ import (
 	"github.com/godwit-im/godwit/client"
 )
 
-func init() {
-	upheavals = append(upheavals, kind{name: "promote", weight: 1, rare: true, do: (*world).promote})
-}
-
 // promote loses an account's first device. A linked one takes its place, and removes it.
 func (w *world) promote(d *dice) {
 	w.awaitErrands()

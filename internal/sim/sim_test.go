@@ -29,7 +29,7 @@ var exercised = []string{
 	"devices removed", "groups created", "packets dropped", "packets delayed", "packets held by a partition",
 	"requests duplicated", "answers lost", "clocks skewed", "commits failed", "kills just before a commit",
 	"kills just after a commit", "restarts", "channel messages written",
-	"profiles handed over",
+	"profiles handed over", "messages edited", "messages deleted", "timers set", "files opened",
 }
 
 func TestSeeds(t *testing.T) {

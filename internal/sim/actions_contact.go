@@ -6,7 +6,10 @@ import (
 	"github.com/godwit-im/godwit/client"
 )
 
-func init() { actions = append(actions, kind{name: "block", weight: 1, do: (*world).block}) }
+func (d *device) removeContact(other *account) {
+	d.w.strain(d.account, other)
+	d.did("contacts removed", other.name, d.api().RemoveContact(d.w.ctx, other.id))
+}
 
 // someContact returns a device, and an account with which it has a direct chat.
 func (w *world) someContact(d *dice) (actor *device, other *account, ok bool) {

@@ -1,0 +1,30 @@
+package sim
+
+import (
+	"errors"
+	"os"
+)
+
+func (d *device) copyFolder() (saved string) {
+	d.park()
+	defer d.unpark()
+	saved, err := os.MkdirTemp(d.w.dir, "copy")
+	if err == nil {
+		err = os.CopyFS(saved, os.DirFS(d.dir()))
+	}
+	if !d.did("folders copied", "", err) {
+		d.w.fail("copying %s: %v", d.name, err)
+	}
+	return saved
+}
+
+func (d *device) putBack(saved string) {
+	d.w.awaitErrands()
+	d.w.forget(d)
+	d.w.shaken = true
+	d.park()
+	defer d.unpark()
+	if err := errors.Join(os.RemoveAll(d.dir()), os.Rename(saved, d.dir())); !d.did("folders put back", "", err) {
+		d.w.fail("putting %s back: %v", d.name, err)
+	}
+}

@@ -1,0 +1,51 @@
+package sim
+
+import (
+	"testing"
+	"time"
+)
+
+func TestStoriesOfContacts(t *testing.T) {
+	tellAll(t, shapes[0], map[string]func(cast){
+		"somebody writes to one who has removed them": func(c cast) {
+			c.ann.removeContact(c.cat.account)
+			time.Sleep(time.Second)
+			c.cat.writeTo(c.ann.account)
+		},
+		"a contact is removed on one device, before it has the other's first message": func(c cast) {
+			c.mute(c.relays[0].party, c.laptop.party, 3*time.Second)
+			c.say(c.ann, "bob")
+			time.Sleep(time.Second)
+			c.laptop.removeContact(c.bob.account)
+		},
+		"a removed contact is invited again": func(c cast) {
+			c.ann.removeContact(c.cat.account)
+			time.Sleep(time.Second)
+			c.startAsking(c.cat, c.ann)
+			time.Sleep(time.Second)
+			c.cat.writeTo(c.ann.account)
+		},
+		"one who has removed a contact asks them again": func(c cast) {
+			c.ann.removeContact(c.cat.account)
+			time.Sleep(time.Second)
+			c.startAsking(c.laptop, c.cat)
+		},
+	})
+}
+
+func TestStoriesOfRemovedDevices(t *testing.T) {
+	tellAll(t, shapes[0], map[string]func(cast){
+		"a device writes while a third is away, and is removed": func(c cast) {
+			c.link(c.ann.account)
+			time.Sleep(5 * time.Second)
+			tablet := c.devicesOf(c.ann.account)[2]
+			tablet.park()
+			defer tablet.unpark()
+			c.say(c.laptop, "bob")
+			c.say(c.laptop, "club")
+			time.Sleep(time.Second)
+			c.must(c.ann.api().RemoveDevice(c.ctx, c.laptop.name))
+			c.laptop.removed.Store(true)
+		},
+	})
+}

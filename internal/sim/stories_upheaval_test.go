@@ -1,0 +1,141 @@
+package sim
+
+import (
+	"testing"
+	"time"
+
+	"github.com/godwit-im/godwit/client"
+)
+
+func TestStoriesOfAbsence(t *testing.T) {
+	tellAll(t, shapes[0], map[string]func(cast){
+		"a device is away past the retention": func(c cast) {
+			c.laptop.park()
+			defer c.laptop.unpark()
+			c.say(c.bob, "ann")
+			c.say(c.bob, "club")
+			c.say(c.ann, "cat")
+			c.say(c.ann, "news")
+			time.Sleep(2 * time.Second)
+			c.skip(32 * day)
+		},
+		"an account is away past the retention, in which its group changes": func(c cast) {
+			c.bob.park()
+			defer c.bob.unpark()
+			c.must(c.ann.api().RotateGroup(c.ctx, c.chat(c.ann, "club").ID))
+			c.say(c.ann, "club")
+			c.say(c.ann, "bob")
+			c.say(c.ann, "news")
+			time.Sleep(2 * time.Second)
+			c.skip(32 * day)
+		},
+		"an acceptance expires": func(c cast) {
+			c.startAsking(c.cat, c.bob)
+			time.Sleep(2 * time.Second)
+			c.cat.park()
+			c.bob.accept(c.bob.requests()[0])
+			time.Sleep(2 * time.Second)
+			c.skip(32 * day)
+			c.strained = nil // it is to heal without a fresh invite
+			c.cat.unpark()
+			c.say(c.cat, "bob")
+		},
+	})
+}
+
+func (c cast) phrase(d *device) string {
+	phrase, err := d.api().Phrase(c.ctx, "")
+	c.must(err)
+	return phrase
+}
+
+func TestStoriesOfRecovery(t *testing.T) {
+	tellAll(t, shapes[0], map[string]func(cast){
+		"somebody writes to a lost device": func(c cast) {
+			phrase, backup := c.phrase(c.bob), c.bob.backUp()
+			c.lose(c.bob)
+			c.say(c.ann, "bob")
+			c.say(c.ann, "club")
+			time.Sleep(time.Second)
+			c.takeBack(c.bob.account, phrase, backup, 2)
+		},
+		"a chat goes on between the backup and the loss": func(c cast) {
+			phrase, backup := c.phrase(c.bob), c.bob.backUp()
+			c.say(c.ann, "bob")
+			c.say(c.bob, "ann")
+			c.say(c.ann, "club")
+			c.say(c.bob, "club")
+			time.Sleep(time.Minute)
+			c.lose(c.bob)
+			c.takeBack(c.bob.account, phrase, backup, 1)
+		},
+	})
+}
+
+func TestStoriesOfFoldersPutBack(t *testing.T) {
+	tellAll(t, shapes[0], map[string]func(cast){
+		"the other device has renamed a contact since the copy": func(c cast) {
+			saved := c.ann.copyFolder()
+			c.must(c.laptop.api().SetAlias(c.ctx, c.bob.account.id, "Bobby"))
+			time.Sleep(3 * time.Second)
+			c.ann.putBack(saved)
+		},
+		"an only device has sent and received since the copy": func(c cast) {
+			saved := c.bob.copyFolder()
+			c.say(c.bob, "ann")
+			c.say(c.ann, "bob")
+			c.say(c.bob, "club")
+			time.Sleep(3 * time.Second)
+			c.bob.putBack(saved)
+			c.say(c.bob, "ann")
+			c.say(c.ann, "bob")
+		},
+	})
+}
+
+func TestStoriesOfRestoredRelays(t *testing.T) {
+	tellAll(t, shapes[0], map[string]func(cast){
+		"a device has been removed since the backup": func(c cast) {
+			backup := c.relays[0].backUp()
+			time.Sleep(3 * time.Second)
+			c.must(c.ann.api().RemoveDevice(c.ctx, c.laptop.name))
+			c.laptop.removed.Store(true)
+			time.Sleep(time.Second)
+			c.relays[0].restore(backup)
+		},
+		"one member has been removed since the backup, and another admitted": func(c cast) {
+			backup := c.relays[0].backUp()
+			time.Sleep(3 * time.Second)
+			club, err := c.ann.api().Group(c.ctx, c.chat(c.ann, "club").ID)
+			c.must(err)
+			c.bob.account.ousted[club.ID] = true
+			c.must(c.ann.api().ManageGroup(c.ctx, club.ID, client.GroupRemove, c.bob.account.id))
+			c.ann.invite(c.ctx, club, c.cat.account)
+			c.settle()
+			c.relays[0].restore(backup)
+			c.settle()
+			m, newcomers := c.say(c.ann, "club"), c.say(c.cat, "club")
+			if m == nil || newcomers == nil {
+				c.fail("stuck: a member cannot write")
+				return
+			}
+			m.probe, newcomers.probe = true, true
+			if c.settle(); len(c.copies(func(h held) bool { return h.message == m && h.on == c.bob })) > 0 {
+				c.fail("back in: bob has %s", m.text)
+			}
+			c.must(c.ann.api().RotateGroup(c.ctx, club.ID))
+		},
+		"the relay has taken messages for a device that is away": func(c cast) {
+			backup := c.relays[0].backUp()
+			c.cat.park()
+			defer c.cat.unpark()
+			c.bob.park()
+			defer c.bob.unpark()
+			time.Sleep(3 * time.Second)
+			c.say(c.ann, "club")
+			c.say(c.ann, "news")
+			time.Sleep(3 * time.Second)
+			c.relays[0].restore(backup)
+		},
+	})
+}
