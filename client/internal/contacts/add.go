@@ -66,7 +66,6 @@ func (b *Book) Add(tx *profile.Tx, lead Lead, note, id string) (p Person, sent s
 	if last, ok := outbox.Get(tx, p.Sent); ok {
 		outbox.Forget(tx, last)
 	}
-	was := p.Relation
 	p, _ = b.advance(p, event{kind: weAdd})
 	p.Reconnect = false
 	content := consentDoc(request, note)
@@ -75,10 +74,11 @@ func (b *Book) Add(tx *profile.Tx, lead Lead, note, id string) (p Person, sent s
 	} else {
 		p.Sent = b.consent(tx, p.Account, outbox.Entry{ID: id, Purpose: purposeRequest, Content: content})
 	}
-	if was == Asking {
-		return b.share(tx, p), p.Sent, nil
+	if p.Relation == Active { // which also brings round any of our devices that thinks otherwise
+		p = b.share(tx, p)
+	} else {
+		b.save(tx, p)
 	}
-	b.save(tx, p)
 	if r, ok := history.GetRequest(tx, string(p.Account)); ok {
 		r.Sent, r.Note = p.Sent, cmp.Or(note, r.Note)
 		history.PutRequest(tx, r)

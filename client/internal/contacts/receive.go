@@ -91,7 +91,8 @@ func (b *Book) onOwnConsent(tx *profile.Tx, in inbox.Incoming, consent protocol.
 	if err := consent.Verify(b.self.Network, in.Envelope, b.self.Now()); err != nil || in.Self {
 		return err
 	}
-	if p.Relation == Stranger && p.UpdatedAt >= cmp.Or(consent.Stamp, in.Envelope.CreatedAt+1) {
+	// A later removal stands, also if they have asked again since.
+	if !p.Relation.granted() && p.UpdatedAt >= cmp.Or(consent.Stamp, in.Envelope.CreatedAt+1) {
 		return nil
 	}
 	ev := event{kind: ownRequest}
