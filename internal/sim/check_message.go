@@ -18,9 +18,10 @@ func (m *message) noteReceipt() bool {
 }
 
 func (c *checker) checkMessage(m *message) {
+	unfollowed := isChannel(m.chat) && m.from.account.ousted[m.chat.ID]
 	if copies := c.views[m.from].find(m); len(copies) > 0 && !m.forgotten {
 		m.receipt = copies[0].Receipt
-	} else if !m.noteReceipt() && !m.forgotten && !m.mayBeGone() && !(isChannel(m.chat) && m.from.account.ousted[m.chat.ID]) {
+	} else if !m.noteReceipt() && !m.forgotten && !m.mayBeGone() && !unfollowed {
 		c.report("lost: %s is gone from %s, where it was written", m.text, m.from.name)
 	}
 	receipt, shown := m.receipt, len(c.views[m.from].find(m)) > 0 && !m.forgotten

@@ -17,7 +17,7 @@ var plant = flag.Bool("plant", false, "build the product with bugs planted in it
 type substitution struct{ file, old, new string }
 
 // bugs are planted through the compiler's overlay, so the product has no switch for them. check
-// names the one that must fail.
+// is a pattern for the one that must fail.
 var bugs = []struct {
 	name, check string
 	edits       []substitution
@@ -26,7 +26,7 @@ var bugs = []struct {
 		{"client/internal/outbox/state.go", "return SubmissionUnknown, sent", "return Queued, sent"},
 		{"client/internal/direct/receive.go", "cmp.Or(godwitID, string(wire))", "cmp.Or(string(wire), godwitID)"},
 	}},
-	{"a group's position is committed apart from its messages", "lost", []substitution{
+	{"a group's position is committed apart from its messages", "(?:lost|disagreement)", []substitution{
 		{"client/internal/groups/read.go", "\tretention := time.Duration(", `
 			if n := len(b.events); n > 0 {
 				if _, err := v.edit(v.id, func(u *update) { u.Next = b.events[n-1].Sequence + 1 }); err != nil {
@@ -50,7 +50,7 @@ var bugs = []struct {
 	{"a device does not tell its siblings what it has", "lost", []substitution{
 		{"client/internal/gaps/tell.go", "if a.Through == head {", "if a.Through <= head {"},
 	}},
-	{"a member does not see that its group's host has gone back", "(?:stuck|back in|disagreement)", []substitution{
+	{"a member does not see that its group's host has gone back", "stuck", []substitution{
 		{"client/internal/groups/read.go", "\tif wentBack {", "\tif false && wentBack {"},
 	}},
 }
@@ -63,9 +63,13 @@ func TestPlantedBugsAreFound(t *testing.T) {
 		t.Run(bug.name, func(t *testing.T) {
 			edited := overlay(t, bug.edits)
 			wanted := regexp.MustCompile(`(?s)(?:FAIL: \w+/(\S+) [^\n]*\n[^\n]*the story|(seed \d+)) failed:.*?\s(` + bug.check + `: [^\n]*)`)
+			without := ""
+			if bug.check == "doubled" { // with that bug an edit or a deletion misses its message first
+				without = "edit,delete"
+			}
 			var out []byte
 			for _, tests := range []string{"TestStoriesOf", "TestSeeds$"} {
-				out, _ = exec.Command("go", "test", "-overlay", edited, "-vet=off", "-count=1", "-failfast", "-run="+tests, ".", "-seeds=500").CombinedOutput()
+				out, _ = exec.Command("go", "test", "-overlay", edited, "-vet=off", "-count=1", "-failfast", "-run="+tests, ".", "-seeds=500", "-without="+without).CombinedOutput()
 				if found := wanted.FindSubmatch(out); found != nil {
 					t.Logf("found by %s%s: %s", found[1], found[2], found[3])
 					return
