@@ -133,6 +133,7 @@ type Self struct {
 	Changed wake.Signal
 
 	onDevices []func(*profile.Tx, DeviceChange)
+	onRepeat  []func(*profile.Tx)
 	onRewind  []func(*profile.Tx)
 
 	mu     sync.Mutex

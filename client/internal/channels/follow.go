@@ -71,6 +71,9 @@ func (m *Channels) follow(ctx context.Context, conn *session.Conn, id channel.ID
 		return err
 	}
 	return m.self.Store.Update(func(tx *profile.Tx) error {
+		if by == bySibling && following.Get(tx, string(id)) == "" { // it has been unfollowed meanwhile
+			return nil
+		}
 		defer m.Reload(tx)
 		if known, err := Get(tx, id); err == nil {
 			known.Host = c.Host

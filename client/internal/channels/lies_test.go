@@ -126,7 +126,8 @@ func TestHostThatAnswersNonsenseIsShown(t *testing.T) {
 	bob.sees("one")
 	var nonsense protocol.Doc
 	forge(t, host, alice.id, func(f forger) {
-		entry := withEvent(f.entry(`"one"`), "signer_device_id", "dev_AAAAAAAAAAAAAAAAAAAAAA")
+		entry := f.entry(`"one"`)
+		entry = entry.With("event", entry.Get("event").With("signer_device_id", protocol.MustEncode("dev_AAAAAAAAAAAAAAAAAAAAAA")))
 		nonsense = withEvent(entry.With("certificate", entry.Get("certificate").With("extra", protocol.Doc("1"))), "sequence", 2)
 		f.append(nonsense)
 	})

@@ -19,6 +19,13 @@ func (u *update) addPost(e channel.Verified, unread bool) bool {
 		return false
 	}
 	seenPosts.Put(u.tx, seen, true)
+	if local := e.Post.LocalID; local != nil { // an author who has gone back in time posts it again, under another message ID
+		written := slices.Concat(u.key, u.tx.Blind(string(e.Author), string(local)))
+		if seenPosts.Has(u.tx, written) {
+			return false
+		}
+		seenPosts.Put(u.tx, written, true)
+	}
 	hosted.Confirm(u.tx, u.m.outbox, id)
 	m, written := history.Get(u.tx, id)
 	m.ID, m.Chat, m.From, m.Name, m.Mine = id, u.chat, e.Author, nameOf(u.tx, u.key, e.Author), e.Author == u.m.self.Account

@@ -58,7 +58,8 @@ const (
 	// heldEdits and heldReplies wait for posts older than those read: then that post's sequence, and their own.
 	heldEdits   = profile.Table[channel.Edit]("channel_edits")
 	heldReplies = profile.Table[string]("channel_replies")
-	// seenPosts outlasts deletion, so that a host cannot serve a post twice: then the blinded message ID.
+	// seenPosts outlasts deletion, so that a host cannot serve a post twice: then the blinded message
+	// ID, or the author and its godwit_id.
 	seenPosts = profile.Table[bool]("channel_seen")
 )
 

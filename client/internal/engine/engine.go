@@ -125,6 +125,8 @@ func New(store *profile.Store, config Config) (*Engine, error) {
 	e.Ratchet, self.Device.Features = e.direct.Ratchet, config.Hooks.Features()
 	e.Shared = shared.New(self, e.Outbox, e.Inbox, e.Log)
 	e.keepInStep()
+	e.OnRepeat(e.Contacts.SendAll)
+	e.OnRepeat(e.Shared.SendAll)
 	if err := e.Outbox.Recover(); err != nil { // a full disk must not keep the user from reading
 		e.Log.Error("the outbox could not be recovered", "error", err)
 	}

@@ -22,6 +22,8 @@ type sibling struct {
 	// Heard is how far its ledger is known without a break. Behind is set if there may be more.
 	Heard  int64 `json:",omitzero"`
 	Behind bool  `json:",omitzero"`
+	// AfterGap is set until it has been asked for what is no message, too.
+	AfterGap bool `json:",omitzero"`
 	// Missing is what it has and this device lacks. The first Asked of them were asked for at AskedAt,
 	// which is zero once that has been answered.
 	Missing []missing `json:",omitzero"`
@@ -61,11 +63,13 @@ func (s *sibling) forgetFound(tx *profile.Tx) int {
 	return len(s.Missing)
 }
 
-// Doubt has every other device asked for its ledger, as some of what they sent may never come.
-func (f *Filler) Doubt(tx *profile.Tx) {
+// CatchUp has every other device asked for its ledger, once the first copy of the history has come.
+func (f *Filler) CatchUp(tx *profile.Tx) { f.askAll(tx, false) }
+
+func (f *Filler) askAll(tx *profile.Tx, afterGap bool) {
 	for id := range f.Devices() {
 		if s := siblingOf(tx, id); id != f.DeviceID {
-			s.Behind, s.AskedAt = true, time.Time{}
+			s.Behind, s.AfterGap, s.Asked, s.AskedAt = true, s.AfterGap || afterGap, 0, time.Time{}
 			s.save(tx)
 		}
 	}
@@ -112,7 +116,7 @@ func (f *Filler) ask(tx *profile.Tx, s sibling, hurry bool) (next time.Duration,
 	had := len(s.Missing)
 	s.forgetFound(tx)
 	slices.SortStableFunc(s.Missing, func(a, b missing) int { return a.DueAt.Compare(b.DueAt) })
-	request := wanted{Device: s.Device, After: s.Heard, IDs: []string{}}
+	request := wanted{Device: s.Device, After: s.Heard, IDs: []string{}, All: s.AfterGap}
 	next = wake.Forever
 	for _, m := range s.Missing[:min(len(s.Missing), batch)] {
 		if m.DueAt.After(now) && (!hurry || m.Tries > 1) {
@@ -121,13 +125,13 @@ func (f *Filler) ask(tx *profile.Tx, s sibling, hurry bool) (next time.Duration,
 		}
 		request.IDs = append(request.IDs, m.Mark.ID)
 	}
-	if s.Asked = len(request.IDs); s.Asked == 0 && (!s.Behind || len(s.Missing) > batch) {
+	if s.Asked = len(request.IDs); s.Asked == 0 && !s.AfterGap && (!s.Behind || len(s.Missing) > batch) {
 		if len(s.Missing) < had {
 			s.save(tx)
 		}
 		return next, nil
 	}
-	s.AskedAt = now
+	s.AskedAt, s.AfterGap = now, false
 	s.save(tx)
 	return patience, send(tx, f, typeWanted, request)
 }

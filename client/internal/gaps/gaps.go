@@ -49,6 +49,8 @@ type wanted struct {
 	Device protocol.DeviceID `json:"device_id"`
 	After  int64             `json:"after"`
 	IDs    []string          `json:"ids"`
+	// All asks also for the contacts, the groups' keys and the shared values, which no ledger lists.
+	All bool `json:"all,omitzero"`
 }
 
 // Check implements [protocol.Checker].
@@ -73,7 +75,7 @@ func New(e *engine.Engine, arriving func(*profile.Tx) bool) *Filler {
 	e.Inbox.Handle(typeIndex, fromSibling(f.onIndex))
 	e.Inbox.Handle(typeWanted, fromSibling(f.onWanted))
 	e.Inbox.Handle(typePage, fromSibling(f.onPage))
-	e.Inbox.OnGap(f.Doubt)
+	e.Inbox.OnGap(func(tx *profile.Tx) { f.askAll(tx, true) })
 	e.OnDevices(f.onDevices)
 	// A profile from before there were ledgers starts its own here.
 	if err := e.Store.Update(func(tx *profile.Tx) error {

@@ -79,6 +79,9 @@ func (f *Filler) onWanted(tx *profile.Tx, in inbox.Incoming, w wanted) error {
 	if w.Device != f.DeviceID {
 		return nil
 	}
+	if w.All {
+		f.Repeat(tx)
+	}
 	var found []history.Message
 	for _, id := range w.IDs {
 		if m, ok := history.Get(tx, id); ok && m.Notice == "" {

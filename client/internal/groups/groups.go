@@ -68,6 +68,7 @@ func New(e *engine.Engine) *Groups {
 	m.Inbox.Handle(group.TypeSecretSync, fromOwnDevice(m.onSecretSync))
 	answered.Handle(m.Shared, onAnswered)
 	m.OnDevices(m.onDevices)
+	m.OnRepeat(func(tx *profile.Tx) { m.onStateRequest(tx, group.StateRequest{}) })
 	return m
 }
 

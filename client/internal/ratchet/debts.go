@@ -19,6 +19,8 @@ type debt struct {
 	Since   time.Time
 	// Count rises with each new cause, so that one which comes while it is being paid is not lost.
 	Count int
+	// Unheard is set if the account may have written from devices that were never heard here.
+	Unheard bool `json:",omitzero"`
 }
 
 const debts = profile.Table[debt]("ratchet_debts") // by blinded account
@@ -50,7 +52,7 @@ func peersOf(tx *profile.Tx, account protocol.AccountID) []peer {
 
 // carried drops a debt that a message to the account has paid in passing.
 func (r *Ratchet) carried(tx *profile.Tx, account protocol.AccountID) {
-	if !debts.Has(tx, tx.Blind(string(account))) {
+	if d, ok := debts.Get(tx, tx.Blind(string(account))); !ok || d.Unheard {
 		return
 	}
 	for _, p := range peersOf(tx, account) {
@@ -68,6 +70,20 @@ func (r *Ratchet) askEverybody(tx *profile.Tx) {
 		p.save(tx)
 		r.owe(tx, p.Account)
 	}
+	for _, p := range contacts.All(tx) {
+		if p.MayWrite() {
+			r.owe(tx, p.Account)
+			d, _ := debts.Get(tx, tx.Blind(string(p.Account)))
+			d.Unheard = true
+			debts.Put(tx, tx.Blind(string(p.Account)), d)
+		}
+	}
+}
+
+// unheard reports whether every device of an account is to be asked for all that it has sent.
+func unheard(tx *profile.Tx, account protocol.AccountID) bool {
+	d, _ := debts.Get(tx, tx.Blind(string(account)))
+	return d.Unheard
 }
 
 // payDebts writes to those who have been owed a word for longer than delay. next is when more is due.
@@ -124,7 +140,7 @@ func (r *Ratchet) pay(ctx context.Context, d debt) error {
 		if now, ok := debts.Get(tx, key); now.Count == d.Count && now.Since.Equal(d.Since) {
 			debts.Delete(tx, key)
 		} else if ok {
-			now.Since = r.self.Now()
+			now.Since, now.Unheard = r.self.Now(), now.Unheard && !d.Unheard
 			debts.Put(tx, key, now)
 			tx.OnCommit(r.work.Fire)
 		}

@@ -90,7 +90,7 @@ func (r *Ratchet) narrow(tx *profile.Tx, p *Parcel, typ string) error {
 	case typeAck:
 		concerns = func(id protocol.DeviceID, cert protocol.Certificate) bool {
 			reader := getPeer(tx, cert.Account, id)
-			return reader.Received > 0 || len(reader.Answered)+len(reader.Missing) > 0
+			return reader.Received > 0 || len(reader.Answered)+len(reader.Missing) > 0 || unheard(tx, cert.Account)
 		}
 	case typeResent:
 		concerns = func(id protocol.DeviceID, _ protocol.Certificate) bool {
@@ -149,6 +149,9 @@ func (r *Ratchet) Wrap(tx *profile.Tx, p Parcel, header protocol.Header, content
 	readers := p.readers(r.self.DeviceID)
 	for _, id := range slices.Sorted(maps.Keys(readers)) {
 		reader := getPeer(tx, readers[id].Account, id)
+		if keep == nil && reader.Received == 0 && unheard(tx, reader.Account) {
+			reader.Missing = spans{{0, protocol.MaxInteger}}
+		}
 		current, err := r.outbound(&reader, readers[id], p.packages[id])
 		if err != nil {
 			return nil, err

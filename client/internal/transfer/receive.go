@@ -84,7 +84,7 @@ func (t *Transfers) advance(tx *profile.Tx, in incoming) {
 		return
 	}
 	receiving.Delete(tx)
-	t.gaps.Doubt(tx)
+	t.gaps.CatchUp(tx)
 }
 
 func (t *Transfers) giveUp(tx *profile.Tx) error {
