@@ -42,7 +42,10 @@ func Create(ctx context.Context, options Options, setup Setup) (*Client, error) 
 	}
 	now := options.config().Now()
 	if err := profile.Create(options.Dir, setup.Passphrase, options.Keyring, func(tx *profile.Tx) error {
-		history.PutChat(tx, string(seed.Plant(tx, now)), history.Direct, history.Look{Name: "Notes to self"}, now)
+		notes := string(seed.Plant(tx, now))
+		if history.PutChat(tx, notes, history.Direct, history.Look{Name: "Notes to self"}, now); seed.Recover && !options.recovering {
+			history.AddNotice(tx, notes, history.NoticeGap, "Your history, groups and channels are missing: the phrase alone does not bring them back. A backup does.", now)
+		}
 		return nil
 	}); err != nil {
 		return nil, public(err)

@@ -226,3 +226,26 @@ func TestQueuedMessagesKeepTheOrderWritten(t *testing.T) {
 		showsInTheEnd(t, chat, "a b c d e f", alice)
 	}
 }
+
+func TestAContactWhomAnOlderCopyLacksComesBack(t *testing.T) {
+	_, alice, bob := strangers(t)
+	putBack := copyFolder(t, alice)
+	alice.Befriend(bob)
+	alice.Deliver(bob.ID, "hello")
+	bob.Expect(alice.ID, "hello")
+	syncNow(alice, t)
+	putBack()
+	bob.Deliver(alice.ID, "still there?")
+	alice.AwaitContact(bob.ID)
+	showsInTheEnd(t, bob.ID, "still there?", bob, alice)
+}
+
+func TestARestoredMailboxIsFilledAgain(t *testing.T) {
+	_, his, alice, bob := apart(t)
+	restore := backUpHome(t, his)
+	bob.Stop()
+	alice.Deliver(bob.ID, "the first ever")
+	restore()
+	bob.Open()
+	showsInTheEnd(t, alice.ID, "the first ever", alice, bob)
+}

@@ -70,8 +70,8 @@ type Setup struct {
 	// NeoRPC is the address of a Neo JSON-RPC node. Every network but the open one needs it; there,
 	// Link may also be a relay ID, or empty to pick a relay from the registry.
 	NeoRPC string
-	// Phrase takes back the account with these 24 words. Its other devices lose access, and every
-	// contact will need a new invite.
+	// Phrase takes back the account with these 24 words. Its other devices lose access. The
+	// contacts come back if the relay has kept their sealed list.
 	Phrase string
 	// Key is a P-256 private key, from a wallet, to use instead of a new phrase.
 	Key []byte

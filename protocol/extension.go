@@ -159,6 +159,8 @@ type ContactEnded struct {
 	Stamp int64 `json:"stamp"`
 	// Returned lists, by godwit_id, the reader's messages that were not shown.
 	Returned []string `json:"returned,omitzero"`
+	// Several is set if its sender has other devices, which may have shown them first.
+	Several bool `json:"several,omitzero"`
 }
 
 // Check implements [Checker].

@@ -84,7 +84,7 @@ func (m *model) askPhrase(setup client.Setup) tea.Cmd {
 	phrase.Placeholder = "The 24 words, in order"
 	d := &dialog.Dialog{Title: "Recover your account", Fields: []*dialog.Field{phrase}, Body: []dialog.Para{
 		{Text: "The phrase brings back who you are; a backup, the rest."},
-		warning("Your other devices lose access. Without a backup, each contact will need a new invite."),
+		warning("Your other devices lose access. Without a backup, only the contacts that your relay kept come back."),
 		dim("If you still have one of them, type /promote there instead."),
 	}}
 	backup := dialog.NewField("Backup file (optional)", "", maxNote)

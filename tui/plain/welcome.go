@@ -76,7 +76,7 @@ func (s *session) setUp(ctx context.Context) error {
 }
 
 func (s *session) askRecovery(setup *client.Setup) (backup string, err error) {
-	s.say("Your other devices will lose access. Without a backup, each contact will need a new invite.")
+	s.say("Your other devices will lose access. Without a backup, only the contacts that your relay kept come back.")
 	s.say("If you still have one of them, type /promote there instead.")
 	if setup.Phrase, err = s.askPhrase(); err != nil || s.options.Recover == nil {
 		return "", err

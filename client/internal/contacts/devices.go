@@ -16,7 +16,7 @@ func (b *Book) onOwnDevices(tx *profile.Tx, change account.DeviceChange) {
 	if b.self.MustRepeat(change) {
 		defer b.sendRecords(tx, everybody) // with the grants as they are by then
 	}
-	if b.self.Key == nil { // the device that made the change does this
+	if !b.self.First() { // the device that made the change does this
 		return
 	}
 	network, devices := b.self.Network, change.State.Current(b.self.Network, b.self.Now())

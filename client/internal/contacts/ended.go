@@ -55,7 +55,7 @@ func (b *Book) sayEnded(tx *profile.Tx, p Person, returned []string) {
 			b.outbox.Apply(tx, e, outbox.Event{Kind: outbox.Withdrawn})
 		}
 	}
-	sendQuietly(tx, b, p.Account, protocol.TypeContactEnded, protocol.ContactEnded{Stamp: p.UpdatedAt, Returned: returned})
+	sendQuietly(tx, b, p.Account, protocol.TypeContactEnded, protocol.ContactEnded{Stamp: p.UpdatedAt, Returned: returned, Several: len(returned) > 0 && b.self.HasOtherDevices()})
 }
 
 func notTheirContact(p Person) string {
@@ -74,25 +74,29 @@ func (b *Book) onEnded(tx *profile.Tx, in inbox.Incoming) error {
 	}
 	failed := false
 	for _, id := range ended.Returned {
-		failed = b.takeBack(tx, p, id) || failed
+		failed = b.takeBack(tx, p, id, ended.Several) || failed
 	}
 	if failed {
 		history.AddNotice(tx, string(p.Account), history.NoticeEvent,
-			"What is marked as failed was not shown to "+p.Name()+", who did not have you as a contact.", b.self.Now())
+			"What is marked as failed was turned away by "+p.Name()+", who did not have you as a contact.", b.self.Now())
 	}
 	return nil
 }
 
 // takeBack marks one of the user's messages to a person as failed, and reports whether it was not yet.
-func (b *Book) takeBack(tx *profile.Tx, p Person, id string) bool {
+func (b *Book) takeBack(tx *profile.Tx, p Person, id string, mayHaveShown bool) bool {
 	m, ok := history.Get(tx, id)
 	if !ok || !m.Mine || m.Chat != string(p.Account) || m.State == string(outbox.Failed) || m.State == string(outbox.Canceled) {
 		return false
 	}
 	if e, sending := outbox.Get(tx, id); sending {
-		b.outbox.Apply(tx, e, outbox.Event{Kind: outbox.Refused, Reason: notTheirContact(p)})
+		ev := outbox.Event{Kind: outbox.Refused, Reason: notTheirContact(p)}
+		if mayHaveShown {
+			ev.Kind = outbox.Lost
+		}
+		b.outbox.Apply(tx, e, ev)
 	} else {
-		m.State, m.Reason = string(outbox.Failed), notTheirContact(p)
+		m.State, m.Reason, m.MayHaveArrived = string(outbox.Failed), notTheirContact(p), mayHaveShown
 		history.Update(tx, m)
 	}
 	return true

@@ -13,6 +13,7 @@ import (
 	"github.com/go-json-experiment/json"
 	"golang.org/x/crypto/chacha20poly1305"
 
+	"github.com/godwit-im/godwit/client/internal/history"
 	"github.com/godwit-im/godwit/client/internal/outbox"
 	"github.com/godwit-im/godwit/client/internal/session"
 	"github.com/godwit-im/godwit/protocol"
@@ -169,7 +170,7 @@ func (b *Book) settleList(ctx context.Context) error {
 		for _, part := range stored {
 			if b.queuePart(tx, part.Number); last.Relay == "" {
 				for _, person := range b.openPart(part) {
-					b.Adopt(tx, person)
+					b.bringBack(tx, person)
 				}
 			}
 		}
@@ -178,6 +179,30 @@ func (b *Book) settleList(ctx context.Context) error {
 		}
 		return nil
 	})
+}
+
+// bringBack adopts a person from the list. If this profile had not heard of them, it lacks their chat's past too.
+func (b *Book) bringBack(tx *profile.Tx, listed Carried) {
+	id := string(listed.Person.Account)
+	_, had := history.GetChat(tx, id)
+	b.Adopt(tx, listed)
+	if chat, has := history.GetChat(tx, id); has && !had {
+		history.AddQuietly(tx, chat, history.Message{
+			ID: history.NewID(), Notice: history.NoticeGap, SentAt: b.self.Now(),
+			Text: "Earlier messages may be missing: this contact came back from the list on your relay.",
+		})
+	}
+}
+
+// Recall takes in the list again, for a profile that has gone back and may have forgotten people.
+func (b *Book) Recall(ctx context.Context) error {
+	if err := b.self.Store.Update(func(tx *profile.Tx) error {
+		listedAt.Delete(tx)
+		return nil
+	}); err != nil {
+		return err
+	}
+	return b.settleList(ctx)
 }
 
 func fetchParts(ctx context.Context, conn *session.Conn) (list []protocol.ContactListPart, _ error) {

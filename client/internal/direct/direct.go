@@ -3,6 +3,7 @@
 package direct
 
 import (
+	"context"
 	"log/slog"
 	"sync"
 
@@ -37,3 +38,6 @@ func New(self *account.Self, book *contacts.Book, out *outbox.Outbox, in *inbox.
 	in.Handle(protocol.TypeDirectMessage, book.Gate(c.onMessage))
 	return c
 }
+
+// RecallContacts implements [ratchet.Courier].
+func (c *Carrier) RecallContacts(ctx context.Context) error { return c.book.Recall(ctx) }

@@ -1,7 +1,10 @@
 package ratchet
 
 import (
+	"time"
+
 	"github.com/godwit-im/godwit/client/internal/history"
+	"github.com/godwit-im/godwit/client/internal/inbox"
 	"github.com/godwit-im/godwit/storage/profile"
 )
 
@@ -14,8 +17,28 @@ func (r *Ratchet) noteGoingBack(tx *profile.Tx, p *peer, b box) (news bool) {
 	}
 	now := r.self.Now()
 	notice := history.Message{
-		ID: history.DeriveID(string(p.Account), "went back", now.Format("2006-01-02")), Chat: string(p.Account), Notice: history.NoticeGap, SentAt: now,
+		ID: history.DeriveID(string(p.Account), "went back", now.Format(time.DateOnly)), Chat: string(p.Account), Notice: history.NoticeGap, SentAt: now,
 		Text: "Messages may be missing here: this device has gone back to an earlier copy of its profile.",
 	}
 	return history.Append(tx, notice, now)
+}
+
+// forgotten deals with a stranger's box that speaks of this device's messages: the profile may have
+// gone back to before they met. The list on the relay may have them. If not, the user is told, once a day.
+func (r *Ratchet) forgotten(tx *profile.Tx, in inbox.Incoming, b box, refusal error) (commit func(), _ error) {
+	now := r.self.Now()
+	id := history.DeriveID(string(r.self.Account), "forgotten", now.Format(time.DateOnly))
+	switch {
+	case b.Received == 0 || history.Has(tx, id):
+		return nil, refusal
+	case !in.LookedUp:
+		return nil, inbox.Lookup(r.courier.RecallContacts)
+	}
+	return func() {
+		history.Append(tx, history.Message{
+			ID: id, Chat: string(r.self.Account), Notice: history.NoticeGap, SentAt: now,
+			Text: "Messages may be missing: " + in.Envelope.From.Short() + " has written as a contact, and this profile does not know them. " +
+				"If you have put back an older copy of it, give your newer contacts a new invite.",
+		}, now)
+	}, refusal
 }

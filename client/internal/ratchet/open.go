@@ -45,12 +45,13 @@ func (r *Ratchet) prepare(outer inbox.Incoming) inbox.Unwrap {
 }
 
 func (r *Ratchet) unwrap(tx *profile.Tx, in inbox.Incoming, m message, aad []byte) (inbox.Incoming, func(), error) {
-	if err := r.knows(tx, in); err != nil {
-		return in, nil, err
-	}
 	at := slices.IndexFunc(m.Boxes, func(b box) bool { return b.Device == r.self.DeviceID })
 	if at < 0 {
 		return in, nil, protocol.Errorf(protocol.BadRequest, "it has no box for this device")
+	}
+	if err := r.knows(tx, in); err != nil {
+		commit, err := r.forgotten(tx, in, m.Boxes[at], err)
+		return in, commit, err
 	}
 	sender := getPeer(tx, in.Envelope.From, in.Envelope.FromDevice)
 	read := reading{box: m.Boxes[at]}

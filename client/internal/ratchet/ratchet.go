@@ -33,6 +33,8 @@ type Courier interface {
 	Post(ctx context.Context, to protocol.AccountID, content protocol.Doc) error
 	// Recall returns the object for a chat message as it now is, or nil if it has been deleted.
 	Recall(tx *profile.Tx, id string) protocol.Doc
+	// RecallContacts brings back those that the home relay keeps a sealed list of.
+	RecallContacts(ctx context.Context) error
 }
 
 // Ratchet is the ratchet of one device.

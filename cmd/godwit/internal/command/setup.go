@@ -75,7 +75,7 @@ func (a *app) recover() *cobra.Command {
 
 The 24 words are read from standard input; --wallet uses a wallet's key instead.
 The account's other devices lose access. With --backup, contacts, groups and
-history come back too; without it, each contact will need a new invite.
+history come back too; without it, only the contacts that your relay kept.
 
 If you still have a linked device, run "godwit device promote" there instead:
 that keeps its history and the other devices.`,
@@ -89,7 +89,7 @@ that keeps its history and the other devices.`,
 				return err
 			}
 			if setup.backup == "" {
-				a.out.Advise("Without --backup this restores the identity only: each contact will need a new invite.")
+				a.out.Advise("Contacts come back if your relay kept their sealed list; history needs a backup.")
 			}
 			a.out.Advise("The account's other devices will lose access. If you still have one, run `godwit device promote` there instead.")
 			if setup.Recover = setup.Key != nil; !setup.Recover {
