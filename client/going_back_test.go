@@ -228,13 +228,19 @@ func TestQueuedMessagesKeepTheOrderWritten(t *testing.T) {
 }
 
 func TestAContactWhomAnOlderCopyLacksComesBack(t *testing.T) {
-	_, alice, bob := strangers(t)
+	server := newForgetful(t)
+	alice, bob := server.user(t, "Alice"), server.user(t, "Bob")
 	putBack := copyFolder(t, alice)
 	alice.Befriend(bob)
 	alice.Deliver(bob.ID, "hello")
 	bob.Expect(alice.ID, "hello")
+	syncNow(bob, t)
 	syncNow(alice, t)
+	alice.Stop()
+	bob.Stop()
+	server.expireAll(t) // so that his request is not read again
 	putBack()
+	bob.Open()
 	bob.Deliver(alice.ID, "still there?")
 	alice.AwaitContact(bob.ID)
 	showsInTheEnd(t, bob.ID, "still there?", bob, alice)
