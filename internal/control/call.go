@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"io/fs"
-	"net"
 	"path/filepath"
 
 	"github.com/go-json-experiment/json"
@@ -44,7 +43,7 @@ func exchange(ctx context.Context, dir string, req request) (response, error) {
 	} else if err != nil {
 		return res, err
 	}
-	conn, err := new(net.Dialer).DialContext(ctx, "unix", path)
+	conn, err := dial(ctx, dir, path)
 	if err == nil {
 		defer conn.Close()
 		defer context.AfterFunc(ctx, func() { _ = conn.Close() })()

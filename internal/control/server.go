@@ -71,7 +71,7 @@ func Listen(dir string) (*Server, error) {
 	if err := os.Remove(path); err != nil && !os.IsNotExist(err) {
 		return nil, err
 	}
-	listener, err := net.Listen("unix", path)
+	listener, err := listen(dir, path)
 	return &Server{listener}, err
 }
 

@@ -12,6 +12,7 @@ import (
 
 	"github.com/godwit-im/godwit/client"
 	"github.com/godwit-im/godwit/internal/addrguard"
+	"github.com/godwit-im/godwit/internal/control"
 	"github.com/godwit-im/godwit/relay"
 )
 
@@ -34,6 +35,7 @@ type world struct {
 	errands  atomic.Int32 // under way
 	relays   []*server
 	accounts []*account
+	undo     []func()
 	focus    *account
 	// plan holds the steps still to take, and amid is set while they are taken inside an upheaval.
 	plan []step
@@ -124,6 +126,9 @@ func (w *world) errand(do func(context.Context)) {
 func (w *world) close() {
 	w.stop()
 	w.running.Wait()
+	for _, undo := range w.undo {
+		undo()
+	}
 }
 
 // newParty makes a machine. Its number is the same in every run of a shape, as its address must be.
@@ -190,6 +195,7 @@ func (w *world) addRelay(webSocket bool) error {
 func (w *world) newDevice(a *account) *device {
 	a.links++
 	d := &device{party: w.newParty(fmt.Sprint(a.name, a.links), 50*(1+slices.Index(w.accounts, a))+a.links), account: a}
+	w.undo = append(w.undo, control.Simulate(d.dir(), socket{d.host}))
 	d.start = func() (func() error, error) {
 		c, err := client.Open(context.Background(), d.options())
 		if err != nil {
@@ -204,8 +210,7 @@ func (w *world) newDevice(a *account) *device {
 func (d *device) options() client.Options {
 	options := client.Options{Dir: d.dir(), Logger: d.log}
 	h := &options.Hooks
-	h.Dial, h.Now, h.Commit, h.Answered, h.NoSocket = d.host.dial, d.now, d.commit, d.answered, true
-	h.Address = d.host.ip
+	h.Dial, h.Now, h.Commit, h.Answered, h.Address = d.host.dial, d.now, d.commit, d.answered, d.host.ip
 	options.StartRelay = func(dir string, lan bool) (client.EmbeddedRelay, error) {
 		embedded := relay.Options{DataDir: dir, Logger: d.log.With("part", "relay")}
 		d.hookRelay(&embedded)
