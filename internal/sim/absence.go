@@ -7,6 +7,26 @@ import (
 
 const day = 24 * time.Hour
 
+// absence keeps a device away while others write, and then for longer than a timer, an invite, a
+// relay's retention or most of a certificate lasts.
+func (w *world) absence(d *dice) {
+	if w.database != nil {
+		return
+	}
+	away := w.someDevice(d)
+	w.journal.note("%s goes away", away.name)
+	away.park()
+	w.meanwhile(d, away.account)
+	if lasts := pick(d, []time.Duration{2 * day, 8 * day, 32 * day, 32 * day, 250 * day}); time.Since(w.journal.start)+lasts < 360*day {
+		w.skip(lasts)
+	}
+	if d.heads() {
+		w.meanwhile(d, away.account)
+	}
+	w.journal.note("%s comes back", away.name)
+	away.unpark()
+}
+
 // skip lets time pass with everyone switched off, which costs nothing.
 func (w *world) skip(lasts time.Duration) {
 	w.awaitErrands()

@@ -30,6 +30,7 @@ var actions = []kind{
 	{name: "delete", weight: 2, do: (*world).delete},
 	{name: "setTimer", weight: 2, do: (*world).setTimer},
 	{name: "block", weight: 1, do: (*world).block},
+	{name: "removeContact", weight: 2, do: (*world).removeContact},
 	{name: "createChannel", weight: 1, do: (*world).createChannel},
 	{name: "administerChannel", weight: 2, do: (*world).administerChannel},
 	{name: "handOver", weight: 2, do: (*world).handOver},

@@ -39,7 +39,7 @@ func (d *device) follow(ctx context.Context, info client.ChannelInfo) error {
 	return err
 }
 
-// administerChannel has an owner appoint or dismiss a moderator.
+// administerChannel has an owner appoint or dismiss a moderator, or a reader unfollow and maybe follow again.
 func (w *world) administerChannel(d *dice) {
 	actor, other, on := w.someDevice(d), pick(d, w.accounts), d.IntN(3) > 0
 	channels := actor.chats(isChannel)
@@ -53,5 +53,10 @@ func (w *world) administerChannel(d *dice) {
 		w.errand(func(ctx context.Context) {
 			actor.did("moderators changed", fmt.Sprint(other.name, " ", on), c.SetChannelModerator(ctx, info.ID, other.id, on))
 		})
+	case info.Role == client.ChannelReader:
+		actor.account.ousted[info.ID] = true
+		if actor.did("channels unfollowed", info.Name, c.UnfollowChannel(w.ctx, info.ID)) && on {
+			w.errand(func(ctx context.Context) { _ = actor.follow(ctx, info) }) // the journal has it
+		}
 	}
 }

@@ -6,6 +6,24 @@ import (
 	"github.com/godwit-im/godwit/client"
 )
 
+// removeContact ends a contact, after which the other may write, and either may ask again.
+func (w *world) removeContact(d *dice) {
+	actor, other, ok := w.someContact(d)
+	if !ok {
+		return
+	}
+	actor.removeContact(other)
+	time.Sleep(d.span(2 * time.Second))
+	switch theirs := pick(d, w.devicesOf(other)); d.IntN(4) {
+	case 0:
+		theirs.writeTo(actor.account)
+	case 1:
+		w.startAsking(theirs, actor)
+	case 2:
+		w.startAsking(actor, theirs)
+	}
+}
+
 func (d *device) removeContact(other *account) {
 	d.w.strain(d.account, other)
 	d.did("contacts removed", other.name, d.api().RemoveContact(d.w.ctx, other.id))

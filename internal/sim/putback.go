@@ -3,7 +3,18 @@ package sim
 import (
 	"errors"
 	"os"
+	"time"
 )
+
+// putBack copies a profile's folder, and later puts the copy in its place.
+func (w *world) putBack(d *dice) {
+	on := w.someDevice(d)
+	saved := on.copyFolder()
+	time.Sleep(d.span(time.Second))
+	w.meanwhile(d, on.account)
+	on.putBack(saved)
+	w.meanwhile(d, on.account)
+}
 
 func (d *device) copyFolder() (saved string) {
 	d.park()

@@ -4,10 +4,47 @@ import (
 	"context"
 	"fmt"
 	"path/filepath"
+	"slices"
 	"time"
 
 	"github.com/godwit-im/godwit/client"
 )
+
+// recover loses an account's first device, and takes the account back on a new one.
+func (w *world) recover(d *dice) {
+	a := w.someDevice(d).account
+	if w.startedEmbedded(a) { // what its relay hosts would end with it
+		return
+	}
+	old, backup := w.first(a), ""
+	phrase, err := old.api().Phrase(w.ctx, "")
+	if err != nil {
+		return
+	}
+	if d.IntN(4) > 0 {
+		backup = old.backUp()
+	}
+	if d.heads() {
+		w.meanwhile(d, a)
+	}
+	w.awaitErrands()
+	stored, err := old.api().Account(w.ctx)
+	if err != nil {
+		return
+	}
+	home := slices.IndexFunc(w.relays, func(s *server) bool { return s.name == stored.Home.Name })
+	if backup != "" && d.heads() {
+		home = d.IntN(len(w.relays))
+	}
+	w.lose(old)
+	for _, other := range w.accounts {
+		if other != a && d.heads() {
+			pick(d, w.devicesOf(other)).writeTo(a)
+		}
+	}
+	time.Sleep(d.span(3 * time.Second))
+	w.takeBack(a, phrase, backup, home)
+}
 
 // backUp returns the file's path, or "" if there is none.
 func (d *device) backUp() string {

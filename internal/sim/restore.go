@@ -3,9 +3,23 @@ package sim
 import (
 	"errors"
 	"os"
+	"time"
 
 	"github.com/godwit-im/godwit/relay"
 )
+
+// restoreRelay backs a relay up, and later replaces it with that backup.
+func (w *world) restoreRelay(d *dice) {
+	if w.database != nil { // its backup needs the control socket
+		return
+	}
+	s := pick(d, w.relays[:2])
+	backup := s.backUp()
+	time.Sleep(d.span(3 * time.Second))
+	w.meanwhile(d, w.focus)
+	s.restore(backup)
+	w.meanwhile(d, w.focus)
+}
 
 func (s *server) backUp() (path string) {
 	s.park()

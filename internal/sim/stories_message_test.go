@@ -65,6 +65,14 @@ func TestStoriesOfChannels(t *testing.T) {
 			c.say(c.bob, "notes")
 			time.Sleep(time.Second)
 		},
+		"a channel is unfollowed while the other device is fetching it": func(c cast) {
+			c.mute(c.relays[1].party, c.laptop.party, 3*time.Second)
+			c.must(c.bob.openChannel(c.ctx, "notes", c.ann))
+			time.Sleep(time.Second)
+			notes := c.chat(c.ann, "notes")
+			c.ann.account.ousted[notes.ID] = true
+			c.must(c.ann.api().UnfollowChannel(c.ctx, notes.ID))
+		},
 		"a device dies just after it has unfollowed a channel": func(c cast) {
 			c.must(c.bob.openChannel(c.ctx, "notes", c.ann))
 			time.Sleep(5 * time.Second)

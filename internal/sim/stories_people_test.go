@@ -12,6 +12,12 @@ func TestStoriesOfContacts(t *testing.T) {
 			time.Sleep(time.Second)
 			c.cat.writeTo(c.ann.account)
 		},
+		"a contact is removed on one device, while the other has its message": func(c cast) {
+			c.mute(c.relays[0].party, c.ann.party, 3*time.Second)
+			c.say(c.cat, "ann")
+			time.Sleep(time.Second)
+			c.ann.removeContact(c.cat.account)
+		},
 		"a contact is removed on one device, before it has the other's first message": func(c cast) {
 			c.mute(c.relays[0].party, c.laptop.party, 3*time.Second)
 			c.say(c.ann, "bob")

@@ -29,6 +29,14 @@ func TestStoriesOfAbsence(t *testing.T) {
 			time.Sleep(2 * time.Second)
 			c.skip(32 * day)
 		},
+		"a device is away past the retention, in which its account makes a channel": func(c cast) {
+			c.laptop.park()
+			defer c.laptop.unpark()
+			c.must(c.ann.openChannel(c.ctx, "notes"))
+			c.must(c.ann.api().SetAlias(c.ctx, c.bob.account.id, "Bobby"))
+			time.Sleep(2 * time.Second)
+			c.skip(32 * day)
+		},
 		"an acceptance expires": func(c cast) {
 			c.startAsking(c.cat, c.bob)
 			time.Sleep(2 * time.Second)
@@ -69,11 +77,42 @@ func TestStoriesOfRecovery(t *testing.T) {
 			c.lose(c.bob)
 			c.takeBack(c.bob.account, phrase, backup, 1)
 		},
+		"an account is recovered from its phrase alone": func(c cast) {
+			c.say(c.cat, "ann")
+			c.say(c.ann, "news")
+			time.Sleep(time.Second)
+			phrase := c.phrase(c.cat)
+			c.lose(c.cat)
+			c.takeBack(c.cat.account, phrase, "", 2)
+		},
 	})
 }
 
 func TestStoriesOfFoldersPutBack(t *testing.T) {
+	story := func(c cast) {
+		saved := c.ann.copyFolder()
+		for range 2 {
+			for _, chat := range []string{"bob", "club", "news"} {
+				c.say(c.ann, chat)
+				c.say(c.ann, chat)
+			}
+			if time.Sleep(3 * time.Second); saved != "" {
+				c.ann.putBack(saved)
+				saved = ""
+			}
+		}
+	}
+	tellAll(t, embeddedShape, map[string]func(cast){
+		"the folder has the host of a group and a channel in it": story,
+		"the folder has a queued post and its host in it": func(c cast) {
+			c.say(c.ann, "news")
+			saved := c.ann.copyFolder()
+			time.Sleep(20 * time.Second)
+			c.ann.putBack(saved)
+		},
+	})
 	tellAll(t, shapes[0], map[string]func(cast){
+		"an account's other device has what the folder lacks": story,
 		"the other device has renamed a contact since the copy": func(c cast) {
 			saved := c.ann.copyFolder()
 			c.must(c.laptop.api().SetAlias(c.ctx, c.bob.account.id, "Bobby"))
@@ -136,6 +175,15 @@ func TestStoriesOfRestoredRelays(t *testing.T) {
 			c.say(c.ann, "news")
 			time.Sleep(3 * time.Second)
 			c.relays[0].restore(backup)
+		},
+		"a mailbox has taken a message for an account that is away": func(c cast) {
+			backup := c.relays[2].backUp()
+			c.cat.park()
+			defer c.cat.unpark()
+			time.Sleep(3 * time.Second)
+			c.say(c.ann, "cat")
+			time.Sleep(5 * time.Second)
+			c.relays[2].restore(backup)
 		},
 	})
 }

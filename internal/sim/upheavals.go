@@ -3,11 +3,34 @@ package sim
 import (
 	"slices"
 	"time"
+
+	"github.com/godwit-im/godwit/client"
 )
 
 // upheavals are the steps that take a party away, or back in time, while the plan goes on.
 var upheavals = []kind{
 	{name: "promote", weight: 1, rare: true, do: (*world).promote},
+	{name: "absence", weight: 2, rare: true, do: (*world).absence},
+	{name: "recover", weight: 2, rare: true, do: (*world).recover},
+	{name: "putBack", weight: 2, rare: true, do: (*world).putBack},
+	{name: "restoreRelay", weight: 2, rare: true, do: (*world).restoreRelay},
+}
+
+// meanwhile has an account and those who talk to it write, and takes a few of the plan's steps.
+func (w *world) meanwhile(d *dice, a *account) {
+	w.amid, w.focus = true, a
+	defer func() { w.amid = false }()
+	for range 1 + d.IntN(3) {
+		from := pick(d, w.devices())
+		concerns := func(c client.Chat) bool {
+			return writable(c) && (from.account == a || c.ID == a.id || c.Kind != client.Direct)
+		}
+		if chats := from.chats(concerns); len(chats) > 0 {
+			from.write(pick(d, chats))
+		}
+	}
+	w.takeSteps(d.IntN(4))
+	time.Sleep(pick(d, []time.Duration{20 * time.Millisecond, 2 * time.Second, 2 * time.Second}))
 }
 
 // awaitErrands waits for all that users wait for.
