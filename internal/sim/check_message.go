@@ -117,8 +117,9 @@ func (c *checker) checkExpiry(m *message, d *device, shown client.Message) {
 		c.report("timer: %s was written to stay, and will disappear from %s", m.text, d.name)
 	case m.lasts > 0 && shown.ExpiresAt.IsZero():
 		c.report("timer: %s was written to disappear, and will stay on %s", m.text, d.name)
+	case shown.State == client.Queued: // its time starts when it leaves
 	case m.lasts > 0 && (m.lasts < time.Minute || shown.ExpiresAt.Before(d.now())):
-		c.report("timer: %s has not disappeared from %s", m.text, d.name)
+		c.report("timer: %s has not disappeared from %s, where it is %+v", m.text, d.name, shown.Receipt)
 	}
 }
 
@@ -129,7 +130,7 @@ func (c *checker) checkTimers() {
 		unsure := func(u *change) bool {
 			return (u.by.account == one && u.chat.ID == other.id || u.by.account == other && u.chat.ID == one.id) && !u.isDelivered()
 		}
-		if other == nil || slices.ContainsFunc(c.w.timers, unsure) {
+		if other == nil || one.blocked[other] || other.blocked[one] || slices.ContainsFunc(c.w.timers, unsure) {
 			continue
 		}
 		here, there := c.views[c.w.first(one)].chats[other.id], c.views[c.w.first(other)].chats[one.id]

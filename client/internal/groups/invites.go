@@ -243,11 +243,11 @@ func (m *Groups) answerInvitation(ctx context.Context, id string, accept bool) e
 	if err == nil && accept {
 		_, err = m.join(ctx, session.TargetOf(invitation.Host), invitation.Invite)
 	}
-	if err != nil {
-		return err // it stays until it is dismissed, as a full group may have room later
+	if err != nil && (invitation.Invite.ExpiresAt == 0 || m.Now().Unix() < invitation.Invite.ExpiresAt) {
+		return err // it stays until it is dismissed or has expired, as a full group may have room later
 	}
-	return m.Store.Update(func(tx *profile.Tx) error {
+	return protocol.First(err, m.Store.Update(func(tx *profile.Tx) error {
 		m.dropInvitation(tx, id)
 		return nil
-	})
+	}))
 }

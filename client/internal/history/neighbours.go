@@ -15,7 +15,10 @@ func inSequence(tx *profile.Tx, chat Chat, m Message, place profile.Key) profile
 	// What was written on this very device comes only if its profile has gone back, and counts anew.
 	sibling := func(o Message) bool { return o.Device == m.Device && o.State == "" }
 	earlier := Page(tx, chat, place, false, reach)
-	if i := slices.IndexFunc(earlier, func(o Message) bool { return sibling(o) && o.Seq > m.Seq }); i >= 0 {
+	later := func(o Message) bool {
+		return sibling(o) && o.Seq > m.Seq || o.Device == m.Device && !sibling(o) && o.SentAt.After(m.SentAt)
+	}
+	if i := slices.IndexFunc(earlier, later); i >= 0 {
 		before := profile.Number(chat.Number, 0, 0)
 		for _, o := range Page(tx, chat, earlier[i].Place, false, 1) {
 			before = o.Place
