@@ -43,7 +43,7 @@ func (m *Channels) fetchNewer(ctx context.Context, conn *session.Conn, c Channel
 // goBack has all that was loaded read again. Posts that the host has lost stay in the chat, and
 // give up their sequences as others take them.
 func (u *update) goBack() {
-	u.announce(0, history.NoticeGap, hostWentBack)
+	u.noteGoingBack()
 	u.Synced, u.Floor, u.Last = max(min(u.Oldest, u.Synced)-1, 0), 0, protocol.Digest{}
 	for key, p := range posts.Scan(u.tx, profile.Range{Prefix: u.key}) {
 		if p.Deleted { // its trace keeps the post itself out
@@ -56,8 +56,13 @@ func (u *update) goBack() {
 func (u *update) noteSkip(sequence int64) {
 	switch {
 	case sequence-u.Synced > leap:
-		u.announce(0, history.NoticeGap, hostWentBack)
+		u.noteGoingBack()
 	case u.Lapsed && sequence > u.Synced+1:
 		u.announce(u.Synced+1, history.NoticeGap, "posts may have expired on the host before they were fetched")
 	}
+}
+
+func (u *update) noteGoingBack() {
+	history.GiveUpPlaces(u.tx, u.chat)
+	u.announce(0, history.NoticeGap, hostWentBack)
 }

@@ -2,6 +2,7 @@ package history
 
 import (
 	"bytes"
+	"slices"
 
 	"github.com/godwit-im/godwit/storage/profile"
 )
@@ -34,11 +35,19 @@ func (c *Chat) unnumberedPlace(tx *profile.Tx, m Message) profile.Key {
 }
 
 // settleTail lets what will never be sent take its place, once all that was written before it has.
-func settleTail(tx *profile.Tx, id string) {
+func settleTail(tx *profile.Tx, id string) { release(tx, id, "canceled", "failed") }
+
+// GiveUpPlaces lets also what the host has taken leave the end of the chat, as a host that has gone
+// back in time may never show it.
+func GiveUpPlaces(tx *profile.Tx, id string) {
+	release(tx, id, "canceled", "failed", "target_accepted")
+}
+
+func release(tx *profile.Tx, id string, states ...string) {
 	chat, _ := GetChat(tx, id)
 	for chat.Kind == Group || chat.Kind == Channel {
 		place, m := messages.First(tx, profile.Range{Prefix: chat.tail()})
-		if place == nil || m.State != "canceled" && m.State != "failed" {
+		if place == nil || !slices.Contains(states, m.State) {
 			return
 		}
 		chat.move(tx, m.at(tx, place), behind(chat.lastPlace(tx, chat.tail())))
