@@ -127,8 +127,8 @@ func explain(err error) error {
 	return session.Fault(err)
 }
 
-// notAllowed turns a refusal by the channel's own descriptor into an error for the user.
-func notAllowed(err error) error {
+// refusedBySettings turns a refusal by the channel's own descriptor into an error for the user.
+func refusedBySettings(err error) error {
 	if refusal, ok := errors.AsType[*protocol.Error](err); ok {
 		return fault.New(fault.Refused, "%s", refusal.Message)
 	}

@@ -39,7 +39,7 @@ func badSettings(err error) error {
 	case protocol.RequestTooLarge:
 		return fault.New(fault.TooLong, "the channel's settings must fit in %d bytes", channel.MaxDescriptorSize).Try("shorten the description")
 	}
-	return notAllowed(err)
+	return refusedBySettings(err)
 }
 
 // Follow adds the channel in a link, with its latest posts.
@@ -89,10 +89,11 @@ func (m *Channels) follow(ctx context.Context, conn *session.Conn, id channel.ID
 		u.save(tx, m.self.Account, u.now) // the chat must be there before its messages
 		u.addOlder(latest)
 		for _, e := range latest.events {
-			if u.Synced, u.Last = e.Sequence, m.self.Network.Hash(e.Payload); e.Descriptor != nil {
+			if u.Synced = e.Sequence; e.Descriptor != nil {
 				u.adopt(*e.Descriptor, e.Sequence)
 			}
 		}
+		u.noteLast(latest)
 		if latest.head > u.Synced {
 			u.Synced, u.Last = latest.head, protocol.Digest{}
 		}

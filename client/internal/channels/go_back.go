@@ -40,6 +40,13 @@ func (m *Channels) fetchNewer(ctx context.Context, conn *session.Conn, c Channel
 	return p, wentBack, nil
 }
 
+// noteLast keeps the digest of a page's last event, once Synced has moved on to that.
+func (u *update) noteLast(p page) {
+	if n := len(p.events); n > 0 {
+		u.Last = u.m.self.Network.Hash(p.events[n-1].Payload)
+	}
+}
+
 // goBack has all that was loaded read again. Posts that the host has lost stay in the chat, and
 // give up their sequences as others take them.
 func (u *update) goBack() {

@@ -46,7 +46,7 @@ func (m *Channels) Edit(ctx context.Context, messageID, text string) error {
 		case unsure && message.Text != before:
 			return nil, fault.New(fault.Refused, "someone else has edited the post meanwhile").Try("read it, and edit it again")
 		case err != nil:
-			return nil, notAllowed(err)
+			return nil, refusedBySettings(err)
 		}
 		before, message.Text = message.Text, text
 		edit, err := channel.NewEdit(m.self.Network, m.self.Device, t, *message.Body())
@@ -65,7 +65,7 @@ func (m *Channels) Delete(ctx context.Context, messageID string) error {
 			return nil, nil
 		}
 		if err := c.Descriptor.CheckWriter(m.self.Account); err != nil {
-			return nil, notAllowed(err)
+			return nil, refusedBySettings(err)
 		}
 		deletion, err := channel.NewDelete(m.self.Network, m.self.Device, channel.DeleteBody{Target: t})
 		return deletion.JSON(), err

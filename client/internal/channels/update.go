@@ -33,7 +33,7 @@ func (u *update) addNewer(p page) {
 	u.storeNames(p.names)
 	for i, e := range p.events {
 		u.noteSkip(e.Sequence)
-		u.Synced, u.Lapsed, u.Last = e.Sequence, false, u.m.self.Network.Hash(e.Payload)
+		u.Synced, u.Lapsed = e.Sequence, false
 		u.raiseFloor(e)
 		switch {
 		case e.Fault != nil:
@@ -50,6 +50,7 @@ func (u *update) addNewer(p page) {
 			u.delete(e.Delete.Sequence)
 		}
 	}
+	u.noteLast(p)
 	if !p.more && p.head > u.Synced {
 		u.noteSkip(p.head + 1)
 		u.Synced, u.Lapsed, u.Last = p.head, false, protocol.Digest{}

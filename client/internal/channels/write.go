@@ -83,7 +83,7 @@ func (m *Channels) Revise(ctx context.Context, id channel.ID, edit func(*channel
 	return m.write(ctx, id, channel.MethodUpdate, func(_ *profile.Tx, c Channel, _ bool) (protocol.Doc, error) {
 		d, s := c.Descriptor, c.Descriptor.Settings
 		if err := d.CheckOwner(m.self.Account); err != nil {
-			return nil, notAllowed(err)
+			return nil, refusedBySettings(err)
 		}
 		s.Moderators = slices.Clone(s.Moderators)
 		if edit(&s); s.Name == d.Name && s.Description == d.Description && slices.Equal(s.Moderators, d.Moderators) {
@@ -98,11 +98,11 @@ func (m *Channels) Revise(ctx context.Context, id channel.ID, edit func(*channel
 func (m *Channels) Close(ctx context.Context, id channel.ID) error {
 	return m.write(ctx, id, channel.MethodClose, func(_ *profile.Tx, c Channel, _ bool) (protocol.Doc, error) {
 		if err := c.Descriptor.CheckOwner(m.self.Account); err != nil || c.Descriptor.Status == channel.Closed {
-			return nil, notAllowed(err)
+			return nil, refusedBySettings(err)
 		}
 		params, err := c.Descriptor.Close(m.self.Network, m.self.Device, m.self.Now())
 		if err != nil {
-			return nil, notAllowed(err)
+			return nil, refusedBySettings(err)
 		}
 		return protocol.Encode(params)
 	})

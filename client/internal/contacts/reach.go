@@ -32,31 +32,7 @@ type Recipient struct {
 
 // Recipient gets ready to write to a person. A consent may use their invite; anything else waits
 // until they are a contact. An error for which [session.Lasting] holds will not go away.
-func (b *Book) Recipient(ctx context.Context, account protocol.AccountID, consent bool) (Recipient, error) {
-	var e outbox.Entry
-	if consent {
-		e.Content = consentDoc(request, "")
-	}
-	return b.RecipientOf(ctx, account, e)
-}
-
-// Admits returns why an entry cannot go to a person as things stand, if it cannot.
-func (p Person) Admits(e outbox.Entry) error {
-	switch {
-	case isEnding(e.Content) && p.Relation != Asked && !p.Blocked:
-	case !p.Relation.granted():
-		return lasting(p.Name() + " is not a contact")
-	case hasType(e.Content, protocol.TypeConsent), e.Quiet && p.Relation == Active:
-	case p.waiting():
-		return fault.New(fault.Unfinished, "waiting for %s to accept", p.Name())
-	case p.Ended:
-		return lasting(notTheirContact(p))
-	}
-	return nil
-}
-
-// RecipientOf is [Book.Recipient] for any entry.
-func (b *Book) RecipientOf(ctx context.Context, account protocol.AccountID, e outbox.Entry) (Recipient, error) {
+func (b *Book) Recipient(ctx context.Context, account protocol.AccountID, e outbox.Entry) (Recipient, error) {
 	p, c, err := b.load(account)
 	if err := cmp.Or(err, p.Admits(e)); err != nil {
 		return Recipient{}, err
@@ -98,6 +74,21 @@ func (b *Book) RecipientOf(ctx context.Context, account protocol.AccountID, e ou
 
 func lasting(message string) error {
 	return fault.New(fault.Refused, "%s", message).From(protocol.Errorf(protocol.Forbidden, "%s", message))
+}
+
+// Admits returns why an entry cannot go to a person as things stand, if it cannot.
+func (p Person) Admits(e outbox.Entry) error {
+	switch {
+	case isEnding(e.Content) && p.Relation != Asked && !p.Blocked:
+	case !p.Relation.granted():
+		return lasting(p.Name() + " is not a contact")
+	case hasType(e.Content, protocol.TypeConsent), e.Quiet && p.Relation == Active:
+	case p.waiting():
+		return fault.New(fault.Unfinished, "waiting for %s to accept", p.Name())
+	case p.Ended:
+		return lasting(notTheirContact(p))
+	}
+	return nil
 }
 
 // explain puts a failure to reach a person into words.

@@ -61,7 +61,7 @@ func (c *Carrier) prepare(ctx context.Context, e outbox.Entry) (prepared, *sessi
 	self, to, own := c.self, protocol.AccountID(e.Chat), c.self.Standing().Devices
 	parcel := prepared{Parcel: ratchet.Parcel{Entry: e, To: own.Current(self.Network, self.Now())}, own: own.Revision}
 	if to != self.Account {
-		recipient, err := c.book.RecipientOf(ctx, to, e)
+		recipient, err := c.book.Recipient(ctx, to, e)
 		if err != nil {
 			return parcel, nil, err
 		}

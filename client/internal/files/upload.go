@@ -133,7 +133,7 @@ type place struct {
 // not be sent anyway, so that no upload ages on a relay meanwhile.
 func (f *Files) storage(ctx context.Context, chat string) (*session.Conn, upload.Right, error) {
 	if to, err := protocol.ParseAccountID(chat); err == nil && to != f.Account {
-		if _, err := f.Contacts.Recipient(ctx, to, false); err != nil {
+		if _, err := f.Contacts.Recipient(ctx, to, outbox.Entry{}); err != nil {
 			return nil, upload.Right{}, err
 		}
 	}

@@ -72,31 +72,20 @@ type Filler struct {
 // New registers with the engine. It starts nothing.
 func New(e *engine.Engine, arriving func(*profile.Tx) bool) *Filler {
 	f := &Filler{e, arriving}
-	e.Inbox.Handle(typeIndex, fromSibling(f.onIndex))
-	e.Inbox.Handle(typeWanted, fromSibling(f.onWanted))
-	e.Inbox.Handle(typePage, fromSibling(f.onPage))
+	e.Inbox.Handle(typeIndex, inbox.FromOwnDevice(f.onIndex))
+	e.Inbox.Handle(typeWanted, inbox.FromOwnDevice(f.onWanted))
+	e.Inbox.Handle(typePage, inbox.FromOwnDevice(f.onPage))
 	e.Inbox.OnGap(func(tx *profile.Tx) { f.askAll(tx, true) })
 	e.OnDevices(f.onDevices)
-	// A profile from before there were ledgers starts its own here.
-	if err := e.Store.Update(func(tx *profile.Tx) error {
-		if e.HasOtherDevices() {
+	if e.HasOtherDevices() { // a profile from before there were ledgers starts its own here
+		if err := e.Store.Update(func(tx *profile.Tx) error {
 			history.KeepLedger(tx, true)
+			return nil
+		}); err != nil {
+			e.Log.Error("the ledger could not be started", "error", err)
 		}
-		return nil
-	}); err != nil {
-		e.Log.Error("the ledger could not be started", "error", err)
 	}
 	return f
-}
-
-func fromSibling[T any](handle func(*profile.Tx, inbox.Incoming, T) error) inbox.Handler {
-	return func(tx *profile.Tx, in inbox.Incoming) error {
-		var body T
-		if err := protocol.First(protocol.Require(in.Self, "only the account's own devices may send this"), protocol.Decode(in.Content, &body)); err != nil {
-			return err
-		}
-		return handle(tx, in, body)
-	}
 }
 
 func send[T any](tx *profile.Tx, f *Filler, typ string, body T) error {

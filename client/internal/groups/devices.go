@@ -17,14 +17,10 @@ import (
 const syncBatch = 200
 
 func fromOwnDevice[T any](handle func(*profile.Tx, T)) inbox.Handler {
-	return func(tx *profile.Tx, in inbox.Incoming) error {
-		var body T
-		err := protocol.First(protocol.Require(in.Self, "only the account's own devices may send this"), protocol.Decode(in.Content, &body))
-		if err == nil {
-			handle(tx, body)
-		}
-		return err
-	}
+	return inbox.FromOwnDevice(func(tx *profile.Tx, _ inbox.Incoming, body T) error {
+		handle(tx, body)
+		return nil
+	})
 }
 
 // tell queues an object for the account's other devices.

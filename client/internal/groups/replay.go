@@ -37,9 +37,10 @@ func (u *update) keepOperation(sequence int64, op group.SignedOperation) {
 
 // hasOperation reports whether a payload is one of the chain's last operations.
 func (v *visit) hasOperation(payload protocol.Doc) bool {
+	digest := v.Network.Hash(payload)
 	has, _ := profile.Read(v.Store, func(tx *profile.Tx) bool { // if the store fails, so does what follows
 		for _, kept := range operations.Scan(tx, profile.Range{Prefix: keyOf(tx, v.id), Reverse: true}) {
-			if v.Network.Hash(kept.Operation.JSON()) == v.Network.Hash(payload) {
+			if v.Network.Hash(kept.Operation.JSON()) == digest {
 				return true
 			}
 		}

@@ -104,7 +104,7 @@ func Insert(tx *profile.Tx, m Message, sequence int64, now time.Time) {
 	if other, ok := AtSequence(tx, m.Chat, sequence); ok && other.Waiting {
 		Delete(tx, other.ID)
 	} else if ok && other.ID != m.ID {
-		Vacate(tx, m.Chat, sequence)
+		vacate(tx, m.Chat, sequence)
 	}
 	if old, stored := Get(tx, m.ID); stored {
 		if chat, ok := GetChat(tx, m.Chat); ok {
@@ -150,6 +150,6 @@ func AddNotice(tx *profile.Tx, chat string, kind Notice, text string, now time.T
 // AddQuietly appends a notice to a chat, unless its ID is or was taken. The chat does not move.
 func AddQuietly(tx *profile.Tx, chat Chat, notice Message) {
 	if notice.Chat = chat.ID; !Has(tx, notice.ID) && !gone(tx, notice) {
-		chat.add(tx, notice, behind(chat.lastPlace(tx, chat.tail())), MessageAdded)
+		chat.add(tx, notice, chat.endPlace(tx), MessageAdded)
 	}
 }

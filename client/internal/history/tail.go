@@ -23,10 +23,13 @@ func (c *Chat) lastPlace(tx *profile.Tx, end profile.Key) profile.Key {
 
 func behind(place profile.Key) profile.Key { return place[:16].Then(place.Last() + 1) }
 
+// endPlace returns the place behind all of a chat's entries but those that wait in its tail.
+func (c *Chat) endPlace(tx *profile.Tx) profile.Key { return behind(c.lastPlace(tx, c.tail())) }
+
 // unnumberedPlace returns where a hosted chat gets an entry that has no sequence.
 func (c *Chat) unnumberedPlace(tx *profile.Tx, m Message) profile.Key {
 	if m.Notice != "" {
-		return behind(c.lastPlace(tx, c.tail()))
+		return c.endPlace(tx)
 	}
 	if last := c.lastPlace(tx, nil); bytes.HasPrefix(last, c.tail()) {
 		return behind(last)
@@ -50,7 +53,7 @@ func release(tx *profile.Tx, id string, states ...string) {
 		if place == nil || !slices.Contains(states, m.State) {
 			return
 		}
-		chat.move(tx, m.at(tx, place), behind(chat.lastPlace(tx, chat.tail())))
+		chat.move(tx, m.at(tx, place), chat.endPlace(tx))
 	}
 }
 
@@ -60,9 +63,9 @@ func (c *Chat) move(tx *profile.Tx, m Message, to profile.Key) {
 	c.replace(tx, m, moved)
 }
 
-// Vacate moves a hosted chat's entries from a sequence on to just ahead of that, in their order,
+// vacate moves a hosted chat's entries from a sequence on to just ahead of that, in their order,
 // because their host has gone back in time and gives those sequences to others.
-func Vacate(tx *profile.Tx, id string, sequence int64) {
+func vacate(tx *profile.Tx, id string, sequence int64) {
 	chat, _ := GetChat(tx, id)
 	from := hostedPlace(chat, sequence)
 	to := chat.lastPlace(tx, from)
