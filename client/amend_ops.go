@@ -11,8 +11,7 @@ import (
 
 func init() {
 	modules = append(modules, func(e *engine.Engine) {
-		amend.Handle(e.Self, e.Inbox)
-		e.Inbox.Guard(e.Contacts.RefuseRemoved, amend.Types...)
+		amend.Handle(e.Self, e.Inbox, e.Contacts)
 		e.Outbox.Observe(amend.Sender{Self: e.Self, Outbox: e.Outbox}.Observe)
 		e.StartUpkeep()
 	})

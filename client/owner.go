@@ -57,12 +57,13 @@ func (options Options) config() engine.Config {
 			}
 		}
 	}
+	config.RelayDir = filepath.Join(options.Dir, relayFolder)
 	if config.Now == nil {
 		config.Now = time.Now
 	}
 	if options.StartRelay != nil {
 		config.StartRelay = func(lan bool) (EmbeddedRelay, error) {
-			return options.StartRelay(filepath.Join(options.Dir, relayFolder), lan)
+			return options.StartRelay(config.RelayDir, lan)
 		}
 	}
 	return config
@@ -87,6 +88,7 @@ func startOwner(access *profile.Access, options Options) (*owner, error) {
 		}
 	}
 	o := &owner{Engine: e, screen: options.Screen, files: files.New(e, options.Dir)}
+	e.NoticeCopy()
 	o.ctx, o.stop = context.WithCancel(context.Background())
 	handlers := make(map[string]control.Handler, len(guestOps))
 	for name, serve := range guestOps {

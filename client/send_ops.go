@@ -228,9 +228,7 @@ func (o *owner) requeue(tx *profile.Tx, id, newID string) error {
 	if e.State != outbox.Failed {
 		return &Error{CodeNotAllowed, "this " + e.Purpose + " was withdrawn", "make it anew"}
 	}
-	o.Contacts.Resent(tx, e, newID)
-	e.ID = newID
-	o.Outbox.Add(tx, e)
+	o.Contacts.Requeue(tx, e, newID)
 	return nil
 }
 

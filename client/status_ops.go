@@ -72,6 +72,8 @@ func (o *owner) status(tx *profile.Tx) Status {
 		status.Move = o.moveOf(plan)
 	case ok && plan.Stopped && status.Fault == "":
 		status.Fault = "the account could not be renewed: " + plan.Problem
+	case standing.Misplaced() && status.Fault == "":
+		status.Fault = "the account has moved to a relay that this device cannot find; give `godwit migrate` the link of the one that it is to live on"
 	}
 	return status
 }

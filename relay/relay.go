@@ -80,12 +80,12 @@ func Open(opts Options) (_ *Relay, err error) {
 		return nil, err
 	}
 	if r.guard = r.cfg.Hooks.Guard; opts.embedded() {
-		r.guard = opts.host
+		r.guard, r.host.Embedded = opts.host, true
 	}
 	if err := os.MkdirAll(opts.DataDir, 0o700); err != nil {
 		return nil, fmt.Errorf("making the relay's data folder: %w", err)
 	}
-	for _, step := range []func() error{r.openStore, r.identify, r.openRegistry, r.openTor, r.bind, r.openCertificate, r.assemble, r.extend, r.publish} {
+	for _, step := range []func() error{r.openStore, r.identify, r.skipAheadIfCopied, r.openRegistry, r.openTor, r.bind, r.openCertificate, r.assemble, r.extend, r.publish} {
 		if err := step(); err != nil {
 			return nil, errors.Join(err, r.release())
 		}

@@ -116,7 +116,11 @@ func loadBackup(ctx context.Context, store relaystore.Store, lines *jsontext.Dec
 	if _, found, err := loadIdentity(ctx, store); !found {
 		return protocol.First(err, errDamagedBackup)
 	}
-	return errors.Join(advanceMailboxes(ctx, store, floor), grouphost.AdvanceEpochs(ctx, store, floor, now))
+	return skipAhead(ctx, store, now)
+}
+
+func skipAhead(ctx context.Context, store relaystore.Store, now time.Time) error {
+	return errors.Join(advanceMailboxes(ctx, store, now.UnixMicro()), grouphost.AdvanceEpochs(ctx, store, now.UnixMicro(), now))
 }
 
 // advanceMailboxes has every device told that messages may be missing. It also covers the accounts

@@ -10,6 +10,9 @@ import (
 	"github.com/godwit-im/godwit/protocol"
 )
 
+// CopiedMark is a file that a client leaves in its relay's folder when it finds that to be a copy.
+const CopiedMark = "copied"
+
 // Relay is a relay running in a client's process. Until it is given a [Network] it dials nothing.
 type Relay interface {
 	// Link returns the link for the relay's own client. It admits accounts, and has the loopback

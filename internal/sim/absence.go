@@ -41,9 +41,7 @@ func (w *world) skip(lasts time.Duration) {
 	if w.skippedAt = time.Now(); time.Since(w.journal.start) > 30*day {
 		w.shaken = true
 	}
-	for _, asked := range w.askings { // an invite or a request may have expired
-		w.strain(asked.asker.account, asked.inviter.account)
-	}
+	w.strainAskings()
 	for _, p := range everyone {
 		p.unpark()
 	}

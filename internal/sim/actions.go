@@ -215,9 +215,13 @@ func (d *device) requests() []client.Request {
 }
 
 func (d *device) accept(r client.Request) {
+	mayBeVoid := d.w.shaken && r.Kind == client.GroupInvitation // its host may have forgotten it
 	d.w.errand(func(ctx context.Context) {
 		_, err := d.api().Accept(ctx, r.ID)
 		d.did(strings.ReplaceAll(string(r.Kind), "_", " ")+" requests accepted", r.Name+" "+r.GroupName, err)
+		if mayBeVoid && client.ErrorCode(err) == client.CodeRefused {
+			d.did("void invitations dismissed", r.GroupName, d.api().Dismiss(ctx, r.ID))
+		}
 	})
 }
 

@@ -41,11 +41,13 @@ func (c *checker) checkIdle(d *device) {
 		c.report("stuck: %s is %s: %s%s", d.name, s.Connection, s.Reason, s.Removed)
 	case s.Move != nil && !s.Move.Done():
 		c.report("stuck: %s is moving, at %q: %s", d.name, s.Move.Steps[s.Move.Current], s.Move.Problem)
+	case asksForLink(s):
+		c.report("stuck: %s says that %s", d.name, s.Fault)
 	case s.Transfer != nil:
 		c.report("stuck: %s has history on its way: %s", d.name, s.Transfer.Problem)
 	}
 	for _, e := range c.views[d].outbox {
-		if e.State != client.Failed && !c.w.isStrained(d.account, e.Chat) {
+		if e.State != client.Failed && !c.w.isStrained(d.account, e.Chat) && !d.saysOrphaned(c.views[d].chats[e.Chat]) {
 			c.report("stuck: %s has %q for %s in its outbox, %s: %s", d.name, e.Text, e.Name, e.State, e.Reason)
 		}
 	}

@@ -30,7 +30,8 @@ func (c *checker) checkMessage(m *message) {
 	switch {
 	case m.probe && !delivered && shown:
 		c.report("stuck: %s, written on %s when all was well, is %s: %s", m.text, m.from.name, receipt.State, receipt.Reason)
-	case !delivered && !notSent && receipt.State != client.Failed && shown && !c.w.isStrained(m.from.account, m.chat.ID):
+	case !delivered && !notSent && receipt.State != client.Failed && shown && !c.w.isStrained(m.from.account, m.chat.ID) &&
+		!m.from.saysOrphaned(c.views[m.from].chats[m.chat.ID]):
 		c.report("stuck: %s is still %s on %s: %s", m.text, receipt.State, m.from.name, receipt.Reason)
 	}
 	for _, d := range c.w.devices() {
@@ -44,11 +45,12 @@ func (c *checker) checkMessage(m *message) {
 		case m.barred:
 			c.report("back in: %s has %s, which %s wrote after its removal", d.name, m.text, m.from.name)
 		case notSent && d.account == m.from.account && copies[0].State == client.Failed: // it was returned, and they all say so
+		case notSent && d.account.putBack && c.w.wasStrained(d.account, m.from.account.id): // it has forgotten returning it
 		case notSent && d != m.from:
 			c.report("not sent: %s is shown as %s on %s (%s), and is on %s", m.text, receipt.State, m.from.name, receipt.Reason, d.name)
 		case copies[0].From != m.from.account.id || copies[0].Chat != m.chatAt(d.account):
 			c.report("astray: %s is on %s in the wrong chat, or from the wrong sender", m.text, d.name)
-		case !notSent:
+		case !notSent && copies[0].State != client.Canceled:
 			c.checkChanges(m, d, copies[0])
 			c.checkExpiry(m, d, copies[0])
 			c.checkFile(m, d, copies[0])
@@ -63,13 +65,15 @@ func (c *checker) isOwed(m *message, d *device) bool {
 }
 
 // saysMissing reports whether the message's chat says that something is missing, and may have cause to.
-// Notes to self may stand in for a chat that is missing whole, and for direct messages that have expired,
-// as a relay does not tell whose they were.
+// Notes to self may stand in for a chat that is missing whole; for direct messages that have expired,
+// as a relay does not tell whose they were; and for what an account has forgotten writing, if its relay
+// has forgotten that too, or its reader may no longer answer.
 func (c *checker) saysMissing(m *message, d *device) bool {
 	gaps := c.views[d].gaps
 	expired := m.chat.Kind == client.Direct && m.writtenAt.Before(c.w.skippedAt)
 	_, hasChat := c.views[d].chats[m.chatAt(d.account)]
-	return c.w.shaken && !m.probe && (gaps[m.chatAt(d.account)] || (expired || !hasChat) && gaps[d.account.id])
+	unanswered := m.forgotten && m.from.account == d.account && (c.w.wasStrained(d.account, m.chat.ID) || d.account.forgetful)
+	return c.w.shaken && !m.probe && (gaps[m.chatAt(d.account)] || (expired || !hasChat || unanswered) && gaps[d.account.id])
 }
 
 // checkChanges demands that a copy shows the last edit, and that there is none after a deletion.

@@ -9,9 +9,20 @@ func (w *world) strain(one, other *account) {
 	}
 }
 
+// strainAskings is for when an invite or a request may have expired, or been lost.
+func (w *world) strainAskings() {
+	for _, asked := range w.askings {
+		w.strain(asked.asker.account, asked.inviter.account)
+	}
+}
+
 func (w *world) isStrained(a *account, otherID string) bool {
+	return !w.madeUp && w.wasStrained(a, otherID)
+}
+
+func (w *world) wasStrained(a *account, otherID string) bool {
 	other := w.accountByID(otherID)
-	return !w.madeUp && (slices.Contains(w.strained, [2]*account{a, other}) || slices.Contains(w.strained, [2]*account{other, a}))
+	return slices.Contains(w.strained, [2]*account{a, other}) || slices.Contains(w.strained, [2]*account{other, a})
 }
 
 // makeUp lifts all blocks, and demands that one fresh invite and its acceptance make contacts of

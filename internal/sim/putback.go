@@ -33,6 +33,9 @@ func (d *device) putBack(saved string) {
 	d.w.awaitErrands()
 	d.w.forget(d)
 	d.w.shaken = true
+	d.w.strainAskings()
+	d.account.putBack = true
+	d.account.forgetful = d.account.forgetful || d.w.startedEmbedded(d.account) && d == d.w.first(d.account)
 	d.park()
 	defer d.unpark()
 	if err := errors.Join(os.RemoveAll(d.dir()), os.Rename(saved, d.dir())); !d.did("folders put back", "", err) {

@@ -34,6 +34,7 @@ func (s *server) backUp() (path string) {
 
 func (s *server) restore(path string) {
 	s.w.shaken = true
+	s.w.strainAskings()
 	s.park()
 	defer s.unpark()
 	if err := errors.Join(os.RemoveAll(s.dir()), relay.Restore(s.w.ctx, s.dir(), path, ""), os.Remove(path)); err != nil {

@@ -1,8 +1,10 @@
 package sim
 
 import (
+	"errors"
 	"math/rand/v2"
 	"os"
+	"path/filepath"
 	"time"
 
 	"github.com/godwit-im/godwit/client"
@@ -28,6 +30,10 @@ func run(seed uint64, s shape, prepared, dir string, j *journal, story func(*wor
 	j.start = time.Now()
 	w := newWorld(seed, s, dir, j)
 	err := os.CopyFS(dir, os.DirFS(prepared))
+	stamps, _ := filepath.Glob(filepath.Join(dir, "*", "stamp-*")) // or each profile would know itself for a copy
+	for _, path := range stamps {
+		err = errors.Join(err, os.Remove(path))
+	}
 	if err == nil {
 		err = w.reopen()
 	}

@@ -3,6 +3,7 @@ package sim
 import (
 	"context"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/godwit-im/godwit/client"
@@ -66,7 +67,7 @@ func (w *world) look() []string {
 // have ended. A device that is listed though it has no profile is removed, as the manual says.
 func (c *checker) reconcile(a *account) {
 	w, first := c.w, c.w.first(a)
-	if a.links == 1 || a.reconciled {
+	if status, _ := first.api().Status(w.ctx); a.links == 1 || a.reconciled || asksForLink(status) {
 		return
 	}
 	listed, err := first.api().Devices(w.ctx)
@@ -84,7 +85,7 @@ func (c *checker) reconcile(a *account) {
 	}
 	for _, ghost := range listed {
 		c.report("%s is listed, and is not in use", ghost.Name)
-		if slices.ContainsFunc(a.devices, func(d *device) bool { return d.name == ghost.Name }) {
+		if !a.forgetful && slices.ContainsFunc(a.devices, func(d *device) bool { return d.name == ghost.Name }) {
 			w.fail("%s is back on its account after its removal", ghost.Name)
 		}
 		w.errand(func(ctx context.Context) {
@@ -102,7 +103,8 @@ func (c *checker) attend(a *account) {
 	}
 	for _, d := range c.w.devicesOf(a) {
 		// No route names a private address, so the manual has the user give the link if nobody else does.
-		if home := c.views[first].home; !c.w.shape.public && c.views[d].home.ID != home.ID && time.Since(c.w.healed) > 6*time.Minute {
+		home := c.views[first].home
+		if lost := !c.w.shape.public && c.views[d].home.ID != home.ID || asksForLink(c.views[d].status); lost && time.Since(c.w.healed) > 6*time.Minute {
 			link := home.Link
 			if i := slices.IndexFunc(c.w.relays, func(s *server) bool { return s.name == home.Name }); i >= 0 {
 				link = c.w.linkTo(i)
@@ -143,7 +145,7 @@ func (w *world) probe(d *dice) {
 	w.journal.note("settled")
 	for _, a := range w.accounts {
 		from := pick(d, w.devicesOf(a))
-		chats := from.chats(writable)
+		chats := from.chats(func(c client.Chat) bool { return writable(c) && !from.saysOrphaned(c) })
 		if len(chats) > 0 && !w.shaken && len(w.strained) == 0 {
 			chats = []client.Chat{pick(d, chats)}
 		}
@@ -168,3 +170,12 @@ func (d *device) writeBarred() {
 		}
 	}
 }
+
+// saysOrphaned reports whether a chat says that it is of no use, and may have cause to: its host may
+// have gone back to before it was made, or its owner have forgotten it.
+func (d *device) saysOrphaned(c client.Chat) bool {
+	return d.w.shaken && c.Kind != client.Direct && c.Note != "" &&
+		(c.Name != firstGroup && c.Name != firstChannel || strings.HasPrefix(c.Note, "waiting for an administrator"))
+}
+
+func asksForLink(s client.Status) bool { return strings.Contains(s.Fault, "godwit migrate") }

@@ -24,6 +24,8 @@ type shape struct {
 // embedded stands for the relay inside an account's first device, which reaches the local network.
 const embedded = -1
 
+const firstGroup, firstChannel = "club", "news"
+
 var (
 	names  = [3]string{"ann", "bob", "cat"}
 	shapes = []shape{
@@ -93,12 +95,12 @@ func (w *world) build() error {
 		return err
 	}
 	w.settle()
-	g, err := ann.api().CreateGroup(w.ctx, client.NewGroup{Name: "club"})
+	g, err := ann.api().CreateGroup(w.ctx, client.NewGroup{Name: firstGroup})
 	if err != nil {
 		return err
 	}
 	ann.invite(w.ctx, g, bob.account)
-	if err := ann.openChannel(w.ctx, "news", bob, cat); err != nil {
+	if err := ann.openChannel(w.ctx, firstChannel, bob, cat); err != nil {
 		return err
 	}
 	w.settle()
@@ -123,5 +125,6 @@ func (w *world) reopen() error {
 	if err != nil {
 		return err
 	}
+	time.Sleep(time.Millisecond) // for all to go online
 	return w.identify()
 }

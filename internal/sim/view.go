@@ -50,19 +50,19 @@ func (d *device) view() (view, error) {
 	}
 	for _, chat := range chats {
 		list, listErr := c.Messages(ctx, chat.ID, everything)
-		v.gaps[chat.ID] = slices.ContainsFunc(list, func(m client.Message) bool { return m.Notice == client.NoticeGap })
-		v.chats[chat.ID], v.said[chat.ID] = chat, slices.DeleteFunc(list, func(m client.Message) bool { return m.Notice != "" })
+		v.gaps[chat.ID] = slices.ContainsFunc(list, func(m client.Message) bool { return m.Notice == client.NoticeGap || m.Waiting })
+		v.chats[chat.ID], v.said[chat.ID] = chat, slices.DeleteFunc(list, func(m client.Message) bool { return m.Notice != "" || m.Waiting && d.w.shaken })
 		if err = errors.Join(err, listErr); chat.Muted {
 			v.shared = append(v.shared, "the chat "+d.w.label(chat)+" muted")
 		}
 		if chat.DisappearAfter != 0 && !d.account.ousted[chat.ID] {
 			v.shared = append(v.shared, fmt.Sprintf("a timer of %d s in %s", chat.DisappearAfter, d.w.label(chat)))
 		}
-		if isChannel(chat) {
+		if isChannel(chat) && !d.saysOrphaned(chat) {
 			info, channelErr := c.Channel(ctx, chat.ID)
 			v.shared, err = append(v.shared, fmt.Sprintf("the channel %s, as its %s", info.Name, info.Role)), errors.Join(err, channelErr)
 		}
-		if isGroup(chat) {
+		if isGroup(chat) && !d.saysOrphaned(chat) {
 			g, groupErr := c.Group(ctx, chat.ID)
 			v.members[chat.ID] = d.w.describe(g)
 			v.shared, err = append(v.shared, v.members[chat.ID]...), errors.Join(err, groupErr)

@@ -80,6 +80,8 @@ type account struct {
 	ousted map[string]bool
 	// blocked holds whom it has ever blocked.
 	blocked map[*account]bool
+	// putBack is set once one of its folders has been, and forgetful if that held its relay.
+	putBack, forgetful bool
 	// links counts the devices that it has tried to have.
 	links int
 	// reconciled is set once its list of devices is known to be that of the devices in use.

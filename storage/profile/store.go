@@ -295,6 +295,7 @@ func Remove(dir string) error {
 		return err
 	}
 	_ = os.Remove(kv.JournalPath(filepath.Join(dir, storeName))) // there is one only after a crash
+	removeStamps(dir, stampNames(dir))
 	if keys, err := readKeyFile(dir); err == nil {
 		keys.forget()
 	}

@@ -83,6 +83,21 @@ func (s *Self) restoreDevices(ctx context.Context, conn *session.Conn) error {
 	return s.rewound()
 }
 
+// TakeDevices gives the home relay a device state that somebody else has kept, and then takes the relay's.
+func (s *Self) TakeDevices(ctx context.Context, state protocol.DeviceState) error {
+	if err := protocol.First(protocol.Require(state.Account == s.Account, "it is another account's"), state.Verify(s.Network)); err != nil {
+		return err
+	}
+	conn, err := s.HomeConn(ctx)
+	if err != nil {
+		return err
+	}
+	if _, err := conn.Raw(ctx, protocol.DeviceStatePublish, state.JSON()); protocol.CodeOf(err) == "" && err != nil {
+		return err
+	}
+	return s.RefreshDevices(ctx)
+}
+
 // RefreshRoute gives the home relay the stored route if its own is older, and would end sooner.
 func (s *Self) RefreshRoute(ctx context.Context, conn *session.Conn) error {
 	known := s.Standing().Route

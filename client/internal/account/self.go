@@ -76,9 +76,16 @@ type Standing struct {
 	Dropped bool `json:",omitzero"`
 	// Promoted is set from a promotion until a device state that this device heads is published.
 	Promoted bool `json:",omitzero"`
+	// HomeUnchecked is set from when the profile may have gone back, until a relay has said where the account lives.
+	HomeUnchecked bool `json:",omitzero"`
+	// Elsewhere is the revision of the latest route that named a relay which this device could not find.
+	Elsewhere int64 `json:",omitzero"`
 	// Republish is set when the published profile may be an old one, or signed by a removed device.
 	Republish bool `json:",omitzero"`
 }
+
+// Misplaced reports whether the account lives on another relay than Home.
+func (s Standing) Misplaced() bool { return s.Elsewhere > s.Route.Revision }
 
 // Chosen returns how far the embedded relay is to be reached.
 func (s Standing) Chosen() reach.Choice {

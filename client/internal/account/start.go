@@ -116,7 +116,7 @@ func (m *Machine) StartMove(ctx context.Context, to Destination) error {
 		if start, err := m.mayMove(plan, stored, to); !start {
 			return nil, nil, err
 		}
-		next := Plan{Goal: Move, Step: Drain, To: to.Home, Token: to.Token, StartedAt: m.Now()}
+		next := Plan{Goal: Move, Step: Drain, To: to.Home, Token: to.Token, StartedAt: m.Now(), Override: m.Standing().Misplaced()}
 		if m.Standing().Home.ID == "" { // it has no home to leave, and only tries another relay
 			next.Goal, next.Step, next.Override = plan.Goal, Stage, plan.Override
 		}
@@ -133,7 +133,7 @@ func (m *Machine) mayMove(plan Plan, stored bool, to Destination) (bool, error) 
 		return false, fault.New(fault.NotAllowed, "the move to %s is not finished", plan.To.Name).
 			Try("let it finish, or abandon it first")
 	}
-	return m.Standing().Home.ID != to.ID, nil
+	return m.Standing().Home.ID != to.ID || m.Standing().Misplaced(), nil
 }
 
 // Resume makes a stopped plan go on, whatever the route says now.

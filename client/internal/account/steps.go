@@ -232,14 +232,17 @@ func (m *Machine) publish(ctx context.Context, plan *Plan) (func(*profile.Tx), e
 			m.adopt(tx, plan.Devices) // for what follows from a removal
 		}
 		var left Home
+		var returned bool
 		m.Edit(tx, func(s *Standing) {
-			left = s.Home
+			left, returned = s.Home, s.Misplaced()
 			s.arrive(home, route, plan.Devices, m.Now())
 			s.Promoted, s.Removed, s.Dropped = false, false, false
 			s.Certificate = plan.Devices.Certificates[slices.IndexFunc(plan.Devices.Certificates, m.isOwn)]
 		})
 		if left.ID != "" && left.ID != home.ID {
 			m.Duties.Left(tx, left.asFormer(m.Now()))
+			m.Duties.Moved(tx)
+		} else if returned {
 			m.Duties.Moved(tx)
 		}
 		tx.OnCommit(func() { m.Pool.Reset(home.ID) })

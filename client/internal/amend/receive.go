@@ -20,20 +20,24 @@ type From struct {
 	MyNames []string
 }
 
-// Handle has an inbox pass this package's objects to [Receive].
-func Handle(self *account.Self, in *inbox.Inbox) {
-	handler := func(tx *profile.Tx, in inbox.Incoming) error {
+// Handle has an inbox pass this package's objects to [Receive], and tells a contact the timer again
+// whenever they may lack it.
+func Handle(self *account.Self, in *inbox.Inbox, book *contacts.Book) {
+	handler := book.GateChanges(book.RefuseRemoved(func(tx *profile.Tx, in inbox.Incoming) error {
 		from := From{Chat: string(in.Envelope.From), Account: in.Envelope.From}
 		if in.Own {
 			from.Chat = string(in.Envelope.To)
-		} else if !contacts.Get(tx, from.Account).MayWrite() {
-			return protocol.Errorf(protocol.Forbidden, "its sender is not a contact")
 		}
 		return Receive(tx, self, from, in.Content)
-	}
-	for _, typ := range Types {
+	}))
+	for typ := range purposes {
 		in.Handle(typ, handler)
 	}
+	book.OnRestate(func(tx *profile.Tx, to protocol.AccountID) {
+		if chat, _ := history.GetChat(tx, string(to)); chat.Timer.Revision > 0 {
+			_, _ = contacts.Send(tx, book, to, "", typeTimer, timer(chat.Timer)) // what is stored is valid
+		}
+	})
 }
 
 // Receive applies an object, and ignores one of another package. Neither order nor repetition changes

@@ -70,6 +70,11 @@ func (m *Channels) Seal(ctx context.Context, e outbox.Entry) outbox.Event {
 	if err != nil {
 		return outbox.Hold(err)
 	}
+	if !m.isChecked(target.ID(), conn) { // a profile that has gone back may have posted it already
+		if err := m.readToEnd(ctx, conn, target.ID()); err != nil && !session.Lasting(err) && fault.CodeOf(err) != fault.BadRelay {
+			return outbox.Hold(err)
+		}
+	}
 	p, err := m.sign(message, sequenceOf(answered))
 	if err != nil {
 		return outbox.Event{Kind: outbox.Refused, Reason: session.Explain(err)}

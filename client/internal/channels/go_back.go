@@ -3,6 +3,7 @@ package channels
 import (
 	"context"
 
+	"github.com/godwit-im/godwit/client/internal/fault"
 	"github.com/godwit-im/godwit/client/internal/history"
 	"github.com/godwit-im/godwit/client/internal/session"
 	"github.com/godwit-im/godwit/protocol"
@@ -15,12 +16,16 @@ const hostWentBack = "posts may be missing here: the host has gone back to an ea
 // leap is more sequences than a channel uses between two readings. A restored host skips that many.
 const leap = 1 << 19
 
+func (m *Channels) isChecked(id channel.ID, conn *session.Conn) bool {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return m.checkedOn[id] == conn
+}
+
 // fetchNewer reads the page after Synced. On a new connection it reads that event too, and reports
 // whether the host has gone back to before it.
 func (m *Channels) fetchNewer(ctx context.Context, conn *session.Conn, c Channel) (_ page, wentBack bool, _ error) {
-	m.mu.Lock()
-	checking := m.checkedOn[c.ID()] != conn && c.Last != protocol.Digest{} && c.Synced > 0
-	m.mu.Unlock()
+	checking := !m.isChecked(c.ID(), conn) && c.Last != protocol.Digest{} && c.Synced > 0
 	after := c.Synced
 	if checking {
 		after--
@@ -70,6 +75,36 @@ func (u *update) noteSkip(sequence int64) {
 }
 
 func (u *update) noteGoingBack() {
+	u.Doubted = u.Descriptor.Creator == u.m.self.Account
 	history.GiveUpPlaces(u.tx, u.chat)
 	u.announce(0, history.NoticeGap, hostWentBack)
+}
+
+// restoreSettings has the owner's settings win over those of a host that has gone back. A host takes
+// only the next revision, so they are signed anew for each that it has lost.
+func (m *Channels) restoreSettings(ctx context.Context, conn *session.Conn, c Channel) error {
+	ours := c.Descriptor
+	for range ours.Revision + 1 {
+		theirs, err := m.resolve(ctx, conn, c.ID(), nil)
+		switch {
+		case err != nil:
+			return err
+		case theirs.Revision >= ours.Revision || theirs.Status == channel.Closed:
+			_, err := m.commit(c, func(u *update) { u.Doubted = false })
+			return err
+		case ours.Status == channel.Closed && theirs.Revision == ours.Revision-1:
+			var params channel.CloseParams
+			if params, err = theirs.Close(m.self.Network, m.self.Device, m.self.Now()); err == nil {
+				_, err = session.Call[protocol.None](ctx, conn, channel.MethodClose, params)
+			}
+		default:
+			if theirs, err = theirs.Revise(m.self.Network, m.self.Device, ours.Settings, m.self.Now()); err == nil {
+				_, err = conn.Raw(ctx, channel.MethodUpdate, theirs.JSON())
+			}
+		}
+		if err != nil && protocol.CodeOf(err) != protocol.StateConflict { // which is another of the owner's devices at it
+			return err
+		}
+	}
+	return fault.New(fault.BadRelay, "the host does not keep the channel's settings")
 }

@@ -29,7 +29,7 @@ func (u *update) addPost(e channel.Verified, unread bool) bool {
 	hosted.Confirm(u.tx, u.m.outbox, id)
 	m, written := history.Get(u.tx, id)
 	m.ID, m.Chat, m.From, m.Name, m.Mine = id, u.chat, e.Author, nameOf(u.tx, u.key, e.Author), e.Author == u.m.self.Account
-	m.WireID, m.SentAt, m.Unread = strconv.FormatInt(e.Sequence, 10), u.timeOf(e), unread
+	m.WireID, m.SentAt, m.Unread = strconv.FormatInt(e.Sequence, 10), u.timeOf(e), unread && (!written || m.Unread)
 	m.Depth, _ = protocol.ParseInteger(string(e.Post.Depth))
 
 	state := e.Post.State()

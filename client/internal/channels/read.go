@@ -87,6 +87,9 @@ func (m *Channels) readNewer(ctx context.Context, conn *session.Conn, id channel
 	if err != nil {
 		return false, err
 	}
+	if c.Doubted {
+		return true, m.restoreSettings(ctx, conn, c)
+	}
 	p, wentBack, err := m.fetchNewer(ctx, conn, c)
 	if wentBack {
 		_, err = m.commit(c, (*update).goBack)
@@ -107,6 +110,7 @@ func (m *Channels) readNewer(ctx context.Context, conn *session.Conn, id channel
 		u.Lapsed = u.Lapsed || lapsed
 		u.addNewer(p)
 		u.adopt(current, 0)
+		p.more = p.more || u.Doubted
 		if lapsed || !p.more && u.now.Sub(u.CheckedAt) > checkedPrecision {
 			u.CheckedAt = u.now
 		}

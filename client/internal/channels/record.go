@@ -35,6 +35,8 @@ type position struct {
 	Lapsed bool `json:",omitzero"`
 	// Last is the digest of the event at Synced, by which a host is seen to have gone back.
 	Last protocol.Digest `json:",omitzero"`
+	// Doubted is set while a host that has gone back may have older settings.
+	Doubted bool `json:",omitzero"`
 	// Problem says why the host's answers cannot be used, while that lasts.
 	Problem string `json:",omitzero"`
 }

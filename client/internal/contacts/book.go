@@ -22,7 +22,8 @@ type Book struct {
 	// accepted fires when somebody has been stored with an unconfirmed acceptance.
 	accepted wake.Signal
 	// listing is held while the sealed list is being settled.
-	listing wake.Turn
+	listing   wake.Turn
+	onRestate []func(*profile.Tx, protocol.AccountID)
 }
 
 // New returns the book, and registers it with the inbox and the outbox.
@@ -32,6 +33,7 @@ func New(self *account.Self, out *outbox.Outbox, in *inbox.Inbox) *Book {
 	in.Handle(protocol.TypeGrant, b.fromContact(b.onGrant))
 	in.Handle(protocol.TypeDeviceStateChanged, b.fromContact(b.onDevicesChanged))
 	in.Handle(protocol.TypeContactCard, b.fromContact(b.onCard))
+	in.Handle(typeReminder, b.fromContact(b.onReminder))
 	in.Handle(protocol.TypeContactEnded, b.onEnded)
 	in.Handle(protocol.TypeContactSync, fromOwnDevice(b.onSync))
 	in.Handle(protocol.TypeRequestDismissed, fromOwnDevice(b.onDismissed))
@@ -42,7 +44,8 @@ func New(self *account.Self, out *outbox.Outbox, in *inbox.Inbox) *Book {
 
 // save stores a person, and brings their chat and request into line.
 func (b *Book) save(tx *profile.Tx, p Person) {
-	indexName(tx, p)
+	was := Get(tx, p.Account)
+	indexName(tx, was, p)
 	id, key := string(p.Account), tx.Blind(string(p.Account))
 	switch p.Relation {
 	case Stranger:
@@ -77,6 +80,9 @@ func (b *Book) save(tx *profile.Tx, p Person) {
 	}
 	if p.MayWrite() {
 		b.release(tx, p.Account)
+	}
+	if p.Agreed() && p.MayWrite() && (!was.Agreed() || was.Blocked) {
+		b.restate(tx, p.Account)
 	}
 }
 
@@ -126,18 +132,22 @@ func (b *Book) onOutbox(tx *profile.Tx, e outbox.Entry) {
 	}
 }
 
-// Resent records that a failed or canceled entry has been queued again under another ID.
-func (b *Book) Resent(tx *profile.Tx, old outbox.Entry, id string) {
-	p := Get(tx, protocol.AccountID(old.Chat))
-	if p.Sent != old.ID || old.Purpose != purposeRequest {
-		return
+// Requeue queues a failed entry that is no chat message again, under another ID.
+func (b *Book) Requeue(tx *profile.Tx, e outbox.Entry, id string) {
+	p := Get(tx, protocol.AccountID(e.Chat))
+	if p.Sent == e.ID && e.Purpose == purposeRequest {
+		p.Sent = id
+		if request, ok := history.GetRequest(tx, e.Chat); ok {
+			request.Sent = id
+			history.PutRequest(tx, request)
+		}
+		b.step(tx, p, event{kind: ownRequest})
 	}
-	p.Sent = id
-	if request, ok := history.GetRequest(tx, old.Chat); ok {
-		request.Sent = id
-		history.PutRequest(tx, request)
+	if e.ID = id; hasType(e.Content, protocol.TypeConsent) {
+		b.queueAhead(tx, e)
+	} else {
+		b.outbox.Add(tx, e)
 	}
-	b.step(tx, p, event{kind: ownRequest})
 }
 
 var errStranger = protocol.Errorf(protocol.Forbidden, "its sender is not a contact")

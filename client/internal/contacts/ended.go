@@ -36,9 +36,13 @@ func (p Person) saveReach(tx *profile.Tx, c credentials) {
 	p.table().Put(tx, tx.Blind(string(p.Account)), c)
 }
 
-// isEnding reports whether an object is an ending, or the ratchet's repeat of one.
-func isEnding(content protocol.Doc) bool {
-	return hasType(content, protocol.TypeContactEnded) || hasType(content.Get("content"), protocol.TypeContactEnded)
+// PurposeResend marks an entry that repeats what its reader could not read.
+const PurposeResend = "resend"
+
+// outlastsContact reports whether an entry goes to a former contact too: an ending, or what is shown
+// as delivered already.
+func outlastsContact(e outbox.Entry) bool {
+	return hasType(e.Content, protocol.TypeContactEnded) || e.Purpose == PurposeResend
 }
 
 // sayEnded tells a person that they are not a contact, and which of their messages were not shown.

@@ -51,6 +51,18 @@ func (b *Book) Gate(handle inbox.Handler) inbox.Handler {
 	}
 }
 
+// GateChanges is [Book.Gate] for what only changes a chat's past or its timer. That is taken from a
+// former contact too, as it may have crossed the removal, unless what it changes may be held.
+func (b *Book) GateChanges(handle inbox.Handler) inbox.Handler {
+	gated := b.Gate(handle)
+	return func(tx *profile.Tx, in inbox.Incoming) error {
+		if p := Get(tx, in.Envelope.From); p.UpdatedAt != 0 && !p.Blocked && !heldBytes.Has(tx, tx.Blind(string(p.Account))) {
+			return handle(tx, in)
+		}
+		return gated(tx, in)
+	}
+}
+
 // hold keeps a message, unless it is to be returned.
 func (b *Book) hold(tx *profile.Tx, p Person, in inbox.Incoming) bool {
 	key := tx.Blind(string(p.Account))

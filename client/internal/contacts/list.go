@@ -194,10 +194,13 @@ func (b *Book) bringBack(tx *profile.Tx, listed Carried) {
 	}
 }
 
-// Recall takes in the list again, for a profile that has gone back and may have forgotten people.
+// RecallLater has the list taken in again, for a profile that has gone back and may have forgotten people.
+func RecallLater(tx *profile.Tx) { listedAt.Delete(tx) }
+
+// Recall does that now.
 func (b *Book) Recall(ctx context.Context) error {
 	if err := b.self.Store.Update(func(tx *profile.Tx) error {
-		listedAt.Delete(tx)
+		RecallLater(tx)
 		return nil
 	}); err != nil {
 		return err

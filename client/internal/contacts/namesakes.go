@@ -64,8 +64,8 @@ func (p Person) shapeKeys(tx *profile.Tx) (keys []profile.Key) {
 }
 
 // indexName keeps the tags right for a person who is about to be stored.
-func indexName(tx *profile.Tx, p Person) {
-	was, now := Get(tx, p.Account).shapeKeys(tx), p.shapeKeys(tx)
+func indexName(tx *profile.Tx, old, p Person) {
+	was, now := old.shapeKeys(tx), p.shapeKeys(tx)
 	if slices.EqualFunc(was, now, slices.Equal) {
 		return
 	}

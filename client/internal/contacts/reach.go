@@ -79,7 +79,7 @@ func lasting(message string) error {
 // Admits returns why an entry cannot go to a person as things stand, if it cannot.
 func (p Person) Admits(e outbox.Entry) error {
 	switch {
-	case isEnding(e.Content) && p.Relation != Asked && !p.Blocked:
+	case outlastsContact(e) && p.Relation != Asked && !p.Blocked:
 	case !p.Relation.granted():
 		return lasting(p.Name() + " is not a contact")
 	case hasType(e.Content, protocol.TypeConsent), e.Quiet && p.Relation == Active:
@@ -96,6 +96,8 @@ func (b *Book) explain(p Person, err error) error {
 	switch code := protocol.CodeOf(err); {
 	case protocol.ReasonOf(err) == protocol.ReasonDeadGrant:
 		return fault.New(fault.Unfinished, "%s has changed devices; waiting to hear from them, or for a new invite", p.Name())
+	case protocol.ReasonOf(err) == protocol.ReasonNotHome:
+		return fault.New(fault.Unfinished, "your account has just left this relay")
 	case code == protocol.Forbidden && p.Relation == Asked:
 		return lasting("their relay refused the request: " + session.Explain(err))
 	case code == "" || session.Lasting(err) && code != protocol.NotFound:

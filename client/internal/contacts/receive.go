@@ -125,6 +125,9 @@ func (b *Book) takeDevices(tx *profile.Tx, p Person, c *credentials, state proto
 	isNew := func(cert protocol.Certificate) bool { return !known[cert.DeviceIdentity] }
 	if p.Relation == Active && !c.Devices.IsZero() && slices.ContainsFunc(state.Certificates, isNew) {
 		history.AddNotice(tx, string(p.Account), history.NoticeDevice, p.Name()+" has a new device.", b.self.Now())
+		if !p.Blocked { // they may have recovered
+			b.restate(tx, p.Account)
+		}
 	}
 	if state.Revision > c.Devices.Revision {
 		c.RefusedAt = time.Time{}

@@ -75,8 +75,7 @@ func queuedConsent(tx *profile.Tx, to protocol.AccountID, w word) (outbox.Entry,
 	return list[at], true
 }
 
-// consent grants a person access, and queues the entry that says so ahead of all that may be
-// waiting for their answer.
+// consent grants a person access, and queues the entry that says so.
 func (b *Book) consent(tx *profile.Tx, to protocol.AccountID, e outbox.Entry) string {
 	c := credentialsOf(tx, to)
 	if c.GrantTo.IsZero() {
@@ -84,8 +83,12 @@ func (b *Book) consent(tx *profile.Tx, to protocol.AccountID, e outbox.Entry) st
 	}
 	c.GrantTo = c.GrantTo.Endorse(b.self.Network, b.self.Device)
 	c.save(tx, to)
-
 	e.Chat = string(to)
+	return b.queueAhead(tx, e)
+}
+
+// queueAhead queues a consent ahead of all that may be waiting for its answer.
+func (b *Book) queueAhead(tx *profile.Tx, e outbox.Entry) string {
 	waiting, id := outbox.Unsent(tx, e.Chat), b.queue(tx, e)
 	for _, e := range waiting {
 		if e.Purpose != "" && !hasType(e.Content, protocol.TypeConsent) {
@@ -104,7 +107,7 @@ func (b *Book) end(tx *profile.Tx, p Person) Person {
 	p.Reconnect, p.Sent = false, ""
 	b.save(tx, p)
 	for _, e := range outbox.Unsent(tx, string(p.Account)) {
-		if !isEnding(e.Content) {
+		if !outlastsContact(e) {
 			b.outbox.Apply(tx, e, outbox.Event{Kind: outbox.Withdrawn, Reason: "they are not a contact"})
 		}
 	}

@@ -14,6 +14,7 @@ import (
 	"github.com/godwit-im/godwit/client/internal/outbox"
 	"github.com/godwit-im/godwit/client/internal/ratchet"
 	"github.com/godwit-im/godwit/protocol"
+	"github.com/godwit-im/godwit/storage/profile"
 )
 
 // Carrier is the outbox's carrier for direct chats.
@@ -41,3 +42,6 @@ func New(self *account.Self, book *contacts.Book, out *outbox.Outbox, in *inbox.
 
 // RecallContacts implements [ratchet.Courier].
 func (c *Carrier) RecallContacts(ctx context.Context) error { return c.book.Recall(ctx) }
+
+// Remind implements [ratchet.Courier].
+func (c *Carrier) Remind(tx *profile.Tx, account protocol.AccountID) { c.book.Remind(tx, account) }

@@ -1,6 +1,9 @@
 package engine
 
 import (
+	"errors"
+	"os"
+	"path/filepath"
 	"sync"
 	"sync/atomic"
 
@@ -17,6 +20,7 @@ import (
 // embedded starts the profile's own relay when something first needs it.
 type embedded struct {
 	start func(lan bool) (embedding.Relay, error)
+	dir   string
 
 	// mu is held while the relay starts or stops, or its reach is chosen.
 	mu      sync.Mutex
@@ -38,6 +42,14 @@ func (m *embedded) descriptor() (d protocol.Descriptor) {
 func (m *embedded) pending() (n int) {
 	m.use(func(r embedding.Relay) { n = r.Pending() })
 	return n
+}
+
+// markCopied has the relay, if there is one, skip ahead at its next start.
+func (m *embedded) markCopied() error {
+	if err := os.WriteFile(filepath.Join(m.dir, embedding.CopiedMark), nil, 0o600); !errors.Is(err, os.ErrNotExist) {
+		return err
+	}
+	return nil
 }
 
 func (m *embedded) stop() error {

@@ -33,7 +33,9 @@ type Config struct {
 	Log        *slog.Logger
 	Hooks      hooks.Hooks
 	StartRelay func(lan bool) (embedding.Relay, error)
-	Way        way.Config
+	// RelayDir is the embedded relay's folder.
+	RelayDir string
+	Way      way.Config
 }
 
 // Module is a kind of hosted chat. Its chats and messages are in the history like any others.
@@ -103,7 +105,7 @@ func New(store *profile.Store, config Config) (*Engine, error) {
 	}
 	e := &Engine{Self: self, Log: config.Log, modules: map[history.Kind]Module{}, results: make(chan pushedResult, 1024)}
 	e.ctx, e.stop = context.WithCancel(context.Background())
-	e.embedded.start = config.StartRelay
+	e.embedded.start, e.embedded.dir = config.StartRelay, config.RelayDir
 	store.BeforeCommit, store.AfterCommit = config.Hooks.Commit, e.afterCommit
 
 	if self.Dialer, err = NewDialer(self.Network, self.NeoRPC, config); err != nil {
@@ -154,6 +156,7 @@ func (e *Engine) GoOnline() {
 		for _, module := range e.modules {
 			workers = append(workers, module.Run)
 		}
+		e.stampFolder()
 		if e.Store.WentBack() {
 			if err := e.WentBack(); err != nil { // the next start does it
 				e.Log.Error("asking for what the profile has lost failed", "error", err)

@@ -102,7 +102,7 @@ func (e *Engine) doChores(ctx context.Context, conn *session.Conn, devicesChange
 		if stale {
 			err = e.compareWithHome(ctx, conn)
 			if stale = err != nil; protocol.CodeOf(err).Routing() {
-				e.homeDoubted.Fire()
+				e.doubtHome()
 			}
 		}
 		if s := e.Standing(); err == nil && (s.Name != s.Published && s.Published != "" || s.Republish) {

@@ -31,7 +31,7 @@ func (e *Engine) Sync(ctx context.Context) error {
 	if err := e.Machine.AwaitPlan(ctx); err != nil {
 		return err
 	}
-	if !e.First() || e.HasOtherDevices() {
+	if e.mayHaveMoved() {
 		e.findHome(ctx)
 	}
 	home, err := e.HomeConn(ctx)

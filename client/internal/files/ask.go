@@ -88,12 +88,13 @@ func (f *Files) ask(tx *profile.Tx, m history.Message, ref protocol.ContentRefer
 	wants.Put(tx, key, w)
 }
 
-// askAndWait has an expired file put at a new address, and returns it with that.
-func (f *Files) askAndWait(ctx context.Context, s slot, id string, expired protocol.ContentReference) (ref protocol.ContentReference, err error) {
+// askAndWait has a file put at a new address, and returns it with that. If nobody can be asked, it
+// returns the failure at the old one.
+func (f *Files) askAndWait(ctx context.Context, s slot, id string, expired protocol.ContentReference, failure error) (ref protocol.ContentReference, err error) {
 	if err := f.Store.Update(func(tx *profile.Tx) error {
 		switch m, i, ok := attachment(tx, id, s.key); {
 		case !ok || !f.mayAsk(tx, m, expired):
-			return errGone
+			return failure
 		case m.Attachments[i].URI == expired.URI:
 			f.ask(tx, m, expired, true)
 		}

@@ -38,10 +38,11 @@ func (f *Files) Open(ctx context.Context, m history.Message, ref protocol.Conten
 		return content, nil
 	}
 	defer f.tidy(cacheSize)
-	if content, err = f.download(ctx, s, m, ref, f.Now()); !errors.Is(err, errGone) {
+	// An unknown relay may be one that the sender or the reader has left.
+	if content, err = f.download(ctx, s, m, ref, f.Now()); !errors.Is(err, errGone) && !errors.Is(err, errPrivate) {
 		return content, err
 	}
-	if ref, err = f.askAndWait(ctx, s, m.ID, ref); err != nil {
+	if ref, err = f.askAndWait(ctx, s, m.ID, ref, err); err != nil {
 		return nil, err
 	}
 	return f.download(ctx, s, m, ref, f.Now())

@@ -22,8 +22,8 @@ type sibling struct {
 	// Heard is how far its ledger is known without a break. Behind is set if there may be more.
 	Heard  int64 `json:",omitzero"`
 	Behind bool  `json:",omitzero"`
-	// AfterGap is set until it has been asked for what is no message, too.
-	AfterGap bool `json:",omitzero"`
+	// AfterGap is set until it has sent again what is no message, too. AskedAll is set once that was asked for.
+	AfterGap, AskedAll bool `json:",omitzero"`
 	// Missing is what it has and this device lacks. The first Asked of them were asked for at AskedAt,
 	// which is zero once that has been answered.
 	Missing []missing `json:",omitzero"`
@@ -70,6 +70,7 @@ func (f *Filler) askAll(tx *profile.Tx, afterGap bool) {
 	for id := range f.Devices() {
 		if s := siblingOf(tx, id); id != f.DeviceID {
 			s.Behind, s.AfterGap, s.Asked, s.AskedAt = true, s.AfterGap || afterGap, 0, time.Time{}
+			s.AskedAll = false
 			s.save(tx)
 		}
 	}
@@ -105,6 +106,7 @@ func (s *sibling) answered(now time.Time) {
 		}
 	}
 	s.Missing, s.Asked, s.AskedAt = rest, 0, time.Time{}
+	s.AfterGap, s.AskedAll = s.AfterGap && !s.AskedAll, false
 }
 
 // ask sends a device the request that is due, if one is, and else returns when the next is.
@@ -131,7 +133,7 @@ func (f *Filler) ask(tx *profile.Tx, s sibling, hurry bool) (next time.Duration,
 		}
 		return next, nil
 	}
-	s.AskedAt, s.AfterGap = now, false
+	s.AskedAt, s.AskedAll = now, s.AfterGap
 	s.save(tx)
 	return patience, send(tx, f, typeWanted, request)
 }

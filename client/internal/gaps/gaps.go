@@ -77,6 +77,7 @@ func New(e *engine.Engine, arriving func(*profile.Tx) bool) *Filler {
 	e.Inbox.Handle(typePage, inbox.FromOwnDevice(f.onPage))
 	e.Inbox.OnGap(func(tx *profile.Tx) { f.askAll(tx, true) })
 	e.OnDevices(f.onDevices)
+	e.Outbox.Observe(f.onOutbox)
 	if e.HasOtherDevices() { // a profile from before there were ledgers starts its own here
 		if err := e.Store.Update(func(tx *profile.Tx) error {
 			history.KeepLedger(tx, true)

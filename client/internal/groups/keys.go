@@ -165,7 +165,8 @@ func (u *update) checkKey() {
 	}
 	u.KeyMissing = u.secret(u.Chain.Epoch) == nil && u.NextKey > u.Chain.Epoch
 	switch key := u.Chain.Members[u.me].Key; {
-	case !u.m.HasOtherDevices():
+	case !u.m.HasOtherDevices(): // so nobody has the key, and an owner needs nobody's approval for a new one
+		u.Rekeying = u.Rekeying || u.KeyMissing && u.Chain.Owner == u.me
 	case u.KeyMissing && !u.was.KeyMissing:
 		tell(u.tx, u.m, group.TypeStateRequest, group.StateRequest{Group: u.ID})
 	case !u.KeyMissing && u.Shared != key:

@@ -178,7 +178,10 @@ func (u *update) apply(b batch, retention time.Duration) {
 		u.noteSkip(b.head + 1)
 		u.Lapsed = false
 	}
-	if b.atEnd && u.Promised != nil {
+	if b.atEnd && u.Promised != nil && u.Doubted {
+		u.Promised = nil
+		history.AddNotice(u.tx, u.chat, history.NoticeEvent, "The host may have lost your last change to this group; make it again if it does not show", u.now)
+	} else if b.atEnd && u.Promised != nil {
 		b.flaw = "it withholds a change that it had accepted from you"
 	}
 	if u.Problem = ""; b.flaw != "" {

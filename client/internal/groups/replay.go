@@ -61,6 +61,7 @@ func (u *update) noteLeap() {
 func (v *visit) replay(ctx context.Context, g Group, beyond *int64) (answer group.Replayed, ok bool, _ error) {
 	params := group.ReplayParams{Group: v.id, Boxes: group.Boxes{}, Beyond: beyond}
 	var secret protocol.Key32
+	var haveSecret bool
 	err := v.Store.View(func(tx *profile.Tx) error {
 		size := 0
 		for _, op := range operations.Scan(tx, profile.Range{Prefix: keyOf(tx, v.id), Reverse: true}) {
@@ -69,16 +70,16 @@ func (v *visit) replay(ctx context.Context, g Group, beyond *int64) (answer grou
 			}
 			params.Operations = append(params.Operations, op)
 		}
-		secret, ok = clientSecret(tx, v.id, g.Chain.Commitment)
+		secret, haveSecret = clientSecret(tx, v.id, g.Chain.Commitment)
 		return nil
 	})
-	if err != nil || !ok || len(params.Operations) == 0 || !v.conn.Descriptor.Has(group.CapReplay) {
+	if err != nil || len(params.Operations) == 0 || !v.conn.Descriptor.Has(group.CapReplay) {
 		return answer, false, err
 	}
 	slices.Reverse(params.Operations)
 	for account, member := range g.Chain.Members {
 		box, err := group.ClientBox{Group: v.id, Account: account, Key: member.Key, Commitment: g.Chain.Commitment}.Seal(v.Network, rand.Reader, secret)
-		if err == nil { // else the host refuses, if it needs that one
+		if err == nil && haveSecret { // else the host refuses, if it needs that one
 			params.Boxes[account] = box
 		}
 	}

@@ -23,8 +23,8 @@ func (g Group) rotationDue(me protocol.AccountID) bool {
 // rotation is the plan that replaces the client secret, if that is due.
 //
 // Every try makes a new secret and seals it to the members of one verified state, and the commit
-// names that state's head. So a secret that was sealed to someone who has gone since is never used,
-// and nothing of an unfinished try needs to be stored: the owner gets the secret from its own box.
+// names that state's head. So a secret that was sealed to someone who has gone since is never used.
+// It is stored first, as a host that goes back may lose the owner's own box before that was fetched.
 func (v *visit) rotation(ctx context.Context, g Group) (group.Action, group.Boxes, error) {
 	self := v.Self
 	if !g.rotationDue(self.Account) {
@@ -35,11 +35,14 @@ func (v *visit) rotation(ctx context.Context, g Group) (group.Action, group.Boxe
 	for account, member := range g.Chain.Members {
 		keys[account] = member.Key
 	}
-	if _, have := g.privateKey(keys[self.Account]); g.Rekeying || !have {
-		if _, err := v.edit(v.id, func(u *update) { rotation.OwnerKey = new(u.newKey()) }); err != nil {
-			return nil, nil, err
+	if _, err := v.edit(v.id, func(u *update) {
+		clientSecrets.Put(u.tx, within(u.tx, v.id, rotation.Commitment.String()), secret)
+		if _, have := g.privateKey(keys[self.Account]); g.Rekeying || !have {
+			rotation.OwnerKey = new(u.newKey())
+			keys[self.Account] = *rotation.OwnerKey
 		}
-		keys[self.Account] = *rotation.OwnerKey
+	}); err != nil {
+		return nil, nil, err
 	}
 	for accounts := range slices.Chunk(slices.Sorted(maps.Keys(keys)), boxBatch) {
 		params := group.PrepareParams{Group: v.id, Base: g.Chain.Commitment, Commitment: rotation.Commitment, Boxes: group.Boxes{}}

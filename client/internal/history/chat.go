@@ -110,10 +110,20 @@ func (c *Chat) raise(tx *profile.Tx, now time.Time) {
 	}
 }
 
+// seqFloor is the least godwit_seq that this device uses, once it may have forgotten some that it has.
+const seqFloor = profile.Cell[int64]("seq_floor")
+
+// SkipSeqs has every chat's numbering go on above all that a later state of this profile can have used.
+func SkipSeqs(tx *profile.Tx, now time.Time) {
+	const least = 1 << 24
+	seqFloor.Edit(tx, func(floor *int64) { *floor = max(*floor+least, now.UnixMilli()) })
+}
+
 // NextSeq returns the godwit_seq of this device's next message to a chat.
 func NextSeq(tx *profile.Tx, id string) int64 {
 	chat, ok := GetChat(tx, id)
-	if chat.Sent++; ok {
+	floor, _ := seqFloor.Get(tx)
+	if chat.Sent = max(chat.Sent+1, floor); ok {
 		chat.save(tx)
 	}
 	return chat.Sent

@@ -12,12 +12,8 @@ import (
 // that was: two devices do not interleave a chat alike, so a place there is only a hint here.
 func inSequence(tx *profile.Tx, chat Chat, m Message, place profile.Key) profile.Key {
 	const reach = 64
-	// What was written on this very device comes only if its profile has gone back, and counts anew.
-	sibling := func(o Message) bool { return o.Device == m.Device && o.State == "" }
 	earlier := Page(tx, chat, place, false, reach)
-	later := func(o Message) bool {
-		return sibling(o) && o.Seq > m.Seq || o.Device == m.Device && !sibling(o) && o.SentAt.After(m.SentAt)
-	}
+	later := func(o Message) bool { return o.Device == m.Device && o.Seq > m.Seq }
 	if i := slices.IndexFunc(earlier, later); i >= 0 {
 		before := profile.Number(chat.Number, 0, 0)
 		for _, o := range Page(tx, chat, earlier[i].Place, false, 1) {
@@ -26,7 +22,7 @@ func inSequence(tx *profile.Tx, chat Chat, m Message, place profile.Key) profile
 		return justAfter(tx, before, m.Seq)
 	}
 	for _, o := range slices.Backward(Page(tx, chat, place, true, reach)) {
-		if sibling(o) && o.Seq > 0 && o.Seq < m.Seq {
+		if o.Device == m.Device && o.Seq > 0 && o.Seq < m.Seq {
 			return justAfter(tx, o.Place, m.Seq)
 		}
 	}

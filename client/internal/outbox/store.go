@@ -35,6 +35,9 @@ func ByAttempt(tx *profile.Tx, attempt string) (Entry, bool) {
 	return Entry{}, false
 }
 
+// NextNumber returns the number that the next entry will have.
+func NextNumber(tx *profile.Tx) uint64 { return entries.Counter(tx) + 1 }
+
 // GetCounts returns the counts.
 func GetCounts(tx *profile.Tx) Counts {
 	c, _ := counts.Get(tx)

@@ -7,6 +7,7 @@ import (
 	olm "maunium.net/go/mautrix/crypto/goolm/session"
 
 	"github.com/godwit-im/godwit/client/internal/contacts"
+	"github.com/godwit-im/godwit/client/internal/history"
 	"github.com/godwit-im/godwit/client/internal/inbox"
 	"github.com/godwit-im/godwit/protocol"
 	"github.com/godwit-im/godwit/storage/profile"
@@ -149,6 +150,7 @@ func (r *Ratchet) heard(tx *profile.Tx, p peer, read reading, isAck bool) {
 		}
 	}
 	if p.save(tx); wentBack {
+		history.SkipSeqs(tx, r.self.Now())
 		r.inbox.Doubt(tx)
 	}
 	if read.session != nil && read.used != nil || read.unknown {

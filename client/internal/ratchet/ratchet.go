@@ -35,6 +35,8 @@ type Courier interface {
 	Recall(tx *profile.Tx, id string) protocol.Doc
 	// RecallContacts brings back those that the home relay keeps a sealed list of.
 	RecallContacts(ctx context.Context) error
+	// Remind tells an account again what it may have forgotten or missed, but for messages.
+	Remind(tx *profile.Tx, account protocol.AccountID)
 }
 
 // Ratchet is the ratchet of one device.

@@ -3,6 +3,7 @@ package ratchet
 import (
 	"time"
 
+	"github.com/godwit-im/godwit/client/internal/contacts"
 	"github.com/godwit-im/godwit/client/internal/history"
 	"github.com/godwit-im/godwit/client/internal/outbox"
 	"github.com/godwit-im/godwit/protocol"
@@ -88,11 +89,14 @@ func (r *Ratchet) resend(tx *profile.Tx, p *peer, wanted spans) {
 		}
 		p.Answered = p.Answered.with(s)
 	}
+	if wanted.has(protocol.MaxInteger) { // it cannot tell what it has missed
+		r.courier.Remind(tx, p.Account)
+	}
 }
 
 func (r *Ratchet) queueAgain(tx *profile.Tx, account protocol.AccountID, device protocol.DeviceID, k kept) {
 	content := protocol.MustEncode(k).With("$type", protocol.MustEncode(typeResent)).With("device_id", protocol.MustEncode(device))
-	r.outbox.Add(tx, outbox.Entry{Chat: string(account), Kind: history.Direct, Purpose: "resend", Quiet: true, Content: content})
+	r.outbox.Add(tx, outbox.Entry{Chat: string(account), Kind: history.Direct, Purpose: contacts.PurposeResend, Quiet: true, Content: content})
 }
 
 // stands reports whether the attempt is still meant to arrive: what is shown as failed never does,

@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"github.com/godwit-im/godwit/client/internal/account"
-	"github.com/godwit-im/godwit/client/internal/history"
 	"github.com/godwit-im/godwit/client/internal/snapshot"
 	"github.com/godwit-im/godwit/client/internal/upload"
 	"github.com/godwit-im/godwit/protocol"
@@ -19,6 +18,10 @@ type incoming struct {
 	Part     int
 	LastAt   time.Time
 	Progress snapshot.Progress
+	// Spare is the key under which the transfer may start again. That was first asked for at
+	// StalledAt, and last at AskedAt.
+	Spare              protocol.Key32 `json:",omitzero"`
+	StalledAt, AskedAt time.Time      `json:",omitzero"`
 }
 
 const receiving = profile.Cell[incoming]("history_incoming")
@@ -37,13 +40,18 @@ func (t *Transfers) receiveNext(ctx context.Context) (got, expecting bool, err e
 	if !expecting {
 		return false, false, err
 	}
+	conn, part, err := t.find(ctx, series(in.Key), in.Part)
+	if err == nil && conn == nil && !in.AskedAt.IsZero() {
+		if conn, part, err = t.find(ctx, series(in.Spare), 0); conn != nil {
+			in = incoming{Key: in.Spare}
+		}
+	}
 	s := series(in.Key)
-	conn, part, err := t.find(ctx, s, in.Part)
 	switch {
-	case err == nil && conn == nil && t.Now().Sub(in.LastAt) > longest:
-		return false, false, t.Store.Update(t.giveUp)
-	case err != nil || conn == nil:
+	case err != nil:
 		return false, true, err
+	case conn == nil:
+		return false, true, t.Store.Update(func(tx *profile.Tx) error { return t.noteStall(tx, in) })
 	case part.Size <= 0 || part.Size > maxPart:
 		return false, true, errDamaged
 	}
@@ -59,7 +67,7 @@ func (t *Transfers) receiveNext(ctx context.Context) (got, expecting bool, err e
 		return false, true, err
 	}
 	if err := t.Store.Update(func(tx *profile.Tx) error {
-		t.advance(tx, incoming{in.Key, in.Part + 1, t.Now(), in.Progress})
+		t.advance(tx, incoming{Key: in.Key, Part: in.Part + 1, LastAt: t.Now(), Progress: in.Progress})
 		return nil
 	}); err != nil {
 		return false, true, err
@@ -85,11 +93,4 @@ func (t *Transfers) advance(tx *profile.Tx, in incoming) {
 	}
 	receiving.Delete(tx)
 	t.gaps.CatchUp(tx)
-}
-
-func (t *Transfers) giveUp(tx *profile.Tx) error {
-	t.advance(tx, incoming{Progress: snapshot.Progress{Done: true}})
-	history.AddNotice(tx, string(t.Account), history.NoticeGap,
-		"Not all of your history has reached this device. To get it, remove this device and link it again.", t.Now())
-	return nil
 }

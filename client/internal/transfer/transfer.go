@@ -14,6 +14,7 @@ import (
 	"github.com/godwit-im/godwit/client/internal/account"
 	"github.com/godwit-im/godwit/client/internal/engine"
 	"github.com/godwit-im/godwit/client/internal/gaps"
+	"github.com/godwit-im/godwit/client/internal/inbox"
 	"github.com/godwit-im/godwit/client/internal/session"
 	"github.com/godwit-im/godwit/client/internal/snapshot"
 	"github.com/godwit-im/godwit/client/internal/wake"
@@ -41,6 +42,7 @@ func New(e *engine.Engine) *Transfers {
 		_, expecting := receiving.Get(tx)
 		return expecting
 	})
+	e.Inbox.Handle(typeStalled, inbox.FromOwnDevice(t.onStalled))
 	e.OnDevices(func(tx *profile.Tx, change account.DeviceChange) {
 		for _, id := range change.Removed {
 			sending.Delete(tx, tx.Blind(string(id)))

@@ -2,6 +2,7 @@ package channelhost
 
 import (
 	"context"
+	"errors"
 	"strings"
 
 	"github.com/godwit-im/godwit/protocol/channel"
@@ -22,4 +23,15 @@ func Describe(r relaystore.Reader, id channel.ID) (channel.Descriptor, error) {
 	}
 	current, _, err := revisions.Get(r, numbered(id, s.Revision))
 	return current.Descriptor, err
+}
+
+// AdvanceTimelines has every channel go on from a later sequence. Nothing else may be using the store.
+func AdvanceTimelines(ctx context.Context, store relaystore.Store, head int64) error {
+	return store.Update(ctx, nil, func(tx relaystore.Tx) error {
+		all, err := channels.Scan(tx, relaystore.Keys{})
+		for _, c := range all {
+			err = errors.Join(err, tx.Advance(logOf(channel.ID(c.Key)), head))
+		}
+		return err
+	})
 }

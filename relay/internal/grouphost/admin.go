@@ -89,6 +89,9 @@ func (h *host) administer(ctx context.Context, call *api.Call, method protocol.M
 		if method != group.MethodLeave && method != group.MethodClose && c.ChainBytes+int64(len(op.JSON())) > h.limits.chainBytes {
 			return overQuota("bytes of one group's administration events", h.limits.chainBytes)
 		}
+		if err := c.awaitReplays(s); err != nil {
+			return err
+		}
 		c.Restored = false
 		return fn(c, step{call, op, s})
 	})

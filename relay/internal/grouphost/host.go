@@ -60,14 +60,15 @@ const (
 
 type host struct {
 	*module.Host
-	limits limits
+	limits  limits
+	started time.Time
 }
 
 // Register implements [module.Register].
 func Register(m *module.Host) { register(m, defaultLimits) }
 
 func register(m *module.Host, l limits) *host {
-	h := &host{m, l}
+	h := &host{m, l, m.Now()}
 	handleWrite(h, group.MethodCreate, h.create)
 	handle(h, group.MethodResolve, h.resolve)
 	handle(h, group.MethodSync, h.sync)

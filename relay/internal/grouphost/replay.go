@@ -38,12 +38,44 @@ func (h *host) replay(ctx context.Context, call *api.Call, p group.ReplayParams)
 		if _, err := after.Member(call.Account); err != nil {
 			return err
 		}
-		if result.Leap = c.Leap; len(lost) == 0 {
-			return nil
+		if result.Leap = c.Leap; len(lost) > 0 {
+			if err := c.equip(before, after, p.Boxes); err != nil {
+				return err
+			}
 		}
-		return c.equip(before, after, p.Boxes)
+		m, err := c.member(call.Account)
+		if err != nil || m.Replayed == c.Leap {
+			return err
+		}
+		m.Replayed = c.Leap
+		return members.Put(c.tx, key(c.id, call.Account), m)
 	})
 	return result, err
+}
+
+// replayGrace outlasts the longest back-off of a client, twice over.
+const replayGrace = 30 * time.Second
+
+// awaitReplays gives members who are online the time to bring back what a restored host has lost. A
+// new operation ahead of that would fork the chain.
+func (c *change) awaitReplays(s group.State) error {
+	since := c.started
+	if c.Embedded { // which may never run for so long
+		since = time.UnixMicro(c.Leap)
+	}
+	if waited := c.now.Sub(since); !c.Restored || waited < 0 || waited > replayGrace {
+		return nil
+	}
+	for account := range s.Members {
+		m, _, err := members.Get(c.r, key(c.id, account))
+		if err != nil {
+			return err
+		}
+		if m.Replayed != c.Leap {
+			return protocol.Errorf(protocol.TemporarilyUnavailable, "it has just been restored, and waits half a minute for the members' record of this group")
+		}
+	}
+	return nil
 }
 
 // leapNow is for a host that was put back without being told. Each leap shows in the members' chats,
@@ -53,7 +85,7 @@ func (c *change) leapNow() error {
 	if now-c.Leap < time.Minute.Microseconds() || now <= c.Epoch {
 		return protocol.Errorf(protocol.RateLimited, "this group has only just gone on from a later sequence")
 	}
-	return protocol.First(c.tx.Advance(c.timeline(), now), c.leapTo(now))
+	return c.leapTo(now)
 }
 
 // redo commits a lost operation. Its device may have been removed since it signed, and whoever has

@@ -35,7 +35,7 @@ func AdvanceEpochs(ctx context.Context, store relaystore.Store, epoch int64, now
 }
 
 func (c *change) leapTo(epoch int64) error {
-	if err := retire(c, secrets, epochKey(string(c.id), c.Epoch)); err != nil {
+	if err := protocol.First(c.tx.Advance(c.timeline(), epoch), retire(c, secrets, epochKey(string(c.id), c.Epoch))); err != nil {
 		return err
 	}
 	c.Epoch, c.Leap = epoch, epoch

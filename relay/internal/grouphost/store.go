@@ -66,6 +66,8 @@ type member struct {
 	Devices  map[protocol.DeviceID]device `json:"devices"`
 	// Since is set if a replay has brought the member back. Its devices read from that leap on.
 	Since int64 `json:"since,omitzero"`
+	// Replayed is the last leap after which it has offered its chain.
+	Replayed int64 `json:"replayed,omitzero"`
 }
 
 // device is what one of a member's devices may read.

@@ -39,6 +39,8 @@ type Env struct {
 // Host is the relay, as a module sees it.
 type Host struct {
 	Env
+	// Embedded is set if the relay starts and stops with a client.
+	Embedded bool
 
 	// MayCreate refuses, with forbidden and [protocol.ReasonNotHome], an account
 	// that may not create a group or a channel here.
