@@ -65,15 +65,16 @@ func (c *checker) isOwed(m *message, d *device) bool {
 }
 
 // saysMissing reports whether the message's chat says that something is missing, and may have cause to.
-// Notes to self may stand in for a chat that is missing whole; for direct messages that have expired,
-// as a relay does not tell whose they were; and for what an account has forgotten writing, if its relay
-// has forgotten that too, or its reader may no longer answer.
+// Notes to self may stand in for a chat or a history that is missing whole; for direct messages that have expired,
+// as a relay does not tell whose they were; and for what an account has forgotten writing: on its
+// other devices, or if its relay has forgotten that too, or its reader may no longer answer.
 func (c *checker) saysMissing(m *message, d *device) bool {
 	gaps := c.views[d].gaps
 	expired := m.chat.Kind == client.Direct && m.writtenAt.Before(c.w.skippedAt)
 	_, hasChat := c.views[d].chats[m.chatAt(d.account)]
-	unanswered := m.forgotten && m.from.account == d.account && (c.w.wasStrained(d.account, m.chat.ID) || d.account.forgetful)
-	return c.w.shaken && !m.probe && (gaps[m.chatAt(d.account)] || (expired || !hasChat || unanswered) && gaps[d.account.id])
+	unanswered := m.forgotten && m.from.account == d.account && (c.w.wasStrained(d.account, m.chat.ID) || d.account.forgetful || d != m.from)
+	unsaved := m.writtenAt.Before(d.account.emptiedAt)
+	return c.w.shaken && !m.probe && (gaps[m.chatAt(d.account)] || (expired || unsaved || !hasChat || unanswered) && gaps[d.account.id])
 }
 
 // checkChanges demands that a copy shows the last edit, and that there is none after a deletion.

@@ -24,6 +24,14 @@ func TestStoriesOfContacts(t *testing.T) {
 			time.Sleep(time.Second)
 			c.laptop.removeContact(c.bob.account)
 		},
+		"an edit and a timer cross a removal": func(c cast) {
+			m := c.say(c.cat, "ann")
+			time.Sleep(5 * time.Second)
+			c.mute(c.relays[0].party, c.relays[2].party, 3*time.Second)
+			c.ann.removeContact(c.cat.account)
+			c.copies(func(h held) bool { return h.message == m && h.on == c.cat })[0].edit()
+			c.cat.setTimer(c.chat(c.cat, "ann"), 24*time.Hour)
+		},
 		"a removed contact is invited again": func(c cast) {
 			c.ann.removeContact(c.cat.account)
 			time.Sleep(time.Second)

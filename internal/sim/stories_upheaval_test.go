@@ -37,6 +37,32 @@ func TestStoriesOfAbsence(t *testing.T) {
 			time.Sleep(2 * time.Second)
 			c.skip(32 * day)
 		},
+		"a timer expires on the relay": func(c cast) {
+			c.bob.park()
+			defer c.bob.unpark()
+			c.ann.setTimer(c.chat(c.ann, "bob"), 24*time.Hour)
+			time.Sleep(2 * time.Second)
+			c.skip(32 * day)
+		},
+		"a change waits in the outbox until it is given up": func(c cast) {
+			c.relays[0].park()
+			defer c.relays[0].unpark()
+			c.must(c.ann.api().SetAlias(c.ctx, c.bob.account.id, "Bobby"))
+			c.skip(32 * day)
+		},
+		"a new device's history expires on the relay": func(c cast) {
+			c.say(c.bob, "ann")
+			time.Sleep(time.Second)
+			c.link(c.bob.account)
+			for len(c.devicesOf(c.bob.account)) < 2 {
+				time.Sleep(time.Millisecond)
+			}
+			newcomer := c.devicesOf(c.bob.account)[1]
+			newcomer.park()
+			defer newcomer.unpark()
+			time.Sleep(5 * time.Second)
+			c.skip(40 * day)
+		},
 		"an acceptance expires": func(c cast) {
 			c.startAsking(c.cat, c.bob)
 			time.Sleep(2 * time.Second)
@@ -163,6 +189,18 @@ func TestStoriesOfRestoredRelays(t *testing.T) {
 				c.fail("back in: bob has %s", m.text)
 			}
 			c.must(c.ann.api().RotateGroup(c.ctx, club.ID))
+		},
+		"a moderator has been dismissed since the backup": func(c cast) {
+			news := c.chat(c.ann, "news").ID
+			c.must(c.ann.api().SetChannelModerator(c.ctx, news, c.bob.account.id, true))
+			backup := c.relays[0].backUp()
+			time.Sleep(20 * time.Second)
+			c.must(c.ann.api().SetChannelModerator(c.ctx, news, c.bob.account.id, false))
+			c.must(c.ann.api().SetChannelModerator(c.ctx, news, c.cat.account.id, true))
+			time.Sleep(time.Second)
+			c.relays[0].restore(backup)
+			time.Sleep(time.Minute)
+			c.say(c.cat, "news").probe = true // which a host with the older settings refuses
 		},
 		"the relay has taken messages for a device that is away": func(c cast) {
 			backup := c.relays[0].backUp()

@@ -82,6 +82,8 @@ type account struct {
 	blocked map[*account]bool
 	// putBack is set once one of its folders has been, and forgetful if that held its relay.
 	putBack, forgetful bool
+	// emptiedAt is when it was last recovered without a backup.
+	emptiedAt time.Time
 	// links counts the devices that it has tried to have.
 	links int
 	// reconciled is set once its list of devices is known to be that of the devices in use.

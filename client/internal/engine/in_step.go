@@ -48,20 +48,33 @@ func (e *Engine) keepInStep() {
 		return true
 	})
 	e.Outbox.Observe(e.shareUnsent)
-	for kind, field := range prefs {
-		kind.Handle(e.Shared, func(tx *profile.Tx, id string, on bool) bool {
-			chat, ok := history.GetChat(tx, id)
-			*field(&chat.Prefs), chat.Prefs.Stamp = on, max(chat.Prefs.Stamp+1, e.Now().UnixMilli())
-			history.MergePrefs(tx, id, chat.Prefs)
-			return ok
-		})
+	for kind := range prefs {
+		kind.Handle(e.Shared, func(tx *profile.Tx, id string, on bool) bool { return e.setPref(tx, id, kind, on) })
 	}
+	e.Contacts.OnRestate(e.restorePrefs)
 	destination.Handle(e.Shared, func(tx *profile.Tx, _ string, _ protocol.RelayHint) bool {
 		tx.OnCommit(e.homeDoubted.Fire)
 		return true
 	})
 	formerHomes.Handle(e.Shared, e.onFormerHome)
 	e.OnDevices(e.onDevices)
+}
+
+func (e *Engine) setPref(tx *profile.Tx, id string, kind shared.Kind[bool], on bool) (known bool) {
+	chat, known := history.GetChat(tx, id)
+	*prefs[kind](&chat.Prefs), chat.Prefs.Stamp = on, max(chat.Prefs.Stamp+1, e.Now().UnixMilli())
+	history.MergePrefs(tx, id, chat.Prefs)
+	return known
+}
+
+// restorePrefs is for a former contact's chat, which was dropped here and may have stayed on another device.
+func (e *Engine) restorePrefs(tx *profile.Tx, who protocol.AccountID) {
+	chat, _ := history.GetChat(tx, string(who))
+	for kind := range prefs {
+		if chat.Prefs.Stamp == 0 && kind.Get(tx, chat.ID) {
+			e.setPref(tx, chat.ID, kind, true)
+		}
+	}
 }
 
 func (e *Engine) handleFlag(kind shared.Kind[bool], set func(*profile.Tx, protocol.AccountID, bool) error) {

@@ -6,6 +6,7 @@ import (
 	"github.com/godwit-im/godwit/client/internal/account"
 	"github.com/godwit-im/godwit/client/internal/contacts"
 	"github.com/godwit-im/godwit/client/internal/history"
+	"github.com/godwit-im/godwit/client/internal/ratchet"
 	"github.com/godwit-im/godwit/storage/profile"
 )
 
@@ -55,6 +56,7 @@ func (e *Engine) stampFolder() {
 
 func (e *Engine) askForForgotten(tx *profile.Tx) {
 	history.SkipSeqs(tx, e.Now())
+	ratchet.RenewSessions(tx)
 	contacts.RecallLater(tx)
 	e.Edit(tx, func(s *account.Standing) { s.HomeUnchecked = true })
 	e.Inbox.Doubt(tx)

@@ -115,8 +115,7 @@ const seqFloor = profile.Cell[int64]("seq_floor")
 
 // SkipSeqs has every chat's numbering go on above all that a later state of this profile can have used.
 func SkipSeqs(tx *profile.Tx, now time.Time) {
-	const least = 1 << 24
-	seqFloor.Edit(tx, func(floor *int64) { *floor = max(*floor+least, now.UnixMilli()) })
+	seqFloor.Edit(tx, func(floor *int64) { *floor = max(*floor, now.UnixMilli()) })
 }
 
 // NextSeq returns the godwit_seq of this device's next message to a chat.

@@ -10,6 +10,9 @@ import (
 // outbox had given up on it.
 func Confirm(tx *profile.Tx, box *outbox.Outbox, id string) {
 	e, ok := outbox.Get(tx, id)
+	if ok && e.State == outbox.Queued { // a later state of this profile has sent it
+		e = box.Apply(tx, e, outbox.Event{Kind: outbox.Sealed, Attempt: &outbox.Attempt{}})
+	}
 	if ok && e.State != outbox.Failed {
 		box.Apply(tx, e, outbox.Event{Kind: outbox.Delivered})
 	} else if m, stored := history.Get(tx, id); stored && m.MayHaveArrived {

@@ -8,6 +8,15 @@ import (
 	"github.com/godwit-im/godwit/storage/profile"
 )
 
+// RenewSessions has the next message to each device start a new session. A later state of this
+// profile may have used the keys that the old ones would give.
+func RenewSessions(tx *profile.Tx) {
+	for _, p := range peers.Scan(tx, profile.Range{}) {
+		p.Renew = true
+		p.save(tx)
+	}
+}
+
 // noteGoingBack deals with a box that shows that one of its two devices has gone back to an earlier copy.
 // It reports whether it is this one, and that was not known.
 func (r *Ratchet) noteGoingBack(tx *profile.Tx, p *peer, b box) (news bool) {

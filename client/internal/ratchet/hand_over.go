@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/godwit-im/godwit/client/internal/history"
 	"github.com/godwit-im/godwit/client/internal/inbox"
 	"github.com/godwit-im/godwit/protocol"
 	"github.com/godwit-im/godwit/storage/profile"
@@ -65,11 +66,29 @@ func (r *Ratchet) adoptOrphans(account protocol.AccountID, current protocol.Devi
 	})
 }
 
+// giveUpOnRemoved says in a contact's chat that a device which is gone cannot repeat what was missed of it.
+func (r *Ratchet) giveUpOnRemoved(account protocol.AccountID, current protocol.Devices) error {
+	return r.self.Store.Update(func(tx *profile.Tx) error {
+		for _, p := range peersOf(tx, account) {
+			if _, stays := current[p.Device]; !stays && p.awaited() && account != r.self.Account {
+				p.Missing = nil
+				p.save(tx)
+				history.AddNotice(tx, string(account), history.NoticeGap, "Messages may be missing here: the device that wrote them is gone, and cannot send them again.", r.self.Now())
+			}
+		}
+		return nil
+	})
+}
+
+// awaited reports whether something that the device is known to have sent has not been read.
+func (p peer) awaited() bool { return len(p.Missing) > 0 && p.Missing[0].After < p.Received }
+
 // onSender has the ratchet write to an account that shows a new device, if anything is kept for its
-// others. Writing finds out which devices it has now.
+// others or awaited of them. Writing finds out which devices it has now.
 func (r *Ratchet) onSender(tx *profile.Tx, in inbox.Incoming) {
 	from := in.Envelope.From
-	if !in.Own && !peers.Has(tx, peerKey(tx, from, in.Envelope.FromDevice)) && len(orphans(tx, from, nil)) > 0 {
+	if !in.Own && !peers.Has(tx, peerKey(tx, from, in.Envelope.FromDevice)) &&
+		(len(orphans(tx, from, nil)) > 0 || slices.ContainsFunc(peersOf(tx, from), peer.awaited)) {
 		r.owe(tx, from)
 	}
 }

@@ -49,6 +49,11 @@ func (r *Ratchet) Prepare(ctx context.Context, p *Parcel) error {
 	if err := r.adoptOrphans(protocol.AccountID(p.Entry.Chat), p.To); err != nil {
 		return err
 	}
+	if typ == typeAck {
+		if err := r.giveUpOnRemoved(protocol.AccountID(p.Entry.Chat), p.To); err != nil {
+			return err
+		}
+	}
 	var needy []peer
 	if err := r.self.Store.View(func(tx *profile.Tx) error {
 		has := func(devices protocol.Devices) bool {
