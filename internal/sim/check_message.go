@@ -61,7 +61,8 @@ func (c *checker) checkMessage(m *message) {
 // isOwed reports whether a device must get the message, and its edits and deletion, if those are delivered.
 func (c *checker) isOwed(m *message, d *device) bool {
 	blocked := !m.probe && d.account.blocked[m.from.account]
-	return slices.Contains(m.readers, d.account) && !d.account.ousted[m.chat.ID] && !blocked && !c.saysMissing(m, d)
+	mayBeReturned := m.forgotten && m.chat.ID == d.account.id && c.w.wasStrained(d.account, m.from.account.id) && m.from.account.putBack
+	return slices.Contains(m.readers, d.account) && !d.account.ousted[m.chat.ID] && !blocked && !mayBeReturned && !c.saysMissing(m, d)
 }
 
 // saysMissing reports whether the message's chat says that something is missing, and may have cause to.

@@ -12,7 +12,9 @@ import (
 // profile may have used the keys that the old ones would give.
 func RenewSessions(tx *profile.Tx) {
 	for _, p := range peers.Scan(tx, profile.Range{}) {
-		p.Renew = true
+		for i := range p.Sessions {
+			p.Sessions[i].ReadOnly = true
+		}
 		p.save(tx)
 	}
 }
@@ -20,7 +22,11 @@ func RenewSessions(tx *profile.Tx) {
 // noteGoingBack deals with a box that shows that one of its two devices has gone back to an earlier copy.
 // It reports whether it is this one, and that was not known.
 func (r *Ratchet) noteGoingBack(tx *profile.Tx, p *peer, b box) (news bool) {
-	p.Forked = p.Forked || b.Number > p.Received && b.Previous < p.Received
+	if b.Number > p.Received && b.Previous < p.Received {
+		p.Forked, p.ForkTold = true, 0
+	} else if p.ForkTold > 0 && b.Received >= p.ForkTold {
+		p.Forked, p.ForkTold = false, 0
+	}
 	if !b.Forked && b.Received <= p.Sent {
 		return false
 	}

@@ -35,8 +35,10 @@ type peer struct {
 
 	Sent, Received    int64
 	Missing, Answered spans `json:",omitzero"`
-	// Forked is set until the device has been told that it has forgotten messages of its own.
-	Forked bool `json:",omitzero"`
+	// Forked is set until the device has heard that it has forgotten messages of its own. ForkTold is
+	// the first box that said so.
+	Forked   bool  `json:",omitzero"`
+	ForkTold int64 `json:",omitzero"`
 }
 
 // Clone lets an update hold on to the record. Spans and states are only ever replaced whole.
@@ -49,6 +51,8 @@ type stored struct {
 	ID     string
 	State  []byte
 	UsedAt time.Time
+	// ReadOnly is set if a later state of this profile may have sent on it.
+	ReadOnly bool `json:",omitzero"`
 }
 
 const (
@@ -70,20 +74,24 @@ func getPeer(tx *profile.Tx, account protocol.AccountID, device protocol.DeviceI
 
 func (p peer) save(tx *profile.Tx) { peers.Put(tx, peerKey(tx, p.Account, p.Device), p) }
 
-func (p peer) needsPackage() bool { return len(p.Sessions) == 0 || p.Renew }
+func (p peer) needsPackage() bool { return len(p.Sessions) == 0 || p.Renew || p.Sessions[0].ReadOnly }
 
 func (s stored) load() (*olm.OlmSession, error) {
 	session := olm.NewOlmSession()
 	return session, session.UnpickleLibOlm(s.State)
 }
 
-// use makes session the one in use, in its present state.
+// use stores a session in its present state, and makes it the one in use if it can be.
 func (p *peer) use(session *olm.OlmSession, now time.Time) {
 	if len(p.Missing) == 0 { // no key is kept for a message that nobody waits for
 		chains := session.Ratchet.ReceiverChains
 		session.Ratchet.SkippedMessageKeys, session.Ratchet.ReceiverChains = nil, chains[:min(len(chains), 1)]
 	}
-	current := stored{string(session.ID()), session.PickleLibOlm(), now}
+	current := stored{ID: string(session.ID()), State: session.PickleLibOlm(), UsedAt: now}
+	if i := slices.IndexFunc(p.Sessions, func(s stored) bool { return s.ID == current.ID && s.ReadOnly }); i >= 0 {
+		p.Sessions[i].State = current.State
+		return
+	}
 	p.Sessions = slices.Insert(slices.DeleteFunc(p.Sessions, func(s stored) bool { return s.ID == current.ID }), 0, current)
 	p.Sessions = p.Sessions[:min(len(p.Sessions), maxSessions)]
 }
@@ -121,7 +129,9 @@ func (p *peer) sealKey(session *olm.OlmSession, from protocol.DeviceID, key []by
 		Number: max(p.Sent+1, now.UnixMicro()), Previous: p.Sent,
 		Received: p.Received, Missing: p.Missing, Answered: p.Answered, Forked: p.Forked,
 	}
-	p.Sent, p.Answered, p.Forked = b.Number, nil, false
+	if p.Sent, p.Answered = b.Number, nil; p.Forked && p.ForkTold == 0 {
+		p.ForkTold = b.Number
+	}
 	return b, nil
 }
 
