@@ -66,15 +66,19 @@ func (c *checker) isOwed(m *message, d *device) bool {
 }
 
 // saysMissing reports whether the message's chat says that something is missing, and may have cause to.
-// Notes to self may stand in for a chat or a history that is missing whole; for direct messages that have expired,
+// Notes to self may stand in for a chat or a history that is missing whole; for direct messages that have expired, or been lost with nobody left to repeat them,
 // as a relay does not tell whose they were; and for what an account has forgotten writing: on its
 // other devices, or if its relay has forgotten that too, or its reader may no longer answer.
 func (c *checker) saysMissing(m *message, d *device) bool {
 	gaps := c.views[d].gaps
-	expired := m.chat.Kind == client.Direct && m.writtenAt.Before(c.w.skippedAt)
+	expired := m.chat.Kind == client.Direct && (m.writtenAt.Before(c.w.skippedAt) || m.writtenAt.Before(c.w.restoredAt) && m.from.removed.Load())
 	_, hasChat := c.views[d].chats[m.chatAt(d.account)]
 	unanswered := m.forgotten && m.from.account == d.account && (c.w.wasStrained(d.account, m.chat.ID) || d.account.forgetful || d != m.from)
 	unsaved := m.writtenAt.Before(d.account.emptiedAt)
+	// A host serves a device only from its first request, so a new group's start may go with a removed device.
+	if isGroup(m.chat) && m.chat.Name != firstGroup && m.from.account == d.account && m.from.removed.Load() && gaps[m.chat.ID] {
+		return true
+	}
 	return c.w.shaken && !m.probe && (gaps[m.chatAt(d.account)] || (expired || unsaved || !hasChat || unanswered) && gaps[d.account.id])
 }
 

@@ -33,7 +33,7 @@ func (s *server) backUp() (path string) {
 }
 
 func (s *server) restore(path string) {
-	s.w.shaken = true
+	s.w.shaken, s.w.restoredAt = true, time.Now()
 	s.w.strainAskings()
 	s.park()
 	defer s.unpark()

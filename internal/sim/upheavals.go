@@ -52,7 +52,10 @@ func (w *world) forget(d *device) {
 			changes = append(slices.Clone(changes), m.deletion)
 		}
 		for _, c := range changes {
-			c.isDelivered()
+			// A change that needed no sending was made in a queued message, which may be back as it was.
+			if c.isDelivered(); c.by == d && c.entry == "" && !isChannel(c.chat) {
+				c.delivered = false
+			}
 		}
 		if i := slices.Index(m.readOn, d); i >= 0 {
 			m.readOn, m.onceReadOn = slices.DeleteFunc(m.readOn, func(reader *device) bool { return reader == d }), append(m.onceReadOn, d)

@@ -55,7 +55,7 @@ func (d *device) view() (view, error) {
 		if err = errors.Join(err, listErr); chat.Muted {
 			v.shared = append(v.shared, "the chat "+d.w.label(chat)+" muted")
 		}
-		if chat.DisappearAfter != 0 && !d.account.ousted[chat.ID] {
+		if chat.DisappearAfter != 0 && !chat.ReadOnly && !d.account.ousted[chat.ID] {
 			v.shared = append(v.shared, fmt.Sprintf("a timer of %d s in %s", chat.DisappearAfter, d.w.label(chat)))
 		}
 		if isChannel(chat) && !d.saysOrphaned(chat) {

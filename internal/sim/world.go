@@ -51,6 +51,8 @@ type world struct {
 	shaken bool
 	// skippedAt is when days last passed with everyone switched off.
 	skippedAt time.Time
+	// restoredAt is when a relay was last restored.
+	restoredAt time.Time
 	// strained lists the pairs who may have ceased to be contacts.
 	strained [][2]*account
 	// madeUp is set once they have had a fresh invite.

@@ -70,6 +70,7 @@ func (u *update) noteSkip(sequence int64) {
 	case sequence-u.Synced > leap:
 		u.noteGoingBack()
 	case u.Lapsed && sequence > u.Synced+1:
+		history.GiveUpPlaces(u.tx, u.chat)
 		u.announce(u.Synced+1, history.NoticeGap, "posts may have expired on the host before they were fetched")
 	}
 }

@@ -22,7 +22,9 @@ type Book struct {
 	// accepted fires when somebody has been stored with an unconfirmed acceptance.
 	accepted wake.Signal
 	// listing is held while the sealed list is being settled.
-	listing   wake.Turn
+	listing wake.Turn
+	// Returned, which the engine sets, runs when a message from this device has been turned away.
+	Returned  func(tx *profile.Tx, id string, mayHaveShown bool)
 	onRestate []func(*profile.Tx, protocol.AccountID)
 }
 
@@ -113,6 +115,9 @@ func sendQuietly[T any](tx *profile.Tx, b *Book, to protocol.AccountID, typ stri
 func (b *Book) onOutbox(tx *profile.Tx, e outbox.Entry) {
 	if e.Kind == UpkeepKind && (e.State == outbox.Failed || e.State == outbox.Canceled) {
 		listedAt.Edit(tx, func(h *listHome) { h.At = time.Time{} }) // all of it goes again when it can
+	}
+	if e.Kind == history.Direct && e.State == outbox.Queued && e.Purpose != "" && !hasType(e.Content, protocol.TypeConsent) && Get(tx, protocol.AccountID(e.Chat)).waiting() {
+		outbox.Postpone(tx, e) // it may have been on its way when the request was queued
 	}
 	if e.Kind != history.Direct || e.Purpose != purposeRequest {
 		return

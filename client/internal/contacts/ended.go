@@ -102,6 +102,17 @@ func (b *Book) takeBack(tx *profile.Tx, p Person, id string, mayHaveShown bool) 
 	} else {
 		m.State, m.Reason, m.MayHaveArrived = string(outbox.Failed), notTheirContact(p), mayHaveShown
 		history.Update(tx, m)
+		if m.Device == b.self.DeviceID {
+			b.Returned(tx, id, mayHaveShown)
+		}
 	}
 	return true
+}
+
+// TakeBack marks a message that another of the user's devices has had turned away. It reports false
+// if that has yet to come.
+func (b *Book) TakeBack(tx *profile.Tx, id string, mayHaveShown bool) bool {
+	m, ok := history.Get(tx, id)
+	b.takeBack(tx, Get(tx, protocol.AccountID(m.Chat)), id, mayHaveShown)
+	return ok || history.Erased(tx, id) != nil
 }

@@ -34,6 +34,7 @@ type Carrier struct {
 func New(self *account.Self, book *contacts.Book, out *outbox.Outbox, in *inbox.Inbox, log *slog.Logger) *Carrier {
 	c := &Carrier{self: self, book: book, outbox: out, inbox: in}
 	c.Ratchet = ratchet.New(self, out, in, c, log)
+	book.OnRestate(c.Ratchet.AskAgain)
 	out.Carry(history.Direct, c)
 	out.Observe(c.onOutbox)
 	in.Handle(protocol.TypeDirectMessage, book.Gate(c.onMessage))

@@ -131,11 +131,15 @@ func (e *Engine) doChores(ctx context.Context, conn *session.Conn, devicesChange
 // compareWithHome lets the newer device state and route win, be they the relay's or this device's, and
 // exchanges key packages.
 func (e *Engine) compareWithHome(ctx context.Context, conn *session.Conn) error {
-	if err := e.RefreshDevices(ctx); err != nil {
-		return err
+	refused := e.RefreshDevices(ctx)
+	if refused != nil && !protocol.CodeOf(refused).Routing() { // which may come of an older route
+		return refused
 	}
-	if err := e.RefreshRoute(ctx, conn); err != nil && ctx.Err() == nil { // the older one names this relay too
+	if err := e.RefreshRoute(ctx, conn); err != nil && ctx.Err() == nil {
 		e.Log.Info("the account's route was not compared with the relay's", "error", session.Explain(err))
+	}
+	if refused != nil {
+		return refused
 	}
 	return e.carryKeys(ctx)
 }

@@ -18,6 +18,8 @@ const (
 	readings = shared.Kind[history.Reading]("read") // chat/device
 	// unsent is the chat of a message that the other devices have a copy of, and its recipient has not.
 	unsent = shared.Kind[string]("unsent") // message
+	// returned is set for one that was delivered and turned away, and says whether it may have been shown.
+	returned = shared.Kind[bool]("returned") // message
 )
 
 // prefs are shared one by one, by chat, so that muting here does not undo pinning there.
@@ -48,6 +50,12 @@ func (e *Engine) keepInStep() {
 		return true
 	})
 	e.Outbox.Observe(e.shareUnsent)
+	returned.Handle(e.Shared, e.Contacts.TakeBack)
+	e.Contacts.Returned = func(tx *profile.Tx, id string, mayHaveShown bool) {
+		if e.HasOtherDevices() {
+			returned.Put(tx, e.Shared, id, mayHaveShown)
+		}
+	}
 	for kind := range prefs {
 		kind.Handle(e.Shared, func(tx *profile.Tx, id string, on bool) bool { return e.setPref(tx, id, kind, on) })
 	}

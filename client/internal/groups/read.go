@@ -168,6 +168,7 @@ func (u *update) apply(b batch, retention time.Duration) {
 		u.Lapsed, u.ReadAt = true, u.now
 	}
 	for _, e := range b.events {
+		u.noteUnserved(e.Sequence, b.head)
 		u.noteSkip(e.Sequence)
 		u.applyEvent(e)
 	}
@@ -175,7 +176,10 @@ func (u *update) apply(b batch, retention time.Duration) {
 		u.Last = landmarkOf(u.m.Network, b.events[n-1].Event)
 	}
 	if b.atEnd {
-		u.noteSkip(b.head + 1)
+		u.noteUnserved(b.head+1, b.head)
+		if u.noteSkip(b.head + 1); !u.m.HasOtherDevices() {
+			u.giveUpUnserved()
+		}
 		u.Lapsed = false
 	}
 	if b.atEnd && u.Promised != nil && u.Doubted {
@@ -193,14 +197,6 @@ func (u *update) apply(b batch, retention time.Duration) {
 	}
 	if b.atEnd && u.Paused == "" {
 		u.settle()
-	}
-}
-
-// noteSkip says so if the timeline goes on at a later sequence than the next, after a long absence.
-func (u *update) noteSkip(sequence int64) {
-	if u.Lapsed && sequence > u.Next {
-		history.AddNotice(u.tx, u.chat, history.NoticeGap, "Messages may be missing here: the host keeps them for less time than this device was away.", u.now)
-		u.Lapsed = false
 	}
 }
 

@@ -60,6 +60,8 @@ type Record struct {
 	ReadAt time.Time
 	// Lapsed is set from when messages may have expired unread, until the chat says so or the end is reached.
 	Lapsed bool `json:",omitzero"`
+	// Unserved is the last stretch that the host has kept from this device, until it is known whether another has it.
+	Unserved *stretch `json:",omitzero"`
 	// Last is the last event that was applied, and Anchor the last that is no message.
 	Last, Anchor *landmark `json:",omitzero"`
 	// Operations counts those that are kept. Doubted is set while the host may have lost some.

@@ -134,6 +134,8 @@ func Merge(tx *profile.Tx, id, after string, run []Carried, source Source) (adde
 		if chat.Kind == Direct && source == PassedOn && m.Seq > 0 {
 			m.Place, g.last = inSequence(tx, chat, m, m.Place), false
 			sequences.Put(tx, deviceKey(tx, chat, m).Then(uint64(m.Seq)), m.Place[:16].Last())
+		} else if chat.Kind == Direct && overtakenBefore(tx, chat, m) {
+			m.Place, g.last = inSequence(tx, chat, m, m.Place), false
 		}
 		m.Unread = m.counts() && (source != FromBackup || !g.readBeyond(m.Place))
 		if m = chat.put(tx, m, m.Place); source == PassedOn {

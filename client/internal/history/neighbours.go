@@ -29,6 +29,19 @@ func inSequence(tx *profile.Tx, chat Chat, m Message, place profile.Key) profile
 	return place
 }
 
+// overtakenBefore reports whether a later message from m's device has arrived, and lies ahead of m's place.
+func overtakenBefore(tx *profile.Tx, chat Chat, m Message) bool {
+	device := deviceKey(tx, chat, m)
+	successor, slot := sequences.First(tx, profile.Range{Prefix: device, Beyond: device.Then(uint64(m.Seq))})
+	return m.Seq > 0 && successor != nil && slot <= m.Place[:16].Last()
+}
+
+// followsArrival reports whether the message before m from its device has arrived by itself, in order.
+func followsArrival(tx *profile.Tx, chat Chat, m Message) bool {
+	slot, ok := sequences.Get(tx, deviceKey(tx, chat, m).Then(uint64(m.Seq-1)))
+	return ok && messages.Has(tx, profile.Number(chat.Number, slot, uint64(m.Seq-1)))
+}
+
 const (
 	// aboveSeq is where in a slot the merged messages start.
 	aboveSeq = 1 << 63

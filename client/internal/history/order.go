@@ -70,6 +70,8 @@ func directPlace(tx *profile.Tx, chat Chat, m Message, next uint64) profile.Key 
 			sequences.Clear(tx, device)
 			successor = nil
 		}
+	} else if successor == nil && !followsArrival(tx, chat, m) { // later ones may have been merged in
+		place = inSequence(tx, chat, m, place)
 	}
 	if successor != nil {
 		place = profile.Number(chat.Number, slot, uint64(m.Seq))

@@ -40,8 +40,8 @@ func (c *Chat) unnumberedPlace(tx *profile.Tx, m Message) profile.Key {
 // settleTail lets what will never be sent take its place, once all that was written before it has.
 func settleTail(tx *profile.Tx, id string) { release(tx, id, "canceled", "failed") }
 
-// GiveUpPlaces lets also what the host has taken leave the end of the chat, as a host that has gone
-// back in time may never show it.
+// GiveUpPlaces lets also what the host has taken leave the end of the chat, as it may never be read
+// back: it has expired, or the host has gone back in time.
 func GiveUpPlaces(tx *profile.Tx, id string) {
 	release(tx, id, "canceled", "failed", "target_accepted")
 }

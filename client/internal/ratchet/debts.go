@@ -2,6 +2,7 @@ package ratchet
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -77,6 +78,13 @@ func (r *Ratchet) askEverybody(tx *profile.Tx) {
 			d.Unheard = true
 			debts.Put(tx, tx.Blind(string(p.Account)), d)
 		}
+	}
+}
+
+// AskAgain asks an account for what is missing of it, which is not done while it is no contact.
+func (r *Ratchet) AskAgain(tx *profile.Tx, account protocol.AccountID) {
+	if slices.ContainsFunc(peersOf(tx, account), func(p peer) bool { return len(p.Missing) > 0 }) {
+		r.owe(tx, account)
 	}
 }
 

@@ -30,6 +30,8 @@ func TestWhatAReplayIsTrustedWith(t *testing.T) {
 	r.Want("", replay(member, r.owner, "d", nil)(), "a replay after a restore")
 	r.equal("the name", r.state().Name, "d")
 
+	r.Want(protocol.TemporarilyUnavailable, r.owner.act(group.Update{Name: new("e")}), "administering before all have been heard")
+	r.wait(replayGrace + time.Second)
 	r.Want("", r.owner.act(group.Update{Name: new("e")}), "administering")
 	r.refused(protocol.StateConflict, "the same trust once the group has gone on", replay(member, r.owner, "f", nil))
 	current[r.owner.Cert.ID(r.Network)] = r.owner.Cert
