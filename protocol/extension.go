@@ -141,8 +141,10 @@ const (
 
 // ContactCard tells a contact that the sender has moved or taken another name.
 type ContactCard struct {
-	Card Card   `json:"card,omitzero"`
-	Name string `json:"name,omitzero"`
+	// Next is the relay that the sender is about to move to, if no route will give its address.
+	Next *RelayHint `json:"next_relay,omitzero"`
+	Card Card       `json:"card,omitzero"`
+	Name string     `json:"name,omitzero"`
 	// Confirms says that the sender has read an acceptance, which need not be repeated.
 	Confirms bool `json:"confirms,omitzero"`
 }

@@ -30,7 +30,7 @@ type Duties interface {
 	Search(ctx context.Context)
 	// Drain fetches what waits at the home relay.
 	Drain(ctx context.Context) error
-	// Leaving tells the account's other devices, through the present home, where it is going.
+	// Leaving tells those who could not find it otherwise, through the present home, where it is going.
 	Leaving(ctx context.Context, to Home)
 	// Tell introduces every contact's relay, every host and the former homes to the home relay.
 	Tell(ctx context.Context) error

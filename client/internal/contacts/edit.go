@@ -112,6 +112,16 @@ func (b *Book) Announce(tx *profile.Tx) {
 	}
 }
 
+// AnnounceNext tells the same people where the user is about to move. If one of them moves at the
+// same time, neither's card can reach the other.
+func (b *Book) AnnounceNext(tx *profile.Tx, relay protocol.RelayHint) {
+	for _, p := range All(tx) {
+		if p.Agreed() && !p.Blocked {
+			sendQuietly(tx, b, p.Account, protocol.TypeContactCard, protocol.ContactCard{Next: &relay})
+		}
+	}
+}
+
 // IsCard reports whether an outbox entry is one that [Book.Announce] queued.
 func IsCard(e outbox.Entry) bool {
 	typ, _ := e.Content.Type()

@@ -68,6 +68,8 @@ type credentials struct {
 	// Relay is from their invite link. A card supersedes it.
 	Relay *protocol.RelayHint `json:",omitzero"`
 	Card  protocol.Card       `json:",omitzero"`
+	// Next is where they said that they were going, until a card says where they are.
+	Next *protocol.RelayHint `json:",omitzero"`
 	// IntroducedAt is the home relay of ours that has pinned theirs.
 	IntroducedAt protocol.RelayID `json:",omitzero"`
 
@@ -123,7 +125,9 @@ func (c *credentials) takeCard(card protocol.Card) {
 	old := c.Card
 	switch {
 	case old.IsZero() || card.Route.Revision > old.Route.Revision:
-		c.Card, c.Relay, c.IntroducedAt = card, nil, ""
+		if c.Card, c.Relay, c.IntroducedAt = card, nil, ""; c.Next != nil && c.Next.Key.RelayID() == card.Route.RelayID && card.Descriptor.RelayID == card.Route.RelayID {
+			c.Next = nil
+		}
 	case card.Route.RelayID == old.Route.RelayID && card.Descriptor.ExpiresAt > old.Descriptor.ExpiresAt:
 		c.Card.Descriptor = card.Descriptor
 	}

@@ -240,6 +240,30 @@ func (b *Book) callBack(ctx context.Context, relay protocol.RelayHint) error {
 	return b.self.CallBack(ctx, conn)
 }
 
+// Introduce has the home relay pin the one where a contact was last known to live, unless it has.
+func (b *Book) Introduce(ctx context.Context, account protocol.AccountID) error {
+	p, c, err := b.load(account)
+	if err != nil || !p.Relation.granted() || c.IntroducedAt == b.self.Standing().Home.ID {
+		return err
+	}
+	return b.introduce(ctx, account, c)
+}
+
+// IntroduceNext has the home relay pin the one that a contact said they were going to, once.
+func (b *Book) IntroduceNext(ctx context.Context, account protocol.AccountID) error {
+	_, c, err := b.load(account)
+	if err != nil || c.Next == nil {
+		return err
+	}
+	if _, err := b.self.Introduce(ctx, protocol.IntroduceParams{Relay: c.Next, Account: account}); err != nil {
+		return err
+	}
+	return b.edit(account, func(_ *profile.Tx, _ Person, c *credentials) error {
+		c.Next = nil
+		return nil
+	})
+}
+
 // IntroduceAll introduces the relays of all contacts that the home relay has not pinned yet. One that
 // cannot be reached is no failure: the home relay keeps trying.
 func (b *Book) IntroduceAll(ctx context.Context) error {
@@ -252,11 +276,7 @@ func (b *Book) IntroduceAll(ctx context.Context) error {
 	workers.SetLimit(8)
 	for _, p := range list {
 		workers.Go(func() error {
-			_, c, err := b.load(p.Account)
-			if err != nil || !p.Relation.granted() || c.IntroducedAt == b.self.Standing().Home.ID {
-				return err
-			}
-			if err := b.introduce(ctx, p.Account, c); protocol.CodeOf(err) == "" || protocol.CodeOf(err) == protocol.RateLimited {
+			if err := b.Introduce(ctx, p.Account); protocol.CodeOf(err) == "" || protocol.CodeOf(err) == protocol.RateLimited {
 				return err
 			}
 			return nil

@@ -194,6 +194,9 @@ func (b *Book) onCard(tx *profile.Tx, in inbox.Incoming, p Person) error {
 	}
 	c, _ := p.reach(tx)
 	b.takeCardJSON(&c, p.Account, in.Content.Get("card"))
+	if update.Next != nil {
+		c.Next = update.Next
+	}
 	if p.saveReach(tx, c); !p.Relation.granted() {
 		return nil
 	}

@@ -9,6 +9,7 @@ import (
 	"github.com/godwit-im/godwit/client/internal/outbox"
 	"github.com/godwit-im/godwit/client/internal/session"
 	"github.com/godwit-im/godwit/client/internal/shared"
+	"github.com/godwit-im/godwit/internal/addrguard"
 	"github.com/godwit-im/godwit/protocol"
 	"github.com/godwit-im/godwit/storage/profile"
 )
@@ -25,11 +26,21 @@ type formerHome struct {
 }
 
 func (d duties) Leaving(ctx context.Context, to account.Home) {
-	if !d.HasOtherDevices() || to.Endpoint == "" {
-		return
-	}
 	if own := d.embedded.descriptor(); own.RelayID == to.ID {
 		to.Target = session.TargetOf(own.Hint())
+	}
+	if to.Endpoint == "" {
+		return
+	}
+	if to.Embedded || addrguard.Widest(to.Endpoints()) < addrguard.Onion {
+		_ = d.Store.Update(func(tx *profile.Tx) error { // it is only for a contact who moves too
+			d.Contacts.AnnounceNext(tx, to.Hint())
+			return nil
+		})
+		defer func() { _ = d.Outbox.Flush(ctx) }()
+	}
+	if !d.HasOtherDevices() {
+		return
 	}
 	_ = d.carryKeys(ctx) // or those kept earlier go along
 	// Without the note they still find a public relay, and can be given the link of any other.

@@ -112,10 +112,12 @@ func (e *Engine) LookForAwaited(ctx context.Context, waited time.Duration) {
 		calls.SetLimit(8)
 		for _, id := range e.awaited(e.Now().Add(-waited)) {
 			calls.Go(func() error {
+				_ = e.Contacts.Introduce(ctx, id) // word of a move may have come since; the next call shows a failure
 				_, err := session.Call[protocol.None](ctx, home, protocol.AccountReach, protocol.AccountParams{Account: id})
 				if code := protocol.CodeOf(err); code != protocol.TemporarilyUnavailable && code != protocol.NotFound && !code.Routing() {
 					return nil
 				}
+				_ = e.Contacts.IntroduceNext(ctx, id) // the next look tries again
 				return e.Store.View(func(tx *profile.Tx) error {
 					mu.Lock()
 					defer mu.Unlock()

@@ -105,6 +105,11 @@ func (f *Filler) onDevices(tx *profile.Tx, change account.DeviceChange) {
 	for _, id := range change.Added {
 		if !siblings.Has(tx, tx.Blind(string(id))) && id != f.DeviceID {
 			Begin(tx, id)
+			if f.First() { // so it was linked by a later state of this profile
+				s := siblingOf(tx, id)
+				s.Behind, s.AfterGap = true, true
+				s.save(tx)
+			}
 		}
 	}
 	history.KeepLedger(tx, !alone)
