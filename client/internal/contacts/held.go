@@ -56,7 +56,8 @@ func (b *Book) Gate(handle inbox.Handler) inbox.Handler {
 func (b *Book) GateChanges(handle inbox.Handler) inbox.Handler {
 	gated := b.Gate(handle)
 	return func(tx *profile.Tx, in inbox.Incoming) error {
-		if p := Get(tx, in.Envelope.From); p.UpdatedAt != 0 && !p.Blocked && !heldBytes.Has(tx, tx.Blind(string(p.Account))) {
+		p := Get(tx, in.Envelope.From)
+		if _, hasChat := history.GetChat(tx, string(p.Account)); hasChat && p.UpdatedAt != 0 && !p.Blocked && !heldBytes.Has(tx, tx.Blind(string(p.Account))) {
 			return handle(tx, in)
 		}
 		return gated(tx, in)

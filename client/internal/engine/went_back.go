@@ -56,7 +56,7 @@ func (e *Engine) stampFolder() {
 
 func (e *Engine) askForForgotten(tx *profile.Tx) {
 	history.SkipSeqs(tx, e.Now())
-	ratchet.RenewSessions(tx)
+	ratchet.RenewSessions(tx, e.Now())
 	contacts.RecallLater(tx)
 	e.Edit(tx, func(s *account.Standing) { s.HomeUnchecked = true })
 	e.Inbox.Doubt(tx)

@@ -5,18 +5,29 @@ import (
 
 	"github.com/godwit-im/godwit/client/internal/history"
 	"github.com/godwit-im/godwit/client/internal/inbox"
+	"github.com/godwit-im/godwit/protocol"
 	"github.com/godwit-im/godwit/storage/profile"
 )
 
+// renewedAt is when [RenewSessions] last ran.
+const renewedAt = profile.Cell[time.Time]("ratchet_renewed")
+
 // RenewSessions has the next message to each device start a new session. A later state of this
 // profile may have used the keys that the old ones would give.
-func RenewSessions(tx *profile.Tx) {
+func RenewSessions(tx *profile.Tx, now time.Time) {
+	renewedAt.Put(tx, now)
 	for _, p := range peers.Scan(tx, profile.Range{}) {
 		for i := range p.Sessions {
 			p.Sessions[i].ReadOnly = true
 		}
 		p.save(tx)
 	}
+}
+
+// mayBeReread reports whether a later state of this profile may have read a box, and answered on its session.
+func mayBeReread(tx *profile.Tx, b box) bool {
+	at, _ := renewedAt.Get(tx)
+	return time.UnixMicro(b.Number).Before(at.Add(2 * protocol.ClockTolerance))
 }
 
 // noteGoingBack deals with a box that shows that one of its two devices has gone back to an earlier copy.

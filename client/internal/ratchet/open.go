@@ -143,7 +143,10 @@ func (r *Ratchet) heard(tx *profile.Tx, p peer, read reading, isAck bool) {
 		p.Renew, p.Broken = p.Renew || p.Broken != read.Session, read.Session
 	} else {
 		p.Missing = p.Missing.without(own)
-		p.use(read.session, r.self.Now())
+		started := read.PreKey && !slices.ContainsFunc(p.Sessions, func(s stored) bool { return s.ID == read.Session })
+		if p.use(read.session, r.self.Now()); started && mayBeReread(tx, read.box) {
+			p.Sessions[0].ReadOnly = true
+		}
 		r.release(tx, p.Device, read.box)
 		if isAck {
 			r.resend(tx, &p, read.Missing)
