@@ -113,7 +113,8 @@ func (c *checker) checkEdits(m *message, d *device, shown client.Message) {
 		}
 	}
 	switch theirs := c.views[c.w.first(m.from.account)].find(m); {
-	case !isLast || !shown.Edited:
+	// A message that is sent again after an edit may be all that a former contact takes.
+	case !isLast || !shown.Edited && !c.w.wasStrained(d.account, m.from.account.id):
 		c.report("not edited: %s shows %q, though a later edit is shown as delivered", d.name, shown.Text)
 	case len(theirs) > 0 && theirs[0].Text != shown.Text && c.isOwed(m, c.w.first(m.from.account)):
 		c.report("not edited: %s shows %q, and its writer %q", d.name, shown.Text, theirs[0].Text)

@@ -96,6 +96,9 @@ func PutChat(tx *profile.Tx, id string, kind Kind, look Look, now time.Time) {
 	chat.Look = look
 	chat.save(tx)
 	Log(tx, Change{Type: ChatChanged, Chat: id})
+	if !ok {
+		takeEarlyTimer(tx, id, now)
+	}
 }
 
 func (c *Chat) save(tx *profile.Tx) { chats.Put(tx, tx.Blind(c.ID), *c) }

@@ -24,7 +24,7 @@ type Timer struct {
 
 // Author is who did something in a chat. Name is empty in a direct one.
 type Author struct {
-	Account protocol.AccountID
+	Account protocol.AccountID `json:",omitzero"`
 	Name    string
 	Mine    bool
 }
@@ -53,12 +53,34 @@ func (t Timer) expiry(m Message, now time.Time) time.Time {
 	return now.Add(time.Duration(t.Seconds) * time.Second)
 }
 
+// earlyTimers are those that another device has set in a chat which this one had dropped as empty.
+const earlyTimers = profile.Table[earlyTimer]("early_timers") // by blinded chat
+
+type earlyTimer struct {
+	Timer Timer
+	By    Author
+}
+
+// takeEarlyTimer is for a chat that has just been created.
+func takeEarlyTimer(tx *profile.Tx, id string, now time.Time) {
+	if early, ok := earlyTimers.Get(tx, tx.Blind(id)); ok {
+		earlyTimers.Delete(tx, tx.Blind(id))
+		SetTimer(tx, id, early.Timer, early.By, now)
+	}
+}
+
 // SetTimer makes t a chat's timer if it is the latest, and says so in the chat. A revision more than
 // a day ahead is ignored, as nobody could ever replace it.
 func SetTimer(tx *profile.Tx, id string, t Timer, by Author, now time.Time) {
 	chat, ok := GetChat(tx, id)
+	if !ok {
+		if early, _ := earlyTimers.Get(tx, tx.Blind(id)); t.Revision > early.Timer.Revision {
+			earlyTimers.Put(tx, tx.Blind(id), earlyTimer{t, by})
+		}
+		return
+	}
 	old := chat.Timer
-	if !ok || chat.Kind == Channel || !t.Valid() || t.Revision > now.Add(24*time.Hour).UnixMilli() ||
+	if chat.Kind == Channel || !t.Valid() || t.Revision > now.Add(24*time.Hour).UnixMilli() ||
 		cmp.Or(cmp.Compare(t.Revision, old.Revision), cmp.Compare(t.Seconds, old.Seconds)) <= 0 {
 		return
 	}

@@ -1,6 +1,7 @@
 package ratchet
 
 import (
+	"slices"
 	"time"
 
 	"github.com/godwit-im/godwit/client/internal/history"
@@ -33,7 +34,11 @@ func mayBeReread(tx *profile.Tx, b box) bool {
 // noteGoingBack deals with a box that shows that one of its two devices has gone back to an earlier copy.
 // It reports whether it is this one, and that was not known.
 func (r *Ratchet) noteGoingBack(tx *profile.Tx, p *peer, b box) (news bool) {
-	if b.Number > p.Received && b.Previous < p.Received {
+	overtaken := p.Leap.After < b.Number && b.Number < p.Leap.Through
+	if b.PreKey && b.Number > p.Received && !slices.ContainsFunc(p.Sessions, func(s stored) bool { return s.ID == b.Session }) {
+		p.Leap = span{b.Previous, b.Number}
+	}
+	if overtaken || b.Number > p.Received && b.Previous < p.Received {
 		p.Forked, p.ForkTold = true, 0
 	} else if p.ForkTold > 0 && b.Received >= p.ForkTold {
 		p.Forked, p.ForkTold = false, 0

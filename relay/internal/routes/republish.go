@@ -12,17 +12,19 @@ import (
 )
 
 const (
-	// republication has a lane for each account whose route names this relay.
+	// republication has a lane for each account whose route names this relay, or has just changed relays.
 	republication = worker.Queue("republication")
 
 	republishEvery  = 6 * time.Hour
 	republishUnheld = 10 * time.Minute
+	firstRetell     = 5 * time.Second
 	publishTimeout  = 15 * time.Second
 	publishers      = 8
 )
 
 func (t *Table) scheduleRepublication(tx relaystore.Tx, c Change) error {
-	if c.New.Relay != t.env.ID || c.New.Conflict {
+	moved := c.Old.Relay != "" && c.Old.Relay != c.New.Relay && c.Old.Relay != t.env.ID
+	if c.New.Relay != t.env.ID && !moved || c.New.Conflict {
 		return republication.Drop(tx, string(c.Account))
 	}
 	return republication.Ensure(tx, relaystore.Task{Lane: string(c.Account)})
@@ -64,12 +66,16 @@ func (t *Table) republish(ctx context.Context, task relaystore.Task) error {
 	}
 	home, _ := known.Home(t.env.Now())
 	held := home == t.env.ID && t.Replicate(ctx, account, known.JSON)
-	if home == t.env.ID {
-		t.tellFormerHome(ctx, account, known)
-	}
 	wait := republishUnheld
 	if held {
 		wait = republishEvery
+	}
+	if home == t.env.ID && !t.tellFormerHome(ctx, account, known) {
+		route, _ := known.Route() // it was verified
+		wait = min(wait, max(t.env.Now().Sub(time.Unix(route.UpdatedAt, 0)), firstRetell))
+	}
+	if home != t.env.ID && t.mesh.Transport().IsConnected(string(known.Former)) { // the new home may have no way to it
+		t.tellFormerHome(ctx, account, known)
 	}
 	if home == t.env.ID && peers > 0 && (!held || !task.Due.IsZero()) {
 		// The account may have left while this relay was off.
@@ -90,15 +96,19 @@ func (t *Table) republish(ctx context.Context, task relaystore.Task) error {
 	return errors.Join(err, ctx.Err())
 }
 
-// tellFormerHome spares that relay taking messages for an account that has left,
-// as it need not be among those closest to the route's key.
-func (t *Table) tellFormerHome(ctx context.Context, account protocol.AccountID, known Known) {
-	if known.Former == "" || t.mesh.Reach(ctx, known.Former) != nil {
-		return
+// tellFormerHome stops that relay serving an account that has left, and the devices that a recovery
+// has replaced: it need not be among those closest to the route's key. It reports whether that is done.
+func (t *Table) tellFormerHome(ctx context.Context, account protocol.AccountID, known Known) bool {
+	if known.Former == "" {
+		return true
+	}
+	if t.mesh.Reach(ctx, known.Former) != nil {
+		return false
 	}
 	ctx, cancel := context.WithTimeout(ctx, publishTimeout)
 	defer cancel()
-	_, _ = t.mesh.Transport().PutTo(ctx, string(known.Former), t.env.Network.RouteKey(account), known.JSON) // or else the next time
+	_, err := t.mesh.Transport().PutTo(ctx, string(known.Former), t.env.Network.RouteKey(account), known.JSON)
+	return err == nil
 }
 
 // unheld are the accounts whose routes no other relay took. They are offered
