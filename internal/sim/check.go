@@ -126,6 +126,7 @@ func (c *checker) checkAgreement(one, other *device) {
 		case len(there) == 0 && (m.mayBeGone() || one.account.blocked[m.from.account]):
 		case len(there) == 0:
 			c.report("disagreement: %s has %s, and %s has not", one.name, m.text, other.name)
+		case here[0].Unread && !there[0].Unread && one.forgotLink && slices.Contains(m.onceReadOn, one): // it was marked while there was nobody to tell
 		case here[0].Unread && !there[0].Unread:
 			c.report("disagreement: %s is unread on %s, and read on %s", m.text, one.name, other.name)
 		}

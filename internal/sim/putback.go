@@ -19,6 +19,7 @@ func (w *world) putBack(d *dice) {
 func (d *device) copyFolder() (saved string) {
 	d.park()
 	defer d.unpark()
+	d.linksAtCopy = d.account.links
 	saved, err := os.MkdirTemp(d.w.dir, "copy")
 	if err == nil {
 		err = os.CopyFS(saved, os.DirFS(d.dir()))
@@ -34,7 +35,7 @@ func (d *device) putBack(saved string) {
 	d.w.forget(d)
 	d.w.shaken = true
 	d.w.strainAskings()
-	d.account.putBack = true
+	d.account.putBack, d.forgotLink = true, d.forgotLink || d.account.links > d.linksAtCopy
 	d.account.forgetful = d.account.forgetful || d.w.startedEmbedded(d.account) && d == d.w.first(d.account)
 	d.park()
 	defer d.unpark()

@@ -99,6 +99,9 @@ type device struct {
 	client  atomic.Pointer[client.Client]
 	// doubted is set once somebody has tried to take it off the account, and removed once that is certain.
 	doubted, removed atomic.Bool
+	// forgotLink is set once its folder has been put back to before another device was linked.
+	linksAtCopy int
+	forgotLink  bool
 }
 
 func newWorld(seed uint64, s shape, dir string, j *journal) *world {

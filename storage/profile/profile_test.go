@@ -5,6 +5,7 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"reflect"
 	"slices"
 	"strconv"
 	"testing"
@@ -12,6 +13,8 @@ import (
 	"github.com/zalando/go-keyring"
 	"go.etcd.io/bbolt"
 	"pgregory.net/rapid"
+
+	"github.com/godwit-im/godwit/protocol"
 )
 
 const notes = Table[string]("notes")
@@ -207,4 +210,22 @@ func TestScanAgreesWithASortedList(t *testing.T) {
 			t.Fatalf("got %v, %v; want %v", got, err, want)
 		}
 	})
+}
+
+func TestARecordWithUnsetIDsIsReadBack(t *testing.T) {
+	type record struct {
+		Relay    protocol.RelayID
+		Accounts []protocol.AccountID
+		Count    int
+	}
+	const cell = Cell[record]("record")
+	store, err := open(create(t, "", false), nil)
+	must(t, err)
+	defer store.Close()
+	want := record{Accounts: []protocol.AccountID{protocol.OpenNetwork.Account([20]byte{1}), ""}, Count: 3}
+	must(t, store.Update(func(tx *Tx) error { cell.Put(tx, want); return nil }))
+	got, err := Read(store, func(tx *Tx) record { got, _ := cell.Get(tx); return got })
+	if err != nil || !reflect.DeepEqual(got, want) {
+		t.Fatalf("read %+v (%v), want %+v", got, err, want)
+	}
 }

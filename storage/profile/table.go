@@ -1,7 +1,10 @@
 package profile
 
 import (
+	"bytes"
+	"encoding"
 	"encoding/binary"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -47,7 +50,7 @@ func (t Table[T]) place(key Key) []byte {
 
 func (t Table[T]) open(tx *Tx, key Key, sealed []byte) (record T, ok bool) {
 	plain, err := tx.vault.Open(t.place(key), sealed)
-	if err != nil || json.Unmarshal(plain, &record, ownNames) != nil {
+	if err != nil || json.Unmarshal(plain, &record, ownNames) != nil && json.Unmarshal(plain, &record, ownNames, emptyIDs) != nil {
 		tx.fail(damaged(fmt.Errorf("a record in %s is unreadable", string(t))))
 		return *new(T), false
 	}
@@ -56,6 +59,14 @@ func (t Table[T]) open(tx *Tx, key Key, sealed []byte) (record T, ok bool) {
 
 // ownNames spares a search for repeated names in what only this package writes.
 var ownNames = jsontext.AllowDuplicateNames(true)
+
+// emptyIDs reads back an ID that was stored unset, which its own type refuses. It is too slow for every record.
+var emptyIDs = json.WithUnmarshalers(json.UnmarshalFromFunc(func(d *jsontext.Decoder, _ encoding.TextUnmarshaler) error {
+	if bytes.HasPrefix(bytes.TrimLeft(d.UnreadBuffer(), ":,"), []byte(`""`)) {
+		return d.SkipValue()
+	}
+	return errors.ErrUnsupported
+}))
 
 // Get returns the record at key, if there is one.
 func (t Table[T]) Get(tx *Tx, key Key) (record T, ok bool) {

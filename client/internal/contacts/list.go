@@ -31,7 +31,7 @@ type listing struct {
 
 // listHome is the relay that holds the list, and when all of it was last queued.
 type listHome struct {
-	Relay protocol.RelayID
+	Relay protocol.RelayID `json:",omitzero"`
 	At    time.Time
 }
 

@@ -13,8 +13,8 @@ import (
 // WentBack makes up, as far as others can help, for a profile that has forgotten its latest commits.
 func (e *Engine) WentBack() error {
 	err := e.Store.Update(func(tx *profile.Tx) error {
-		history.AddNotice(tx, string(e.Account), history.NoticeGap, "Messages may be missing: this device has gone back to an earlier state of its profile.", e.Now())
 		e.askForForgotten(tx)
+		history.AddNotice(tx, string(e.Account), history.NoticeGap, "Messages may be missing: this device has gone back to an earlier state of its profile.", e.Now())
 		return nil
 	})
 	if err != nil {
@@ -55,6 +55,7 @@ func (e *Engine) stampFolder() {
 }
 
 func (e *Engine) askForForgotten(tx *profile.Tx) {
+	history.NoteGoingBack(tx)
 	history.SkipSeqs(tx, e.Now())
 	ratchet.RenewSessions(tx, e.Now())
 	contacts.RecallLater(tx)

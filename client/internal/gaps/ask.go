@@ -24,6 +24,8 @@ type sibling struct {
 	Behind bool  `json:",omitzero"`
 	// AfterGap is set until it has sent again what is no message, too. AskedAll is set once that was asked for.
 	AfterGap, AskedAll bool `json:",omitzero"`
+	// Since is when the messages start that it may have and its ledger does not list.
+	Since int64 `json:",omitzero"`
 	// Missing is what it has and this device lacks. The first Asked of them were asked for at AskedAt,
 	// which is zero once that has been answered.
 	Missing []missing `json:",omitzero"`
@@ -106,7 +108,9 @@ func (s *sibling) answered(now time.Time) {
 		}
 	}
 	s.Missing, s.Asked, s.AskedAt = rest, 0, time.Time{}
-	s.AfterGap, s.AskedAll = s.AfterGap && !s.AskedAll, false
+	if s.AfterGap, s.AskedAll = s.AfterGap && !s.AskedAll, false; !s.AfterGap {
+		s.Since = 0
+	}
 }
 
 // ask sends a device the request that is due, if one is, and else returns when the next is.
@@ -118,7 +122,7 @@ func (f *Filler) ask(tx *profile.Tx, s sibling, hurry bool) (next time.Duration,
 	had := len(s.Missing)
 	s.forgetFound(tx)
 	slices.SortStableFunc(s.Missing, func(a, b missing) int { return a.DueAt.Compare(b.DueAt) })
-	request := wanted{Device: s.Device, After: s.Heard, IDs: []string{}, All: s.AfterGap}
+	request := wanted{Device: s.Device, After: s.Heard, IDs: []string{}, All: s.AfterGap, Since: s.Since}
 	next = wake.Forever
 	for _, m := range s.Missing[:min(len(s.Missing), batch)] {
 		if m.DueAt.After(now) && (!hurry || m.Tries > 1) {

@@ -51,6 +51,8 @@ type wanted struct {
 	IDs    []string          `json:"ids"`
 	// All asks also for the contacts, the groups' keys and the shared values, which no ledger lists.
 	All bool `json:"all,omitzero"`
+	// Since, with All, asks also for every message that was written after that time.
+	Since int64 `json:"since,omitzero"`
 }
 
 // Check implements [protocol.Checker].
@@ -107,7 +109,7 @@ func (f *Filler) onDevices(tx *profile.Tx, change account.DeviceChange) {
 			Begin(tx, id)
 			if f.First() { // so it was linked by a later state of this profile
 				s := siblingOf(tx, id)
-				s.Behind, s.AfterGap = true, true
+				s.Behind, s.AfterGap, s.Since = true, true, history.CompleteUntil(tx)
 				s.save(tx)
 			}
 		}

@@ -79,10 +79,12 @@ func (f *Filler) onWanted(tx *profile.Tx, in inbox.Incoming, w wanted) error {
 	if w.Device != f.DeviceID {
 		return nil
 	}
-	if w.All {
-		f.Repeat(tx)
-	}
 	var found []history.Message
+	if w.All {
+		if f.Repeat(tx); w.Since > 0 {
+			found = writtenSince(tx, time.Unix(w.Since, 0))
+		}
+	}
 	for _, id := range w.IDs {
 		if m, ok := history.Get(tx, id); ok && m.Notice == "" {
 			found = append(found, m)

@@ -31,6 +31,22 @@ const (
 	ledgerKept = profile.Cell[bool]("ledger_kept")
 )
 
+const completeUntil = profile.Cell[int64]("complete_until")
+
+// NoteGoingBack remembers how far the history reaches, in a profile that may have forgotten what came later.
+func NoteGoingBack(tx *profile.Tx) {
+	for latest := range Chats(tx) {
+		completeUntil.Put(tx, latest.ActiveAt.Unix())
+		return
+	}
+}
+
+// CompleteUntil returns that Unix time, or 0.
+func CompleteUntil(tx *profile.Tx) int64 {
+	at, _ := completeUntil.Get(tx)
+	return at
+}
+
 // KeepLedger starts the ledger, or stops and empties it. Its numbers go on.
 func KeepLedger(tx *profile.Tx, keep bool) {
 	if kept, _ := ledgerKept.Get(tx); kept == keep {
