@@ -61,7 +61,9 @@ func (c *checker) checkMessage(m *message) {
 // isOwed reports whether a device must get the message, and its edits and deletion, if those are delivered.
 func (c *checker) isOwed(m *message, d *device) bool {
 	blocked := !m.probe && d.account.blocked[m.from.account]
-	mayBeReturned := m.forgotten && m.chat.ID == d.account.id && c.w.wasStrained(d.account, m.from.account.id) && m.from.account.putBack
+	// Word that it was returned reaches no removed device, and is lost with a folder or a relay that goes back.
+	unheard := m.forgotten && m.from.account.putBack || m.from.removed.Load() || m.writtenAt.Before(c.w.restoredAt)
+	mayBeReturned := unheard && m.chat.ID == d.account.id && c.w.wasStrained(d.account, m.from.account.id) && !m.probe
 	return slices.Contains(m.readers, d.account) && !d.account.ousted[m.chat.ID] && !blocked && !mayBeReturned && !c.saysMissing(m, d)
 }
 

@@ -128,6 +128,9 @@ func (m *Machine) signDevices(goal Goal) (protocol.DeviceState, error) {
 			return protocol.DeviceState{}, err
 		}
 	}
+	if goal == Recover { // the newest list may be unknown here, and signed by a clock that ran ahead
+		now = now.Add(protocol.ClockTolerance)
+	}
 	revision, err := protocol.NextRevision(s.Revision, now)
 	if err != nil {
 		return protocol.DeviceState{}, err

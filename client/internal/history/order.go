@@ -1,6 +1,7 @@
 package history
 
 import (
+	"bytes"
 	"time"
 
 	"github.com/godwit-im/godwit/storage/profile"
@@ -71,7 +72,9 @@ func directPlace(tx *profile.Tx, chat Chat, m Message, next uint64) profile.Key 
 			successor = nil
 		}
 	} else if successor == nil && !followsArrival(tx, chat, m) { // later ones may have been merged in
-		place = inSequence(tx, chat, m, place)
+		if earlier := inSequence(tx, chat, m, place); !bytes.Equal(earlier, place) {
+			return earlier // unrecorded, so that the next looks for its place too
+		}
 	}
 	if successor != nil {
 		place = profile.Number(chat.Number, slot, uint64(m.Seq))

@@ -58,6 +58,8 @@ type Entry struct {
 	// Reason says why it failed, or what it waits for.
 	Reason         string `json:",omitzero"`
 	MayHaveArrived bool   `json:",omitzero"`
+	// Resent is set once a copy has gone out apart from its attempts, so that no failure of theirs is proof.
+	Resent bool `json:",omitzero"`
 	// Attempt is nil while the entry is queued.
 	Attempt *Attempt `json:",omitzero"`
 }
@@ -123,7 +125,10 @@ func Next(e Entry, ev Event) Entry {
 	if !ok {
 		return e
 	}
-	e.MayHaveArrived = state == SubmissionUnknown || ev.Kind == Lost && e.State != Queued
+	if e.Resent && state == Canceled {
+		state = Failed
+	}
+	e.MayHaveArrived = state == SubmissionUnknown || ev.Kind == Lost && e.State != Queued || e.Resent && state == Failed
 	e.State, e.Reason = state, ev.Reason
 	switch {
 	case ev.Kind == Sealed:

@@ -195,3 +195,11 @@ func Forget(tx *profile.Tx, e Entry) {
 		counts.Edit(tx, func(c *Counts) { c.add(e, -1) })
 	}
 }
+
+// NoteResent sets [Entry.Resent], if there is such an entry.
+func NoteResent(tx *profile.Tx, id string) {
+	if e, ok := Get(tx, id); ok && !e.Quiet {
+		e.Resent = true
+		entries.Put(tx, tx.Blind(id), e)
+	}
+}

@@ -34,9 +34,9 @@ func mayBeReread(tx *profile.Tx, b box) bool {
 // noteGoingBack deals with a box that shows that one of its two devices has gone back to an earlier copy.
 // It reports whether it is this one, and that was not known.
 func (r *Ratchet) noteGoingBack(tx *profile.Tx, p *peer, b box) (news bool) {
-	overtaken := p.Leap.After < b.Number && b.Number < p.Leap.Through
+	overtaken := slices.ContainsFunc(p.Leaps, func(s span) bool { return s.After < b.Number && b.Number < s.Through })
 	if b.PreKey && b.Number > p.Received && !slices.ContainsFunc(p.Sessions, func(s stored) bool { return s.ID == b.Session }) {
-		p.Leap = span{b.Previous, b.Number}
+		p.Leaps = append([]span{{b.Previous, b.Number}}, p.Leaps[:min(len(p.Leaps), 3)]...)
 	}
 	if overtaken || b.Number > p.Received && b.Previous < p.Received {
 		p.Forked, p.ForkTold = true, 0

@@ -35,8 +35,8 @@ type peer struct {
 
 	Sent, Received    int64
 	Missing, Answered spans `json:",omitzero"`
-	// Leap is the span of the last box that started a session. Only a copy has used a number inside it.
-	Leap span `json:",omitzero"`
+	// Leaps are the spans of the last boxes that started sessions. Only a copy has used a number inside one.
+	Leaps []span `json:",omitzero"`
 	// Forked is set until the device has heard that it has forgotten messages of its own. ForkTold is
 	// the first box that said so.
 	Forked   bool  `json:",omitzero"`

@@ -84,6 +84,7 @@ func (r *Ratchet) resend(tx *profile.Tx, p *peer, wanted spans) {
 			}
 			keptMessages.Delete(tx, key)
 			if k.stands(tx) {
+				outbox.NoteResent(tx, k.Entry)
 				r.queueAgain(tx, p.Account, p.Device, k)
 			}
 		}
