@@ -38,7 +38,8 @@ func (r *Ratchet) noteGoingBack(tx *profile.Tx, p *peer, b box) (news bool) {
 	if b.PreKey && b.Number > p.Received && !slices.ContainsFunc(p.Sessions, func(s stored) bool { return s.ID == b.Session }) {
 		p.Leaps = append([]span{{b.Previous, b.Number}}, p.Leaps[:min(len(p.Leaps), 3)]...)
 	}
-	if overtaken || b.Number > p.Received && b.Previous < p.Received {
+	overlaps := slices.ContainsFunc(p.Missing, func(s span) bool { return b.Previous < s.After && s.After < b.Number && b.Number <= s.Through })
+	if overtaken || overlaps || b.Number > p.Received && b.Previous < p.Received {
 		p.Forked, p.ForkTold = true, 0
 	} else if p.ForkTold > 0 && b.Received >= p.ForkTold {
 		p.Forked, p.ForkTold = false, 0
