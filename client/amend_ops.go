@@ -13,6 +13,7 @@ func init() {
 	modules = append(modules, func(e *engine.Engine) {
 		amend.Handle(e.Self, e.Inbox, e.Contacts)
 		e.Outbox.Observe(amend.Sender{Self: e.Self, Outbox: e.Outbox}.Observe)
+		e.OnRedact(amend.Redactor(e.Self))
 		e.StartUpkeep()
 	})
 }

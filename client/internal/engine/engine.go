@@ -79,11 +79,12 @@ type Engine struct {
 	// Committed fires after every commit, and when the status may have changed without one.
 	Committed wake.Signal
 
-	direct   *direct.Carrier
-	modules  map[history.Kind]Module
-	embedded embedded
-	results  chan pushedResult
-	health   health
+	direct    *direct.Carrier
+	modules   map[history.Kind]Module
+	embedded  embedded
+	results   chan pushedResult
+	health    health
+	scrubbing scrubbing
 	// homeDoubted fires when there is a sign that another device has moved the account.
 	homeDoubted wake.Signal
 	// ReachChanged fires when the embedded relay's reach or connections have changed, and peersChanged when a relay
@@ -177,8 +178,8 @@ func (e *Engine) Close() error {
 	if registry, ok := e.Dialer.Registry.(registry); ok {
 		registry.Close()
 	}
-	if err := e.Store.Shred(); err != nil { // the next start does it
-		e.Log.Warn("destroying spent keys failed", "error", err)
+	if err := errors.Join(e.scrub(), e.Store.Shred()); err != nil { // the next start does it
+		e.Log.Warn("destroying spent keys and erased text failed", "error", err)
 	}
 	return errors.Join(e.embedded.stop(), e.Dialer.Way.Close(), e.Store.Close())
 }

@@ -19,12 +19,13 @@ const (
 )
 
 // StartUpkeep erases the messages whose time has passed. From then on, online or not, it goes on
-// doing so and keeps the search index up to date.
+// doing so, scrubs the files, and keeps the search index up to date.
 func (e *Engine) StartUpkeep() {
 	if _, err := e.expire(e.ctx); err != nil { // a full disk must not keep the user from reading
 		e.Log.Error("erasing expired messages failed", "error", err)
 	}
 	e.upkeep(e.expire)
+	e.upkeep(e.scrubSoon)
 	e.upkeep(func(ctx context.Context) (time.Duration, error) { return wake.Forever, history.Index(ctx, e.Store) })
 }
 

@@ -14,6 +14,7 @@ import (
 	"github.com/godwit-im/godwit/client/internal/engine"
 	"github.com/godwit-im/godwit/client/internal/history"
 	"github.com/godwit-im/godwit/client/internal/inbox"
+	"github.com/godwit-im/godwit/client/internal/snapshot"
 	"github.com/godwit-im/godwit/client/internal/wake"
 	"github.com/godwit-im/godwit/protocol"
 	"github.com/godwit-im/godwit/storage/profile"
@@ -64,6 +65,15 @@ type page struct {
 	Page protocol.Bytes `json:"page"`
 }
 
+func redactPage(tx *profile.Tx, _ string, content protocol.Doc) protocol.Doc {
+	var p page
+	_ = protocol.Decode(content, &p) // what is stored is valid
+	if p.Page = snapshot.Redact(tx, p.Page); p.Page == nil {
+		return nil
+	}
+	return content.With("page", protocol.MustEncode(p.Page))
+}
+
 // Filler fills one device's gaps, and answers the others.
 type Filler struct {
 	*engine.Engine
@@ -79,6 +89,7 @@ func New(e *engine.Engine, arriving func(*profile.Tx) bool) *Filler {
 	e.Inbox.Handle(typePage, inbox.FromOwnDevice(f.onPage))
 	e.Inbox.OnGap(func(tx *profile.Tx) { f.askAll(tx, true) })
 	e.OnDevices(f.onDevices)
+	e.OnRedact(typePage, redactPage)
 	e.Outbox.Observe(f.onOutbox)
 	if e.HasOtherDevices() { // a profile from before there were ledgers starts its own here
 		if err := e.Store.Update(func(tx *profile.Tx) error {

@@ -140,6 +140,8 @@ func DeleteChat(tx *profile.Tx, id string) {
 	prefix := profile.Number(chat.Number)
 	for _, m := range messages.Scan(tx, profile.Range{Prefix: prefix}) {
 		unindex(tx, m)
+		dropFiles(tx, m)
+		tx.NoteErased()
 	}
 	held.Clear(tx, prefix)
 	pinned.Delete(tx, prefix)

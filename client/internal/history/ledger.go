@@ -111,6 +111,7 @@ func Retract(tx *profile.Tx, chat, id string) {
 	Erase(tx, chat, id)
 	if trace := Erased(tx, id); trace != nil && trace.Chat == chat && !trace.Retracted {
 		trace.Retracted = true
+		explainDrop(tx, id, func(d *Dropped) { d.Retracted = true })
 		traces.Put(tx, tx.Blind(id), *trace)
 		enter(tx, Mark{ID: id, Chat: chat})
 	}

@@ -2,8 +2,10 @@ package history
 
 import (
 	"bytes"
+	"slices"
 
 	"github.com/godwit-im/godwit/client/internal/search"
+	"github.com/godwit-im/godwit/protocol"
 	"github.com/godwit-im/godwit/storage/profile"
 )
 
@@ -65,6 +67,17 @@ func (c *Chat) replace(tx *profile.Tx, old, m Message) {
 		places.Put(tx, tx.Blind(m.ID), m.Place)
 		if m.Doc > 0 {
 			docs.Put(tx, profile.Number(m.Doc), m.Place)
+		}
+	}
+	if m.Text != old.Text && old.Text != "" && old.Notice == "" {
+		tx.NoteErased()
+	}
+	if removed := old; len(old.Attachments) > 0 { // by an edit of a post
+		removed.Attachments = slices.DeleteFunc(slices.Clone(old.Attachments), func(was protocol.ContentReference) bool {
+			return slices.ContainsFunc(m.Attachments, func(is protocol.ContentReference) bool { return is.Hash == was.Hash })
+		})
+		if dropFiles(tx, removed); len(removed.Attachments) > 0 {
+			tx.NoteErased()
 		}
 	}
 	if m.Doc > 0 && (m.Text != old.Text || m.From != old.From) {
@@ -129,6 +142,8 @@ func Erase(tx *profile.Tx, chat, id string) {
 	if c, ok := GetChat(tx, chat); ok {
 		held.Delete(tx, c.heldKey(tx, id))
 	}
+	dropFiles(tx, m)
+	tx.NoteErased()
 	Delete(tx, id)
 	traces.Put(tx, tx.Blind(id), Trace{Chat: chat, State: m.State, MayHaveArrived: m.MayHaveArrived})
 }

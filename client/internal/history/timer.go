@@ -136,5 +136,6 @@ func Expire(tx *profile.Tx, postpone bool, now time.Time) {
 		Update(tx, m)
 	} else if ok {
 		Erase(tx, m.Chat, id)
+		explainDrop(tx, id, func(d *Dropped) { d.Expired = true })
 	}
 }

@@ -1,6 +1,8 @@
 package snapshot
 
 import (
+	"slices"
+
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
@@ -54,4 +56,25 @@ func before(tx *profile.Tx, chat history.Chat, m history.Message) (id string) {
 		}
 	}
 	return id
+}
+
+// Redact returns one of [Pages] without the messages that have gone or been edited since, or nil if there
+// are none. Their reader asks again for what it still lacks.
+func Redact(tx *profile.Tx, line []byte) []byte {
+	var p page
+	if json.Unmarshal(line, &p) != nil {
+		return nil
+	}
+	had := len(p.Records)
+	p.Records = slices.DeleteFunc(p.Records, func(record jsontext.Value) bool {
+		var was struct{ ID, Text string }
+		_ = json.Unmarshal(record, &was) // this device has written it
+		m, stored := history.Get(tx, was.ID)
+		return !stored || m.Text != was.Text
+	})
+	if len(p.Records) == had {
+		return nil
+	}
+	line, _ = json.Marshal(p) // as it was before
+	return line
 }

@@ -51,7 +51,12 @@ type Options struct {
 type DB struct {
 	opts Options
 	file *bbolt.DB
-	loss *Loss
+	// handle is what bbolt has open.
+	handle *os.File
+	loss   *Loss
+	// readers is held for reading by each snapshot, and replaced, under awaiting, by whoever waits for them.
+	readers  atomic.Pointer[sync.RWMutex]
+	awaiting sync.Mutex
 	// pending is replaced by each commit.
 	pending atomic.Pointer[pending]
 
@@ -81,14 +86,13 @@ func JournalPath(path string) string { return path + "-journal" }
 // Open opens the store at path, and creates an empty one if need be. It writes nothing else.
 func Open(path string, opts Options) (*DB, error) {
 	db := &DB{opts: opts, journal: journal{path: JournalPath(path)}, swept: map[string]string{}}
-	// bbolt panics on some damage while it holds the lock, so the file is kept to be closed then.
-	var file *os.File
+	db.readers.Store(new(sync.RWMutex))
 	err := db.guard(func() (err error) {
 		options := &bbolt.Options{
 			Timeout: opts.Wait, FreelistType: opts.Freelist, InitialMmapSize: mapSize(path, opts.Headroom),
 			OpenFile: func(name string, flag int, mode os.FileMode) (_ *os.File, err error) {
-				file, err = os.OpenFile(name, flag, mode)
-				return file, err
+				db.handle, err = os.OpenFile(name, flag, mode)
+				return db.handle, err
 			},
 		}
 		if db.file, err = bbolt.Open(path, 0o600, options); errors.Is(err, syscall.ENOMEM) { // address space is limited
@@ -96,7 +100,7 @@ func Open(path string, opts Options) (*DB, error) {
 			db.file, err = bbolt.Open(path, 0o600, options)
 		}
 		if err != nil {
-			file = nil
+			db.handle = nil
 			return db.explain(err)
 		}
 		return db.start()
@@ -106,8 +110,8 @@ func Open(path string, opts Options) (*DB, error) {
 		return db, nil
 	case db.file != nil:
 		err = errors.Join(err, db.file.Close())
-	case file != nil:
-		unlock(file)
+	case db.handle != nil: // bbolt panics on some damage while it holds the lock
+		unlock(db.handle)
 	}
 	return nil, err
 }
@@ -164,6 +168,7 @@ func (db *DB) start() error {
 
 // View runs fn on a snapshot. fn must start no other transaction.
 func (db *DB) View(fn func(*Tx) error) error {
+	defer db.joinReaders().RUnlock()
 	return db.guard(func() error {
 		tx, err := db.begin()
 		if err != nil {

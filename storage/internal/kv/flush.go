@@ -63,6 +63,10 @@ func (db *DB) settle(was *pending, id int) {
 func (db *DB) Flush(before func() error) error {
 	db.writer.Lock()
 	defer db.writer.Unlock()
+	return db.flush(before)
+}
+
+func (db *DB) flush(before func() error) error {
 	_ = db.land() // its caller has been told
 	p := db.pending.Load()
 	demanded := db.journal.at.Journal != journalID{}

@@ -1,0 +1,23 @@
+package amend
+
+import (
+	"github.com/godwit-im/godwit/client/internal/account"
+	"github.com/godwit-im/godwit/client/internal/history"
+	"github.com/godwit-im/godwit/client/internal/outbox"
+	"github.com/godwit-im/godwit/protocol"
+	"github.com/godwit-im/godwit/storage/profile"
+)
+
+// Redactor returns the type that holds text, and its redactor: an edit is dropped once its message
+// has gone or has been edited again.
+func Redactor(self *account.Self) (string, outbox.Redactor) {
+	return typeEdit, func(tx *profile.Tx, chat string, content protocol.Doc) protocol.Doc {
+		var e edit
+		_ = protocol.Decode(content, &e) // what is stored is valid
+		id, _ := receiver{tx, self, From{Chat: chat}}.resolve(e.Target)
+		if m, stored := history.Get(tx, id); stored && m.Text == e.Body.Text {
+			return nil
+		}
+		return outbox.Nothing
+	}
+}
