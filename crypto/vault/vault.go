@@ -29,6 +29,8 @@ type Keys struct {
 	Data    map[uint32][]byte `json:"data"`
 	Current uint32            `json:"current"`
 	Passing uint32            `json:"passing"`
+	// Retiring lists the former values of Current that some values may still be under.
+	Retiring []uint32 `json:"retiring,omitempty"`
 }
 
 // NewKey returns 32 random bytes.
@@ -48,11 +50,12 @@ type Vault struct {
 	blinders         sync.Pool // of keyed hashes, as keying one costs more than using it
 	ciphers          map[uint32]cipher.AEAD
 	current, passing uint32
+	retiring         []uint32
 }
 
 // New prepares keys for use.
 func New(keys Keys) (*Vault, error) {
-	v := &Vault{ciphers: map[uint32]cipher.AEAD{}, current: keys.Current, passing: keys.Passing}
+	v := &Vault{ciphers: map[uint32]cipher.AEAD{}, current: keys.Current, passing: keys.Passing, retiring: keys.Retiring}
 	v.blinders.New = func() any { return hmac.New(sha256.New, keys.Index) }
 	for number, key := range keys.Data {
 		aead, err := chacha20poly1305.NewX(key)

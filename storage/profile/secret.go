@@ -29,7 +29,7 @@ func (s *Store) Shred() error {
 	s.keysMu.Lock()
 	defer s.keysMu.Unlock()
 	due, err := Read(s, func(tx *Tx) bool { return Table[bool](spent).Has(tx, cellKey) })
-	if err != nil || !due && len(s.secrets.Data) == 2 {
+	if err != nil || !due && !s.secrets.HasSpent() {
 		return err
 	}
 	if err := s.useKeys(s.secrets.WithPassing()); err != nil {

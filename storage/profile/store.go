@@ -72,15 +72,18 @@ type Store struct {
 	dir   string
 	db    *kv.DB
 	vault atomic.Pointer[vault.Vault]
-	memo  memo
+	// former is the vault from before retiring keys were last dropped.
+	former atomic.Pointer[vault.Vault]
+	memo   memo
 	// outdated is set until the store has the present format.
 	outdated atomic.Bool
 
 	// keysMu guards the key file, the keys in it and the key to it.
-	keysMu   sync.Mutex
-	keys     keyFile
-	secrets  vault.Keys
-	wrapping []byte
+	keysMu    sync.Mutex
+	keys      keyFile
+	secrets   vault.Keys
+	wrapping  []byte
+	resealers []func(context.Context) error
 }
 
 // Exists reports whether dir holds a profile.
