@@ -78,7 +78,7 @@ type suspension struct {
 
 // Suspend ends the sessions of an account, given by its ID or address, and keeps
 // it from signing in; or with on false, lifts that. The account may live elsewhere.
-// Messages for it are still kept. Suspend returns its ID.
+// Its invites admit nobody any more. Messages for it are still kept. Suspend returns its ID.
 func Suspend(ctx context.Context, dir, account string, on bool) (protocol.AccountID, error) {
 	return command(ctx, dir, commandSuspend, suspension{account, on}, folder.suspend)
 }

@@ -23,7 +23,7 @@ const (
 
 	// MainLink is the ID of the link that [Relay.Link] gives. It has no limits,
 	// and revoking it puts a new one in its place.
-	MainLink = "main"
+	MainLink = accounts.MainLinkID
 )
 
 // LinkLimits end a registration link. The zero value of each is no limit.
@@ -35,17 +35,52 @@ type LinkLimits struct {
 
 // RegistrationLink lets its holder open an account while registration is by link.
 type RegistrationLink struct {
+	// Link is empty unless the operator made it: of a user's invite the relay keeps only a hash.
 	ID, Link, Label string
 	LinkLimits
 	// Used is not counted for the main link.
 	Used int
 	// Spent says that a limit has been reached.
 	Spent bool
+	// Inviter is the user whose invite it is, and InviterName that account's own text.
+	Inviter     protocol.AccountID `json:",omitzero"`
+	InviterName string
+	// Newcomer has shown a link and not moved in yet. The place is that account's alone, and ID is its address.
+	Newcomer protocol.AccountID `json:",omitzero"`
 }
 
-// ListLinks returns the main link of the relay in dir, and then those made by [MakeLink], oldest first.
-func ListLinks(ctx context.Context, dir string) ([]RegistrationLink, error) {
-	return command(ctx, dir, commandLinks, protocol.None{}, folder.links)
+// The kinds of link, in the order in which they are listed.
+const (
+	operatorsLinks = iota
+	usersInvites
+	newcomersPlaces
+	linkKinds
+)
+
+type linkQuery struct {
+	Kind  int
+	After []byte
+}
+
+type linkPage struct {
+	Links []RegistrationLink
+	// Last is empty after the last page of a kind.
+	Last []byte
+}
+
+// ListLinks returns every way into the relay in dir: the main link, those made by [MakeLink], oldest
+// first, users' invites that admit someone, and the places of newcomers who have not moved in yet.
+func ListLinks(ctx context.Context, dir string) (list []RegistrationLink, _ error) {
+	for q := (linkQuery{}); q.Kind < linkKinds; {
+		page, err := command(ctx, dir, commandLinks, q, folder.links)
+		if err != nil {
+			return nil, err
+		}
+		if list, q.After = append(list, page.Links...), page.Last; len(page.Last) == 0 {
+			q.Kind++
+		}
+	}
+	return list, nil
 }
 
 func (f folder) linkWith(token []byte) string {
@@ -54,20 +89,42 @@ func (f folder) linkWith(token []byte) string {
 }
 
 func (f folder) describe(l accounts.Link) RegistrationLink {
-	return RegistrationLink{accounts.LinkID(l.Token), f.linkWith(l.Token), l.Label, LinkLimits{l.MaxUses, l.Expires}, l.Used, !l.Admits(f.now())}
+	return RegistrationLink{
+		ID: accounts.LinkID(l.Token), Link: f.linkWith(l.Token), Label: l.Label,
+		LinkLimits: LinkLimits{l.MaxUses, l.Expires}, Used: l.Used, Spent: !l.Admits(f.now()),
+	}
 }
 
-func (f folder) links(ctx context.Context, _ protocol.None) ([]RegistrationLink, error) {
-	return module.View(ctx, f.store, func(r relaystore.Reader) ([]RegistrationLink, error) {
-		main, err1 := accounts.MainToken(r, f.identity.Token)
-		made, err2 := accounts.Links(r)
-		slices.SortFunc(made, func(a, b relaystore.Keyed[accounts.Link]) int { return a.Value.Made.Compare(b.Value.Made) })
-		list := []RegistrationLink{{ID: MainLink, Link: f.linkWith(main)}}
-		for _, l := range made {
-			list = append(list, f.describe(l.Value))
+func (f folder) links(ctx context.Context, q linkQuery) (linkPage, error) {
+	return module.View(ctx, f.store, func(r relaystore.Reader) (page linkPage, err error) {
+		read := accounts.Newcomers
+		switch q.Kind {
+		case operatorsLinks:
+			page.Links, err = f.ownLinks(r)
+			return page, err
+		case usersInvites:
+			read = accounts.Invites
 		}
-		return list, errors.Join(err1, err2)
+		entries, last, err := read(r, relaystore.Keys{After: string(q.After), Limit: AdminPage})
+		for _, e := range entries {
+			name, problem := accounts.Nickname(r, e.Giver)
+			page.Links = append(page.Links, RegistrationLink{ID: e.ID, LinkLimits: LinkLimits{1, e.Expires}, Inviter: e.Giver, InviterName: name, Newcomer: e.Newcomer})
+			err = errors.Join(err, problem)
+		}
+		page.Last = []byte(last)
+		return page, err
 	})
+}
+
+func (f folder) ownLinks(r relaystore.Reader) ([]RegistrationLink, error) {
+	main, err1 := accounts.MainToken(r, f.identity.Token)
+	made, err2 := accounts.Links(r)
+	slices.SortFunc(made, func(a, b relaystore.Keyed[accounts.Link]) int { return a.Value.Made.Compare(b.Value.Made) })
+	list := []RegistrationLink{{ID: MainLink, Link: f.linkWith(main)}}
+	for _, l := range made {
+		list = append(list, f.describe(l.Value))
+	}
+	return list, errors.Join(err1, err2)
 }
 
 // linkChange has its token chosen by the caller, so that it may run twice.
@@ -101,8 +158,6 @@ func LimitLink(ctx context.Context, dir, id string, limits LinkLimits) (Registra
 
 func linkID(text string) string { return strings.ToLower(strings.TrimSpace(text)) }
 
-func noSuchLink(id string) error { return badOption("the relay has no link %.40q", id) }
-
 func (f folder) limitLink(ctx context.Context, c linkChange) (RegistrationLink, error) {
 	if c.ID == MainLink {
 		return RegistrationLink{}, badOption("the main link has no limits; revoke it, and make one that has")
@@ -117,7 +172,7 @@ func (f folder) setLimits(ctx context.Context, c linkChange, fresh *accounts.Lin
 	}
 	err := accounts.ChangeLink(ctx, f.store, c.ID, func(l *accounts.Link) (*accounts.Link, error) {
 		if l = cmp.Or(l, fresh); l == nil {
-			return nil, noSuchLink(c.ID)
+			return nil, badOption("the relay has no link %.40q that its operator made; any other can only be revoked", c.ID)
 		}
 		l.MaxUses, l.Expires = c.Uses, c.Expires
 		result = f.describe(*l)
@@ -126,20 +181,24 @@ func (f folder) setLimits(ctx context.Context, c linkChange, fresh *accounts.Lin
 	return result, err
 }
 
-// RevokeLink ends a link. Accounts that it has admitted stay.
+// RevokeLink ends anything that [ListLinks] lists. Accounts that have moved in with it stay.
 func RevokeLink(ctx context.Context, dir, id string) error {
-	_, err := command(ctx, dir, commandRevokeLink, linkChange{ID: linkID(id), Token: protocol.Random(accounts.TokenSize)}, folder.revokeLink)
+	_, err := command(ctx, dir, commandRevokeLink, linkChange{ID: strings.TrimSpace(id), Token: protocol.Random(accounts.TokenSize)}, folder.revokeLink)
 	return err
 }
 
-func (f folder) revokeLink(ctx context.Context, c linkChange) (none protocol.None, _ error) {
-	if c.ID == MainLink {
+func (f folder) revokeLink(ctx context.Context, c linkChange) (none protocol.None, err error) {
+	var found bool
+	switch newcomer, notAnAccount := protocol.ParseAccountID(f.accountID(c.ID)); {
+	case linkID(c.ID) == MainLink:
 		return none, accounts.ReplaceMainToken(ctx, f.store, c.Token)
+	case notAnAccount == nil:
+		found, err = accounts.RevokeAdmission(ctx, f.store, newcomer)
+	default:
+		found, err = accounts.RevokeLink(ctx, f.store, linkID(c.ID))
 	}
-	return none, accounts.ChangeLink(ctx, f.store, c.ID, func(l *accounts.Link) (*accounts.Link, error) {
-		if l == nil {
-			return nil, noSuchLink(c.ID)
-		}
-		return nil, nil
-	})
+	if err == nil && !found {
+		err = badOption("the relay has no link %.40q", c.ID)
+	}
+	return none, err
 }

@@ -36,9 +36,12 @@ func (m *model) links() *dialog.Dialog {
 }
 
 func (m *model) linkItem(l relay.RegistrationLink) dialog.Item {
+	if l.Link == "" {
+		return m.entryItem(l)
+	}
 	item := dialog.Item{ID: l.ID, Label: cmp.Or(l.Label, l.ID), Right: fmt.Sprint(l.Used, " used")}
 	item.Choices = dialog.Enter("show", func() tea.Cmd { return m.push(showLink(l)) })
-	question := "Revoke this link? Accounts that it has admitted stay."
+	question := "Revoke this link? Accounts that have moved in stay."
 	if l.ID == relay.MainLink {
 		item.Label, item.Right, question = "Main link", "no limits", "Revoke the main link, and put a new one in its place?"
 	} else {
@@ -56,6 +59,19 @@ func (m *model) linkItem(l relay.RegistrationLink) dialog.Item {
 		item.Right += ", until " + l.Expires.Local().Format("2 Jan 2006")
 	}
 	return item
+}
+
+// entryItem shows a way in that the operator did not make, and can only revoke.
+func (m *model) entryItem(l relay.RegistrationLink) dialog.Item {
+	label, question := "Invite by "+cmp.Or(l.InviterName, l.Inviter.Address()), "Revoke this invite by "+l.Inviter.Address()+"? It then opens no account here."
+	if l.Newcomer != "" {
+		label, question = "Not moved in: "+l.ID, "Keep "+l.ID+" from moving in without a new link?"
+	}
+	return dialog.Item{ID: l.ID, Label: label, Right: "until " + l.Expires.Local().Format("2 Jan 2006"), Choices: []dialog.Choice{{
+		Key: "r", Label: "revoke", Run: func() tea.Cmd {
+			return m.confirm("Revoke", question, "Revoked.", func() error { return relay.RevokeLink(m.ctx, m.dir, l.ID) })
+		},
+	}}}
 }
 
 func showLink(l relay.RegistrationLink) *dialog.Dialog {

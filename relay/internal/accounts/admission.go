@@ -14,7 +14,7 @@ import (
 )
 
 const (
-	admitted    = relaystore.Table[protocol.None]("admitted")          // by account, until it moves in
+	admitted    = relaystore.Table[admission]("admitted")              // by account, until it moves in
 	tokens      = relaystore.Table[protocol.AccountID]("tokens")       // by hash: who asked for it
 	tokenIndex  = relaystore.Table[protocol.None]("tokens by account") // by account and hash
 	counters    = relaystore.Table[int]("account counters")
@@ -96,7 +96,7 @@ var (
 // mayMoveIn refuses an account that may not make this relay its home now.
 func (s *Service) mayMoveIn(r relaystore.Reader, id protocol.AccountID) error {
 	account, returning, err1 := accounts.Get(r, string(id))
-	_, invited, err2 := admitted.Get(r, string(id))
+	pending, invited, err2 := admitted.Get(r, string(id))
 	notice, err3 := Retirement(r)
 	full, err4 := s.full(r)
 	switch err := errors.Join(err1, err2, err3, err4); {
@@ -106,10 +106,12 @@ func (s *Service) mayMoveIn(r relaystore.Reader, id protocol.AccountID) error {
 		return errRetiring
 	case full:
 		return refuse(protocol.ReasonFull, "this relay has as many accounts as it allows")
-	case returning || invited || s.cfg.Registration == protocol.RegistrationOpen:
+	case returning || invited && pending.Link == "" || s.cfg.Registration == protocol.RegistrationOpen:
 		return nil
 	case s.cfg.Registration == protocol.RegistrationClosed:
 		return errClosed
+	case invited:
+		return nil
 	}
 	return refuse(protocol.ReasonNeedsLink, "an account on this relay needs a link from its operator")
 }
@@ -124,10 +126,11 @@ func (s *Service) admit(ctx context.Context, call *api.Call, p protocol.AdmitPar
 		if err := s.mayMoveIn(tx, call.Account); protocol.ReasonOf(err) != protocol.ReasonNeedsLink || len(p.Token) == 0 {
 			return err
 		}
-		if err := s.redeem(tx, p.Token); err != nil {
+		origin, err := s.redeem(tx, p.Token)
+		if err != nil {
 			return err
 		}
-		return admitted.PutUntil(tx, string(call.Account), protocol.None{}, s.Now().Add(admissionLife))
+		return grantAdmission(tx, string(call.Account), origin, s.Now().Add(admissionLife))
 	})
 }
 
@@ -143,9 +146,12 @@ func (s *Service) invite(ctx context.Context, call *api.Call, p protocol.TokenPa
 		prefix := string(call.Account) + "/"
 		open, err1 := tokenIndex.Scan(tx, relaystore.Keys{Prefix: prefix})
 		notice, err2 := Retirement(tx)
-		switch err := errors.Join(err1, err2); {
+		suspended, err3 := Suspended(tx, call.Account)
+		switch err := errors.Join(err1, err2, err3); {
 		case err != nil:
 			return none, err
+		case suspended:
+			return none, errSuspended
 		case !notice.IsZero():
 			return none, errRetiring
 		case s.cfg.Registration == protocol.RegistrationClosed:

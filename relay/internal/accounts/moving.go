@@ -71,7 +71,7 @@ func (s *Service) moveIn(tx relaystore.Tx, id protocol.AccountID) error {
 		if err := s.mayMoveIn(tx, id); err != nil {
 			return err
 		}
-		if err := errors.Join(addResidents(tx, 1), admitted.Delete(tx, string(id))); err != nil {
+		if err := errors.Join(addResidents(tx, 1), endAdmission(tx, string(id)), endEntriesOf(tx, id)); err != nil {
 			return err
 		}
 	}
@@ -93,7 +93,7 @@ func (s *Service) routeChanged(tx relaystore.Tx, c routes.Change) error {
 		return err
 	}
 	account.Resident, account.Discoverable = false, false
-	return errors.Join(accounts.Put(tx, key, account), profiles.Delete(tx, key), addResidents(tx, -1))
+	return errors.Join(accounts.Put(tx, key, account), profiles.Delete(tx, key), addResidents(tx, -1), endEntriesOf(tx, c.Account))
 }
 
 func (s *Service) resolveRoute(ctx context.Context, _ *api.Call, p protocol.AccountParams) (jsontext.Value, error) {

@@ -76,6 +76,6 @@ func (s *Service) readmit(ctx context.Context, call *api.Call, p devicewire.Retu
 		if known, err := EverLivedHere(tx, call.Account); known || err != nil {
 			return err
 		}
-		return admitted.PutUntil(tx, string(call.Account), none, s.Now().Add(admissionLife))
+		return grantAdmission(tx, string(call.Account), admission{}, s.Now().Add(admissionLife))
 	})
 }

@@ -19,6 +19,7 @@ const (
 	// mainTokens holds the token that has replaced [Config.Token], if one has.
 	mainTokens   = relaystore.Table[protocol.Bytes]("main token")
 	mainTokenKey = "token"
+	linkIDSize   = 5
 
 	// atRetirement counts the residents at the time that the relay began to retire.
 	atRetirement = "at retirement"
@@ -41,14 +42,16 @@ func (l Link) Admits(now time.Time) bool {
 }
 
 // LinkID names a link without giving its token away.
-func LinkID(token []byte) string { return hex.EncodeToString([]byte(tokenKey(token))[:5]) }
+func LinkID(token []byte) string { return idOfKey(tokenKey(token)) }
+
+func idOfKey(key string) string { return hex.EncodeToString([]byte(key)[:linkIDSize]) }
 
 // Links lists the operator's links by their IDs.
 func Links(r relaystore.Reader) ([]relaystore.Keyed[Link], error) {
 	return links.Scan(r, relaystore.Keys{})
 }
 
-// ChangeLink stores what change returns for a link, which is nil if there is none. Returning nil revokes it.
+// ChangeLink stores what change returns for a link, which is nil if there is none.
 func ChangeLink(ctx context.Context, store relaystore.Store, id string, change func(*Link) (*Link, error)) error {
 	return store.Update(ctx, []string{routes.SharedScope}, func(tx relaystore.Tx) error {
 		var l *Link
@@ -58,11 +61,8 @@ func ChangeLink(ctx context.Context, store relaystore.Store, id string, change f
 			l = &stored
 		}
 		l, err := change(l)
-		switch {
-		case err != nil:
+		if err != nil {
 			return err
-		case l == nil:
-			return links.Delete(tx, id)
 		}
 		return links.Put(tx, id, *l)
 	})
@@ -79,25 +79,29 @@ func MainToken(r relaystore.Reader, first []byte) ([]byte, error) {
 
 // ReplaceMainToken revokes the relay's own link, and gives it a new one.
 func ReplaceMainToken(ctx context.Context, store relaystore.Store, token []byte) error {
-	return store.Update(ctx, []string{routes.SharedScope}, func(tx relaystore.Tx) error { return mainTokens.Put(tx, mainTokenKey, token) })
+	return store.Update(ctx, []string{routes.SharedScope}, func(tx relaystore.Tx) error {
+		_, err := endAdmissionsFrom(tx, MainLinkID)
+		return errors.Join(err, mainTokens.Put(tx, mainTokenKey, token))
+	})
 }
 
 // redeem uses up one admission of a token: the relay's own, the operator's or an account's.
-func (s *Service) redeem(tx relaystore.Tx, token []byte) error {
+func (s *Service) redeem(tx relaystore.Tx, token []byte) (admission, error) {
 	key := tokenKey(token)
 	main, err1 := MainToken(tx, s.cfg.Token)
 	link, _, err2 := links.Get(tx, LinkID(token))
 	giver, given, err3 := tokens.Get(tx, key)
-	switch err := errors.Join(err1, err2, err3); {
+	counts, err4 := mayGive(tx, giver)
+	switch err := errors.Join(err1, err2, err3, err4); {
 	case err != nil || subtle.ConstantTimeCompare(token, main) == 1:
-		return err
+		return admission{Link: MainLinkID}, err
 	case subtle.ConstantTimeCompare(token, link.Token) == 1 && link.Admits(s.Now()):
 		link.Used++
-		return links.Put(tx, LinkID(token), link)
-	case given:
-		return errors.Join(tokens.Delete(tx, key), tokenIndex.Delete(tx, string(giver)+"/"+key))
+		return admission{Link: LinkID(token)}, links.Put(tx, LinkID(token), link)
+	case given && counts:
+		return admission{LinkID(token), giver}, endToken(tx, giver, key)
 	}
-	return errBadToken
+	return admission{}, errBadToken
 }
 
 // Moved counts the accounts that have left since the relay began to retire.

@@ -5,6 +5,7 @@ import (
 
 	"github.com/godwit-im/godwit/protocol"
 	"github.com/godwit-im/godwit/relay/internal/api"
+	"github.com/godwit-im/godwit/relay/internal/routes"
 	"github.com/godwit-im/godwit/storage/relaystore"
 )
 
@@ -13,14 +14,19 @@ const suspensions = relaystore.Table[protocol.None]("suspended") // by account
 // reasonSuspended marks the refusal of an account that the operator has suspended.
 const reasonSuspended protocol.Reason = "suspended"
 
-// Suspend ends an account's sessions and keeps it from signing in, or lifts that.
+var errSuspended = refuse(reasonSuspended, "the relay's operator has suspended this account")
+
+// Suspend ends an account's sessions and keeps it from signing in, or lifts that. Its invites end for good.
 // Messages for it are still kept, and it can still move to another relay.
 func Suspend(ctx context.Context, store relaystore.Store, account protocol.AccountID, on bool) error {
-	return store.Update(ctx, []string{string(account)}, func(tx relaystore.Tx) error {
+	return store.Update(ctx, routes.Scopes(account), func(tx relaystore.Tx) error {
 		if !on {
-			return suspensions.Delete(tx, string(account))
+			if suspended, err := Suspended(tx, account); !suspended {
+				return err
+			}
+			return protocol.First(endEntriesOf(tx, account), suspensions.Delete(tx, string(account)))
 		}
-		return protocol.First(api.RevokeAll(tx, account), suspensions.Put(tx, string(account), protocol.None{}))
+		return protocol.First(endEntriesOf(tx, account), api.RevokeAll(tx, account), suspensions.Put(tx, string(account), protocol.None{}))
 	})
 }
 
@@ -38,7 +44,7 @@ func (s *Service) signIn(ctx context.Context, call *api.Call, identity api.Sessi
 			if suspended, err := Suspended(r, identity.Account); !suspended {
 				return err
 			}
-			return protocol.Errorf(protocol.Forbidden, "the relay's operator has suspended this account").Because(reasonSuspended)
+			return errSuspended
 		})
 	}
 	if err = check(); err == nil {

@@ -3,12 +3,14 @@ package command
 import (
 	"context"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/godwit-im/godwit/cmd/godwit/internal/input"
 	"github.com/godwit-im/godwit/cmd/godwit/internal/output"
+	"github.com/godwit-im/godwit/protocol"
 	"github.com/godwit-im/godwit/relay"
 )
 
@@ -22,22 +24,34 @@ They matter while registration is by link.`, "godwit relay links make --data /va
 func linkRow(l relay.RegistrationLink) output.Row {
 	expires := !l.Expires.IsZero()
 	used := fmt.Sprint(l.Used, when(l.Uses > 0, fmt.Sprint(" of ", l.Uses)), " used")
+	note := l.Label
+	if l.Inviter != "" {
+		note = strings.TrimSpace("invite by " + l.Inviter.Address() + " " + l.InviterName)
+	}
+	if l.Newcomer != "" {
+		used = "not moved in"
+	}
 	return output.Row{
 		Record: struct {
-			ID      string `json:"id"`
-			Link    string `json:"link"`
-			Label   string `json:"label,omitzero"`
-			Uses    int    `json:"uses,omitzero"`
-			Used    int    `json:"used"`
-			Expires string `json:"expires,omitzero"`
-			Spent   bool   `json:"spent"`
-		}{l.ID, l.Link, l.Label, l.Uses, l.Used, when(expires, output.Timestamp(l.Expires)), l.Spent},
-		Cells: []string{l.ID, when(l.Spent, "ended"), when(l.ID != relay.MainLink, used), when(expires, "until "+output.LocalTime(l.Expires)), l.Label, l.Link},
+			ID       string             `json:"id"`
+			Link     string             `json:"link"`
+			Label    string             `json:"label,omitzero"`
+			Uses     int                `json:"uses,omitzero"`
+			Used     int                `json:"used"`
+			Expires  string             `json:"expires,omitzero"`
+			Spent    bool               `json:"spent"`
+			Inviter  protocol.AccountID `json:"inviter,omitzero"`
+			Newcomer protocol.AccountID `json:"newcomer,omitzero"`
+		}{l.ID, l.Link, l.Label, l.Uses, l.Used, when(expires, output.Timestamp(l.Expires)), l.Spent, l.Inviter, l.Newcomer},
+		Cells: []string{l.ID, when(l.Spent, "ended"), when(l.ID != relay.MainLink, used), when(expires, "until "+output.LocalTime(l.Expires)), note, l.Link},
 	}
 }
 
 func (a *app) linksList() *cobra.Command {
-	return a.onRelayBriefly("list", "List the links and how often each has been used.", "godwit relay links list --data /var/lib/godwit",
+	return a.onRelayBriefly("list", `List the links and how often each has been used.
+
+After your own come users' invites that admit someone, and then newcomers who
+have shown a link and not moved in yet.`, "godwit relay links list --data /var/lib/godwit",
 		func(ctx context.Context, dir string, _ []string) error {
 			links, err := relay.ListLinks(ctx, dir)
 			if err != nil {
@@ -103,7 +117,7 @@ A limit that is left out is lifted.`, "godwit relay links limit 3fa4c1d209 --dat
 func (a *app) linksRevoke() *cobra.Command {
 	return a.onRelayBriefly("revoke ID", `End a link.
 
-Accounts that it has admitted stay. Revoking main puts a new link in its place.`, "godwit relay links revoke main --data /var/lib/godwit",
+Accounts that have moved in stay. Revoking main puts a new link in its place.`, "godwit relay links revoke main --data /var/lib/godwit",
 		func(ctx context.Context, dir string, args []string) error {
 			err := relay.RevokeLink(ctx, dir, args[0])
 			if err == nil {
