@@ -39,8 +39,10 @@ type Options struct {
 	TorProgress func(string)
 	// RecoveryProgress, if it is set, is told how far [Open] has got with a [Recover] that was cut short.
 	RecoveryProgress func(BackupProgress)
-	// Logger gets no keys and no message text. Nil discards.
+	// Logger gets no keys and no message text. It may get the IDs of accounts, chats and relays. Nil discards.
 	Logger *slog.Logger
+	// LogFile, if Logger writes to one, is kept under the profile's keys.
+	LogFile *LogFile
 	// Hooks is for this module's own tests.
 	Hooks hooks.Hooks
 

@@ -15,12 +15,9 @@ import (
 	"github.com/godwit-im/godwit/client"
 	"github.com/godwit-im/godwit/cmd/godwit/internal/folders"
 	"github.com/godwit-im/godwit/cmd/godwit/internal/input"
-	"github.com/godwit-im/godwit/cmd/godwit/internal/logfile"
 	"github.com/godwit-im/godwit/cmd/godwit/internal/output"
 	"github.com/godwit-im/godwit/internal/settings"
 )
-
-const logLimit = 1 << 20
 
 // access is how a command opens its profile.
 type access int
@@ -65,7 +62,7 @@ func (a *app) options(profile folders.Profile, how access) (client.Options, erro
 	if errors.Is(problem, settings.ErrProxy) {
 		return client.Options{}, &client.Error{Code: output.CodeBadSettings, Message: problem.Error()}
 	}
-	log := slog.NewTextHandler(logfile.File{Path: profile.Log, Limit: logLimit}, nil)
+	log := client.NewLogFile(profile.Log, profile.Dir)
 	torrc := cmp.Or(os.Getenv("GODWIT_TORRC"), strings.TrimSpace(chosen.Torrc))
 	if rest, ok := strings.CutPrefix(torrc, "~/"); ok {
 		home, _ := os.UserHomeDir() // or tor says that there is no such file
@@ -83,7 +80,8 @@ func (a *app) options(profile folders.Profile, how access) (client.Options, erro
 		Keyring:     a.home == "",
 		Offline:     how == offline,
 		Screen:      how == onScreen,
-		Logger:      slog.New(log).With("pid", os.Getpid()),
+		Logger:      slog.New(slog.NewTextHandler(log, nil)).With("pid", os.Getpid()),
+		LogFile:     log,
 
 		RecoveryProgress: a.showBackup,
 		FetchOnRequest:   !chosen.FetchFiles,

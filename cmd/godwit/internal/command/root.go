@@ -90,7 +90,7 @@ func (a *app) root() *cobra.Command {
 		}
 	}
 	section("Account", a.demo(), a.init(), a.whoami(), a.name(), a.changePassphrase(), a.reach(), a.device(), a.migrate())
-	section("Safekeeping", a.phrase(), a.backup(), a.restore(), a.resumable(a.recover()), a.export(), a.wallet(), a.doctor())
+	section("Safekeeping", a.phrase(), a.backup(), a.restore(), a.resumable(a.recover()), a.export(), a.wallet(), a.doctor(), a.log())
 	section("People", a.invite(), a.contact())
 	section("Messages", a.send(), a.sync(), a.chats(), a.read(), a.save(), a.search(), a.unread(), a.message(), a.chat(), a.outbox(), a.watch(), a.run())
 	section("Groups and channels", a.group(), a.channel())

@@ -1,4 +1,3 @@
-// Package logfile is a log of bounded size that several processes can append to.
 package logfile
 
 import (
@@ -6,16 +5,16 @@ import (
 	"path/filepath"
 )
 
-// File appends to the file at Path, which is created by the first write. When that would grow past
+// file appends to the file at Path, which is created by the first write. When that would grow past
 // Limit bytes it replaces Path+".old", so the two never hold much more than twice the limit.
 //
 // Each write opens the file anew, so that no process goes on writing to one that another has retired.
-type File struct {
+type file struct {
 	Path  string
 	Limit int64
 }
 
-func (f File) Write(p []byte) (int, error) {
+func (f file) Write(p []byte) (int, error) {
 	if info, err := os.Stat(f.Path); err != nil {
 		if err := os.MkdirAll(filepath.Dir(f.Path), 0o700); err != nil {
 			return 0, err
@@ -24,10 +23,10 @@ func (f File) Write(p []byte) (int, error) {
 		// This fails if another process has just done it, or on Windows is writing; the next write tries again.
 		_ = os.Rename(f.Path, f.Path+".old")
 	}
-	file, err := os.OpenFile(f.Path, os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o600)
+	out, err := os.OpenFile(f.Path, os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o600)
 	if err != nil {
 		return 0, err
 	}
-	defer file.Close()
-	return file.Write(p)
+	defer out.Close()
+	return out.Write(p)
 }

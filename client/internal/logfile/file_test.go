@@ -8,7 +8,7 @@ import (
 )
 
 func TestKeepsTheNewestLinesWithinTwiceTheLimit(t *testing.T) {
-	log := File{Path: filepath.Join(t.TempDir(), "logs", "a.log"), Limit: 20}
+	log := file{Path: filepath.Join(t.TempDir(), "logs", "a.log"), Limit: 20}
 	for i := range 50 {
 		if _, err := fmt.Fprintf(log, "line %02d\n", i); err != nil {
 			t.Fatal(err)
