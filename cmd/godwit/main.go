@@ -8,4 +8,4 @@ import (
 	"github.com/godwit-im/godwit/cmd/godwit/internal/command"
 )
 
-func main() { os.Exit(command.Run(os.Args[1:])) }
+func main() { os.Exit(command.Main()) }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"os/exec"
 	"runtime"
+	"strconv"
 	"strings"
 
 	"github.com/godbus/dbus/v5"
@@ -27,8 +28,10 @@ func HasDesktop(e env.Env) bool {
 // Desktop shows a notification on the desktop.
 func Desktop(ctx context.Context, e env.Env, text string) error {
 	text = inert.Line(text)
-	if runtime.GOOS == "darwin" { // as an argument, never as part of the script
-		return exec.CommandContext(ctx, "osascript", "-e", "on run argv", "-e", `display notification (item 1 of argv) with title "`+title+`"`, "-e", "end run", "--", text).Run()
+	if runtime.GOOS == "darwin" { // not as an argument, which any user could read
+		cmd := exec.CommandContext(ctx, "osascript", "-l", "JavaScript")
+		cmd.Stdin = strings.NewReader(macScript(text))
+		return cmd.Run()
 	}
 	bus, err := dbus.Connect(e.Get("DBUS_SESSION_BUS_ADDRESS"), dbus.WithContext(ctx))
 	if err != nil {
@@ -40,6 +43,16 @@ func Desktop(ctx context.Context, e env.Env, text string) error {
 	hints := map[string]dbus.Variant{"category": dbus.MakeVariant("im.received")}
 	return bus.Object(service, "/org/freedesktop/Notifications").
 		CallWithContext(ctx, service+".Notify", 0, title, newOne, "", title, body, []string{}, hints, usualTimeout).Err
+}
+
+// macScript holds the text as numbers, so that it cannot be read as code or in the wrong encoding.
+func macScript(text string) string {
+	var points []string
+	for _, r := range text {
+		points = append(points, strconv.Itoa(int(r)))
+	}
+	return `const app = Application.currentApplication(); app.includeStandardAdditions = true; ` +
+		`app.displayNotification(String.fromCodePoint(` + strings.Join(points, ",") + `), {withTitle: "` + title + `"})` + "\n"
 }
 
 // TerminalKnown reports whether the terminal is one that is known to obey [Escape].

@@ -28,8 +28,8 @@ type app struct {
 	out               *output.Printer
 }
 
-// Run runs the command that args name, and returns the exit code.
-func Run(args []string) int {
+// run runs the command that args name, after showing the commands to prepare, and returns the exit code.
+func run(args []string, prepare func(root *cobra.Command)) int {
 	// A closed pipe must fail a write and not kill the process, which may be serving other commands.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 	ctx, stop := untilSignal(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
@@ -39,6 +39,7 @@ func Run(args []string) int {
 	a.out.Terminal = input.IsTerminal(os.Stderr) && os.Getenv("TERM") != "dumb"
 	client.OnKeyringWait(func() (context.Context, context.CancelFunc) { return a.awaitKeyring(ctx) })
 	root := a.root()
+	prepare(root)
 	root.SetArgs(args)
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		// Parsing stops at the first mistake, and --json may come after it.
