@@ -107,6 +107,7 @@ func startOwner(access *profile.Access, options Options) (*owner, error) {
 		o.calls.Wait()
 		stopServing()
 		served.Wait()
+		o.files.Finish()
 		return e.Close()
 	})
 	return o, nil

@@ -15,12 +15,16 @@ import (
 // Capability announces the extension.
 const Capability = "godwit.upload.v1"
 
+// ModerateCapability announces [MethodModerate].
+const ModerateCapability = "godwit.upload.moderate.v1"
+
 // The methods. Each needs a device session.
 var (
-	MethodLease  = protocol.Method{Name: "godwit.upload.lease", Verb: "POST"}  // [LeaseParams] → [Lease]
-	MethodStatus = protocol.Method{Name: "godwit.upload.status", Verb: "GET"}  // [Params] → [Status]
-	MethodFind   = protocol.Method{Name: "godwit.upload.find", Verb: "GET"}    // [FindParams] → [Found]
-	MethodDelete = protocol.Method{Name: "godwit.upload.delete", Verb: "POST"} // [Params] → nothing
+	MethodLease    = protocol.Method{Name: "godwit.upload.lease", Verb: "POST"}    // [LeaseParams] → [Lease]
+	MethodStatus   = protocol.Method{Name: "godwit.upload.status", Verb: "GET"}    // [Params] → [Status]
+	MethodFind     = protocol.Method{Name: "godwit.upload.find", Verb: "GET"}      // [FindParams] → [Found]
+	MethodDelete   = protocol.Method{Name: "godwit.upload.delete", Verb: "POST"}   // [Params] → nothing
+	MethodModerate = protocol.Method{Name: "godwit.upload.moderate", Verb: "POST"} // [ModerateParams] → nothing
 )
 
 const (
@@ -79,6 +83,12 @@ type Lease struct {
 // Params names an upload of the caller's account.
 type Params struct {
 	ID ID `json:"upload_id"`
+}
+
+// ModerateParams names an upload that was made for a channel.
+type ModerateParams struct {
+	ID      ID         `json:"upload_id"`
+	Channel channel.ID `json:"channel_id"`
 }
 
 // Status says how much of an upload is stored.

@@ -134,7 +134,7 @@ func (u *update) accepted(id string, sequence int64) {
 	key := u.key.Then(uint64(sequence))
 	known, exists := posts.Get(u.tx, key)
 	if m, ok := history.Get(u.tx, id); ok && m.WireID == "" && known.Deleted {
-		history.Erase(u.tx, u.chat, id)
+		history.Retract(u.tx, u.chat, id)
 	} else if ok && m.WireID == "" && !exists {
 		m.WireID = strconv.FormatInt(sequence, 10)
 		history.Update(u.tx, m)

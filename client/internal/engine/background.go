@@ -15,3 +15,6 @@ func (e *Engine) WhileOnline(round func(context.Context) (time.Duration, error))
 		return round(ctx)
 	})
 }
+
+// WhileOpen is [Engine.WhileOnline] for work that needs no network.
+func (e *Engine) WhileOpen(round func(context.Context) (time.Duration, error)) { e.upkeep(round) }

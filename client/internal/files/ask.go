@@ -49,8 +49,24 @@ var (
 // tell queues an object for an account, which may be the user's own.
 func (f *Files) tell(tx *profile.Tx, to protocol.AccountID, typ string, ref protocol.ContentReference) {
 	content, _ := protocol.Typed(typ, about{ref}) // what is stored is valid
+	f.queue(tx, to, content)
+}
+
+func (f *Files) queue(tx *profile.Tx, to protocol.AccountID, content protocol.Doc) {
 	f.Outbox.Add(tx, outbox.Entry{Chat: string(to), Kind: history.Direct, Purpose: "word about a file", Content: content, Quiet: true})
 	f.spoke.Store(true)
+}
+
+// redact is the [outbox.Redactor] of those objects, which hold a file's key and name.
+func redact(tx *profile.Tx, _ string, content protocol.Doc) protocol.Doc {
+	var object about
+	if protocol.Decode(content, &object) != nil {
+		return nil
+	}
+	if key := keyOf(tx, object.File); records.Has(tx, key) || wants.Has(tx, key) {
+		return nil
+	}
+	return outbox.Nothing
 }
 
 // heard decodes an object from a contact, or from another of the user's devices.

@@ -56,6 +56,8 @@ func (f *Files) startChores() {
 		return f.fetching.run(ctx, f.fetchWanted), err
 	})
 	f.WhileOnline(func(ctx context.Context) (time.Duration, error) { return f.resending.run(ctx, f.resendOwed), nil })
+	f.WhileOnline(func(ctx context.Context) (time.Duration, error) { return f.removing.run(ctx, f.removeAll), nil })
+	f.WhileOpen(func(ctx context.Context) (time.Duration, error) { return wake.Forever, f.drain(ctx) })
 }
 
 // Catch does the background's work once, for a process that is about to exit. It takes at most half
@@ -67,11 +69,12 @@ func (f *Files) Catch(ctx context.Context) error {
 		timed, cancel = context.WithTimeout(ctx, time.Until(deadline)/2)
 		defer cancel()
 	}
-	if err := f.noteArrivals(timed); err != nil {
+	if err := errors.Join(f.drain(timed), f.noteArrivals(timed)); err != nil && timed.Err() == nil {
 		return err
 	}
 	f.resendOwed(timed)
 	f.fetchWanted(timed)
+	f.removeBriefly(timed, f.removeAll)
 	if f.spoke.Swap(false) {
 		return f.Outbox.Flush(ctx)
 	}

@@ -20,6 +20,7 @@ import (
 
 var (
 	errGone    = fault.New(fault.NotFound, "the file is no longer where its sender put it").Try("ask for it to be sent again")
+	errErased  = fault.New(fault.NotFound, "the file's message has been deleted")
 	errAltered = fault.New(fault.Failed, "what was fetched is not the file that was sent, so it has been thrown away").Try("ask for it to be sent again")
 	errPrivate = fault.New(fault.NotAllowed, "the file's address is inside a private network and is not a relay that you use, so it was not fetched")
 )
@@ -35,6 +36,7 @@ func (f *Files) Open(ctx context.Context, m history.Message, ref protocol.Conten
 	}
 	// What is here can be read while it is being uploaded.
 	if content, ok := f.cached(s, ref); ok {
+		_ = f.adopt(s, m.ID) // a full disk must not keep the user from reading
 		return content, nil
 	}
 	defer f.tidy(cacheSize)
@@ -54,6 +56,14 @@ func (f *Files) download(ctx context.Context, s slot, m history.Message, ref pro
 		var ok bool
 		if content, ok = f.cached(s, ref); ok {
 			return nil
+		}
+		if err := f.Store.View(func(tx *profile.Tx) error {
+			if _, _, ok := attachment(tx, m.ID, s.key); !ok {
+				return errErased
+			}
+			return nil
+		}); err != nil {
+			return err
 		}
 		stored, err := f.fetch(ctx, s, m, ref, progress)
 		if err != nil {
@@ -81,6 +91,11 @@ func (f *Files) download(ctx context.Context, s slot, m history.Message, ref pro
 			return nil
 		})
 	})
+	if errors.Is(err, context.Canceled) && ctx.Err() == nil {
+		if stands, _ := profile.Read(f.Store, func(tx *profile.Tx) bool { return history.Has(tx, m.ID) }); !stands {
+			err = errErased
+		}
+	}
 	return content, err
 }
 

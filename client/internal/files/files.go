@@ -4,7 +4,8 @@
 // whatever becomes of the original. The outbox uploads it just before it seals the message. A small
 // file on a relay that the user talks to anyway is fetched in the background, and any other when it is
 // opened. One that has expired there is asked of its sender. What lies in the folder is always encrypted,
-// and is checked against its hash each time that it is opened.
+// and is checked against its hash each time that it is opened. A file leaves the folder with its last
+// message, and its relay once no reader can need it.
 package files
 
 import (
@@ -45,8 +46,9 @@ const (
 
 // record describes one file in the folder.
 type record struct {
-	// Message is the latest that it belongs to. The file goes when that does.
+	// Message is the latest that it belongs to, and Earlier are any others. The file goes when all have.
 	Message string
+	Earlier []string `json:",omitzero"`
 	Size    int64
 	UsedAt  time.Time
 	// Own is the key under which content that came unencrypted is kept.
@@ -54,6 +56,24 @@ type record struct {
 	// Lease is that of an upload, which ended at UploadedAt unless that is zero.
 	Lease      *upload.Lease `json:",omitzero"`
 	UploadedAt time.Time     `json:",omitzero"`
+}
+
+// adopt adds a message that the file belongs to, and reports whether that is news.
+func (r *record) adopt(id string) bool {
+	if id == r.Message || slices.Contains(r.Earlier, id) {
+		return false
+	}
+	r.Message, r.Earlier = id, append(r.Earlier, r.Message)
+	return true
+}
+
+// user returns the latest of a file's messages that still has it.
+func (r record) user(tx *profile.Tx, key profile.Key) (m history.Message, index int, ok bool) {
+	m, index, ok = attachment(tx, r.Message, key)
+	for i := len(r.Earlier) - 1; i >= 0 && !ok; i-- {
+		m, index, ok = attachment(tx, r.Earlier[i], key)
+	}
+	return m, index, ok
 }
 
 // records is keyed by [keyOf]. A file is named by its key in hexadecimal.
@@ -74,7 +94,9 @@ type Files struct {
 	dir string
 	web fetcher
 
-	fetching, resending chore
+	fetching, resending, removing chore
+	// draining admits one [Files.drain] at a time.
+	draining sync.Mutex
 	// spoke is set when a request or an answer is queued.
 	spoke atomic.Bool
 	// noting guards noted, which runs ahead of the stored cursor of that name.
@@ -102,6 +124,11 @@ func New(e *engine.Engine, profileDir string) *Files {
 	e.Inbox.Handle(typeRequest, heard(f.onRequest))
 	e.Inbox.Handle(typeOffer, heard(f.onOffer))
 	e.Inbox.Handle(typeRefusal, heard(f.onRefusal))
+	e.Inbox.Handle(typeDone, f.onDone)
+	for _, typ := range []string{typeRequest, typeOffer, typeRefusal} {
+		e.OnRedact(typ, redact)
+	}
+	e.BeforeScrub(func() error { return f.drain(context.Background()) })
 	f.startChores()
 	return f
 }
@@ -129,9 +156,13 @@ func (f *Files) record(s slot) (r record, found bool, err error) {
 	return r, found, err
 }
 
-func (f *Files) put(s slot, r record) error {
+// adopt notes that a file which is here belongs to a message.
+func (f *Files) adopt(s slot, id string) error {
+	if r, here, err := f.record(s); !here || !r.adopt(id) {
+		return err
+	}
 	return f.Store.Update(func(tx *profile.Tx) error {
-		records.Put(tx, s.key, r)
+		adopt(tx, id)
 		return nil
 	})
 }
@@ -201,12 +232,11 @@ func (f *Files) Status(tx *profile.Tx, ref protocol.ContentReference) (here bool
 	return records.Has(tx, s.key), done
 }
 
-// adopt makes a message the one that its files belong to, as a retry's copy must become.
+// adopt makes a message one that its files belong to, as a retry's copy must become.
 func adopt(tx *profile.Tx, id string) {
 	m, _ := history.Get(tx, id)
 	for _, ref := range m.Attachments {
-		if r, ok := records.Get(tx, keyOf(tx, ref)); ok && r.Message != id {
-			r.Message = id
+		if r, ok := records.Get(tx, keyOf(tx, ref)); ok && r.adopt(id) {
 			records.Put(tx, keyOf(tx, ref), r)
 		}
 	}
@@ -217,15 +247,18 @@ func (f *Files) onOutbox(tx *profile.Tx, e outbox.Entry) {
 		return
 	}
 	adopt(tx, e.ID)
-	tx.OnCommit(func() {
-		f.mu.Lock()
-		defer f.mu.Unlock()
-		for _, t := range f.busy {
-			if t.message == e.ID {
-				t.cancel()
-			}
+	tx.OnCommit(func() { f.interrupt(func(_ string, t *transfer) bool { return t.message == e.ID }) })
+}
+
+// interrupt cancels the transfers that match.
+func (f *Files) interrupt(match func(name string, t *transfer) bool) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	for name, t := range f.busy {
+		if match(name, t) {
+			t.cancel()
 		}
-	})
+	}
 }
 
 // tidy removes the files of messages that are gone, the least used beyond the cache's size, and
@@ -244,16 +277,18 @@ func (f *Files) tidy(limit int64) {
 			adopt(tx, e.ID)
 		}
 		for key, r := range records.Scan(tx, profile.Range{}) {
-			m, i, ok := attachment(tx, r.Message, key)
+			m, i, ok := r.user(tx, key)
 			switch s := f.slotAt(key); {
 			case !ok:
 				records.Delete(tx, key)
+				tx.NoteErased()
 			case queued[m.ID] || m.Attachments[i].URI == unsent:
 				wanted[s.name] = true
 			default:
 				spare = append(spare, kept{s, r})
 			}
 		}
+		f.reviewUploads(tx)
 		for key := range wants.Scan(tx, profile.Range{}) {
 			wanted[f.slotAt(key).name+partSuffix] = true
 		}

@@ -284,10 +284,10 @@ func TestRefusals(t *testing.T) {
 	wantError(t, refusal(bob.SaveFiles(ctx, m.ID, filepath.Join(small, "below"))), client.CodeBadInput, "nothing can be saved")
 }
 
-func TestAFileGoesWithItsMessage(t *testing.T) {
+func TestWhatAKillHasLeftIsTidiedAway(t *testing.T) {
 	_, alice, _ := pair(t)
-	alice.Must(alice.Erase(t.Context(), alice.send(alice.ID, "old", []byte("x"))))
-	old := alice.folder()[0]
+	old := filepath.Join(alice.Options.Dir, "files", "stray")
+	alice.Must(protocol.First(os.Mkdir(filepath.Dir(old), 0o700), os.WriteFile(old, nil, 0o600)))
 	alice.Must(os.Chtimes(old, time.Time{}, time.Now().Add(-2*time.Hour)))
 	alice.send(alice.ID, "new", []byte("x"))
 	if left := alice.folder(); len(left) != 1 || left[0] == old {

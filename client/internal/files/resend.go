@@ -31,7 +31,7 @@ const resends = profile.Table[resend]("file_resends") // by the blinded file and
 // held returns a file that the user has sent, if it is here and its message still stands.
 func held(tx *profile.Tx, key profile.Key) (history.Message, protocol.ContentReference, bool) {
 	r, _ := records.Get(tx, key)
-	if m, i, ok := attachment(tx, r.Message, key); ok && m.Mine {
+	if m, i, ok := r.user(tx, key); ok && m.Mine {
 		return m, m.Attachments[i], true
 	}
 	return history.Message{}, protocol.ContentReference{}, false
@@ -61,6 +61,7 @@ func (f *Files) onRequest(tx *profile.Tx, from protocol.AccountID, ref protocol.
 func (f *Files) refuse(tx *profile.Tx, to protocol.AccountID, ref protocol.ContentReference) {
 	if !f.HasOtherDevices() {
 		f.tell(tx, to, typeRefusal, ref)
+		tx.NoteErased() // the request has brought back the key of a file that may have been erased
 	}
 }
 
@@ -88,18 +89,19 @@ func (f *Files) resendOwed(ctx context.Context) (finished bool) {
 // resend uploads a file to where its reader can get it, and says so. It returns a failure that may pass.
 func (f *Files) resend(ctx context.Context, key profile.Key, s slot) error {
 	var r resend
+	var m history.Message
 	var ref protocol.ContentReference
 	var found, here bool
 	if err := f.Store.View(func(tx *profile.Tx) error {
 		r, found = resends.Get(tx, key)
-		_, ref, here = held(tx, s.key)
+		m, ref, here = held(tx, s.key)
 		return nil
 	}); err != nil || !found || r.Done {
 		return err
 	}
 	err := fs.ErrNotExist
 	if here {
-		err = f.uploadAgain(ctx, key, &r, s, ref.StoredSize())
+		err = f.uploadAgain(ctx, key, &r, s, m.Chat, ref)
 	}
 	if err != nil && !errors.Is(err, fs.ErrNotExist) && !endsUpload(err) {
 		return err
@@ -116,16 +118,17 @@ func (f *Files) resend(ctx context.Context, key profile.Key, s slot) error {
 	})
 }
 
-func (f *Files) uploadAgain(ctx context.Context, key profile.Key, r *resend, s slot, size int64) error {
+func (f *Files) uploadAgain(ctx context.Context, key profile.Key, r *resend, s slot, chat string, ref protocol.ContentReference) error {
 	file, err := os.Open(s.path)
 	if err != nil {
 		return err
 	}
 	defer file.Close()
-	r.Lease, err = f.upload(ctx, string(r.To), file, size, r.Lease, nil, func(lease *upload.Lease) error {
+	r.Lease, err = f.upload(ctx, string(r.To), file, ref.StoredSize(), r.Lease, nil, func(lease *upload.Lease) error {
 		r.Lease = lease
 		return f.Store.Update(func(tx *profile.Tx) error {
 			resends.Put(tx, key, *r)
+			noteUpload(tx, ref, chat, lease)
 			return nil
 		})
 	})

@@ -62,6 +62,9 @@ func (f *Files) send(ctx context.Context, m history.Message, index int) error {
 		return err
 	}
 	return f.hold(ctx, s, m, func(ctx context.Context, progress func(int64)) error {
+		if err := f.adopt(s, m.ID); err != nil {
+			return err
+		}
 		r, here, err := f.record(s)
 		if err != nil || ref.URI != unsent && (!here || r.fresh(f.Now())) {
 			return err
@@ -73,12 +76,16 @@ func (f *Files) send(ctx context.Context, m history.Message, index int) error {
 			return err
 		}
 		defer file.Close()
-		if r.Message = m.ID; !r.UploadedAt.IsZero() {
+		if !r.UploadedAt.IsZero() {
 			r.Lease, r.UploadedAt = nil, time.Time{}
 		}
 		if r.Lease, err = f.upload(ctx, m.Chat, file, ref.StoredSize(), r.Lease, progress, func(lease *upload.Lease) error {
 			r.Lease = lease
-			return f.put(s, r)
+			return f.Store.Update(func(tx *profile.Tx) error {
+				records.Put(tx, s.key, r)
+				noteUpload(tx, ref, m.Chat, lease)
+				return nil
+			})
 		}); err != nil {
 			return err
 		}

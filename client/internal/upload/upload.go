@@ -17,6 +17,7 @@ import (
 	"github.com/godwit-im/godwit/client/internal/session"
 	"github.com/godwit-im/godwit/internal/uploadwire"
 	"github.com/godwit-im/godwit/protocol"
+	"github.com/godwit-im/godwit/protocol/channel"
 )
 
 // Right is why a device may upload to a relay that is not its home. At home the zero value will do.
@@ -106,6 +107,15 @@ func (t *transfer) put(lease Lease, part *io.SectionReader, offset int64) error 
 // Delete has a relay drop an upload of this account's, finished or not. One that is gone already is no error.
 func Delete(ctx context.Context, conn *session.Conn, id uploadwire.ID) error {
 	_, err := session.Call[protocol.None](ctx, conn, uploadwire.MethodDelete, uploadwire.Params{ID: id})
+	if protocol.CodeOf(err) == protocol.NotFound {
+		return nil
+	}
+	return err
+}
+
+// Moderate is [Delete] for anyone's upload that was made for a channel in which this account may post.
+func Moderate(ctx context.Context, conn *session.Conn, id uploadwire.ID, in channel.ID) error {
+	_, err := session.Call[protocol.None](ctx, conn, uploadwire.MethodModerate, uploadwire.ModerateParams{ID: id, Channel: in})
 	if protocol.CodeOf(err) == protocol.NotFound {
 		return nil
 	}
