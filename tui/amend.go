@@ -66,7 +66,14 @@ func (m *model) deleteSelected(string) tea.Cmd {
 	d.Choices = append(d.Choices, dialog.Choice{Key: "h", Label: "only here", Run: func() tea.Cmd {
 		return m.finish(d, "Erased from this device.", func(ctx context.Context) error { return m.client.Erase(ctx, message.ID) })
 	}})
-	return m.push(d)
+	read := func(ctx context.Context) (string, error) {
+		now, err := m.client.Message(ctx, message.ID)
+		if client.ErrorCode(err) == client.CodeNotFound {
+			return "It is gone.", nil
+		}
+		return words.Gist(now.Text), err
+	}
+	return live(m, d, read, func(gist string) { d.Body[0] = dim(gist) })
 }
 
 var usualReactions = []emoji.Emoji{

@@ -26,19 +26,25 @@ type search struct {
 	m      *model
 	here   bool // only the open chat
 	hits   []client.Hit
+	more   bool               // there may be further hits
 	cancel context.CancelFunc // ends the search under way, so that only the last is shown
+	// looking is set while one is under way, and stale if the history has changed since it began.
+	looking, stale bool
 }
 
 func (m *model) showSearch(text string) tea.Cmd {
 	s := &search{m: m, cancel: func() {}}
 	s.Dialog = dialog.Dialog{Fields: []*dialog.Field{dialog.NewField("", text, maxName)}, Width: searchWidth}
 	s.Edited = func() tea.Cmd { return s.look(nil) }
-	return tea.Batch(m.push(&s.Dialog), s.look(nil))
+	cmd := m.push(&s.Dialog)
+	s.Reload = s.refresh
+	return tea.Batch(cmd, s.look(nil))
 }
 
 // look finds the page of hits that follows those kept.
 func (s *search) look(kept []client.Hit) tea.Cmd {
 	s.cancel()
+	s.looking = false
 	other := "only this chat"
 	if s.Title = "Search all chats"; s.here {
 		s.Title, other = "Search "+words.ChatName(s.m.chat()), "all chats"
@@ -49,27 +55,51 @@ func (s *search) look(kept []client.Hit) tea.Cmd {
 	}}}
 	query, problem := s.query()
 	if s.Empty = problem; problem != "" {
+		s.hits = nil
 		s.SetItems(nil)
 		return nil
 	}
 	if len(kept) > 0 {
 		query.After = kept[len(kept)-1].Cursor
 	}
+	return s.find(query, func(hits []client.Hit) {
+		if s.hits, s.more = append(kept, hits...), len(hits) == hitsPerPage; kept == nil {
+			s.SetItems(nil) // so that the selection starts at the top
+		}
+	})
+}
+
+// refresh finds again as many hits as are shown, as their messages may have changed or gone.
+func (s *search) refresh() tea.Cmd {
+	query, problem := s.query()
+	if s.stale = s.looking; s.looking || problem != "" {
+		return nil
+	}
+	query.Limit = max(len(s.hits), hitsPerPage)
+	return s.find(query, func(hits []client.Hit) {
+		s.hits, s.more = hits, len(hits) == query.Limit && (s.more || len(hits) > len(s.hits))
+	})
+}
+
+// find runs a query, and shows the hits once take has put them in place.
+func (s *search) find(query client.Query, take func([]client.Hit)) tea.Cmd {
 	ctx, cancel := context.WithCancel(s.m.ctx)
-	s.cancel = cancel
+	s.cancel, s.looking = cancel, true
 	find := func(ctx context.Context) ([]client.Hit, error) { return s.m.client.Search(ctx, query) }
 	return call(ctx, find, func(hits []client.Hit, err error) tea.Cmd {
 		if ctx.Err() != nil {
 			return nil
 		}
+		s.looking = false
 		if cancel(); err != nil {
 			s.Fail(words.Error(err))
 			return nil
 		}
-		if s.hits, s.Empty = append(kept, hits...), "Nothing found."; kept == nil {
-			s.SetItems(nil) // so that the selection starts at the top
+		take(hits)
+		s.Empty = "Nothing found."
+		if s.SetItems(s.items()); s.stale {
+			return s.refresh()
 		}
-		s.SetItems(s.items(len(hits) == hitsPerPage))
 		return nil
 	})
 }
@@ -131,7 +161,7 @@ func named(names map[string]string, typed, noun string) (id, problem string) {
 	return "", fmt.Sprintf("More than one %s matches “%s”.", noun, typed)
 }
 
-func (s *search) items(more bool) (items []dialog.Item) {
+func (s *search) items() (items []dialog.Item) {
 	for i, hit := range s.hits {
 		message := hit.Message
 		item := dialog.Item{
@@ -144,7 +174,7 @@ func (s *search) items(more bool) (items []dialog.Item) {
 		item.Detail, item.Marks = excerpt(hit)
 		items = append(items, item)
 	}
-	if more {
+	if s.more {
 		items = append(items, dialog.Item{ID: fmt.Sprint(len(items)), Label: "More…", Choices: dialog.Enter("find more", func() tea.Cmd { return s.look(s.hits) })})
 	}
 	return items

@@ -47,3 +47,16 @@ func (p *Picture) Kitty(id uint32, maxCols, maxRows int) (transmit string, rows 
 	}
 	return out.String(), rows
 }
+
+// KittyDelete returns the sequence that has the terminal drop the picture which rows from [Picture.Kitty]
+// show. For any other rows it is empty.
+func KittyDelete(rows []string) string {
+	var r, g, b int
+	if len(rows) == 0 || !strings.ContainsRune(rows[0], kitty.Placeholder) {
+		return ""
+	}
+	if _, err := fmt.Sscanf(rows[0], "\x1b[38;2;%d;%d;%dm", &r, &g, &b); err != nil {
+		return ""
+	}
+	return fmt.Sprintf("\x1b_Ga=d,d=I,i=%d,q=2\x1b\\", r<<16|g<<8|b)
+}
