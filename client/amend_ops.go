@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/godwit-im/godwit/client/internal/amend"
+	"github.com/godwit-im/godwit/client/internal/channels"
 	"github.com/godwit-im/godwit/client/internal/engine"
 	"github.com/godwit-im/godwit/client/internal/history"
 	"github.com/godwit-im/godwit/storage/profile"
@@ -82,6 +83,7 @@ func (o *owner) erase(_ context.Context, id string) error {
 	}
 	_, err := o.amending(id, func(tx *profile.Tx, m history.Message) (string, error) {
 		o.amender().Remove(tx, m)
+		channels.Erase(tx, m)
 		return "", nil
 	})
 	return err

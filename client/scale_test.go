@@ -40,6 +40,11 @@ func BenchmarkLargeProfile(b *testing.B) {
 		list, err := u.Messages(ctx, crowd.Chat(chat), p)
 		return protocol.First(err, protocol.Require(len(list) == p.Limit, "the page is short"))
 	}
+	erased := map[*testclient.User]int{}
+	erase := func(u *testclient.User, _ int) error {
+		erased[u]++
+		return u.Erase(ctx, strconv.Itoa(60_000+erased[u]*67%40_000))
+	}
 	for _, task := range []struct {
 		name string
 		do   func(u *testclient.User, i int) error
@@ -57,6 +62,12 @@ func BenchmarkLargeProfile(b *testing.B) {
 		{"search-in-chat", search(client.Query{Words: crowd.Word(0), Chat: crowd.Chat(5), Limit: 20}, 20)},
 		{"search-rare", search(client.Query{Words: "needle"}, 20)},
 		{"search-absent", search(client.Query{Words: "haystack"}, 0)},
+		{"erase", erase},
+		{"erase-and-scrub", func(u *testclient.User, i int) error {
+			defer u.Open(offline)
+			defer u.Stop()
+			return erase(u, i)
+		}},
 		{"send", func(u *testclient.User, i int) error {
 			_, err := u.Send(ctx, crowd.Chat(i), client.Outgoing{Text: "Did the build go out?"})
 			return err

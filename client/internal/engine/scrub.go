@@ -47,9 +47,9 @@ func (e *Engine) scrubSoon(context.Context) (time.Duration, error) {
 		return wake.Forever, err
 	}
 	if e.scrubbing.dueAt.IsZero() {
-		e.scrubbing.dueAt = time.Now().Add(scrubDelay)
+		e.scrubbing.dueAt = e.Now().Add(scrubDelay)
 	}
-	if wait := time.Until(e.scrubbing.dueAt); wait > 0 {
+	if wait := e.scrubbing.dueAt.Sub(e.Now()); 0 < wait && wait <= scrubDelay { // or the clock has gone back
 		return wait, nil
 	}
 	e.scrubbing.dueAt = time.Time{}

@@ -49,6 +49,7 @@ func Amend(tx *profile.Tx, chat, id string, a Amendment) {
 		waiting, _ := held.Get(tx, c.heldKey(tx, id))
 		if a.Edit != nil && (waiting.Edit == nil || a.Edit.beats(waiting.Edit.Revision, waiting.Edit.Text)) {
 			waiting.Edit = a.Edit
+			tx.NoteErased()
 		}
 		waiting.Reactions, _ = mergeReactions(waiting.Reactions, a.Reactions)
 		held.Put(tx, c.heldKey(tx, id), waiting)

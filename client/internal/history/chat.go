@@ -7,6 +7,7 @@ import (
 	"iter"
 	"time"
 
+	"github.com/godwit-im/godwit/client/internal/search"
 	"github.com/godwit-im/godwit/storage/profile"
 )
 
@@ -139,6 +140,9 @@ func DeleteChat(tx *profile.Tx, id string) {
 	}
 	prefix := profile.Number(chat.Number)
 	for _, m := range messages.Scan(tx, profile.Range{Prefix: prefix}) {
+		if m.Doc > 0 {
+			search.Drop(tx, m.Doc)
+		}
 		unindex(tx, m)
 		dropFiles(tx, m)
 		tx.NoteErased()

@@ -45,7 +45,7 @@ func IndexRules() []audit.Rule {
 			}
 			return func() {
 				docs.Delete(tx, key)
-				search.Changed(tx, key.Last())
+				search.Drop(tx, key.Last())
 			}
 		}),
 		audit.Only(expiries, func(tx *profile.Tx, key profile.Key, id string) bool {
@@ -74,7 +74,7 @@ func checkMessage(tx *profile.Tx, place profile.Key, m Message) func() {
 		places.Put(tx, tx.Blind(m.ID), place)
 		if m.Doc > 0 {
 			docs.Put(tx, profile.Number(m.Doc), place)
-			search.Changed(tx, m.Doc)
+			search.Drop(tx, m.Doc)
 		}
 		if !m.ExpiresAt.IsZero() {
 			expiries.Put(tx, m.expiryKey(tx), m.ID)

@@ -20,6 +20,10 @@ func atDoc(tx *profile.Tx, doc uint64) (m Message, place profile.Key, ok bool) {
 func chatTag(id string) string                 { return search.Tag("in", id) }
 func senderTag(from protocol.AccountID) string { return search.Tag("from", string(from)) }
 
+func (m Message) words() []string {
+	return append(search.Words(m.Text), chatTag(m.Chat), senderTag(m.From))
+}
+
 // Index brings the search index up to date, in short transactions. Results never depend on it; their speed does.
 func Index(ctx context.Context, store *profile.Store) error {
 	for ctx.Err() == nil {
@@ -30,7 +34,7 @@ func Index(ctx context.Context, store *profile.Store) error {
 		err = store.Update(func(tx *profile.Tx) error {
 			search.Build(tx, func(doc uint64) []string {
 				if m, _, ok := atDoc(tx, doc); ok {
-					return append(search.Words(m.Text), chatTag(m.Chat), senderTag(m.From))
+					return m.words()
 				}
 				return nil
 			})

@@ -81,7 +81,7 @@ func (c *Chat) replace(tx *profile.Tx, old, m Message) {
 		}
 	}
 	if m.Doc > 0 && (m.Text != old.Text || m.From != old.From) {
-		search.Changed(tx, m.Doc)
+		search.Replace(tx, m.Doc, old.words(), m.words())
 	}
 	if !m.ExpiresAt.Equal(old.ExpiresAt) {
 		if expiries.Delete(tx, old.expiryKey(tx)); !m.ExpiresAt.IsZero() {
@@ -100,7 +100,7 @@ func (c *Chat) replace(tx *profile.Tx, old, m Message) {
 func unindex(tx *profile.Tx, m Message) {
 	places.Delete(tx, tx.Blind(m.ID))
 	if docs.Delete(tx, profile.Number(m.Doc)) {
-		search.Changed(tx, m.Doc)
+		search.Replace(tx, m.Doc, m.words(), nil)
 	}
 	if !m.ExpiresAt.IsZero() {
 		expiries.Delete(tx, m.expiryKey(tx))

@@ -6,8 +6,8 @@
 // children that have every word.
 //
 // A node that is missing matches everything. So results are right whether or not the index has been
-// built, adding a document writes no word, and changing one only drops the nodes above it, which
-// takes its words off the disk in the same transaction. [Build] puts nodes in place afterwards.
+// built, and adding a document writes no word: [Build] puts nodes in place afterwards. Changing one
+// takes its old words out in the same transaction.
 package search
 
 import (
@@ -59,8 +59,8 @@ func Add(tx *profile.Tx) uint64 {
 	return doc
 }
 
-// Changed must be called when a document's words change, or it is deleted.
-func Changed(tx *profile.Tx, doc uint64) {
+// Drop is [Replace] for a document that is one of many: it leaves the nodes above it to be built anew.
+func Drop(tx *profile.Tx, doc uint64) {
 	for level := range uint64(topLevel + 1) {
 		if key := above(doc, level).key(); pages.Has(tx, key.Then(0)) {
 			pages.Clear(tx, key)

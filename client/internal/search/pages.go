@@ -85,8 +85,9 @@ type reader struct {
 
 func (r *reader) next(tx *profile.Tx) {
 	if len(r.rest) == 0 {
-		r.number++
-		r.rest, _ = pages.Get(tx, r.key().Then(r.number))
+		if key, page := pages.First(tx, profile.Range{Prefix: r.key(), Beyond: r.key().Then(r.number)}); key != nil {
+			r.number, r.rest = key.Last(), page
+		}
 	}
 	if r.word = nil; len(r.rest) > 0 {
 		r.word, _, r.rest = cutEntry(r.rest)

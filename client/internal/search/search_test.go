@@ -1,7 +1,6 @@
 package search
 
 import (
-	"bytes"
 	"fmt"
 	"math/rand/v2"
 	"slices"
@@ -131,6 +130,23 @@ func (s *shelf) find(tx *profile.Tx, query string, before uint64) (offered int) 
 	return offered
 }
 
+func (s *shelf) replace(tx *profile.Tx, doc int, text string) {
+	Replace(tx, uint64(doc), Words(s.texts[doc]), Words(text))
+	s.texts[doc] = text
+}
+
+// checkWords demands that no page, nor any list of pages, has a word that no text has.
+func (s *shelf) checkWords(tx *profile.Tx) {
+	known := slices.Sorted(slices.Values(Words(strings.Join(s.texts, " "))))
+	for _, page := range pages.Scan(tx, profile.Range{}) {
+		for word := range entries(page) {
+			if _, found := slices.BinarySearch(known, string(word)); !found {
+				s.Fatalf("%q is still stored", word)
+			}
+		}
+	}
+}
+
 func TestIndexAgreesWithReadingEverything(t *testing.T) {
 	s, random := newShelf(t), rand.New(rand.NewPCG(1, 2))
 	word := func() string { return fmt.Sprintf("w%x", random.IntN(1<<random.IntN(15))) }
@@ -141,11 +157,16 @@ func TestIndexAgreesWithReadingEverything(t *testing.T) {
 					t.Fatal("documents are not numbered in order")
 				}
 			}
-			for i := range 4 {
-				doc := 1 + random.IntN(len(s.texts)-1)
-				s.texts[doc] = []string{"", word()}[i%2]
-				Changed(tx, uint64(doc))
+			for i := range 40 {
+				s.replace(tx, 1+random.IntN(len(s.texts)-1), []string{"", word(), "a" + word()}[i%3])
 			}
+			for doc := 1; round == 5 && doc <= 2*leafSize; doc++ { // which empties pages
+				s.replace(tx, doc, "")
+			}
+			if round%4 == 0 {
+				Drop(tx, uint64(1+random.IntN(len(s.texts)-1)))
+			}
+			s.checkWords(tx)
 			if round%3 != 0 {
 				s.build(tx)
 			}
@@ -172,13 +193,11 @@ func TestRareWordsAreFoundWithoutReadingTheRest(t *testing.T) {
 			}
 		}
 
-		s.texts[77] = ""
-		Changed(tx, 77)
-		for _, page := range pages.Scan(tx, profile.Range{}) {
-			if bytes.Contains(page, []byte("needle")) {
-				t.Error("a deleted word is still stored")
-			}
+		s.replace(tx, 77, "thimble")
+		if s.checkWords(tx); s.find(tx, "needle", 0) != 0 || s.find(tx, "thimble", 0) != 1 || Behind(tx) {
+			t.Error("an edit has not left the index exact")
 		}
+		Drop(tx, 77)
 		if offered := s.find(tx, "needle", 0); offered != leafSize {
 			t.Errorf("until it is rebuilt, one leaf is read; this read %d texts", offered)
 		}

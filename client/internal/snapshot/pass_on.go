@@ -67,10 +67,10 @@ func Redact(tx *profile.Tx, line []byte) []byte {
 	}
 	had := len(p.Records)
 	p.Records = slices.DeleteFunc(p.Records, func(record jsontext.Value) bool {
-		var was struct{ ID, Text string }
+		var was history.Carried
 		_ = json.Unmarshal(record, &was) // this device has written it
-		m, stored := history.Get(tx, was.ID)
-		return !stored || m.Text != was.Text
+		m, stored := history.Get(tx, was.Message.ID)
+		return !stored || m.Text != was.Message.Text
 	})
 	if len(p.Records) == had {
 		return nil
