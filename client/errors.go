@@ -31,9 +31,10 @@ const (
 	CodeBadPhrase        = "bad_phrase"
 	CodeEmptyMessage     = "empty_message"
 	CodeTooLong          = "too_long"
-	CodeNotFound         = "not_found"   // no such chat, person, request or message; lists the candidates
-	CodeAmbiguous        = "ambiguous"   // several match; lists them
-	CodeNotAllowed       = "not_allowed" // not possible in the present state, such as cancelling what was sent
+	CodeCannotClean      = "cannot_clean" // a file may hold a position that cannot be removed; see [Attachment]
+	CodeNotFound         = "not_found"    // no such chat, person, request or message; lists the candidates
+	CodeAmbiguous        = "ambiguous"    // several match; lists them
+	CodeNotAllowed       = "not_allowed"  // not possible in the present state, such as cancelling what was sent
 	CodeNoAccount        = "no_account"
 	CodeAccountExists    = "account_exists"
 	CodePassphraseNeeded = "passphrase_needed"

@@ -31,20 +31,40 @@ type File struct {
 	Done int64
 }
 
-// SendFiles is [Client.Send] for a message with files; its text may be empty. The files are copied,
-// encrypted, before it returns, and uploaded while the message is [Queued]: so [Client.Cancel] stops
-// an upload, and [Client.Retry] needs no original. A [Outgoing.Key] covers their names and content.
+// Attachment is a file to send.
+type Attachment struct {
+	Path string
+	// Original sends the file as it is. Without it, a JPEG, PNG, WebP or GIF loses its position, dates
+	// and other metadata, and a video, a damaged picture or one in a format such as HEIC is [CodeCannotClean].
+	Original bool
+}
+
+// Check returns the error that sending the file would give now, so that its sender can be asked first.
+func (a Attachment) Check() error { return public(files.Source(a).Check()) }
+
+// SendFiles is [Client.SendAttachments] for files of which none is an [Attachment.Original].
 func (c *Client) SendFiles(ctx context.Context, chat string, message Outgoing, paths ...string) (Message, error) {
-	if err := checkOutgoing(message); err != nil && (len(paths) == 0 || ErrorCode(err) != CodeEmptyMessage) {
+	var attachments []Attachment
+	for _, path := range paths {
+		attachments = append(attachments, Attachment{Path: path})
+	}
+	return c.SendAttachments(ctx, chat, message, attachments...)
+}
+
+// SendAttachments is [Client.Send] for a message with files; its text may be empty. The files are copied,
+// encrypted, before it returns, and uploaded while the message is [Queued]: so [Client.Cancel] stops
+// an upload, and [Client.Retry] needs no original. A [Outgoing.Key] covers their names and what is sent of them.
+func (c *Client) SendAttachments(ctx context.Context, chat string, message Outgoing, attachments ...Attachment) (Message, error) {
+	if err := checkOutgoing(message); err != nil && (len(attachments) == 0 || ErrorCode(err) != CodeEmptyMessage) {
 		return Message{}, err
 	}
 	params := sendFilesParams{Send: sendParams{history.NewID(), chat, message, c.options.Screen}}
-	for _, path := range paths {
-		absolute, err := filepath.Abs(path) // the profile's owner may be another process
+	for _, a := range attachments {
+		absolute, err := filepath.Abs(a.Path) // the profile's owner may be another process
 		if err != nil {
 			return Message{}, public(err)
 		}
-		params.Paths = append(params.Paths, []byte(absolute))
+		params.Files = append(params.Files, fileParams{[]byte(absolute), a.Original})
 	}
 	if err := checkText("the key", message.Key); err != nil {
 		return Message{}, err
@@ -52,10 +72,15 @@ func (c *Client) SendFiles(ctx context.Context, chat string, message Outgoing, p
 	return call(ctx, c, sendFilesOp, params)
 }
 
-// sendFilesParams has paths as bytes, as they need not be UTF-8.
 type sendFilesParams struct {
 	Send  sendParams
-	Paths [][]byte
+	Files []fileParams
+}
+
+// fileParams has the path as bytes, as it need not be UTF-8.
+type fileParams struct {
+	Path     []byte
+	Original bool
 }
 
 // ReadFile returns the content of one of a message's [Message.Files], checked against the hash that
@@ -72,13 +97,15 @@ type readFileParams struct {
 }
 
 // SaveFiles reads all of a message's files as [Client.ReadFile] does, writes them into a folder, and
-// returns their paths. An empty dir means the user's Downloads folder if there is one, else the
-// current folder. Nothing is overwritten, and nothing is written outside the folder.
+// returns their paths. An empty dir means ~/Downloads. The folder is made if it is missing. Nothing
+// is overwritten, and nothing is written outside the folder.
 func (c *Client) SaveFiles(ctx context.Context, messageID, dir string) ([]string, error) {
-	if home, err := os.UserHomeDir(); dir == "" && err == nil {
-		if info, err := os.Stat(filepath.Join(home, "Downloads")); err == nil && info.IsDir() {
-			dir = filepath.Join(home, "Downloads")
+	if dir == "" {
+		home, err := os.UserHomeDir()
+		if err != nil {
+			return nil, &Error{CodeBadInput, "there is no home folder, and so no download folder", "name a folder"}
 		}
+		dir = filepath.Join(home, "Downloads")
 	}
 	dir, err := filepath.Abs(dir)
 	if err := protocol.First(public(err), checkText("the folder's path", dir)); err != nil {

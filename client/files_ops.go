@@ -11,7 +11,7 @@ import (
 )
 
 var (
-	sendFilesOp = define("files.send", (*owner).sendFiles)
+	sendFilesOp = define("files.attach", (*owner).sendFiles)
 	readFileOp  = define("files.read", (*owner).readFile)
 	saveFilesOp = define("files.save", (*owner).saveFiles)
 )
@@ -39,11 +39,11 @@ func (o *owner) sendFiles(_ context.Context, p sendFilesParams) (sent Message, e
 	if protocol.Blank(cleanText(p.Send.Message.Text)) {
 		p.Send.Message.Text = ""
 	}
-	var paths []string
-	for _, path := range p.Paths {
-		paths = append(paths, string(path))
+	var sources []files.Source
+	for _, file := range p.Files {
+		sources = append(sources, files.Source{Path: string(file.Path), Original: file.Original})
 	}
-	err = o.files.Attach(paths, func(tx *profile.Tx, attachments []protocol.ContentReference) (_ string, err error) {
+	err = o.files.Attach(sources, func(tx *profile.Tx, attachments []protocol.ContentReference) (_ string, err error) {
 		sent, err = o.compose(tx, p.Send, attachments)
 		return sent.ID, err
 	})

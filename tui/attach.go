@@ -12,13 +12,15 @@ import (
 	"github.com/godwit-im/godwit/client"
 	"github.com/godwit-im/godwit/tui/internal/dialog"
 	"github.com/godwit-im/godwit/tui/internal/files"
+	"github.com/godwit-im/godwit/tui/internal/term"
 	"github.com/godwit-im/godwit/tui/internal/words"
 )
 
 // staged is a file that will go with a chat's next message.
 type staged struct {
-	path string
-	size int64
+	client.Attachment
+	size    int64
+	unclean error // why it can only go as it is
 }
 
 func writable(m *model) bool { return !m.chat().ReadOnly && m.composer.editing == nil }
@@ -40,8 +42,24 @@ func (m *model) examine(typed string) func(context.Context) (staged, error) {
 		case info.Size() > client.MaxFileSize:
 			return staged{}, fmt.Errorf("that file has %s, and the limit is %s", words.Size(info.Size()), words.Size(client.MaxFileSize))
 		default:
-			return staged{path, info.Size()}, nil
+			return staged{Attachment: client.Attachment{Path: path}, size: info.Size()}, nil
 		}
+	}
+}
+
+// prepare is examine, and then looks at the content.
+func (m *model) prepare(typed string, original bool) func(context.Context) (staged, error) {
+	examine := m.examine(typed)
+	return func(ctx context.Context) (staged, error) {
+		file, err := examine(ctx)
+		if err != nil {
+			return file, err
+		}
+		file.Original = original
+		if err = file.Check(); client.ErrorCode(err) == client.CodeCannotClean {
+			file.unclean, err = err, nil
+		}
+		return file, err
 	}
 }
 
@@ -63,12 +81,13 @@ func (m *model) offerToAttach() tea.Cmd {
 // attach stages the file that is named, or that the draft names, or else opens the picker.
 func (m *model) attach(typed string) tea.Cmd {
 	chat, draft := m.open, m.composer.Text()
+	typed, original := files.CutOriginal(typed)
 	if typed == "" && !files.LooksLikePath(draft) {
-		return m.pickFile()
+		return m.pickFile(original)
 	} else if typed == "" {
 		typed = draft
 	}
-	return call(m.ctx, m.examine(typed), func(file staged, err error) tea.Cmd {
+	return call(m.ctx, m.prepare(typed, original), func(file staged, err error) tea.Cmd {
 		if err != nil {
 			m.complain(words.Error(err))
 			return nil
@@ -76,32 +95,51 @@ func (m *model) attach(typed string) tea.Cmd {
 		if m.composer.Text() == typed {
 			m.composer.SetText("")
 		}
-		m.stage(chat, file)
-		return m.edited(nil)
+		return tea.Batch(m.edited(nil), m.stage(chat, file))
 	})
 }
 
-func (m *model) stage(chat string, file staged) {
-	if len(m.staged[chat]) == client.MaxFiles {
+func (m *model) stage(chat string, file staged) tea.Cmd {
+	switch {
+	case len(m.staged[chat]) == client.MaxFiles:
 		m.complain("One message can carry " + words.Count(client.MaxFiles, "file") + ".")
-		return
+	case file.unclean != nil:
+		return m.offerOriginal(chat, file)
+	default:
+		m.staged[chat] = append(m.staged[chat], file)
 	}
-	m.staged[chat] = append(m.staged[chat], file)
+	return nil
+}
+
+// offerOriginal asks about a file that cannot be cleaned. It takes y and not Enter, as confirm does.
+func (m *model) offerOriginal(chat string, file staged) tea.Cmd {
+	d := &dialog.Dialog{Title: "Attach it as it is?", Body: text(words.Error(file.unclean)), Escape: "cancel", Width: 56}
+	d.Choices = []dialog.Choice{{Key: "y", Label: "attach the original", Run: func() tea.Cmd {
+		m.close(d)
+		file.Original, file.unclean = true, nil
+		return m.stage(chat, file)
+	}}}
+	return m.push(d)
 }
 
 // pickFile lists what the path typed so far could become.
-func (m *model) pickFile() tea.Cmd {
+func (m *model) pickFile(original bool) tea.Cmd {
 	field, chat := dialog.NewField("", "", maxNote), m.open
 	field.Placeholder = "A path, such as ~/; or use the arrows"
 	d := &dialog.Dialog{Title: "Attach a file", Fields: []*dialog.Field{field}, Empty: "Nothing starts with that.", Escape: "cancel"}
-	take := func(typed string) []dialog.Choice {
-		return dialog.Enter("attach", func() tea.Cmd {
-			return ask(m, d, "Looking at it…", m.examine(typed), func(file staged) tea.Cmd {
+	choice := func(key term.Key, label, typed string, original bool) dialog.Choice {
+		return dialog.Choice{Key: key, Label: label, Run: func() tea.Cmd {
+			return ask(m, d, "Looking at it…", m.prepare(typed, original), func(file staged) tea.Cmd {
 				m.close(d)
-				m.stage(chat, file)
-				return nil
+				return m.stage(chat, file)
 			})
-		})
+		}}
+	}
+	take := func(typed string) []dialog.Choice {
+		if original {
+			return []dialog.Choice{choice("enter", "attach original", typed, true)}
+		}
+		return []dialog.Choice{choice("enter", "attach", typed, false), choice("ctrl+o", "attach original", typed, true)}
 	}
 	d.Edited = func() tea.Cmd {
 		typed := field.Text()
@@ -134,7 +172,11 @@ func (m *model) pickFile() tea.Cmd {
 func (m *model) stagedLine() string {
 	var names []string
 	for _, file := range m.staged[m.open] {
-		names = append(names, filepath.Base(file.path)+" ("+words.Size(file.size)+")")
+		about := words.Size(file.size)
+		if file.Original {
+			about += ", original"
+		}
+		names = append(names, filepath.Base(file.Path)+" ("+about+")")
 	}
 	if len(names) == 0 {
 		return ""

@@ -10,8 +10,12 @@ import (
 	"image/png"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
+
+	"github.com/godwit-im/godwit/client"
+	"github.com/godwit-im/godwit/internal/testnet/testphoto"
 )
 
 func TestAttachments(t *testing.T) {
@@ -49,5 +53,38 @@ func TestAttachments(t *testing.T) {
 	bob.do("s", "Saved as")
 	if got := must(os.ReadFile(filepath.Join(to, "Downloads", "red.png"))); !bytes.Equal(got, photo.Bytes()) {
 		t.Error("the saved picture differs")
+	}
+}
+
+func TestOriginalsAreAChoice(t *testing.T) {
+	_, alice, others := friends(t, "Bob")
+	from := t.TempDir()
+	alice.check(os.WriteFile(filepath.Join(from, "a.jpg"), testphoto.JPEG(), 0o600))
+	alice.check(os.WriteFile(filepath.Join(from, "b.jpg"), append(testphoto.JPEG(), 'b'), 0o600))
+	alice.check(os.WriteFile(filepath.Join(from, "c.jpg"), append(testphoto.JPEG(), 'c'), 0o600))
+	alice.check(os.WriteFile(filepath.Join(from, "d.mp4"), []byte(testphoto.Video), 0o600))
+	alice.environ = []string{"HOME=" + from}
+	alice.sit().open("Bob")
+
+	alice.do("/attach ~/d.mp4\r", "Attach it as it is?")
+	alice.back("Attach it as it is?")
+	alice.do("/attach ~/a.jpg\r", "With a.jpg")
+	alice.do("/attach --original ~/b.jpg\r", "original)")
+	alice.do("\x14~/c", "▌ c.jpg", "attach original")
+	alice.Type("\x0f")
+	alice.Gone("Attach a file")
+	alice.do("/attach ~/d.mp4\r", "Attach it as it is?")
+	alice.Type("y")
+	alice.Gone("Attach it as it is?")
+	alice.do("four\r", "▤ d.mp4")
+
+	history := must(alice.c.Messages(t.Context(), others[0].id, client.Page{Limit: 10}))
+	sent := history[len(history)-1]
+	var told []bool
+	for i := range sent.Files {
+		told = append(told, bytes.Contains(must(alice.c.ReadFile(t.Context(), sent.ID, i)), []byte(testphoto.Secret)))
+	}
+	if !slices.Equal(told, []bool{false, true, true, true}) {
+		t.Errorf("which files have their metadata: %v", told)
 	}
 }

@@ -148,14 +148,14 @@ func (m *model) submit(string) tea.Cmd {
 	m.timeline().Follow()
 	m.timeline().ClearNewLine()
 	send := m.write(func(ctx context.Context) (err error) {
-		var paths []string
+		var files []client.Attachment
 		for _, file := range attached {
-			paths = append(paths, file.path)
+			files = append(files, file.Attachment)
 		}
-		if paths == nil {
+		if files == nil {
 			_, err = m.client.Send(ctx, id, out)
 		} else {
-			_, err = m.client.SendFiles(ctx, id, out, paths...)
+			_, err = m.client.SendAttachments(ctx, id, out, files...)
 		}
 		return err
 	}, func(err error) tea.Cmd {

@@ -1,6 +1,7 @@
 package tui
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"math/rand/v2"
@@ -11,6 +12,7 @@ import (
 
 	"github.com/godwit-im/godwit/client"
 	"github.com/godwit-im/godwit/internal/inert"
+	"github.com/godwit-im/godwit/internal/settings"
 	"github.com/godwit-im/godwit/tui/internal/picture"
 	"github.com/godwit-im/godwit/tui/internal/term"
 	"github.com/godwit-im/godwit/tui/internal/timeline"
@@ -48,7 +50,7 @@ func (m *model) download(id string, work func(context.Context) (string, error)) 
 }
 
 func (m *model) saveSelected(string) tea.Cmd {
-	id, folder := m.take().ID, m.settings.Downloads
+	id, folder := m.take().ID, cmp.Or(m.settings.Downloads, settings.Default().Downloads)
 	return m.download(id, func(ctx context.Context) (string, error) {
 		folder, err := m.environ.Path(folder)
 		if err != nil {

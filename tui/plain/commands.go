@@ -47,7 +47,7 @@ func topics() []topic {
 			{"edit", "[NUMBER] TEXT", "Replace the text of your message", onOwnMessage((*session).edit)},
 			{"delete", "[NUMBER]", "Delete your message for everyone", onOwnMessage((*session).remove)},
 			{"react", "[NUMBER] EMOJI", "Add or take back a reaction, such as thumbsup", onMessage((*session).react)},
-			{"attach", "FILE", "Send a file", (*session).attach},
+			{"attach", "[--original] FILE", "Send a file; a picture loses its position and dates unless you ask for the original", (*session).attach},
 			{"save", "[NUMBER] [FOLDER]", "Download a message's files, by default to the download folder", onMessage((*session).save)},
 			{"details", "[NUMBER]", "Say all about a message", onMessage((*session).details)},
 			{"draft", "", "Write a message of several lines", (*session).startDraft},

@@ -5,14 +5,23 @@ import (
 	"context"
 
 	"github.com/godwit-im/godwit/client"
+	"github.com/godwit-im/godwit/internal/settings"
 	"github.com/godwit-im/godwit/tui/internal/files"
 	"github.com/godwit-im/godwit/tui/internal/words"
 )
 
 func (s *session) attach(ctx context.Context, arg string) error {
+	arg, original := files.CutOriginal(arg)
 	path, err := s.needed(arg, "Which file?")
 	if err == nil {
 		path, err = files.Path(s.environ, path)
+	}
+	if err != nil {
+		return err
+	}
+	file := client.Attachment{Path: path, Original: original}
+	if err = file.Check(); client.ErrorCode(err) == client.CodeCannotClean {
+		file.Original, err = true, s.confirm("%v. Send it as it is?", err)
 	}
 	if err != nil {
 		return err
@@ -21,7 +30,7 @@ func (s *session) attach(ctx context.Context, arg string) error {
 	if err != nil {
 		return err
 	}
-	return s.queued(s.client.SendFiles(ctx, s.chat.ID, client.Outgoing{Text: text}, path))
+	return s.queued(s.client.SendAttachments(ctx, s.chat.ID, client.Outgoing{Text: text}, file))
 }
 
 // save downloads for as long as it takes, unless the user types a line.
@@ -29,7 +38,7 @@ func (s *session) save(ctx context.Context, m client.Message, folder string) (er
 	if len(m.Files) == 0 {
 		return refusal("that message has no file", "give the number of one that has")
 	}
-	if folder, err = files.Path(s.environ, cmp.Or(folder, s.chosen.Downloads)); err != nil {
+	if folder, err = files.Path(s.environ, cmp.Or(folder, s.chosen.Downloads, settings.Default().Downloads)); err != nil {
 		return err
 	}
 	s.say("Saving %s. An empty line stops that.", words.Count(len(m.Files), "file"))

@@ -15,6 +15,7 @@ const (
 	BadLink       Code = "bad_link"
 	ExpiredLink   Code = "expired_link"
 	TooLong       Code = "too_long"
+	CannotClean   Code = "cannot_clean"
 	NotFound      Code = "not_found"
 	Ambiguous     Code = "ambiguous"
 	NotAllowed    Code = "not_allowed"

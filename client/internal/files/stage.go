@@ -1,6 +1,7 @@
 package files
 
 import (
+	"bytes"
 	"cmp"
 	"errors"
 	"io"
@@ -14,18 +15,34 @@ import (
 
 	"github.com/godwit-im/godwit/client/internal/fault"
 	"github.com/godwit-im/godwit/client/internal/history"
+	"github.com/godwit-im/godwit/client/internal/scrub"
 	"github.com/godwit-im/godwit/protocol"
 	"github.com/godwit-im/godwit/storage/profile"
 )
 
+// Source is a file to send. Unless Original is set, a picture loses its metadata.
+type Source struct {
+	Path     string
+	Original bool
+}
+
+// Check returns the reason for which [Files.Attach] would refuse the file, if any.
+func (s Source) Check() error {
+	err := checkFile(s.Path)
+	if err == nil && !s.Original {
+		_, err = s.read()
+	}
+	return err
+}
+
 // Attach encrypts files into the profile, and has queue store a message with them. queue returns
 // the ID of the message that stands, which may be an earlier one; then nothing of these remains.
-func (f *Files) Attach(paths []string, queue func(*profile.Tx, []protocol.ContentReference) (string, error)) (err error) {
-	if len(paths) > MaxCount {
-		return fault.New(fault.BadInput, "a message has at most %d files, and these are %d", MaxCount, len(paths)).Try("send them in several messages")
+func (f *Files) Attach(sources []Source, queue func(*profile.Tx, []protocol.ContentReference) (string, error)) (err error) {
+	if len(sources) > MaxCount {
+		return fault.New(fault.BadInput, "a message has at most %d files, and these are %d", MaxCount, len(sources)).Try("send them in several messages")
 	}
-	for _, path := range paths { // a refusal comes before any of the work
-		if err := checkFile(path); err != nil {
+	for _, source := range sources { // a refusal comes before any of the work
+		if err := checkFile(source.Path); err != nil {
 			return err
 		}
 	}
@@ -40,13 +57,13 @@ func (f *Files) Attach(paths []string, queue func(*profile.Tx, []protocol.Conten
 		}
 		f.tidy(cacheSize)
 	}()
-	for _, path := range paths {
-		ref, sealed, err := encrypt(path)
+	for _, source := range sources {
+		ref, sealed, err := source.encrypt()
 		if err != nil {
 			return err
 		}
 		if slices.ContainsFunc(refs, func(other protocol.ContentReference) bool { return other.Hash == ref.Hash }) {
-			return fault.New(fault.BadInput, "%s has the same content as another of these files", path).Try("attach it once")
+			return fault.New(fault.BadInput, "%s has the same content as another of these files", source.Path).Try("attach it once")
 		}
 		s, err := f.slotOf(ref)
 		if err == nil {
@@ -98,17 +115,31 @@ func tooLarge(name string, size int64) error {
 	return fault.New(fault.TooLong, "%s has %d bytes, and the limit for a file is %d MiB", name, size, MaxSize>>20)
 }
 
-func encrypt(path string) (protocol.ContentReference, []byte, error) {
-	content, err := readAtMost(path, MaxSize+1)
+func (s Source) encrypt() (protocol.ContentReference, []byte, error) {
+	content, err := s.read()
 	if err != nil {
-		return protocol.ContentReference{}, nil, unreadable(path, err)
+		return protocol.ContentReference{}, nil, err
 	}
-	if len(content) > MaxSize { // it has grown meanwhile
-		return protocol.ContentReference{}, nil, tooLarge(path, int64(len(content)))
-	}
-	ref, sealed, err := protocol.NewContent(content, contentType(filepath.Base(path), content))
+	ref, sealed, err := protocol.NewContent(content, contentType(filepath.Base(s.Path), content))
 	ref.URI = unsent
 	return ref, sealed, err
+}
+
+// read returns what the file's readers will get.
+func (s Source) read() ([]byte, error) {
+	content, err := readAtMost(s.Path, MaxSize+1)
+	if err != nil {
+		return nil, unreadable(s.Path, err)
+	}
+	if !s.Original && len(content) <= MaxSize {
+		if content, err = scrub.Clean(content); err != nil {
+			return nil, fault.New(fault.CannotClean, "%s is %v, which may tell where and when it was made, and Godwit cannot remove that", s.Path, err)
+		}
+	}
+	if len(content) > MaxSize { // it has grown meanwhile
+		return nil, tooLarge(s.Path, int64(len(content)))
+	}
+	return content, nil
 }
 
 func readAtMost(path string, limit int64) ([]byte, error) {
@@ -117,7 +148,13 @@ func readAtMost(path string, limit int64) ([]byte, error) {
 		return nil, err
 	}
 	defer file.Close()
-	return io.ReadAll(io.LimitReader(file, limit))
+	info, err := file.Stat()
+	if err != nil {
+		return nil, err
+	}
+	content := bytes.NewBuffer(make([]byte, 0, min(info.Size(), limit)+bytes.MinRead)) // so that it is not copied as it grows
+	_, err = content.ReadFrom(io.LimitReader(file, limit))
+	return content.Bytes(), err
 }
 
 // contentType names the kind of content, and carries the file's name. A picture is known by its

@@ -1,6 +1,7 @@
 package command
 
 import (
+	"cmp"
 	"context"
 	"os"
 	"time"
@@ -42,17 +43,21 @@ first, and nothing is overwritten. A download that is cut short resumes next tim
 		}))
 }
 
-// downloadFolder returns the DIR argument, else the folder in the settings, or "" for the engine's own choice.
+// downloadFolder returns the DIR argument, else the folder in the settings.
 func (a *app) downloadFolder(args []string) (string, error) {
-	if len(args) > 0 {
+	if len(args) > 0 && args[0] != "" {
 		return args[0], nil
 	}
 	profile, err := a.profile()
-	chosen, _ := settings.Load(profile.Settings)
-	if err != nil || chosen.Downloads == settings.Default().Downloads {
+	if err != nil {
 		return "", err
 	}
-	return env.Env(os.Environ()).Path(chosen.Downloads)
+	chosen, _ := settings.Load(profile.Settings)
+	dir, err := env.Env(os.Environ()).Path(cmp.Or(chosen.Downloads, settings.Default().Downloads))
+	if err != nil {
+		return "", &client.Error{Code: client.CodeBadInput, Message: err.Error(), Hint: "name a folder: `godwit save ID DIR`"}
+	}
+	return dir, nil
 }
 
 // showFiles shows the progress of a message's upload or download, and calls moved whenever there is

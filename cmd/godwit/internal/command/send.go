@@ -14,14 +14,17 @@ import (
 func (a *app) send() *cobra.Command {
 	var message client.Outgoing
 	var wait waitFlag
-	var lines bool
+	var lines, original bool
 	var files []string
 	cmd := define("send CHAT [TEXT]", `Send a message.
 
 CHAT is an ID, an alias, a name, or "self". Without TEXT, standard input is the
 message. It is stored before it is sent, so exit code 3 means that it is still on
 its way: do not send it again. With --key, running the command again is safe.
-What you send to a channel is public, and not encrypted.`,
+What you send to a channel is public, and not encrypted.
+
+A JPEG, PNG, WebP or GIF loses its position, dates and other metadata. About a video
+or another kind of picture you are asked; with no terminal it needs --original.`,
 		`godwit send Bob "The build is green"
 df -h | godwit send self
 godwit send Bob "The slides" --file talk.pdf
@@ -34,6 +37,8 @@ tail -f app.log | godwit send ops --lines`,
 				return usage(cmd, "--lines cannot be used with --key, which names one message")
 			case lines && (len(args) > 1 || len(files) > 0):
 				return usage(cmd, "--lines reads standard input, and takes no TEXT and no --file")
+			case original && len(files) == 0:
+				return usage(cmd, "--original is about files, and there is no --file")
 			case lines:
 				return a.withClient(ctx, online, func(c *client.Client) error { return a.sendLines(ctx, c, args[0], message, wait) })
 			}
@@ -43,7 +48,16 @@ tail -f app.log | godwit send ops --lines`,
 				}
 			}
 			return a.withChat(func(ctx context.Context, c *client.Client, chat string, _ []string) error {
-				sent, err := queue(ctx, c, chat, message, files...)
+				var attachments []client.Attachment
+				for _, path := range files {
+					attachments = append(attachments, client.Attachment{Path: path, Original: original})
+				}
+				sent, err := queue(ctx, c, chat, message, attachments...)
+				if _, canAsk := input.Terminal(); canAsk && client.ErrorCode(err) == client.CodeCannotClean {
+					if err = a.askAboutOriginals(ctx, attachments); err == nil {
+						sent, err = queue(ctx, c, chat, message, attachments...)
+					}
+				}
 				if err != nil {
 					return err
 				}
@@ -59,9 +73,30 @@ tail -f app.log | godwit send ops --lines`,
 	cmd.Flags().StringVar(&message.Key, "key", "", "send once, however often this `KEY` and content are given")
 	cmd.Flags().StringVar(&message.ReplyTo, "reply", "", "answer the message with this `ID`")
 	cmd.Flags().StringArrayVar(&files, "file", nil, "attach the file at `PATH`; can be repeated")
+	cmd.Flags().BoolVar(&original, "original", false, "send the files as they are, with any position and dates in them")
 	cmd.Flags().BoolVar(&message.Markdown, "markdown", false, "mark the text as Markdown")
 	cmd.Flags().BoolVar(&lines, "lines", false, "send each line of standard input as a message")
 	return cmd
+}
+
+// askAboutOriginals asks about each file that cannot be cleaned. The others are cleaned all the same.
+func (a *app) askAboutOriginals(ctx context.Context, attachments []client.Attachment) error {
+	for i, attachment := range attachments {
+		why := attachment.Check()
+		if client.ErrorCode(why) != client.CodeCannotClean {
+			continue
+		}
+		a.out.Advise("%s.", why.Error())
+		yes, err := input.ConfirmAtKeyboard(ctx, "Send it as it is?")
+		if err != nil {
+			return err
+		}
+		if !yes {
+			return &client.Error{Code: client.CodeCannotClean, Message: "nothing was sent"}
+		}
+		attachments[i].Original = true
+	}
+	return nil
 }
 
 // text returns a TEXT argument, or standard input if there is none.
@@ -75,10 +110,10 @@ func (a *app) text(ctx context.Context, args []string) (string, error) {
 	return input.Message(ctx, os.Stdin)
 }
 
-func queue(ctx context.Context, c *client.Client, chat string, message client.Outgoing, files ...string) (sent client.Message, err error) {
+func queue(ctx context.Context, c *client.Client, chat string, message client.Outgoing, files ...client.Attachment) (sent client.Message, err error) {
 	// A signal must not leave it unknown whether the message was stored.
 	if ctx = context.WithoutCancel(ctx); len(files) > 0 {
-		sent, err = c.SendFiles(ctx, chat, message, files...)
+		sent, err = c.SendAttachments(ctx, chat, message, files...)
 	} else {
 		sent, err = c.Send(ctx, chat, message)
 	}

@@ -28,6 +28,19 @@ func Confirm(ctx context.Context, question string) (bool, error) {
 	if !ok {
 		return false, nil
 	}
+	return confirm(ctx, from, question)
+}
+
+// ConfirmAtKeyboard is [Confirm] for a command whose standard input may be data, and so is no answer.
+func ConfirmAtKeyboard(ctx context.Context, question string) (bool, error) {
+	from, ok := Terminal()
+	if !ok {
+		return false, nil
+	}
+	return confirm(ctx, from, question)
+}
+
+func confirm(ctx context.Context, from *os.File, question string) (bool, error) {
 	fmt.Fprint(os.Stderr, question, " [y/N] ")
 	answer, err := interruptible(ctx, func() (string, error) {
 		lines := bufio.NewScanner(from)

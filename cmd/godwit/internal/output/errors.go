@@ -48,6 +48,7 @@ var kinds = map[string]struct {
 	client.CodeBadPhrase:        {exit: ExitBadInput, hint: "give the 24 words, in order, on standard input"},
 	client.CodeEmptyMessage:     {exit: ExitBadInput, hint: "give the text as an argument, or on standard input"},
 	client.CodeTooLong:          {exit: ExitBadInput, hint: "shorten it"},
+	client.CodeCannotClean:      {exit: ExitBadInput, command: "add `--original` to send it as it is"},
 	client.CodeNotFound:         {exit: ExitBadInput, command: "`godwit chats`, `godwit contact requests` and `godwit outbox` list what there is"},
 	client.CodeAmbiguous:        {exit: ExitBadInput, hint: "use the ID", command: "`godwit contact alias ID NAME` gives a person a name of their own"},
 	client.CodeNotAllowed:       {exit: ExitBadInput, hint: "nothing was changed"},
