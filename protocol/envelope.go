@@ -52,13 +52,15 @@ func (p Payload) Open(key, aad []byte) ([]byte, error) {
 	return keybox.Decrypt(key, p.Nonce[:], p.Ciphertext, aad)
 }
 
-// Header is the part of an envelope that its encryption is bound to.
+// Header is what an envelope says in the clear. Its encryption is bound to all but Notify.
 type Header struct {
 	MessageID  MessageID `json:"message_id"`
 	CreatedAt  int64     `json:"created_at"`
 	From       AccountID `json:"from"`
 	FromDevice DeviceID  `json:"from_device_id"`
 	To         AccountID `json:"to"`
+	// Notify allows a relay to wake the recipient's devices.
+	Notify bool `json:"notify,omitzero"`
 }
 
 // AAD returns the payload's additional authenticated data.

@@ -9,14 +9,16 @@ import (
 	"testing"
 
 	"github.com/godwit-im/godwit/crypto/keybox"
+	"github.com/godwit-im/godwit/internal/vectors"
 	. "github.com/godwit-im/godwit/protocol"
 )
 
 func TestEncryptionVectors(t *testing.T) {
-	runVectors(t, "message-encryption-v1.json", map[string]func(vector){
+	runVectors(t, "message-encryption-v1-notify.json", map[string]func(vector){
 		"envelope_signature": envelopeSignatureVector,
 		"payload":            payloadEncryptionVectors,
 		"timeline":           timelineVector,
+		"notification":       notificationVectors,
 	})
 }
 
@@ -105,4 +107,42 @@ func timelineVector(v vector) {
 	}
 	v.checkBox(envelope, send.RecipientBoxes[0], envelope.To, v.x25519("target_encryption_private_key"), steps(v.at("target_key_box")))
 	v.checkBox(envelope, send.SenderBoxes[0], envelope.From, sender.EncryptionKey(), steps(v.at("sender_key_box")))
+}
+
+// notificationVectors leaves retry_cases to the relay's tests.
+func notificationVectors(s vector) {
+	timeline := vector{T: s.T, network: s.network}
+	vectors.Load(s, "message-encryption-v1-notify.json").DecodeAt(s, "/timeline", &timeline.members)
+	signer, sender := wire[DeliverParams](timeline, "request").Signer, s.signer("signing_private_key")
+	edited := func(c vector, doc Doc) Doc {
+		if c.has("remove") {
+			doc = doc.Without(plain[[]string](c, "remove")...)
+		}
+		if c.has("set") {
+			doc = doc.With("notify", Doc(c.raw("set.notify")))
+		}
+		return doc
+	}
+
+	s.each("variants", func(c vector) {
+		envelope := wire[Envelope](c, "envelope")
+		must(c, envelope.Verify(c.network, signer))
+		c.same("input", c.network.Input(envelope.JSON(), "device_signature"), c.hex("signing_input_utf8_hex"))
+		c.same("signed anew", c.network.Sign(envelope.JSON().Without("device_signature"), sender, "device_signature"), envelope.JSON())
+		c.same("AAD", envelope.AAD(c.network), timeline.hex("message_aad_utf8_hex"))
+		c.same("notify", MustEncode(envelope.Notify), c.doc("expected_allows_push"))
+		if c.text("name") != "explicit_false" { // which is never written
+			c.same("sealed anew", timeline.over(c).sealsAs(envelope, sender).JSON(), envelope.JSON())
+		}
+	})
+	s.each("field_cases", func(c vector) {
+		var envelope Envelope
+		err := Decode(edited(c, s.doc("base_envelope")), &envelope)
+		if c.expect("expected_format_valid", err); err == nil {
+			c.same("notify", MustEncode(envelope.Notify), c.doc("expected_allows_push"))
+		}
+	})
+	s.each("signature_tampering", func(c vector) {
+		c.expect("expected_signature_valid", decoded[Envelope](c, edited(c, c.doc("envelope"))).Verify(c.network, signer))
+	})
 }

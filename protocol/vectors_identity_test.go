@@ -28,7 +28,7 @@ func deviceIdentityVector(v vector) {
 func certificateVector(v vector) {
 	// This file gives only the public half of the device's encryption key.
 	var encryptionKey Key32
-	vectors.Load(v, "message-encryption-v1.json").DecodeAt(v, "/timeline/sender_encryption_private_key", &encryptionKey)
+	vectors.Load(v, "message-encryption-v1-notify.json").DecodeAt(v, "/timeline/sender_encryption_private_key", &encryptionKey)
 	account, device := v.accountKey("private_key"), NewDevice(wire[Key32](v, "device_private_key"), encryptionKey)
 	cert, err := NewCertificate(v.network, account, device,
 		time.Unix(plain[int64](v, "unsigned_object.not_before"), 0), time.Unix(plain[int64](v, "unsigned_object.expires_at"), 0))

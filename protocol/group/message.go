@@ -19,16 +19,19 @@ type Sender struct {
 	Device  protocol.DeviceID  `json:"from_device_id"`
 }
 
-// Header is the part of an envelope that its encryption is bound to.
+// Header is what an envelope says in the clear. Its encryption is bound to all but Notify.
 type Header struct {
 	MessageID protocol.MessageID `json:"message_id"`
 	Group     ID                 `json:"group_id"`
 	Epoch     int64              `json:"epoch"`
 	CreatedAt int64              `json:"created_at"`
+	// Notify allows the host to wake the members' devices.
+	Notify bool `json:"notify,omitzero"`
 }
 
 // key returns the message key and the additional authenticated data.
 func (h Header) key(n protocol.Network, from Sender, secret protocol.Key32) (key protocol.Key32, aad []byte) {
+	h.Notify = false
 	aad = n.Input(protocol.MustEncode(struct {
 		Type string `json:"$type"`
 		Header

@@ -18,7 +18,7 @@ func TestVectors(t *testing.T) {
 		"keying":              testKeying,
 		"management_chain":    testChain,
 		"encrypted_nicknames": testNicknames,
-		"notification":        vectors.Skip("newer than Protocol 1.0"),
+		"notification":        testNotification,
 	})
 }
 
@@ -162,7 +162,7 @@ func testKeying(t *testing.T, s vectors.Section) {
 		}
 	}
 
-	header := Header{as[protocol.MessageID](in, "message_id"), id, epoch, in.num("message_created_at")}
+	header := Header{MessageID: as[protocol.MessageID](in, "message_id"), Group: id, Epoch: epoch, CreatedAt: in.num("message_created_at")}
 	key, aad := header.key(n, from, secret)
 	equal(t, "message key", key, want.key("message_key"))
 	equal(t, "AAD", aad, want.hex("message_aad_utf8_hex"))

@@ -16,6 +16,7 @@ import (
 	"github.com/godwit-im/godwit/client/internal/session"
 	"github.com/godwit-im/godwit/crypto/keybox"
 	"github.com/godwit-im/godwit/protocol"
+	"github.com/godwit-im/godwit/protocol/group"
 	"github.com/godwit-im/godwit/storage/profile"
 )
 
@@ -88,12 +89,28 @@ func (p *prepared) address(self *account.Self) (err error) {
 	p.key, p.header = protocol.Random(keybox.KeySize), protocol.Header{
 		MessageID: protocol.NewMessageID(), CreatedAt: self.Now().Unix(),
 		From: self.Account, FromDevice: self.DeviceID, To: protocol.AccountID(p.Entry.Chat),
+		Notify: p.Entry.Chat != string(self.Account) && isToBeRead(p.Entry),
 	}
 	p.params.Authorization = p.Authorization
 	if p.params.RecipientBoxes, err = p.header.SealBoxes(self.Network, rand.Reader, p.key, p.To); err == nil {
 		p.params.SenderBoxes, err = p.header.SealBoxes(self.Network, rand.Reader, p.key, p.Copy)
 	}
 	return err
+}
+
+// isToBeRead reports whether an entry is worth waking its recipient for: a chat message, a request that
+// the user made, an invitation to a group, or one of those again.
+func isToBeRead(e outbox.Entry) bool {
+	if e.Purpose == contacts.PurposeResend {
+		return e.Content.Get("header").Get("notify").Equal(protocol.Doc("true"))
+	}
+	switch typ, _ := e.Content.Type(); typ {
+	case "", group.TypeInvitation:
+		return true
+	case protocol.TypeConsent:
+		return !e.Quiet && e.Content.Get("godwit_answer") == nil
+	}
+	return false
 }
 
 func (c *Carrier) seal(tx *profile.Tx, parcel prepared, home *session.Conn) (*outbox.Attempt, error) {

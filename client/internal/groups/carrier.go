@@ -94,7 +94,7 @@ func (m *Groups) seal(e outbox.Entry, g Group, conn *session.Conn) outbox.Event 
 		return outbox.Event{Kind: outbox.Held, Reason: "waiting for the group's key"}
 	}
 	now := self.Now()
-	header := group.Header{MessageID: protocol.NewMessageID(), Group: g.ID, Epoch: g.Chain.Epoch, CreatedAt: now.Unix()}
+	header := group.Header{MessageID: protocol.NewMessageID(), Group: g.ID, Epoch: g.Chain.Epoch, CreatedAt: now.Unix(), Notify: e.Purpose == ""}
 	var envelope group.Envelope
 	if err == nil {
 		envelope, err = header.Seal(self.Network, rand.Reader, self.Device, group.Sender{Account: self.Account, Device: self.DeviceID}, *secret, plaintext)

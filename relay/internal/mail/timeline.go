@@ -38,7 +38,7 @@ type entry struct {
 	Boxes    map[protocol.DeviceID]jsontext.Value `json:"boxes"`
 	Envelope jsontext.Value                       `json:"envelope,omitzero"`
 
-	from protocol.AccountID
+	header protocol.Header
 }
 
 // newEntry takes the boxes as they were sent, unknown fields included, and
@@ -46,7 +46,7 @@ type entry struct {
 func newEntry(e protocol.Envelope, signer protocol.Certificate, boxes []protocol.KeyBox, raw protocol.Doc, account accounts.Account, now time.Time) (entry, error) {
 	en := entry{
 		Sender: e.FromDevice, Signer: jsontext.Value(signer.JSON()), Envelope: jsontext.Value(e.JSON()),
-		from: e.From, Boxes: map[protocol.DeviceID]jsontext.Value{},
+		header: e.Header, Boxes: map[protocol.DeviceID]jsontext.Value{},
 	}
 	for i, box := range slices.Collect(raw.Elements()) {
 		if len(box) > maxBoxSize {
@@ -94,7 +94,7 @@ func (s *Service) append(tx relaystore.Tx, account protocol.AccountID, en entry,
 	api.Notify(tx, api.Notice{Topic: api.AccountTopic(account), Method: protocol.NotifyTimeline, Params: fmt.Appendf(nil, `{"head":%d}`, head)})
 	for _, fn := range s.Appended {
 		if err == nil {
-			err = fn(tx, account, en.from, slices.Sorted(maps.Keys(en.Boxes)))
+			err = fn(tx, account, en.header, slices.Sorted(maps.Keys(en.Boxes)))
 		}
 	}
 	return err

@@ -84,9 +84,8 @@ type Host struct {
 // ReasonUnsupported marks the bad_gateway of a relay that lacks the method asked for.
 const ReasonUnsupported protocol.Reason = "unsupported"
 
-// Appended learns of a message from one account in the timeline of another, or of
-// itself, which the devices can read.
-type Appended func(tx relaystore.Tx, account, from protocol.AccountID, devices []protocol.DeviceID) error
+// Appended learns of a message in the timeline of its recipient or its sender, which the devices can read.
+type Appended func(tx relaystore.Tx, account protocol.AccountID, message protocol.Header, devices []protocol.DeviceID) error
 
 // DeviceEnded runs after the commit, outside any transaction. It is called again
 // if it fails or the relay stops first, so it must be idempotent.

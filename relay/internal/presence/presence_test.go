@@ -147,8 +147,12 @@ func (w *world) update(fn func(relaystore.Tx) error) {
 }
 
 func (w *world) message(from protocol.AccountID) {
+	w.arrives(protocol.Header{From: from, Notify: true})
+}
+
+func (w *world) arrives(message protocol.Header) {
 	w.update(func(tx relaystore.Tx) error {
-		return w.host.appended(tx, w.phone.Cert.Account, from, []protocol.DeviceID{w.desk.Cert.ID(w.Network), w.id()})
+		return w.host.appended(tx, w.phone.Cert.Account, message, []protocol.DeviceID{w.desk.Cert.ID(w.Network), w.id()})
 	})
 }
 
@@ -174,6 +178,8 @@ func TestOnlyADeviceThatIsNotAnsweringIsWoken(t *testing.T) {
 	w := setup(t)
 	w.pushing("push.example.org")
 	w.message(w.phone.Cert.Account)
+	w.after(0, 0, false)
+	w.arrives(protocol.Header{From: "bob"})
 	w.after(0, 0, false)
 
 	w.see(w.host, "a", api.Heard)

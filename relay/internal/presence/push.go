@@ -72,9 +72,10 @@ func (h *host) setAddress(ctx context.Context, call *api.Call, p devicewire.Push
 	})
 }
 
-// appended implements [module.Appended]. What the account's own devices send is no news to its user.
-func (h *host) appended(tx relaystore.Tx, account, from protocol.AccountID, devices []protocol.DeviceID) error {
-	if from == account {
+// appended implements [module.Appended]. Only a message marked notify wakes, and what the account's
+// own devices send is no news to its user.
+func (h *host) appended(tx relaystore.Tx, account protocol.AccountID, message protocol.Header, devices []protocol.DeviceID) error {
+	if !message.Notify || message.From == account {
 		return nil
 	}
 	for _, id := range devices {
