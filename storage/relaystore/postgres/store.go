@@ -85,6 +85,7 @@ func Open(ctx context.Context, url string, opts relaystore.Options) (*Store, err
 		config.ConnConfig.ConnectTimeout = connectTimeout
 	}
 	config.AfterConnect = setUp
+	tlsByDefault := requireTLS(&config.ConnConfig.Config, url)
 	if opts.Now == nil {
 		opts.Now = time.Now
 	}
@@ -101,6 +102,10 @@ func Open(ctx context.Context, url string, opts relaystore.Options) (*Store, err
 	}
 	if err != nil {
 		s.Close()
+		if tlsByDefault && strings.Contains(err.Error(), "tls") {
+			err = fmt.Errorf("%w; a database on another machine needs a certificate that verifies: "+
+				"add sslrootcert=FILE to its address, or sslmode=disable on a network that you trust", err)
+		}
 		return nil, err
 	}
 	return s, nil
