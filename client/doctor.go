@@ -51,5 +51,5 @@ var doctorOp = define("doctor", func(o *owner, ctx context.Context, p doctorPara
 	for _, finding := range found {
 		list = append(list, Finding(finding))
 	}
-	return list, err
+	return append(list, o.examineFolders()...), err
 })

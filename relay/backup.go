@@ -17,6 +17,7 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/godwit-im/godwit/internal/embedding"
 	"github.com/godwit-im/godwit/internal/wholefile"
 	"github.com/godwit-im/godwit/protocol"
 	"github.com/godwit-im/godwit/storage/relaystore"
@@ -26,7 +27,7 @@ const (
 	commandBackup = "backup"
 	backupFormat  = 1
 	// partialPrefix starts the name of a backup or a restored store that is still being written.
-	partialPrefix = "partial-"
+	partialPrefix = embedding.PartialPrefix
 )
 
 // A backup is gzipped JSON, a value a line: this header, and then every item of the store.

@@ -12,6 +12,7 @@ import (
 	"github.com/godwit-im/godwit/internal/addrguard"
 	"github.com/godwit-im/godwit/internal/embedding"
 	"github.com/godwit-im/godwit/protocol"
+	"github.com/godwit-im/godwit/storage/relaystore"
 )
 
 // Embedded is a relay that runs inside a client, for as long as that does. It
@@ -29,7 +30,8 @@ type Embedded struct {
 
 // Embed starts a relay on the data folder dir. It listens on loopback, or with
 // lan on the local network too. It keeps its keys across starts, and its port
-// unless something else has taken it.
+// unless something else has taken it. In the folder that a client names, all that
+// it stores is encrypted with the keys of that client's profile.
 func Embed(dir string, lan bool) (*Embedded, error) {
 	opts := Options{DataDir: dir}
 	if lan {
@@ -83,6 +85,11 @@ func (e *Embedded) Redial() { e.relay.mesh.Transport().Redial() }
 
 // Peers returns how the connections to the pinned relays stand.
 func (e *Embedded) Peers() []embedding.Peer { return e.relay.mesh.Transport().Pins() }
+
+// Reseal moves all that is stored to the newest of the profile's keys.
+func (e *Embedded) Reseal(ctx context.Context) error {
+	return relaystore.Reseal(ctx, e.relay.host.Store)
+}
 
 // SetNetwork says how the relay dials, who may come in, and which addresses it has.
 func (e *Embedded) SetNetwork(n embedding.Network) error {

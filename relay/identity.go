@@ -6,6 +6,7 @@ import (
 	"reflect"
 
 	"github.com/godwit-im/godwit/crypto/neo"
+	"github.com/godwit-im/godwit/internal/embedding"
 	"github.com/godwit-im/godwit/protocol"
 	"github.com/godwit-im/godwit/protocol/link"
 	"github.com/godwit-im/godwit/relay/internal/accounts"
@@ -14,7 +15,7 @@ import (
 )
 
 const (
-	storeFile = "relay.db"
+	storeFile = embedding.StoreFile
 
 	identities  = relaystore.Table[identity]("relay")
 	identityKey = "identity"

@@ -11,6 +11,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/godwit-im/godwit/internal/embedding"
 	"github.com/godwit-im/godwit/protocol"
 	"github.com/godwit-im/godwit/relay/internal/api"
 	"github.com/godwit-im/godwit/relay/internal/module"
@@ -30,6 +31,9 @@ func (r *Relay) openStore() error {
 	name := storeFile
 	if r.cfg.Database != "" {
 		name = lockFile
+	}
+	if r.cfg.embedded() {
+		opts.Sealer = embedding.KeysOf(r.cfg.DataDir)
 	}
 	file, err := relaystore.Open(filepath.Join(r.cfg.DataDir, name), opts)
 	if err != nil {

@@ -5,25 +5,32 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"time"
 
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/godwit-im/godwit/internal/embedding"
+	"github.com/godwit-im/godwit/protocol"
 	"github.com/godwit-im/godwit/storage/relaystore"
 )
 
 // Salvage makes the stopped relay in dir again from what its folder still holds, after
 // [ErrJournalLost]. It returns what was lost. If nothing was, that is "" and nothing changes.
 //
-// The remains go through a backup and [Restore], since clients are ahead of them just as they are
-// of a backup. If it fails, the folder is as it was.
+// The remains are loaded as in [Restore], since clients are ahead of them just as they are
+// of a backup. If it fails, the folder is as it was. An embedded relay's client must be open in this process.
 func Salvage(ctx context.Context, dir string) (lost string, err error) {
 	path := filepath.Join(dir, storeFile)
 	if _, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) {
 		return "", fmt.Errorf("%s: %w", dir, ErrNoRelay)
 	}
-	remains, err := relaystore.Salvage(path)
+	keys := embedding.KeysOf(dir)
+	remains, err := relaystore.Salvage(path, keys)
 	if err != nil {
 		return "", err
 	}
@@ -37,30 +44,36 @@ func Salvage(ctx context.Context, dir string) (lost string, err error) {
 		return "", err
 	}
 	defer func() { _ = os.RemoveAll(work) }()
-	const name = "remains"
-	if _, err := (folder{dir: work, store: remains.Store, now: time.Now}).backup(ctx, name); err != nil {
-		return "", err
-	}
-	if err := Restore(ctx, work, filepath.Join(work, partialPrefix+name), ""); err != nil {
-		return "", err
-	}
 	restored := filepath.Join(work, storeFile)
-	if err := keepCopyMark(ctx, remains, restored); err != nil {
+	store, err := relaystore.Open(restored, relaystore.Options{Sealer: keys})
+	if err != nil {
+		return "", err
+	}
+	if err := errors.Join(loadRemains(ctx, remains.Store, store), store.Close()); err != nil {
 		return "", err
 	}
 	return remains.Loss.Error(), remains.Replace(restored)
 }
 
-// keepCopyMark keeps a relay that may be in a database by now from being served from its file too.
-func keepCopyMark(ctx context.Context, from relaystore.Store, path string) error {
+// loadRemains passes a backup's lines through memory, as no file may show a sealed store's content.
+func loadRemains(ctx context.Context, from, to relaystore.Store) error {
+	in, out := io.Pipe()
+	dumped := make(chan error, 1)
+	go func() {
+		lines := jsontext.NewEncoder(out)
+		err := relaystore.Dump(ctx, from, func(item relaystore.Item) error { return json.MarshalEncode(lines, item) })
+		dumped <- err
+		out.CloseWithError(err)
+	}()
+	err := loadBackup(ctx, to, jsontext.NewDecoder(in), time.Now())
+	in.CloseWithError(err)
+	if err = protocol.First(<-dumped, err); err != nil {
+		return err
+	}
+	// A relay that may be in a database by now must not be served from its file too.
 	finished, marked, err := readCopyMark(ctx, from)
 	if err != nil || !marked {
 		return err
 	}
-	to, err := relaystore.Open(path, relaystore.Options{})
-	if err != nil {
-		return err
-	}
-	err = to.Update(ctx, nil, func(tx relaystore.Tx) error { return copyMarks.Put(tx, copyKey, finished) })
-	return errors.Join(err, to.Close())
+	return to.Update(ctx, nil, func(tx relaystore.Tx) error { return copyMarks.Put(tx, copyKey, finished) })
 }

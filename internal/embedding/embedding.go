@@ -13,6 +13,13 @@ import (
 // CopiedMark is a file that a client leaves in its relay's folder when it finds that to be a copy.
 const CopiedMark = "copied"
 
+const (
+	// StoreFile is the store in a relay's folder.
+	StoreFile = "relay.db"
+	// PartialPrefix starts the name of anything there that is still being written.
+	PartialPrefix = "partial-"
+)
+
 // Relay is a relay running in a client's process. Until it is given a [Network] it dials nothing.
 type Relay interface {
 	// Link returns the link for the relay's own client. It admits accounts, and has the loopback
@@ -32,6 +39,8 @@ type Relay interface {
 	Redial()
 	// Peers returns how the connections to the pinned relays stand.
 	Peers() []Peer
+	// Reseal moves all that the relay has stored to the newest of the keys that are lent to it.
+	Reseal(context.Context) error
 	Close() error
 }
 

@@ -27,6 +27,7 @@ var ErrClosed = errors.New("tor has been shut down")
 type Tor struct {
 	config  Config
 	changed signal
+	safe    Safe // nil if the state stays in the data directory
 
 	mu      sync.Mutex
 	done    chan struct{} // nil before Start; closed when supervise has returned
@@ -71,8 +72,12 @@ func (t *Tor) Close() error {
 		t.endTurn()
 		t.closed, done = true, t.done
 	})
-	if done != nil {
-		<-done
+	if done == nil {
+		return nil
+	}
+	<-done
+	if err := t.putAway(); err != nil { // the next KeepIn does it
+		t.config.Log.Warn("tor's state could not be put away", "err", err)
 	}
 	return nil
 }
@@ -137,6 +142,9 @@ func (t *Tor) run(ctx context.Context) (ran bool, err error) {
 	proxy, err := proxyOptions(t.config.Proxy)
 	if err != nil {
 		return false, err
+	}
+	if err := t.takeOut(); err != nil {
+		return false, fmt.Errorf("restoring tor's state: %w", err)
 	}
 	p, err := spawn(t.config)
 	if err != nil {

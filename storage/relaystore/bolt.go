@@ -19,11 +19,14 @@ type Options struct {
 	Now func() time.Time
 	// BeforeCommit runs before each commit. If it fails, so does the commit.
 	BeforeCommit func() error
+	// Sealer, if set, has a bbolt store encrypt all keys and values. One that does not yet is converted.
+	Sealer Sealer
 }
 
 type boltStore struct {
-	db   *kv.DB
-	opts Options
+	db      *kv.DB
+	opts    Options
+	sealing *sealing // nil if the store is plain
 
 	updates chan *update
 	closing chan struct{}
@@ -42,8 +45,10 @@ type boltStore struct {
 // store has been closed, its latest commits are in a second file, path-journal.
 func Open(path string, opts Options) (Store, error) {
 	s, err := open(path, opts, false)
-	if errors.Is(err, ErrFormat) && kv.Stillborn(path) && os.Truncate(path, 0) == nil {
-		s, err = open(path, opts, false)
+	if err == nil && opts.Sealer != nil && s.sealing == nil {
+		if err = errors.Join(s.Close(), Seal(path, opts.Sealer)); err == nil {
+			s, err = open(path, opts, false)
+		}
 	}
 	if err != nil {
 		return nil, err
@@ -54,21 +59,52 @@ func Open(path string, opts Options) (Store, error) {
 // headroom lets the file grow while [Dump] reads it.
 const headroom = 64 << 30
 
+// openFile reports whether the file is sealed, even if its journal is then refused. A new one is if seal is set.
+func openFile(path string, seal, salvage bool) (db *kv.DB, sealed bool, err error) {
+	options := kv.Options{
+		FoldAt: 16 << 20, Pause: time.Second, Wait: 200 * time.Millisecond, AcceptLoss: salvage, Headroom: headroom,
+		Freelist: bolt.FreelistArrayType, // the other kind would sort thousands of free pages at every commit
+		Locked:   ErrLocked, Closed: ErrClosed, Damaged: damaged,
+		Prepare: func(file *bolt.DB) (err error) {
+			sealed, err = prepare(file, seal)
+			return err
+		},
+	}
+	db, err = kv.Open(path, options)
+	if errors.Is(err, ErrFormat) && !salvage && kv.Stillborn(path) && os.Truncate(path, 0) == nil {
+		db, err = kv.Open(path, options)
+	}
+	if err != nil {
+		return nil, sealed, fmt.Errorf("opening %s: %w", path, err)
+	}
+	return db, sealed, nil
+}
+
 func open(path string, opts Options, salvage bool) (*boltStore, error) {
 	if opts.Now == nil {
 		opts.Now = time.Now
 	}
-	db, err := kv.Open(path, kv.Options{
-		FoldAt: 16 << 20, Pause: time.Second, Wait: 200 * time.Millisecond, Prepare: prepare, AcceptLoss: salvage, Headroom: headroom,
-		Freelist: bolt.FreelistArrayType, // the other kind would sort thousands of free pages at every commit
-		Locked:   ErrLocked, Closed: ErrClosed, Damaged: damaged,
-	})
+	db, sealed, err := openFile(path, opts.Sealer != nil, salvage)
 	if err != nil {
-		return nil, fmt.Errorf("opening %s: %w", path, err)
+		return nil, err
+	}
+	var sealing *sealing
+	switch {
+	case !sealed:
+	case opts.Sealer != nil:
+		sealing, err = newSealing(db, opts.Sealer)
+	case db.Loss() != nil:
+		err = fmt.Errorf("%w; %w", journalLost{db.Loss()}, ErrSealed)
+	default:
+		err = ErrSealed
+	}
+	if err != nil {
+		return nil, errors.Join(fmt.Errorf("opening %s: %w", path, err), db.Close())
 	}
 	s := &boltStore{
 		db:       db,
 		opts:     opts,
+		sealing:  sealing,
 		updates:  make(chan *update),
 		closing:  make(chan struct{}),
 		stopped:  make(chan struct{}),
@@ -79,6 +115,9 @@ func open(path string, opts Options, salvage bool) (*boltStore, error) {
 		close(s.closing)
 		if <-s.stopped; salvage {
 			return db.Close()
+		}
+		if sealed { // as in its profile, what was deleted must not open with the keys
+			return errors.Join(db.Scrub(opts.BeforeCommit), db.Close())
 		}
 		return errors.Join(db.Flush(opts.BeforeCommit), db.Close())
 	})
@@ -96,7 +135,11 @@ func (s *boltStore) view(ctx context.Context, fn func(*boltTx) error) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
-	return s.db.View(func(tx *kv.Tx) error { return fn(&boltTx{tx: tx, now: s.opts.Now()}) })
+	floor := s.sealing.floor()
+	return s.db.View(func(tx *kv.Tx) error {
+		sealed := s.sealing.begin(tx, floor)
+		return sealed.outcome(fn(&boltTx{tx: tx, sealed: sealed, now: s.opts.Now()}))
+	})
 }
 
 func (s *boltStore) Watch(fn func(Wakeup)) (stop func()) {

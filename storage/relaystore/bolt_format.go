@@ -3,14 +3,14 @@ package relaystore
 import (
 	"errors"
 	"fmt"
-	"strconv"
 
 	bolt "go.etcd.io/bbolt"
 
 	"github.com/godwit-im/godwit/storage/internal/kv"
 )
 
-const formatVersion = 2
+// A served relay's store is plain, and an embedded one's sealed.
+const plainFormat, sealedFormat = "2", "3"
 
 var versionKey = []byte("relay format")
 
@@ -21,10 +21,11 @@ func damaged(cause error) error {
 	return fmt.Errorf("%w: it is damaged (%w)", ErrFormat, cause)
 }
 
-// prepare stamps a blank file, migrates an older one, and refuses any other but the present kind.
-func prepare(db *bolt.DB) error {
+// prepare stamps a blank file, migrates an older one, and refuses any other but the present kinds.
+// A blank one becomes sealed if seal is set.
+func prepare(db *bolt.DB, seal bool) (sealed bool, err error) {
 	var version string
-	err := db.View(func(tx *bolt.Tx) error {
+	err = db.View(func(tx *bolt.Tx) error {
 		first, _ := tx.Cursor().First()
 		if meta := tx.Bucket([]byte(bucketNames[metaBucket])); meta != nil {
 			version = string(meta.Get(versionKey))
@@ -34,18 +35,23 @@ func prepare(db *bolt.DB) error {
 		}
 		return nil
 	})
+	next := plainFormat
 	switch {
-	case err != nil || version == strconv.Itoa(formatVersion):
-		return err
+	case err != nil || version == plainFormat:
+		return false, err
+	case version == sealedFormat:
+		return true, nil
+	case version == "" && seal:
+		next = sealedFormat
 	case version != "" && version != "1":
-		return fmt.Errorf("%w: it has format %.20q, so a newer Godwit wrote it", ErrFormat, version)
+		return false, fmt.Errorf("%w: it has format %.20q, so a newer Godwit wrote it", ErrFormat, version)
 	}
-	return db.Update(func(tx *bolt.Tx) error {
+	return next == sealedFormat, db.Update(func(tx *bolt.Tx) error {
 		meta, err := tx.CreateBucketIfNotExists([]byte(bucketNames[metaBucket]))
 		if err != nil {
 			return err
 		}
-		return errors.Join(foldInnerJournal(tx), meta.Put(versionKey, []byte(strconv.Itoa(formatVersion))))
+		return errors.Join(foldInnerJournal(tx), meta.Put(versionKey, []byte(next)))
 	})
 }
 

@@ -65,7 +65,9 @@ func (t *boltTx) Read(log Log, span Span) ([]Entry, error) {
 			break
 		}
 		if span.Class != 0 {
-			v = t.get(entryBucket, log.key().number(seq))
+			if v = t.get(entryBucket, log.key().number(seq)); v == nil {
+				return nil, damaged(errors.New("an entry is missing"))
+			}
 		}
 		e := decodeEntry(seq, v)
 		entries, size = append(entries, e), size+len(e.Value)

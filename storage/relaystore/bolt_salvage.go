@@ -24,9 +24,9 @@ type Remains struct {
 	path string
 }
 
-// Salvage opens the store at path even if [Open] gives [ErrJournalLost].
-func Salvage(path string) (*Remains, error) {
-	s, err := open(path, Options{}, true)
+// Salvage opens the store at path even if [Open] gives [ErrJournalLost]. sealer may be nil for a plain one.
+func Salvage(path string, sealer Sealer) (*Remains, error) {
+	s, err := open(path, Options{Sealer: sealer}, true)
 	if err != nil {
 		return nil, err
 	}

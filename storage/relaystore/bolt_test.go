@@ -39,7 +39,7 @@ func TestForeignFilesAreRefusedUntouched(t *testing.T) {
 		}
 	}
 	for name, write := range map[string]func(string) error{
-		"newer":     boltFile("meta", "relay format", "3"),
+		"newer":     boltFile("meta", "relay format", "4"),
 		"unstamped": boltFile("other", "k", "v"),
 		"damaged":   func(path string) error { return os.WriteFile(path, bytes.Repeat([]byte("junk"), 9000), 0o600) },
 	} {

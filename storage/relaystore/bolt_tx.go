@@ -36,16 +36,29 @@ var bucketNames = [bucketCount]string{
 // present is the value of an index key.
 var present = []byte{1}
 
+// pairs is a bucket's content, as [kv.Table] gives it.
+type pairs interface {
+	Get(key []byte) []byte
+	Put(key, value []byte) error
+	Delete(key []byte) error
+	Walk(prefix, start []byte, reverse bool) iter.Seq2[[]byte, []byte]
+}
+
 // boltTx is a snapshot, or one update's part of a shared transaction.
 type boltTx struct {
 	tx      *kv.Tx
-	buckets [bucketCount]*kv.Table
+	sealed  *sealedTx // nil if the store is plain
+	buckets [bucketCount]pairs
 	now     time.Time
 	wakeups []Wakeup
 }
 
-func (t *boltTx) bucket(b bucket) *kv.Table {
-	if t.buckets[b] == nil {
+func (t *boltTx) bucket(b bucket) pairs {
+	switch {
+	case t.buckets[b] != nil:
+	case t.sealed != nil:
+		t.buckets[b] = sealedTable{t.sealed, b}
+	default:
 		t.buckets[b] = t.tx.Table(bucketNames[b])
 	}
 	return t.buckets[b]

@@ -65,17 +65,25 @@ func (s *boltStore) write() {
 func (s *boltStore) commit(first *update) {
 	batch := []*update{first}
 	var wakeups []Wakeup
-	s.db.Pipe(func(shared *kv.Tx) error {
-		tx := &boltTx{tx: shared}
+	var staged *index
+	floor := s.sealing.floor()
+	s.db.Pipe(func(shared *kv.Tx) (err error) {
+		tx := &boltTx{tx: shared, sealed: s.sealing.begin(shared, floor)}
 		for u := first; ; batch = append(batch, u) {
 			tx.now, tx.wakeups = s.opts.Now(), nil
-			if revert := shared.Savepoint(); u.run(tx) {
+			if revert, revertSlots := shared.Savepoint(), tx.sealed.savepoint(); u.run(tx) {
 				wakeups = append(wakeups, tx.wakeups...)
 			} else {
 				revert()
+				revertSlots()
 			}
 			if u = s.next(len(batch), shared.Earlier()); u == nil {
 				break
+			}
+		}
+		if tx.sealed != nil && shared.Changed() {
+			if staged, err = tx.sealed.stage(); err != nil {
+				return err
 			}
 		}
 		if hook := s.opts.BeforeCommit; hook != nil && shared.Changed() {
@@ -83,6 +91,9 @@ func (s *boltStore) commit(first *update) {
 		}
 		return nil
 	}, func(err error) {
+		if err == nil && staged != nil {
+			s.sealing.committed.Store(staged)
+		}
 		if err == nil {
 			s.announce(wakeups)
 		}
@@ -127,6 +138,6 @@ func (u *update) run(tx *boltTx) (ok bool) {
 			u.panicked = fmt.Sprintf("%v\n%s", p, debug.Stack())
 		}
 	}()
-	u.err = u.fn(tx)
+	u.err = tx.sealed.outcome(u.fn(tx))
 	return u.err == nil
 }

@@ -87,6 +87,8 @@ func (e *Engine) startEmbedded() (*reach.Keeper, error) {
 	switch k := m.running.Load(); {
 	case k != nil:
 		return k, nil
+	case e.ctx.Err() != nil: // the profile's keys may no longer be lent
+		return nil, e.ctx.Err()
 	case e.Network != protocol.OpenNetwork:
 		return nil, fault.New(fault.NotAllowed, "there is no embedded relay on %s", e.Network.Name())
 	case m.start == nil:

@@ -9,6 +9,7 @@ import (
 	"github.com/godwit-im/godwit/client"
 	"github.com/godwit-im/godwit/cmd/godwit/internal/output"
 	"github.com/godwit-im/godwit/relay"
+	"github.com/godwit-im/godwit/storage/relaystore"
 )
 
 // startEmbedded names the way on, as the client cannot.
@@ -43,6 +44,12 @@ func (a *app) openAnyway(ctx context.Context, use func(*client.Client) error) (f
 		defer a.close(c)
 		switch lost, err := relay.Salvage(ctx, filepath.Join(options.Dir, "relay")); {
 		case errors.Is(err, relay.ErrNoRelay), errors.Is(err, relay.ErrRunning):
+		case errors.Is(err, relaystore.ErrSealed): // another process has the profile, and its keys
+			if errors.Is(err, relay.ErrJournalLost) {
+				findings = append(findings, client.Finding{
+					Check: "journal", Detail: "the embedded relay has lost its journal", Advice: "quit the Godwit that has this profile open, and repair again",
+				})
+			}
 		case err != nil:
 			findings = append(findings, client.Finding{Check: "journal", Detail: "the embedded relay could not be repaired: " + err.Error()})
 		case lost != "":
