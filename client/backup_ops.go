@@ -68,20 +68,14 @@ func (o *owner) backupAccess(_ context.Context, p backupAccessParams) (backupAcc
 		return backupAccess{}, &Error{CodePhraseNeeded, "backups are encrypted to the recovery phrase, which this device does not hold",
 			"give the phrase, or use the device that created the account"}
 	}
-	ticket, err := o.backupTicket()
-	return backupAccess{ticket, backupSecrets(words, key)}, err
-}
-
-func (o *owner) backupTicket() ([]byte, error) {
-	return profile.Read(o.Store, func(tx *profile.Tx) []byte { return tx.Blind("backup", "ticket", string(o.DeviceID)) })
+	return backupAccess{o.Store.Ticket(), backupSecrets(words, key)}, nil
 }
 
 func (o *owner) checkTicket(ticket []byte) error {
-	want, err := o.backupTicket()
-	if err == nil && subtle.ConstantTimeCompare(ticket, want) != 1 {
+	if subtle.ConstantTimeCompare(ticket, o.Store.Ticket()) != 1 {
 		return profile.ErrPassphraseNeeded
 	}
-	return err
+	return nil
 }
 
 func (o *owner) readPage(_ context.Context, p readPageParams) (read pageRead, err error) {

@@ -22,10 +22,7 @@ func (c *Client) resumeRecovery(ctx context.Context) {
 	if path == "" {
 		return
 	}
-	ticket, err := o.backupTicket()
-	if err == nil {
-		_, err = c.restore(ctx, path, backupAccess{ticket, backupSecrets(words, key)}, BackupOptions{Progress: c.options.RecoveryProgress})
-	}
+	_, err := c.restore(ctx, path, backupAccess{o.Store.Ticket(), backupSecrets(words, key)}, BackupOptions{Progress: c.options.RecoveryProgress})
 	if err != nil {
 		c.options.Logger.Warn("the backup of the recovery could not be restored", "error", err)
 	}

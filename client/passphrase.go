@@ -2,20 +2,57 @@ package client
 
 import (
 	"context"
+	"fmt"
 	"unicode/utf8"
 
 	"github.com/godwit-im/godwit/client/internal/account"
+	"github.com/godwit-im/godwit/client/internal/engine"
+	"github.com/godwit-im/godwit/storage/profile"
 )
 
 // ChangePassphrase sets, changes or removes the profile's passphrase. old must be the present one,
 // if there is one. With next empty, the keys go to the OS keyring if [Options.Keyring] allows, and
-// are otherwise guarded by their file's mode alone. Copies of the profile's folder that were made
-// earlier still open with the passphrase of their time.
+// are otherwise guarded by their file's mode alone.
+//
+// What is written from then on is under a new key, which no earlier key file has. The rest is
+// re-encrypted in the background: see [Status.Reencryption] and [Client.Reencrypt]. Copies of the
+// profile's folder that were made earlier still open with the passphrase of their time.
 func (c *Client) ChangePassphrase(ctx context.Context, old, next string) error {
 	if !utf8.ValidString(old) || !utf8.ValidString(next) {
 		return &Error{Code: CodeBadInput, Message: "the passphrase is not UTF-8"}
 	}
 	return do(ctx, c, passphraseOp, passphraseParams{old, next, c.options.Keyring})
+}
+
+// Reencryption is how far the profile has been brought under a new key, after [Client.ChangePassphrase].
+type Reencryption struct {
+	Percent int
+	// Problem says why it is held up, if it is. It is tried again.
+	Problem string
+}
+
+// String is the progress as a sentence for the user.
+func (r Reencryption) String() string {
+	if r.Problem != "" {
+		return fmt.Sprintf("Re-encrypting under a new key is held up at %d%%: %s", r.Percent, r.Problem)
+	}
+	return fmt.Sprintf("Re-encrypting under a new key: %d%%", r.Percent)
+}
+
+// Reencrypt returns when all of the profile is under its present key, and the old ones are gone.
+// If ctx ends first, the work goes on whenever the profile is open.
+func (c *Client) Reencrypt(ctx context.Context) error { return do(ctx, c, reencryptOp, none{}) }
+
+func init() { modules = append(modules, (*engine.Engine).StartRekeying) }
+
+var reencryptOp = defineDo("reencrypt", func(o *owner, ctx context.Context, _ none) error { return o.Rekey(ctx) })
+
+func (o *owner) reencryption(tx *profile.Tx) *Reencryption {
+	state := o.Store.Rekeying(tx)
+	if state == nil {
+		return nil
+	}
+	return &Reencryption{state.Percent, describe(state.Err)}
 }
 
 type passphraseParams struct {

@@ -34,6 +34,8 @@ type Status struct {
 	RetireTo string
 	// Transfer is set while history goes to, or comes from, another of the account's devices.
 	Transfer *Transfer
+	// Reencryption is set from a change of passphrase until nothing is under the old key.
+	Reencryption *Reencryption
 	// Reach says how far the home relay can be reached.
 	Reach Reachability
 	// Tor says how far Godwit's own Tor has come, while it is starting or if it has failed.

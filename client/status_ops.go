@@ -53,7 +53,7 @@ func (o *owner) status(tx *profile.Tx) Status {
 	status := Status{
 		Connection: Offline, LastSync: health.LastSync, Queued: counts.Unsent, Failed: counts.Failed,
 		Fault: describe(health.CommitErr), RetireTo: standing.RetireTo,
-		Transfer: o.transfer(tx), Removed: o.removal(),
+		Transfer: o.transfer(tx), Removed: o.removal(), Reencryption: o.reencryption(tx),
 	}
 	o.describeNetwork(tx, &status)
 	switch link := o.Pool.State(standing.Home.ID); {

@@ -42,6 +42,9 @@ func (m *model) showSettings(string) tea.Cmd {
 		d.Body = []dialog.Para{
 			fact("Name", inert.Line(a.Name)), fact("Account", a.ID), fact("Profile", protections[a.Protection]),
 		}
+		if r := m.status.Reencryption; r != nil {
+			d.Body = append(d.Body, fact("Key", inert.Line(r.String())))
+		}
 		d.Choices = []dialog.Choice{
 			{Key: "n", Label: "name", Run: func() tea.Cmd { return m.setName("") }},
 			{Key: "m", Label: "move", Run: func() tea.Cmd { return m.showMove("") }},

@@ -28,6 +28,10 @@ func (t Table[T]) noteSpent(tx *Tx) {
 func (s *Store) Shred() error {
 	s.keysMu.Lock()
 	defer s.keysMu.Unlock()
+	return s.shred()
+}
+
+func (s *Store) shred() error {
 	due, err := Read(s, func(tx *Tx) bool { return Table[bool](spent).Has(tx, cellKey) })
 	if err != nil || !due && !s.secrets.HasSpent() {
 		return err
@@ -38,6 +42,7 @@ func (s *Store) Shred() error {
 	if err := s.Update(func(tx *Tx) error {
 		spent.Delete(tx)
 		tx.kv.Direct() // so that no copy of the bbolt file alone needs the old key
+		resealCheck(tx)
 		for _, table := range tx.tables() {
 			if table.secret() {
 				table.reseal(tx)
@@ -83,10 +88,17 @@ func (s *Store) useKeys(keys vault.Keys) error {
 }
 
 // SetPassphrase protects the profile's keys anew: by the passphrase, or if that is empty as [Create] does.
+// From then on values go under new keys, which no earlier key file has. [Store.Rekey] does the rest.
 func (s *Store) SetPassphrase(passphrase string, useKeyring bool) error {
 	s.keysMu.Lock()
 	defer s.keysMu.Unlock()
-	file, wrapping, err := wrap(s.secrets, passphrase, useKeyring)
+	if s.outdated.Load() { // a program for an older format would drop the retiring keys
+		if err := s.Update(s.stamp); err != nil {
+			return err
+		}
+	}
+	keys := s.secrets.Renewed()
+	file, wrapping, err := wrap(keys, passphrase, useKeyring)
 	if err == nil {
 		err = file.write(s.dir)
 	}
@@ -96,5 +108,9 @@ func (s *Store) SetPassphrase(passphrase string, useKeyring bool) error {
 	}
 	s.keys.forget()
 	s.keys, s.wrapping = file, wrapping
+	if err := s.load(keys); err != nil {
+		return err
+	}
+	_ = s.shred() // the passphrase is changed all the same, and Rekey starts with this
 	return nil
 }

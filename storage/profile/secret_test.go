@@ -1,6 +1,7 @@
 package profile
 
 import (
+	"bytes"
 	"errors"
 	"os"
 	"path/filepath"
@@ -61,7 +62,11 @@ func TestChangingThePassphraseEndsEarlierAccess(t *testing.T) {
 	must(t, err)
 	s, err := earlier.Open()
 	must(t, err)
+	ticket := s.Ticket()
 	must(t, errors.Join(s.SetPassphrase("new", false), s.Close()))
+	if bytes.Equal(ticket, s.Ticket()) {
+		t.Error("the ticket still holds")
+	}
 	if _, err := earlier.Open(); !errors.Is(err, ErrAccessEnded) {
 		t.Errorf("got %v", err)
 	}

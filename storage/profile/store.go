@@ -7,6 +7,8 @@ package profile
 import (
 	"bytes"
 	"context"
+	"crypto/hmac"
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"os"
@@ -77,6 +79,10 @@ type Store struct {
 	memo   memo
 	// outdated is set until the store has the present format.
 	outdated atomic.Bool
+
+	// rekeyTurn is full while [Store.Rekey] runs.
+	rekeyTurn chan struct{}
+	rekeyErr  atomic.Pointer[error]
 
 	// keysMu guards the key file, the keys in it and the key to it.
 	keysMu    sync.Mutex
@@ -196,7 +202,7 @@ func (a *Access) Open() (*Store, error) {
 		return nil, damaged(errors.New("its file is empty"))
 	}
 	// The keys are read under the lock, as whoever had it may have replaced them.
-	s := &Store{dir: a.dir, wrapping: a.key}
+	s := &Store{dir: a.dir, wrapping: a.key, rekeyTurn: make(chan struct{}, 1)}
 	if s.db, err = openFile(path, s.start, a.AcceptLoss); err != nil {
 		return nil, err
 	}
@@ -251,7 +257,7 @@ func (s *Store) checkStamp(tx *bbolt.Tx) error {
 		return damaged(errors.New("it has no format version"))
 	}
 	if _, err := s.vault.Load().Open(checkKey, stamp.Get(checkKey)); err != nil {
-		return damaged(errors.New("its key file belongs to another profile"))
+		return damaged(errors.New("its key file belongs to another profile, or is from before a change of passphrase"))
 	}
 	s.outdated.Store(version < storeFormat)
 	return nil
@@ -284,6 +290,15 @@ func (s *Store) CheckPassphrase(passphrase string) error {
 	}
 	_, err := Unlock(s.dir, func() (string, error) { return passphrase, nil })
 	return err
+}
+
+// Ticket returns a secret that can stand for the passphrase until that is changed.
+func (s *Store) Ticket() []byte {
+	s.keysMu.Lock()
+	defer s.keysMu.Unlock()
+	mac := hmac.New(sha256.New, s.wrapping)
+	mac.Write([]byte("ticket"))
+	return mac.Sum(nil)
 }
 
 // Close waits for the transactions under way.

@@ -28,12 +28,19 @@ func (s *session) settings(ctx context.Context, arg string) error {
 	if err != nil {
 		return err
 	}
+	status, err := s.client.Status(ctx)
+	if err != nil {
+		return err
+	}
 	s.say("You are %s, and your account is %s", account.Name, account.ID)
 	s.say("Your relay is %s%s, reachable from %s.", cmp.Or(account.Home.Name, account.Home.Endpoint),
 		when{{account.Home.Embedded, "your own"}}.words(), words.Reach(account.Home.Reach))
 	s.say("This profile is guarded by %s.", map[client.Protection]string{
 		client.ByPassphrase: "a passphrase", client.ByKeyring: "the system's keyring", client.ByFileMode: "file permissions alone",
 	}[account.Protection])
+	if status.Reencryption != nil {
+		s.say("%s.", status.Reencryption.String())
+	}
 	s.say("Read receipts are %s.", map[bool]string{true: "on", false: "off"}[receipts])
 	return nil
 }

@@ -80,6 +80,7 @@ func (x exam) keys() Finding {
 	const check = "keys"
 	sound, err := x.Store.CheckKeyFile(x.repair)
 	exposed, failure := x.Store.Exposed(x.repair)
+	rekeying, _ := profile.Read(x.Store, x.Store.Rekeying) // the next check reports a store that fails
 	switch {
 	case !sound && !x.repair:
 		return bad(check, runRepair+" now, before this Godwit stops", "the key file is missing or damaged, so the profile would not open again")
@@ -89,6 +90,10 @@ func (x exam) keys() Finding {
 		return x.fixable(check, "the key file was missing or damaged")
 	case exposed != nil:
 		return x.fixable(check, "other users of this computer have access to "+strings.Join(exposed, " and "))
+	case rekeying != nil && rekeying.Err != nil:
+		return bad(check, "mend that, and run `godwit sync`", "re-encrypting under a new key is held up at %d%%: %v", rekeying.Percent, rekeying.Err)
+	case rekeying != nil:
+		return good(check, "re-encrypting under a new key: %d%%; `godwit sync` goes on with it", rekeying.Percent)
 	}
 	return good(check, "guarded by %s", map[profile.Protection]string{
 		profile.ByPassphrase: "a passphrase", profile.ByKeyring: "the OS keyring", profile.ByFileMode: "the key file's permissions alone",

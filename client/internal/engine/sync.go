@@ -27,6 +27,7 @@ func (e *Engine) Retry() {
 
 // Sync fetches what is waiting everywhere, and tries once to send what is due.
 func (e *Engine) Sync(ctx context.Context) error {
+	defer e.rekeyAWhile(ctx)
 	e.Retry()
 	if err := e.Machine.AwaitPlan(ctx); err != nil {
 		return err

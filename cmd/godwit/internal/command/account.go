@@ -110,7 +110,9 @@ func (a *app) changePassphrase() *cobra.Command {
 	var remove bool
 	cmd := define("passphrase", `Set, change or remove the profile's passphrase.
 
-Copies of the profile that were made earlier still open with the old one.`,
+The profile is then re-encrypted under a new key. If that is interrupted, it
+goes on whenever the profile is open. Copies of the profile that were made
+earlier still open with the old passphrase.`,
 		"godwit passphrase\ngodwit passphrase --passphrase-file old.txt --new-passphrase-file new.txt\ngodwit passphrase --remove",
 		func(cmd *cobra.Command, _ []string) error {
 			if remove && next.File != "" {
@@ -125,6 +127,10 @@ Copies of the profile that were made earlier still open with the old one.`,
 					}
 				}
 				if err := c.ChangePassphrase(ctx, old, chosen); err != nil {
+					return err
+				}
+				a.out.Advise("The change is made. Re-encrypting the profile under a new key…")
+				if err := c.Reencrypt(ctx); err != nil {
 					return err
 				}
 				return a.printAccount(ctx, c, a.profileName)
