@@ -41,7 +41,7 @@ func (o *owner) chatOf(tx *profile.Tx, c history.Chat) Chat {
 		Muted: c.Prefs.Muted, Pinned: c.Prefs.Pinned, Archived: c.Prefs.Archived, DisappearAfter: c.Timer.Seconds,
 	}
 	chat.ForwardSecret = o.forwardSecret(tx, c)
-	for _, last := range history.Page(tx, c, nil, false, 1) {
+	for _, last := range lastShown(tx, c) {
 		chat.Last = new(o.messageOf(tx, c, last))
 	}
 	return chat

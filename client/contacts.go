@@ -106,7 +106,8 @@ func (c *Client) RemoveContact(ctx context.Context, account string) error {
 	return do(ctx, c, removeOp, account)
 }
 
-// Block drops all that an account sends from now on, requests included. They are not told.
+// Block drops all that an account sends from now on, requests included, at the home relay if that
+// can. They are not told. In groups and channels their messages become [Message.Blocked].
 func (c *Client) Block(ctx context.Context, account string) error {
 	return do(ctx, c, blockOp, flagParams{account, true})
 }

@@ -99,6 +99,9 @@ func remarks(m Message) string {
 	for _, file := range m.Files {
 		list = append(list, "file: "+file.Name)
 	}
+	if m.Blocked {
+		list = append(list, "blocked")
+	}
 	if m.Waiting {
 		list = append(list, "waiting for its key")
 	}
@@ -169,6 +172,7 @@ type exportedMessage struct {
 	ReplyTo       string         `json:"reply_to,omitzero"`
 	Attachments   []exportedFile `json:"attachments,omitzero"`
 	Edited        bool           `json:"edited,omitzero"`
+	Blocked       bool           `json:"blocked,omitzero"`
 	ForwardSecret bool           `json:"forward_secret,omitzero"`
 }
 
@@ -181,7 +185,7 @@ type exportedFile struct {
 func exportJSON(w *bufio.Writer, m Message) error {
 	record := exportedMessage{
 		ID: m.ID, Chat: m.Chat, From: m.From, Name: m.Name, Text: m.Text, SentAt: m.SentAt.UTC().Format(time.RFC3339),
-		Markdown: m.Markdown, Notice: m.Notice, State: m.State, ReplyTo: m.ReplyTo, Edited: m.Edited, ForwardSecret: m.ForwardSecret,
+		Markdown: m.Markdown, Notice: m.Notice, State: m.State, ReplyTo: m.ReplyTo, Edited: m.Edited, Blocked: m.Blocked, ForwardSecret: m.ForwardSecret,
 	}
 	for _, file := range m.Files {
 		record.Attachments = append(record.Attachments, exportedFile{file.Name, file.Type, file.Size})

@@ -30,6 +30,9 @@ type Message struct {
 	Edited          bool
 	// Waiting marks a group message whose key has not arrived. Text fills in later.
 	Waiting bool
+	// Blocked marks what a blocked person has written in a group or a channel. All that it says is
+	// left out until they are unblocked.
+	Blocked bool
 	// Attachments counts the files that the sender attached.
 	Attachments int
 	// Files describes each of them.

@@ -27,6 +27,13 @@ var errNoMessage = &Error{Code: CodeNotFound, Message: "there is no message with
 const quoteRunes = 200
 
 func (o *owner) messageOf(tx *profile.Tx, chat history.Chat, m history.Message) Message {
+	if m.Notice == "" && folds(tx, chat, m.From) {
+		return o.folded(tx, chat, m)
+	}
+	return o.wholeMessage(tx, chat, m)
+}
+
+func (o *owner) wholeMessage(tx *profile.Tx, chat history.Chat, m history.Message) Message {
 	message := Message{
 		ID: m.ID, Chat: m.Chat, Order: hex.EncodeToString(m.Place[8:]),
 		From: string(m.From), Name: o.senderName(tx, chat, m), Mine: m.Mine,
@@ -42,6 +49,9 @@ func (o *owner) messageOf(tx *profile.Tx, chat history.Chat, m history.Message) 
 		return message
 	}
 	if parent, ok := history.Get(tx, m.ReplyTo); ok && parent.Chat == m.Chat {
+		if folds(tx, chat, parent.From) {
+			parent = history.Message{From: parent.From, Name: parent.Name, Text: "(blocked)"}
+		}
 		message.Quote = &Quote{o.senderName(tx, chat, parent), fmt.Sprintf("%.*s", quoteRunes, parent.Text), parent.Mine}
 	}
 	return message
@@ -50,6 +60,9 @@ func (o *owner) messageOf(tx *profile.Tx, chat history.Chat, m history.Message) 
 func (o *owner) reactionsOf(tx *profile.Tx, chat history.Chat, m history.Message) []Reaction {
 	var list []Reaction
 	for _, r := range m.Reactions {
+		if folds(tx, chat, r.From) {
+			continue
+		}
 		mine := r.From == o.Account
 		name := o.senderName(tx, chat, history.Message{From: r.From, Name: r.Name, Mine: mine})
 		for _, emoji := range r.Emoji {

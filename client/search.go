@@ -70,6 +70,9 @@ func (o *owner) search(ctx context.Context, q Query) ([]Hit, error) {
 		filter := history.Filter{Query: search.Parse(q.Words), Chat: q.Chat, From: protocol.AccountID(q.From), Before: q.After}
 		history.Search(ctx, tx, filter, func(m history.Message, spans []search.Span) bool {
 			chat, _ := history.GetChat(tx, m.Chat)
+			if folds(tx, chat, m.From) {
+				return ctx.Err() == nil
+			}
 			hit := Hit{Message: o.messageOf(tx, chat, m), ChatName: chat.Name, Cursor: m.Doc}
 			for _, span := range spans {
 				hit.Matches = append(hit.Matches, Span(span))

@@ -16,6 +16,7 @@ import (
 
 	"github.com/godwit-im/godwit/protocol"
 	"github.com/godwit-im/godwit/relay/internal/accounts"
+	"github.com/godwit-im/godwit/relay/internal/blocklist"
 	"github.com/godwit-im/godwit/relay/internal/grouphost"
 	"github.com/godwit-im/godwit/relay/internal/mail"
 	"github.com/godwit-im/godwit/relay/internal/module"
@@ -24,7 +25,7 @@ import (
 )
 
 // notRestored are tables whose records may have been ended since the backup.
-var notRestored = []string{"sessions", "session index", string(copyMarks)}
+var notRestored = []string{"sessions", "session index", string(copyMarks), blocklist.Table}
 
 var errDamagedBackup = badOption("the backup is damaged or cut off")
 

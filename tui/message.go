@@ -31,7 +31,7 @@ func retriable(m *model) bool {
 }
 
 func answerable(m *model) bool {
-	return m.selected().Notice == "" && !m.selected().Waiting && !retriable(m) && !m.chat().ReadOnly
+	return m.selected().Notice == "" && !m.selected().Waiting && !m.selected().Blocked && !retriable(m) && !m.chat().ReadOnly
 }
 
 // take returns the selected message, and gives the focus back to the composer.

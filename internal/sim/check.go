@@ -106,7 +106,7 @@ func (c *checker) checkUnread(d *device) {
 		case len(copies) == 0:
 		case copies[0].Unread && (marked || m.from.account == d.account):
 			c.report("unread: %s is unread on %s, though its user has read it", m.text, d.name)
-		case !copies[0].Unread && !marked && !markedOnRemoved && m.from.account != d.account && !m.isOlderPost(d.account):
+		case !copies[0].Unread && !marked && !markedOnRemoved && m.from.account != d.account && !m.isOlderPost(d.account) && !d.account.blocked[m.from.account]:
 			c.report("unread: %s is read on %s, though nobody has marked it", m.text, d.name)
 		}
 	}
@@ -127,7 +127,7 @@ func (c *checker) checkAgreement(one, other *device) {
 		case len(there) == 0:
 			c.report("disagreement: %s has %s, and %s has not", one.name, m.text, other.name)
 		case here[0].Unread && !there[0].Unread && one.forgotLink && slices.Contains(m.onceReadOn, one): // it was marked while there was nobody to tell
-		case here[0].Unread && !there[0].Unread:
+		case here[0].Unread && !there[0].Unread && (!one.account.blocked[m.from.account] || m.probe):
 			c.report("disagreement: %s is unread on %s, and read on %s", m.text, one.name, other.name)
 		}
 	}

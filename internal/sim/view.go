@@ -51,7 +51,7 @@ func (d *device) view() (view, error) {
 	for _, chat := range chats {
 		list, listErr := c.Messages(ctx, chat.ID, everything)
 		v.gaps[chat.ID] = slices.ContainsFunc(list, func(m client.Message) bool { return m.Notice == client.NoticeGap || m.Waiting })
-		v.chats[chat.ID], v.said[chat.ID] = chat, slices.DeleteFunc(list, func(m client.Message) bool { return m.Notice != "" || m.Waiting && d.w.shaken })
+		v.chats[chat.ID], v.said[chat.ID] = chat, slices.DeleteFunc(list, func(m client.Message) bool { return m.Notice != "" || m.Blocked || m.Waiting && d.w.shaken })
 		if err = errors.Join(err, listErr); chat.Muted {
 			v.shared = append(v.shared, "the chat "+d.w.label(chat)+" muted")
 		}

@@ -55,7 +55,7 @@ func (s *session) announce(ctx context.Context, list []client.Change) error {
 		case c.Type != client.MessageAdded:
 		case c.Chat == s.chat.ID:
 			here = append(here, *c.Message)
-		case !c.Message.Mine:
+		case !c.Message.Mine && !c.Message.Blocked:
 			elsewhere = append(elsewhere, *c.Message)
 		}
 	}
@@ -106,6 +106,7 @@ func (s *session) announceUpdate(number int, m client.Message) {
 	old := s.numbers.byNumber[number]
 	s.numbers.told(m)
 	switch reactions := reactionWords(m.Reactions); {
+	case m.Blocked:
 	case m.Text != old.Text || m.Waiting != old.Waiting:
 		s.tell(m, "")
 	case reactions != reactionWords(old.Reactions):

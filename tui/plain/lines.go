@@ -121,6 +121,10 @@ func (s *session) tell(m client.Message, where string) {
 		}
 		return
 	}
+	if m.Blocked {
+		s.say("%d. %s%s, %s: blocked message.", number, words.Sender(m.Name, m.Mine), where, s.moment(m.SentAt))
+		return
+	}
 	quote := cmp.Or(m.Quote, &client.Quote{})
 	about := when{
 		{m.Quote != nil, fmt.Sprintf("replying to %s, %q", words.Sender(quote.Name, quote.Mine), fmt.Sprintf("%.40s", inert.Line(quote.Text)))},

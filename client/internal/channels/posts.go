@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/godwit-im/godwit/client/internal/contacts"
 	"github.com/godwit-im/godwit/client/internal/history"
 	"github.com/godwit-im/godwit/client/internal/hosted"
 	"github.com/godwit-im/godwit/protocol"
@@ -30,6 +31,7 @@ func (u *update) addPost(e channel.Verified, unread bool) bool {
 	m, written := history.Get(u.tx, id)
 	m.ID, m.Chat, m.From, m.Name, m.Mine = id, u.chat, e.Author, nameOf(u.tx, u.key, e.Author), e.Author == u.m.self.Account
 	m.WireID, m.SentAt, m.Unread = strconv.FormatInt(e.Sequence, 10), u.timeOf(e), unread && (!written || m.Unread)
+	m.Blocked = contacts.Get(u.tx, e.Author).Blocked
 	m.Depth, _ = protocol.ParseInteger(string(e.Post.Depth))
 
 	state := e.Post.State()
@@ -39,7 +41,7 @@ func (u *update) addPost(e channel.Verified, unread bool) bool {
 		}
 		heldEdits.Delete(u.tx, held)
 	}
-	if u.show(&m, state); unread && !m.Mine {
+	if u.show(&m, state); unread && !m.Mine && !m.Blocked {
 		u.m.inbox.Arrived(u.tx)
 	}
 	posts.Put(u.tx, key, post{Message: id, State: &state})

@@ -23,6 +23,9 @@ type Book struct {
 	accepted wake.Signal
 	// listing is held while the sealed list is being settled.
 	listing wake.Turn
+	blocks  blockTeller
+	// Missed, which the carrier sets, asks an account for what it has sent since it was unblocked.
+	Missed func(*profile.Tx, protocol.AccountID)
 	// Returned, which the engine sets, runs when a message from this device has been turned away.
 	Returned  func(tx *profile.Tx, id string, mayHaveShown bool)
 	onRestate []func(*profile.Tx, protocol.AccountID)
@@ -72,6 +75,10 @@ func (b *Book) save(tx *profile.Tx, p Person) {
 
 	b.listRequest(tx, p)
 	b.relist(tx, p, false)
+	if p.Blocked != was.Blocked {
+		b.noteBlock(tx, p.Account)
+		history.Refold(tx, p.Account, p.Blocked)
+	}
 	history.Log(tx, history.Change{Type: history.ContactChanged, Chat: id})
 	b.outbox.WakeChat(tx, id)
 	if p.Relation != Stranger && p.FirstName == "" {
@@ -113,7 +120,7 @@ func sendQuietly[T any](tx *profile.Tx, b *Book, to protocol.AccountID, typ stri
 
 // onOutbox keeps an outgoing request in step with its consent, and notices a part of the list that was not uploaded.
 func (b *Book) onOutbox(tx *profile.Tx, e outbox.Entry) {
-	if e.Kind == UpkeepKind && (e.State == outbox.Failed || e.State == outbox.Canceled) {
+	if e.Kind == UpkeepKind && e.Purpose != purposeBlocks && (e.State == outbox.Failed || e.State == outbox.Canceled) {
 		listedAt.Edit(tx, func(h *listHome) { h.At = time.Time{} }) // all of it goes again when it can
 	}
 	if e.Kind == history.Direct && e.State == outbox.Queued && e.Purpose != "" && !hasType(e.Content, protocol.TypeConsent) && Get(tx, protocol.AccountID(e.Chat)).waiting() {

@@ -47,6 +47,9 @@ func (b *Book) SetBlocked(tx *profile.Tx, account protocol.AccountID, blocked bo
 		return fault.New(fault.BadInput, "you cannot block yourself")
 	}
 	p := Get(tx, account)
+	if p.Blocked == blocked { // the stamp is new, and another device may have told the relay otherwise
+		b.noteBlock(tx, account)
+	}
 	if !blocked {
 		b.step(tx, p, event{kind: weUnblock})
 		return nil

@@ -195,7 +195,11 @@ func (b *Book) bringBack(tx *profile.Tx, listed Carried) {
 }
 
 // RecallLater has the list taken in again, for a profile that has gone back and may have forgotten people.
-func RecallLater(tx *profile.Tx) { listedAt.Delete(tx) }
+// The relay is told of the blocks too, even of none, so that it keeps none that were forgotten.
+func RecallLater(tx *profile.Tx) {
+	listedAt.Delete(tx)
+	everBlocked.Next(tx)
+}
 
 // Recall does that now.
 func (b *Book) Recall(ctx context.Context) error {

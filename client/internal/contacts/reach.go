@@ -42,6 +42,9 @@ func (b *Book) Recipient(ctx context.Context, account protocol.AccountID, e outb
 	if err != nil {
 		return Recipient{}, err
 	}
+	if err := b.liftFirst(ctx, home, account); err != nil {
+		return Recipient{}, fault.New(fault.Unfinished, "your relay has yet to hear that you unblocked %s: %s", p.Name(), session.Explain(err))
+	}
 	now := b.self.Now()
 	auth := protocol.Authorization{Grant: c.GrantFrom}
 	if consent && !c.Invite.IsZero() && (c.GrantFrom.IsZero() || c.Invite.ExpiresAt > now.Unix() && c.grantDiedWith(c.Invite)) {

@@ -35,6 +35,7 @@ func New(self *account.Self, book *contacts.Book, out *outbox.Outbox, in *inbox.
 	c := &Carrier{self: self, book: book, outbox: out, inbox: in}
 	c.Ratchet = ratchet.New(self, out, in, c, log)
 	book.OnRestate(c.Ratchet.AskAgain)
+	book.Missed = c.Ratchet.AskForAll
 	out.Carry(history.Direct, c)
 	out.Observe(c.onOutbox)
 	in.Handle(protocol.TypeDirectMessage, book.Gate(c.onMessage))

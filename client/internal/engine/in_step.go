@@ -2,6 +2,7 @@ package engine
 
 import (
 	"github.com/godwit-im/godwit/client/internal/account"
+	"github.com/godwit-im/godwit/client/internal/contacts"
 	"github.com/godwit-im/godwit/client/internal/history"
 	"github.com/godwit-im/godwit/client/internal/outbox"
 	"github.com/godwit-im/godwit/client/internal/shared"
@@ -12,7 +13,7 @@ import (
 // The values that the account's devices share, with their IDs.
 const (
 	ownName  = shared.Kind[string]("name")   // none
-	blocked  = shared.Kind[bool]("blocked")  // account
+	blocked  = contacts.Blocks               // account
 	verified = shared.Kind[bool]("verified") // account
 	// Each device has its own reading, so that none can set another's back.
 	readings = shared.Kind[history.Reading]("read") // chat/device

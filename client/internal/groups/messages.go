@@ -4,6 +4,7 @@ import (
 	"strconv"
 
 	"github.com/godwit-im/godwit/client/internal/amend"
+	"github.com/godwit-im/godwit/client/internal/contacts"
 	"github.com/godwit-im/godwit/client/internal/history"
 	"github.com/godwit-im/godwit/client/internal/hosted"
 	"github.com/godwit-im/godwit/protocol/group"
@@ -22,7 +23,7 @@ func (u *update) entry(s sealed) history.Message {
 	return history.Message{
 		ID:   history.DeriveID(u.chat, string(s.Sender.Account), string(s.Envelope.MessageID)),
 		Chat: u.chat, From: s.Sender.Account, Device: s.Sender.Device, Name: u.label(s.Sender.Account), Mine: s.Sender.Account == u.me,
-		WireID: strconv.FormatInt(s.Sequence, 10), SentAt: u.timeOf(s.Envelope.CreatedAt),
+		WireID: strconv.FormatInt(s.Sequence, 10), SentAt: u.timeOf(s.Envelope.CreatedAt), Blocked: contacts.Get(u.tx, s.Sender.Account).Blocked,
 	}
 }
 
@@ -69,7 +70,7 @@ func (u *update) open(s sealed, m history.Message) string {
 	if err == nil {
 		plain, err = group.ReadPlaintext(data, s.Sequence)
 	} else if group.Leapt(s.Envelope.Epoch) { // its sender had not heard of a secret that the host had lost
-		notice := history.Message{ID: m.ID, Chat: u.chat, Notice: history.NoticeGap, Text: "A message from " + m.Name + " cannot be read.", SentAt: m.SentAt}
+		notice := history.Message{ID: m.ID, Chat: u.chat, Notice: history.NoticeGap, Text: "A message from " + m.Name + " cannot be read.", SentAt: m.SentAt, Blocked: m.Blocked}
 		history.Insert(u.tx, notice, s.Sequence, u.now)
 		return m.ID
 	}
@@ -131,7 +132,7 @@ func (u *update) show(s sealed, m history.Message, content group.Content) string
 			m.ReplyTo = parent.ID
 		}
 	}
-	if history.Insert(u.tx, m, s.Sequence, u.now); !m.Mine {
+	if history.Insert(u.tx, m, s.Sequence, u.now); !m.Mine && !m.Blocked {
 		u.m.Inbox.Arrived(u.tx)
 	}
 	return m.ID

@@ -157,7 +157,7 @@ func Merge(tx *profile.Tx, id, after string, run []Carried, source Source) (adde
 }
 
 func (c *Chat) passedOn(tx *profile.Tx, m Message) {
-	if m.SentAt.After(c.ActiveAt) {
+	if m.SentAt.After(c.ActiveAt) && !m.Blocked {
 		c.raise(tx, m.SentAt)
 	}
 	enterMessage(tx, nil, m)

@@ -61,6 +61,8 @@ type Message struct {
 	// count a notice, a waiting message or the user's own.
 	Place  profile.Key `json:"-"`
 	Unread bool        `json:"-"`
+	// Blocked, when a message is added, keeps it from being counted and from moving its chat.
+	Blocked bool `json:"-"`
 }
 
 // SetBody fills in the text from a body, which may be nil.
@@ -101,7 +103,7 @@ func Get(tx *profile.Tx, id string) (Message, bool) {
 func Has(tx *profile.Tx, id string) bool { return places.Has(tx, tx.Blind(id)) }
 
 func (m Message) at(tx *profile.Tx, place profile.Key) Message {
-	m.Place, m.Unread = place, unread.Has(tx, place)
+	m.Place, m.Unread, m.Blocked = place, unread.Has(tx, place), false
 	return m
 }
 

@@ -52,7 +52,9 @@ func arrive(tx *profile.Tx, m *Message, now time.Time) (Chat, bool) {
 	if m.counts() && !chat.Prefs.Muted {
 		chat.Prefs.Archived = false
 	}
-	chat.raise(tx, now)
+	if !m.Blocked {
+		chat.raise(tx, now)
+	}
 	return chat, true
 }
 

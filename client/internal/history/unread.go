@@ -9,7 +9,9 @@ import (
 // unread holds the place of every unread message, and whether it mentions the user.
 const unread = profile.Table[bool]("unread")
 
-func (m Message) counts() bool { return m.Unread && !m.Mine && m.Notice == "" && !m.Waiting }
+func (m Message) counts() bool {
+	return m.Unread && !m.Mine && m.Notice == "" && !m.Waiting && !m.Blocked
+}
 
 // recount makes the counts agree with whether the message at place is unread. It reports whether
 // that changed the chat, which the caller then saves.

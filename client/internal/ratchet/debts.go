@@ -67,18 +67,31 @@ func (r *Ratchet) carried(tx *profile.Tx, account protocol.AccountID) {
 // askEverybody asks all devices for whatever they have sent since they were last heard, as some of it has expired.
 func (r *Ratchet) askEverybody(tx *profile.Tx) {
 	for _, p := range peers.Scan(tx, profile.Range{}) {
-		p.Missing = p.Missing.with(span{p.Received, protocol.MaxInteger})
+		p.miss(tx, protocol.MaxInteger)
 		p.save(tx)
 		r.owe(tx, p.Account)
 	}
 	for _, p := range contacts.All(tx) {
 		if p.MayWrite() {
-			r.owe(tx, p.Account)
-			d, _ := debts.Get(tx, tx.Blind(string(p.Account)))
-			d.Unheard = true
-			debts.Put(tx, tx.Blind(string(p.Account)), d)
+			r.askUnheard(tx, p.Account)
 		}
 	}
+}
+
+func (r *Ratchet) askUnheard(tx *profile.Tx, account protocol.AccountID) {
+	r.owe(tx, account)
+	d, _ := debts.Get(tx, tx.Blind(string(account)))
+	d.Unheard = true
+	debts.Put(tx, tx.Blind(string(account)), d)
+}
+
+// AskForAll asks an account's devices for whatever they have sent since they were last heard.
+func (r *Ratchet) AskForAll(tx *profile.Tx, account protocol.AccountID) {
+	for _, p := range peersOf(tx, account) {
+		p.miss(tx, protocol.MaxInteger)
+		p.save(tx)
+	}
+	r.askUnheard(tx, account)
 }
 
 // AskAgain asks an account for what is missing of it, which is not done while it is no contact.

@@ -129,6 +129,13 @@ func unwrapResent(in inbox.Incoming) (inbox.Incoming, error) {
 	return in, nil
 }
 
+// miss counts as missing what comes after the last that was heard, but for what was sent during a block.
+func (p *peer) miss(tx *profile.Tx, through int64) {
+	if after := max(p.Received, contacts.UnwantedUntil(tx, p.Account)); after < through {
+		p.Missing = p.Missing.with(span{after, through})
+	}
+}
+
 // heard stores what a box has told, whether or not it could be read.
 func (r *Ratchet) heard(tx *profile.Tx, p peer, read reading, isAck bool) {
 	wentBack := r.noteGoingBack(tx, &p, read.box)
@@ -136,7 +143,9 @@ func (r *Ratchet) heard(tx *profile.Tx, p peer, read reading, isAck bool) {
 	for _, answered := range read.Answered {
 		p.Missing = p.Missing.without(answered)
 	}
-	p.Missing = p.Missing.with(span{p.Received, read.Previous})
+	if read.Previous > p.Received {
+		p.miss(tx, read.Previous)
+	}
 	p.Received = max(p.Received, read.Number)
 	if read.session == nil {
 		p.Missing = p.Missing.with(own)

@@ -155,7 +155,8 @@ func (r *Ratchet) Wrap(tx *profile.Tx, p Parcel, header protocol.Header, content
 	for _, id := range slices.Sorted(maps.Keys(readers)) {
 		reader := getPeer(tx, readers[id].Account, id)
 		if keep == nil && reader.Received == 0 && unheard(tx, reader.Account) {
-			reader.Missing = spans{{0, protocol.MaxInteger}}
+			reader.Missing = nil
+			reader.miss(tx, protocol.MaxInteger)
 		}
 		current, err := r.outbound(&reader, readers[id], p.packages[id])
 		if err != nil {

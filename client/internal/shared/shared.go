@@ -111,6 +111,12 @@ func (k Kind[T]) Get(tx *profile.Tx, id string) (v T) {
 	return v
 }
 
+// Stamp returns when the value was last edited, in milliseconds, or 0.
+func (k Kind[T]) Stamp(tx *profile.Tx, id string) int64 {
+	r, _ := records.Get(tx, tx.Blind(string(k), id))
+	return max(r.Latest.Stamp, 0)
+}
+
 // Seed stores a value in a new profile. Any edit of it, however old, replaces it.
 func (k Kind[T]) Seed(tx *profile.Tx, id string, v T) {
 	first := value{Kind: string(k), ID: id, Value: protocol.MustEncode(v)}

@@ -6,6 +6,7 @@ import (
 
 	"github.com/go-json-experiment/json"
 
+	"github.com/godwit-im/godwit/client/internal/contacts"
 	"github.com/godwit-im/godwit/client/internal/direct"
 	"github.com/godwit-im/godwit/client/internal/engine"
 	"github.com/godwit-im/godwit/client/internal/fault"
@@ -105,6 +106,9 @@ func mergeMessages(tx *profile.Tx, e *engine.Engine, p page, run []history.Carri
 	adopt := direct.Adopt
 	if module, ok := e.Module(chat.Kind).(Module); ok {
 		adopt = module.Adopt
+	}
+	for i := range run {
+		run[i].Message.Blocked = chat.Kind != history.Direct && contacts.Get(tx, run[i].Message.From).Blocked
 	}
 	added := history.Merge(tx, chat.ID, p.After, run, p.Source)
 	for _, m := range added {

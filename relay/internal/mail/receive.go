@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/godwit-im/godwit/protocol"
+	"github.com/godwit-im/godwit/relay/internal/blocklist"
 	"github.com/godwit-im/godwit/relay/internal/mesh"
 	"github.com/godwit-im/godwit/relay/internal/module"
 	"github.com/godwit-im/godwit/storage/relaystore"
@@ -81,7 +82,7 @@ func firstReceipt(r relaystore.Reader, key string, p *parcel) (*receipt, error) 
 	return first, err
 }
 
-// deposit adds a new message to its recipient's timeline. The caller stores the receipt.
+// deposit adds a new message to its recipient's timeline, unless its sender is blocked. The caller stores the receipt.
 func (s *Service) deposit(tx relaystore.Tx, p *parcel, now time.Time) (*receipt, error) {
 	e := p.Envelope
 	account, err := s.accounts.Home(tx, e.To)
@@ -96,6 +97,11 @@ func (s *Service) deposit(tx relaystore.Tx, p *parcel, now time.Time) (*receipt,
 	en, err := newEntry(e, p.Signer, p.RecipientBoxes, p.doc.Get("recipient_boxes"), account, now)
 	if err != nil {
 		return nil, err
+	}
+	// What a blocked sender may be refused for comes first, so that every answer is that of a delivery.
+	blocks := blocklist.List{Relay: s.ID, Owner: e.To, Current: func(id protocol.DeviceID) bool { return account.IsCurrent(id, now) }}
+	if dropped, err := blocks.Drops(tx, e.From, now); dropped || err != nil {
+		return &receipt{p.digest, now.Unix()}, err
 	}
 	return &receipt{p.digest, now.Unix()}, s.append(tx, e.To, en, s.quotas.incoming(p.DeliverParams), now)
 }

@@ -68,8 +68,10 @@ func (h *host) receive(w http.ResponseWriter, r *http.Request) error {
 }
 
 func (u upload) add(tx relaystore.Tx, chunk []byte) error {
-	if err := tx.Put(chunks, relaystore.Record{Key: chunkKey(u.ID, u.Received), Value: chunk}); err != nil {
-		return err
+	if !u.Unwanted {
+		if err := tx.Put(chunks, relaystore.Record{Key: chunkKey(u.ID, u.Received), Value: chunk}); err != nil {
+			return err
+		}
 	}
 	if u.Received += int64(len(chunk)); u.finished() {
 		return u.endAt(tx, u.KeepUntil)
@@ -79,7 +81,7 @@ func (u upload) add(tx relaystore.Tx, chunk []byte) error {
 
 // serve sends finished content, or one range of it. No browser may take it for a page of the relay's.
 func (h *host) serve(w http.ResponseWriter, r *http.Request) error {
-	u, err := h.requested(r, upload.finished)
+	u, err := h.requested(r, func(u upload) bool { return u.finished() && !u.Unwanted })
 	if err != nil {
 		return err
 	}

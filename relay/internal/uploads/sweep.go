@@ -37,6 +37,6 @@ func (h *host) sweep(ctx context.Context) (more bool, err error) {
 			return uploads.Put(tx, string(id), u)
 		}
 		held, _, err := usage.Get(tx, spaceScope)
-		return errors.Join(err, usage.Put(tx, spaceScope, held-max(u.Size, leastCharge)), due.Delete(tx, u.dueKey()), uploads.Delete(tx, string(id)))
+		return errors.Join(err, usage.Put(tx, spaceScope, held-u.space()), due.Delete(tx, u.dueKey()), uploads.Delete(tx, string(id)))
 	})
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/godwit-im/godwit/protocol/channel"
 	"github.com/godwit-im/godwit/protocol/group"
 	"github.com/godwit-im/godwit/relay/internal/api"
+	"github.com/godwit-im/godwit/relay/internal/blocklist"
 	"github.com/godwit-im/godwit/relay/internal/module"
 	"github.com/godwit-im/godwit/storage/relaystore"
 )
@@ -54,6 +55,8 @@ type upload struct {
 	// Until is when it ends as things stand. It becomes KeepUntil once all has been received.
 	Until     int64 `json:"until"`
 	KeepUntil int64 `json:"keep_until"`
+	// Unwanted is set if it is for someone who has blocked the account. Its content is taken, and not stored.
+	Unwanted bool `json:"unwanted,omitzero"`
 }
 
 func scopeOf(id uploadwire.ID) string { return "upload/" + string(id) }
@@ -115,7 +118,15 @@ func (h *host) lease(ctx context.Context, call *api.Call, p uploadwire.LeasePara
 		if err := h.authorize(tx, call.Account, p.Right); err != nil {
 			return err
 		}
-		if err := h.charge(tx, call.Account, max(p.Size, leastCharge), now); err != nil {
+		u := upload{
+			ID: lease.ID, Account: call.Account, Device: call.Device, TokenHash: sha256.Sum256(lease.Token[:]),
+			Size: p.Size, KeepUntil: lease.KeepUntil,
+		}
+		var err error
+		if u.Unwanted, err = h.unwanted(tx, call.Account, p.Right); err != nil {
+			return err
+		}
+		if err := h.charge(tx, u, now); err != nil {
 			return err
 		}
 		if p.Label != nil {
@@ -123,10 +134,7 @@ func (h *host) lease(ctx context.Context, call *api.Call, p uploadwire.LeasePara
 				return err
 			}
 		}
-		return upload{
-			ID: lease.ID, Account: call.Account, Device: call.Device, TokenHash: sha256.Sum256(lease.Token[:]),
-			Size: p.Size, KeepUntil: lease.KeepUntil,
-		}.endAt(tx, lease.ExpiresAt)
+		return u.endAt(tx, lease.ExpiresAt)
 	})
 }
 
@@ -145,9 +153,30 @@ func (h *host) authorize(r relaystore.Reader, account protocol.AccountID, right 
 	}
 }
 
-// charge counts size against the account's quota for the day, in UTC, and against the relay's space.
-func (h *host) charge(tx relaystore.Tx, account protocol.AccountID, size int64, now time.Time) error {
-	today, midnight := string(account)+"/"+now.UTC().Format(time.DateOnly), now.Truncate(day).Add(day)
+// unwanted reports whether an upload that is authorized rests on the grant of someone who has blocked the account.
+func (h *host) unwanted(r relaystore.Reader, account protocol.AccountID, right uploadwire.Right) (bool, error) {
+	if right.Grant.IsZero() || right.Group != "" || right.Channel != "" || h.RequireHome(r, account) == nil {
+		return false, nil
+	}
+	list, err := blocklist.Of(h.Host, r, right.Grant.Grantor)
+	if err != nil {
+		return false, err
+	}
+	return list.Blocks(r, account)
+}
+
+// space is what an upload takes of the relay's space.
+func (u upload) space() int64 {
+	if u.Unwanted {
+		return leastCharge
+	}
+	return max(u.Size, leastCharge)
+}
+
+// charge counts an upload against its account's quota for the day, in UTC, and against the relay's space.
+func (h *host) charge(tx relaystore.Tx, u upload, now time.Time) error {
+	size := max(u.Size, leastCharge)
+	today, midnight := string(u.Account)+"/"+now.UTC().Format(time.DateOnly), now.Truncate(day).Add(day)
 	used, _, err := usage.Get(tx, today)
 	held, _, spaceErr := usage.Get(tx, spaceScope)
 	switch quota, space := cmp.Or(h.UploadQuota, defaultQuota), cmp.Or(h.UploadSpace, defaultSpace); {
@@ -160,7 +189,7 @@ func (h *host) charge(tx relaystore.Tx, account protocol.AccountID, size int64, 
 		return protocol.Errorf(protocol.RateLimited, "this upload has %s, and the relay holds %s of the %s that it allows", amount(size), amount(held), amount(space)).
 			Because(uploadwire.ReasonSpace).After(time.Hour)
 	}
-	return errors.Join(usage.PutUntil(tx, today, used+size, midnight), usage.Put(tx, spaceScope, held+size))
+	return errors.Join(usage.PutUntil(tx, today, used+size, midnight), usage.Put(tx, spaceScope, held+u.space()))
 }
 
 func amount(bytes int64) string {

@@ -230,6 +230,8 @@ func preview(th *theme.Theme, c client.Chat, open bool) string {
 		return th.Dim.Render("No messages yet")
 	case m.Text == "" && len(m.Files) > 0:
 		return th.Dim.Render("▤ " + words.Gist(m.Files[0].Name))
+	case m.Blocked:
+		return th.Dim.Render("Blocked message")
 	case m.Waiting:
 		return th.Dim.Render("Waiting for a key")
 	case m.State == client.Failed:

@@ -27,10 +27,10 @@ func (t *Timeline) block(i int) (rows []string, lead int) {
 		before = t.entries[i-1]
 	}
 	newDay := before == nil && !t.older || before != nil && !words.SameDay(before.SentAt, e.SentAt.In(look.Today.Location()))
-	newRun := before == nil || newDay || e.ID == t.firstNew || (before.Notice == "") != (e.Notice == "") ||
-		e.Notice == "" && (before.From != e.From || e.SentAt.Sub(before.SentAt).Abs() > runGap)
+	newRun := before == nil || newDay || e.ID == t.firstNew || before.spoken() != e.spoken() ||
+		e.spoken() && (before.From != e.From || e.SentAt.Sub(before.SentAt).Abs() > runGap)
 	// Messages of several rows would run into each other.
-	apart := !newRun && e.Notice == "" && len(t.body(before))+len(t.body(e)) > 2
+	apart := !newRun && e.spoken() && len(t.body(before))+len(t.body(e)) > 2
 	if apart || newRun && (before != nil || t.older) {
 		rows = append(rows, "")
 	}
@@ -53,7 +53,7 @@ func (t *Timeline) block(i int) (rows []string, lead int) {
 		}
 		rows = append(rows, line)
 	}
-	if newRun && e.Notice == "" {
+	if newRun && e.spoken() {
 		name := th.Name(e.From)
 		if e.Mine {
 			name = th.Title
@@ -72,6 +72,9 @@ func (t *Timeline) block(i int) (rows []string, lead int) {
 	return rows, lead
 }
 
+// spoken reports whether an entry stands under its sender's name.
+func (e *entry) spoken() bool { return e.Notice == "" && !e.Blocked }
+
 func (t *Timeline) body(e *entry) []string {
 	if e.body == nil {
 		e.body = body(e, t.view.Look, t.view.Width-2)
@@ -84,6 +87,9 @@ func body(e *entry, look Look, width int) (rows []string) {
 	m, th := &e.Message, look.Theme
 	if m.Notice != "" {
 		return notice(m, look, width)
+	}
+	if m.Blocked {
+		return []string{th.Dim.Render(cells.Clip("· Blocked message from "+words.Sender(m.Name, false), width))}
 	}
 	if m.Quote != nil {
 		quote := words.Sender(m.Quote.Name, m.Quote.Mine) + ": " + words.Gist(m.Quote.Text)

@@ -28,6 +28,7 @@ type Message struct {
 	Markdown       bool         `json:"markdown,omitzero"`
 	Edited         bool         `json:"edited,omitzero"`
 	Waiting        bool         `json:"waiting,omitzero"`
+	Blocked        bool         `json:"blocked,omitzero"`
 	Seen           bool         `json:"seen,omitzero"`
 	ExpiresAt      string       `json:"expires_at,omitzero"`
 	Attachments    []Attachment `json:"attachments,omitempty"`
@@ -55,7 +56,7 @@ func NewMessage(m client.Message) *Message {
 	record := &Message{
 		ID: m.ID, Chat: m.Chat, From: m.From, Name: m.Name, Text: m.Text, SentAt: Timestamp(m.SentAt),
 		Mine: m.Mine, Unread: m.Unread, State: m.State, Reason: m.Reason, MayHaveArrived: m.MayHaveArrived,
-		ReplyTo: m.ReplyTo, Markdown: m.Markdown, Edited: m.Edited, Waiting: m.Waiting, Seen: m.Seen, ForwardSecret: m.ForwardSecret,
+		ReplyTo: m.ReplyTo, Markdown: m.Markdown, Edited: m.Edited, Waiting: m.Waiting, Blocked: m.Blocked, Seen: m.Seen, ForwardSecret: m.ForwardSecret,
 	}
 	if !m.ExpiresAt.IsZero() {
 		record.ExpiresAt = Timestamp(m.ExpiresAt)
@@ -74,6 +75,9 @@ func NewMessage(m client.Message) *Message {
 func MessageLines(m client.Message) []string {
 	if m.Notice != "" {
 		return []string{fmt.Sprintf("%s  -- %s", LocalTime(m.SentAt), m.Text)}
+	}
+	if m.Blocked {
+		return []string{LocalTime(m.SentAt) + "  " + m.Name + " [blocked]"}
 	}
 	var marks []string
 	mark := func(applies bool, text string) {
