@@ -125,9 +125,6 @@ func (c *Client) own() error {
 	c.access.AcceptLoss = c.options.AcceptLoss
 	o, err := startOwner(c.access, c.options)
 	if err == nil {
-		if c.options.LogFile != nil {
-			c.options.LogFile.follow(o.Store)
-		}
 		o.files.FetchUnasked.Store(!c.options.FetchOnRequest)
 		c.mu.Lock()
 		c.owner = o

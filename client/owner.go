@@ -74,6 +74,9 @@ func startOwner(access *profile.Access, options Options) (*owner, error) {
 	if err != nil {
 		return nil, err
 	}
+	if options.LogFile != nil {
+		options.LogFile.follow(store)
+	}
 	e, err := engine.New(store, options.config())
 	if err != nil {
 		return nil, errors.Join(err, store.Close())

@@ -101,13 +101,13 @@ func (u user) folder() []string {
 func TestFilesArriveAndAreFetchedOnlyOnRequest(t *testing.T) {
 	server, alice, bob := pair(t)
 	content := bytes.Repeat([]byte("confidential "), 100_000)
-	picture := []byte("\x89PNG\r\n\x1a\nconfidential")
+	picture := []byte("BMconfidential")
 	paths := []string{write(t, "confidential.txt", content), write(t, "photo.dat", picture), write(t, "empty", nil)}
 	sent := must(alice.SendFiles(t.Context(), bob.ID, client.Outgoing{Text: "look", Key: "k"}, paths...))
 	alice.Say(bob.ID, "after")
 	bob.Expect(alice.ID, "look", "after")
 	m := bob.received(alice.ID, "confidential.txt")
-	if len(m.Files) != 3 || m.Files[0].Here || m.Files[0].Size != int64(len(content)) || m.Files[1].Type != "image/png" || len(bob.folder()) != 0 {
+	if len(m.Files) != 3 || m.Files[0].Here || m.Files[0].Size != int64(len(content)) || m.Files[1].Type != "image/bmp" || len(bob.folder()) != 0 {
 		t.Fatalf("Bob has %+v, and %d files", m.Files, len(bob.folder()))
 	}
 	saved := must(bob.SaveFiles(t.Context(), m.ID, t.TempDir()))
