@@ -103,8 +103,9 @@ func (m *model) takeNews(n news, err error) tea.Cmd {
 	}
 	roomChanged := false
 	for _, change := range n.changes {
+		m.tagSender(change.Message)
+		cmds = append(cmds, m.dropCopies(change))
 		if t := m.timelines[change.Chat]; t != nil && (change.MessageID != "" || change.Merged) {
-			m.tagSender(change.Message)
 			t.Apply(change, change.Chat == m.open && m.watched())
 		}
 		m.noteArrival(change)

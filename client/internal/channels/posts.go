@@ -44,7 +44,11 @@ func (u *update) addPost(e channel.Verified, unread bool) bool {
 	if u.show(&m, state); unread && !m.Mine && !m.Blocked {
 		u.m.inbox.Arrived(u.tx)
 	}
-	posts.Put(u.tx, key, post{Message: id, State: &state})
+	if history.Erased(u.tx, id) == nil {
+		posts.Put(u.tx, key, post{Message: id, State: &state})
+	} else {
+		posts.Put(u.tx, key, post{Message: id})
+	}
 	if unread || written {
 		history.Insert(u.tx, m, e.Sequence, u.now)
 	} else {

@@ -13,6 +13,7 @@ import (
 	"github.com/godwit-im/godwit/internal/testnet"
 	"github.com/godwit-im/godwit/internal/testnet/testclient"
 	"github.com/godwit-im/godwit/protocol"
+	"github.com/godwit-im/godwit/relay"
 	"github.com/godwit-im/godwit/storage/profile"
 )
 
@@ -162,7 +163,7 @@ func TestAKillAfterTheDeletionLosesNothing(t *testing.T) {
 
 func TestDeletingStopsTransfers(t *testing.T) {
 	const size = 2 << 20
-	_, alice, bob := pair(t)
+	_, alice, bob := pair(t, func(o *relay.Options) { o.UploadSpace = size * 3 / 2 })
 	var up, down valve
 	ctx, content := testclient.Context(t), protocol.Random(size)
 	begun := func(m client.Message) bool { return m.Files[0].Done > size/4 }
@@ -175,7 +176,7 @@ func TestDeletingStopsTransfers(t *testing.T) {
 
 	bob.Open(down.plug)
 	alice.Open(up.plug)
-	id = alice.delivered(bob.ID, "second", content)
+	id = alice.delivered(bob.ID, "second", content) // for which the relay has room only without the first
 	m := bob.received(alice.ID, "second")
 	down.left.Store(size / 2)
 	stopped := make(chan error)
@@ -218,6 +219,19 @@ func TestAnotherDeviceDeletesTheFile(t *testing.T) {
 	awaitUnserved(t, ref)
 	alice.Open()
 	alice.awaitEmptyFolder()
+}
+
+func TestAModeratorDeletesTheFileOfAnAbsentAuthor(t *testing.T) {
+	_, alice, bob := pair(t)
+	ctx := testclient.Context(t)
+	channel := must(alice.CreateChannel(ctx, client.NewChannel{Name: "news"}))
+	must(bob.FollowChannel(ctx, channel.Link))
+	alice.Must(alice.SetChannelModerator(ctx, channel.ID, bob.ID, true))
+	testclient.Eventually(t, "Bob may post", func() bool { return !must(bob.Chat(ctx, channel.ID)).ReadOnly })
+	ref := alice.address(alice.delivered(channel.ID, "f", protocol.Random(1000)))
+	alice.Stop()
+	must(bob.Delete(ctx, bob.received(channel.ID, "f").ID))
+	awaitUnserved(t, ref)
 }
 
 func TestAFileGoesFromItsReadersRelay(t *testing.T) {

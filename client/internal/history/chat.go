@@ -159,9 +159,12 @@ func DeleteChat(tx *profile.Tx, id string) {
 	Log(tx, Change{Type: ChatChanged, Chat: id})
 }
 
-// GetDraft returns a chat's draft.
+// GetDraft returns a chat's draft. It answers no message that has been erased.
 func GetDraft(tx *profile.Tx, chat string) Draft {
 	draft, _ := drafts.Get(tx, tx.Blind(chat))
+	if draft.ReplyTo != "" && gone(tx, Message{ID: draft.ReplyTo}) {
+		draft.ReplyTo = ""
+	}
 	return draft
 }
 

@@ -55,6 +55,8 @@ type upload struct {
 	// Until is when it ends as things stand. It becomes KeepUntil once all has been received.
 	Until     int64 `json:"until"`
 	KeepUntil int64 `json:"keep_until"`
+	// Channel is the one that its lease named, whose writers may delete it.
+	Channel channel.ID `json:"channel_id,omitzero"`
 	// Unwanted is set if it is for someone who has blocked the account. Its content is taken, and not stored.
 	Unwanted bool `json:"unwanted,omitzero"`
 }
@@ -98,10 +100,11 @@ func (r Rooms) Register(m *module.Host) {
 	api.Handle(m.API, uploadwire.MethodStatus, api.DeviceSession, h.status)
 	api.Handle(m.API, uploadwire.MethodFind, api.DeviceSession, h.labelled)
 	api.Handle(m.API, uploadwire.MethodDelete, api.DeviceSession, h.delete)
+	api.Handle(m.API, uploadwire.MethodModerate, api.DeviceSession, h.moderate)
 	const path = protocol.BasePath + uploadwire.ContentPath + "{relay}/{id}"
 	api.Raw(m.API, "PUT "+path, h.receive)
 	api.Raw(m.API, "GET "+path, h.serve)
-	m.Capabilities = append(m.Capabilities, uploadwire.Capability)
+	m.Capabilities = append(m.Capabilities, uploadwire.Capability, uploadwire.ModerateCapability)
 	m.Sweeps = append(m.Sweeps, h.sweep)
 }
 
@@ -120,7 +123,7 @@ func (h *host) lease(ctx context.Context, call *api.Call, p uploadwire.LeasePara
 		}
 		u := upload{
 			ID: lease.ID, Account: call.Account, Device: call.Device, TokenHash: sha256.Sum256(lease.Token[:]),
-			Size: p.Size, KeepUntil: lease.KeepUntil,
+			Size: p.Size, KeepUntil: lease.KeepUntil, Channel: p.Channel,
 		}
 		var err error
 		if u.Unwanted, err = h.unwanted(tx, call.Account, p.Right); err != nil {
@@ -228,15 +231,4 @@ func (h *host) labelled(ctx context.Context, call *api.Call, p uploadwire.FindPa
 		return h.find(r, id, upload.finished)
 	})
 	return uploadwire.Found{ID: u.ID, Size: u.Size}, err
-}
-
-// delete ends an upload now. The next sweep frees its space.
-func (h *host) delete(ctx context.Context, call *api.Call, p uploadwire.Params) (protocol.None, error) {
-	return protocol.None{}, h.Store.Update(ctx, []string{scopeOf(p.ID)}, func(tx relaystore.Tx) error {
-		u, err := h.find(tx, p.ID, ownedBy(call))
-		if err != nil {
-			return err
-		}
-		return u.endAt(tx, h.Now().Unix())
-	})
 }

@@ -15,6 +15,9 @@ func (t *Timeline) requote(change client.Change) {
 	var quote *client.Quote
 	if m := change.Message; m != nil {
 		quote = &client.Quote{Name: m.Name, Text: fmt.Sprintf("%.*s", quoteRunes, m.Text), Mine: m.Mine}
+		if m.Blocked {
+			quote.Text = "(blocked)"
+		}
 	}
 	for _, e := range t.entries {
 		if e.ReplyTo != "" && e.ReplyTo == change.MessageID {

@@ -129,6 +129,7 @@ func (t *Timeline) Apply(change client.Change, watched bool) {
 		t.older, t.newer = true, true
 		return
 	}
+	t.requote(change)
 	m, i := change.Message, t.index(change.MessageID)
 	if m == nil {
 		t.forget(i)
