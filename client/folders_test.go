@@ -136,6 +136,29 @@ func TestNoFileOfAProfileShowsWhatItsRelayKnows(t *testing.T) {
 	c.wantRelayWhole(t)
 }
 
+func TestTheEmbeddedRelayOutlivesAChangeOfPassphrase(t *testing.T) {
+	t.Parallel()
+	for name, running := range map[string]bool{"running": true, "stopped": false} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			c := newCircle(t)
+			start, dir := c.host.Options.StartRelay, filepath.Join(c.host.Options.Dir, "relay")
+			before := embedding.KeysOf(dir)
+			probe := before.Seal(nil, []byte("probe"))
+			if !running {
+				c.host.Open(offline, func(o *client.Options) { o.StartRelay = nil })
+			}
+			c.host.Must(c.host.ChangePassphrase(testclient.Context(t), storedPassphrase, "another"))
+			c.host.Must(c.host.Reencrypt(testclient.Context(t)))
+			c.host.Open(online, givePassphrase("another"), func(o *client.Options) { o.StartRelay = start })
+			if _, err := embedding.KeysOf(dir).Open(nil, probe); err == nil {
+				t.Fatal("the old key is still there")
+			}
+			c.wantRelayWhole(t)
+		})
+	}
+}
+
 func TestEveryVersionsRelayIsSealedWholeInAProfile(t *testing.T) {
 	t.Parallel()
 	content := func(t *testing.T, dir string) (items []relaystore.Item) {
