@@ -15,7 +15,6 @@ func init() {
 		amend.Handle(e.Self, e.Inbox, e.Contacts)
 		e.Outbox.Observe(amend.Sender{Self: e.Self, Outbox: e.Outbox}.Observe)
 		e.OnRedact(amend.Redactor(e.Self))
-		e.StartUpkeep()
 	})
 }
 

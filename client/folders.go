@@ -1,9 +1,5 @@
 package client
 
-import "github.com/godwit-im/godwit/client/internal/engine"
-
-func init() { modules = append(modules, (*engine.Engine).SealFolders) }
-
 // examineFolders has a finding only if the embedded relay's data could not be put under the profile's keys.
 func (o *owner) examineFolders() []Finding {
 	if err := o.SealRelay(); err != nil {

@@ -81,6 +81,7 @@ func startOwner(access *profile.Access, options Options) (*owner, error) {
 	if err != nil {
 		return nil, errors.Join(err, store.Close())
 	}
+	e.SealFolders()
 	for _, register := range modules {
 		register(e)
 	}
@@ -91,6 +92,9 @@ func startOwner(access *profile.Access, options Options) (*owner, error) {
 		}
 	}
 	o := &owner{Engine: e, screen: options.Screen, files: files.New(e, options.Dir)}
+	// Only now is it known what else must be scrubbed, and resealed before a key is destroyed.
+	e.StartUpkeep()
+	e.StartRekeying()
 	e.NoticeCopy()
 	o.ctx, o.stop = context.WithCancel(context.Background())
 	handlers := make(map[string]control.Handler, len(guestOps))

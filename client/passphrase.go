@@ -6,7 +6,6 @@ import (
 	"unicode/utf8"
 
 	"github.com/godwit-im/godwit/client/internal/account"
-	"github.com/godwit-im/godwit/client/internal/engine"
 	"github.com/godwit-im/godwit/storage/profile"
 )
 
@@ -42,8 +41,6 @@ func (r Reencryption) String() string {
 // Reencrypt returns when all of the profile is under its present key, and the old ones are gone.
 // If ctx ends first, the work goes on whenever the profile is open.
 func (c *Client) Reencrypt(ctx context.Context) error { return do(ctx, c, reencryptOp, none{}) }
-
-func init() { modules = append(modules, (*engine.Engine).StartRekeying) }
 
 var reencryptOp = defineDo("reencrypt", func(o *owner, ctx context.Context, _ none) error { return o.Rekey(ctx) })
 
