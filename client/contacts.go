@@ -112,6 +112,10 @@ func (c *Client) Block(ctx context.Context, account string) error {
 	return do(ctx, c, blockOp, flagParams{account, true})
 }
 
+// SyncBlocks returns once the home relay has heard of every block and unblock. A client that is
+// online sees to that by itself; call it before closing one that may not have been.
+func (c *Client) SyncBlocks(ctx context.Context) error { return do(ctx, c, syncBlocksOp, none{}) }
+
 // Unblock undoes [Client.Block].
 func (c *Client) Unblock(ctx context.Context, account string) error {
 	return do(ctx, c, blockOp, flagParams{account, false})

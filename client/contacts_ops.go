@@ -23,6 +23,7 @@ var (
 	addContactOp   = define("contact.add", (*owner).addContact)
 	aliasOp        = defineDo("contact.alias", (*owner).setAlias)
 	removeOp       = defineDo("contact.remove", (*owner).removeContact)
+	syncBlocksOp   = defineDo("contact.sync_blocks", func(o *owner, ctx context.Context, _ none) error { return o.Contacts.TellBlocks(ctx) })
 	blockOp        = defineDo("contact.block", (*owner).setBlocked)
 	verifyOp       = defineDo("contact.verify", (*owner).setVerified)
 	safetyNumberOp = define("contact.number", (*owner).safetyNumber)

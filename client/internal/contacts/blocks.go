@@ -152,7 +152,8 @@ func (b *Book) liftFirst(ctx context.Context, home *session.Conn, account protoc
 	return b.tellBlocks(ctx, home)
 }
 
-func (b *Book) tellHome(ctx context.Context) error {
+// TellBlocks makes sure that the home relay has the list as it now is.
+func (b *Book) TellBlocks(ctx context.Context) error {
 	conn, err := b.self.HomeConn(ctx)
 	if err != nil {
 		return err

@@ -41,7 +41,7 @@ func (u Upkeep) Run(ctx context.Context) {
 // Sync does once what is due. A relay that refuses the list must not keep messages from coming.
 func (u Upkeep) Sync(ctx context.Context) error {
 	_ = u.settleList(ctx) // Run tries again
-	_ = u.tellHome(ctx)
+	_ = u.TellBlocks(ctx)
 	_, err := u.repeatDue()
 	return err
 }

@@ -3,6 +3,7 @@ package command
 import (
 	"context"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -20,8 +21,8 @@ WHO is an account ID, an alias, or the name that the person had when first seen.
 		a.onPerson("dismiss", "Dismissed", "Close a request without answering or blocking.", (*client.Client).Dismiss),
 		a.contactList(), a.contactAlias(), a.contactVerify(),
 		a.onPerson("remove", "Removed", "End a contact, or withdraw a request. The history stays.\n\nWhat they write from then on fails, with the reason. To keep them unaware, block them.", (*client.Client).RemoveContact),
-		a.onPerson("block", "Blocked", "Drop all that someone sends from now on. They are not told.", (*client.Client).Block),
-		a.onPerson("unblock", "Unblocked", "Take messages and requests from someone again.", (*client.Client).Unblock),
+		a.onPerson("block", "Blocked", "Drop all that someone sends from now on. They are not told.", a.tellingRelay((*client.Client).Block)),
+		a.onPerson("unblock", "Unblocked", "Take messages and requests from someone again.", a.tellingRelay((*client.Client).Unblock)),
 	)
 }
 
@@ -30,7 +31,25 @@ type personRecord struct {
 }
 
 // onPerson returns a command that does one thing to WHO.
-func (a *app) onPerson(verb, done, help string, do func(*client.Client, context.Context, string) error) *cobra.Command {
+// personAction is a method of the client that takes an account.
+type personAction func(*client.Client, context.Context, string) error
+
+// tellingRelay follows a block or an unblock with word to the relay, which would otherwise go on as before.
+func (a *app) tellingRelay(do personAction) personAction {
+	return func(c *client.Client, ctx context.Context, account string) error {
+		if err := do(c, ctx, account); err != nil {
+			return err
+		}
+		ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
+		defer cancel()
+		if c.SyncBlocks(ctx) != nil {
+			a.out.Advise("warning: your relay has not heard of that yet. It will at the next `godwit sync`.")
+		}
+		return nil
+	}
+}
+
+func (a *app) onPerson(verb, done, help string, do personAction) *cobra.Command {
 	return define(verb+" WHO", help, "godwit contact "+verb+" Bob",
 		a.withPerson(func(ctx context.Context, c *client.Client, account string, args []string) error {
 			if err := do(c, ctx, account); err != nil {
