@@ -124,8 +124,10 @@ func TestAVisitorNeedsARight(t *testing.T) {
 	u := setup(t)
 	u.Visitor = u.Cert.Account
 	grantor := u.DeviceOf(neo.GenerateKey())
+	devices := protocol.Devices{grantor.Cert.ID(u.Network): grantor.Cert}
+	u.Host.Devices = func(relaystore.Reader, protocol.AccountID) (protocol.Devices, error) { return devices, nil }
 	u.Host.MayMessage = func(_ relaystore.Reader, from, to protocol.AccountID, auth protocol.Authorization) error {
-		return auth.Verify(u.Network, from, to, protocol.Devices{grantor.Cert.ID(u.Network): grantor.Cert}, u.Now())
+		return auth.Verify(u.Network, from, to, devices, u.Now())
 	}
 	grant := func(to protocol.AccountID) uploadwire.Right {
 		return uploadwire.Right{Grant: protocol.NewGrant(u.Network, grantor.Device, grantor.Cert.Account, to)}
