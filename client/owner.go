@@ -92,10 +92,10 @@ func startOwner(access *profile.Access, options Options) (*owner, error) {
 		}
 	}
 	o := &owner{Engine: e, screen: options.Screen, files: files.New(e, options.Dir)}
+	e.NoticeCopy()
 	// Only now is it known what else must be scrubbed, and resealed before a key is destroyed.
 	e.StartUpkeep()
 	e.StartRekeying()
-	e.NoticeCopy()
 	o.ctx, o.stop = context.WithCancel(context.Background())
 	handlers := make(map[string]control.Handler, len(guestOps))
 	for name, serve := range guestOps {

@@ -71,8 +71,11 @@ type Store struct {
 	// AfterCommit, likewise, runs after each commit, or each that fails. It must not block.
 	AfterCommit func(error)
 
-	dir   string
-	db    *kv.DB
+	dir string
+	db  *kv.DB
+	// updating is held through an update and what follows its commit.
+	updating sync.Mutex
+
 	vault atomic.Pointer[vault.Vault]
 	// former is the vault from before retiring keys were last dropped.
 	former atomic.Pointer[vault.Vault]

@@ -54,7 +54,8 @@ type blinded struct {
 	key  Key
 }
 
-// OnCommit runs fn once the transaction has committed. fn must not block.
+// OnCommit runs fn once the transaction has committed, and before the next update starts, so that what
+// fn copies to memory is never behind what a later update has read. fn must not block or update.
 func (tx *Tx) OnCommit(fn func()) { tx.onCommit = append(tx.onCommit, fn) }
 
 // tables lists those with sealed records.
@@ -103,6 +104,8 @@ func Read[T any](s *Store, fn func(*Tx) T) (value T, err error) {
 // Update runs fn, and commits all that it wrote, durably, unless it fails. fn must make no network
 // call and start no other transaction. If it writes nothing, the disk is not touched.
 func (s *Store) Update(fn func(*Tx) error) error {
+	s.updating.Lock()
+	defer s.updating.Unlock()
 	tx, committing := &Tx{memo: &s.memo}, false
 	err := s.db.Update(func(writing *kv.Tx) error {
 		tx.kv, tx.vault = writing, s.vault.Load()
