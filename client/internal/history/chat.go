@@ -144,7 +144,7 @@ func DeleteChat(tx *profile.Tx, id string) {
 			search.Drop(tx, m.Doc)
 		}
 		unindex(tx, m)
-		dropFiles(tx, m)
+		dropFiles(tx, m, erasedHere)
 		tx.NoteErased()
 	}
 	held.Clear(tx, prefix)

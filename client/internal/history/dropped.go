@@ -17,16 +17,19 @@ type Dropped struct {
 // Unreferenced holds, by number, what whoever keeps the files has yet to remove.
 const Unreferenced = profile.Table[Dropped]("message_files_dropped")
 
-func dropFiles(tx *profile.Tx, m Message) {
-	if len(m.Attachments) > 0 {
-		Unreferenced.Put(tx, profile.Number(Unreferenced.Next(tx)), Dropped{ID: m.ID, Chat: m.Chat, Mine: m.Mine, Attachments: m.Attachments})
-	}
-}
+// cause is why a message goes.
+type cause int
 
-// explainDrop says why the message that was erased last has gone, if it has this ID.
-func explainDrop(tx *profile.Tx, id string, explain func(*Dropped)) {
-	if key, last := Unreferenced.First(tx, profile.Range{Reverse: true}); last.ID == id {
-		explain(&last)
-		Unreferenced.Put(tx, key, last)
+const (
+	erasedHere cause = iota
+	retracted
+	expired
+)
+
+func dropFiles(tx *profile.Tx, m Message, why cause) {
+	if len(m.Attachments) > 0 {
+		Unreferenced.Put(tx, profile.Number(Unreferenced.Next(tx)), Dropped{
+			ID: m.ID, Chat: m.Chat, Mine: m.Mine, Retracted: why == retracted, Expired: why == expired, Attachments: m.Attachments,
+		})
 	}
 }

@@ -108,10 +108,9 @@ func Lacks(tx *profile.Tx, mark Mark) bool {
 
 // Retract is [Erase] for a message that its author has deleted for everybody.
 func Retract(tx *profile.Tx, chat, id string) {
-	Erase(tx, chat, id)
+	erase(tx, chat, id, retracted)
 	if trace := Erased(tx, id); trace != nil && trace.Chat == chat && !trace.Retracted {
 		trace.Retracted = true
-		explainDrop(tx, id, func(d *Dropped) { d.Retracted = true })
 		traces.Put(tx, tx.Blind(id), *trace)
 		enter(tx, Mark{ID: id, Chat: chat})
 	}

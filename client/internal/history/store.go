@@ -76,7 +76,7 @@ func (c *Chat) replace(tx *profile.Tx, old, m Message) {
 		removed.Attachments = slices.DeleteFunc(slices.Clone(old.Attachments), func(was protocol.ContentReference) bool {
 			return slices.ContainsFunc(m.Attachments, func(is protocol.ContentReference) bool { return is.Hash == was.Hash })
 		})
-		if dropFiles(tx, removed); len(removed.Attachments) > 0 {
+		if dropFiles(tx, removed, erasedHere); len(removed.Attachments) > 0 {
 			tx.NoteErased()
 		}
 	}
@@ -134,7 +134,9 @@ func Delete(tx *profile.Tx, id string) {
 }
 
 // Erase removes a message for good, and keeps it out if it has yet to arrive.
-func Erase(tx *profile.Tx, chat, id string) {
+func Erase(tx *profile.Tx, chat, id string) { erase(tx, chat, id, erasedHere) }
+
+func erase(tx *profile.Tx, chat, id string, why cause) {
 	m, stored := Get(tx, id)
 	if stored && m.Chat != chat || !stored && gone(tx, Message{ID: id}) {
 		return
@@ -142,7 +144,7 @@ func Erase(tx *profile.Tx, chat, id string) {
 	if c, ok := GetChat(tx, chat); ok {
 		held.Delete(tx, c.heldKey(tx, id))
 	}
-	dropFiles(tx, m)
+	dropFiles(tx, m, why)
 	tx.NoteErased()
 	Delete(tx, id)
 	traces.Put(tx, tx.Blind(id), Trace{Chat: chat, State: m.State, MayHaveArrived: m.MayHaveArrived})

@@ -135,7 +135,6 @@ func Expire(tx *profile.Tx, postpone bool, now time.Time) {
 		m.ExpiresAt = now.Add(max(time.Duration(m.TTL)*time.Second, MinTimer))
 		Update(tx, m)
 	} else if ok {
-		Erase(tx, m.Chat, id)
-		explainDrop(tx, id, func(d *Dropped) { d.Expired = true })
+		erase(tx, m.Chat, id, expired)
 	}
 }
