@@ -96,6 +96,31 @@ func TestWhatHasGoneCannotBeDecrypted(t *testing.T) {
 	}
 }
 
+func TestWhatHasGoneWhileHeldCannotBeDecrypted(t *testing.T) {
+	_, alice, bob := pair(t)
+	ctx, invite := t.Context(), alice.InviteLink()
+	alice.Open(offline)
+	alice.Must(alice.RemoveContact(ctx, bob.ID))
+	ask(bob, t, invite)
+	words := []string{"stayingword", "deletedword", "editedawayword"}
+	ids := map[string]string{}
+	for _, word := range words {
+		ids[word] = bob.Deliver(alice.ID, word)
+	}
+	for _, text := range []string{"firsteditword", "lasteditword"} {
+		sure(bob.Edit(ctx, ids["editedawayword"], text))
+		syncNow(bob, t)
+	}
+	sure(bob.Delete(ctx, ids["deletedword"]))
+	syncNow(bob, t)
+	syncNow(alice, t)
+	wantDug(t, alice, []string{"stayingword", "lasteditword"}, "deletedword", "editedawayword", "firsteditword")
+
+	alice.Open()
+	accept(alice, t, bob.ID)
+	alice.Expect(bob.ID, "stayingword", "lasteditword")
+}
+
 func TestWhatHasDisappearedCannotBeDecrypted(t *testing.T) {
 	t.Parallel()
 	now, forward := jump()

@@ -31,7 +31,10 @@ func Handle(self *account.Self, in *inbox.Inbox, book *contacts.Book) {
 		return Receive(tx, self, from, in.Content)
 	}))
 	for typ := range purposes {
-		in.Handle(typ, handler)
+		in.Handle(typ, func(tx *profile.Tx, in inbox.Incoming) error {
+			redactHeld(tx, in)
+			return handler(tx, in)
+		})
 	}
 	book.OnRestate(func(tx *profile.Tx, to protocol.AccountID) {
 		if chat, _ := history.GetChat(tx, string(to)); chat.Timer.Revision > 0 {

@@ -1,6 +1,8 @@
 package contacts
 
 import (
+	"bytes"
+
 	"github.com/godwit-im/godwit/client/internal/history"
 	"github.com/godwit-im/godwit/client/internal/inbox"
 	"github.com/godwit-im/godwit/protocol"
@@ -78,6 +80,30 @@ func (b *Book) hold(tx *profile.Tx, p Person, in inbox.Incoming) bool {
 	heldBytes.Put(tx, key, size)
 	held.Put(tx, key.Then(held.Next(tx)), heldMessage{in.Envelope.Header, in.Signer, in.Content, in.ForwardSecret, in.AfterGap})
 	return true
+}
+
+// RewriteHeld replaces what is held for a person by what rewrite makes of it, and drops it if that is nil.
+func RewriteHeld(tx *profile.Tx, account protocol.AccountID, rewrite func(protocol.Header, protocol.Doc) protocol.Doc) {
+	person := tx.Blind(string(account))
+	size, holding := heldBytes.Get(tx, person)
+	if !holding {
+		return
+	}
+	for key, m := range held.Scan(tx, profile.Range{Prefix: person}) {
+		content := rewrite(m.Header, m.Content)
+		if bytes.Equal(content, m.Content) {
+			continue
+		}
+		size += len(content) - len(m.Content)
+		m.Content = content
+		if content == nil {
+			held.Delete(tx, key)
+		} else {
+			held.Put(tx, key, m)
+		}
+		heldBytes.Put(tx, person, size)
+		tx.NoteErased()
+	}
 }
 
 // takeHeld removes and returns what is held for a person, oldest first.
