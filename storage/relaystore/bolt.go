@@ -44,12 +44,12 @@ type boltStore struct {
 // damaged, unstamped or newer is left untouched and gives [ErrFormat]. Until the
 // store has been closed, its latest commits are in a second file, path-journal.
 func Open(path string, opts Options) (Store, error) {
-	s, err := open(path, opts, false)
-	if err == nil && opts.Sealer != nil && s.sealing == nil {
-		if err = errors.Join(s.Close(), Seal(path, opts.Sealer)); err == nil {
-			s, err = open(path, opts, false)
+	if opts.Sealer != nil {
+		if err := Seal(path, opts.Sealer); err != nil {
+			return nil, err
 		}
 	}
+	s, err := open(path, opts, false)
 	if err != nil {
 		return nil, err
 	}

@@ -22,6 +22,8 @@ type Remains struct {
 	// Loss says what is missing. It is nil if nothing is.
 	Loss error
 	path string
+	// private is set for an embedded relay's, which must not stay on the disk once they are replaced.
+	private bool
 }
 
 // Salvage opens the store at path even if [Open] gives [ErrJournalLost]. sealer may be nil for a plain one.
@@ -30,7 +32,7 @@ func Salvage(path string, sealer Sealer) (*Remains, error) {
 	if err != nil {
 		return nil, err
 	}
-	r := &Remains{Store: s, path: path}
+	r := &Remains{Store: s, path: path, private: sealer != nil}
 	if loss := s.db.Loss(); loss != nil {
 		r.Loss = journalLost{loss}
 	}
@@ -42,6 +44,14 @@ func (r *Remains) Replace(from string) error {
 	if err := r.Close(); err != nil { // Windows cannot replace an open file
 		return err
 	}
+	if !r.private {
+		return r.giveWayTo(from)
+	}
+	former := keepFormer(r.path)
+	return errors.Join(r.giveWayTo(from), former.wipe())
+}
+
+func (r *Remains) giveWayTo(from string) error {
 	if err := os.Rename(from, r.path); err != nil {
 		return err
 	}

@@ -19,7 +19,8 @@ var ErrSealed = errors.New("this is an embedded relay's store, which only the Go
 const perSealing = 4 << 20
 
 // Seal makes the closed store at path, if there is one, a sealed one. It is written anew, so that no
-// free page keeps anything, and takes the old one's place at once. If it fails, the store is as it was.
+// free page keeps anything, and takes the old one's place at once. Then the old one is overwritten.
+// If it fails, the store has all that it had.
 func Seal(path string, sealer Sealer) error {
 	if _, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) {
 		return nil
@@ -28,27 +29,24 @@ func Seal(path string, sealer Sealer) error {
 	switch {
 	case sealed && err != nil:
 		return nil // whoever opens it is told
-	case sealed:
-		return db.Close()
+	case sealed: // a crash may have come before the old one was overwritten
+		return errors.Join(formerFiles{path: path}.wipe(), db.Close())
 	case err != nil:
 		return err
 	}
 	draft := path + ".sealing"
 	discard := func() { _, _ = os.Remove(draft), os.Remove(kv.JournalPath(draft)) } // or the next try does it
 	discard()
+	former := keepFormer(path)
 	// The old journal goes first, or a crash could leave it beside the new file.
 	if err = errors.Join(copySealed(db, draft, sealer), db.Flush(nil), db.Close()); err == nil {
 		err = os.Rename(draft, path)
 	}
 	if err != nil {
 		discard()
-		return fmt.Errorf("encrypting %s: %w", path, err)
+		return errors.Join(fmt.Errorf("encrypting %s: %w", path, err), former.wipe())
 	}
-	if dir, err := os.Open(filepath.Dir(path)); err == nil {
-		_ = dir.Sync() // not every system can
-		dir.Close()
-	}
-	return nil
+	return errors.Join(syncNames(filepath.Dir(path)), former.wipe())
 }
 
 func copySealed(from *kv.DB, path string, sealer Sealer) error {

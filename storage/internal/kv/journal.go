@@ -103,7 +103,7 @@ func (j *journal) open(store *bbolt.DB) (err error) {
 	}
 	_, _ = rand.Read(j.at.Journal[:]) // never fails
 	j.trailer = trailer{id: j.at.Journal}
-	if err = errors.Join(j.trailer.moveBeyond(j.file, firstSize), syncFolder(filepath.Dir(j.path))); err == nil {
+	if err = errors.Join(j.trailer.moveBeyond(j.file, firstSize), SyncFolder(filepath.Dir(j.path))); err == nil {
 		err = store.Update(j.at.write)
 	}
 	if err != nil {

@@ -6,8 +6,8 @@ import (
 	"runtime"
 )
 
-// syncFolder makes the names in a folder durable.
-func syncFolder(path string) error {
+// SyncFolder makes the names in a folder durable.
+func SyncFolder(path string) error {
 	if runtime.GOOS == "windows" { // which does so with the file
 		return nil
 	}
