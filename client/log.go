@@ -29,12 +29,13 @@ func (f *LogFile) Write(p []byte) (int, error) { return f.log.Write(p) }
 
 // follow keeps the log under the store's keys. A log that cannot be written stops nothing else.
 func (f *LogFile) follow(store *profile.Store) {
-	secure := func(context.Context) error {
-		_ = f.log.Secure(store)
+	secure := func() { _ = f.log.Secure(store) }
+	store.OnNewKey(secure)
+	store.OnRekey(func(context.Context) error { // in case that failed
+		secure()
 		return nil
-	}
-	store.OnRekey(secure)
-	_ = f.log.Secure(store)
+	})
+	secure()
 }
 
 // LogText is what a [LogFile] holds.

@@ -31,3 +31,11 @@ func (s *Store) OnRekey(reseal func(context.Context) error) {
 	defer s.keysMu.Unlock()
 	s.resealers = append(s.resealers, reseal)
 }
+
+// OnNewKey has fn run within [Store.SetPassphrase], as soon as the new data key is current. Of the
+// store, fn may use only Seal, Open and Outdated.
+func (s *Store) OnNewKey(fn func()) {
+	s.keysMu.Lock()
+	defer s.keysMu.Unlock()
+	s.onNewKey = append(s.onNewKey, fn)
+}

@@ -111,6 +111,9 @@ func (s *Store) SetPassphrase(passphrase string, useKeyring bool) error {
 	if err := s.load(keys); err != nil {
 		return err
 	}
+	for _, fn := range s.onNewKey {
+		fn()
+	}
 	_ = s.shred() // the passphrase is changed all the same, and Rekey starts with this
 	return nil
 }
