@@ -93,6 +93,7 @@ type Store struct {
 	secrets   vault.Keys
 	wrapping  []byte
 	resealers []func(context.Context) error
+	onNewKey  []func()
 }
 
 // Exists reports whether dir holds a profile.
