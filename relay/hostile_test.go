@@ -211,6 +211,36 @@ func TestOnlyTheHomeEndsAVisitorsSession(t *testing.T) {
 	same(w, "the times that the home was asked", asked.Load(), 3)
 }
 
+func TestRemovedVisitorIsSignedOutWithoutANotice(t *testing.T) {
+	for name, socket := range map[string]bool{"HTTPS": false, "WebSocket": true} {
+		t.Run(name, func(t *testing.T) {
+			w := newWorld(t)
+			w.socket = socket
+			r, home := w.relay(limits(func(l *hooks.Limits) { l.VisitorInterval = 20 * time.Millisecond })), w.impostor(nil)
+			visitor := home.resident(r)
+			// answer has the home give one answer, and waits until the host has acted on it.
+			answer := func(status object) {
+				var asked atomic.Int32
+				home.answers(func(string) (object, error) {
+					asked.Add(1)
+					return status, nil
+				})
+				w.eventually("the home is asked twice", func() bool { return asked.Load() >= 2 })
+			}
+			active := object{"status": "active", "expires_at": w.now().Add(year).Unix()}
+			home.answers(func(string) (object, error) { return active, nil })
+			c := w.signIn(r, visitor.account, visitor.device)
+			answer(active)
+			c.holds()
+			answer(object{"status": "unusable"})
+			c.holds()
+
+			home.answers(func(string) (object, error) { return object{"status": "inactive"}, nil })
+			w.eventually("the session ends", c.ended)
+		})
+	}
+}
+
 func TestStrangersRoutesAreLimited(t *testing.T) {
 	w := newWorld(t)
 	r := w.relay(limits(func(l *hooks.Limits) {

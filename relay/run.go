@@ -54,6 +54,7 @@ func (r *Relay) start(ctx context.Context) (wait func() error) {
 			}
 		}
 	})
+	workers.Go(func() { r.accounts.CheckVisitors(ctx, r.cfg.limits.VisitorInterval) })
 	for _, work := range r.host.Workers {
 		workers.Go(func() { work(ctx) })
 	}

@@ -131,7 +131,7 @@ const (
 )
 
 // Run passes device changes on until ctx ends. Those for other relays are hints:
-// if one is lost, the session that it was about runs out by itself.
+// if one is lost, [Service.CheckVisitors] at that relay finds the change.
 func (s *Service) Run(ctx context.Context, listeners []module.DeviceEnded) {
 	const workers, backlog = 8, 4096
 	wakeups := make(chan relaystore.Wakeup, backlog)

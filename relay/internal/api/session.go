@@ -156,3 +156,19 @@ func (s *Server) accountSessions(account protocol.AccountID) []*session {
 	now := s.cfg.Now()
 	return slices.DeleteFunc(found, func(sess *session) bool { return !sess.valid(now) })
 }
+
+// DevicesSignedIn lists, by account, the devices with a live session in this process.
+func (s *Server) DevicesSignedIn() map[protocol.AccountID][]protocol.DeviceID {
+	s.sessions.mu.Lock()
+	all := s.sessions.byToken.Values()
+	s.sessions.mu.Unlock()
+	// A connection's session can outlast its token.
+	s.each(func(c *conn) { all = append(all, c.session.Load()) })
+	devices, now := map[protocol.AccountID][]protocol.DeviceID{}, s.cfg.Now()
+	for _, sess := range all {
+		if sess.valid(now) && sess.Mode == protocol.DeviceMode && !slices.Contains(devices[sess.Account], sess.Device) {
+			devices[sess.Account] = append(devices[sess.Account], sess.Device)
+		}
+	}
+	return devices
+}

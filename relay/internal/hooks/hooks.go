@@ -53,6 +53,8 @@ type Limits struct {
 	MaxPins int
 
 	PingInterval, SweepInterval, AddressInterval time.Duration
+	// VisitorInterval is how often visitors' devices are checked at their homes.
+	VisitorInterval time.Duration
 }
 
 // DefaultLimits are set well above real use.
@@ -74,5 +76,6 @@ func DefaultLimits() Limits {
 		PingInterval:          30 * time.Second,
 		SweepInterval:         time.Minute,
 		AddressInterval:       15 * time.Second,
+		VisitorInterval:       time.Minute,
 	}
 }
