@@ -116,9 +116,14 @@ func (e *Edit) UnmarshalJSON(data []byte) error {
 	)
 }
 
-// NewEdit signs an edit that replaces a post's body and leaves the rest.
-func NewEdit(n protocol.Network, device *protocol.Device, target Target, body protocol.Body) (Edit, error) {
-	return protocol.SignNew[Edit](n, TypeEdit, EditBody{Target: target, Content: Content{Body: &body}}, device, signatureField)
+// NewEdit signs an edit that replaces a post's body and leaves the rest. Its revision comes from
+// [State.NextRevision].
+func NewEdit(n protocol.Network, device *protocol.Device, target Target, body protocol.Body, revision int64) (Edit, error) {
+	edit := struct {
+		EditBody
+		Revision int64 `json:"godwit_revision,omitzero"`
+	}{EditBody{Target: target, Content: Content{Body: &body}}, revision}
+	return protocol.SignNew[Edit](n, TypeEdit, edit, device, signatureField)
 }
 
 // Verify checks the signature.

@@ -56,7 +56,7 @@ func TestVerifyJudgesEachEvent(t *testing.T) {
 	v := Verifier{network, host, func(revision int64) (Descriptor, error) {
 		return map[int64]Descriptor{0: first, 1: second, 2: closed}[revision], nil
 	}}
-	edit := must(NewEdit(network, owner.Device, Target{id, 4}, protocol.Body{ContentType: protocol.PlainText, Text: "x"})).JSON()
+	edit := must(NewEdit(network, owner.Device, Target{id, 4}, protocol.Body{ContentType: protocol.PlainText, Text: "x"}, 1)).JSON()
 	deletion := func(p person) protocol.Doc {
 		return must(NewDelete(network, p.Device, DeleteBody{Target: Target{id, 4}})).JSON()
 	}

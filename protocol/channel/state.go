@@ -2,6 +2,7 @@ package channel
 
 import (
 	"maps"
+	"time"
 
 	"github.com/godwit-im/godwit/protocol"
 )
@@ -13,11 +14,29 @@ type State struct {
 }
 
 // Apply returns the state after an edit. It refuses one that would leave neither a body nor an
-// attachment.
+// attachment, and, as state_conflict, a change whose revision is not above the state's.
 func (s State) Apply(e Edit) (State, error) {
 	var next State
 	err := next.UnmarshalJSON(patch(s.doc, e.JSON().Without(editFrame...)))
+	revision := revisionOf(e.JSON())
+	if err == nil && revision > 0 && revision <= revisionOf(s.doc) && !next.Equal(s) {
+		return s, protocol.Errorf(protocol.StateConflict, "the post has a later edit")
+	}
 	return next, err
+}
+
+// NextRevision returns the revision for an edit made now. It follows the clock, so that it is also
+// above those of earlier edits that the host has kept from the editor.
+func (s State) NextRevision(now time.Time) int64 { return max(revisionOf(s.doc)+1, now.Unix()) }
+
+// revisionOf returns the godwit_revision of an edit or a state, or 0 if it has no usable one. The
+// largest integer is not usable, since no edit could follow it.
+func revisionOf(doc protocol.Doc) int64 {
+	revision, _ := protocol.ParseInteger(string(doc.Get("godwit_revision")))
+	if revision < 0 || revision == protocol.MaxInteger {
+		return 0
+	}
+	return revision
 }
 
 // Equal reports whether both say exactly the same. An edit that leaves the state equal is no event.

@@ -116,6 +116,35 @@ func TestLyingHostGainsNothing(t *testing.T) {
 	carol.wantUnread(2, false)
 }
 
+func TestRepeatedEditDoesNotBringOlderTextBack(t *testing.T) {
+	t.Parallel()
+	ctx, host := testclient.Context(t), testnet.Relay(t)
+	alice := create(t, testclient.New(t, "Alice", host.Link()))
+	bob := alice.followedBy(testclient.New(t, "Bob", host.Link()))
+	id := alice.post("at noon")
+	alice.Must(errOf(alice.Edit(ctx, id, "at noon")))
+	if alice.find("at noon").Edited {
+		t.Error("an edit that changes nothing marks the post as edited")
+	}
+	alice.Must(errOf(alice.Edit(ctx, id, "at one")))
+	alice.Must(errOf(alice.Edit(ctx, id, "at two")))
+	bob.sees("at two")
+	bob.Stop()
+
+	forge(t, host, alice.id, func(f forger) { f.append(f.entry("at one")) })
+	alice.Open()
+	alice.post("see you")
+	bob.Open()
+	newcomer := alice.followedBy(testclient.New(t, "Carol", host.Link()))
+	for _, reader := range []member{alice, bob, newcomer} {
+		reader.find("see you")
+		reader.sees("at two", "see you")
+	}
+
+	alice.Must(errOf(alice.Edit(ctx, id, "at one")))
+	bob.sees("at one", "see you")
+}
+
 func TestHostThatAnswersNonsenseIsShown(t *testing.T) {
 	t.Parallel()
 	host := testnet.Relay(t)

@@ -47,9 +47,15 @@ func (m *Channels) Edit(ctx context.Context, messageID, text string) error {
 			return nil, fault.New(fault.Refused, "someone else has edited the post meanwhile").Try("read it, and edit it again")
 		case err != nil:
 			return nil, refusedBySettings(err)
+		case message.Text == text: // a new revision alone would mark the post as edited
+			return nil, nil
+		}
+		var state channel.State
+		if known, _ := posts.Get(tx, keyOf(tx, t.ChannelID).Then(uint64(t.Sequence))); known.State != nil {
+			state = *known.State
 		}
 		before, message.Text = message.Text, text
-		edit, err := channel.NewEdit(m.self.Network, m.self.Device, t, *message.Body())
+		edit, err := channel.NewEdit(m.self.Network, m.self.Device, t, *message.Body(), state.NextRevision(m.self.Now()))
 		return edit.JSON(), tooLong(err)
 	}))
 }
