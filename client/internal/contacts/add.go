@@ -135,6 +135,9 @@ func (b *Book) Complete(tx *profile.Tx, to protocol.AccountID, content protocol.
 		if content = content.With("godwit_stamp", protocol.MustEncode(p.stamp(b.self.Now()))); p.Relation == Active {
 			content = content.With("godwit_contact", protocol.Doc("true"))
 		}
+		if p.Relation == Asked && b.self.HasOtherDevices() {
+			content = content.With(fieldLead, protocol.MustEncode(credentialsOf(tx, to).lead()))
+		}
 	case protocol.TypeContactCard:
 	default:
 		return content

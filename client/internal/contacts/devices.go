@@ -10,7 +10,8 @@ import (
 )
 
 // onOwnDevices tells every contact that the account's devices have changed. After a removal it also
-// signs each grant anew, as the removed device may have been the only one that had.
+// signs each grant anew, as the removed device may have been the only one that had, and makes
+// that device's unanswered requests again.
 func (b *Book) onOwnDevices(tx *profile.Tx, change account.DeviceChange) {
 	everybody := All(tx)
 	if b.self.MustRepeat(change) {
@@ -24,7 +25,11 @@ func (b *Book) onOwnDevices(tx *profile.Tx, change account.DeviceChange) {
 		if !p.Relation.granted() {
 			continue
 		}
-		if len(change.Removed) > 0 {
+		switch {
+		case len(change.Removed) == 0:
+		case p.Relation == Asked:
+			b.renewRequest(tx, p, devices)
+		default:
 			c := credentialsOf(tx, p.Account)
 			if c.GrantTo.IsZero() {
 				c.GrantTo = protocol.NewGrant(network, b.self.Device, b.self.Account, p.Account)

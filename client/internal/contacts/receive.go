@@ -104,7 +104,10 @@ func (b *Book) onOwnConsent(tx *profile.Tx, in inbox.Incoming, consent protocol.
 		c.save(tx, p.Account)
 	}
 	p.Reconnect = false
-	b.step(tx, p, ev)
+	p = b.step(tx, p, ev)
+	if p.Relation == Asked {
+		keepRequest(tx, p.Account, consent, in.Content.Get(fieldLead))
+	}
 	return nil
 }
 

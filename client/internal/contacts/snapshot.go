@@ -106,11 +106,8 @@ func (b *Book) revive(tx *profile.Tx, p Person, c credentials) {
 	}
 	c.save(tx, p.Account)
 	if p.Relation == Asked {
-		if r, _ := history.GetRequest(tx, string(p.Account)); dead { // they could not answer the first one
-			p.Sent = b.consent(tx, p.Account, outbox.Entry{Purpose: purposeRequest, Content: consentDoc(request, r.Note)})
-			r.Sent = p.Sent
-			history.PutRequest(tx, r)
-			b.save(tx, p)
+		if dead { // they could not answer the first one
+			b.askAgain(tx, p)
 		}
 		return
 	}
