@@ -132,6 +132,10 @@ func (v *visit) tend(ctx context.Context, g Group) error {
 			return err
 		}
 	}
+	g, err := v.replaceKey(ctx, g)
+	if err != nil {
+		return err
+	}
 	return v.refreshRequests(ctx, g)
 }
 

@@ -36,3 +36,12 @@ func CurrentSecret(tx *profile.Tx, id group.ID) (int64, protocol.Key32) {
 	g, _ := Get(tx, id)
 	return g.Chain.Epoch, *epochAt(tx, id, g.Chain.Epoch).Secret
 }
+
+// KnowsClientSecret reports whether the keys that a profile holds open the client secret in use in g:
+// it has that secret, or the member key to which the secret is sealed.
+func KnowsClientSecret(tx *profile.Tx, g Group, account protocol.AccountID) bool {
+	own, _ := Get(tx, g.ID)
+	_, hasSecret := clientSecret(tx, g.ID, g.Chain.Commitment)
+	_, hasKey := own.privateKey(g.Chain.Members[account].Key)
+	return hasSecret || hasKey
+}

@@ -66,6 +66,7 @@ func New(e *engine.Engine) *Groups {
 	m.Inbox.Handle(group.TypeStateRequest, fromOwnDevice(m.onStateRequest))
 	m.Inbox.Handle(group.TypeStateSync, fromOwnDevice(m.onStateSync))
 	m.Inbox.Handle(group.TypeSecretSync, fromOwnDevice(m.onSecretSync))
+	m.Inbox.Handle(typeNextKey, fromOwnDevice(m.onNextKey))
 	answered.Handle(m.Shared, onAnswered)
 	m.OnDevices(m.onDevices)
 	m.OnRepeat(func(tx *profile.Tx) { m.onStateRequest(tx, group.StateRequest{}) })

@@ -7,6 +7,7 @@ import (
 	"github.com/godwit-im/godwit/client/internal/contacts"
 	"github.com/godwit-im/godwit/client/internal/history"
 	"github.com/godwit-im/godwit/client/internal/hosted"
+	"github.com/godwit-im/godwit/protocol"
 	"github.com/godwit-im/godwit/protocol/group"
 	"github.com/godwit-im/godwit/storage/profile"
 )
@@ -75,6 +76,8 @@ func (u *update) open(s sealed, m history.Message) string {
 		return m.ID
 	}
 	switch {
+	case plain.Other != nil && hasType(plain.Other, typeKeyRequest):
+		err = u.onKeyRequest(s, plain.Other)
 	case plain.Other != nil:
 		err = amend.Receive(u.tx, u.m.Self, amend.From{Chat: u.chat, Account: m.From, Name: m.Name, MyNames: []string{u.Known[u.me], u.Nickname}}, plain.Other)
 	case plain.Nickname != nil && u.firstSight(s, string(s.Envelope.MessageID)):
@@ -86,6 +89,11 @@ func (u *update) open(s sealed, m history.Message) string {
 		u.m.Log.Warn("a group message was rejected", "sequence", s.Sequence, "error", err)
 	}
 	return ""
+}
+
+func hasType(doc protocol.Doc, typ string) bool {
+	got, _ := doc.Type()
+	return got == typ
 }
 
 // firstSight reports whether this is the first time that a sender's message of this name has come.

@@ -170,6 +170,7 @@ func (u *update) apply(b batch, retention time.Duration) {
 	for _, e := range b.events {
 		u.noteUnserved(e.Sequence, b.head)
 		u.noteSkip(e.Sequence)
+		u.noteReset(e, b.head)
 		u.applyEvent(e)
 	}
 	if n := len(b.events); n > 0 {
@@ -211,6 +212,9 @@ func (u *update) applyEvent(e verified) {
 		u.m.Log.Warn("a group message was rejected", "sequence", e.Sequence, "error", e.Rejected)
 	case !e.Message.IsZero():
 		u.addMessage(e)
+		if u.KeyRequests[e.Sender.Account].Sequence != e.Sequence {
+			u.LastMessage = e.Sequence
+		}
 	default:
 		u.rosterChanged, u.bearers = true, nil
 		u.Anchor = landmarkOf(u.m.Network, e.Event)
@@ -249,6 +253,10 @@ func (u *update) applyOperation(e verified) {
 			delete(u.Invited, m.Account)
 		}
 		u.Reintroduce = u.Nickname != ""
+	case group.RecoveryApproval:
+		for _, m := range action.Members {
+			u.noteNewKey(m.Account, m.Key)
+		}
 	case group.Rotation:
 		if u.Exposed = false; e.Sender.Device == u.m.DeviceID {
 			u.Rotating, u.Rekeying = false, u.Rekeying && action.OwnerKey == nil
@@ -269,6 +277,7 @@ func (u *update) settle() {
 		if u.Recovering != nil && *u.Recovering == me.Key {
 			u.Recovering = nil
 		}
+		u.settleReplacement(me)
 		if me.Role != group.RoleOwner {
 			u.Rotating, u.Rekeying = false, false
 		}

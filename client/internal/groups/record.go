@@ -56,6 +56,8 @@ type Record struct {
 	// Next is the first sequence that has not been applied, and NextKey the first epoch whose keys
 	// have not been fetched.
 	Next, NextKey int64
+	// LastMessage is the sequence of the last message that is no key request.
+	LastMessage int64 `json:",omitzero"`
 	// ReadAt is, to within an hour, when the timeline was last read to its end.
 	ReadAt time.Time
 	// Lapsed is set from when messages may have expired unread, until the chat says so or the end is reached.
@@ -76,7 +78,9 @@ type Record struct {
 	AppliedUntil int64 `json:",omitzero"`
 	// Leaving, Rotating and Rekeying are what the user has asked for, until the chain shows it done.
 	Leaving, Rotating, Rekeying bool `json:",omitzero"`
-	// Exposed is set while someone who is no longer a member knows the client secret in use.
+	// Replacing is set from when the user has removed a device until the chain shows a new member key.
+	Replacing *replacement `json:",omitzero"`
+	// Exposed is set while a former member, or a member's removed device, knows the client secret in use.
 	Exposed bool `json:",omitzero"`
 
 	// Keys holds the member private keys. The chain says which one counts, and when.
@@ -103,6 +107,8 @@ type Roster struct {
 	// Known has everyone who has ever been a member, with the name under which they first joined.
 	Known     map[protocol.AccountID]string
 	Nicknames group.Nicknames
+	// KeyRequests has those who have asked for a new key after removing a device.
+	KeyRequests map[protocol.AccountID]keyRequests `json:",omitzero"`
 }
 
 // Every key starts with the group's blinded ID.
@@ -133,7 +139,7 @@ func Get(tx *profile.Tx, id group.ID) (Group, error) {
 	}
 	roster, ok := rosters.Get(tx, keyOf(tx, id))
 	if !ok {
-		roster = Roster{group.State{ID: id, Host: record.Host.ID}, map[protocol.AccountID]string{}, group.Nicknames{}}
+		roster = Roster{Chain: group.State{ID: id, Host: record.Host.ID}, Known: map[protocol.AccountID]string{}, Nicknames: group.Nicknames{}}
 	}
 	roster.Chain.Sequence = record.Next - 1 // messages do not rewrite the roster
 	return Group{record, roster}, nil

@@ -114,7 +114,7 @@ func (v *visit) petitions(ctx context.Context, g Group) (found []petition, err e
 }
 
 // refreshRequests brings the user's requests into line with the host's lists, and approves those
-// whom the user invited by name.
+// whom the user invited by name, and the new keys of members who have removed a device.
 func (v *visit) refreshRequests(ctx context.Context, g Group) error {
 	if !v.shouldAsk(v.id, v.conn) {
 		return nil
@@ -124,7 +124,12 @@ func (v *visit) refreshRequests(ctx context.Context, g Group) error {
 		v.askAgain(v.id)
 		return err
 	}
+	var granted bool
 	found = slices.DeleteFunc(found, func(p petition) bool {
+		if p.kind == RecoveryRequest && g.grantDue(v.Account, p.Enrolment, v.Now()) && v.administer(ctx, v.grant(p.Enrolment)) == nil {
+			granted = true
+			return true
+		}
 		// If that fails, as it does in a full group, it is left to the user.
 		return p.kind == history.GroupApplication && g.Invited[p.Account] == p.invite.ID && v.administer(ctx, v.approval(p.Account)) == nil
 	})
@@ -138,12 +143,18 @@ func (v *visit) refreshRequests(ctx context.Context, g Group) error {
 	_, err = v.edit(v.id, func(u *update) {
 		if u.Recovering != nil && !own {
 			u.Recovering = nil
+			if u.Replacing != nil && u.Replacing.Submitted {
+				u.Replacing = nil
+			}
 			history.AddNotice(u.tx, u.chat, history.NoticeEvent, "Your request for a new key was turned down, withdrawn or has expired", u.now)
 		}
 		if u.Standing == Joined {
 			u.setRequests(found)
 		}
 	})
+	if err == nil && granted {
+		return v.administer(ctx, v.rotation)
+	}
 	return err
 }
 
@@ -161,6 +172,8 @@ func (u *update) setRequests(petitions []petition) {
 			r.Note = "invited by " + u.called(p.invite.Inviter)
 		} else if p.Account == u.me || !role.Oversees(u.Chain.Members[p.Account].Role) {
 			continue
+		} else if u.KeyRequests[p.Account].asksFor(p.Key) {
+			r.Note = "has removed a device"
 		}
 		old, known := history.GetRequest(u.tx, r.ID)
 		if !known && (history.GetTotals(u.tx).Requests >= history.MaxRequests || contacts.Get(u.tx, p.Account).Blocked) {

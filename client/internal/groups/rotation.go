@@ -106,22 +106,27 @@ func (v *visit) recoverKey(ctx context.Context, g Group) (Group, error) {
 		}
 		return v.get(v.id)
 	}
-	body := group.RecoveryBody{Enrolment: group.Enrolment{Account: self.Account}, Group: v.id}
+	var key protocol.Key32
 	if _, err := v.edit(v.id, func(u *update) {
 		if u.Recovering != nil {
-			body.Key = *u.Recovering
+			key = *u.Recovering
 		} else {
-			body.Key = u.newKey()
+			key = u.newKey()
 		}
 	}); err != nil {
 		return g, err
 	}
-	request, err := body.Sign(self.Network, self.Device)
-	if err == nil {
-		_, err = session.Call[group.Period](ctx, v.conn, group.MethodRecoverySubmit, request)
-	}
-	if err != nil {
+	if _, err := v.submitRecovery(ctx, key); err != nil {
 		return g, err
 	}
-	return v.edit(v.id, func(u *update) { u.Recovering = &body.Key })
+	return v.edit(v.id, func(u *update) { u.Recovering = &key })
+}
+
+// submitRecovery asks the group's administrators for key to become the user's member key.
+func (v *visit) submitRecovery(ctx context.Context, key protocol.Key32) (group.Period, error) {
+	request, err := group.RecoveryBody{Enrolment: group.Enrolment{Account: v.Account, Key: key}, Group: v.id}.Sign(v.Network, v.Device)
+	if err != nil {
+		return group.Period{}, err
+	}
+	return session.Call[group.Period](ctx, v.conn, group.MethodRecoverySubmit, request)
 }

@@ -41,6 +41,7 @@ type carriedGroup struct {
 // carryGroup leaves out what this device has under way, and what the host tells anew.
 func carryGroup(tx *profile.Tx, key profile.Key, r Record) (carriedGroup, bool) {
 	r.Opening, r.Promised, r.Problem, r.Requests, r.Rotating, r.Rekeying = nil, nil, "", nil, false, false
+	r.Replacing = nil
 	carried := carriedGroup{Record: r}
 	if roster, ok := rosters.Get(tx, key); ok {
 		carried.Roster = &roster

@@ -107,7 +107,7 @@ func (u *update) putChat() history.Look {
 func (u *update) end(standing Standing, why string) {
 	u.Standing, u.Ended = standing, why
 	u.Paused, u.Problem, u.Nickname, u.Promised, u.Opening, u.Recovering, u.Invited = "", "", "", nil, nil, nil, nil
-	u.Leaving, u.Rotating, u.Rekeying, u.KeyMissing = false, false, false, false
+	u.Leaving, u.Rotating, u.Rekeying, u.KeyMissing, u.Replacing = false, false, false, false, nil
 	u.setRequests(nil)
 	if !u.Chain.Closed { // which has its own line
 		history.AddNotice(u.tx, u.chat, history.NoticeEvent, sentence(why), u.now)
