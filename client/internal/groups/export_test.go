@@ -45,3 +45,8 @@ func KnowsClientSecret(tx *profile.Tx, g Group, account protocol.AccountID) bool
 	_, hasKey := own.privateKey(g.Chain.Members[account].Key)
 	return hasSecret || hasKey
 }
+
+// VerifyKeyRequest checks a key request with this device state, as from sender.
+func VerifyKeyRequest(network protocol.Network, devices protocol.DeviceState, sender group.Sender) error {
+	return keyRequest{Devices: devices}.verify(network, sender)
+}

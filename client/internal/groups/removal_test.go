@@ -150,3 +150,21 @@ func TestKeyRequestsPastTheBoundAreLeftToTheOwner(t *testing.T) {
 		t.Errorf("the owner approved %d keys by itself; the fourth waits: %v", n, waits)
 	}
 }
+
+func TestOnlyTheFirstDeviceMayRequestAKey(t *testing.T) {
+	_, all := crew(t, "Bob")
+	alice, bob := all[0], all[1]
+	bob.device("laptop")
+	bob.inProfile(func(_ *profile.Tx, self *account.Self) {
+		devices := self.Standing().Devices
+		for sender, want := range map[group.Sender]bool{
+			{Account: self.Account, Device: self.DeviceID}:                            true,
+			{Account: self.Account, Device: devices.Certificates[1].ID(self.Network)}: false,
+			{Account: protocol.AccountID(alice.ID), Device: self.DeviceID}:            false,
+		} {
+			if err := groups.VerifyKeyRequest(self.Network, devices, sender); (err == nil) != want {
+				t.Errorf("from %v: got %v, want it taken: %v", sender, err, want)
+			}
+		}
+	})
+}
