@@ -169,7 +169,11 @@ func (m *Manager) admit(ctx context.Context, p *pending, device protocol.DeviceI
 	}); err != nil {
 		return err
 	}
-	s := m.Standing()
+	// A refresh may have stored the new device state first, and not yet have put it in memory.
+	var s account.Standing
+	if err := m.Update(func(stored *account.Standing) { s = *stored }); err != nil {
+		return err
+	}
 	welcome := pairing.Welcome{Name: s.Name, Route: s.Route, Devices: s.Devices, Names: map[protocol.DeviceID]string{}}
 	list, err := profile.Read(m.Store, m.Stored)
 	if err != nil {
