@@ -122,10 +122,11 @@ func (v *visit) grant(recovery group.Enrolment) plan {
 }
 
 // noteReset says so if the approval of the user's new key has cut off messages that were not read yet.
-// Only a host that gives its head is known to leave no other gaps.
+// Only a host that gives its head is known to leave no other gaps. Of several devices, the one that
+// asked says it: the others get from that one what it has read.
 func (u *update) noteReset(e verified, head int64) {
 	approval, ok := e.Action.(group.RecoveryApproval)
-	if ok && head > 0 && e.Sequence > u.Next && u.Standing == Joined && !u.m.HasOtherDevices() &&
+	if ok && head > 0 && e.Sequence > u.Next && u.Standing == Joined && (u.Replacing != nil || !u.m.HasOtherDevices()) &&
 		!group.Leapt(e.Sequence) && slices.Contains(group.AccountsOf(approval.Members), u.me) {
 		history.AddNotice(u.tx, u.chat, history.NoticeGap, "Messages may be missing here: they were not fetched before your new key was approved.", u.now)
 	}

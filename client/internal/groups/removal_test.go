@@ -115,6 +115,7 @@ func TestAKeyApprovedByHandIsFollowedByARotation(t *testing.T) {
 	alice, bob, carol := all[0], all[1], all[2]
 	alice.do(client.GroupPromote, carol)
 	bob.device("laptop")
+	bob.device("phone").Stop()
 	before := alice.stored()
 	bob.removeDevice("laptop")
 	bob.awaitOwnRecovery()
