@@ -65,13 +65,7 @@ linters:
           deny:
             - { pkg: github.com/godwit-im/godwit/crypto, desc: imports point down }
         shared:
-          files:
-            - "${base-path}/internal/**"
-            - "!${base-path}/internal/demo/**"
-            - "!${base-path}/internal/testnet/**"
-            - "!${base-path}/internal/e2e/**"
-            - "!${base-path}/internal/sim/**"
-            - "!$test"
+          files: ["${base-path}/internal/**", "!$test"]
           deny:
             - { pkg: github.com/godwit-im/godwit/client, desc: both sides import these packages }
             - { pkg: github.com/godwit-im/godwit/relay, desc: both sides import these packages }

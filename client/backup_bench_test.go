@@ -16,9 +16,9 @@ import (
 	"github.com/godwit-im/godwit/client/internal/backup"
 	"github.com/godwit-im/godwit/client/internal/history"
 	"github.com/godwit-im/godwit/crypto/neo"
-	"github.com/godwit-im/godwit/internal/testnet"
-	"github.com/godwit-im/godwit/internal/testnet/testclient"
 	"github.com/godwit-im/godwit/protocol"
+	"github.com/godwit-im/godwit/test/testnet"
+	"github.com/godwit-im/godwit/test/testnet/testclient"
 )
 
 // BenchmarkBackup restores and backs up 1,000,000 messages, and reports the time and the peak live

@@ -9,7 +9,7 @@ import (
 
 	"github.com/godwit-im/godwit/client"
 	"github.com/godwit-im/godwit/client/internal/backup"
-	"github.com/godwit-im/godwit/internal/testnet/testclient"
+	"github.com/godwit-im/godwit/test/testnet/testclient"
 )
 
 // FuzzRestore replaces one page of a real backup, seals that properly, and restores it into an empty

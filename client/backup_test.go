@@ -18,10 +18,11 @@ import (
 	"github.com/godwit-im/godwit/client"
 	"github.com/godwit-im/godwit/client/internal/account"
 	"github.com/godwit-im/godwit/client/internal/history"
-	"github.com/godwit-im/godwit/internal/testnet"
-	"github.com/godwit-im/godwit/internal/testnet/testclient"
+	"github.com/godwit-im/godwit/internal/testkit/wait"
 	"github.com/godwit-im/godwit/protocol"
 	"github.com/godwit-im/godwit/storage/profile"
+	"github.com/godwit-im/godwit/test/testnet"
+	"github.com/godwit-im/godwit/test/testnet/testclient"
 )
 
 // sure returns a value that a test cannot go on without.
@@ -200,7 +201,7 @@ func TestRestoreMergesWithWhatCameSince(t *testing.T) {
 	plantHistory(alice, bob.ID, 300)
 	early, phrase := backUp(t, alice)
 	bob.Deliver(alice.ID, "between the backups")
-	testclient.Eventually(t, "it has arrived", func() bool { return unreadOf(alice, t).Total == 1 })
+	wait.Until(t, "it has arrived", func() bool { return unreadOf(alice, t).Total == 1 })
 	late, _ := backUp(t, alice)
 	want := alice.Texts(bob.ID)
 	alice.Stop()

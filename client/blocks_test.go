@@ -6,9 +6,10 @@ import (
 	"testing"
 
 	"github.com/godwit-im/godwit/client"
-	"github.com/godwit-im/godwit/internal/testnet"
-	"github.com/godwit-im/godwit/internal/testnet/testclient"
+	"github.com/godwit-im/godwit/internal/testkit/wait"
 	"github.com/godwit-im/godwit/relay"
+	"github.com/godwit-im/godwit/test/testnet"
+	"github.com/godwit-im/godwit/test/testnet/testclient"
 )
 
 // stores reports whether a relay keeps a large message that it has answered as delivered.
@@ -121,5 +122,5 @@ func TestABlockFollowsARestoreAMoveAndARecovery(t *testing.T) {
 	}
 	setBlocked(again, t, bob.ID, false)
 	bob.Deliver(alice.ID, "welcome")
-	testclient.Eventually(t, "the unblock holds", func() bool { return slices.Contains(again.Texts(bob.ID), "welcome") })
+	wait.Until(t, "the unblock holds", func() bool { return slices.Contains(again.Texts(bob.ID), "welcome") })
 }

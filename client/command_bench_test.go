@@ -9,7 +9,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/godwit-im/godwit/internal/testnet"
+	"github.com/godwit-im/godwit/test/testnet"
 )
 
 // BenchmarkUnreadCommand reports the median time of "godwit unread" with 1,000,000 stored messages,

@@ -9,9 +9,10 @@ import (
 	"time"
 
 	"github.com/godwit-im/godwit/client"
-	"github.com/godwit-im/godwit/internal/testnet"
-	"github.com/godwit-im/godwit/internal/testnet/testclient"
+	"github.com/godwit-im/godwit/internal/testkit/wait"
 	"github.com/godwit-im/godwit/relay"
+	"github.com/godwit-im/godwit/test/testnet"
+	"github.com/godwit-im/godwit/test/testnet/testclient"
 )
 
 // ask adds an invite, and waits until the request is at the other's relay.
@@ -40,7 +41,7 @@ func syncAll(t *testing.T, users ...*testclient.User) {
 // awaitHeard waits until a chat holds a text.
 func awaitHeard(u *testclient.User, t *testing.T, chat, text string) {
 	t.Helper()
-	testclient.Eventually(t, u.Name+" has "+text, func() bool { return slices.Contains(u.Texts(chat), text) })
+	wait.Until(t, u.Name+" has "+text, func() bool { return slices.Contains(u.Texts(chat), text) })
 }
 
 // bothWays demands that each of a's devices and each of b's can write to all of the other's.
@@ -62,7 +63,7 @@ func only(u ...*testclient.User) []*testclient.User { return u }
 
 func awaitRefusal(u *testclient.User, t *testing.T, id string) {
 	t.Helper()
-	testclient.Eventually(t, "the message has failed", func() bool { return receiptOf(u, t, id).State == client.Failed })
+	wait.Until(t, "the message has failed", func() bool { return receiptOf(u, t, id).State == client.Failed })
 	if got := receiptOf(u, t, id); !strings.Contains(got.Reason, "does not have you as a contact") || got.MayHaveArrived {
 		t.Errorf("got %+v", got)
 	}
@@ -381,7 +382,7 @@ func TestOneInviteHealsRandomHistoriesOnSeveralDevices(t *testing.T) {
 			bothWays(t, sides[0], sides[1])
 			for _, m := range sent {
 				for _, reader := range sides[1-m.side] {
-					testclient.Eventually(t, reader.Name+" has "+m.text+", or it is not shown as delivered", func() bool {
+					wait.Until(t, reader.Name+" has "+m.text+", or it is not shown as delivered", func() bool {
 						state := receiptOf(m.by, t, m.id).State
 						return state == client.Failed || state == client.Canceled || slices.Contains(reader.Texts(m.by.ID), m.text)
 					})

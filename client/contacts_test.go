@@ -8,8 +8,9 @@ import (
 	"time"
 
 	"github.com/godwit-im/godwit/client"
-	"github.com/godwit-im/godwit/internal/testnet"
-	"github.com/godwit-im/godwit/internal/testnet/testclient"
+	"github.com/godwit-im/godwit/internal/testkit/wait"
+	"github.com/godwit-im/godwit/test/testnet"
+	"github.com/godwit-im/godwit/test/testnet/testclient"
 )
 
 func strangers(t *testing.T) (server *testnet.Server, alice, bob *testclient.User) {
@@ -171,7 +172,7 @@ func TestNobodyCanTakeAnotherContactsName(t *testing.T) {
 	mallory := testclient.New(t, "Mallory", server.Link())
 	alice.Befriend(mallory)
 	mallory.Must(mallory.SetName(t.Context(), "Bob"))
-	testclient.Eventually(t, "Alice is told", func() bool { return hasNotice(alice, mallory.ID, client.NoticeEvent) })
+	wait.Until(t, "Alice is told", func() bool { return hasNotice(alice, mallory.ID, client.NoticeEvent) })
 	for name, want := range map[string]string{"BOB": bob.ID, "mallory ": mallory.ID, mallory.ID: mallory.ID} {
 		if got, err := alice.FindChat(t.Context(), name); got != want {
 			t.Errorf("%s: got %s, %v", name, got, err)

@@ -11,9 +11,10 @@ import (
 	"time"
 
 	"github.com/godwit-im/godwit/client"
-	"github.com/godwit-im/godwit/internal/testnet"
-	"github.com/godwit-im/godwit/internal/testnet/testclient"
+	"github.com/godwit-im/godwit/internal/testkit/wait"
 	groupwire "github.com/godwit-im/godwit/protocol/group"
+	"github.com/godwit-im/godwit/test/testnet"
+	"github.com/godwit-im/godwit/test/testnet/testclient"
 )
 
 func isRemoved(s client.Status) bool { return s.Removed != "" && s.Connection == client.Offline }
@@ -45,7 +46,7 @@ func TestRemovingTheDeviceThatMadeAGrantKeepsTheContact(t *testing.T) {
 	phone.AwaitContact(bob.ID)
 	phone.Deliver(bob.ID, "from the phone")
 	bob.Deliver(alice.ID, "to the phone")
-	testclient.Eventually(t, "the phone has the message", func() bool { return strings.Contains(fmt.Sprint(phone.Texts(bob.ID)), "to the phone") })
+	wait.Until(t, "the phone has the message", func() bool { return strings.Contains(fmt.Sprint(phone.Texts(bob.ID)), "to the phone") })
 	if got := laptop.Texts(bob.ID); len(got) != 2 || len(devicesOf(phone, t)) != 2 {
 		t.Errorf("the removed device has %q, or is still listed", got)
 	}
@@ -66,7 +67,7 @@ func TestRemovalReplacesTheKeysOfAGroup(t *testing.T) {
 		}
 	})
 	alice.Must(alice.RemoveDevice(ctx, "laptop"))
-	testclient.Eventually(t, "the owner has replaced the secret", rotated.Load)
+	wait.Until(t, "the owner has replaced the secret", rotated.Load)
 	bob.Deliver(group, "after")
 	alice.Expect(group, "before", "after")
 	laptop.AwaitStatus(isRemoved)
@@ -116,7 +117,7 @@ func TestALinkedDeviceFollowsTheAccount(t *testing.T) {
 	laptop, phone := alice.Link("laptop").AwaitHistory(), alice.Link("phone").AwaitHistory()
 	followed := func(u *testclient.User, home *testnet.Server) {
 		t.Helper()
-		testclient.Eventually(t, u.Name+" has followed", func() bool {
+		wait.Until(t, u.Name+" has followed", func() bool {
 			account, _ := u.Account(t.Context())
 			return account.Home.ID == string(home.ID())
 		})
@@ -189,7 +190,7 @@ func TestAStoppedDeviceIsWoken(t *testing.T) {
 	move(alice, t, his.Link()) // the address goes along
 	syncNow(alice, t)
 	alice.Stop()
-	testclient.Eventually(t, "the device is woken", func() bool { // the relay may not have seen it go yet
+	wait.Until(t, "the device is woken", func() bool { // the relay may not have seen it go yet
 		bob.Deliver(alice.ID, "a secret")
 		return len(posts) > 0
 	})

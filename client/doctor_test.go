@@ -15,9 +15,10 @@ import (
 
 	"github.com/godwit-im/godwit/client"
 	"github.com/godwit-im/godwit/client/internal/history"
-	"github.com/godwit-im/godwit/internal/testnet"
-	"github.com/godwit-im/godwit/internal/testnet/testclient"
+	"github.com/godwit-im/godwit/internal/testkit/wait"
 	"github.com/godwit-im/godwit/storage/profile"
+	"github.com/godwit-im/godwit/test/testnet"
+	"github.com/godwit-im/godwit/test/testnet/testclient"
 )
 
 // faults runs the doctor, and returns the checks that failed or were repaired, and all that it said.
@@ -71,7 +72,7 @@ func TestDoctorFindsAndRepairsDamage(t *testing.T) {
 	ctx := testclient.Context(t)
 	plantHistory(alice, bob.ID, 300)
 	bob.Deliver(alice.ID, "a private word")
-	testclient.Eventually(t, "it has arrived", func() bool { return unreadOf(alice, t).Total == 1 })
+	wait.Until(t, "it has arrived", func() bool { return unreadOf(alice, t).Total == 1 })
 	inStore(alice, func(store *profile.Store) { alice.Must(history.Index(ctx, store)) })
 	alice.Open(offline)
 	alice.Say(bob.ID, "queued")

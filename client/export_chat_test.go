@@ -12,7 +12,8 @@ import (
 
 	"github.com/godwit-im/godwit/client"
 	"github.com/godwit-im/godwit/internal/inert"
-	"github.com/godwit-im/godwit/internal/testnet/testclient"
+	"github.com/godwit-im/godwit/internal/testkit/wait"
+	"github.com/godwit-im/godwit/test/testnet/testclient"
 )
 
 func TestExport(t *testing.T) {
@@ -23,7 +24,7 @@ func TestExport(t *testing.T) {
 	first := bob.Deliver(alice.ID, hostile)
 	sure(bob.Send(ctx, alice.ID, client.Outgoing{Text: "**bold** <img src=x> \\\\<b> ![i](https://example.com/i)\n```\nopen", Markdown: true, ReplyTo: first}))
 	bob.Deliver(alice.ID, "last")
-	testclient.Eventually(t, "all have arrived", func() bool { return unreadOf(alice, t).Total == 3 })
+	wait.Until(t, "all have arrived", func() bool { return unreadOf(alice, t).Total == 3 })
 	export := func(format client.ExportFormat) string {
 		var out strings.Builder
 		if n := sure(alice.Export(ctx, bob.ID, format, &out)); n != 453 || inert.Text(out.String()) != out.String() {

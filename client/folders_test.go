@@ -17,9 +17,9 @@ import (
 
 	"github.com/godwit-im/godwit/client"
 	"github.com/godwit-im/godwit/internal/embedding"
-	"github.com/godwit-im/godwit/internal/testnet/testclient"
 	"github.com/godwit-im/godwit/relay"
 	"github.com/godwit-im/godwit/storage/relaystore"
+	"github.com/godwit-im/godwit/test/testnet/testclient"
 )
 
 // shownIn returns those of the words that any file under dir has, in its name or its content.

@@ -16,10 +16,10 @@ import (
 	"time"
 
 	"github.com/godwit-im/godwit/client"
-	"github.com/godwit-im/godwit/internal/testnet"
-	"github.com/godwit-im/godwit/internal/testnet/testclient"
 	"github.com/godwit-im/godwit/protocol"
 	"github.com/godwit-im/godwit/relay"
+	"github.com/godwit-im/godwit/test/testnet"
+	"github.com/godwit-im/godwit/test/testnet/testclient"
 )
 
 // Each archive in testdata/formats holds what one version of Godwit stored: two profiles and their

@@ -8,9 +8,10 @@ import (
 	"time"
 
 	"github.com/godwit-im/godwit/client"
-	"github.com/godwit-im/godwit/internal/testnet"
-	"github.com/godwit-im/godwit/internal/testnet/testclient"
+	"github.com/godwit-im/godwit/internal/testkit/wait"
 	"github.com/godwit-im/godwit/relay"
+	"github.com/godwit-im/godwit/test/testnet"
+	"github.com/godwit-im/godwit/test/testnet/testclient"
 )
 
 // forgetful is a relay that keeps messages for a day, by a clock that tests move.
@@ -41,7 +42,7 @@ func (f forgetful) expireAll(t *testing.T) {
 		f.Stop()
 		f.forward(25 * time.Hour)
 		f.Start()
-		testclient.Eventually(t, "the relay has swept", func() bool {
+		wait.Until(t, "the relay has swept", func() bool {
 			return !slices.ContainsFunc(sure(relay.ListAccounts(t.Context(), f.Dir(), relay.AccountQuery{})), func(a relay.Account) bool { return a.Bytes > 0 })
 		})
 	}

@@ -10,7 +10,8 @@ import (
 	"time"
 
 	"github.com/godwit-im/godwit/client"
-	"github.com/godwit-im/godwit/internal/testnet/testclient"
+	"github.com/godwit-im/godwit/internal/testkit/wait"
+	"github.com/godwit-im/godwit/test/testnet/testclient"
 )
 
 // copyFolder returns a function that puts the whole profile back as it is now, its embedded relay too.
@@ -170,7 +171,7 @@ func TestAProfileThatWasPutBackIsReadInOrder(t *testing.T) {
 			want = append(want, deliverAll(alice, bob.ID, "new", 3)...)
 			bob.Open()
 			showsInTheEnd(t, alice.ID, strings.Join(want, " "), alice, bob)
-			testclient.Eventually(t, "Alice is told", func() bool {
+			wait.Until(t, "Alice is told", func() bool {
 				syncNow(bob, t)
 				return hasNotice(alice, bob.ID, client.NoticeGap)
 			})
@@ -217,7 +218,7 @@ func TestQueuedMessagesKeepTheOrderWritten(t *testing.T) {
 	server.Start()
 	alice.Open(online)
 	for _, chat := range chats {
-		testclient.Eventually(t, "all have gone", func() bool {
+		wait.Until(t, "all have gone", func() bool {
 			if got := alice.Texts(chat); !slices.Equal(got, want) {
 				t.Fatalf("the chat shows %q", got)
 			}

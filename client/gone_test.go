@@ -9,8 +9,9 @@ import (
 
 	"github.com/godwit-im/godwit/client"
 	"github.com/godwit-im/godwit/client/internal/testprofile"
-	"github.com/godwit-im/godwit/internal/testnet"
-	"github.com/godwit-im/godwit/internal/testnet/testclient"
+	"github.com/godwit-im/godwit/internal/testkit/wait"
+	"github.com/godwit-im/godwit/test/testnet"
+	"github.com/godwit-im/godwit/test/testnet/testclient"
 )
 
 // wantDug stops a user, and demands that exactly the words of kept can be decrypted from the files.
@@ -24,7 +25,7 @@ func wantDug(t *testing.T, u *testclient.User, kept []string, gone ...string) {
 
 func awaitShown(t *testing.T, u *testclient.User, chat, text string) (id string) {
 	t.Helper()
-	testclient.Eventually(t, "the text is shown", func() bool {
+	wait.Until(t, "the text is shown", func() bool {
 		list := u.History(chat)
 		at := slices.IndexFunc(list, func(m client.Message) bool { return m.Text == text })
 		if at >= 0 {
@@ -143,7 +144,7 @@ func TestWhatHasDisappearedCannotBeDecrypted(t *testing.T) {
 	if len(testprofile.Dig(t, alice.Options.Dir, "fleetingword")) == 0 {
 		t.Fatal("the text has gone before any scrub")
 	}
-	testclient.Eventually(t, "the files are scrubbed", func() bool {
+	wait.Until(t, "the files are scrubbed", func() bool {
 		forward(10 * time.Second)
 		alice.Say(alice.ID, "tick")
 		return len(testprofile.Dig(t, alice.Options.Dir, "fleetingword")) == 0

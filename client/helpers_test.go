@@ -5,8 +5,9 @@ import (
 	"testing"
 
 	"github.com/godwit-im/godwit/client"
-	"github.com/godwit-im/godwit/internal/testnet"
-	"github.com/godwit-im/godwit/internal/testnet/testclient"
+	"github.com/godwit-im/godwit/internal/testkit/wait"
+	"github.com/godwit-im/godwit/test/testnet"
+	"github.com/godwit-im/godwit/test/testnet/testclient"
 )
 
 // pair returns a relay with two contacts on it.
@@ -41,7 +42,7 @@ func receiptOf(u *testclient.User, t *testing.T, id string) client.Receipt {
 
 func awaitState(u *testclient.User, t *testing.T, id string, state client.State) {
 	t.Helper()
-	testclient.Eventually(t, "the message is "+string(state), func() bool { return receiptOf(u, t, id).State == state })
+	wait.Until(t, "the message is "+string(state), func() bool { return receiptOf(u, t, id).State == state })
 }
 
 func unreadOf(u *testclient.User, t *testing.T) client.Unread {

@@ -6,8 +6,9 @@ import (
 	"time"
 
 	"github.com/godwit-im/godwit/client"
-	"github.com/godwit-im/godwit/internal/testnet"
-	"github.com/godwit-im/godwit/internal/testnet/testclient"
+	"github.com/godwit-im/godwit/internal/testkit/wait"
+	"github.com/godwit-im/godwit/test/testnet"
+	"github.com/godwit-im/godwit/test/testnet/testclient"
 )
 
 func chatOf(u *testclient.User, t *testing.T, id string) client.Chat {
@@ -29,7 +30,7 @@ func groupOf(owner *testclient.User, t *testing.T, member *testclient.User) stri
 	owner.Must(err)
 	_, err = member.Accept(ctx, member.AwaitRequest(owner.ID).ID)
 	member.Must(err)
-	testclient.Eventually(t, "the member is in", func() bool {
+	wait.Until(t, "the member is in", func() bool {
 		info, _ := member.Group(ctx, group.ID)
 		return len(info.Members) == 2 && !info.KeyMissing
 	})
@@ -47,7 +48,7 @@ func agree(t *testing.T, devices []*testclient.User, want string, show func(*tes
 					t.Errorf("%s shows %q, want %q", u.Name, got, want)
 				}
 			}()
-			testclient.Eventually(t, "the devices agree", func() bool { got = show(u); return got == want })
+			wait.Until(t, "the devices agree", func() bool { got = show(u); return got == want })
 		}()
 	}
 }
@@ -72,7 +73,7 @@ func TestReadingOnOneDeviceLowersTheCountOnTheOthers(t *testing.T) {
 	unread := func(u *testclient.User) string { return fmt.Sprint(unreadOf(u, t).Total) }
 	group := groupOf(bob, t, laptop)
 	for _, u := range all {
-		testclient.Eventually(t, "each device is in the group", func() bool {
+		wait.Until(t, "each device is in the group", func() bool {
 			info, _ := u.Group(t.Context(), group)
 			return len(info.Members) == 2 && !info.KeyMissing
 		})
@@ -126,7 +127,7 @@ func TestContactsAndRequestsAgreeOnAllDevices(t *testing.T) {
 	agree(t, both, "Bobby✓ 0 blocked, 0 requests", people(t))
 
 	// Nothing goes round for ever.
-	testclient.Eventually(t, "the devices fall silent", func() bool {
+	wait.Until(t, "the devices fall silent", func() bool {
 		before, _ := laptop.Cursor(ctx)
 		syncNow(alice, t)
 		syncNow(laptop, t)

@@ -7,10 +7,11 @@ import (
 	"time"
 
 	"github.com/godwit-im/godwit/client"
-	"github.com/godwit-im/godwit/internal/testnet"
-	"github.com/godwit-im/godwit/internal/testnet/testclient"
+	"github.com/godwit-im/godwit/internal/testkit/wait"
 	"github.com/godwit-im/godwit/protocol"
 	"github.com/godwit-im/godwit/protocol/link"
+	"github.com/godwit-im/godwit/test/testnet"
+	"github.com/godwit-im/godwit/test/testnet/testclient"
 )
 
 func alone(t *testing.T, opts ...testnet.Option) (*testnet.Server, *testclient.User) {
@@ -87,7 +88,7 @@ func TestALinkedDeviceHasItsOwnKeysAndAllOfThePast(t *testing.T) {
 	for _, err := range []error{keyErr, phraseErr, linkErr, laptop.RemoveDevice(ctx, "laptop")} {
 		wantError(t, err, client.CodeNotAllowed, "does not hold the account key")
 	}
-	testclient.Eventually(t, "Bob is told of the new device", func() bool {
+	wait.Until(t, "Bob is told of the new device", func() bool {
 		list := bob.History(alice.ID)
 		return list[len(list)-1].Text == "Alice has a new device."
 	})

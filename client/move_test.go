@@ -11,11 +11,12 @@ import (
 
 	"github.com/godwit-im/godwit/client"
 	"github.com/godwit-im/godwit/internal/addrguard/fakenet"
-	"github.com/godwit-im/godwit/internal/testnet"
-	"github.com/godwit-im/godwit/internal/testnet/testclient"
+	"github.com/godwit-im/godwit/internal/testkit/wait"
 	"github.com/godwit-im/godwit/protocol"
 	"github.com/godwit-im/godwit/protocol/link"
 	"github.com/godwit-im/godwit/relay"
+	"github.com/godwit-im/godwit/test/testnet"
+	"github.com/godwit-im/godwit/test/testnet/testclient"
 )
 
 // apart returns two contacts, each on a relay of their own.
@@ -65,7 +66,7 @@ func wantInStep(t *testing.T, a, b *testclient.User) {
 					t.Fatalf("%s has %q, want %q; the outboxes are %+v and %+v", reader.Name, got, want, outbox, back)
 				}
 			}()
-			testclient.Eventually(t, "all is delivered", func() bool {
+			wait.Until(t, "all is delivered", func() bool {
 				outbox, _ := writer.Outbox(t.Context())
 				return len(outbox) == 0 && len(from(reader, writer.ID, false)) >= len(want)
 			})
@@ -132,7 +133,7 @@ func TestAnUndiallableRelayAndAPublicOne(t *testing.T) {
 				alice.Befriend(bob)
 			} else {
 				add(alice, t, bob.InviteLink(), "")
-				testclient.Eventually(t, "Bob's relay has called back, and he has the request", func() bool { return len(requestsOf(bob, t)) == 1 })
+				wait.Until(t, "Bob's relay has called back, and he has the request", func() bool { return len(requestsOf(bob, t)) == 1 })
 				_, err := bob.Accept(t.Context(), alice.ID)
 				bob.Must(err)
 			}
@@ -277,7 +278,7 @@ func TestAMoveStopsIfTheAccountHasGoneElsewhere(t *testing.T) {
 	alice.Must(alice.Move(testclient.Context(t), his.Link()))
 	<-reached
 	third := testnet.Relay(t, func(o *relay.Options) { o.Peers = []string{his.Link()} })
-	testclient.Eventually(t, "the relays are connected", func() bool { return third.Status().Peers > 0 })
+	wait.Until(t, "the relays are connected", func() bool { return third.Status().Peers > 0 })
 	recovered(t, alice, third.Link())
 	alice.Open(freely)
 	wantError(t, alice.WaitMove(testclient.Context(t)), client.CodeRefused, "third relay")

@@ -4,7 +4,7 @@ import (
 	"testing"
 
 	"github.com/godwit-im/godwit/client"
-	"github.com/godwit-im/godwit/internal/testnet/testclient"
+	"github.com/godwit-im/godwit/test/testnet/testclient"
 )
 
 func TestLookAlikeNamesAreTagged(t *testing.T) {

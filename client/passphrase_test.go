@@ -9,8 +9,8 @@ import (
 	"testing"
 
 	"github.com/godwit-im/godwit/client"
-	"github.com/godwit-im/godwit/internal/testnet/testclient"
 	"github.com/godwit-im/godwit/storage/profile"
+	"github.com/godwit-im/godwit/test/testnet/testclient"
 )
 
 func TestAnEarlierKeyFileIsUselessAfterAChangeOfPassphrase(t *testing.T) {

@@ -9,9 +9,10 @@ import (
 	"testing"
 
 	"github.com/godwit-im/godwit/client"
-	"github.com/godwit-im/godwit/internal/testnet"
-	"github.com/godwit-im/godwit/internal/testnet/testclient"
-	"github.com/godwit-im/godwit/internal/testnet/testphoto"
+	"github.com/godwit-im/godwit/internal/testkit/wait"
+	"github.com/godwit-im/godwit/test/testnet"
+	"github.com/godwit-im/godwit/test/testnet/testclient"
+	"github.com/godwit-im/godwit/test/testnet/testphoto"
 )
 
 func fileWith(t *testing.T, name string, content []byte) string {
@@ -30,7 +31,7 @@ func TestPicturesArriveWithoutTheirMetadata(t *testing.T) {
 	photo, video := fileWith(t, "notes.txt", testphoto.JPEG()), fileWith(t, "clip.jpg", []byte(testphoto.Video))
 	lastOf := func(u *testclient.User, chat string, count int) (contents [][]byte) {
 		var m client.Message
-		testclient.Eventually(t, "the files arrive", func() bool {
+		wait.Until(t, "the files arrive", func() bool {
 			return slices.ContainsFunc(u.History(chat), func(each client.Message) bool { m = each; return len(m.Files) == count })
 		})
 		for i := range m.Files {

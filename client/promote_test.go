@@ -7,8 +7,9 @@ import (
 	"time"
 
 	"github.com/godwit-im/godwit/client"
-	"github.com/godwit-im/godwit/internal/testnet"
-	"github.com/godwit-im/godwit/internal/testnet/testclient"
+	"github.com/godwit-im/godwit/internal/testkit/wait"
+	"github.com/godwit-im/godwit/test/testnet"
+	"github.com/godwit-im/godwit/test/testnet/testclient"
 )
 
 const day = 24 * time.Hour
@@ -43,12 +44,12 @@ func desktop(u *testclient.User, t *testing.T) *testclient.User {
 
 func awaitText(u *testclient.User, t *testing.T, chat, text string) {
 	t.Helper()
-	testclient.Eventually(t, u.Name+" has "+text, func() bool { return slices.Contains(u.Texts(chat), text) })
+	wait.Until(t, u.Name+" has "+text, func() bool { return slices.Contains(u.Texts(chat), text) })
 }
 
 func awaitHome(u *testclient.User, t *testing.T, home *testnet.Server) {
 	t.Helper()
-	testclient.Eventually(t, u.Name+" has followed", func() bool {
+	wait.Until(t, u.Name+" has followed", func() bool {
 		account, _ := u.Account(t.Context())
 		return account.Home.ID == string(home.ID())
 	})

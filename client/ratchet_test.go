@@ -9,9 +9,10 @@ import (
 	"time"
 
 	"github.com/godwit-im/godwit/client"
-	"github.com/godwit-im/godwit/internal/testnet"
-	"github.com/godwit-im/godwit/internal/testnet/testclient"
+	"github.com/godwit-im/godwit/internal/testkit/wait"
 	"github.com/godwit-im/godwit/relay"
+	"github.com/godwit-im/godwit/test/testnet"
+	"github.com/godwit-im/godwit/test/testnet/testclient"
 )
 
 func noRatchet(o *client.Options) { o.Hooks.NoRatchet = true }
@@ -75,7 +76,7 @@ func copyProfile(t *testing.T, u *testclient.User) (restore func()) {
 
 func awaitLast(u *testclient.User, t *testing.T, chat string, want ...string) {
 	t.Helper()
-	testclient.Eventually(t, fmt.Sprint(u.Name, " has ", want), func() bool {
+	wait.Until(t, fmt.Sprint(u.Name, " has ", want), func() bool {
 		got := from(u, chat, false)
 		return len(got) >= len(want) && slices.Equal(got[len(got)-len(want):], want)
 	})

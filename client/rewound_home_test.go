@@ -9,10 +9,11 @@ import (
 	"time"
 
 	"github.com/godwit-im/godwit/client"
-	"github.com/godwit-im/godwit/internal/testnet"
-	"github.com/godwit-im/godwit/internal/testnet/testclient"
+	"github.com/godwit-im/godwit/internal/testkit/wait"
 	"github.com/godwit-im/godwit/protocol"
 	"github.com/godwit-im/godwit/relay"
+	"github.com/godwit-im/godwit/test/testnet"
+	"github.com/godwit-im/godwit/test/testnet/testclient"
 )
 
 // backUpHome backs a relay up, and returns what puts it back to that.
@@ -166,7 +167,7 @@ func TestARenewedRouteOutlastsARestore(t *testing.T) {
 	for _, u := range both {
 		u.Open(withClock(now))
 	}
-	testclient.Eventually(t, "both are renewed", func() bool { return devicesOf(laptop, t)[1].Expires.Sub(now()) > 360*day })
+	wait.Until(t, "both are renewed", func() bool { return devicesOf(laptop, t)[1].Expires.Sub(now()) > 360*day })
 	syncNow(laptop, t)
 	alice.Stop()
 	laptop.Stop()

@@ -7,9 +7,9 @@ import (
 	"testing"
 
 	"github.com/godwit-im/godwit/client"
-	"github.com/godwit-im/godwit/internal/testnet"
-	"github.com/godwit-im/godwit/internal/testnet/testclient"
 	"github.com/godwit-im/godwit/protocol"
+	"github.com/godwit-im/godwit/test/testnet"
+	"github.com/godwit-im/godwit/test/testnet/testclient"
 )
 
 func TestMessagesThatComeOneByOneAreNotAskedFor(t *testing.T) {

@@ -14,11 +14,11 @@ import (
 	"github.com/godwit-im/godwit/client"
 	"github.com/godwit-im/godwit/client/internal/crowd"
 	"github.com/godwit-im/godwit/client/internal/history"
-	"github.com/godwit-im/godwit/internal/testnet"
-	"github.com/godwit-im/godwit/internal/testnet/testclient"
 	"github.com/godwit-im/godwit/protocol"
 	"github.com/godwit-im/godwit/relay"
 	"github.com/godwit-im/godwit/storage/profile"
+	"github.com/godwit-im/godwit/test/testnet"
+	"github.com/godwit-im/godwit/test/testnet/testclient"
 )
 
 // withNotes gives a user notes to self that do not compress much, and returns their texts.

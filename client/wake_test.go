@@ -9,8 +9,9 @@ import (
 	"time"
 
 	"github.com/godwit-im/godwit/client"
-	"github.com/godwit-im/godwit/internal/testnet"
-	"github.com/godwit-im/godwit/internal/testnet/testclient"
+	"github.com/godwit-im/godwit/internal/testkit/wait"
+	"github.com/godwit-im/godwit/test/testnet"
+	"github.com/godwit-im/godwit/test/testnet/testclient"
 )
 
 // sleeper gives an account a device that has a push address and is stopped, and counts its wake-ups.
@@ -23,7 +24,7 @@ func sleeper(u *testclient.User, t *testing.T) *atomic.Int32 {
 	phone.Must(phone.SetPushAddress(testclient.Context(t), ntfy.URL))
 	syncNow(phone, t)
 	phone.Stop()
-	testclient.Eventually(t, "the relay has seen the phone go", func() bool {
+	wait.Until(t, "the relay has seen the phone go", func() bool {
 		return slices.ContainsFunc(devicesOf(u, t), func(d client.Device) bool { return d.Name == "phone" && !d.LastSeen.IsZero() })
 	})
 	return &posts
@@ -45,7 +46,7 @@ func TestOnlySomethingToReadWakesADevice(t *testing.T) {
 	// woken waits for a wake-up, and lets the least time between two pass.
 	woken := func(posts *atomic.Int32, what string, want int32) {
 		t.Helper()
-		testclient.Eventually(t, what+" wakes", func() bool { return posts.Load() >= want })
+		wait.Until(t, what+" wakes", func() bool { return posts.Load() >= want })
 		forward(11 * time.Second)
 	}
 

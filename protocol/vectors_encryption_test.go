@@ -9,7 +9,7 @@ import (
 	"testing"
 
 	"github.com/godwit-im/godwit/crypto/keybox"
-	"github.com/godwit-im/godwit/internal/vectors"
+	"github.com/godwit-im/godwit/internal/testkit/vectors"
 	. "github.com/godwit-im/godwit/protocol"
 )
 

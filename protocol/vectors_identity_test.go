@@ -4,7 +4,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/godwit-im/godwit/internal/vectors"
+	"github.com/godwit-im/godwit/internal/testkit/vectors"
 	. "github.com/godwit-im/godwit/protocol"
 )
 

@@ -7,10 +7,10 @@ import (
 	"testing"
 
 	"github.com/godwit-im/godwit/client"
-	"github.com/godwit-im/godwit/internal/pgtest"
-	"github.com/godwit-im/godwit/internal/testnet"
-	"github.com/godwit-im/godwit/internal/testnet/testclient"
+	"github.com/godwit-im/godwit/internal/testkit/pgtest"
 	"github.com/godwit-im/godwit/relay"
+	"github.com/godwit-im/godwit/test/testnet"
+	"github.com/godwit-im/godwit/test/testnet/testclient"
 )
 
 func TestABlockedAccountUsesUpNoRoom(t *testing.T) {

@@ -12,11 +12,12 @@ import (
 	"testing"
 	"time"
 
-	"github.com/godwit-im/godwit/internal/pgtest"
 	"github.com/godwit-im/godwit/internal/relaytls"
-	"github.com/godwit-im/godwit/internal/testnet"
+	"github.com/godwit-im/godwit/internal/testkit/pgtest"
+	"github.com/godwit-im/godwit/internal/testkit/wait"
 	"github.com/godwit-im/godwit/relay"
 	raw "github.com/godwit-im/godwit/relay/internal/rawclient"
+	"github.com/godwit-im/godwit/test/testnet"
 )
 
 // balancer is the one address of a relay's processes. It passes each connection
@@ -119,8 +120,8 @@ func TestProcessesShareOneRelay(t *testing.T) {
 	notes := alice.send(alice, 1)
 	same(w, "the head", atLeader.notified("message.timeline.changed").Int("head"), 0)
 	alice.ok("device.state.publish", alice.account.State(alice.device))
-	w.eventually("the session ends at the first process", first.ended)
-	w.eventually("the session ends at the second", other.ended)
+	wait.Until(w, "the session ends at the first process", first.ended)
+	wait.Until(w, "the session ends at the second", other.ended)
 
 	// The follower has the leader deal with other relays, and then takes over.
 	carol := w.user(w.relay())
@@ -221,7 +222,7 @@ func TestKilledProcessesAndARestartedDatabaseLoseNothing(t *testing.T) {
 		sentAbroad := flows[1].count.Load()
 		for _, f := range flows {
 			want := f.count.Load() + 1
-			w.eventually("messages are acknowledged", func() bool { return f.count.Load() >= want })
+			wait.Until(w, "messages are acknowledged", func() bool { return f.count.Load() >= want })
 		}
 		for far.notified("message.timeline.changed").Int("head") < sentAbroad {
 		}

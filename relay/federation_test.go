@@ -8,10 +8,11 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/godwit-im/godwit/internal/neorpc/neotest"
-	"github.com/godwit-im/godwit/internal/testnet"
+	"github.com/godwit-im/godwit/internal/testkit/wait"
 	"github.com/godwit-im/godwit/protocol"
 	"github.com/godwit-im/godwit/relay"
 	"github.com/godwit-im/godwit/relay/internal/hooks"
+	"github.com/godwit-im/godwit/test/testnet"
 )
 
 func TestMessagesCrossRelaysInOrder(t *testing.T) {
@@ -35,14 +36,14 @@ func TestEmbeddedRelaysTalkAcrossRestarts(t *testing.T) {
 	a, b := start(dirA), start(dirB)
 	alice, bob := w.user(a), w.user(b)
 	alice.meet(bob)
-	w.eventually("the routes are acknowledged", func() bool { return a.Pending() == 0 })
+	wait.Until(w, "the routes are acknowledged", func() bool { return a.Pending() == 0 })
 	w.check(b.Close())
 	ids := alice.send(bob, 3)
 	same(w, "pending", a.Pending(), 3)
 	w.check(a.Close())
 
 	a, bob.home = start(dirA), start(dirB)
-	w.eventually("nothing is pending", func() bool { return a.Pending() == 0 })
+	wait.Until(w, "nothing is pending", func() bool { return a.Pending() == 0 })
 	bob.reconnect()
 	bob.holds(ids)
 }
@@ -66,7 +67,7 @@ func TestUndiallableRelayReceivesOverItsOwnConnection(t *testing.T) {
 	bob.delivered(first...)
 
 	w.check(laptop.Close())
-	w.eventually("the laptop is out of reach", func() bool {
+	wait.Until(w, "the laptop is out of reach", func() bool {
 		_, err := bob.Call("godwit.account.reach", alice.id())
 		return codeOf(err) == "temporarily_unavailable"
 	})
@@ -90,7 +91,7 @@ func TestLostAnswerDeliversOnce(t *testing.T) {
 	alice.meet(bob)
 	link.loseAnswers.Store(string(b.ID()))
 	ids := alice.send(bob, 3)
-	w.eventually("the first is sent twice", func() bool { return link.written.Load() >= 2 })
+	wait.Until(w, "the first is sent twice", func() bool { return link.written.Load() >= 2 })
 	a.Stop()
 	link.loseAnswers.Store("")
 	a.Start()
@@ -111,9 +112,9 @@ func TestUnreachableRelayHoldsUpOnlyItsOwnLanes(t *testing.T) {
 		alice.meet(away[len(away)-1])
 	}
 	down.Stop()
-	w.eventually("the relay is gone", func() bool { return a.Status().Peers == 1 })
+	wait.Until(w, "the relay is gone", func() bool { return a.Status().Peers == 1 })
 	waiting := [][]string{alice.send(away[0], 3)}
-	w.eventually("a delivery has failed", func() bool { return link.deliveries.Load() == 1 })
+	wait.Until(w, "a delivery has failed", func() bool { return link.deliveries.Load() == 1 })
 	alice.delivered(alice.send(carol, 1)...)
 	for _, u := range away[1:] {
 		waiting = append(waiting, alice.send(u, 3))
@@ -138,7 +139,7 @@ func TestDeadlineSaysWhetherAMessageMayHaveArrived(t *testing.T) {
 	alice.meet(bob)
 	link.loseAnswers.Store(string(b.ID()))
 	ids := alice.send(bob, 2)
-	w.eventually("the first is written", func() bool { return link.written.Load() > 0 })
+	wait.Until(w, "the first is written", func() bool { return link.written.Load() > 0 })
 	a.Stop()
 	w.pass(month)
 	a.Start()
@@ -185,7 +186,7 @@ func TestVisitors(t *testing.T) {
 	c.refused("route_stale", "device.state.resolve", u.id())
 
 	u.ok("device.state.publish", u.account.State(u.device))
-	w.eventually("the removed device's session ends", c.ended)
+	wait.Until(w, "the removed device's session ends", c.ended)
 	home.Stop()
 	_, err = w.dial(host).SignIn(c.relayID, u.account, u.device)
 	same(w, "signing in while the home is down", codeOf(err), "temporarily_unavailable")
@@ -227,7 +228,7 @@ func TestNeoRegistry(t *testing.T) {
 	b.Start()
 
 	// Nobody is introduced, and no route has anything of Godwit's in it.
-	w.eventually("the relays have joined", func() bool { return a.Status().Peers == 1 && b.Status().Peers == 1 })
+	wait.Until(w, "the relays have joined", func() bool { return a.Status().Peers == 1 && b.Status().Peers == 1 })
 	alice, bob := w.user(a), w.user(b)
 	ids := alice.send(bob, 2)
 	alice.delivered(ids...)
@@ -262,7 +263,7 @@ func TestFiftyRelaysResolveEveryRoute(t *testing.T) {
 		}))
 	}
 	for _, r := range relays {
-		w.eventually("the relay has joined", func() bool { return r.Status().Peers >= count/5 })
+		wait.Until(w, "the relay has joined", func() bool { return r.Status().Peers >= count/5 })
 	}
 	// A relay remembers what it has resolved. So the relays that will stop have a
 	// second account, which the others first ask for afterwards.

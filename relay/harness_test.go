@@ -13,14 +13,15 @@ import (
 	"github.com/godwit-im/godwit/internal/addrguard"
 	"github.com/godwit-im/godwit/internal/addrguard/fakenet"
 	"github.com/godwit-im/godwit/internal/embedding"
-	"github.com/godwit-im/godwit/internal/pgtest"
 	"github.com/godwit-im/godwit/internal/relaytls"
-	"github.com/godwit-im/godwit/internal/testnet"
+	"github.com/godwit-im/godwit/internal/testkit/pgtest"
+	"github.com/godwit-im/godwit/internal/testkit/wait"
 	"github.com/godwit-im/godwit/protocol"
 	"github.com/godwit-im/godwit/protocol/link"
 	"github.com/godwit-im/godwit/relay"
 	"github.com/godwit-im/godwit/relay/internal/hooks"
 	raw "github.com/godwit-im/godwit/relay/internal/rawclient"
+	"github.com/godwit-im/godwit/test/testnet"
 )
 
 type object = raw.Object
@@ -115,16 +116,6 @@ func (w *world) check(err error) {
 	w.Helper()
 	if err != nil {
 		w.Fatal(err)
-	}
-}
-
-// eventually waits for a condition.
-func (w *world) eventually(what string, cond func() bool) {
-	w.Helper()
-	for deadline := time.Now().Add(raw.Patience); !cond(); time.Sleep(5 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			w.Fatalf("gave up waiting until %s", what)
-		}
 	}
 }
 
@@ -233,7 +224,7 @@ func (c *conn) timeline() []string {
 // settled waits for a message's final status.
 func (c *conn) settled(id string) (status object) {
 	c.w.Helper()
-	c.w.eventually("the delivery has ended", func() bool {
+	wait.Until(c.w, "the delivery has ended", func() bool {
 		status = c.ok("message.delivery.status", object{"message_id": id})
 		return status.Str("status") != "delivering"
 	})

@@ -8,6 +8,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/godwit-im/godwit/internal/testkit/wait"
 	"github.com/godwit-im/godwit/protocol"
 	"github.com/godwit-im/godwit/relay"
 	"github.com/godwit-im/godwit/relay/internal/hooks"
@@ -202,12 +203,12 @@ func TestOnlyTheHomeEndsAVisitorsSession(t *testing.T) {
 	}
 	hint(other)
 	hint(home)
-	w.eventually("the home is asked again", func() bool { return asked.Load() >= 2 })
+	wait.Until(w, "the home is asked again", func() bool { return asked.Load() >= 2 })
 	c.holds()
 
 	active.Store(false)
 	hint(home)
-	w.eventually("the session ends", c.ended)
+	wait.Until(w, "the session ends", c.ended)
 	same(w, "the times that the home was asked", asked.Load(), 3)
 }
 
@@ -225,7 +226,7 @@ func TestRemovedVisitorIsSignedOutWithoutANotice(t *testing.T) {
 					asked.Add(1)
 					return status, nil
 				})
-				w.eventually("the home is asked twice", func() bool { return asked.Load() >= 2 })
+				wait.Until(w, "the home is asked twice", func() bool { return asked.Load() >= 2 })
 			}
 			active := object{"status": "active", "expires_at": w.now().Add(year).Unix()}
 			home.answers(func(string) (object, error) { return active, nil })
@@ -236,7 +237,7 @@ func TestRemovedVisitorIsSignedOutWithoutANotice(t *testing.T) {
 			c.holds()
 
 			home.answers(func(string) (object, error) { return object{"status": "inactive"}, nil })
-			w.eventually("the session ends", c.ended)
+			wait.Until(w, "the session ends", c.ended)
 		})
 	}
 }
@@ -270,7 +271,7 @@ func TestPrivateAddressInARouteIsNotDialled(t *testing.T) {
 	next, _ := w.newAccount()
 	hint := object{"public_key": next.PublicKey, "endpoint": "https://inside.example.org:1"}
 	same(w, "stored", m.put(r, contact.account, next.Sign(contact.account.Route(next.RelayID, "godwit_relay", hint), "relay_signature")), true)
-	w.eventually("the address is refused", func() bool {
+	wait.Until(w, "the address is refused", func() bool {
 		return u.refused("temporarily_unavailable", "godwit.account.reach", contact.id()).Str("godwit_reason") == "denied"
 	})
 	if slices.ContainsFunc(w.internet.Dialed(), func(a netip.AddrPort) bool { return a.Addr() == inside }) {

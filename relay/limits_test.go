@@ -9,11 +9,12 @@ import (
 	"github.com/gorilla/websocket"
 
 	"github.com/godwit-im/godwit/internal/relaytls"
-	"github.com/godwit-im/godwit/internal/testnet"
+	"github.com/godwit-im/godwit/internal/testkit/wait"
 	"github.com/godwit-im/godwit/relay"
 	"github.com/godwit-im/godwit/relay/internal/hooks"
 	"github.com/godwit-im/godwit/relay/internal/limiter"
 	raw "github.com/godwit-im/godwit/relay/internal/rawclient"
+	"github.com/godwit-im/godwit/test/testnet"
 )
 
 // knock opens a WebSocket connection, and returns the status of its handshake.
@@ -43,7 +44,7 @@ func TestConnectionsPerAddress(t *testing.T) {
 	first, _ := w.knock(r, "192.0.2.1")
 	same(w, "the second and third", []int{w.knocks(r, "192.0.2.2"), w.knocks(r, "192.0.2.3")}, []int{101, 429})
 	first.Close()
-	w.eventually("there is room again", func() bool { return w.knocks(r, "") == 101 })
+	wait.Until(w, "there is room again", func() bool { return w.knocks(r, "") == 101 })
 }
 
 func TestTrustedProxyNamesItsClients(t *testing.T) {
@@ -73,7 +74,7 @@ func TestConnectionsThatDoNotSignIn(t *testing.T) {
 
 	// Asking for public things does not keep one open.
 	c := w.dial(w.relay(func(o *relay.Options) { o.Limits.SignInSeconds = 1 }))
-	w.eventually("the connection is closed", func() bool {
+	wait.Until(w, "the connection is closed", func() bool {
 		_, err := c.Call("relay.info", nil)
 		return err != nil
 	})

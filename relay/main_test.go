@@ -12,7 +12,7 @@ import (
 
 	"go.uber.org/goleak"
 
-	"github.com/godwit-im/godwit/internal/pgtest"
+	"github.com/godwit-im/godwit/internal/testkit/pgtest"
 )
 
 // roles are what the test binary does when a test starts it as another process.

@@ -7,6 +7,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/godwit-im/godwit/internal/testkit/wait"
 	"github.com/godwit-im/godwit/relay"
 	"github.com/godwit-im/godwit/relay/internal/hooks"
 	raw "github.com/godwit-im/godwit/relay/internal/rawclient"
@@ -172,7 +173,7 @@ func TestRetentionLeavesGaps(t *testing.T) {
 		w.pass(22 * 24 * time.Hour)
 		r.Start(func(o *relay.Options) { o.Retention = time.Hour })
 		u.reconnect()
-		w.eventually("the old messages are swept", func() bool { return len(u.timeline()) < 3 })
+		wait.Until(w, "the old messages are swept", func() bool { return len(u.timeline()) < 3 })
 		u.holds(kept)
 		gap := func(c *conn, after int) bool {
 			return c.ok("message.timeline.sync", object{"after": after})["has_retention_gap"] == true
@@ -183,7 +184,7 @@ func TestRetentionLeavesGaps(t *testing.T) {
 
 		w.pass(month)
 		u.reconnect()
-		w.eventually("everything is swept", func() bool { return len(u.timeline()) == 0 })
+		wait.Until(w, "everything is swept", func() bool { return len(u.timeline()) == 0 })
 		u.send(u, 1)
 		same(w, "the next sequence", u.ok("message.timeline.sync", nil).List("items")[0].Int("sequence"), 3)
 	})
@@ -214,7 +215,7 @@ func TestNobodyFillsAnothersMailbox(t *testing.T) {
 	w.pass(month + time.Second)
 	bob.reconnect()
 	loud.reconnect()
-	w.eventually("everything is swept", func() bool { return len(bob.timeline()) == 0 })
+	wait.Until(w, "everything is swept", func() bool { return len(bob.timeline()) == 0 })
 	bob.holds(loud.send(bob, 2))
 }
 

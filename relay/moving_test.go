@@ -4,8 +4,9 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/godwit-im/godwit/internal/testnet"
+	"github.com/godwit-im/godwit/internal/testkit/wait"
 	"github.com/godwit-im/godwit/relay"
+	"github.com/godwit-im/godwit/test/testnet"
 )
 
 // move has Alice, on her own relay, sending to Bob while he leaves his.
@@ -105,7 +106,7 @@ func TestMoveWithOldRelayDeadAndSenderOff(t *testing.T) {
 	m := newMove(t, true)
 	card := m.alice.card()
 	m.old.Stop()
-	m.eventually("the old relay is gone", func() bool { return m.source.Status().Peers == 0 })
+	wait.Until(m, "the old relay is gone", func() bool { return m.source.Status().Peers == 0 })
 	ids := m.alice.send(m.bob, 3)
 	m.source.Stop()
 
@@ -120,7 +121,7 @@ func TestMoveWithOldRelayDeadAndSenderOff(t *testing.T) {
 	m.alice.delivered(ids...)
 	m.bob.reconnect()
 	m.bob.holds(ids)
-	m.eventually("nothing is pending", func() bool { return next.Status().Pending+m.source.Status().Pending == 0 })
+	wait.Until(m, "nothing is pending", func() bool { return next.Status().Pending+m.source.Status().Pending == 0 })
 }
 
 // The old relay was connected when the message was accepted, but nothing was written.
@@ -128,7 +129,7 @@ func TestFailedStreamLeavesAMessageFree(t *testing.T) {
 	m := newMove(t, true)
 	m.link.noStream.Store(true)
 	ids := m.alice.send(m.bob, 1)
-	m.eventually("it was tried", func() bool { return m.link.deliveries.Load() > 0 })
+	wait.Until(m, "it was tried", func() bool { return m.link.deliveries.Load() > 0 })
 	m.source.Stop()
 	m.old.Stop()
 	m.link.noStream.Store(false)
@@ -144,7 +145,7 @@ func TestUnknownOutcomeWaitsForTheOldRelay(t *testing.T) {
 	m := newMove(t, true)
 	m.link.loseAnswers.Store(string(m.old.ID()))
 	ids := m.alice.send(m.bob, 3)
-	m.eventually("the first is written", func() bool { return m.link.written.Load() > 0 })
+	wait.Until(m, "the first is written", func() bool { return m.link.written.Load() > 0 })
 	m.old.Stop()
 	m.link.loseAnswers.Store("")
 	m.bob.moveTo(m.relay())
@@ -163,7 +164,7 @@ func TestUnknownOutcomeFollowsAGodwitRoute(t *testing.T) {
 	m := newMove(t, false)
 	m.link.loseRequests.Store(string(m.old.ID()))
 	ids := m.alice.send(m.bob, 3)
-	m.eventually("the first is written", func() bool { return m.link.written.Load() > 0 })
+	wait.Until(m, "the first is written", func() bool { return m.link.written.Load() > 0 })
 	m.old.Stop()
 	m.bob.moveTo(m.relay())
 	m.tellAlice(m.alice.card())
@@ -200,16 +201,16 @@ func TestMoveFromAnEmbeddedRelayToAPublicOne(t *testing.T) {
 	atOld.ok("godwit.relay.introduce", object{"card": bob.card()})
 	atOld.ok("godwit.relay.introduce", object{"card": bob.card()})
 	w.signIn(old, bob.account, bob.device).holds()
-	w.eventually("only Alice's relay lacks the route", func() bool { return old.Pending() == 1 })
+	wait.Until(w, "only Alice's relay lacks the route", func() bool { return old.Pending() == 1 })
 
 	alice.home = embed(dir)
-	w.eventually("the old relay may stop", func() bool { return old.Pending() == 0 })
+	wait.Until(w, "the old relay may stop", func() bool { return old.Pending() == 0 })
 	w.check(old.Close())
 	alice.reconnect()
 	there := alice.send(bob, 1)
 	alice.delivered(there...)
 	bob.holds(there)
-	w.eventually("the new home knows Alice", func() bool {
+	wait.Until(w, "the new home knows Alice", func() bool {
 		_, err := bob.Call("godwit.account.reach", alice.id())
 		return err == nil
 	})
@@ -222,5 +223,5 @@ func TestRecoveryEndsSessionsAtTheOldRelay(t *testing.T) {
 	m.bob.device = m.bob.account.NewDevice(year)
 	m.bob.moveTo(m.relay())
 	m.tellOld()
-	m.eventually("the lost device's session ends", lost.ended)
+	wait.Until(m, "the lost device's session ends", lost.ended)
 }

@@ -3,7 +3,7 @@ package relay_test
 import (
 	"testing"
 
-	"github.com/godwit-im/godwit/internal/vectors"
+	"github.com/godwit-im/godwit/internal/testkit/vectors"
 	raw "github.com/godwit-im/godwit/relay/internal/rawclient"
 )
 

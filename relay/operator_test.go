@@ -13,10 +13,11 @@ import (
 	"github.com/godwit-im/godwit/crypto/nep6"
 	"github.com/godwit-im/godwit/internal/addrguard"
 	"github.com/godwit-im/godwit/internal/embedding"
-	"github.com/godwit-im/godwit/internal/testnet"
+	"github.com/godwit-im/godwit/internal/testkit/wait"
 	"github.com/godwit-im/godwit/protocol"
 	"github.com/godwit-im/godwit/relay"
 	raw "github.com/godwit-im/godwit/relay/internal/rawclient"
+	"github.com/godwit-im/godwit/test/testnet"
 )
 
 // turnedAway expects a newcomer with a token to be refused, at the door and past it.
@@ -101,7 +102,7 @@ func TestDataFolder(t *testing.T) {
 	r := w.relay(testnet.Registration("link"))
 	w.user(r)
 	want := relay.Status{ID: r.ID(), Endpoint: r.Endpoint(), Link: r.Link(), Running: true, Registration: "link", Accounts: 1, Connections: 1}
-	w.eventually("the status is as expected", func() bool { return r.Status() == want })
+	wait.Until(w, "the status is as expected", func() bool { return r.Status() == want })
 	if _, err := relay.Open(relay.Options{DataDir: r.Dir()}); !errors.Is(err, relay.ErrRunning) {
 		t.Errorf("a second relay on the folder: %v", err)
 	}
@@ -213,7 +214,7 @@ func TestNewAddressGivesANewDescriptor(t *testing.T) {
 
 	card := alice.card()
 	moveTo("192.168.1.6")
-	w.eventually("the other relay has the new address", func() bool {
+	wait.Until(w, "the other relay has the new address", func() bool {
 		intro, err := bob.Call("godwit.relay.introduce", object{"card": card})
 		return err == nil && strings.Contains(firstEndpoint(intro.Obj("descriptor")).(string), "192.168.1.6")
 	})

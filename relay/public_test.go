@@ -10,11 +10,12 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/godwit-im/godwit/internal/acmetest"
-	"github.com/godwit-im/godwit/internal/pgtest"
-	"github.com/godwit-im/godwit/internal/testnet"
-	"github.com/godwit-im/godwit/internal/testnet/testclient"
+	"github.com/godwit-im/godwit/internal/testkit/acmetest"
+	"github.com/godwit-im/godwit/internal/testkit/pgtest"
+	"github.com/godwit-im/godwit/internal/testkit/wait"
 	"github.com/godwit-im/godwit/relay"
+	"github.com/godwit-im/godwit/test/testnet"
+	"github.com/godwit-im/godwit/test/testnet/testclient"
 )
 
 // scrape returns a monitoring page after its status code.
@@ -41,7 +42,7 @@ func TestDomainGetsAPublicCertificate(t *testing.T) {
 	}
 	browser := &http.Client{Transport: &http.Transport{TLSClientConfig: &tls.Config{ServerName: domain, RootCAs: ca.Issued}, ForceAttemptHTTP2: true}}
 	defer browser.CloseIdleConnections()
-	testclient.Eventually(t, "a client that trusts only the authority is served", func() bool {
+	wait.Until(t, "a client that trusts only the authority is served", func() bool {
 		res, err := browser.Get("https://" + address + "/meshline/v1/relay/info")
 		return err == nil && res.Body.Close() == nil && res.StatusCode == http.StatusOK
 	})
@@ -57,7 +58,7 @@ func TestCopyToPostgreSQLAndBack(t *testing.T) {
 	link := r.Link()
 	far.Stop()
 	alice.Say(bob.ID, "two, which waits")
-	testclient.Eventually(t, "the delivery waits", func() bool { return r.Status().Pending > 0 })
+	wait.Until(t, "the delivery waits", func() bool { return r.Status().Pending > 0 })
 	r.Stop()
 
 	other := testnet.Relay(t, func(o *relay.Options) { o.Database = server.URL(t); url = o.Database })
@@ -92,7 +93,7 @@ func TestCopyToPostgreSQLAndBack(t *testing.T) {
 		t.Errorf("without a database: ready %q, alive %q", ready, alive)
 	}
 	server.Restart(t)
-	testclient.Eventually(t, "the relay is ready", func() bool { return strings.HasPrefix(scrape(monitor, "/readyz"), "200") })
+	wait.Until(t, "the relay is ready", func() bool { return strings.HasPrefix(scrape(monitor, "/readyz"), "200") })
 
 	backup := filepath.Join(t.TempDir(), "backup")
 	alice.Must(relay.Backup(ctx, r.Dir(), backup))

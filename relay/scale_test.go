@@ -20,10 +20,11 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/godwit-im/godwit/internal/relaytls"
-	"github.com/godwit-im/godwit/internal/testnet"
+	"github.com/godwit-im/godwit/internal/testkit/wait"
 	"github.com/godwit-im/godwit/relay"
 	raw "github.com/godwit-im/godwit/relay/internal/rawclient"
 	"github.com/godwit-im/godwit/storage/relaystore"
+	"github.com/godwit-im/godwit/test/testnet"
 )
 
 func unlimited(o *relay.Options) {
@@ -114,7 +115,7 @@ func BenchmarkIdleConnections(b *testing.B) {
 		r := w.relay(unlimited)
 		before = inUse()
 		_, kill = w.spawn("idlers", idlersRole{Endpoint: r.Endpoint(), Count: count, RelayID: string(r.ID())})
-		w.eventually("only the devices are connected", func() bool { return r.Status().Connections == count })
+		wait.Until(w, "only the devices are connected", func() bool { return r.Status().Connections == count })
 		perRelay := inUse() - before
 		kill()
 		r.Stop()

@@ -12,9 +12,10 @@ import (
 	"github.com/gorilla/websocket"
 
 	"github.com/godwit-im/godwit/internal/relaytls"
-	"github.com/godwit-im/godwit/internal/testnet"
+	"github.com/godwit-im/godwit/internal/testkit/wait"
 	"github.com/godwit-im/godwit/relay/internal/hooks"
 	raw "github.com/godwit-im/godwit/relay/internal/rawclient"
+	"github.com/godwit-im/godwit/test/testnet"
 )
 
 const mebibyte = 1 << 20
@@ -153,7 +154,7 @@ func TestCloseCodes(t *testing.T) {
 		same(w, "the close code", closeCode(socket), c.code)
 	}
 	socket := w.bareSocket(r)
-	w.eventually("only one connection is left", func() bool { return r.Status().Connections == 1 })
+	wait.Until(w, "only one connection is left", func() bool { return r.Status().Connections == 1 })
 	r.Stop()
 	same(w, "the close code of a relay that stops", closeCode(socket), 1001)
 }
@@ -164,7 +165,7 @@ func TestPings(t *testing.T) {
 	u := w.user(r)
 	w.bareSocket(r) // never read, so it answers no ping
 	same(w, "the close code of an idle connection without a session", closeCode(w.bareSocket(r)), 1008)
-	w.eventually("the silent connection is gone", func() bool { return r.Status().Connections == 1 })
+	wait.Until(w, "the silent connection is gone", func() bool { return r.Status().Connections == 1 })
 	u.ok("message.timeline.sync", nil)
 }
 

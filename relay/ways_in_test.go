@@ -4,10 +4,10 @@ import (
 	"errors"
 	"testing"
 
-	"github.com/godwit-im/godwit/internal/testnet"
 	"github.com/godwit-im/godwit/protocol"
 	"github.com/godwit-im/godwit/protocol/link"
 	"github.com/godwit-im/godwit/relay"
+	"github.com/godwit-im/godwit/test/testnet"
 )
 
 func TestTheOperatorSeesAndClosesEveryWayIn(t *testing.T) {

@@ -15,7 +15,7 @@ import (
 	"testing"
 
 	"github.com/godwit-im/godwit/client"
-	"github.com/godwit-im/godwit/internal/testnet/testphoto"
+	"github.com/godwit-im/godwit/test/testnet/testphoto"
 )
 
 func TestAttachments(t *testing.T) {

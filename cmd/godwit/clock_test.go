@@ -10,7 +10,7 @@ import (
 
 	"github.com/rogpeppe/go-internal/testscript"
 
-	"github.com/godwit-im/godwit/internal/testnet"
+	"github.com/godwit-im/godwit/test/testnet"
 )
 
 // relaySkew is the key of how far a script's relay is ahead of this computer.

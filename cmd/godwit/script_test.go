@@ -11,10 +11,11 @@ import (
 	"strconv"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/go-json-experiment/json"
 	"github.com/rogpeppe/go-internal/testscript"
+
+	"github.com/godwit-im/godwit/internal/testkit/wait"
 )
 
 func TestMain(m *testing.M) { testscript.Main(m, map[string]func(){"godwit": main}) }
@@ -94,14 +95,9 @@ func field(ts *testscript.TestScript, args []string) {
 
 func poll(ts *testscript.TestScript, pattern string, look func() string) {
 	want := regexp.MustCompile("(?m)" + pattern)
-	for deadline := time.Now().Add(time.Minute); ; time.Sleep(20 * time.Millisecond) {
-		got := look()
-		if want.MatchString(got) {
-			return
-		}
-		if time.Now().After(deadline) {
-			ts.Fatalf("never saw %q in:\n%s", pattern, got)
-		}
+	var got string
+	if !wait.For(wait.Timeout, func() bool { got = look(); return want.MatchString(got) }) {
+		ts.Fatalf("never saw %q in:\n%s", pattern, got)
 	}
 }
 

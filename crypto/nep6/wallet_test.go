@@ -11,7 +11,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 
 	"github.com/godwit-im/godwit/crypto/neo"
-	"github.com/godwit-im/godwit/internal/vectors"
+	"github.com/godwit-im/godwit/internal/testkit/vectors"
 )
 
 func unlock(file []byte, address, password string) (*neo.Key, error) {

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/godwit-im/godwit/internal/vectors"
+	"github.com/godwit-im/godwit/internal/testkit/vectors"
 	"github.com/godwit-im/godwit/protocol"
 )
 

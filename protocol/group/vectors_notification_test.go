@@ -3,7 +3,7 @@ package group
 import (
 	"testing"
 
-	"github.com/godwit-im/godwit/internal/vectors"
+	"github.com/godwit-im/godwit/internal/testkit/vectors"
 	"github.com/godwit-im/godwit/protocol"
 )
 

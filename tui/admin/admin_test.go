@@ -10,10 +10,10 @@ import (
 	"testing"
 
 	"github.com/godwit-im/godwit/client"
-	"github.com/godwit-im/godwit/internal/termtest"
-	"github.com/godwit-im/godwit/internal/testnet"
-	"github.com/godwit-im/godwit/internal/testnet/testclient"
+	"github.com/godwit-im/godwit/internal/testkit/termtest"
 	"github.com/godwit-im/godwit/relay"
+	"github.com/godwit-im/godwit/test/testnet"
+	"github.com/godwit-im/godwit/test/testnet/testclient"
 )
 
 type operator struct {

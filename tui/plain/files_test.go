@@ -9,8 +9,8 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/godwit-im/godwit/internal/testnet/testclient"
-	"github.com/godwit-im/godwit/internal/testnet/testphoto"
+	"github.com/godwit-im/godwit/test/testnet/testclient"
+	"github.com/godwit-im/godwit/test/testnet/testphoto"
 )
 
 func TestOriginalsAreAChoice(t *testing.T) {

@@ -14,9 +14,10 @@ import (
 	"unicode"
 
 	"github.com/godwit-im/godwit/client"
-	"github.com/godwit-im/godwit/internal/termtest"
-	"github.com/godwit-im/godwit/internal/testnet"
-	"github.com/godwit-im/godwit/internal/testnet/testclient"
+	"github.com/godwit-im/godwit/internal/testkit/termtest"
+	"github.com/godwit-im/godwit/internal/testkit/wait"
+	"github.com/godwit-im/godwit/test/testnet"
+	"github.com/godwit-im/godwit/test/testnet/testclient"
 	"github.com/godwit-im/godwit/tui"
 )
 
@@ -131,7 +132,7 @@ func TestReplyEditReactDeleteAndSearch(t *testing.T) {
 	mine := r.do("/reply "+asked+" yes, at ten", `Message (\d+): delivered`)
 	r.do("/edit yes, at nine", mine+`\. You, \S+ replying to Bob, "Café tomorrow\?", edited, delivered: yes, at nine`)
 	r.do("/react "+asked+" thumbsup", "Reactions to message "+asked+": 👍 from Alice")
-	testclient.Eventually(t, "Bob has it all", func() bool {
+	wait.Until(t, "Bob has it all", func() bool {
 		list := bob.History(alice.ID)
 		question, answer := list[len(list)-2], list[len(list)-1]
 		return len(question.Reactions) == 1 && answer.ReplyTo == question.ID && answer.Text == "yes, at nine"
@@ -172,7 +173,7 @@ func TestWhatArrivesElsewhereStaysUnread(t *testing.T) {
 	for i := range 14 {
 		bob.Say(alice.ID, fmt.Sprint("line ", i))
 	}
-	testclient.Eventually(t, "all have come", func() bool { return len(alice.Texts(bob.ID)) == 14 })
+	wait.Until(t, "all have come", func() bool { return len(alice.Texts(bob.ID)) == 14 })
 	r.do("/chats", "Chat with Bob, 14 unread")
 	r.do("/next", `Now in chat with Bob, 14 unread(?s:.*)line 0\r(?s:.*)line 13\r`)
 	r.do("/next", "Nothing is unread")
@@ -236,7 +237,7 @@ func TestAttachments(t *testing.T) {
 	}
 	r.do("/attach '"+saved+"'", "Type a message to go with it")
 	r.do("back to you", "delivered")
-	testclient.Eventually(t, "Bob has the file", func() bool {
+	wait.Until(t, "Bob has the file", func() bool {
 		list := bob.History(alice.ID)
 		return list[len(list)-1].Text == "back to you" && len(list[len(list)-1].Files) == 1
 	})
@@ -261,7 +262,7 @@ func TestLinkingADevice(t *testing.T) {
 	first.hear("The device laptop asks to join, .* the code " + second.do("", `The code is (\d+ \d+)`))
 	first.do("yes", "Linked")
 	second.hear("You are ")
-	testclient.Eventually(t, "the history has come", func() bool {
+	wait.Until(t, "the history has come", func() bool {
 		return second.do("/search before", `(Nothing was found|1 result)`) == "1 result"
 	})
 	first.do("/devices", "Device: laptop")

@@ -12,8 +12,9 @@ import (
 	"time"
 
 	"github.com/godwit-im/godwit/client"
-	"github.com/godwit-im/godwit/internal/testnet"
-	"github.com/godwit-im/godwit/internal/testnet/testclient"
+	"github.com/godwit-im/godwit/internal/testkit/wait"
+	"github.com/godwit-im/godwit/test/testnet"
+	"github.com/godwit-im/godwit/test/testnet/testclient"
 )
 
 // side is a user in one chat, with a clock that can be put forward.
@@ -58,7 +59,7 @@ func (s side) admit(other side) {
 	other.Must(err)
 	_, err = s.Accept(s.t.Context(), s.AwaitRequest(other.ID).ID)
 	s.Must(err)
-	testclient.Eventually(s.t, "the newcomer is a member", func() bool {
+	wait.Until(s.t, "the newcomer is a member", func() bool {
 		info, _ := other.Group(s.t.Context(), s.chat)
 		return info.State == client.GroupJoined
 	})
@@ -88,7 +89,7 @@ func (s side) sees(want ...string) {
 			s.t.Logf("%s has %q", s.Name, got)
 		}
 	}()
-	testclient.Eventually(s.t, fmt.Sprintf("%s sees %q", s.Name, want), func() bool {
+	wait.Until(s.t, fmt.Sprintf("%s sees %q", s.Name, want), func() bool {
 		got = nil
 		for _, m := range s.History(s.chat) {
 			line := m.Text + map[bool]string{true: " (edited)"}[m.Edited] + map[bool]string{true: " (seen)"}[m.Seen]
@@ -289,7 +290,7 @@ func TestReadReceipts(t *testing.T) {
 func TestProgramsStopAnsweringEachOther(t *testing.T) {
 	alice, bob := friends(t)
 	answer := func(s side, to int) error {
-		testclient.Eventually(t, "the message has come", func() bool { return s.summary().Last != nil && s.summary().Last.Text == fmt.Sprint(to) })
+		wait.Until(t, "the message has come", func() bool { return s.summary().Last != nil && s.summary().Last.Text == fmt.Sprint(to) })
 		_, err := s.Send(t.Context(), s.chat, client.Outgoing{Text: fmt.Sprint(to + 1), ReplyTo: s.summary().Last.ID})
 		return err
 	}

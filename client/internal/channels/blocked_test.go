@@ -3,8 +3,8 @@ package channels_test
 import (
 	"testing"
 
-	"github.com/godwit-im/godwit/internal/testnet"
-	"github.com/godwit-im/godwit/internal/testnet/testclient"
+	"github.com/godwit-im/godwit/test/testnet"
+	"github.com/godwit-im/godwit/test/testnet/testclient"
 )
 
 func TestABlockedAuthorsPostsAreFolded(t *testing.T) {

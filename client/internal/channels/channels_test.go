@@ -8,11 +8,12 @@ import (
 	"testing"
 
 	"github.com/godwit-im/godwit/client"
-	"github.com/godwit-im/godwit/internal/testnet"
-	"github.com/godwit-im/godwit/internal/testnet/testclient"
+	"github.com/godwit-im/godwit/internal/testkit/wait"
 	"github.com/godwit-im/godwit/protocol"
 	"github.com/godwit-im/godwit/protocol/link"
 	"github.com/godwit-im/godwit/relay"
+	"github.com/godwit-im/godwit/test/testnet"
+	"github.com/godwit-im/godwit/test/testnet/testclient"
 )
 
 // member is a user, and one channel that a test is about.
@@ -62,19 +63,19 @@ func (m member) post(texts ...string) (last string) {
 func (m member) promote(other member) {
 	m.t.Helper()
 	m.Must(m.SetChannelModerator(m.t.Context(), m.id, other.ID, true))
-	testclient.Eventually(m.t, "the moderator may post", func() bool { return !other.chat().ReadOnly })
+	wait.Until(m.t, "the moderator may post", func() bool { return !other.chat().ReadOnly })
 }
 
 // sees waits until the channel has exactly these posts.
 func (m member) sees(want ...string) {
 	m.t.Helper()
-	testclient.Eventually(m.t, fmt.Sprintf("%s sees %q", m.Name, want), func() bool { return slices.Equal(m.Texts(m.id), want) })
+	wait.Until(m.t, fmt.Sprintf("%s sees %q", m.Name, want), func() bool { return slices.Equal(m.Texts(m.id), want) })
 }
 
 // find returns the first entry that contains text, once there is one.
 func (m member) find(text string) (found client.Message) {
 	m.t.Helper()
-	testclient.Eventually(m.t, m.Name+" sees "+text, func() bool {
+	wait.Until(m.t, m.Name+" sees "+text, func() bool {
 		list := m.History(m.id)
 		i := slices.IndexFunc(list, func(entry client.Message) bool { return strings.Contains(entry.Text, text) })
 		if i >= 0 {
@@ -368,9 +369,9 @@ func TestOwnerWritesFromTwoDevices(t *testing.T) {
 	alice := create(t, testclient.New(t, "Alice", testnet.Relay(t).Link()))
 	laptop := alice.followedBy(alice.Link("laptop"))
 	second := create(t, alice.User)
-	testclient.Eventually(t, "the laptop follows the new channel", func() bool { return laptop.History(second.id) != nil })
+	wait.Until(t, "the laptop follows the new channel", func() bool { return laptop.History(second.id) != nil })
 	laptop.Must(laptop.UnfollowChannel(ctx, second.id))
-	testclient.Eventually(t, "it is unfollowed everywhere", func() bool { return alice.History(second.id) == nil })
+	wait.Until(t, "it is unfollowed everywhere", func() bool { return alice.History(second.id) == nil })
 	id := alice.post("one")
 	if m := laptop.find("one"); m.ID != id || !m.Mine {
 		t.Errorf("the laptop has %+v", m)

@@ -8,9 +8,10 @@ import (
 	"time"
 
 	"github.com/godwit-im/godwit/client"
-	"github.com/godwit-im/godwit/internal/testnet"
-	"github.com/godwit-im/godwit/internal/testnet/testclient"
+	"github.com/godwit-im/godwit/internal/testkit/wait"
 	"github.com/godwit-im/godwit/relay"
+	"github.com/godwit-im/godwit/test/testnet"
+	"github.com/godwit-im/godwit/test/testnet/testclient"
 )
 
 // clock is a time that a test can put forward, for relays and clients alike.
@@ -21,7 +22,7 @@ func (c *clock) plug(o *client.Options) { o.Hooks.Now = c.now }
 
 func (m member) awaitState(id string, state client.State) (message client.Message) {
 	m.t.Helper()
-	testclient.Eventually(m.t, "the post is "+string(state), func() bool {
+	wait.Until(m.t, "the post is "+string(state), func() bool {
 		message, _ = m.Message(m.t.Context(), id)
 		return message.State == state
 	})
@@ -55,7 +56,7 @@ func TestWritingOffline(t *testing.T) {
 	wantError(t, errOf(alice.Edit(ctx, zero, "x")), client.CodeUnreachable, "relay")
 	wantError(t, alice.ReportPost(ctx, one, "spam"), client.CodeNotAllowed, "not confirmed")
 	wantError(t, alice.UnfollowChannel(ctx, alice.id), client.CodeNotAllowed, "outbox")
-	testclient.Eventually(t, "the chat says that its host is down", func() bool {
+	wait.Until(t, "the chat says that its host is down", func() bool {
 		bob.sync()
 		return strings.HasPrefix(bob.chat().Note, "not up to date")
 	})

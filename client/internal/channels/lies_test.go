@@ -8,10 +8,11 @@ import (
 	"testing"
 
 	"github.com/godwit-im/godwit/client"
-	"github.com/godwit-im/godwit/internal/testnet"
-	"github.com/godwit-im/godwit/internal/testnet/testclient"
+	"github.com/godwit-im/godwit/internal/testkit/wait"
 	"github.com/godwit-im/godwit/protocol"
 	"github.com/godwit-im/godwit/storage/relaystore"
+	"github.com/godwit-im/godwit/test/testnet"
+	"github.com/godwit-im/godwit/test/testnet/testclient"
 )
 
 // forger is a host's operator, who rewrites a channel's log while the relay is stopped. An entry is
@@ -160,7 +161,7 @@ func TestHostThatAnswersNonsenseIsShown(t *testing.T) {
 		nonsense = withEvent(entry.With("certificate", entry.Get("certificate").With("extra", protocol.Doc("1"))), "sequence", 2)
 		f.append(nonsense)
 	})
-	testclient.Eventually(t, "the chat says so", func() bool { return strings.Contains(bob.chat().Note, "answer is not valid") })
+	wait.Until(t, "the chat says so", func() bool { return strings.Contains(bob.chat().Note, "answer is not valid") })
 	alice.Deliver(sound.id, "another channel goes on")
 	sound.sees("another channel goes on")
 

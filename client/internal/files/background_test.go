@@ -8,9 +8,10 @@ import (
 	"time"
 
 	"github.com/godwit-im/godwit/client"
-	"github.com/godwit-im/godwit/internal/testnet"
-	"github.com/godwit-im/godwit/internal/testnet/testclient"
+	"github.com/godwit-im/godwit/internal/testkit/wait"
 	"github.com/godwit-im/godwit/protocol"
+	"github.com/godwit-im/godwit/test/testnet"
+	"github.com/godwit-im/godwit/test/testnet/testclient"
 )
 
 func unasked(o *client.Options) { o.FetchOnRequest = false }
@@ -29,7 +30,7 @@ func TestSmallFilesOnOurRelaysAreFetchedUnasked(t *testing.T) {
 	ctx := testclient.Context(t)
 	group := must(carol.CreateGroup(ctx, client.NewGroup{Name: "crew"})).ID
 	must(bob.JoinGroup(ctx, must(carol.InviteToGroup(ctx, group, client.GroupInviteOptions{})).Link))
-	testclient.Eventually(t, "Bob is approved", func() bool { return carol.ManageGroup(ctx, group, client.GroupApprove, bob.ID) == nil })
+	wait.Until(t, "Bob is approved", func() bool { return carol.ManageGroup(ctx, group, client.GroupApprove, bob.ID) == nil })
 	carol.send(group, "hosted", content)
 	bob.await(bob.received(group, "hosted").ID, isHere)
 
@@ -69,7 +70,7 @@ func TestAnExpiredFileIsAskedOfItsSender(t *testing.T) {
 	content, ctx := protocol.Random(1000), testclient.Context(t)
 	group := must(alice.CreateGroup(ctx, client.NewGroup{Name: "crew"})).ID
 	must(bob.JoinGroup(ctx, must(alice.InviteToGroup(ctx, group, client.GroupInviteOptions{})).Link))
-	testclient.Eventually(t, "Bob is approved", func() bool { return alice.ManageGroup(ctx, group, client.GroupApprove, bob.ID) == nil })
+	wait.Until(t, "Bob is approved", func() bool { return alice.ManageGroup(ctx, group, client.GroupApprove, bob.ID) == nil })
 	alice.send(group, "hosted", content)
 	alice.send(bob.ID, "direct", content)
 	erased := alice.send(bob.ID, "erased", content)

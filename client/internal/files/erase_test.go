@@ -10,11 +10,12 @@ import (
 	"github.com/godwit-im/godwit/client"
 	"github.com/godwit-im/godwit/client/internal/history"
 	"github.com/godwit-im/godwit/client/internal/upload"
-	"github.com/godwit-im/godwit/internal/testnet"
-	"github.com/godwit-im/godwit/internal/testnet/testclient"
+	"github.com/godwit-im/godwit/internal/testkit/wait"
 	"github.com/godwit-im/godwit/protocol"
 	"github.com/godwit-im/godwit/relay"
 	"github.com/godwit-im/godwit/storage/profile"
+	"github.com/godwit-im/godwit/test/testnet"
+	"github.com/godwit-im/godwit/test/testnet/testclient"
 )
 
 // stopped closes the user's client, and looks into the profile.
@@ -51,12 +52,12 @@ func served(t *testing.T, ref protocol.ContentReference) bool {
 
 func awaitUnserved(t *testing.T, ref protocol.ContentReference) {
 	t.Helper()
-	testclient.Eventually(t, "the relay has dropped the file", func() bool { return !served(t, ref) })
+	wait.Until(t, "the relay has dropped the file", func() bool { return !served(t, ref) })
 }
 
 func (u user) awaitEmptyFolder() {
 	u.t.Helper()
-	testclient.Eventually(u.t, u.Name+"'s folder is empty", func() bool { return len(u.folder()) == 0 })
+	wait.Until(u.t, u.Name+"'s folder is empty", func() bool { return len(u.folder()) == 0 })
 }
 
 // wantNoFiles stops the client, and wants nothing left of any file.
@@ -85,7 +86,7 @@ func (u user) groupWith(other user) string {
 	ctx := testclient.Context(u.t)
 	group := must(u.CreateGroup(ctx, client.NewGroup{Name: "crew"})).ID
 	must(other.JoinGroup(ctx, must(u.InviteToGroup(ctx, group, client.GroupInviteOptions{})).Link))
-	testclient.Eventually(u.t, "the member is approved", func() bool { return u.ManageGroup(ctx, group, client.GroupApprove, other.ID) == nil })
+	wait.Until(u.t, "the member is approved", func() bool { return u.ManageGroup(ctx, group, client.GroupApprove, other.ID) == nil })
 	return group
 }
 
@@ -227,7 +228,7 @@ func TestAModeratorDeletesTheFileOfAnAbsentAuthor(t *testing.T) {
 	channel := must(alice.CreateChannel(ctx, client.NewChannel{Name: "news"}))
 	must(bob.FollowChannel(ctx, channel.Link))
 	alice.Must(alice.SetChannelModerator(ctx, channel.ID, bob.ID, true))
-	testclient.Eventually(t, "Bob may post", func() bool { return !must(bob.Chat(ctx, channel.ID)).ReadOnly })
+	wait.Until(t, "Bob may post", func() bool { return !must(bob.Chat(ctx, channel.ID)).ReadOnly })
 	ref := alice.address(alice.delivered(channel.ID, "f", protocol.Random(1000)))
 	alice.Stop()
 	must(bob.Delete(ctx, bob.received(channel.ID, "f").ID))

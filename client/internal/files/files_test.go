@@ -14,10 +14,11 @@ import (
 	"time"
 
 	"github.com/godwit-im/godwit/client"
-	"github.com/godwit-im/godwit/internal/testnet"
-	"github.com/godwit-im/godwit/internal/testnet/testclient"
+	"github.com/godwit-im/godwit/internal/testkit/wait"
 	"github.com/godwit-im/godwit/protocol"
 	"github.com/godwit-im/godwit/relay"
+	"github.com/godwit-im/godwit/test/testnet"
+	"github.com/godwit-im/godwit/test/testnet/testclient"
 )
 
 func must[T any](v T, err error) T {
@@ -75,13 +76,13 @@ func (u user) send(chat, name string, content []byte) string {
 
 func (u user) await(id string, done func(client.Message) bool) (m client.Message) {
 	u.t.Helper()
-	testclient.Eventually(u.t, u.Name+"'s message is as expected", func() bool { m = must(u.Message(u.t.Context(), id)); return done(m) })
+	wait.Until(u.t, u.Name+"'s message is as expected", func() bool { m = must(u.Message(u.t.Context(), id)); return done(m) })
 	return m
 }
 
 func (u user) received(chat, name string) (found client.Message) {
 	u.t.Helper()
-	testclient.Eventually(u.t, u.Name+" has "+name, func() bool {
+	wait.Until(u.t, u.Name+" has "+name, func() bool {
 		return slices.ContainsFunc(u.History(chat), func(m client.Message) bool { found = m; return len(m.Files) > 0 && m.Files[0].Name == name })
 	})
 	return found

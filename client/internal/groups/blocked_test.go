@@ -7,9 +7,10 @@ import (
 
 	"github.com/godwit-im/godwit/client"
 	"github.com/godwit-im/godwit/client/internal/account"
-	"github.com/godwit-im/godwit/internal/testnet/testclient"
+	"github.com/godwit-im/godwit/internal/testkit/wait"
 	"github.com/godwit-im/godwit/relay"
 	"github.com/godwit-im/godwit/storage/profile"
+	"github.com/godwit-im/godwit/test/testnet/testclient"
 )
 
 func TestABlockedMembersMessagesAreFolded(t *testing.T) {
@@ -26,7 +27,7 @@ func TestABlockedMembersMessagesAreFolded(t *testing.T) {
 	alice.Say(alice.ID, "a note, which is now on top")
 	must(bob.Wait(testclient.Context(t), must(bob.React(ctx, bob.find("hello").ID, "👎", true)), client.TargetAccepted))
 	bob.say("@Alice rude")
-	testclient.Eventually(t, "both are folded", func() bool { return slices.Equal(alice.Texts(alice.group), []string{"hello", "", ""}) })
+	wait.Until(t, "both are folded", func() bool { return slices.Equal(alice.Texts(alice.group), []string{"hello", "", ""}) })
 	alice.wantUnread(0, false)
 	if chat := alice.chat(); !chat.Archived || chat.Last.Text != "hello" || len(chat.Last.Reactions) > 0 || must(alice.Chats(ctx, 1))[0].ID != alice.ID {
 		t.Errorf("the chat is %+v, and ends with %+v", chat, chat.Last)

@@ -5,8 +5,9 @@ import (
 	"testing"
 
 	"github.com/godwit-im/godwit/client"
-	"github.com/godwit-im/godwit/internal/testnet/testclient"
+	"github.com/godwit-im/godwit/internal/testkit/wait"
 	"github.com/godwit-im/godwit/protocol/group"
+	"github.com/godwit-im/godwit/test/testnet/testclient"
 )
 
 func TestAnUnansweredMessageArrivesOnceAcrossARotation(t *testing.T) {
@@ -98,7 +99,7 @@ func TestDevicesShareTheirGroups(t *testing.T) {
 
 	// A group that is made later reaches the other device too.
 	later := must(laptop.CreateGroup(t.Context(), client.NewGroup{Name: "later"})).ID
-	testclient.Eventually(t, "the first device has the group", func() bool {
+	wait.Until(t, "the first device has the group", func() bool {
 		info, _ := alice.Group(t.Context(), later)
 		return info.State == client.GroupJoined
 	})

@@ -11,11 +11,12 @@ import (
 
 	"github.com/godwit-im/godwit/client"
 	"github.com/godwit-im/godwit/client/internal/account"
-	"github.com/godwit-im/godwit/internal/testnet"
-	"github.com/godwit-im/godwit/internal/testnet/testclient"
+	"github.com/godwit-im/godwit/internal/testkit/wait"
 	"github.com/godwit-im/godwit/protocol/group"
 	"github.com/godwit-im/godwit/storage/profile"
 	"github.com/godwit-im/godwit/storage/relaystore"
+	"github.com/godwit-im/godwit/test/testnet"
+	"github.com/godwit-im/godwit/test/testnet/testclient"
 )
 
 func must[T any](v T, err error) T {
@@ -105,7 +106,7 @@ func (m member) say(text string) string { m.t.Helper(); return m.Deliver(m.group
 func (m member) sees(want ...string) {
 	m.t.Helper()
 	defer m.Expect(m.group, want...)
-	testclient.Eventually(m.t, m.Name+" has the messages in order", func() bool { return slices.Equal(m.Texts(m.group), want) })
+	wait.Until(m.t, m.Name+" has the messages in order", func() bool { return slices.Equal(m.Texts(m.group), want) })
 }
 
 func (m member) await(what string, done func(client.GroupInfo) bool) (info client.GroupInfo) {
@@ -115,7 +116,7 @@ func (m member) await(what string, done func(client.GroupInfo) bool) (info clien
 			m.t.Logf("%s has %+v", m.Name, info)
 		}
 	}()
-	testclient.Eventually(m.t, m.Name+" "+what, func() bool { info = m.info(); return done(info) })
+	wait.Until(m.t, m.Name+" "+what, func() bool { info = m.info(); return done(info) })
 	return info
 }
 
@@ -126,7 +127,7 @@ func (m member) awaitState(state client.GroupState) client.GroupInfo {
 
 func (m member) awaitMessage(id string, done func(client.Message) bool) (message client.Message) {
 	m.t.Helper()
-	testclient.Eventually(m.t, m.Name+"'s message is as expected", func() bool {
+	wait.Until(m.t, m.Name+"'s message is as expected", func() bool {
 		message = must(m.Message(m.t.Context(), id))
 		return done(message)
 	})
@@ -135,7 +136,7 @@ func (m member) awaitMessage(id string, done func(client.Message) bool) (message
 
 func (m member) find(text string) (found client.Message) {
 	m.t.Helper()
-	testclient.Eventually(m.t, m.Name+" has "+text, func() bool {
+	wait.Until(m.t, m.Name+" has "+text, func() bool {
 		history := m.History(m.group)
 		i := slices.IndexFunc(history, func(message client.Message) bool { return message.Text == text })
 		if i >= 0 {

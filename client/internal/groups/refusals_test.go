@@ -7,7 +7,8 @@ import (
 	"time"
 
 	"github.com/godwit-im/godwit/client"
-	"github.com/godwit-im/godwit/internal/testnet/testclient"
+	"github.com/godwit-im/godwit/internal/testkit/wait"
+	"github.com/godwit-im/godwit/test/testnet/testclient"
 )
 
 func TestEachRefusalSaysWhatItIs(t *testing.T) {
@@ -115,7 +116,7 @@ func TestAnApplicantIsToldTheOutcome(t *testing.T) {
 	}
 	alice.Must(alice.RevokeGroupInvite(ctx, alice.group, invite.ID))
 	told(client.GroupRejected, "revoked")
-	testclient.Eventually(t, "the request is gone", func() bool { return len(must(alice.GroupRequests(ctx, alice.group))) == 0 })
+	wait.Until(t, "the request is gone", func() bool { return len(must(alice.GroupRequests(ctx, alice.group))) == 0 })
 
 	// An application cannot be withdrawn, so one who has stopped waiting leaves as soon as it is approved.
 	alice.applicant(bob.User)

@@ -8,10 +8,11 @@ import (
 	"github.com/godwit-im/godwit/client"
 	"github.com/godwit-im/godwit/client/internal/account"
 	"github.com/godwit-im/godwit/client/internal/groups"
-	"github.com/godwit-im/godwit/internal/testnet/testclient"
+	"github.com/godwit-im/godwit/internal/testkit/wait"
 	"github.com/godwit-im/godwit/protocol"
 	"github.com/godwit-im/godwit/protocol/group"
 	"github.com/godwit-im/godwit/storage/profile"
+	"github.com/godwit-im/godwit/test/testnet/testclient"
 )
 
 func (m member) device(name string) member {
@@ -36,7 +37,7 @@ func (m member) linesWith(text string) (n int) {
 // awaitNewKeys waits until the owner has approved n keys in all, and replaced the secret after them.
 func (m member) awaitNewKeys(n int) {
 	m.t.Helper()
-	testclient.Eventually(m.t, m.Name+" has seen the new key and the rotation", func() bool {
+	wait.Until(m.t, m.Name+" has seen the new key and the rotation", func() bool {
 		return m.linesWith("approved a new key") == n && !m.info().RotationDue
 	})
 }

@@ -13,12 +13,13 @@ import (
 	"github.com/godwit-im/godwit/client"
 	"github.com/godwit-im/godwit/client/internal/account"
 	"github.com/godwit-im/godwit/client/internal/groups"
-	"github.com/godwit-im/godwit/internal/testnet"
-	"github.com/godwit-im/godwit/internal/testnet/testclient"
+	"github.com/godwit-im/godwit/internal/testkit/wait"
 	"github.com/godwit-im/godwit/protocol"
 	"github.com/godwit-im/godwit/protocol/group"
 	"github.com/godwit-im/godwit/storage/profile"
 	"github.com/godwit-im/godwit/storage/relaystore"
+	"github.com/godwit-im/godwit/test/testnet"
+	"github.com/godwit-im/godwit/test/testnet/testclient"
 )
 
 // killer ends a client at one step as a kill would: from then on it sends no operation and stores nothing.
@@ -44,7 +45,7 @@ func (k *killer) plug(o *client.Options) {
 
 // revive starts the killed client again.
 func (k *killer) revive(m member) {
-	testclient.Eventually(m.t, m.Name+" is killed", k.dead.Load)
+	wait.Until(m.t, m.Name+" is killed", k.dead.Load)
 	m.Stop()
 	k.at.Store(nil)
 	k.dead.Store(false)
@@ -99,7 +100,7 @@ func TestFiveAccountsOnThreeRelays(t *testing.T) {
 	if note := erin.awaitState(client.GroupRemoved).Note; note != "you were removed from this group" {
 		t.Errorf("Erin is told %q", note)
 	}
-	testclient.Eventually(t, "Bob is killed", kill.dead.Load)
+	wait.Until(t, "Bob is killed", kill.dead.Load)
 	dave.say("while the owner is down")
 	if !dave.info().RotationDue {
 		t.Error("the group does not show that its secret is due to be replaced")

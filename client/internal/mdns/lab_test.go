@@ -13,7 +13,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/godwit-im/godwit/internal/lab"
+	"github.com/godwit-im/godwit/internal/testkit/lab"
+	"github.com/godwit-im/godwit/internal/testkit/wait"
 )
 
 const patience = time.Minute
@@ -54,7 +55,7 @@ func answer(t *testing.T, h *lab.Host, id string, port int) {
 		_ = cmd.Process.Kill()
 		_ = cmd.Wait()
 	})
-	eventually(t, "the responder start", func() bool { return members() != before })
+	wait.Until(t, "the responder start", func() bool { return members() != before })
 }
 
 func find(t *testing.T, h *lab.Host, id string) []string {
@@ -75,15 +76,6 @@ func expectFound(t *testing.T, h *lab.Host, id string, want ...string) {
 	}
 }
 
-func eventually(t *testing.T, what string, holds func() bool) {
-	t.Helper()
-	for deadline := time.Now().Add(patience); !holds(); time.Sleep(50 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			t.Fatalf("never saw %s", what)
-		}
-	}
-}
-
 func TestFindFollowsAComputer(t *testing.T) {
 	t.Parallel()
 	l := lab.New(t)
@@ -94,9 +86,9 @@ func TestFindFollowsAComputer(t *testing.T) {
 	expectFound(t, cat, relayID)
 
 	ann.Renumber()
-	eventually(t, "her new address", func() bool { return slices.Equal(find(t, bob, relayID), []string{ann.At(port)}) })
+	wait.Until(t, "her new address", func() bool { return slices.Equal(find(t, bob, relayID), []string{ann.At(port)}) })
 	ann.MoveTo(cafe)
-	eventually(t, "her on a new interface", func() bool { return slices.Equal(find(t, cat, relayID), []string{ann.At(port)}) })
+	wait.Until(t, "her on a new interface", func() bool { return slices.Equal(find(t, cat, relayID), []string{ann.At(port)}) })
 }
 
 func TestThePortIsShared(t *testing.T) {
@@ -193,7 +185,7 @@ func TestAnswerEndsWithItsContext(t *testing.T) {
 	defer cancel()
 	ended := make(chan error)
 	go func() { ended <- Answer(ctx, relayID, port) }()
-	eventually(t, "an answer", func() bool { return len(Find(ctx, relayID)) > 0 })
+	wait.Until(t, "an answer", func() bool { return len(Find(ctx, relayID)) > 0 })
 	cancel()
 	if err := <-ended; err != nil {
 		t.Error(err)

@@ -17,7 +17,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/godwit-im/godwit/internal/lab"
+	"github.com/godwit-im/godwit/internal/testkit/lab"
+	"github.com/godwit-im/godwit/internal/testkit/wait"
 )
 
 const (
@@ -268,7 +269,7 @@ func TestTheRouterChanges(t *testing.T) {
 
 		stop()
 		miniupnpd(t, home, option, 5002, "allow")
-		eventually(t, "the mapping come back", func() bool { return len(home.Mappings()) > 0 })
+		wait.Until(t, "the mapping come back", func() bool { return len(home.Mappings()) > 0 })
 
 		home.Router.Renumber()
 		p.await(home.Router.At(port))
@@ -285,7 +286,7 @@ func TestTheLeaseIsRenewedBeforeItEnds(t *testing.T) {
 		log, _ := miniupnpd(t, home, option, 5000, "allow")
 		p := start(t, ann, "keep quickly")
 		p.await(home.Router.At(port))
-		eventually(t, "a renewal", func() bool {
+		wait.Until(t, "a renewal", func() bool {
 			return strings.Count(log(), "AddPortMapping: ext port")+strings.Count(log(), "NAT-PMP port mapping request") > 1
 		})
 		if strings.Contains(log(), "expired") {
@@ -294,13 +295,4 @@ func TestTheLeaseIsRenewedBeforeItEnds(t *testing.T) {
 		expectMappings(t, home, ann)
 		p.stop()
 	})
-}
-
-func eventually(t *testing.T, what string, holds func() bool) {
-	t.Helper()
-	for deadline := time.Now().Add(patience); !holds(); time.Sleep(50 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			t.Fatalf("never saw %s", what)
-		}
-	}
 }

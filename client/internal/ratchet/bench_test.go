@@ -5,7 +5,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/godwit-im/godwit/internal/testnet/testclient"
+	"github.com/godwit-im/godwit/test/testnet/testclient"
 )
 
 const backlog = 10_000

@@ -10,8 +10,9 @@ import (
 	"github.com/godwit-im/godwit/client"
 	"github.com/godwit-im/godwit/client/internal/ratchet"
 	"github.com/godwit-im/godwit/client/internal/session"
-	"github.com/godwit-im/godwit/internal/testnet/testclient"
+	"github.com/godwit-im/godwit/internal/testkit/wait"
 	"github.com/godwit-im/godwit/protocol"
+	"github.com/godwit-im/godwit/test/testnet/testclient"
 )
 
 func numbered(n int) (texts []string) {
@@ -73,7 +74,7 @@ func TestADamagedMessageHarmsNothing(t *testing.T) {
 	bob.Open()
 	bob.Expect(alice.ID, "0", "5")
 	alice.Open()
-	testclient.Eventually(t, "three are resent", func() bool { return len(bob.Texts(alice.ID)) == 5 })
+	wait.Until(t, "three are resent", func() bool { return len(bob.Texts(alice.ID)) == 5 })
 	alice.Deliver(bob.ID, "6")
 	// The one of an unknown type was read and ignored, so it is not taken a second time.
 	bob.Expect(alice.ID, "0", "1", "2", "3", "5", "6")
@@ -116,7 +117,7 @@ func TestWithNoPackageAMessageWaitsAndSaysWhy(t *testing.T) {
 	alice, bob := pair(t)
 	takeOver(t, bob, emptyStock)
 	id := alice.Say(bob.ID, "never in the standard form")
-	testclient.Eventually(t, "it says why", func() bool {
+	wait.Until(t, "it says why", func() bool {
 		m, err := alice.Message(t.Context(), id)
 		return err == nil && m.State == client.Queued && strings.Contains(m.Reason, "forward secret")
 	})

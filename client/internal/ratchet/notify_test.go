@@ -4,8 +4,8 @@ import (
 	"testing"
 
 	"github.com/godwit-im/godwit/client/internal/session"
-	"github.com/godwit-im/godwit/internal/testnet/testclient"
 	"github.com/godwit-im/godwit/protocol"
+	"github.com/godwit-im/godwit/test/testnet/testclient"
 )
 
 // notifying counts the envelopes from others in a user's timeline that are marked notify.

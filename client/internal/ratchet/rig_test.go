@@ -9,10 +9,10 @@ import (
 	"github.com/godwit-im/godwit/client/internal/crowd"
 	"github.com/godwit-im/godwit/client/internal/engine"
 	"github.com/godwit-im/godwit/client/internal/session"
-	"github.com/godwit-im/godwit/internal/testnet"
-	"github.com/godwit-im/godwit/internal/testnet/testclient"
 	"github.com/godwit-im/godwit/protocol"
 	"github.com/godwit-im/godwit/storage/profile"
+	"github.com/godwit-im/godwit/test/testnet"
+	"github.com/godwit-im/godwit/test/testnet/testclient"
 )
 
 func pair(t testing.TB, opts ...testclient.Option) (alice, bob *testclient.User) {

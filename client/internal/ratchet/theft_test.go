@@ -8,9 +8,9 @@ import (
 	"github.com/godwit-im/godwit/client/internal/history"
 	"github.com/godwit-im/godwit/client/internal/ratchet"
 	"github.com/godwit-im/godwit/client/internal/session"
-	"github.com/godwit-im/godwit/internal/testnet/testclient"
 	"github.com/godwit-im/godwit/protocol"
 	"github.com/godwit-im/godwit/storage/profile"
+	"github.com/godwit-im/godwit/test/testnet/testclient"
 )
 
 // forget deletes a user's messages, and returns a function that counts how many of all that were

@@ -18,7 +18,7 @@ import (
 	"github.com/bep/imagemeta"
 	_ "golang.org/x/image/webp"
 
-	"github.com/godwit-im/godwit/internal/testnet/testphoto"
+	"github.com/godwit-im/godwit/test/testnet/testphoto"
 )
 
 const (

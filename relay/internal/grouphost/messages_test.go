@@ -5,7 +5,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/godwit-im/godwit/internal/vectors"
+	"github.com/godwit-im/godwit/internal/testkit/vectors"
 	"github.com/godwit-im/godwit/protocol"
 	"github.com/godwit-im/godwit/protocol/group"
 	"github.com/godwit-im/godwit/relay/internal/api"

@@ -13,6 +13,7 @@ import (
 
 	"github.com/godwit-im/godwit/internal/addrguard"
 	"github.com/godwit-im/godwit/internal/addrguard/fakenet"
+	"github.com/godwit-im/godwit/internal/testkit/wait"
 	"github.com/godwit-im/godwit/protocol"
 )
 
@@ -75,7 +76,7 @@ func TestOneRelayHasOnePeerID(t *testing.T) {
 	renewed := start(t, func(r *testRelay, _ *Config) { r.relayKey = old.relayKey })
 	renewed.sign(2*time.Hour, renewed.Key.Endpoint(renewed.host, renewed.port))
 	renewed.mustConnect(judge)
-	eventually(t, "the old peer to be dropped", func() bool { return !old.IsConnected(judge.id()) })
+	wait.Until(t, "the old peer to be dropped", func() bool { return !old.IsConnected(judge.id()) })
 	if old.Connect(t.Context(), judge.link()) == nil {
 		t.Error("the earlier descriptor took the relay ID back")
 	}
@@ -133,12 +134,12 @@ func TestAddressPolicy(t *testing.T) {
 func TestPinnedRelayIsRedialledAtItsNewAddress(t *testing.T) {
 	a, b := start(t), start(t)
 	a.Pin(b.Self())
-	eventually(t, "the first connection", func() bool { return a.saw("connected " + b.id()) })
+	wait.Until(t, "the first connection", func() bool { return a.saw("connected " + b.id()) })
 	b.stop()
-	eventually(t, "the loss to be reported", func() bool { return a.saw("disconnected " + b.id()) })
+	wait.Until(t, "the loss to be reported", func() bool { return a.saw("disconnected " + b.id()) })
 	moved := start(t, as(b))
 	a.set(func() { a.located[b.id()] = moved.Self() })
-	eventually(t, "the redial", func() bool { return moved.IsConnected(a.id()) })
+	wait.Until(t, "the redial", func() bool { return moved.IsConnected(a.id()) })
 }
 
 func TestReconnectShowsTheNewDescriptor(t *testing.T) {
@@ -148,8 +149,8 @@ func TestReconnectShowsTheNewDescriptor(t *testing.T) {
 	first := laptop.connected(server.id())
 	laptop.sign(2*time.Hour, laptop.Key.Endpoint("10.0.0.9", 1))
 	laptop.Reconnect()
-	eventually(t, "the new descriptor", func() bool { return server.saw("descriptor " + string(laptop.Self().Descriptor)) })
-	eventually(t, "the old connection to end", first.session.IsClosed)
+	wait.Until(t, "the new descriptor", func() bool { return server.saw("descriptor " + string(laptop.Self().Descriptor)) })
+	wait.Until(t, "the old connection to end", first.session.IsClosed)
 	must(t, server.echo(laptop.id()))
 }
 

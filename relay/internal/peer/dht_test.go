@@ -20,7 +20,8 @@ import (
 
 	"github.com/godwit-im/godwit/internal/addrguard"
 	"github.com/godwit-im/godwit/internal/addrguard/fakenet"
-	"github.com/godwit-im/godwit/internal/vectors"
+	"github.com/godwit-im/godwit/internal/testkit/vectors"
+	"github.com/godwit-im/godwit/internal/testkit/wait"
 	"github.com/godwit-im/godwit/protocol"
 )
 
@@ -132,12 +133,12 @@ func TestSilentPeerLeavesTheTableThoughNoLookupWaitsForIt(t *testing.T) {
 	a.mustConnect(b)
 	silent.Store(true)
 	b.stop()
-	eventually(t, "the loss", func() bool { return !a.IsConnected(b.id()) })
+	wait.Until(t, "the loss", func() bool { return !a.IsConnected(b.id()) })
 	if _, err := a.Get(ctx, keyOf("x")); err == nil {
 		t.Error("an unanswered lookup passed for proof")
 	}
 	close(timeOut)
-	eventually(t, "the peer to leave the routing table", func() bool { return a.buckets.Size() == 0 })
+	wait.Until(t, "the peer to leave the routing table", func() bool { return a.buckets.Size() == 0 })
 }
 
 func TestOnlyAnEchoAcknowledges(t *testing.T) {

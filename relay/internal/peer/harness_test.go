@@ -14,6 +14,7 @@ import (
 
 	"github.com/godwit-im/godwit/crypto/neo"
 	"github.com/godwit-im/godwit/internal/addrguard/fakenet"
+	"github.com/godwit-im/godwit/internal/testkit/wait"
 	"github.com/godwit-im/godwit/protocol"
 )
 
@@ -216,7 +217,7 @@ func (r *testRelay) mustConnect(to *testRelay) {
 	if err := r.Connect(r.t.Context(), to.link()); err != nil {
 		r.t.Fatal(err)
 	}
-	eventually(r.t, "both ends to be connected", func() bool { return to.IsConnected(r.id()) })
+	wait.Until(r.t, "both ends to be connected", func() bool { return to.IsConnected(r.id()) })
 }
 
 func (r *testRelay) echo(to string) error {
@@ -225,15 +226,6 @@ func (r *testRelay) echo(to string) error {
 		return fmt.Errorf("the echo is %s", got)
 	}
 	return err
-}
-
-func eventually(t testing.TB, what string, holds func() bool) {
-	t.Helper()
-	for deadline := time.Now().Add(patience); !holds(); time.Sleep(2 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			t.Fatal("gave up waiting for " + what)
-		}
-	}
 }
 
 func must(t testing.TB, err error) {

@@ -15,6 +15,7 @@ import (
 	"github.com/godwit-im/godwit/internal/addrguard"
 	"github.com/godwit-im/godwit/internal/addrguard/fakenet"
 	"github.com/godwit-im/godwit/internal/devicewire"
+	"github.com/godwit-im/godwit/internal/testkit/wait"
 	"github.com/godwit-im/godwit/protocol"
 	"github.com/godwit-im/godwit/relay/internal/api"
 	"github.com/godwit-im/godwit/relay/internal/module"
@@ -83,15 +84,6 @@ func (w *world) wantPresence(state devicewire.State, seenAt int64) {
 	}
 }
 
-func (w *world) eventually(what string, done func() bool) {
-	w.Helper()
-	for start := time.Now(); !done(); time.Sleep(2 * time.Millisecond) {
-		if time.Since(start) > 90*time.Second {
-			w.Fatalf("gave up waiting until %s", what)
-		}
-	}
-}
-
 func TestPresenceFollowsTheConnections(t *testing.T) {
 	w := setup(t)
 	w.wantPresence("", 0)
@@ -125,7 +117,7 @@ func TestPresenceIsSharedBetweenProcessesAndEndsWithThem(t *testing.T) {
 	defer running.Wait()
 	defer stop()
 	other.note(api.Presence{Account: w.phone.Cert.Account, Device: w.id(), Connection: "a"})
-	w.eventually("the phone is online", func() bool { return w.presence(w.desk).State == devicewire.Online })
+	wait.Until(w, "the phone is online", func() bool { return w.presence(w.desk).State == devicewire.Online })
 	w.see(w.host, "old", api.Gone)
 	w.wantPresence(devicewire.Online, 0)
 
@@ -161,7 +153,7 @@ func (w *world) after(d time.Duration, posts int32, waiting bool) {
 	w.Helper()
 	w.Pass(d)
 	w.update(func(tx relaystore.Tx) error { return wakeups.Schedule(tx, "nobody", time.Time{}) }) // as its timer would
-	w.eventually("the wake-up is settled", func() (settled bool) {
+	wait.Until(w, "the wake-up is settled", func() (settled bool) {
 		_ = w.Host.Store.View(w.Context(), func(r relaystore.Reader) error {
 			task, found, err := wakeups.Oldest(r, device{w.phone.Cert.Account, w.id()}.key())
 			settled = found == waiting && (!found || task.Due.After(w.Now()))

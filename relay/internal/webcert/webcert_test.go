@@ -20,7 +20,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/godwit-im/godwit/internal/acmetest"
+	"github.com/godwit-im/godwit/internal/testkit/acmetest"
+	"github.com/godwit-im/godwit/internal/testkit/wait"
 	"github.com/godwit-im/godwit/storage/relaystore"
 )
 
@@ -30,15 +31,6 @@ func must(t *testing.T, err error) {
 	t.Helper()
 	if err != nil {
 		t.Fatal(err)
-	}
-}
-
-func eventually(t *testing.T, what string, holds func() bool) {
-	t.Helper()
-	for deadline := time.Now().Add(time.Minute); !holds(); time.Sleep(20 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			t.Fatal("gave up waiting for " + what)
-		}
 	}
 }
 
@@ -105,14 +97,14 @@ func TestCertificateIsObtainedSharedAndRenewed(t *testing.T) {
 	cfg := Config{Domain: " Relay.Example.ORG.\n", Email: "admin@example.org", Directory: ca.Directory, DirectoryRoots: ca.DirectoryRoots, Store: store}
 	serve(t, first, own, cfg)
 	var serial string
-	eventually(t, "a certificate", func() bool { serial = verified(first, domain, ca.Issued); return serial != "" })
+	wait.Until(t, "a certificate", func() bool { serial = verified(first, domain, ca.Issued); return serial != "" })
 	if verified(first, "other.example.org", pool(own)) == "" {
 		t.Error("another name does not get the relay's own certificate")
 	}
 
 	second := listen(t)
 	stop := serve(t, second, own, cfg)
-	eventually(t, "a second process to serve the same one", func() bool { return verified(second, domain, ca.Issued) == serial })
+	wait.Until(t, "a second process to serve the same one", func() bool { return verified(second, domain, ca.Issued) == serial })
 	stop()
 
 	// The authority reaches only the first process, which answers for the one that renews.
@@ -120,7 +112,7 @@ func TestCertificateIsObtainedSharedAndRenewed(t *testing.T) {
 	cfg.checkEvery, cfg.renewWithin = 100*time.Millisecond, 1
 	serve(t, third, own, cfg)
 	seen := map[string]bool{"": true, serial: true}
-	eventually(t, "a renewal at the start, and one while running", func() bool {
+	wait.Until(t, "a renewal at the start, and one while running", func() bool {
 		seen[verified(third, domain, ca.Issued)] = true
 		return len(seen) >= 4
 	})
@@ -168,9 +160,9 @@ func TestFilesAreReadAgain(t *testing.T) {
 		t.Error("the last good pair is not served")
 	}
 	acmetest.WritePair(t, dir, renewed)
-	eventually(t, "the new pair", func() bool { return verified(l, domain, pool(renewed)) != "" })
+	wait.Until(t, "the new pair", func() bool { return verified(l, domain, pool(renewed)) != "" })
 	acmetest.WritePair(t, dir, selfSigned(t, domain, -time.Hour))
-	eventually(t, "the relay's own in place of an expired one", func() bool { return verified(l, domain, pool(own)) != "" })
+	wait.Until(t, "the relay's own in place of an expired one", func() bool { return verified(l, domain, pool(own)) != "" })
 }
 
 func TestBadSettingsNameTheirCause(t *testing.T) {

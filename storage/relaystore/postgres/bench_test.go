@@ -6,7 +6,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/godwit-im/godwit/internal/pgtest"
+	"github.com/godwit-im/godwit/internal/testkit/pgtest"
 	"github.com/godwit-im/godwit/storage/relaystore"
 )
 

@@ -5,7 +5,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
-	"github.com/godwit-im/godwit/internal/pgtest"
+	"github.com/godwit-im/godwit/internal/testkit/pgtest"
 	"github.com/godwit-im/godwit/storage/relaystore"
 )
 

@@ -19,7 +19,8 @@ import (
 	"github.com/jackc/pgx/v5"
 	"golang.org/x/sync/errgroup"
 
-	"github.com/godwit-im/godwit/internal/pgtest"
+	"github.com/godwit-im/godwit/internal/testkit/pgtest"
+	"github.com/godwit-im/godwit/internal/testkit/wait"
 	"github.com/godwit-im/godwit/storage/relaystore"
 	"github.com/godwit-im/godwit/storage/relaystore/internal/storetest"
 	"github.com/godwit-im/godwit/storage/relaystore/postgres"
@@ -38,15 +39,6 @@ func must(t testing.TB, err error) {
 	t.Helper()
 	if err != nil {
 		t.Fatal(err)
-	}
-}
-
-func eventually(t *testing.T, what string, holds func() bool) {
-	t.Helper()
-	for deadline := time.Now().Add(time.Minute); !holds(); time.Sleep(5 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			t.Fatal("gave up waiting for " + what)
-		}
 	}
 }
 
@@ -112,7 +104,7 @@ func TestProcessesShareScopesAndWakeups(t *testing.T) {
 	if !slices.Equal(byA(), want) {
 		t.Errorf("by the time it was answered, the writer had heard %.20q", byA())
 	}
-	eventually(t, "every wake-up, in order", func() bool { return slices.Equal(byB(), want) })
+	wait.Until(t, "every wake-up, in order", func() bool { return slices.Equal(byB(), want) })
 	if len(byOther()) > 0 {
 		t.Error("another relay in the same database was woken")
 	}
@@ -205,7 +197,7 @@ func TestLeaseEndsWithItsProcess(t *testing.T) {
 		t.Fatalf("while another holds it: %v, next %v, %v", tasks, next, err)
 	}
 	a.Close()
-	eventually(t, "the lane to be free", func() bool { return leases(t, b) })
+	wait.Until(t, "the lane to be free", func() bool { return leases(t, b) })
 }
 
 func TestFailedReleaseIsMadeUpFor(t *testing.T) {
@@ -242,11 +234,11 @@ func lead(t *testing.T, s *postgres.Store, leaders *atomic.Int32) (leading *atom
 func TestAnotherTakesOverFromTheLeader(t *testing.T) {
 	a, b := two(t)
 	var leaders, elsewhere atomic.Int32
-	eventually(t, "a leader", lead(t, a, &leaders).Load)
+	wait.Until(t, "a leader", lead(t, a, &leaders).Load)
 	second := lead(t, b, &leaders)
-	eventually(t, "another relay's own leader", lead(t, open(t, pgtest.Shared(t).URL(t)), &elsewhere).Load)
+	wait.Until(t, "another relay's own leader", lead(t, open(t, pgtest.Shared(t).URL(t)), &elsewhere).Load)
 	a.Close()
-	eventually(t, "the next leader", second.Load)
+	wait.Until(t, "the next leader", second.Load)
 }
 
 func TestDatabaseCrash(t *testing.T) {
@@ -256,20 +248,20 @@ func TestDatabaseCrash(t *testing.T) {
 	byB, leading := heard(t, b), lead(t, a, new(atomic.Int32))
 	count := func() error { return update(a, "n", func(tx relaystore.Tx) error { return increment(tx, "n") }) }
 	must(t, count())
-	eventually(t, "a leader", leading.Load)
+	wait.Until(t, "a leader", leading.Load)
 
 	server.Stop(t)
 	if err := count(); !errors.Is(err, postgres.ErrUnavailable) || strings.Contains(err.Error(), "\n") {
 		t.Errorf("without a database: %v", err)
 	}
-	eventually(t, "the leader to step down", func() bool { return !leading.Load() })
+	wait.Until(t, "the leader to step down", func() bool { return !leading.Load() })
 
 	server.Restart(t)
-	eventually(t, "word of the gap", func() bool { return slices.Contains(byB(), relaystore.Missed) })
+	wait.Until(t, "word of the gap", func() bool { return slices.Contains(byB(), relaystore.Missed) })
 	must(t, count())
 	must(t, enqueue(b, "", "lane", "on a connection that died while idle"))
-	eventually(t, "the count to go on", func() bool { return slices.Contains(byB(), "n2") })
-	eventually(t, "a leader again", leading.Load)
+	wait.Until(t, "the count to go on", func() bool { return slices.Contains(byB(), "n2") })
+	wait.Until(t, "a leader again", leading.Load)
 }
 
 func TestOpen(t *testing.T) {

@@ -10,7 +10,7 @@ import (
 
 	"github.com/godwit-im/godwit/client"
 	"github.com/godwit-im/godwit/internal/inert"
-	"github.com/godwit-im/godwit/internal/vectors"
+	"github.com/godwit-im/godwit/internal/testkit/vectors"
 	"github.com/godwit-im/godwit/protocol"
 	"github.com/godwit-im/godwit/tui/internal/cells"
 	"github.com/godwit-im/godwit/tui/internal/links"

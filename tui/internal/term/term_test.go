@@ -17,7 +17,7 @@ import (
 	"github.com/charmbracelet/x/vt"
 	xterm "golang.org/x/term"
 
-	"github.com/godwit-im/godwit/internal/termtest"
+	"github.com/godwit-im/godwit/internal/testkit/termtest"
 )
 
 // TestMain makes the test binary a small screen of its own when asked to.

@@ -5,7 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/godwit-im/godwit/internal/demo"
+	"github.com/godwit-im/godwit/cmd/godwit/internal/demo"
 	"github.com/godwit-im/godwit/tui"
 )
 

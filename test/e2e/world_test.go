@@ -45,15 +45,6 @@ func (w *world) check(err error) {
 	}
 }
 
-func (w *world) eventually(what string, holds func() bool) {
-	w.t.Helper()
-	for deadline := time.Now().Add(time.Minute); !holds(); time.Sleep(20 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			w.t.Fatalf("never saw %s", what)
-		}
-	}
-}
-
 func (w *world) path(name string) string { return filepath.Join(w.dir, name) }
 
 // command is the binary as one person runs it, with a home of their own.

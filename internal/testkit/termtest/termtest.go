@@ -15,6 +15,8 @@ import (
 	"github.com/charmbracelet/x/ansi"
 	"github.com/charmbracelet/x/vt"
 	"github.com/creack/pty"
+
+	"github.com/godwit-im/godwit/internal/testkit/wait"
 )
 
 const patience = 90 * time.Second
@@ -123,10 +125,8 @@ func (term *Terminal) Output() (output string) {
 // Until waits for a condition, and fails the test with the screen if it never holds.
 func (term *Terminal) Until(what string, holds func() bool) {
 	term.t.Helper()
-	for deadline := time.Now().Add(patience); !holds(); time.Sleep(5 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			term.t.Fatalf("never saw %s; the screen shows:\n%s", what, term.Text())
-		}
+	if !wait.For(patience, holds) {
+		term.t.Fatalf("never saw %s; the screen shows:\n%s", what, term.Text())
 	}
 }
 

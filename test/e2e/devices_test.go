@@ -9,6 +9,8 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+
+	"github.com/godwit-im/godwit/internal/testkit/wait"
 )
 
 // link makes a home a further device of an account, comparing the codes as a person would.
@@ -30,7 +32,7 @@ func (w *world) link(first, added string) {
 // expectText syncs until a chat has a message.
 func (w *world) expectText(person, chat, text string) {
 	w.t.Helper()
-	w.eventually(person+" get "+text, func() bool {
+	wait.Until(w.t, person+" get "+text, func() bool {
 		w.run(person, "sync")
 		return slices.Contains(w.field("text", person, "read", chat), text)
 	})
@@ -39,7 +41,7 @@ func (w *world) expectText(person, chat, text string) {
 func (w *world) expectUnread(want string, devices ...string) {
 	w.t.Helper()
 	for _, device := range devices {
-		w.eventually(want+" on "+device, func() bool { return strings.HasPrefix(w.run(device, "unread"), want) })
+		wait.Until(w.t, want+" on "+device, func() bool { return strings.HasPrefix(w.run(device, "unread"), want) })
 	}
 }
 

@@ -10,6 +10,8 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+
+	"github.com/godwit-im/godwit/internal/testkit/wait"
 )
 
 // onLAN has people on one network, each running a relay that it can reach.
@@ -183,7 +185,7 @@ func TestARelaySaysWhenItsLinkLeadsNowhere(t *testing.T) {
 		"typo":    {[]string{"--advertise", "rleay.example.org"}, "rleay.example.org does not resolve", "rleay.example.org:443"},
 	} {
 		r := w.server("vm", append(c.flags, "--name", name)...)
-		w.eventually(c.warning, func() bool {
+		wait.Until(w.t, c.warning, func() bool {
 			log, err := os.ReadFile(w.path("vm.log"))
 			return err == nil && strings.Contains(string(log), c.warning)
 		})

@@ -11,6 +11,8 @@ import (
 	"syscall"
 	"testing"
 	"time"
+
+	"github.com/godwit-im/godwit/internal/testkit/wait"
 )
 
 var kills = flag.Int("kills", 20, "how many processes TestKillLoop kills")
@@ -30,7 +32,7 @@ func TestKillLoop(t *testing.T) {
 	w.run("Alice", "group", "create", "crew")
 	w.run("Bob", "group", "join", w.field("link", "Alice", "group", "invite", "crew")[0])
 	w.run("Alice", "group", "approve", "crew", "Bob")
-	w.eventually("Bob in the group", func() bool { return w.command("Bob", "send", "crew", "joined").Run() == nil })
+	wait.Until(w.t, "Bob in the group", func() bool { return w.command("Bob", "send", "crew", "joined").Run() == nil })
 
 	lanes := []*struct {
 		from, chat, to, chatThere string
@@ -75,14 +77,14 @@ func TestKillLoop(t *testing.T) {
 	stopWriting()
 
 	for name := range owners {
-		w.eventually(name+"'s outbox empty", func() bool { return w.run(name, "outbox", "--json") == "" })
+		wait.Until(w.t, name+"'s outbox empty", func() bool { return w.run(name, "outbox", "--json") == "" })
 	}
 	total := 0
 	for _, lane := range lanes {
 		w.run(lane.to, "sync")
 		read := []string{"read", lane.chatThere, "--limit", "1000000"}
 		var got []string
-		w.eventually("the last of "+lane.from+" to "+lane.chat, func() bool { return slices.Contains(w.field("text", lane.to, read...), lane.sent[len(lane.sent)-1]) })
+		wait.Until(w.t, "the last of "+lane.from+" to "+lane.chat, func() bool { return slices.Contains(w.field("text", lane.to, read...), lane.sent[len(lane.sent)-1]) })
 		for _, text := range w.field("text", lane.to, read...) {
 			if slices.Contains(lane.sent, text) {
 				got = append(got, text)

@@ -7,14 +7,14 @@ import (
 	"os"
 	"slices"
 	"testing"
-	"time"
 
 	"github.com/godwit-im/godwit/client"
+	"github.com/godwit-im/godwit/internal/testkit/wait"
 	"github.com/godwit-im/godwit/relay"
 )
 
 // Patience is how long a test waits for anything. It is generous, as machines that run tests are busy.
-const Patience = 90 * time.Second
+const Patience = wait.Timeout
 
 // User is a client that a test can close and open again.
 type User struct {
@@ -100,16 +100,6 @@ func (u *User) Open(opts ...Option) {
 	u.Client = c
 }
 
-// Eventually waits until done holds.
-func Eventually(t testing.TB, what string, done func() bool) {
-	t.Helper()
-	for start := time.Now(); !done(); time.Sleep(min(time.Since(start)/10+time.Millisecond, 100*time.Millisecond)) {
-		if time.Since(start) > Patience {
-			t.Fatalf("gave up waiting until %s", what)
-		}
-	}
-}
-
 // InviteLink returns a new invite.
 func (u *User) InviteLink() string {
 	u.t.Helper()
@@ -127,7 +117,7 @@ func (u *User) Befriend(other *User) {
 	_, err = u.Accept(u.t.Context(), other.ID)
 	u.Must(err)
 	other.AwaitContact(u.ID)
-	Eventually(u.t, u.Name+" knows that the acceptance has arrived", func() bool {
+	wait.Until(u.t, u.Name+" knows that the acceptance has arrived", func() bool {
 		list, err := u.Outbox(u.t.Context())
 		u.Must(err)
 		return !slices.ContainsFunc(list, func(p client.Pending) bool { return p.Chat == other.ID && p.Text == "acceptance" })
@@ -137,7 +127,7 @@ func (u *User) Befriend(other *User) {
 // AwaitRequest returns the first incoming request from an account, once there is one.
 func (u *User) AwaitRequest(account string) (request client.Request) {
 	u.t.Helper()
-	Eventually(u.t, u.Name+" has a request", func() bool {
+	wait.Until(u.t, u.Name+" has a request", func() bool {
 		list, err := u.Requests(u.t.Context())
 		u.Must(err)
 		i := slices.IndexFunc(list, func(r client.Request) bool { return r.Incoming && r.Account == account })
@@ -152,7 +142,7 @@ func (u *User) AwaitRequest(account string) (request client.Request) {
 // AwaitContact waits until an account is a contact.
 func (u *User) AwaitContact(account string) {
 	u.t.Helper()
-	Eventually(u.t, u.Name+" has the contact", func() bool {
+	wait.Until(u.t, u.Name+" has the contact", func() bool {
 		list, err := u.Contacts(u.t.Context())
 		u.Must(err)
 		return slices.ContainsFunc(list, func(c client.Contact) bool { return c.Account == account })
@@ -207,7 +197,7 @@ func (u *User) Expect(chat string, want ...string) {
 			u.t.Fatalf("%s has %q, want %q", u.Name, got, want)
 		}
 	}()
-	Eventually(u.t, u.Name+" has the messages", func() bool {
+	wait.Until(u.t, u.Name+" has the messages", func() bool {
 		got = u.Texts(chat)
 		return len(got) >= len(want) && !slices.Contains(got, "")
 	})

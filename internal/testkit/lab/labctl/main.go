@@ -15,7 +15,7 @@ import (
 	"syscall"
 	"text/tabwriter"
 
-	"github.com/godwit-im/godwit/internal/lab"
+	"github.com/godwit-im/godwit/internal/testkit/lab"
 )
 
 func main() {

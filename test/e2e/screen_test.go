@@ -11,7 +11,7 @@ import (
 
 	"github.com/charmbracelet/x/termios"
 
-	"github.com/godwit-im/godwit/internal/termtest"
+	"github.com/godwit-im/godwit/internal/testkit/termtest"
 )
 
 const (

@@ -9,7 +9,8 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/godwit-im/godwit/internal/lab"
+	"github.com/godwit-im/godwit/internal/testkit/lab"
+	"github.com/godwit-im/godwit/internal/testkit/wait"
 )
 
 func TestTwoComputersOnOneLAN(t *testing.T) {
@@ -39,7 +40,7 @@ func TestAMappingLastsAsLongAsGodwit(t *testing.T) {
 	if r.Reach != "public" || len(r.Addresses) != 2 || !strings.HasPrefix(r.Addresses[0], home.Router.IP.String()+":") {
 		t.Errorf("got %+v", r)
 	}
-	w.eventually("one mapping", func() bool { return len(home.Mappings()) == 1 })
+	wait.Until(w.t, "one mapping", func() bool { return len(home.Mappings()) == 1 })
 	if running.end(syscall.SIGTERM); len(home.Mappings()) > 0 {
 		t.Errorf("left behind: %v", home.Mappings())
 	}
@@ -136,6 +137,6 @@ func TestTor(t *testing.T) {
 			t.Fatal("the relay's tor is not to be seen")
 		}
 		attic.process.end(syscall.SIGKILL)
-		w.eventually("tor die with the relay", func() bool { return !hasTor() })
+		wait.Until(w.t, "tor die with the relay", func() bool { return !hasTor() })
 	})
 }

@@ -16,7 +16,8 @@ import (
 
 	"github.com/go-json-experiment/json"
 
-	"github.com/godwit-im/godwit/internal/lab"
+	"github.com/godwit-im/godwit/internal/testkit/lab"
+	"github.com/godwit-im/godwit/internal/testkit/wait"
 )
 
 // town is a world in which each person has a computer in the lab, named after them.
@@ -109,7 +110,7 @@ func (w *town) stay(people ...string) {
 func (w *town) meet(host, guest string) {
 	w.t.Helper()
 	w.run(guest, "contact", "add", w.run(host, "invite"), "--wait", "delivered", "--timeout", "4m")
-	w.eventually(host+" accept "+guest, func() bool {
+	wait.Until(w.t, host+" accept "+guest, func() bool {
 		code, _ := w.try(host, "contact", "accept", guest, "--wait", "delivered")
 		return code == 0
 	})
@@ -126,7 +127,7 @@ func (w *town) tell(from, to, text string) {
 
 func (w *town) await(person, chat, text string) {
 	w.t.Helper()
-	w.eventually(person+" get "+text, func() bool {
+	wait.Until(w.t, person+" get "+text, func() bool {
 		_, output := w.try(person, "read", chat)
 		return strings.Contains(output, text)
 	})
@@ -139,7 +140,7 @@ func (w *town) gather(group, owner string, members ...string) {
 	link := w.run(owner, "group", "invite", group)
 	for _, member := range members {
 		w.run(member, "group", "join", link, "--timeout", "4m")
-		w.eventually(owner+" admit "+member, func() bool {
+		wait.Until(w.t, owner+" admit "+member, func() bool {
 			code, _ := w.try(owner, "group", "approve", group, member)
 			return code == 0
 		})

@@ -6,7 +6,7 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/godwit-im/godwit/internal/pgtest"
+	"github.com/godwit-im/godwit/internal/testkit/pgtest"
 )
 
 var databaseSeeds = flag.Uint64("postgres", 0, "how many seeds to run with the relays in PostgreSQL, from -seed on")

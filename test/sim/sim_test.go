@@ -58,7 +58,7 @@ func play(t *testing.T, seed uint64) map[string]int {
 	}
 	counts := tell(t, fmt.Sprint("seed ", seed), seed, shapeOf(seed), planned(seed))
 	if t.Failed() {
-		t.Logf("to replay it: go test ./internal/sim -run TestSeeds -seed %d -seeds 1 -count 20 -failfast -logs -with=%s -without=%s", seed, *with, *without)
+		t.Logf("to replay it: go test ./test/sim -run TestSeeds -seed %d -seeds 1 -count 20 -failfast -logs -with=%s -without=%s", seed, *with, *without)
 	}
 	return counts
 }

@@ -9,6 +9,8 @@ import (
 	"path/filepath"
 	"sync"
 	"time"
+
+	"github.com/godwit-im/godwit/internal/testkit/wait"
 )
 
 // patience is how long the lab waits for one of its own parts on a busy machine.
@@ -143,9 +145,7 @@ func (l *Lab) next(counter *int) int {
 
 func (l *Lab) await(what string, holds func() bool) {
 	l.t.Helper()
-	for deadline := time.Now().Add(patience); !holds(); time.Sleep(50 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			l.t.Fatalf("lab: never saw %s", what)
-		}
+	if !wait.For(patience, holds) {
+		l.t.Fatalf("lab: never saw %s", what)
 	}
 }

@@ -13,6 +13,8 @@ import (
 	"syscall"
 	"testing"
 	"time"
+
+	"github.com/godwit-im/godwit/internal/testkit/wait"
 )
 
 // blocks returns the scripting page's code blocks in one language.
@@ -86,7 +88,7 @@ func TestTheScriptingPagesBotEchoes(t *testing.T) {
 	running := w.start(exec.Command(bot, w.path("Echo/profiles/default")))
 	expect := func(want ...string) {
 		t.Helper()
-		w.eventually("the echo", func() bool {
+		wait.Until(w.t, "the echo", func() bool {
 			w.run("Alice", "sync")
 			return slices.Equal(w.field("text", "Alice", "read", "Echo"), want)
 		})

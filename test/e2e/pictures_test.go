@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/godwit-im/godwit/internal/testnet/testphoto"
+	"github.com/godwit-im/godwit/test/testnet/testphoto"
 )
 
 func TestACommandAsksAboutAVideo(t *testing.T) {
