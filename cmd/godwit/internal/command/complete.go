@@ -7,41 +7,47 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/godwit-im/godwit/client"
+	"github.com/godwit-im/godwit/cmd/godwit/internal/cli"
 )
 
-// completeChats sets up each command under cmd whose first argument is a chat or a person.
-func (a *app) completeChats(cmd *cobra.Command) {
+// addChatCompletion sets up each command under cmd whose first argument is a chat or a person.
+func addChatCompletion(env *cli.Env, cmd *cobra.Command) {
 	if words := strings.Fields(cmd.Use); len(words) > 1 && (words[1] == "CHAT" || words[1] == "WHO") {
-		cmd.ValidArgsFunction = a.completeChat
+		cmd.ValidArgsFunction = func(cmd *cobra.Command, args []string, typed string) ([]string, cobra.ShellCompDirective) {
+			if len(args) > 0 {
+				return nil, cobra.ShellCompDirectiveNoFileComp
+			}
+			return chatNames(env, cmd, typed), cobra.ShellCompDirectiveNoFileComp
+		}
 	}
 	for _, child := range cmd.Commands() {
-		a.completeChats(child)
+		addChatCompletion(env, child)
 	}
 }
 
-// completeChat offers chat names to the shell. It never asks for a passphrase.
-func (a *app) completeChat(cmd *cobra.Command, args []string, typed string) (names []string, _ cobra.ShellCompDirective) {
-	a.readEnvironment()
-	profile, err := a.profile()
-	if err != nil || len(args) > 0 {
-		return nil, cobra.ShellCompDirectiveNoFileComp
-	}
-	options, err := a.options(profile, offline)
+// chatNames offers chat names to the shell. It never asks for a passphrase.
+func chatNames(env *cli.Env, cmd *cobra.Command, typed string) (names []string) {
+	env.ReadVariables()
+	profile, err := env.Profile()
 	if err != nil {
-		return nil, cobra.ShellCompDirectiveNoFileComp
+		return nil
 	}
-	if a.passphrase.File != "" {
-		options.Passphrase = func() (string, error) { return a.passphrase.New(cmd.Context()) }
+	options, err := env.Options(profile, cli.Offline)
+	if err != nil {
+		return nil
+	}
+	if env.Passphrase.File != "" {
+		options.Passphrase = func() (string, error) { return env.Passphrase.New(cmd.Context()) }
 	}
 	c, err := client.Open(cmd.Context(), options)
 	if err != nil {
-		return nil, cobra.ShellCompDirectiveNoFileComp
+		return nil
 	}
-	defer a.close(c)
+	defer env.Close(c)
 	chats, _ := c.Chats(cmd.Context(), 0)
 	for _, chat := range chats {
-		if family := cmd.Parent().Name(); family == "contact" && (chat.Kind != client.Direct || chat.Self) ||
-			(family == "group" || family == "channel") && family != string(chat.Kind) {
+		if parent := cmd.Parent().Name(); parent == "contact" && (chat.Kind != client.Direct || chat.Self) ||
+			(parent == "group" || parent == "channel") && parent != string(chat.Kind) {
 			continue
 		}
 		name := chat.Name
@@ -54,7 +60,7 @@ func (a *app) completeChat(cmd *cobra.Command, args []string, typed string) (nam
 			names = append(names, name)
 		}
 	}
-	return names, cobra.ShellCompDirectiveNoFileComp
+	return names
 }
 
 // shellSafe matches the names that may be offered. Other people choose them, and a completion

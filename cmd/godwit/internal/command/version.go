@@ -5,6 +5,8 @@ import (
 	"runtime/debug"
 
 	"github.com/spf13/cobra"
+
+	"github.com/godwit-im/godwit/cmd/godwit/internal/cli"
 )
 
 // releaseVersion is set by the linker in a release.
@@ -21,14 +23,14 @@ func buildVersion() string {
 	return "(devel)"
 }
 
-func (a *app) version() *cobra.Command {
-	return define("version", "Print the version.", "godwit version", func(*cobra.Command, []string) error {
+func versionCommand(env *cli.Env) *cobra.Command {
+	return cli.Define("version", "Print the version.", "godwit version", func(*cobra.Command, []string) error {
 		v := struct {
 			Version  string `json:"version"`
 			Go       string `json:"go"`
 			Platform string `json:"platform"`
 		}{buildVersion(), runtime.Version(), runtime.GOOS + "/" + runtime.GOARCH}
-		a.out.Resultf(v, "godwit %s (%s, %s)", v.Version, v.Go, v.Platform)
+		env.Out.Resultf(v, "godwit %s (%s, %s)", v.Version, v.Go, v.Platform)
 		return nil
 	})
 }

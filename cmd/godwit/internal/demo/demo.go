@@ -51,7 +51,8 @@ func (d *Demo) start(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if d.User, err = d.addClient(ctx, userName, home); err != nil {
+	d.User, err = d.addClient(ctx, userName, home)
+	if err != nil {
 		return err
 	}
 	user, err := d.User.Account(ctx)
@@ -65,7 +66,8 @@ func (d *Demo) start(ctx context.Context) error {
 		member: &bot{name: memberName, home: other, answer: memberAnswers},
 	}
 	for _, b := range []*bot{cast.guide, cast.asker, cast.member} {
-		if b.Client, err = d.addClient(ctx, b.name, b.home); err != nil {
+		b.Client, err = d.addClient(ctx, b.name, b.home)
+		if err != nil {
 			return err
 		}
 		cursor, err := b.Cursor(ctx)
@@ -96,6 +98,9 @@ func (d *Demo) addClient(ctx context.Context, name, home string) (*client.Client
 	d.clients = append(d.clients, c)
 	return c, c.ConfirmPhrase(ctx) // nobody should be asked to write down a throw-away phrase
 }
+
+// SettingsFile is where the screen keeps the settings that the user changes during the demo.
+func (d *Demo) SettingsFile() string { return filepath.Join(d.dir, "settings.toml") }
 
 // Close stops everything and removes every file.
 func (d *Demo) Close() error {

@@ -25,7 +25,8 @@ func (d *Duration) Set(text string) error {
 	var days float64
 	if match := daysPattern.FindStringSubmatch(text); match != nil {
 		days, _ = strconv.ParseFloat(match[1], 64)
-		if text = match[2]; text == "" {
+		text = match[2]
+		if text == "" {
 			text = "0"
 		}
 	}

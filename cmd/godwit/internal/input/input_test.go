@@ -25,16 +25,14 @@ func save(t *testing.T, content string) string {
 
 func TestFilesAsPeopleSaveThem(t *testing.T) {
 	for name, content := range map[string]string{
-		"plain":              "pä ß",
-		"newline":            "pä ß\n",
-		"Notepad":            "\ufeffpä ß\r\n",
-		"cmd's echo":         "pä ß \r\n",
-		"blank lines":        "\n \npä ß\n\n",
-		"old Mac":            "pä ß\r",
-		"PowerShell":         "\xff\xfep\x00\xe4\x00 \x00\xdf\x00\r\x00\n\x00",
-		"UTF-16BE":           "\xfe\xff\x00p\x00\xe4\x00 \x00\xdf",
-		"UTF-16LE, unmarked": "p\x00\xe4\x00 \x00\xdf\x00",
-		"UTF-16BE, unmarked": "\x00p\x00\xe4\x00 \x00\xdf",
+		"plain":       "pä ß",
+		"newline":     "pä ß\n",
+		"Notepad":     "\ufeffpä ß\r\n",
+		"cmd's echo":  "pä ß \r\n",
+		"blank lines": "\n \npä ß\n\n",
+		"old Mac":     "pä ß\r",
+		"PowerShell":  "\xff\xfep\x00\xe4\x00 \x00\xdf\x00\r\x00\n\x00",
+		"UTF-16BE":    "\xfe\xff\x00p\x00\xe4\x00 \x00\xdf",
 	} {
 		path := save(t, content)
 		if got, err := (&Secret{File: path}).New(t.Context()); got != "pä ß" || err != nil {
@@ -51,6 +49,7 @@ func TestSecretFilesThatAreRefused(t *testing.T) {
 		"":                           "is empty",
 		"\ufeff \r\n":                "is empty",
 		"hunter2\nuser: me\n":        "has 2 lines",
+		"p\x00w\x00":                 "is not UTF-8",
 		"hunter2\xe4":                "is not UTF-8",
 		strings.Repeat("x", 1<<12+1): "more than 4096 bytes",
 	} {

@@ -12,14 +12,15 @@ const maxListFile = 1 << 20
 func List(ctx context.Context, values []string) (entries []string, err error) {
 	for _, value := range values {
 		if path, isFile := strings.CutPrefix(value, "@"); isFile {
-			if value, err = File(ctx, path, maxListFile); err != nil {
+			value, err = File(ctx, path, maxListFile)
+			if err != nil {
 				return nil, err
 			}
 		}
 		for _, line := range strings.FieldsFunc(value, isLineBreak) {
 			line, _, _ = strings.Cut(line, "#")
-			if line = strings.TrimSpace(line); line != "" {
-				entries = append(entries, line)
+			if entry := strings.TrimSpace(line); entry != "" {
+				entries = append(entries, entry)
 			}
 		}
 	}

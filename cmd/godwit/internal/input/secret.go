@@ -105,7 +105,7 @@ func (s *Secret) load(ctx context.Context) error {
 	var problem string
 	switch {
 	case !utf8.ValidString(text) || strings.ContainsRune(text, 0):
-		problem = "is not UTF-8 or UTF-16 text"
+		problem = "is not UTF-8, or UTF-16 with a byte order mark"
 	case len(lines) == 0:
 		problem = "is empty"
 	case len(lines) > 1:

@@ -28,14 +28,15 @@ func Link(ctx context.Context, arg string) (text string, err error) {
 	} else {
 		text = arg
 	}
-	if text = strings.TrimSpace(text); err == nil && text == "" {
+	text = strings.TrimSpace(text)
+	if err == nil && text == "" {
 		// An empty link would mean the embedded relay to some calls.
 		err = &client.Error{Code: client.CodeBadLink, Message: "the link is empty"}
 	}
 	return text, err
 }
 
-// File returns the text of a file of at most limit bytes, saved as UTF-8 or UTF-16.
+// File returns the text of a file of at most limit bytes, saved as UTF-8, or as UTF-16 with a byte order mark.
 func File(ctx context.Context, path string, limit int) (string, error) {
 	return interruptible(ctx, func() (string, error) {
 		file, err := os.Open(path)
@@ -78,21 +79,10 @@ func unreadable(name string, err error) error {
 	return &client.Error{Code: client.CodeBadInput, Message: fmt.Sprintf("cannot read %q: %v", name, err), Hint: "check the path and its permissions"}
 }
 
-// decode drops a byte order mark and converts UTF-16, which Windows tools write with or without one.
-// Anything else is left as it is, valid or not.
+// decode drops a byte order mark, and converts UTF-16 that starts with one. Anything else is left as
+// it is, valid or not.
 func decode(data []byte) string {
-	var unmarked transform.Transformer = transform.Nop
-	if len(data) >= 2 && (data[0] == 0) != (data[1] == 0) {
-		order := unicode.LittleEndian
-		if data[0] == 0 {
-			order = unicode.BigEndian
-		}
-		unmarked = unicode.UTF16(order, unicode.IgnoreBOM).NewDecoder()
-	}
-	text, _, err := transform.Bytes(unicode.BOMOverride(unmarked), data)
-	if err != nil {
-		return string(data)
-	}
+	text, _, _ := transform.Bytes(unicode.BOMOverride(transform.Nop), data) // these decoders replace what is invalid, and do not fail
 	return string(text)
 }
 

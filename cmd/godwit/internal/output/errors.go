@@ -148,7 +148,8 @@ func (p *Printer) Exit(err error) int {
 	p.endProgress()
 	p.mu.Unlock()
 	if err == nil {
-		if err = p.Failed(); err == nil || closedPipe(err) {
+		err = p.Failed()
+		if err == nil || closedPipe(err) {
 			return ExitDone
 		}
 	}

@@ -3,9 +3,6 @@ package output
 import (
 	"fmt"
 	"strings"
-	"time"
-
-	"github.com/rivo/uniseg"
 
 	"github.com/godwit-im/godwit/client"
 	"github.com/godwit-im/godwit/internal/inert"
@@ -140,30 +137,4 @@ func DescribeReceipt(r client.Receipt) string {
 		words += ": " + r.Reason
 	}
 	return words
-}
-
-// Excerpt returns the start of a text, for a list.
-func Excerpt(text string) string {
-	const most = 40
-	clusters := uniseg.NewGraphemes(text)
-	for shown := 0; clusters.Next(); shown++ {
-		if start, _ := clusters.Positions(); shown == most {
-			return text[:start] + "…"
-		}
-	}
-	return text
-}
-
-// Timestamp formats a time for JSON.
-func Timestamp(t time.Time) string { return t.UTC().Format(time.RFC3339) }
-
-// LocalTime formats a time for a person.
-func LocalTime(t time.Time) string { return t.Local().Format("2006-01-02 15:04") }
-
-// Count returns "1 chat" or "2 chats".
-func Count(n int, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return fmt.Sprintf("%d %s", n, noun)
 }

@@ -1,0 +1,162 @@
+// Package group has the commands for private groups.
+package group
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"github.com/godwit-im/godwit/client"
+	"github.com/godwit-im/godwit/cmd/godwit/internal/cli"
+	"github.com/godwit-im/godwit/cmd/godwit/internal/hosted"
+	"github.com/godwit-im/godwit/cmd/godwit/internal/output"
+)
+
+// Command returns "godwit group" and the commands under it.
+func Command(env *cli.Env) *cobra.Command {
+	return cli.Parent("group", `Create, join and run private groups.
+
+Messages are end-to-end encrypted. "send", "read" and "chats" treat a group like
+any other chat.`,
+		"godwit group create crew\ngodwit group invite crew\ngodwit group approve crew Bob",
+		createCommand(env), inviteCommand(env), invitesCommand(env), revokeCommand(env),
+		joinCommand(env), invitationsCommand(env), declineCommand(env),
+		infoCommand(env), membersCommand(env), requestsCommand(env),
+		memberCommand(env, client.GroupApprove, "Approved", "Admit someone who has applied, or grant a member a new key."),
+		memberCommand(env, client.GroupReject, "Rejected", "Turn down an application, or a request for a new key."),
+		memberCommand(env, client.GroupRemove, "Removed", "Remove a member. The group's secret is then replaced."),
+		memberCommand(env, client.GroupBan, "Banned", "Remove someone, and keep them out."),
+		memberCommand(env, client.GroupUnban, "Unbanned", "Let someone apply again."),
+		memberCommand(env, client.GroupPromote, "Promoted", "Make a member an administrator."),
+		memberCommand(env, client.GroupDemote, "Demoted", "Make an administrator an ordinary member."),
+		memberCommand(env, client.GroupTransfer, "Handed the group to", "Make a member the owner. You become an ordinary member."),
+		setCommand(env), nicknameCommand(env),
+		hosted.Command(env, client.Group, "rotate", "Replaced the secret of", "Replace the group's secret, if it may have leaked.", (*client.Client).RotateGroup),
+		recoverCommand(env),
+		hosted.Command(env, client.Group, "leave", "Left", "Leave a group. The history stays.", (*client.Client).LeaveGroup),
+		hosted.Command(env, client.Group, "close", "Closed", "End a group for everyone, for good.", (*client.Client).CloseGroup),
+		hosted.Command(env, client.Group, "forget", "Forgot", "Delete the history and keys of a group that you are no longer in.", (*client.Client).ForgetGroup),
+	)
+}
+
+type groupRecord struct {
+	ID          string              `json:"id"`
+	Name        string              `json:"name"`
+	Description string              `json:"description"`
+	State       client.GroupState   `json:"state"`
+	Role        client.GroupRole    `json:"role,omitzero"`
+	Members     int                 `json:"members"`
+	Capacity    int                 `json:"capacity"`
+	Invites     client.InvitePolicy `json:"invites"`
+	Host        string              `json:"host"`
+	Note        string              `json:"note,omitzero"`
+}
+
+func newGroupRecord(g client.GroupInfo) groupRecord {
+	return groupRecord{g.ID, g.Name, g.Description, g.State, g.Role, len(g.Members), g.Capacity, g.Policy, g.Host, g.Note}
+}
+
+func addPolicyFlag(cmd *cobra.Command, policy *cli.Choice) {
+	policy.Allowed = []string{string(client.InviteAdmins), string(client.InviteContacts), string(client.InviteAnyone)}
+	cmd.Flags().Var(policy, "invites", "who may invite: administrators, members too but only their contacts, or members by link as well")
+}
+
+func createCommand(env *cli.Env) *cobra.Command {
+	var group client.NewGroup
+	var policy cli.Choice
+	cmd := cli.Define("create NAME", "Create a private group, and print its ID.",
+		"godwit group create crew --description 'Release planning'\ngodwit group create crew --relay @relay-link.txt",
+		env.Remote(func(ctx context.Context, c *client.Client, args []string) error {
+			group.Name, group.Policy = args[0], client.InvitePolicy(policy.Value)
+			info, err := c.CreateGroup(ctx, group)
+			if err != nil {
+				return err
+			}
+			env.Out.Result(newGroupRecord(info), info.ID)
+			hosted.ShowHost(env.Out, client.Group, info.Host, info.Warning)
+			return nil
+		}))
+	hosted.AddRelayFlag(cmd, &group.Relay)
+	cmd.Flags().StringVar(&group.Description, "description", "", "a `TEXT` that says what it is for")
+	cmd.Flags().IntVar(&group.Capacity, "capacity", 0, "allow at most `N` members (default: the host's limit)")
+	addPolicyFlag(cmd, &policy)
+	return cmd
+}
+
+func setCommand(env *cli.Env) *cobra.Command {
+	var name, description string
+	var capacity int
+	var policy cli.Choice
+	var update client.GroupUpdate
+	cmd := cli.Define("set CHAT", "Change the settings of a group that you own.", "godwit group set crew --name 'Release crew' --capacity 20",
+		hosted.WithChat(env, client.Group, func(ctx context.Context, c *client.Client, id string, _ []string) error {
+			if err := c.UpdateGroup(ctx, id, update); err != nil {
+				return err
+			}
+			return printGroup(ctx, env.Out, c, id)
+		}))
+	cmd.Flags().StringVar(&name, "name", "", "the new `NAME`")
+	cmd.Flags().StringVar(&description, "description", "", "the new description, a `TEXT`")
+	cmd.Flags().IntVar(&capacity, "capacity", 0, "allow at most `N` members")
+	addPolicyFlag(cmd, &policy)
+	cmd.PreRunE = func(cmd *cobra.Command, _ []string) error {
+		update = client.GroupUpdate{
+			Name:        cli.IfGiven(cmd, "name", name),
+			Description: cli.IfGiven(cmd, "description", description),
+			Capacity:    cli.IfGiven(cmd, "capacity", capacity),
+			Policy:      cli.IfGiven(cmd, "invites", client.InvitePolicy(policy.Value)),
+		}
+		if update == (client.GroupUpdate{}) {
+			return cli.UsageError(cmd, "set needs --name, --description, --capacity or --invites")
+		}
+		return nil
+	}
+	return cmd
+}
+
+func infoCommand(env *cli.Env) *cobra.Command {
+	return cli.Define("info CHAT", "Show a group's settings, its host and your place in it.", "godwit group info crew",
+		hosted.WithChat(env, client.Group, func(ctx context.Context, c *client.Client, id string, _ []string) error {
+			return printGroup(ctx, env.Out, c, id)
+		}))
+}
+
+func printGroup(ctx context.Context, out *output.Printer, c *client.Client, id string) error {
+	g, err := c.Group(ctx, id)
+	if err != nil {
+		return err
+	}
+	out.Result(newGroupRecord(g),
+		"name         "+g.Name,
+		"id           "+g.ID,
+		"description  "+g.Description,
+		"state        "+string(g.State)+output.When(g.Note != "", ": "+g.Note),
+		"your role    "+string(g.Role),
+		fmt.Sprintf("members      %d of %d", len(g.Members), g.Capacity),
+		"invites      "+string(g.Policy),
+		"host         "+g.Host,
+	)
+	return nil
+}
+
+func recoverCommand(env *cli.Env) *cobra.Command {
+	return cli.Define("recover CHAT", `Ask for a new key, when this device can no longer read the group.
+
+An administrator approves it with "godwit group approve". The owner needs nobody.`, "godwit group recover crew",
+		hosted.WithChat(env, client.Group, func(ctx context.Context, c *client.Client, id string, _ []string) error {
+			g, err := c.RecoverGroup(ctx, id)
+			if err != nil {
+				return err
+			}
+			outcome := "This device has a new key."
+			if g.Recovering {
+				outcome = "Asked for a new key. An administrator has to approve."
+			}
+			env.Out.Result(struct {
+				groupRecord
+				Recovering bool `json:"recovering"`
+			}{newGroupRecord(g), g.Recovering}, outcome)
+			return nil
+		}))
+}

@@ -1,0 +1,96 @@
+package group
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/godwit-im/godwit/client"
+	"github.com/godwit-im/godwit/cmd/godwit/internal/cli"
+	"github.com/godwit-im/godwit/cmd/godwit/internal/delivery"
+	"github.com/godwit-im/godwit/cmd/godwit/internal/hosted"
+	"github.com/godwit-im/godwit/cmd/godwit/internal/invite"
+	"github.com/godwit-im/godwit/cmd/godwit/internal/lookup"
+	"github.com/godwit-im/godwit/cmd/godwit/internal/output"
+)
+
+func inviteCommand(env *cli.Env) *cobra.Command {
+	var flags invite.Flags
+	var wait delivery.WaitFlag
+	var options client.GroupInviteOptions
+	cmd := cli.Define("invite CHAT [WHO]", `Print a link with which people can apply to a group.
+
+With WHO, the invite is for that contact alone, and is sent to them.`,
+		"godwit group invite crew --uses 5 --expires 1d\ngodwit group invite crew Bob",
+		hosted.WithChat(env, client.Group, func(ctx context.Context, c *client.Client, id string, args []string) (err error) {
+			if len(args) > 1 {
+				options.Contact, err = lookup.Person(ctx, c, args[1])
+				if err != nil {
+					return err
+				}
+				if why, _ := c.OutOfReach(ctx, id, options.Contact); why != "" { // the invite meets the same error
+					env.Out.Advise("warning: %s. If it is your own relay, `godwit reach public` mends that, also for this invite.", why)
+				}
+			}
+			options.Expires = time.Duration(flags.Expires)
+			made, err := c.InviteToGroup(ctx, id, options)
+			if err != nil {
+				return err
+			}
+			if err := invite.Print(env.Out, made.Invite, flags.File); err != nil || made.Sent == "" {
+				return err
+			}
+			receipt, err := wait.Wait(ctx, c, made.Sent)
+			env.Out.Advise("The invite to %s: %s.", args[1], output.DescribeReceipt(receipt))
+			return err
+		}))
+	flags.AddTo(cmd)
+	wait.AddTo(cmd)
+	cmd.Flags().IntVar(&options.MaxUses, "uses", 0, "admit at most `N` people (default: any number)")
+	return cmd
+}
+
+func invitesCommand(env *cli.Env) *cobra.Command {
+	return cli.Define("invites CHAT", "List a group's invites that still work.", "godwit group invites crew",
+		hosted.WithChat(env, client.Group, func(ctx context.Context, c *client.Client, id string, _ []string) error {
+			invites, err := c.GroupInvites(ctx, id)
+			if err != nil {
+				return err
+			}
+			var rows []output.Row
+			for _, i := range invites {
+				rows = append(rows, output.Row{
+					Record: struct {
+						ID        string `json:"id"`
+						Link      string `json:"link"`
+						ExpiresAt string `json:"expires_at"`
+						From      string `json:"from"`
+						For       string `json:"for,omitzero"`
+						Uses      int    `json:"uses"`
+						MaxUses   int    `json:"max_uses,omitzero"`
+					}{i.ID, i.Link, output.Timestamp(i.ExpiresAt), i.From, i.For, i.Uses, i.MaxUses},
+					Cells: []string{
+						i.ID, "until " + output.LocalTime(i.ExpiresAt),
+						fmt.Sprint("used ", i.Uses) + output.When(i.MaxUses > 0, fmt.Sprint(" of ", i.MaxUses)),
+						"from " + i.From, output.When(i.For != "", "for "+i.For),
+					},
+				})
+			}
+			env.Out.List(rows, "No invites.")
+			return nil
+		}))
+}
+
+func revokeCommand(env *cli.Env) *cobra.Command {
+	return cli.Define("revoke CHAT LINK", "End an invite, given by its link or ID, and the applications made with it.",
+		"godwit group revoke crew @invite.txt",
+		env.WithLink(1, hosted.WithChat(env, client.Group, func(ctx context.Context, c *client.Client, id string, args []string) error {
+			if err := c.RevokeGroupInvite(ctx, id, args[1]); err != nil {
+				return err
+			}
+			env.Out.Result(output.IDRecord{ID: id}, "Revoked the invite.")
+			return nil
+		})))
+}

@@ -1,0 +1,64 @@
+// Package online has the commands that connect with no screen: sync, run and watch.
+package online
+
+import (
+	"github.com/spf13/cobra"
+
+	"github.com/godwit-im/godwit/client"
+	"github.com/godwit-im/godwit/cmd/godwit/internal/cli"
+	"github.com/godwit-im/godwit/cmd/godwit/internal/output"
+)
+
+// Run returns "godwit run".
+func Run(env *cli.Env) *cobra.Command {
+	return cli.Define("run", `Stay online with no screen.
+
+Messages arrive, the outbox drains, and other commands work through this process.
+It prints a line whenever the connection changes, and ends on Ctrl+C or SIGTERM.`,
+		"godwit run\ngodwit run --profile alerts --passphrase-file /run/secrets/godwit",
+		func(cmd *cobra.Command, _ []string) error {
+			ctx := cmd.Context()
+			return cli.IgnoreStop(ctx, env.WithClient(ctx, cli.Online, func(c *client.Client) error {
+				var last client.Status
+				var shown connectionRecord
+				status, err := c.Status(ctx)
+				for ; err == nil; status, err = c.NextStatus(ctx, last) {
+					warnOfStatus(env.Out, status, last)
+					if now := (connectionRecord{status.Connection, status.Reason}); now.settled() && now != shown {
+						shown = now
+						env.Out.Result(shown, string(shown.Connection)+output.When(shown.Reason != "", ": "+shown.Reason))
+					}
+					last = status
+				}
+				return err
+			}))
+		})
+}
+
+type connectionRecord struct {
+	Connection client.Connection `json:"connection"`
+	Reason     string            `json:"reason,omitzero"`
+}
+
+// settled is false before the first try and during each retry, which would fill a log while a relay is down.
+func (r connectionRecord) settled() bool {
+	return r.Connection == client.Online || r.Connection == client.Offline && r.Reason != ""
+}
+
+// warnOfStatus says what is new in a status that the user must act on.
+func warnOfStatus(out *output.Printer, status, last client.Status) {
+	if status.Fault != "" && status.Fault != last.Fault {
+		out.Advise("warning: %s", status.Fault)
+	}
+	if status.Removed != "" && last.Removed == "" {
+		out.Advise("warning: %s", status.Removed)
+	}
+	if status.RetireTo != "" && status.RetireTo != last.RetireTo {
+		out.Advise("warning: your relay is closing, and asks you to move: godwit migrate %s", status.RetireTo)
+	}
+	if isStopped(status.Move) && !isStopped(last.Move) {
+		out.Advise("warning: the move to another relay has stopped (%s); see `godwit migrate --help`", status.Move.Problem)
+	}
+}
+
+func isStopped(move *client.Move) bool { return move != nil && move.Stopped }
