@@ -1,7 +1,10 @@
 // Godwit-bench measures Godwit beside NATS JetStream, Prosody and WeeChat, on loopback, and prints
-// the ratios with their targets. Run it from the module's folder, on Linux:
+// the ratios with their targets. On Linux, from the top of the repository:
 //
-//	go run ./cmd/godwit-bench
+//	go -C cmd/godwit-bench run .
+//
+// It is a module of its own, so that Godwit does not depend on its peers' libraries. go.work joins it
+// to the Godwit in this checkout; "go mod tidy" ignores that file, so here it needs -e.
 //
 // docs/performance.md describes the method.
 package main

@@ -35,7 +35,8 @@ var (
 func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	err := run(ctx, os.Args[1:], os.Stdout, os.Stderr)
-	if stop(); err != nil && !errors.Is(err, flag.ErrHelp) {
+	stop()
+	if err != nil && !errors.Is(err, flag.ErrHelp) {
 		fmt.Fprintln(os.Stderr, "godwit-bench:", err)
 		os.Exit(1)
 	}
@@ -67,11 +68,13 @@ func run(ctx context.Context, args []string, out, progress io.Writer) (err error
 		b.Sizes = quick
 	}
 	b.Rounds = cmp.Or(int(*rounds), b.Rounds)
-	if b.Temp, err = os.MkdirTemp("", "godwit-bench-"); err != nil {
+	b.Temp, err = os.MkdirTemp("", "godwit-bench-")
+	if err != nil {
 		return err
 	}
 	defer func() { err = errors.Join(err, os.RemoveAll(b.Temp)) }()
-	if b.Keep, err = filepath.Abs(cmp.Or(*keep, b.Temp)); err != nil {
+	b.Keep, err = filepath.Abs(cmp.Or(*keep, b.Temp))
+	if err != nil {
 		return err
 	}
 	fmt.Fprintf(out, "%s, %d cores, %d rounds, load %s at the start\n", runtime.Version(), runtime.GOMAXPROCS(0), b.Rounds, loadAverage())

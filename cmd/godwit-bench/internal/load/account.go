@@ -32,7 +32,8 @@ func newAccount(relay protocol.RelayHint) (*account, error) {
 	}
 	a := &account{key: key, device: protocol.NewDevice(protocol.Key32(protocol.Random(32)), protocol.Key32(protocol.Random(32)))}
 	now := time.Now()
-	if a.certificate, err = protocol.NewCertificate(network, key, a.device, now.Add(-time.Minute), now.AddDate(1, 0, 0)); err != nil {
+	a.certificate, err = protocol.NewCertificate(network, key, a.device, now.Add(-time.Minute), now.AddDate(1, 0, 0))
+	if err != nil {
 		return nil, err
 	}
 	a.deviceID = a.certificate.ID(network)
@@ -74,7 +75,8 @@ func (a *account) connect(relay protocol.RelayHint, verify protocol.Method, prov
 	c := socket{ws}
 	var challenge protocol.Challenge
 	doc, err := c.call(request(protocol.AuthChallenge, protocol.MustEncode(protocol.AccountParams{Account: a.certificate.Account})))
-	if err = protocol.First(err, protocol.Decode(doc, &challenge)); err == nil {
+	err = protocol.First(err, protocol.Decode(doc, &challenge))
+	if err == nil {
 		_, err = c.call(request(verify, prove(protocol.Audience{RelayID: relay.Key.RelayID(), Origin: origin}, challenge.Nonce)))
 	}
 	if err != nil {

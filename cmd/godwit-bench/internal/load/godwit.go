@@ -74,7 +74,8 @@ func (s *godwit) prepare(sender, recipient int) (func() error, error) {
 	}
 	params := protocol.SendParams{Envelope: envelope}
 	params.Authorization.Grant = protocol.NewGrant(network, to.device, header.To, header.From)
-	if params.RecipientBoxes, err = header.SealBoxes(network, rand.Reader, key, protocol.Devices{to.deviceID: to.certificate}); err != nil {
+	params.RecipientBoxes, err = header.SealBoxes(network, rand.Reader, key, protocol.Devices{to.deviceID: to.certificate})
+	if err != nil {
 		return nil, err
 	}
 	frame := request(protocol.MessageSend, protocol.MustEncode(params))

@@ -58,12 +58,14 @@ func Prosody(ctx context.Context, program, dir string, shape Shape) (Server, err
 		return nil, err
 	}
 	s := &prosody{dir: dir}
-	if s.process, err = proc.Start(proc.Command(ctx, dir, program, "-F", "--config", config)); err != nil {
+	s.process, err = proc.Start(proc.Command(ctx, dir, program, "-F", "--config", config))
+	if err != nil {
 		return nil, err
 	}
 	for i := 0; i < shape.Senders && err == nil; i++ {
 		c := new(xmpp)
-		if err = s.process.Until(func() (err error) { c.conn, err = net.DialTCP("tcp", nil, address); return err }); err == nil {
+		err = s.process.Until(func() (err error) { c.conn, err = net.DialTCP("tcp", nil, address); return err })
+		if err == nil {
 			s.senders = append(s.senders, c)
 			err = c.signIn(fmt.Sprint("u", i), password)
 		}

@@ -67,11 +67,13 @@ func Open(cmd *exec.Cmd, ready Sight) (*Screen, time.Time, error) {
 	wait := s.Watch(ready)
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = tty, tty, tty
 	cmd.SysProcAttr.Setsid, cmd.SysProcAttr.Setctty = true, true
-	if err = pty.Setsize(tty, &pty.Winsize{Cols: width, Rows: height}); err == nil {
+	err = pty.Setsize(tty, &pty.Winsize{Cols: width, Rows: height})
+	if err == nil {
 		s.Started = time.Now()
 		s.Process, err = Start(cmd)
 	}
-	if tty.Close(); err != nil {
+	tty.Close()
+	if err != nil {
 		return nil, time.Time{}, errors.Join(err, master.Close())
 	}
 	chunks := make(chan chunk, 1<<10)

@@ -54,7 +54,8 @@ func (l Line) cells() (godwit, peer, ratio, spread, verdict string) {
 	if l.Mean {
 		typical = mean
 	}
-	if godwit = figure(typical(l.Godwit)) + l.Unit; len(l.Peer) == 0 {
+	godwit = figure(typical(l.Godwit)) + l.Unit
+	if len(l.Peer) == 0 {
 		return godwit, "not installed", "-", "-", "unknown"
 	}
 	ratios := make([]float64, len(l.Peer))
@@ -65,7 +66,8 @@ func (l Line) cells() (godwit, peer, ratio, spread, verdict string) {
 	if l.Mean {
 		overall = divide(mean(l.Godwit), mean(l.Peer))
 	}
-	if verdict = "MISSED"; l.AtLeast && overall >= l.Target || !l.AtLeast && overall <= l.Target {
+	verdict = "MISSED"
+	if l.AtLeast && overall >= l.Target || !l.AtLeast && overall <= l.Target {
 		verdict = "met"
 	}
 	spread = fmt.Sprintf("%.2f–%.2f", slices.Min(ratios), slices.Max(ratios))

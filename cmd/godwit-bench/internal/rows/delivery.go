@@ -39,14 +39,14 @@ func (b *Bench) enter(ctx context.Context) ([]report.Line, error) {
 	if err != nil {
 		return nil, err
 	}
-	c, err := b.openCircle(ctx, filepath.Join(b.Temp, "pair"), func(c *circle) error { return c.converse(ctx) })
+	c, err := b.openFixture(ctx, filepath.Join(b.Temp, "pair"), func(c *fixture) error { return c.converse(ctx) })
 	if err != nil {
 		return nil, err
 	}
 	defer c.close()
-	c.dismiss()
+	c.closeFriends()
 	var screens []*proc.Screen
-	for _, pair := range [][2]string{{friendName(0), hero}, {hero, friendName(0)}} {
+	for _, pair := range [][2]string{{friendName(0), aliceName}, {aliceName, friendName(0)}} {
 		s, _, err := proc.Open(b.godwit(ctx, c.home(pair[0])), proc.Showing(online, "Message "+pair[1], line(screenful-1)))
 		if err != nil {
 			return nil, err
@@ -78,7 +78,7 @@ func (b *Bench) catchUp(ctx context.Context) ([]report.Line, error) {
 	if err != nil {
 		return nil, err
 	}
-	c, err := b.openCircle(ctx, filepath.Join(b.Keep, fmt.Sprint("backlog-", b.Backlog)), func(c *circle) error {
+	c, err := b.openFixture(ctx, filepath.Join(b.Keep, fmt.Sprint("backlog-", b.Backlog)), func(c *fixture) error {
 		b.say("sending %d messages", b.Backlog)
 		var group errgroup.Group
 		for friend := range friendCount {
@@ -90,7 +90,7 @@ func (b *Bench) catchUp(ctx context.Context) ([]report.Line, error) {
 		return nil, err
 	}
 	defer c.close()
-	c.dismiss()
+	c.closeFriends()
 	l := report.Line{Work: fmt.Sprintf("Catching up on %d messages", b.Backlog), Beside: "their cryptography", Unit: " ms", Target: 3}
 	err = b.takeTurns(
 		turn{&l.Godwit, func() (float64, error) { return b.syncCopy(ctx, c) }},
@@ -99,10 +99,10 @@ func (b *Bench) catchUp(ctx context.Context) ([]report.Line, error) {
 	return []report.Line{l}, err
 }
 
-func (b *Bench) syncCopy(ctx context.Context, c *circle) (float64, error) {
+func (b *Bench) syncCopy(ctx context.Context, c *fixture) (float64, error) {
 	home, err := b.folder()
 	if err == nil {
-		err = os.CopyFS(home, os.DirFS(c.home(hero)))
+		err = os.CopyFS(home, os.DirFS(c.home(aliceName)))
 	}
 	if err == nil { // the copy would be open to others, which Godwit refuses
 		err = os.RemoveAll(filepath.Join(profileIn(home), "run"))

@@ -58,7 +58,8 @@ func (t typist) echoes(ctx context.Context, enough func(count int) bool) (times 
 		n := len(times) % len(letters)
 		took, err := press(letters[n:n+1], n+1)
 		times = append(times, took.Seconds()*1000)
-		if done = enough(len(times)); err == nil && (done || n+1 == len(letters)) {
+		done = enough(len(times))
+		if err == nil && (done || n+1 == len(letters)) {
 			_, err = press(clearLine, 0)
 		}
 		if err != nil {
@@ -69,7 +70,7 @@ func (t typist) echoes(ctx context.Context, enough func(count int) bool) (times 
 }
 
 // underFlood times keys for as long as Alice's friends write to her, and returns the rate that they reached.
-func (b *Bench) underFlood(ctx context.Context, c *circle, t typist, round int) (times []float64, rate float64, _ error) {
+func (b *Bench) underFlood(ctx context.Context, c *fixture, t typist, round int) (times []float64, rate float64, _ error) {
 	format := fmt.Sprint("Flood ", round, ": ", lineFormat)
 	args := []string{"-messages", strconv.Itoa(b.Flood), "-rate", strconv.Itoa(floodRate), "-to", c.alice, "-text", format, "flood"}
 	for i := range friendCount {
@@ -84,7 +85,8 @@ func (b *Bench) underFlood(ctx context.Context, c *circle, t typist, round int) 
 	defer output.Close()
 	cmd.Stdout = stdout
 	flood, err := proc.Start(cmd)
-	if stdout.Close(); err != nil {
+	stdout.Close()
+	if err != nil {
 		return nil, 0, err
 	}
 	defer flood.Wait()
@@ -107,7 +109,7 @@ func (b *Bench) underFlood(ctx context.Context, c *circle, t typist, round int) 
 func (b *Bench) echo(ctx context.Context) ([]report.Line, error) {
 	var medians [2][]float64
 	var tails, rates []float64
-	err := b.onScreens(ctx, func(c *circle, screens []*proc.Screen) error {
+	err := b.onScreens(ctx, func(c *fixture, screens []*proc.Screen) error {
 		var turns []turn
 		var typists []typist
 		for i, s := range screens {

@@ -64,7 +64,7 @@ const (
 	crowdPackage  = "github.com/godwit-im/godwit/client/internal/crowd/crowdctl"
 )
 
-// Build compiles Godwit from the module that the working folder is in.
+// Build compiles Godwit from the workspace that the working folder is in.
 func (b *Bench) Build(ctx context.Context) (err error) {
 	b.Godwit, err = b.build(ctx, godwitPackage)
 	return err

@@ -30,11 +30,11 @@ type app struct {
 }
 
 // converse puts a full chat with her first friend at the top of Alice's list, all read.
-func (c *circle) converse(ctx context.Context) error {
+func (c *fixture) converse(ctx context.Context) error {
 	if err := c.write(ctx, 0, screenful); err != nil {
 		return err
 	}
-	return asAlice(ctx, c.home(hero), func(alice *client.Client) error {
+	return asAlice(ctx, c.home(aliceName), func(alice *client.Client) error {
 		if err := syncAll(ctx, alice); err != nil {
 			return err
 		}
@@ -46,12 +46,12 @@ func (c *circle) converse(ctx context.Context) error {
 	})
 }
 
-// largeCircle returns a circle in which Alice has the large profile. Her screen opens on a full
+// largeFixture returns a fixture in which Alice has the large profile. Her screen opens on a full
 // chat with her first friend.
-func (b *Bench) largeCircle(ctx context.Context) (*circle, app, error) {
-	c, err := b.openCircle(ctx, filepath.Join(b.Keep, fmt.Sprint("history-", b.History)), func(c *circle) error {
+func (b *Bench) largeFixture(ctx context.Context) (*fixture, app, error) {
+	c, err := b.openFixture(ctx, filepath.Join(b.Keep, fmt.Sprint("history-", b.History)), func(c *fixture) error {
 		b.say("filling a profile with %d messages", b.History)
-		fill, err := b.crowdctl(ctx, "-messages", strconv.Itoa(b.History), "fill", profileIn(c.home(hero)))
+		fill, err := b.crowdctl(ctx, "-messages", strconv.Itoa(b.History), "fill", profileIn(c.home(aliceName)))
 		if err != nil {
 			return err
 		}
@@ -66,7 +66,7 @@ func (b *Bench) largeCircle(ctx context.Context) (*circle, app, error) {
 	}
 	// The chat list, the newest message in the timeline, and the composer.
 	first := proc.Showing("Friend 999", line(screenful-1), "Message "+friendName(0))
-	return c, app{func() *exec.Cmd { return b.godwit(ctx, c.home(hero)) }, first}, nil
+	return c, app{func() *exec.Cmd { return b.godwit(ctx, c.home(aliceName)) }, first}, nil
 }
 
 // corePlugins are those of Debian's weechat-core. Any others that are installed stay out: the Perl, Python
@@ -86,8 +86,8 @@ func (b *Bench) emptyWeeChat(ctx context.Context) (app, error) {
 }
 
 // contenders returns Godwit on the large profile, and WeeChat if it is installed.
-func (b *Bench) contenders(ctx context.Context) (*circle, []app, error) {
-	c, godwit, err := b.largeCircle(ctx)
+func (b *Bench) contenders(ctx context.Context) (*fixture, []app, error) {
+	c, godwit, err := b.largeFixture(ctx)
 	if err != nil || b.weechat == "" {
 		return c, []app{godwit}, err
 	}
@@ -113,7 +113,7 @@ func (b *Bench) start(ctx context.Context) ([]report.Line, error) {
 		return nil, err
 	}
 	defer c.close()
-	c.dismiss()
+	c.closeFriends()
 	var times [2][]float64
 	var turns []turn
 	for i, a := range apps {
@@ -124,13 +124,13 @@ func (b *Bench) start(ctx context.Context) ([]report.Line, error) {
 }
 
 // onScreens runs use once all contenders are open and at rest, and Godwit, the first, is connected.
-func (b *Bench) onScreens(ctx context.Context, use func(*circle, []*proc.Screen) error) error {
+func (b *Bench) onScreens(ctx context.Context, use func(*fixture, []*proc.Screen) error) error {
 	c, apps, err := b.contenders(ctx)
 	if err != nil {
 		return err
 	}
 	defer c.close()
-	c.dismiss()
+	c.closeFriends()
 	// Reading a terminal must not wait for a turn behind the emulators.
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(max(runtime.GOMAXPROCS(0), 8)))
 	var screens []*proc.Screen
@@ -152,7 +152,7 @@ func (b *Bench) onScreens(ctx context.Context, use func(*circle, []*proc.Screen)
 // idle watches both programs over the same stretches of time.
 func (b *Bench) idle(ctx context.Context) ([]report.Line, error) {
 	var cpu, memory [2][]float64
-	err := b.onScreens(ctx, func(_ *circle, screens []*proc.Screen) (err error) {
+	err := b.onScreens(ctx, func(_ *fixture, screens []*proc.Screen) (err error) {
 		var used [2]time.Duration
 		for round := -1; round < b.Rounds && err == nil; round++ {
 			if round >= 0 {
@@ -161,7 +161,8 @@ func (b *Bench) idle(ctx context.Context) ([]report.Line, error) {
 			for i, s := range screens {
 				total, err1 := s.CPU()
 				resident, err2 := s.Resident("/profile.db")
-				if err = errors.Join(err, err1, err2); round >= 0 {
+				err = errors.Join(err, err1, err2)
+				if round >= 0 {
 					cpu[i] = append(cpu[i], 100*(total-used[i]).Seconds()/b.Idle.Seconds())
 					memory[i] = append(memory[i], float64(resident)/(1<<20))
 				}

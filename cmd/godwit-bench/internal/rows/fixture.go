@@ -16,7 +16,7 @@ import (
 )
 
 const (
-	hero        = "Alice"
+	aliceName   = "Alice"
 	friendCount = 4
 	// keptFor is well within the time for which a relay holds messages.
 	keptFor = 7 * 24 * time.Hour
@@ -24,21 +24,21 @@ const (
 
 func friendName(i int) string { return fmt.Sprint("Bob ", i+1) }
 
-// circle is a relay's process, Alice, and her friends, who are clients in this process.
-type circle struct {
+// fixture is a relay's process, Alice, and her friends, who are clients in this process.
+type fixture struct {
 	dir     string
 	relay   *proc.Process
 	alice   string // her account
 	friends []*client.Client
 }
 
-func (c *circle) home(name string) string { return filepath.Join(c.dir, name) }
+func (c *fixture) home(name string) string { return filepath.Join(c.dir, name) }
 
 func profileIn(home string) string { return filepath.Join(home, "profiles", "default") }
 
-// openCircle starts the circle in dir. If none is kept there, it makes one and lets furnish complete it.
-func (b *Bench) openCircle(ctx context.Context, dir string, furnish func(*circle) error) (_ *circle, err error) {
-	c, stamp := &circle{dir: dir}, filepath.Join(dir, "account")
+// openFixture starts the fixture in dir. If none is kept there, it makes one and lets populate complete it.
+func (b *Bench) openFixture(ctx context.Context, dir string, populate func(*fixture) error) (_ *fixture, err error) {
+	c, stamp := &fixture{dir: dir}, filepath.Join(dir, "account")
 	info, err := os.Stat(stamp)
 	kept := err == nil && time.Since(info.ModTime()) < keptFor
 	if !kept {
@@ -47,15 +47,14 @@ func (b *Bench) openCircle(ctx context.Context, dir string, furnish func(*circle
 		}
 	}
 	var link string
-	if c.relay, link, err = load.Serve(ctx, b.Godwit, dir); err != nil {
+	c.relay, link, err = load.Serve(ctx, b.Godwit, dir)
+	if err != nil {
 		return nil, err
 	}
 	if kept {
 		err = c.reopen(ctx, stamp)
-	} else if err = c.create(ctx, link); err == nil {
-		if err = furnish(c); err == nil {
-			err = os.WriteFile(stamp, []byte(c.alice), 0o600)
-		}
+	} else {
+		err = c.makeNew(ctx, link, stamp, populate)
 	}
 	if err != nil {
 		c.close()
@@ -64,20 +63,35 @@ func (b *Bench) openCircle(ctx context.Context, dir string, furnish func(*circle
 	return c, nil
 }
 
-func (c *circle) reopen(ctx context.Context, stamp string) error {
-	account, err := os.ReadFile(stamp)
-	c.alice = string(account)
-	for i := 0; i < friendCount && err == nil; i++ {
-		var friend *client.Client
-		if friend, err = client.Open(ctx, client.Options{Dir: profileIn(c.home(friendName(i))), Offline: true}); err == nil {
-			c.friends = append(c.friends, friend)
-		}
+// makeNew writes the stamp last, so that what is half made is never used again.
+func (c *fixture) makeNew(ctx context.Context, link, stamp string, populate func(*fixture) error) error {
+	if err := c.create(ctx, link); err != nil {
+		return err
 	}
-	return err
+	if err := populate(c); err != nil {
+		return err
+	}
+	return os.WriteFile(stamp, []byte(c.alice), 0o600)
 }
 
-func (c *circle) create(ctx context.Context, link string) error {
-	alice, err := client.Create(ctx, client.Options{Dir: profileIn(c.home(hero))}, client.Setup{Name: hero, Link: link})
+func (c *fixture) reopen(ctx context.Context, stamp string) error {
+	account, err := os.ReadFile(stamp)
+	if err != nil {
+		return err
+	}
+	c.alice = string(account)
+	for i := range friendCount {
+		friend, err := client.Open(ctx, client.Options{Dir: profileIn(c.home(friendName(i))), Offline: true})
+		if err != nil {
+			return err
+		}
+		c.friends = append(c.friends, friend)
+	}
+	return nil
+}
+
+func (c *fixture) create(ctx context.Context, link string) error {
+	alice, err := client.Create(ctx, client.Options{Dir: profileIn(c.home(aliceName))}, client.Setup{Name: aliceName, Link: link})
 	if err != nil {
 		return err
 	}
@@ -120,10 +134,11 @@ const lineFormat = "The nightly build has gone out, and it is number %d."
 func line(n int) string { return fmt.Sprintf(lineFormat, n) }
 
 // write has a friend send count messages to Alice, and waits until the relay has them.
-func (c *circle) write(ctx context.Context, friend, count int) (err error) {
+func (c *fixture) write(ctx context.Context, friend, count int) (err error) {
 	var last client.Message
 	for n := range count {
-		if last, err = c.friends[friend].Send(ctx, c.alice, client.Outgoing{Text: line(n)}); err != nil {
+		last, err = c.friends[friend].Send(ctx, c.alice, client.Outgoing{Text: line(n)})
+		if err != nil {
 			return err
 		}
 	}
@@ -140,15 +155,15 @@ func asAlice(ctx context.Context, home string, use func(*client.Client) error) e
 	return errors.Join(use(alice), alice.Close())
 }
 
-// dismiss closes the friends' clients, so that they do nothing while something else is measured.
-func (c *circle) dismiss() {
+// closeFriends closes the friends' clients, so that they do nothing while something else is measured.
+func (c *fixture) closeFriends() {
 	for _, friend := range c.friends {
 		_ = friend.Close() // all that they did has been committed
 	}
 	c.friends = nil
 }
 
-func (c *circle) close() {
-	c.dismiss()
+func (c *fixture) close() {
+	c.closeFriends()
 	c.relay.Stop()
 }
