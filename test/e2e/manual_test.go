@@ -33,9 +33,13 @@ func (w *world) blocks(language string) (blocks []string) {
 
 func needs(t *testing.T, programs ...string) {
 	for _, program := range programs {
-		if _, err := exec.LookPath(program); err != nil {
-			t.Skipf("%s is not installed", program)
+		if _, err := exec.LookPath(program); err == nil {
+			continue
 		}
+		if os.Getenv("GODWIT_NEED_PROGRAMS") != "" {
+			t.Fatalf("%s is not installed", program)
+		}
+		t.Skipf("%s is not installed", program)
 	}
 }
 
