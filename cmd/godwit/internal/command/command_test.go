@@ -36,14 +36,19 @@ func readAll(t testing.TB, patterns ...string) string {
 }
 
 func TestEveryCommandIsInTheManualAndInAScript(t *testing.T) {
-	manual := readAll(t, "../../../../docs/commands.md")
+	commands := readAll(t, "../../../../docs/commands.md")
 	scripts := readAll(t, "../../testdata/*.txtar")
 	walk(Tree(), func(cmd *cobra.Command) {
-		if !strings.Contains(manual, cmd.CommandPath()) || !strings.Contains(scripts, cmd.CommandPath()) {
+		listed := regexp.MustCompile("`(godwit )?" + strings.TrimPrefix(cmd.CommandPath(), "godwit ") + "[ `]")
+		if !listed.MatchString(commands) || !strings.Contains(scripts, cmd.CommandPath()) {
 			t.Errorf("%s is missing from the manual or from the scripts", cmd.CommandPath())
 		}
+		page := commands
+		if cmd.CommandPath() == "godwit relay serve" {
+			page = readAll(t, "../../../../docs/relay.md")
+		}
 		cmd.LocalFlags().VisitAll(func(flag *pflag.Flag) {
-			if !strings.Contains(manual, "--"+flag.Name) {
+			if !strings.Contains(page, "--"+flag.Name) {
 				t.Errorf("the manual lacks %s --%s", cmd.CommandPath(), flag.Name)
 			}
 		})
