@@ -44,8 +44,7 @@ func (o *owner) standing(id string) (post, erased bool, err error) {
 	err = o.Store.View(func(tx *profile.Tx) error {
 		m, _ := history.Get(tx, id)
 		chat, _ := history.GetChat(tx, m.Chat)
-		unsent := State(m.State) == Queued || State(m.State) == Canceled || State(m.State) == Failed && !m.MayHaveArrived
-		post, erased = chat.Kind == history.Channel && !unsent, history.Erased(tx, id) != nil
+		post, erased = channels.IsPost(chat, m), history.Erased(tx, id) != nil
 		return nil
 	})
 	return post, erased, err

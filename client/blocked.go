@@ -20,6 +20,7 @@ func (o *owner) folded(tx *profile.Tx, chat history.Chat, m history.Message) Mes
 		ID: m.ID, Chat: m.Chat, Place: m.Place, From: m.From, Name: m.Name, SentAt: m.SentAt, ExpiresAt: m.ExpiresAt, Unread: m.Unread,
 	})
 	message.Blocked = true
+	message.Can = slices.DeleteFunc(o.messageAbilities(chat, m), func(a Ability) bool { return a == CanReply || a == CanReact || a == CanEdit })
 	return message
 }
 

@@ -39,6 +39,8 @@ type ChannelInfo struct {
 	OwnHost bool
 	// Older is set while the host may have earlier posts for [Client.LoadOlderPosts].
 	Older bool
+	// Can says what the user can do with the channel, beyond [Chat.Can].
+	Can Abilities
 }
 
 // ChannelWriter is a channel's owner or one of its moderators.
@@ -47,6 +49,8 @@ type ChannelWriter struct {
 	// itself, to write after an @; it is empty if that is not known.
 	Account, Name, Mention string
 	Role                   ChannelRole
+	// Can says what the user can do to the writer.
+	Can Abilities
 }
 
 // NewChannel describes the channel that [Client.CreateChannel] makes.

@@ -96,9 +96,11 @@ func (o *owner) channel(ctx context.Context, id string) (ChannelInfo, error) {
 			Closed: d.Status == channel.Closed, CreatedAt: time.Unix(max(min(d.CreatedAt, o.Now().Unix()), 0), 0), Older: c.Older,
 			Link: link.Channel{Relay: link.Relay{Network: o.Network, RelayHint: host}, ID: d.ChannelID, Name: d.Name}.String(),
 			Host: hosted.Address(host.Endpoint), Warning: hosted.Warning(host, c.Embedded), OwnHost: c.Host.ID == o.Standing().EmbeddedID,
+			Can: c.Abilities(o.Account),
 		}
 		for _, account := range channels.Writers(d) {
 			writer := ChannelWriter{Account: string(account), Mention: channels.NameOf(tx, d.ChannelID, account), Role: ChannelModerator}
+			writer.Can = c.AbilitiesOver(o.Account, account)
 			if account == d.Creator {
 				writer.Role = ChannelOwner
 			}

@@ -45,6 +45,8 @@ type Chat struct {
 	Muted, Pinned, Archived bool
 	// DisappearAfter is how many seconds new messages are kept, or 0 for ever.
 	DisappearAfter int64
+	// Can says what the user can do with it, whatever their role there.
+	Can Abilities
 }
 
 // Draft is an unsent message.

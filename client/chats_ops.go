@@ -39,6 +39,7 @@ func (o *owner) chatOf(tx *profile.Tx, c history.Chat) Chat {
 		Unread: c.Unread, Mentioned: c.Mentions > 0, ActiveAt: c.ActiveAt,
 		Note: cmp.Or(o.whyWaiting(tx, c.ID), c.Note), Verified: c.Verified, ReadOnly: c.ReadOnly, Draft: Draft(history.GetDraft(tx, c.ID)),
 		Muted: c.Prefs.Muted, Pinned: c.Prefs.Pinned, Archived: c.Prefs.Archived, DisappearAfter: c.Timer.Seconds,
+		Can: o.chatAbilities(tx, c),
 	}
 	chat.ForwardSecret = o.forwardSecret(tx, c)
 	for _, last := range lastShown(tx, c) {

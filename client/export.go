@@ -8,7 +8,6 @@ import (
 	"io"
 	"regexp"
 	"strings"
-	"time"
 
 	"github.com/go-json-experiment/json"
 
@@ -25,7 +24,7 @@ type ExportFormat string
 const (
 	ExportText     ExportFormat = "text"
 	ExportMarkdown ExportFormat = "markdown"
-	// ExportJSON is one object to a line, with the texts exactly as they were written.
+	// ExportJSON is one [MessageRecord] to a line, with the texts exactly as they were written.
 	ExportJSON ExportFormat = "json"
 )
 
@@ -159,38 +158,8 @@ func exportMarkdown(w *bufio.Writer, m Message) error {
 	return err
 }
 
-type exportedMessage struct {
-	ID            string         `json:"id"`
-	Chat          string         `json:"chat"`
-	From          string         `json:"from"`
-	Name          string         `json:"name"`
-	Text          string         `json:"text"`
-	SentAt        string         `json:"sent_at"`
-	Markdown      bool           `json:"markdown,omitzero"`
-	Notice        Notice         `json:"notice,omitzero"`
-	State         State          `json:"state,omitzero"`
-	ReplyTo       string         `json:"reply_to,omitzero"`
-	Attachments   []exportedFile `json:"attachments,omitzero"`
-	Edited        bool           `json:"edited,omitzero"`
-	Blocked       bool           `json:"blocked,omitzero"`
-	ForwardSecret bool           `json:"forward_secret,omitzero"`
-}
-
-type exportedFile struct {
-	Name string `json:"name"`
-	Type string `json:"type"`
-	Size int64  `json:"size"`
-}
-
 func exportJSON(w *bufio.Writer, m Message) error {
-	record := exportedMessage{
-		ID: m.ID, Chat: m.Chat, From: m.From, Name: m.Name, Text: m.Text, SentAt: m.SentAt.UTC().Format(time.RFC3339),
-		Markdown: m.Markdown, Notice: m.Notice, State: m.State, ReplyTo: m.ReplyTo, Edited: m.Edited, Blocked: m.Blocked, ForwardSecret: m.ForwardSecret,
-	}
-	for _, file := range m.Files {
-		record.Attachments = append(record.Attachments, exportedFile{file.Name, file.Type, file.Size})
-	}
-	line, err := json.Marshal(record)
+	line, err := json.Marshal(m.Record())
 	if err == nil {
 		_, err = w.WriteString(inert.JSON(string(line)) + "\n")
 	}

@@ -94,7 +94,7 @@ func (c circle) wantRelayWhole(t *testing.T) {
 	c.host.Deliver(c.friend.ID, "still here")
 	c.friend.Expect(c.host.ID, "The rota", "still here")
 	for _, m := range c.friend.History(c.host.ID) {
-		if m.Attachments > 0 && string(sure(c.friend.ReadFile(testclient.Context(t), m.ID, 0))) != "Mondays" {
+		if len(m.Files) > 0 && string(sure(c.friend.ReadFile(testclient.Context(t), m.ID, 0))) != "Mondays" {
 			t.Error("the file has changed")
 		}
 	}

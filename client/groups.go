@@ -70,6 +70,8 @@ type GroupInfo struct {
 	KeyMissing, Recovering bool
 	// RotationDue is set from when a member goes until the owner's client has replaced the secret.
 	RotationDue bool
+	// Can says what the user can do with the group, beyond [Chat.Can].
+	Can Abilities
 }
 
 // GroupMember is one of a group's members, or an account banned from it.
@@ -84,6 +86,8 @@ type GroupMember struct {
 	Role    GroupRole
 	// Me marks the user.
 	Me bool
+	// Can says what the user can do to the account.
+	Can Abilities
 }
 
 // NewGroup describes the group that [Client.CreateGroup] makes.

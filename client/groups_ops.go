@@ -102,6 +102,7 @@ func (o *owner) groupInfo(tx *profile.Tx, g groups.Group) GroupInfo {
 		Nickname: g.Nickname, Capacity: int(g.Chain.Capacity), Policy: InvitePolicy(g.Chain.Policy),
 		Host: hosted.Address(host.Endpoint), Warning: hosted.Warning(host, g.Embedded),
 		OwnHost: g.Host.ID == o.Standing().EmbeddedID, KeyMissing: g.KeyMissing, Recovering: g.Recovering != nil,
+		Can: g.Abilities(o.Account),
 	}
 	if info.State == GroupJoined {
 		info.Role, info.RotationDue = GroupRole(g.Chain.Members[o.Account].Role), g.Exposed || g.Rotating || g.Rekeying
@@ -132,6 +133,7 @@ func (o *owner) memberOf(tx *profile.Tx, g groups.Group, account protocol.Accoun
 	member := GroupMember{
 		Account: string(account), Name: contacts.NameOf(tx, account, g.Known[account]), Nickname: g.Nicknames[account].Name,
 		Mention: cmp.Or(g.OwnName(account), contacts.Get(tx, account).Nickname), Role: GroupRole(g.Chain.Members[account].Role),
+		Can: g.AbilitiesOver(o.Account, account),
 	}
 	if member.Me = account == o.Account; member.Me {
 		member.Name, member.Nickname = o.Standing().Name, g.Nickname

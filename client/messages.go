@@ -33,9 +33,7 @@ type Message struct {
 	// Blocked marks what a blocked person has written in a group or a channel. All that it says is
 	// left out until they are unblocked.
 	Blocked bool
-	// Attachments counts the files that the sender attached.
-	Attachments int
-	// Files describes each of them.
+	// Files are what the sender attached.
 	Files []File
 	// ForwardSecret is set if it travelled inside the ratchet.
 	ForwardSecret bool
@@ -44,6 +42,8 @@ type Message struct {
 	Seen bool
 	// ExpiresAt is when the message disappears from this device. It is zero for one that stays.
 	ExpiresAt time.Time
+	// Can says what the user can do with it.
+	Can Abilities
 	// Receipt is set for messages sent from this device.
 	Receipt
 }

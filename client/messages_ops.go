@@ -38,9 +38,9 @@ func (o *owner) wholeMessage(tx *profile.Tx, chat history.Chat, m history.Messag
 		ID: m.ID, Chat: m.Chat, Order: hex.EncodeToString(m.Place[8:]),
 		From: string(m.From), Name: o.senderName(tx, chat, m), Mine: m.Mine,
 		Text: m.Text, Markdown: m.Markdown, SentAt: m.SentAt, ReplyTo: m.ReplyTo, Notice: Notice(m.Notice),
-		Unread: m.Unread, Mention: m.Mention, Edited: m.Edited, Waiting: m.Waiting, Attachments: len(m.Attachments), Files: o.filesOf(tx, m),
+		Unread: m.Unread, Mention: m.Mention, Edited: m.Edited, Waiting: m.Waiting, Files: o.filesOf(tx, m),
 		Receipt: Receipt{State(m.State), m.Reason, m.MayHaveArrived}, ForwardSecret: m.ForwardSecret,
-		Reactions: o.reactionsOf(tx, chat, m), Seen: m.Seen, ExpiresAt: m.ExpiresAt,
+		Reactions: o.reactionsOf(tx, chat, m), Seen: m.Seen, ExpiresAt: m.ExpiresAt, Can: o.messageAbilities(chat, m),
 	}
 	if _, unreached := o.Unreached()[protocol.AccountID(m.Chat)]; unreached { // the chat's note has the rest
 		message.Receipt = explained(message.Receipt, chat.Name+" cannot be reached")

@@ -117,6 +117,8 @@ type Pending struct {
 	// Text is the message, or says what else this is, such as a contact request.
 	Text     string
 	QueuedAt time.Time
+	// Can says what the user can do with it. Only [Client.Outbox] sets it.
+	Can Abilities
 	Receipt
 }
 

@@ -3,6 +3,7 @@ package client
 import (
 	"cmp"
 	"context"
+	"slices"
 	"time"
 
 	"github.com/godwit-im/godwit/client/internal/account"
@@ -155,6 +156,7 @@ func (o *owner) outbox(context.Context, none) ([]Pending, error) {
 		var list []Pending
 		for _, e := range outbox.List(tx) {
 			if p, err := o.pending(tx, e.ID); err == nil && !e.Quiet {
+				p.Can = slices.DeleteFunc(e.State.Abilities(), func(a Ability) bool { return a == CanCancel && amend.MayCancel(e) != nil })
 				list = append(list, p)
 			}
 		}

@@ -5,6 +5,7 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/godwit-im/godwit/client/internal/ability"
 	"github.com/godwit-im/godwit/client/internal/account"
 	"github.com/godwit-im/godwit/client/internal/fault"
 	"github.com/godwit-im/godwit/client/internal/history"
@@ -26,16 +27,42 @@ var purposes = map[string]string{
 	typeEdit: "edit", typeDelete: "deletion", typeReaction: "reaction", typeRead: "read receipt", typeTimer: "timer change",
 }
 
+var errInChannel = fault.New(fault.NotAllowed, "a channel has no reactions and no timer, and a post can be edited only once its host has it")
+
+// maySend refuses an object that cannot go to a chat.
+func (s Sender) maySend(chat history.Chat, typ string) error {
+	switch {
+	case s.Self.Standing().Dropped && typ != typeRead:
+		return account.ErrRemoved
+	case chat.Kind == history.Channel:
+		return errInChannel
+	}
+	return chat.CheckWritable()
+}
+
+// ChatAbilities returns what this package lets the user do with a chat.
+func (s Sender) ChatAbilities(chat history.Chat) (can ability.Set) {
+	can.Add(ability.SetTimer, s.maySend(chat, typeTimer) == nil)
+	return can
+}
+
+// Abilities returns what this package lets the user do with a message.
+func (s Sender) Abilities(chat history.Chat, m history.Message) (can ability.Set) {
+	sends := s.maySend(chat, typeEdit) == nil
+	can.Add(ability.React, sends && OthersHave(m))
+	can.Add(ability.Edit, m.Mine && (sends || Unseen(m)))
+	can.Add(ability.Delete, m.Mine && !Unseen(m) && (sends || m.State == string(outbox.Queued)))
+	return can
+}
+
+// OthersHave reports whether m is something said that can be read here, and that the others have or will get.
+func OthersHave(m history.Message) bool { return m.Notice == "" && !m.Waiting && !Unseen(m) }
+
 // send applies an object here, and queues it.
 func send[T any](s Sender, tx *profile.Tx, chatID, typ string, object T) (string, error) {
 	chat, _ := history.GetChat(tx, chatID)
-	switch {
-	case s.Self.Standing().Dropped && typ != typeRead:
-		return "", account.ErrRemoved
-	case chat.Kind == history.Channel:
-		return "", fault.New(fault.NotAllowed, "a channel has no reactions and no timer, and a post can be edited only once its host has it")
-	case chat.ReadOnly:
-		return "", fault.New(fault.NotAllowed, "nothing can be sent to %s: %s", chat.Name, chat.Note)
+	if err := s.maySend(chat, typ); err != nil {
+		return "", err
 	}
 	doc, err := protocol.Typed(typ, object)
 	if err == nil {
@@ -57,8 +84,8 @@ func targetOf(m history.Message) target {
 
 func (s Sender) after(revision int64) int64 { return max(revision+1, s.Self.Now().UnixMilli()) }
 
-// unseen reports whether a message certainly never left this device, and will not.
-func unseen(m history.Message) bool {
+// Unseen reports whether a message certainly never left this device, and will not.
+func Unseen(m history.Message) bool {
 	return m.State == string(outbox.Canceled) || m.State == string(outbox.Failed) && !m.MayHaveArrived
 }
 
@@ -69,7 +96,7 @@ func (s Sender) Edit(tx *profile.Tx, m history.Message, text string) (string, er
 		return "", fault.New(fault.NotAllowed, "only your own messages can be edited")
 	case m.Text == text:
 		return "", nil
-	case unseen(m): // a retry will send the new text
+	case Unseen(m): // a retry will send the new text
 		m.Text = text
 		history.Update(tx, m)
 		return "", nil
@@ -84,7 +111,7 @@ func (s Sender) Delete(tx *profile.Tx, m history.Message) (string, error) {
 	if !m.Mine {
 		return "", fault.New(fault.NotAllowed, "only your own messages can be deleted for everyone").Try("remove it from this device instead")
 	}
-	if s.Remove(tx, m); unseen(m) || m.State == string(outbox.Queued) {
+	if s.Remove(tx, m); Unseen(m) || m.State == string(outbox.Queued) {
 		return "", nil
 	}
 	s.withdraw(tx, m, typeEdit, typeReaction)
@@ -102,7 +129,7 @@ func (s Sender) Remove(tx *profile.Tx, m history.Message) {
 
 // React puts an emoji on a message, or takes it off.
 func (s Sender) React(tx *profile.Tx, m history.Message, emoji string, on bool) (string, error) {
-	if m.Notice != "" || m.Waiting || unseen(m) {
+	if !OthersHave(m) {
 		return "", fault.New(fault.NotAllowed, "one can react only to a message that others have")
 	}
 	var mine history.Reaction
@@ -153,7 +180,7 @@ func (s Sender) Observe(tx *profile.Tx, e outbox.Entry) {
 	if m, stored := history.Get(tx, e.ID); !stored {
 		history.Trail(tx, e.ID, string(e.State), e.MayHaveArrived)
 		outbox.Forget(tx, e)
-	} else if unseen(m) { // so an edit must not give its text away
+	} else if Unseen(m) { // so an edit must not give its text away
 		s.withdraw(tx, m, typeEdit, typeReaction)
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/godwit-im/godwit/client/internal/ability"
 	"github.com/godwit-im/godwit/client/internal/fault"
 	"github.com/godwit-im/godwit/client/internal/history"
 	"github.com/godwit-im/godwit/client/internal/outbox"
@@ -129,4 +130,14 @@ func (b *Book) AnnounceNext(tx *profile.Tx, relay protocol.RelayHint) {
 func IsCard(e outbox.Entry) bool {
 	typ, _ := e.Content.Type()
 	return e.Kind == history.Direct && typ == protocol.TypeContactCard
+}
+
+// Abilities returns what the user can do to the person.
+func (p Person) Abilities() (can ability.Set) {
+	can.Add(ability.SetAlias, p.Relation != Stranger)
+	can.Add(ability.Verify, p.Relation == Active)
+	can.Add(ability.RemoveContact, p.Relation != Stranger)
+	can.Add(ability.Block, !p.Blocked)
+	can.Add(ability.Unblock, p.Blocked)
+	return can
 }

@@ -40,7 +40,7 @@ func (e *Engine) Queue(tx *profile.Tx, m history.Message) error {
 	case !ok:
 		return ErrNoChat
 	case chat.ReadOnly:
-		return fault.New(fault.NotAllowed, "nothing can be sent to %s: %s", chat.Name, chat.Note)
+		return chat.CheckWritable()
 	case m.ReplyTo != "" && (parent.Chat != m.Chat || parent.Notice != ""):
 		return fault.New(fault.NotFound, "the message to reply to is not in this chat")
 	case m.Depth > MaxDepth:

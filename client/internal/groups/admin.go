@@ -154,30 +154,37 @@ const (
 	Transfer Verb = "transfer"
 )
 
-// Manage does something to one account of a group.
-func (m *Groups) Manage(ctx context.Context, id group.ID, verb Verb, who protocol.AccountID) error {
+// action returns the operation by which the verb is done to an account, and the test that it has
+// been. A verb that answers a request has none.
+func (verb Verb) action(who protocol.AccountID) (_ group.Action, done func(group.State) bool) {
 	only := []protocol.AccountID{who}
 	has := func(role group.Role) func(group.State) bool {
 		return func(s group.State) bool { return s.Members[who].Role == role }
 	}
-	var action group.Action
-	var done func(group.State) bool
 	switch verb {
-	case Approve, Reject:
-		return m.attend(ctx, id, func(v *visit) error { return v.decide(ctx, who, verb == Approve) })
 	case Remove:
-		action, done = group.Removal{Accounts: only}, has("")
+		return group.Removal{Accounts: only}, has("")
 	case Ban:
-		action, done = group.Ban{Accounts: only}, func(s group.State) bool { return s.Bans[who] }
+		return group.Ban{Accounts: only}, func(s group.State) bool { return s.Bans[who] }
 	case Unban:
-		action, done = group.Unban{Accounts: only}, func(s group.State) bool { return !s.Bans[who] }
+		return group.Unban{Accounts: only}, func(s group.State) bool { return !s.Bans[who] }
 	case Promote:
-		action, done = group.RoleUpdate{Account: who, Role: group.RoleAdmin}, has(group.RoleAdmin)
+		return group.RoleUpdate{Account: who, Role: group.RoleAdmin}, has(group.RoleAdmin)
 	case Demote:
-		action, done = group.RoleUpdate{Account: who, Role: group.RoleMember}, has(group.RoleMember)
+		return group.RoleUpdate{Account: who, Role: group.RoleMember}, has(group.RoleMember)
 	case Transfer:
-		action, done = group.Transfer{Account: who}, has(group.RoleOwner)
-	default:
+		return group.Transfer{Account: who}, has(group.RoleOwner)
+	}
+	return nil, nil
+}
+
+// Manage does something to one account of a group.
+func (m *Groups) Manage(ctx context.Context, id group.ID, verb Verb, who protocol.AccountID) error {
+	if verb == Approve || verb == Reject {
+		return m.attend(ctx, id, func(v *visit) error { return v.decide(ctx, who, verb == Approve) })
+	}
+	action, done := verb.action(who)
+	if action == nil {
 		return fault.New(fault.BadInput, "%q is not something that can be done to a member", verb)
 	}
 	return m.attend(ctx, id, func(v *visit) error {

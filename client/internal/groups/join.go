@@ -212,7 +212,7 @@ func (v *visit) open(ctx context.Context, first opening) error {
 
 // Leave ends the user's membership. One that is still pending ends if it is ever approved.
 func (m *Groups) Leave(ctx context.Context, id group.ID) error {
-	g, err := m.edit(id, func(u *update) { u.Leaving = u.Leaving || u.Standing == Pending && u.AppliedUntil != 0 })
+	g, err := m.edit(id, func(u *update) { u.Leaving = u.Leaving || u.applied() })
 	if err != nil || g.Standing == Left || g.Standing == Pending && g.Leaving {
 		return err
 	}
@@ -246,7 +246,7 @@ func (v *visit) leave(ctx context.Context) error {
 func (m *Groups) Forget(ctx context.Context, id group.ID) error {
 	return m.inTurn(ctx, id, nil, func(*visit) error {
 		return m.Store.Update(func(tx *profile.Tx) error {
-			if g, _ := Get(tx, id); g.Shown().active() && g.Paused == "" && g.Problem == "" {
+			if g, _ := Get(tx, id); !g.mayForget() {
 				return fault.New(fault.NotAllowed, "you are still in this group").Try("leave or close it first")
 			}
 			return m.forget(tx, id)

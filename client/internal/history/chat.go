@@ -7,6 +7,7 @@ import (
 	"iter"
 	"time"
 
+	"github.com/godwit-im/godwit/client/internal/fault"
 	"github.com/godwit-im/godwit/client/internal/search"
 	"github.com/godwit-im/godwit/storage/profile"
 )
@@ -175,4 +176,12 @@ func PutDraft(tx *profile.Tx, chat string, draft Draft) {
 	} else if draft != GetDraft(tx, chat) {
 		drafts.Put(tx, tx.Blind(chat), draft)
 	}
+}
+
+// CheckWritable refuses a chat to which nothing can be sent.
+func (c Chat) CheckWritable() error {
+	if c.ReadOnly {
+		return fault.New(fault.NotAllowed, "nothing can be sent to %s: %s", c.Name, c.Note)
+	}
+	return nil
 }

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"time"
 
+	"github.com/godwit-im/godwit/client/internal/ability"
 	"github.com/godwit-im/godwit/client/internal/history"
 	"github.com/godwit-im/godwit/client/internal/session"
 	"github.com/godwit-im/godwit/protocol"
@@ -193,4 +194,13 @@ func Unsealed(err error) Event {
 // Hold returns the event for an entry that could not be sent at all because of err.
 func Hold(err error) Event {
 	return Event{Kind: Held, Reason: session.Explain(session.Fault(err)), Wait: protocol.RetryAfter(err)}
+}
+
+// Abilities returns what the user can do with a message in this state.
+func (s State) Abilities() (can ability.Set) {
+	can.Add(ability.Cancel, s == Queued)
+	can.Add(ability.GiveUp, s == Failed)
+	can.Add(ability.Retry, s == Failed || s == Canceled)
+	can.Add(ability.TryNow, s == Queued || s == SubmissionUnknown)
+	return can
 }
