@@ -40,7 +40,8 @@ func (a clientAddress) endpoint() string {
 
 func parseAdvertised(texts []string) (a advertised, _ error) {
 	for _, text := range texts {
-		if text = strings.TrimSpace(text); strings.HasPrefix(text, "/") {
+		text = strings.TrimSpace(text)
+		if strings.HasPrefix(text, "/") {
 			addr, err := multiaddr.NewMultiaddr(text)
 			if err != nil || len(addr) != 2 || addr[1].Code() != multiaddr.P_TCP {
 				return a, badOption("%.80q is not a multiaddr such as /dns/relay.example.org/tcp/4201", text)
@@ -72,7 +73,8 @@ func parseClientAddress(text string) (at clientAddress, ok bool) {
 	if err != nil {
 		return at, false
 	}
-	if at.path = strings.TrimSuffix(u.EscapedPath(), "/"); strings.HasSuffix(strings.ToLower(at.path), protocol.BasePath) {
+	at.path = strings.TrimSuffix(u.EscapedPath(), "/")
+	if strings.HasSuffix(strings.ToLower(at.path), protocol.BasePath) {
 		at.path = at.path[:len(at.path)-len(protocol.BasePath)]
 	}
 	if !plainPath.MatchString(at.path) || strings.HasSuffix(u.Host, ":") {
@@ -165,7 +167,7 @@ func (r *Relay) addresses() (clients []clientAddress, peers []hostPort) {
 			at.port = cmp.Or(at.port, r.identity.Port)
 			clients, peers = append(clients, at), append(peers, hostPort{at.host, r.identity.PeerPort})
 		}
-	case !r.cfg.torAlone():
+	case !r.cfg.onionOnly():
 		for _, host := range r.cfg.hostsOf(r.cfg.listen.host) {
 			clients = append(clients, clientAddress{hostPort: hostPort{host, r.identity.Port}})
 		}
@@ -191,7 +193,8 @@ func (r *Relay) endpoints() (endpoints []string) {
 	}
 	clients, peers := r.addresses()
 	for _, at := range clients {
-		if add(at.endpoint()); !r.cfg.Hooks.NoWebSocket {
+		add(at.endpoint())
+		if !r.cfg.Hooks.NoWebSocket {
 			add("wss" + strings.TrimPrefix(at.endpoint(), "https"))
 		}
 	}
@@ -216,8 +219,11 @@ func (r *Relay) Doubts(ctx context.Context) (doubts []string) {
 		if _, err := netip.ParseAddr(at.host); err != nil && class != addrguard.Onion {
 			if ips, err := resolver.LookupNetIP(ctx, "ip", at.host); err != nil || len(ips) == 0 {
 				doubts = append(doubts, fmt.Sprintf("the name %s does not resolve here, so the link may lead nowhere", at.host))
-			} else if class = addrguard.Classify(ips[0]); class < addrguard.Onion && addrguard.ClassifyHost(at.host) == addrguard.Public {
-				doubts = append(doubts, fmt.Sprintf("the name %s resolves here to the private address %s", at.host, ips[0].Unmap()))
+			} else {
+				class = addrguard.Classify(ips[0])
+				if class < addrguard.Onion && addrguard.ClassifyHost(at.host) == addrguard.Public {
+					doubts = append(doubts, fmt.Sprintf("the name %s resolves here to the private address %s", at.host, ips[0].Unmap()))
+				}
 			}
 		}
 		widest = max(widest, class)

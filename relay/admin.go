@@ -8,8 +8,8 @@ import (
 	"github.com/godwit-im/godwit/protocol"
 	"github.com/godwit-im/godwit/protocol/link"
 	"github.com/godwit-im/godwit/relay/internal/accounts"
+	"github.com/godwit-im/godwit/relay/internal/core"
 	"github.com/godwit-im/godwit/relay/internal/mail"
-	"github.com/godwit-im/godwit/relay/internal/module"
 	"github.com/godwit-im/godwit/relay/internal/pins"
 	"github.com/godwit-im/godwit/storage/relaystore"
 )
@@ -85,7 +85,7 @@ func ExportWallet(ctx context.Context, dir, password string) ([]byte, error) {
 
 func (f folder) status(ctx context.Context, none protocol.None) (Status, error) {
 	peers, _ := f.connected(ctx, none) // while no process is elected, there are none
-	return module.View(ctx, f.store, func(r relaystore.Reader) (Status, error) {
+	return core.View(ctx, f.store, func(r relaystore.Reader) (Status, error) {
 		residents, err1 := accounts.Count(r)
 		deliveries, err2 := mail.Pending(r)
 		pushes, err3 := pins.Pending(r)
@@ -103,7 +103,8 @@ func (f folder) status(ctx context.Context, none protocol.None) (Status, error) 
 func (f folder) retire(ctx context.Context, to string) (none protocol.None, err error) {
 	var notice protocol.Retirement
 	if to != "" {
-		if notice, err = protocol.NewRetirement(f.identity.Network, f.key, to, f.now()); err != nil {
+		notice, err = protocol.NewRetirement(f.identity.Network, f.key, to, f.now())
+		if err != nil {
 			return none, err
 		}
 	}

@@ -8,9 +8,9 @@ import (
 
 	"github.com/godwit-im/godwit/protocol"
 	"github.com/godwit-im/godwit/relay/internal/accounts"
-	"github.com/godwit-im/godwit/relay/internal/channelhost"
+	"github.com/godwit-im/godwit/relay/internal/core"
 	"github.com/godwit-im/godwit/relay/internal/mail"
-	"github.com/godwit-im/godwit/relay/internal/module"
+	"github.com/godwit-im/godwit/relay/internal/modules/channelhost"
 	"github.com/godwit-im/godwit/storage/relaystore"
 )
 
@@ -50,14 +50,15 @@ func ListAccounts(ctx context.Context, dir string, q AccountQuery) ([]Account, e
 
 // accountID completes an address, or the start of one, to an account ID.
 func (f folder) accountID(text string) string {
-	if text = strings.TrimSpace(text); strings.Contains(text, ":") {
+	text = strings.TrimSpace(text)
+	if strings.Contains(text, ":") {
 		return text
 	}
 	return strings.TrimSuffix(string(f.identity.Network), f.identity.Network.Registry()) + text
 }
 
 func (f folder) accounts(ctx context.Context, q AccountQuery) ([]Account, error) {
-	return module.View(ctx, f.store, func(r relaystore.Reader) (list []Account, _ error) {
+	return core.View(ctx, f.store, func(r relaystore.Reader) (list []Account, _ error) {
 		page, err := accounts.List(r, relaystore.Keys{Prefix: f.accountID(q.Address), After: string(q.After), Limit: AdminPage})
 		for _, stored := range page {
 			a := Account{ID: protocol.AccountID(stored.Key), Devices: len(stored.Value.Current(f.now())), MovedAway: !stored.Value.Resident}
@@ -109,7 +110,7 @@ func ListReports(ctx context.Context, dir, after string) ([]Report, error) {
 }
 
 func (f folder) reports(ctx context.Context, after string) ([]Report, error) {
-	return module.View(ctx, f.store, func(r relaystore.Reader) (list []Report, _ error) {
+	return core.View(ctx, f.store, func(r relaystore.Reader) (list []Report, _ error) {
 		page, err := channelhost.Reports(r, after, AdminPage)
 		for _, p := range page {
 			channel, err := channelhost.Describe(r, p.ChannelID)

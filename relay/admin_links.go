@@ -11,7 +11,7 @@ import (
 
 	"github.com/godwit-im/godwit/protocol"
 	"github.com/godwit-im/godwit/relay/internal/accounts"
-	"github.com/godwit-im/godwit/relay/internal/module"
+	"github.com/godwit-im/godwit/relay/internal/core"
 	"github.com/godwit-im/godwit/storage/relaystore"
 )
 
@@ -76,7 +76,8 @@ func ListLinks(ctx context.Context, dir string) (list []RegistrationLink, _ erro
 		if err != nil {
 			return nil, err
 		}
-		if list, q.After = append(list, page.Links...), page.Last; len(page.Last) == 0 {
+		list, q.After = append(list, page.Links...), page.Last
+		if len(page.Last) == 0 {
 			q.Kind++
 		}
 	}
@@ -96,7 +97,7 @@ func (f folder) describe(l accounts.Link) RegistrationLink {
 }
 
 func (f folder) links(ctx context.Context, q linkQuery) (linkPage, error) {
-	return module.View(ctx, f.store, func(r relaystore.Reader) (page linkPage, err error) {
+	return core.View(ctx, f.store, func(r relaystore.Reader) (page linkPage, err error) {
 		read := accounts.Newcomers
 		switch q.Kind {
 		case operatorsLinks:
@@ -171,7 +172,8 @@ func (f folder) setLimits(ctx context.Context, c linkChange, fresh *accounts.Lin
 		return result, badOption("a link's uses cannot be negative, nor its expiry in the past")
 	}
 	err := accounts.ChangeLink(ctx, f.store, c.ID, func(l *accounts.Link) (*accounts.Link, error) {
-		if l = cmp.Or(l, fresh); l == nil {
+		l = cmp.Or(l, fresh)
+		if l == nil {
 			return nil, badOption("the relay has no link %.40q that its operator made; any other can only be revoked", c.ID)
 		}
 		l.MaxUses, l.Expires = c.Uses, c.Expires

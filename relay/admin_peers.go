@@ -9,9 +9,9 @@ import (
 	"time"
 
 	"github.com/godwit-im/godwit/protocol"
+	"github.com/godwit-im/godwit/relay/internal/core"
 	"github.com/godwit-im/godwit/relay/internal/mail"
 	"github.com/godwit-im/godwit/relay/internal/mesh"
-	"github.com/godwit-im/godwit/relay/internal/module"
 	"github.com/godwit-im/godwit/relay/internal/pins"
 	"github.com/godwit-im/godwit/relay/internal/worker"
 	"github.com/godwit-im/godwit/storage/relaystore"
@@ -55,7 +55,7 @@ func ListPeers(ctx context.Context, dir string) ([]Peer, error) {
 func (f folder) peers(ctx context.Context, none protocol.None) ([]Peer, error) {
 	// While no process is elected, none is connected.
 	connected, _ := f.connected(ctx, none)
-	return module.View(ctx, f.store, func(r relaystore.Reader) (list []Peer, _ error) {
+	return core.View(ctx, f.store, func(r relaystore.Reader) (list []Peer, _ error) {
 		all := map[protocol.RelayID]*Peer{}
 		peer := func(id protocol.RelayID) *Peer {
 			all[id] = cmp.Or(all[id], &Peer{ID: id})
@@ -91,15 +91,6 @@ func endpointOf(c mesh.Contact) string {
 	return cmp.Or(c.FromLink, c.FromRoute)
 }
 
-// connectedPeers gives the endpoint of each relay that this process has a connection to.
-func (r *Relay) connectedPeers(context.Context, protocol.None) (map[protocol.RelayID]string, error) {
-	endpoints := map[protocol.RelayID]string{}
-	for _, id := range r.mesh.Peers() {
-		endpoints[id] = endpointOf(r.mesh.Contact(id))
-	}
-	return endpoints, nil
-}
-
 // SetRule allows or denies a relay, given by its ID or link, or lifts its rule. It returns the ID.
 func SetRule(ctx context.Context, dir, other string, rule Rule) (protocol.RelayID, error) {
 	ids, err := parseRelayIDs([]string{other})
@@ -118,15 +109,22 @@ func (f folder) setRule(ctx context.Context, rule relaystore.Keyed[Rule]) (none 
 		return none, badOption("that is this relay itself")
 	}
 	return none, f.store.Update(ctx, []string{wakeRules}, func(tx relaystore.Tx) error {
-		if tx.Wake(relaystore.Wakeup{Topic: wakeRules}); rule.Value == NoRule {
+		tx.Wake(relaystore.Wakeup{Topic: wakeRules})
+		if rule.Value == NoRule {
 			return peerRules.Delete(tx, rule.Key)
 		}
 		return peerRules.Put(tx, rule.Key, rule.Value)
 	})
 }
 
-func (r *Relay) loadRules(ctx context.Context) error {
-	rules, err := module.View(ctx, r.host.Store, func(r relaystore.Reader) ([]relaystore.Keyed[Rule], error) {
+// ruleLoader gives the mesh the rules that the operator has stored.
+type ruleLoader struct {
+	store relaystore.Store
+	mesh  *mesh.Mesh
+}
+
+func (l ruleLoader) load(ctx context.Context) error {
+	rules, err := core.View(ctx, l.store, func(r relaystore.Reader) ([]relaystore.Keyed[Rule], error) {
 		return peerRules.Scan(r, relaystore.Keys{})
 	})
 	if err != nil {
@@ -136,23 +134,24 @@ func (r *Relay) loadRules(ctx context.Context) error {
 	for _, rule := range rules {
 		lists[rule.Value] = append(lists[rule.Value], protocol.RelayID(rule.Key))
 	}
-	r.mesh.SetRules(lists[Allowed], lists[Denied])
+	l.mesh.SetRules(lists[Allowed], lists[Denied])
 	return nil
 }
 
-// followRules keeps this process's rules as the store has them, whichever process changed them.
-func (r *Relay) followRules(ctx context.Context) {
+// follow keeps this process's rules as the store has them, whichever process changed them.
+func (l ruleLoader) follow(ctx context.Context) {
 	changed := worker.NewNudge()
-	defer r.host.Store.Watch(func(w relaystore.Wakeup) {
+	defer l.store.Watch(func(w relaystore.Wakeup) {
 		if w.Topic == wakeRules || w.Topic == relaystore.Missed {
 			changed.Send()
 		}
 	})()
 	for wait := time.Duration(0); changed.Wait(ctx, wait); {
-		if wait = 24 * time.Hour; r.loadRules(ctx) != nil {
+		wait = 24 * time.Hour
+		if err := l.load(ctx); err != nil {
 			wait = time.Second
 		} else {
-			r.mesh.Enforce()
+			l.mesh.Enforce()
 		}
 	}
 }

@@ -80,10 +80,12 @@ func (f folder) backup(ctx context.Context, name string) (none protocol.None, er
 	buffer := bufio.NewWriterSize(file, 1<<20)
 	packed, _ := gzip.NewWriterLevel(buffer, gzip.BestSpeed) // the level is valid
 	lines := jsontext.NewEncoder(packed)
-	if err = json.MarshalEncode(lines, backupHeader{backupFormat, f.now().UTC()}); err == nil {
+	err = json.MarshalEncode(lines, backupHeader{backupFormat, f.now().UTC()})
+	if err == nil {
 		err = relaystore.Dump(ctx, f.store, func(item relaystore.Item) error { return json.MarshalEncode(lines, item) })
 	}
-	if err = protocol.First(err, packed.Close(), buffer.Flush(), file.Close()); err != nil {
+	err = protocol.First(err, packed.Close(), buffer.Flush(), file.Close())
+	if err != nil {
 		_ = os.Remove(path)
 		return none, fmt.Errorf("writing the backup: %w", err)
 	}

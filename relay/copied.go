@@ -7,7 +7,7 @@ import (
 	"path/filepath"
 
 	"github.com/godwit-im/godwit/internal/embedding"
-	"github.com/godwit-im/godwit/relay/internal/channelhost"
+	"github.com/godwit-im/godwit/relay/internal/modules/channelhost"
 )
 
 // skipAheadIfCopied treats a folder that its client has marked as a copy like a restored backup: it
@@ -18,7 +18,7 @@ func (r *Relay) skipAheadIfCopied() error {
 		return nil
 	}
 	ctx, now := context.Background(), r.cfg.Hooks.Now()
-	if err := errors.Join(skipAhead(ctx, r.host.Store, now), channelhost.AdvanceTimelines(ctx, r.host.Store, now.UnixMicro())); err != nil {
+	if err := errors.Join(skipAhead(ctx, r.env.Store, now), channelhost.AdvanceTimelines(ctx, r.env.Store, now.UnixMicro())); err != nil {
 		return err
 	}
 	return os.Remove(mark)

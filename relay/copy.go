@@ -9,7 +9,7 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/godwit-im/godwit/relay/internal/module"
+	"github.com/godwit-im/godwit/relay/internal/core"
 	"github.com/godwit-im/godwit/storage/relaystore"
 )
 
@@ -84,7 +84,7 @@ func copyContent(ctx context.Context, from, to relaystore.Store) error {
 }
 
 func readCopyMark(ctx context.Context, store relaystore.Store) (finished, marked bool, err error) {
-	finished, err = module.View(ctx, store, func(r relaystore.Reader) (finished bool, err error) {
+	finished, err = core.View(ctx, store, func(r relaystore.Reader) (finished bool, err error) {
 		finished, marked, err = copyMarks.Get(r, copyKey)
 		return finished, err
 	})

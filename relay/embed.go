@@ -61,13 +61,13 @@ func embed(opts Options) (*Embedded, error) {
 // descriptor has the addresses to give to others.
 func (e *Embedded) Link() string {
 	r := e.relay
-	return r.identity.link(r.host.Key, r.ownEndpoint())
+	return r.identity.link(r.env.Key, r.ownEndpoint())
 }
 
 // Pending counts the messages not yet delivered and the routes not yet
 // acknowledged by a pinned relay. It is 0 after Close.
 func (e *Embedded) Pending() int {
-	status, _ := e.relay.folder().status(context.Background(), protocol.None{}) // reading fails only after Close
+	status, _ := e.relay.services.admin.folder().status(context.Background(), protocol.None{}) // reading fails only after Close
 	return status.Pending
 }
 
@@ -81,14 +81,14 @@ func (e *Embedded) OnionTarget() (string, error) { return e.onionTarget() }
 func (e *Embedded) Descriptor() protocol.Descriptor { return e.relay.descriptor() }
 
 // Redial ends the back-off of every pinned relay.
-func (e *Embedded) Redial() { e.relay.mesh.Transport().Redial() }
+func (e *Embedded) Redial() { e.relay.services.mesh.Transport().Redial() }
 
 // Peers returns how the connections to the pinned relays stand.
-func (e *Embedded) Peers() []embedding.Peer { return e.relay.mesh.Transport().Pins() }
+func (e *Embedded) Peers() []embedding.Peer { return e.relay.services.mesh.Transport().Pins() }
 
 // Reseal moves all that is stored to the newest of the profile's keys.
 func (e *Embedded) Reseal(ctx context.Context) error {
-	return relaystore.Reseal(ctx, e.relay.host.Store)
+	return relaystore.Reseal(ctx, e.relay.env.Store)
 }
 
 // SetNetwork says how the relay dials, who may come in, and which addresses it has.
@@ -97,7 +97,7 @@ func (e *Embedded) SetNetwork(n embedding.Network) error {
 	defer e.mu.Unlock()
 	r := e.relay
 	r.cfg.host.current.Store(&n)
-	r.door.Admit(n.Visitors)
+	r.portmux.Admit(n.Visitors)
 	err := errors.Join(e.listen(n.Visitors > addrguard.Loopback), r.renew())
 	r.cfg.host.once.Do(func() { close(r.cfg.host.given) })
 	return err
@@ -117,7 +117,7 @@ func (e *Embedded) listen(wide bool) error {
 		port, err := r.cfg.Hooks.Listen("tcp", at.String())
 		if err == nil {
 			r.clients, e.wide = port, wide
-			r.door.Serve(r.host.API.Listener(port))
+			r.portmux.Serve(r.env.API.Listener(port))
 		}
 		return err
 	}

@@ -12,9 +12,8 @@ import (
 	"github.com/godwit-im/godwit/crypto/neo"
 	"github.com/godwit-im/godwit/internal/control"
 	"github.com/godwit-im/godwit/protocol"
-	"github.com/godwit-im/godwit/relay/internal/accounts"
+	"github.com/godwit-im/godwit/relay/internal/core"
 	"github.com/godwit-im/godwit/relay/internal/mesh"
-	"github.com/godwit-im/godwit/relay/internal/module"
 	"github.com/godwit-im/godwit/storage/relaystore"
 )
 
@@ -38,59 +37,63 @@ type folder struct {
 	connected func(context.Context, protocol.None) (map[protocol.RelayID]string, error)
 }
 
-func init() { extras = append(extras, (*Relay).openAdmin) }
-
-// openAdmin applies what the operator's commands have stored.
-func (r *Relay) openAdmin() (err error) {
-	r.leaderPeers = mesh.OnLeader(r.mesh, "peers", r.connectedPeers)
-	if r.cfg.embedded() {
-		return nil
-	}
-	ctx := context.Background()
-	removePartials(r.cfg.DataDir)
-	r.host.Workers = append(r.host.Workers, r.followRules)
-	r.identity.Token, err = module.View(ctx, r.host.Store, func(s relaystore.Reader) ([]byte, error) {
-		return accounts.MainToken(s, r.identity.Token)
-	})
-	return errors.Join(err, r.loadRules(ctx))
+// admin runs the operator's commands in a relay that is running.
+type admin struct {
+	env        core.Env
+	dir        string
+	identity   identity
+	descriptor func() protocol.Descriptor
+	// leaderPeers asks the elected process for the endpoint of each relay that it has a connection to.
+	leaderPeers func(context.Context, protocol.None) (map[protocol.RelayID]string, error)
 }
 
-func (r *Relay) folder() folder {
+func newAdmin(env core.Env, relays *mesh.Mesh, dir string, id identity, descriptor func() protocol.Descriptor) *admin {
+	return &admin{env, dir, id, descriptor, mesh.OnLeader(relays, "peers", func(context.Context, protocol.None) (map[protocol.RelayID]string, error) {
+		endpoints := map[protocol.RelayID]string{}
+		for _, id := range relays.Peers() {
+			endpoints[id] = endpointOf(relays.Contact(id))
+		}
+		return endpoints, nil
+	})}
+}
+
+func (a *admin) folder() folder {
 	f := folder{
-		dir: r.cfg.DataDir, store: r.host.Store, identity: r.identity, key: r.host.Key, now: r.host.Now,
-		running: true, connections: r.host.API.Connections(),
+		dir: a.dir, store: a.env.Store, identity: a.identity, key: a.env.Key, now: a.env.Now,
+		running: true, connections: a.env.API.Connections(),
 		connected: func(ctx context.Context, none protocol.None) (map[protocol.RelayID]string, error) {
 			ctx, cancel := context.WithTimeout(ctx, leaderWait)
 			defer cancel()
-			return r.leaderPeers(ctx, none)
+			return a.leaderPeers(ctx, none)
 		},
 	}
-	f.identity.setEndpoints(r.descriptor().Hint())
+	f.identity.setEndpoints(a.descriptor().Hint())
 	return f
 }
 
-func (r *Relay) commands() map[string]control.Handler {
+// commands are the handlers of the control socket.
+func (a *admin) commands() map[string]control.Handler {
 	return map[string]control.Handler{
-		commandStatus:     handle(r, folder.status),
-		commandRetire:     handle(r, folder.retire),
-		commandWallet:     handle(r, folder.wallet),
-		commandAccounts:   handle(r, folder.accounts),
-		commandSuspend:    handle(r, folder.suspend),
-		commandReports:    handle(r, folder.reports),
-		commandDismiss:    handle(r, folder.dismiss),
-		commandLinks:      handle(r, folder.links),
-		commandMakeLink:   handle(r, folder.makeLink),
-		commandLimitLink:  handle(r, folder.limitLink),
-		commandRevokeLink: handle(r, folder.revokeLink),
-		commandPeers:      handle(r, folder.peers),
-		commandRule:       handle(r, folder.setRule),
-		commandBackup:     handle(r, folder.backup),
+		commandStatus:     handle(a, folder.status),
+		commandRetire:     handle(a, folder.retire),
+		commandWallet:     handle(a, folder.wallet),
+		commandAccounts:   handle(a, folder.accounts),
+		commandSuspend:    handle(a, folder.suspend),
+		commandReports:    handle(a, folder.reports),
+		commandDismiss:    handle(a, folder.dismiss),
+		commandLinks:      handle(a, folder.links),
+		commandMakeLink:   handle(a, folder.makeLink),
+		commandLimitLink:  handle(a, folder.limitLink),
+		commandRevokeLink: handle(a, folder.revokeLink),
+		commandPeers:      handle(a, folder.peers),
+		commandRule:       handle(a, folder.setRule),
+		commandBackup:     handle(a, folder.backup),
 	}
 }
 
-func handle[P, R any](r *Relay, do func(folder, context.Context, P) (R, error)) control.Handler {
+func handle[P, R any](a *admin, do func(folder, context.Context, P) (R, error)) control.Handler {
 	return control.Handle(func(ctx context.Context, params P) (R, error) {
-		result, err := do(r.folder(), ctx, params)
+		result, err := do(a.folder(), ctx, params)
 		if errors.Is(err, ErrOptions) {
 			err = &control.Error{Code: codeOptions, Message: err.Error()}
 		}
@@ -132,12 +135,14 @@ var errInDatabase = badOption("this relay's data is in PostgreSQL, so it must be
 func onStopped[R any](ctx context.Context, dir string, fn func(folder) (R, error)) (result R, err error) {
 	f := folder{dir: dir, now: time.Now}
 	f.connected = func(context.Context, protocol.None) (map[protocol.RelayID]string, error) { return nil, nil }
-	if f.store, err = relaystore.Open(filepath.Join(dir, storeFile), relaystore.Options{}); err != nil {
+	f.store, err = relaystore.Open(filepath.Join(dir, storeFile), relaystore.Options{})
+	if err != nil {
 		return result, err
 	}
 	defer f.store.Close()
 	var found bool
-	if f.identity, found, err = loadIdentity(ctx, f.store); !found {
+	f.identity, found, err = loadIdentity(ctx, f.store)
+	if !found {
 		return result, protocol.First(err, fmt.Errorf("%s: %w", dir, ErrNoRelay))
 	}
 	if finished, _, _ := readCopyMark(ctx, f.store); finished {
@@ -146,7 +151,8 @@ func onStopped[R any](ctx context.Context, dir string, fn func(folder) (R, error
 	if err := refuseIfCopied(ctx, f.store); err != nil {
 		return result, err
 	}
-	if f.key, err = f.identity.key(); err != nil {
+	f.key, err = f.identity.key()
+	if err != nil {
 		return result, err
 	}
 	return fn(f)

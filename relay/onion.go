@@ -11,7 +11,7 @@ import (
 
 	"github.com/godwit-im/godwit/internal/addrguard"
 	"github.com/godwit-im/godwit/internal/tor"
-	"github.com/godwit-im/godwit/relay/internal/door"
+	"github.com/godwit-im/godwit/relay/internal/portmux"
 )
 
 // onionKey follows from the identity, so that the store is still the whole relay.
@@ -19,8 +19,8 @@ func (id identity) onionKey() tor.Key {
 	return sha256.Sum256(append([]byte("godwit onion service\x00"), id.PeerSeed...))
 }
 
-// torAlone reports whether the onion service is the relay's only address.
-func (s settings) torAlone() bool {
+// onionOnly reports whether the onion service is the relay's only address.
+func (s settings) onionOnly() bool {
 	return s.Onion && len(s.advertised.clients) == 0 && addrguard.ClassifyHost(s.listen.host) == addrguard.Loopback
 }
 
@@ -52,7 +52,7 @@ func (r *Relay) openTor() error {
 	}})
 	r.closers = append(r.closers, r.tor)
 	guard := r.cfg.Hooks.Guard
-	guard.Detour = func(host string) addrguard.DialFunc { return r.tor.Detour(host, r.cfg.torAlone()) }
+	guard.Detour = func(host string) addrguard.DialFunc { return r.tor.Detour(host, r.cfg.onionOnly()) }
 	r.guard = guard
 	return nil
 }
@@ -60,7 +60,7 @@ func (r *Relay) openTor() error {
 // Ready waits until the link of a running relay works. That is at once, unless it has only an onion
 // address: then the relay must first have reached itself through Tor.
 func (r *Relay) Ready(ctx context.Context) error {
-	if !r.cfg.torAlone() {
+	if !r.cfg.onionOnly() {
 		return nil
 	}
 	select {
@@ -78,7 +78,7 @@ func (r *Relay) serveOnion(ctx context.Context) {
 		err = r.tor.Serve(ctx, r.identity.onionKey(), target)
 	}
 	if err != nil && ctx.Err() == nil {
-		r.host.Log.Error("the onion service cannot be published", "error", err)
+		r.env.Log.Error("the onion service cannot be published", "error", err)
 	}
 }
 
@@ -88,6 +88,6 @@ func (r *Relay) openOnionPort() (string, error) {
 	if err != nil {
 		return "", fmt.Errorf("listening for Tor's visitors: %w", err)
 	}
-	r.door.Serve(r.host.API.Listener(door.Onion(port)))
+	r.portmux.Serve(r.env.API.Listener(portmux.Onion(port)))
 	return port.Addr().String(), nil
 }

@@ -16,10 +16,11 @@ import (
 
 	"github.com/godwit-im/godwit/protocol"
 	"github.com/godwit-im/godwit/relay/internal/accounts"
-	"github.com/godwit-im/godwit/relay/internal/blocklist"
-	"github.com/godwit-im/godwit/relay/internal/grouphost"
+	"github.com/godwit-im/godwit/relay/internal/core"
 	"github.com/godwit-im/godwit/relay/internal/mail"
-	"github.com/godwit-im/godwit/relay/internal/module"
+	"github.com/godwit-im/godwit/relay/internal/modules/blocklist"
+	"github.com/godwit-im/godwit/relay/internal/modules/grouphost"
+	"github.com/godwit-im/godwit/relay/internal/modules/keypackages"
 	"github.com/godwit-im/godwit/storage/relaystore"
 	"github.com/godwit-im/godwit/storage/relaystore/postgres"
 )
@@ -106,7 +107,7 @@ func loadBackup(ctx context.Context, store relaystore.Store, lines *jsontext.Dec
 			if item.Kind == relaystore.ItemHead {
 				item.Seq = max(item.Seq, floor)
 			}
-			if skip := item.Kind == relaystore.ItemRecord && slices.Contains(notRestored, item.Name); !skip && !yield(accounts.Restored(item)) {
+			if skip := item.Kind == relaystore.ItemRecord && slices.Contains(notRestored, item.Name); !skip && !yield(keypackages.Restored(item)) {
 				return
 			}
 		}
@@ -127,8 +128,8 @@ func skipAhead(ctx context.Context, store relaystore.Store, now time.Time) error
 // advanceMailboxes has every device told that messages may be missing. It also covers the accounts
 // that had no message yet when the backup was made.
 func advanceMailboxes(ctx context.Context, store relaystore.Store, head int64) error {
-	for keys := (relaystore.Keys{Limit: module.SweepSize}); ; {
-		last, err := module.Update(ctx, store, nil, func(tx relaystore.Tx) (last string, _ error) {
+	for keys := (relaystore.Keys{Limit: core.SweepSize}); ; {
+		last, err := core.Update(ctx, store, nil, func(tx relaystore.Tx) (last string, _ error) {
 			page, err := accounts.List(tx, keys)
 			for _, a := range page {
 				last, err = a.Key, errors.Join(err, mail.AdvanceTimeline(tx, protocol.AccountID(a.Key), head))
@@ -138,7 +139,8 @@ func advanceMailboxes(ctx context.Context, store relaystore.Store, head int64) e
 			}
 			return last, err
 		})
-		if keys.After = last; last == "" || err != nil {
+		keys.After = last
+		if last == "" || err != nil {
 			return err
 		}
 	}
@@ -150,7 +152,8 @@ func restoreInto(ctx context.Context, from relaystore.Store, url string) error {
 		return err
 	}
 	defer database.Close()
-	if err = copyContent(ctx, from, database); errors.Is(err, relaystore.ErrNotEmpty) {
+	err = copyContent(ctx, from, database)
+	if errors.Is(err, relaystore.ErrNotEmpty) {
 		return badOption("the database holds a relay already; restore into an empty one")
 	}
 	return err

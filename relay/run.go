@@ -15,9 +15,7 @@ import (
 	"github.com/godwit-im/godwit/internal/addrguard"
 	"github.com/godwit-im/godwit/protocol"
 	"github.com/godwit-im/godwit/relay/internal/api"
-	"github.com/godwit-im/godwit/relay/internal/module"
 	"github.com/godwit-im/godwit/relay/internal/worker"
-	"github.com/godwit-im/godwit/storage/relaystore"
 )
 
 // drainGrace is how long a stopping relay waits for clients to take their answers.
@@ -33,13 +31,13 @@ func (r *Relay) start(ctx context.Context) (wait func() error) {
 	ctx, stop := context.WithCancel(ctx)
 	var failures [3]error
 	var unwatch []func()
-	for _, woken := range []func(relaystore.Wakeup){r.host.API.Woken, r.pins.Woken, r.mesh.Woken} {
-		unwatch = append(unwatch, r.host.Store.Watch(woken))
+	for _, woken := range r.services.watchers {
+		unwatch = append(unwatch, r.env.Store.Watch(woken))
 	}
 
 	var workers sync.WaitGroup
 	if r.database != nil {
-		workers.Go(func() { r.stand(ctx) })
+		workers.Go(func() { r.leadWhenElected(ctx) })
 	} else {
 		lead := r.beginTerm(ctx, r.peers)
 		workers.Go(func() {
@@ -50,16 +48,16 @@ func (r *Relay) start(ctx context.Context) (wait func() error) {
 	workers.Go(func() {
 		for worker.Nudge(nil).Wait(ctx, r.cfg.limits.AddressInterval) {
 			if err := r.renew(); err != nil {
-				r.host.Log.Error("the descriptor cannot be renewed", "error", err)
+				r.env.Log.Error("the descriptor cannot be renewed", "error", err)
 			}
 		}
 	})
-	workers.Go(func() { r.accounts.CheckVisitors(ctx, r.cfg.limits.VisitorInterval) })
-	for _, work := range r.host.Workers {
+	workers.Go(func() { r.webcert.Run(ctx) })
+	for _, work := range r.services.workers {
 		workers.Go(func() { work(ctx) })
 	}
 	if r.control != nil {
-		workers.Go(func() { r.control.Serve(ctx, r.commands()) })
+		workers.Go(func() { r.control.Serve(ctx, r.services.admin.commands()) })
 	}
 	if r.tor != nil {
 		workers.Go(func() { r.serveOnion(ctx) })
@@ -88,26 +86,26 @@ func (r *Relay) start(ctx context.Context) (wait func() error) {
 
 // listeners returns where clients come from.
 func (r *Relay) listeners() []net.Listener {
-	port := r.host.API.Listener(r.clients)
+	port := r.env.API.Listener(r.clients)
 	if !r.cfg.embedded() {
-		return []net.Listener{r.door, port}
+		return []net.Listener{r.portmux, port}
 	}
 	if r.cfg.listen.host == everywhere {
-		r.door.Admit(addrguard.LAN)
+		r.portmux.Admit(addrguard.LAN)
 	}
-	r.door.Serve(port)
-	return []net.Listener{r.door}
+	r.portmux.Serve(port)
+	return []net.Listener{r.portmux}
 }
 
 // withoutPrefix serves an advertised path whether or not the proxy in front takes it off.
 func (r *Relay) withoutPrefix(w http.ResponseWriter, req *http.Request) {
 	for _, at := range r.cfg.advertised.clients {
 		if at.path != "" && strings.HasPrefix(req.URL.Path, at.path+protocol.BasePath) {
-			http.StripPrefix(at.path, r.host.API).ServeHTTP(w, req)
+			http.StripPrefix(at.path, r.env.API).ServeHTTP(w, req)
 			return
 		}
 	}
-	r.host.API.ServeHTTP(w, req)
+	r.env.API.ServeHTTP(w, req)
 }
 
 func (r *Relay) httpServer() *http.Server {
@@ -120,7 +118,7 @@ func (r *Relay) httpServer() *http.Server {
 		ConnContext: api.ConnContext,
 		TLSConfig: r.webcert.Wrap(&tls.Config{
 			MinVersion:     tls.VersionTLS12,
-			GetCertificate: func(*tls.ClientHelloInfo) (*tls.Certificate, error) { return r.face.Load().certificate, nil },
+			GetCertificate: func(*tls.ClientHelloInfo) (*tls.Certificate, error) { return r.signed.Load().certificate, nil },
 		}),
 		ReadHeaderTimeout: 15 * time.Second,
 		ReadTimeout:       time.Minute,
@@ -128,13 +126,13 @@ func (r *Relay) httpServer() *http.Server {
 		IdleTimeout:       2 * time.Minute,
 		MaxHeaderBytes:    16 << 10,
 		// Failed handshakes are everyday noise on a public port.
-		ErrorLog: slog.NewLogLogger(r.host.Log.Handler(), slog.LevelDebug),
+		ErrorLog: slog.NewLogLogger(r.env.Log.Handler(), slog.LevelDebug),
 	}
 }
 
 func (r *Relay) drain(server *http.Server) {
 	defer time.AfterFunc(drainGrace, func() { server.Close() }).Stop()
-	r.host.API.Drain(drainGrace)
+	r.env.API.Drain(drainGrace)
 	server.Close()
 }
 
@@ -143,19 +141,15 @@ func (r *Relay) drain(server *http.Server) {
 func (r *Relay) sweep(ctx context.Context) {
 	interval := r.cfg.limits.SweepInterval
 	for wait := min(interval, time.Second); worker.Nudge(nil).Wait(ctx, wait); wait = interval {
-		for _, sweep := range r.host.Sweeps {
+		for _, sweep := range r.services.sweeps {
 			for more := true; more && ctx.Err() == nil; {
 				var err error
-				if more, err = sweep(ctx); err != nil && ctx.Err() == nil {
-					r.host.Log.Error("a sweep failed", "error", err)
+				more, err = sweep(ctx)
+				if err != nil && ctx.Err() == nil {
+					r.env.Log.Error("a sweep failed", "error", err)
 					break
 				}
 			}
 		}
 	}
-}
-
-func (r *Relay) purge(ctx context.Context) (more bool, err error) {
-	n, err := r.host.Store.Purge(ctx, module.SweepSize)
-	return n == module.SweepSize, err
 }

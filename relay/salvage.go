@@ -67,7 +67,7 @@ func loadRemains(ctx context.Context, from, to relaystore.Store) error {
 	}()
 	err := loadBackup(ctx, to, jsontext.NewDecoder(in), time.Now())
 	in.CloseWithError(err)
-	if err = protocol.First(<-dumped, err); err != nil {
+	if err := protocol.First(<-dumped, err); err != nil {
 		return err
 	}
 	// A relay that may be in a database by now must not be served from its file too.

@@ -17,9 +17,9 @@ const (
 	maxState  = 8 << 20
 )
 
-// telling are the other files that say something of this user, and that tor makes or fetches again.
+// sensitiveFiles are the other files that say something of this user, and that tor makes or fetches again.
 // The rest is Tor's public directory.
-var telling = []string{stateFile + ".tmp", "cached-descriptors", "cached-descriptors.new", portFile, cookieFile}
+var sensitiveFiles = []string{stateFile + ".tmp", "cached-descriptors", "cached-descriptors.new", portFile, cookieFile}
 
 // Safe holds tor's state, encrypted, while tor does not run.
 type Safe interface {
@@ -32,10 +32,10 @@ type Safe interface {
 // there what a crash or an older version has left. It must come before Start.
 func (t *Tor) KeepIn(safe Safe) error {
 	t.safe = safe
-	return t.putAway()
+	return t.saveState()
 }
 
-func (t *Tor) putAway() error {
+func (t *Tor) saveState() error {
 	if t.safe == nil {
 		return nil
 	}
@@ -46,7 +46,7 @@ func (t *Tor) putAway() error {
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
-	for _, name := range append([]string{stateFile}, telling...) {
+	for _, name := range append([]string{stateFile}, sensitiveFiles...) {
 		if err := os.Remove(filepath.Join(t.config.Dir, name)); err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return err
 		}
@@ -54,8 +54,8 @@ func (t *Tor) putAway() error {
 	return nil
 }
 
-// takeOut gives tor its state, unless an earlier run has left a newer one.
-func (t *Tor) takeOut() error {
+// restoreState gives tor its state, unless an earlier run has left a newer one.
+func (t *Tor) restoreState() error {
 	if t.safe == nil {
 		return nil
 	}

@@ -27,7 +27,7 @@ func TestTheStateIsInTheFolderOnlyFromStartUntilClose(t *testing.T) {
 	if err := os.WriteFile(path, []byte("new guards"), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	if err := tor.takeOut(); err != nil { // as at a restart
+	if err := tor.restoreState(); err != nil { // as at a restart
 		t.Fatal(err)
 	}
 	_ = tor.Close()

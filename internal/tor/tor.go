@@ -76,7 +76,7 @@ func (t *Tor) Close() error {
 		return nil
 	}
 	<-done
-	if err := t.putAway(); err != nil { // the next KeepIn does it
+	if err := t.saveState(); err != nil { // the next KeepIn does it
 		t.config.Log.Warn("tor's state could not be put away", "err", err)
 	}
 	return nil
@@ -143,7 +143,7 @@ func (t *Tor) run(ctx context.Context) (ran bool, err error) {
 	if err != nil {
 		return false, err
 	}
-	if err := t.takeOut(); err != nil {
+	if err := t.restoreState(); err != nil {
 		return false, fmt.Errorf("restoring tor's state: %w", err)
 	}
 	p, err := spawn(t.config)

@@ -8,7 +8,7 @@ import (
 
 	"github.com/godwit-im/godwit/protocol"
 	"github.com/godwit-im/godwit/relay/internal/api"
-	"github.com/godwit-im/godwit/relay/internal/module"
+	"github.com/godwit-im/godwit/relay/internal/core"
 	"github.com/godwit-im/godwit/relay/internal/routes"
 	"github.com/godwit-im/godwit/storage/relaystore"
 )
@@ -139,8 +139,8 @@ func (s *Service) invite(ctx context.Context, call *api.Call, p protocol.TokenPa
 		return protocol.AdmitParams{}, protocol.Errorf(protocol.BadRequest, "expires_at must be in the next 366 days")
 	}
 	token := protocol.Random(TokenSize)
-	return module.Update(ctx, s.Store, routes.Scopes(call.Account), func(tx relaystore.Tx) (none protocol.AdmitParams, _ error) {
-		if err := s.RequireHome(tx, call.Account); err != nil {
+	return core.Update(ctx, s.Store, routes.Scopes(call.Account), func(tx relaystore.Tx) (none protocol.AdmitParams, _ error) {
+		if err := s.directory.RequireHome(tx, call.Account); err != nil {
 			return none, err
 		}
 		prefix := string(call.Account) + "/"

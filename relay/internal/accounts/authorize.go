@@ -9,36 +9,36 @@ import (
 
 // Authorize refuses a sender whose credential, or lack of one, does not let it
 // reach the account to, whose record is given.
-func (s *Service) Authorize(auth protocol.Authorization, from, to protocol.AccountID, account Account) error {
+func (d *Directory) Authorize(auth protocol.Authorization, from, to protocol.AccountID, account Account) error {
 	if auth.IsZero() {
 		if !account.Discoverable {
 			return protocol.Errorf(protocol.Forbidden, "the account can be reached only with a grant or an invite")
 		}
 		return nil
 	}
-	now := s.Now()
-	if grant := auth.Grant; !grant.IsZero() && grant.Grantor == to && grant.Grantee == from && s.endorsed(grant, account, now) {
+	now := d.Now()
+	if grant := auth.Grant; !grant.IsZero() && grant.Grantor == to && grant.Grantee == from && d.endorsed(grant, account, now) {
 		return nil
 	}
-	return auth.Verify(s.Network, from, to, account.Current(now), now)
+	return auth.Verify(d.Network, from, to, account.Current(now), now)
 }
 
-// Familiar reports whether [Service.Authorize] is likely to need no signature check for a credential.
-func (s *Service) Familiar(auth protocol.Authorization) bool {
-	return auth.IsZero() || !auth.Grant.IsZero() && s.endorsers.Contains(sha256.Sum256(auth.Grant.JSON()))
+// AlreadyVerified reports whether [Directory.Authorize] is likely to need no signature check for a credential.
+func (d *Directory) AlreadyVerified(auth protocol.Authorization) bool {
+	return auth.IsZero() || !auth.Grant.IsZero() && d.endorsers.Contains(sha256.Sum256(auth.Grant.JSON()))
 }
 
 // endorsed reports whether a grant is in force and signed by a current device. The same grant comes
 // with each of a contact's messages, so the device whose signature has verified is remembered. A
 // device's ID is a hash of its account and keys, so it stands for the same signer for ever.
-func (s *Service) endorsed(grant protocol.Grant, account Account, now time.Time) bool {
+func (d *Directory) endorsed(grant protocol.Grant, account Account, now time.Time) bool {
 	hash := sha256.Sum256(grant.JSON())
-	if id, ok := s.endorsers.Get(hash); ok && account.IsCurrent(id, now) {
+	if id, ok := d.endorsers.Get(hash); ok && account.IsCurrent(id, now) {
 		return !grant.Expired(now)
 	}
 	for id, cert := range account.Current(now) {
-		if grant.Verify(s.Network, protocol.Devices{id: cert}, now) == nil {
-			s.endorsers.Add(hash, id)
+		if grant.Verify(d.Network, protocol.Devices{id: cert}, now) == nil {
+			d.endorsers.Add(hash, id)
 			return true
 		}
 	}

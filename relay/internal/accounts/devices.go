@@ -9,7 +9,7 @@ import (
 
 	"github.com/godwit-im/godwit/protocol"
 	"github.com/godwit-im/godwit/relay/internal/api"
-	"github.com/godwit-im/godwit/relay/internal/module"
+	"github.com/godwit-im/godwit/relay/internal/core"
 	"github.com/godwit-im/godwit/storage/relaystore"
 )
 
@@ -25,8 +25,8 @@ func (s *Service) publishState(ctx context.Context, call *api.Call, state protoc
 		return none, err
 	}
 	key := string(call.Account)
-	return module.Update(ctx, s.Store, []string{key}, func(tx relaystore.Tx) (protocol.PublishResult, error) {
-		account, notHome := s.Home(tx, call.Account)
+	return core.Update(ctx, s.Store, []string{key}, func(tx relaystore.Tx) (protocol.PublishResult, error) {
+		account, notHome := s.directory.Home(tx, call.Account)
 		if notHome != nil && protocol.CodeOf(notHome) == "" {
 			return none, notHome
 		}

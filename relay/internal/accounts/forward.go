@@ -6,36 +6,49 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/godwit-im/godwit/protocol"
+	"github.com/godwit-im/godwit/relay/internal/core"
 	"github.com/godwit-im/godwit/relay/internal/mesh"
-	"github.com/godwit-im/godwit/relay/internal/module"
 	"github.com/godwit-im/godwit/relay/internal/peer"
 	"github.com/godwit-im/godwit/relay/internal/routes"
 )
 
-// AskHome is [module.Host.AskHome].
-func (s *Service) AskHome(ctx context.Context, account protocol.AccountID, method string, params protocol.Doc, local func() (protocol.Doc, error)) (protocol.Doc, error) {
-	return askHome(ctx, s, account, method, params, local, nil)
+// reasonUnsupported marks the bad_gateway of a relay that lacks the method asked for.
+const reasonUnsupported protocol.Reason = "unsupported"
+
+// Forwarder passes questions about an account to its home. See [AskHome].
+type Forwarder struct {
+	self   protocol.RelayID
+	mesh   *mesh.Mesh
+	routes *routes.Table
+	call   func(context.Context, homeCall) (jsontext.Value, error)
 }
 
-// askHome gets an answer from an account's home: from local if that is this
+// NewForwarder returns a forwarder that is safe for concurrent use.
+func NewForwarder(env core.Env, m *mesh.Mesh, table *routes.Table) *Forwarder {
+	f := &Forwarder{self: env.ID, mesh: m, routes: table}
+	f.call = mesh.OnLeader(m, "home.call", f.callRelay)
+	return f
+}
+
+// AskHome gets an answer from an account's home: from local if that is this
 // relay, else by relay RPC, and then it must pass check. If the home is silent
 // or disowns the account, it looks for a newer route and asks there.
-func askHome[R any](ctx context.Context, s *Service, account protocol.AccountID, method string, params protocol.Doc,
+func AskHome[R any](ctx context.Context, f *Forwarder, account protocol.AccountID, method string, params protocol.Doc,
 	local func() (R, error), check func(R) error,
 ) (answer R, err error) {
 	ask := func(route routes.Known) (R, error) {
-		if route.Relay == s.ID {
+		if route.Relay == f.self {
 			return local()
 		}
-		return callHome(ctx, s, homeCall{route.Relay, route.Endpoint, method, jsontext.Value(params)}, check)
+		return callHome(ctx, f, homeCall{route.Relay, route.Endpoint, method, jsontext.Value(params)}, check)
 	}
-	known, err := s.routes.Resolve(ctx, account, routes.Stranger)
+	known, err := f.routes.Resolve(ctx, account, routes.Stranger)
 	if err != nil {
 		return answer, err
 	}
 	answer, err = ask(known)
 	if code := protocol.CodeOf(err); code.Routing() || code == protocol.TemporarilyUnavailable || code == protocol.InvalidState {
-		if newer, unusable := s.routes.Refresh(ctx, account, routes.Stranger); unusable == nil && newer.Revision > known.Revision {
+		if newer, unusable := f.routes.Refresh(ctx, account, routes.Stranger); unusable == nil && newer.Revision > known.Revision {
 			return ask(newer)
 		}
 	}
@@ -51,14 +64,14 @@ type homeCall struct {
 }
 
 // callRelay runs in the elected process.
-func (s *Service) callRelay(ctx context.Context, c homeCall) (jsontext.Value, error) {
-	if err := s.mesh.Allowed(c.Home); err != nil {
+func (f *Forwarder) callRelay(ctx context.Context, c homeCall) (jsontext.Value, error) {
+	if err := f.mesh.Allowed(c.Home); err != nil {
 		return nil, err
 	}
-	s.routes.Suggest(routes.Known{Relay: c.Home, Endpoint: c.Endpoint})
-	ctx, cancel := context.WithTimeout(ctx, mesh.ReachTimeout+s.mesh.Lag(c.Home))
+	f.routes.Suggest(routes.Known{Relay: c.Home, Endpoint: c.Endpoint})
+	ctx, cancel := context.WithTimeout(ctx, mesh.ReachTimeout+f.mesh.Lag(c.Home))
 	defer cancel()
-	result, err := s.mesh.Transport().Call(ctx, string(c.Home), peer.Request{Method: c.Method, Params: c.Params})
+	result, err := f.mesh.Transport().Call(ctx, string(c.Home), peer.Request{Method: c.Method, Params: c.Params})
 	switch refusal := mesh.Refusal(err); {
 	case err == nil:
 		return result, nil
@@ -66,7 +79,7 @@ func (s *Service) callRelay(ctx context.Context, c homeCall) (jsontext.Value, er
 		return nil, mesh.Unreachable(err)
 	// The client would take these two to be about its own relay and session.
 	case refusal.Code == protocol.MethodNotFound:
-		return nil, protocol.Errorf(protocol.BadGateway, "the account's relay has no such method").Because(module.ReasonUnsupported)
+		return nil, protocol.Errorf(protocol.BadGateway, "the account's relay has no such method").Because(reasonUnsupported)
 	case refusal.Code == protocol.Unauthorized:
 		return nil, protocol.Errorf(protocol.BadGateway, "the account's relay answered %s", refusal.Code)
 	default:
@@ -74,15 +87,14 @@ func (s *Service) callRelay(ctx context.Context, c homeCall) (jsontext.Value, er
 	}
 }
 
-func callHome[R any](ctx context.Context, s *Service, c homeCall, check func(R) error) (none R, _ error) {
-	result, err := s.call(ctx, c)
+func callHome[R any](ctx context.Context, f *Forwarder, c homeCall, check func(R) error) (none R, _ error) {
+	result, err := f.call(ctx, c)
 	if err != nil {
 		return none, err
 	}
 	var answer R
-	if doc, unread := any(&answer).(*protocol.Doc); unread {
-		*doc = protocol.Doc(result)
-	} else if err = protocol.Decode(result, &answer); err == nil {
+	err = protocol.Decode(result, &answer)
+	if err == nil {
 		err = check(answer)
 	}
 	if err != nil {

@@ -8,7 +8,7 @@ import (
 
 	"github.com/godwit-im/godwit/protocol"
 	"github.com/godwit-im/godwit/relay/internal/api"
-	"github.com/godwit-im/godwit/relay/internal/module"
+	"github.com/godwit-im/godwit/relay/internal/core"
 	"github.com/godwit-im/godwit/relay/internal/routes"
 	"github.com/godwit-im/godwit/storage/relaystore"
 )
@@ -71,7 +71,7 @@ func (s *Service) moveIn(tx relaystore.Tx, id protocol.AccountID) error {
 		if err := s.mayMoveIn(tx, id); err != nil {
 			return err
 		}
-		if err := errors.Join(addResidents(tx, 1), endAdmission(tx, string(id)), endEntriesOf(tx, id)); err != nil {
+		if err := errors.Join(addResidents(tx, 1), endAdmission(tx, string(id)), endInvitesOf(tx, id)); err != nil {
 			return err
 		}
 	}
@@ -93,12 +93,12 @@ func (s *Service) routeChanged(tx relaystore.Tx, c routes.Change) error {
 		return err
 	}
 	account.Resident, account.Discoverable = false, false
-	return errors.Join(accounts.Put(tx, key, account), profiles.Delete(tx, key), addResidents(tx, -1), endEntriesOf(tx, c.Account))
+	return errors.Join(accounts.Put(tx, key, account), profiles.Delete(tx, key), addResidents(tx, -1), endInvitesOf(tx, c.Account))
 }
 
 func (s *Service) resolveRoute(ctx context.Context, _ *api.Call, p protocol.AccountParams) (jsontext.Value, error) {
-	known, err := module.View(ctx, s.Store, func(r relaystore.Reader) (routes.Known, error) {
-		if _, err := s.Home(r, p.Account); err != nil {
+	known, err := core.View(ctx, s.Store, func(r relaystore.Reader) (routes.Known, error) {
+		if _, err := s.directory.Home(r, p.Account); err != nil {
 			return routes.Known{}, err
 		}
 		return s.routes.Known(r, p.Account)

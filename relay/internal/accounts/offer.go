@@ -6,17 +6,9 @@ import (
 	"github.com/godwit-im/godwit/internal/devicewire"
 	"github.com/godwit-im/godwit/protocol"
 	"github.com/godwit-im/godwit/relay/internal/api"
-	"github.com/godwit-im/godwit/relay/internal/module"
 	"github.com/godwit-im/godwit/relay/internal/routes"
 	"github.com/godwit-im/godwit/storage/relaystore"
 )
-
-// serveOffers adds the methods by which an account's devices give back what a restore has lost.
-func (s *Service) serveOffers(h *module.Host) {
-	api.Handle(s.API, devicewire.AccountOffer, api.Public, s.takeOffer)
-	api.Handle(s.API, devicewire.AccountReturn, api.AccountSession, s.readmit)
-	h.Capabilities = append(h.Capabilities, devicewire.CapRestore)
-}
 
 // ownRoute verifies a route that this relay has countersigned.
 func (s *Service) ownRoute(ctx context.Context, route protocol.Route) (routes.Verified, error) {
@@ -31,7 +23,8 @@ func (s *Service) ownRoute(ctx context.Context, route protocol.Route) (routes.Ve
 func (s *Service) takeOffer(ctx context.Context, _ *api.Call, offer devicewire.Offer) (none protocol.None, err error) {
 	id := offer.Devices.Account
 	var route routes.Verified
-	if err = offer.Devices.Verify(s.Network); err == nil && !offer.Route.IsZero() {
+	err = offer.Devices.Verify(s.Network)
+	if err == nil && !offer.Route.IsZero() {
 		route, err = s.ownRoute(ctx, offer.Route)
 	}
 	if err != nil {

@@ -25,7 +25,7 @@ func (s *Service) publishProfile(ctx context.Context, call *api.Call, profile pr
 	}
 	key := string(call.Account)
 	return none, s.Store.Update(ctx, []string{key}, func(tx relaystore.Tx) error {
-		account, err := s.Sender(tx, call.Session)
+		account, err := s.directory.Sender(tx, call.Session)
 		if err != nil {
 			return err
 		}
@@ -42,13 +42,13 @@ func (s *Service) publishProfile(ctx context.Context, call *api.Call, profile pr
 }
 
 func (s *Service) resolveProfile(ctx context.Context, _ *api.Call, p protocol.AccountParams) (protocol.ProfileResult, error) {
-	return askHome(ctx, s, p.Account, protocol.ProfileResolve.Name, protocol.MustEncode(p),
+	return AskHome(ctx, s.forwarder, p.Account, protocol.ProfileResolve.Name, protocol.MustEncode(p),
 		func() (protocol.ProfileResult, error) { return s.serveProfile(ctx, mesh.Call{}, p) },
 		func(result protocol.ProfileResult) error { return result.Verify(s.Network, p.Account) })
 }
 
 func (s *Service) serveProfile(ctx context.Context, _ mesh.Call, p protocol.AccountParams) (protocol.ProfileResult, error) {
-	return atHome(ctx, s, p.Account, func(r relaystore.Reader, _ Account) (result protocol.ProfileResult, _ error) {
+	return atHome(ctx, s.directory, p.Account, func(r relaystore.Reader, _ Account) (result protocol.ProfileResult, _ error) {
 		stored, found, err := profiles.Get(r, string(p.Account))
 		if !found {
 			return result, protocol.First(err, protocol.Errorf(protocol.NotFound, "the account has no profile"))

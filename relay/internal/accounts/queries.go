@@ -21,8 +21,9 @@ func stateForm(params protocol.Doc) protocol.Method {
 
 // readState returns a home account's device state, if allow lets it.
 func (s *Service) readState(ctx context.Context, id protocol.AccountID, allow func(Account) error) (protocol.DeviceState, error) {
-	return atHome(ctx, s, id, func(r relaystore.Reader, account Account) (state protocol.DeviceState, err error) {
-		if err = allow(account); err == nil {
+	return atHome(ctx, s.directory, id, func(r relaystore.Reader, account Account) (state protocol.DeviceState, err error) {
+		err = allow(account)
+		if err == nil {
 			state, _, err = states.Get(r, string(id))
 		}
 		return state, err
@@ -30,12 +31,12 @@ func (s *Service) readState(ctx context.Context, id protocol.AccountID, allow fu
 }
 
 func (s *Service) publicState(ctx context.Context, id protocol.AccountID) (protocol.DeviceState, error) {
-	return s.readState(ctx, id, func(account Account) error { return s.Authorize(protocol.Authorization{}, "", id, account) })
+	return s.readState(ctx, id, func(account Account) error { return s.directory.Authorize(protocol.Authorization{}, "", id, account) })
 }
 
 func (s *Service) grantedState(ctx context.Context, q protocol.DeviceQuery) (protocol.DeviceState, error) {
 	return s.readState(ctx, q.Account, func(account Account) error {
-		return s.Authorize(q.Authorization, q.Signer.Account, q.Account, account)
+		return s.directory.Authorize(q.Authorization, q.Signer.Account, q.Account, account)
 	})
 }
 
@@ -48,7 +49,7 @@ func (s *Service) resolveState(ctx context.Context, call *api.Call, p protocol.A
 	case call.Mode != protocol.DeviceMode:
 		return none, protocol.Errorf(protocol.Forbidden, "another account's devices are read in a device session")
 	}
-	return askHome(ctx, s, p.Account, protocol.DeviceStateResolve.Name, protocol.MustEncode(p),
+	return AskHome(ctx, s.forwarder, p.Account, protocol.DeviceStateResolve.Name, protocol.MustEncode(p),
 		func() (protocol.DeviceState, error) { return s.publicState(ctx, p.Account) },
 		func(state protocol.DeviceState) error { return s.checkForeign(p.Account, state) })
 }
@@ -60,7 +61,7 @@ func (s *Service) queryState(ctx context.Context, call *api.Call, q protocol.Dev
 	if err := s.checkQuery(q); err != nil {
 		return none, err
 	}
-	return askHome(ctx, s, q.Account, protocol.DeviceStateResolve.Name, q.JSON(),
+	return AskHome(ctx, s.forwarder, q.Account, protocol.DeviceStateResolve.Name, q.JSON(),
 		func() (protocol.DeviceState, error) { return s.grantedState(ctx, q) },
 		func(state protocol.DeviceState) error {
 			if err := s.checkForeign(q.Account, state); err != nil || q.Authorization.Invite.IsZero() {

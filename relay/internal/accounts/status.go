@@ -5,15 +5,18 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/go-json-experiment/json/jsontext"
+	lru "github.com/hashicorp/golang-lru/v2"
 
 	"github.com/godwit-im/godwit/protocol"
 	"github.com/godwit-im/godwit/relay/internal/api"
+	"github.com/godwit-im/godwit/relay/internal/core"
 	"github.com/godwit-im/godwit/relay/internal/mesh"
-	"github.com/godwit-im/godwit/relay/internal/module"
 	"github.com/godwit-im/godwit/relay/internal/peer"
+	"github.com/godwit-im/godwit/relay/internal/routes"
 	"github.com/godwit-im/godwit/relay/internal/worker"
 	"github.com/godwit-im/godwit/storage/relaystore"
 )
@@ -52,58 +55,87 @@ type asker struct {
 	until time.Time
 }
 
-func (s *Service) localStatus(ctx context.Context, p deviceParams) (deviceStatus, error) {
-	return atHome(ctx, s, p.Account, func(_ relaystore.Reader, account Account) (deviceStatus, error) {
-		if cert, ok := account.Current(s.Now())[p.Device]; ok {
+// DeviceChecker knows whether a device is still one of its account's, here or at another home, and
+// passes on that one no longer is. It is safe for concurrent use.
+type DeviceChecker struct {
+	core.Env
+	mesh      *mesh.Mesh
+	routes    *routes.Table
+	directory *Directory
+	forwarder *Forwarder
+	listeners []core.DeviceEnded
+
+	// askers holds the relays that lately asked whether a device is current.
+	askers   *lru.Cache[deviceParams, []asker]
+	askersMu sync.Mutex
+	// changes counts the hints that some device may have been removed.
+	changes atomic.Int64
+}
+
+// NewDeviceChecker registers device.status for other relays. The listeners are told of each device that
+// a home account drops, and of each visitor's device that its home confirms to be inactive.
+func NewDeviceChecker(env core.Env, m *mesh.Mesh, table *routes.Table, directory *Directory, forwarder *Forwarder, listeners ...core.DeviceEnded) *DeviceChecker {
+	c := &DeviceChecker{
+		Env: env, mesh: m, routes: table, directory: directory, forwarder: forwarder, listeners: listeners,
+		askers: newCache[deviceParams, []asker](),
+	}
+	mesh.Handle(m, methodDeviceStatus, c.serveDeviceStatus)
+	mesh.Listen(m, notifyDeviceStatus, c.deviceStatusChanged)
+	return c
+}
+
+func (c *DeviceChecker) localStatus(ctx context.Context, p deviceParams) (deviceStatus, error) {
+	return atHome(ctx, c.directory, p.Account, func(_ relaystore.Reader, account Account) (deviceStatus, error) {
+		if cert, ok := account.Current(c.Now())[p.Device]; ok {
 			return deviceStatus{statusActive, cert.ExpiresAt, true}, nil
 		}
 		return deviceStatus{Status: statusInactive}, nil
 	})
 }
 
-func (s *Service) serveDeviceStatus(ctx context.Context, call mesh.Call, p deviceParams) (deviceStatus, error) {
-	status, err := s.localStatus(ctx, p)
+func (c *DeviceChecker) serveDeviceStatus(ctx context.Context, call mesh.Call, p deviceParams) (deviceStatus, error) {
+	status, err := c.localStatus(ctx, p)
 	if status.Status != statusActive {
 		return status, err
 	}
-	now := s.Now()
-	s.askersMu.Lock()
-	askers, _ := s.askers.Get(p)
+	now := c.Now()
+	c.askersMu.Lock()
+	askers, _ := c.askers.Get(p)
 	askers = slices.DeleteFunc(slices.Clone(askers), func(a asker) bool { return a.relay == call.From || a.until.Before(now) })
-	s.askers.Add(p, append(askers[max(0, len(askers)-maxAskers+1):], asker{call.From, now.Add(shortSession)}))
-	s.askersMu.Unlock()
-	return s.localStatus(ctx, p) // a removal just now did not know of this asker
+	c.askers.Add(p, append(askers[max(0, len(askers)-maxAskers+1):], asker{call.From, now.Add(shortSession)}))
+	c.askersMu.Unlock()
+	return c.localStatus(ctx, p) // a removal just now did not know of this asker
 }
 
 // confirm asks a device's home whether it is current. If it is not, its
 // sessions here end, and the error is device_unknown.
-func (s *Service) confirm(ctx context.Context, p deviceParams) (deviceStatus, error) {
+func (c *DeviceChecker) confirm(ctx context.Context, p deviceParams) (deviceStatus, error) {
 	unknown := protocol.Errorf(protocol.DeviceUnknown, "the device is not one of the account's current devices")
-	status, err := askHome(ctx, s, p.Account, methodDeviceStatus, protocol.MustEncode(p),
-		func() (deviceStatus, error) { return s.localStatus(ctx, p) },
+	status, err := AskHome(ctx, c.forwarder, p.Account, methodDeviceStatus, protocol.MustEncode(p),
+		func() (deviceStatus, error) { return c.localStatus(ctx, p) },
 		func(deviceStatus) error { return nil })
 	switch {
 	case protocol.CodeOf(err) == protocol.RouteNotFound:
 		return status, unknown
-	case err != nil || s.Now().Unix() < status.ExpiresAt:
+	case err != nil || c.Now().Unix() < status.ExpiresAt:
 		return status, err
 	}
-	err = s.Store.Update(ctx, []string{string(p.Account)}, func(tx relaystore.Tx) error {
+	err = c.Store.Update(ctx, []string{string(p.Account)}, func(tx relaystore.Tx) error {
 		return protocol.First(api.Revoke(tx, p.Account, p.Device), noteEnded(tx, p.Account, p.Device))
 	})
 	return status, protocol.First(err, unknown)
 }
 
-func (s *Service) deviceStatusChanged(ctx context.Context, call mesh.Call, p deviceParams) error {
-	known, err := s.routes.Stored(ctx, p.Account)
+func (c *DeviceChecker) deviceStatusChanged(ctx context.Context, call mesh.Call, p deviceParams) error {
+	known, err := c.routes.Stored(ctx, p.Account)
 	if err != nil {
 		return err
 	}
-	if home, _ := known.Home(s.Now()); home != call.From {
+	if home, _ := known.Home(c.Now()); home != call.From {
 		return protocol.Errorf(protocol.Forbidden, "the sender is not the account's home")
 	}
-	s.changes.Add(1)
-	_, err = s.confirm(ctx, p)
+	c.changes.Add(1)
+	_, err = c.confirm(ctx, p)
 	return err
 }
 
@@ -114,14 +146,14 @@ func noteEnded(tx relaystore.Tx, account protocol.AccountID, device protocol.Dev
 	return endedDevices.Ensure(tx, relaystore.Task{Lane: string(account) + "/" + string(device)})
 }
 
-func (s *Service) tellEnded(ctx context.Context, task relaystore.Task, listeners []module.DeviceEnded) error {
+func (c *DeviceChecker) tellEnded(ctx context.Context, task relaystore.Task) error {
 	account, device, _ := strings.Cut(task.Lane, "/")
-	for _, fn := range listeners {
+	for _, fn := range c.listeners {
 		if err := fn(ctx, protocol.AccountID(account), protocol.DeviceID(device)); err != nil {
 			return err
 		}
 	}
-	return s.Store.Update(ctx, []string{account}, func(tx relaystore.Tx) error { return endedDevices.Finish(tx, task) })
+	return c.Store.Update(ctx, []string{account}, func(tx relaystore.Tx) error { return endedDevices.Finish(tx, task) })
 }
 
 // The wake-ups of this package. Each is followed by an account.
@@ -131,11 +163,11 @@ const (
 )
 
 // Run passes device changes on until ctx ends. Those for other relays are hints:
-// if one is lost, [Service.CheckVisitors] at that relay finds the change.
-func (s *Service) Run(ctx context.Context, listeners []module.DeviceEnded) {
+// if one is lost, [DeviceChecker.CheckVisitors] at that relay finds the change.
+func (c *DeviceChecker) Run(ctx context.Context) {
 	const workers, backlog = 8, 4096
 	wakeups := make(chan relaystore.Wakeup, backlog)
-	defer s.Store.Watch(func(w relaystore.Wakeup) {
+	defer c.Store.Watch(func(w relaystore.Wakeup) {
 		if strings.HasPrefix(w.Topic, wakeRemoved) || strings.HasPrefix(w.Topic, wakeMoved) {
 			select {
 			case wakeups <- w:
@@ -144,15 +176,13 @@ func (s *Service) Run(ctx context.Context, listeners []module.DeviceEnded) {
 		}
 	})()
 	var wg sync.WaitGroup
-	wg.Go(func() {
-		endedDevices.Run(ctx, s.Env, workers, func(ctx context.Context, task relaystore.Task) error { return s.tellEnded(ctx, task, listeners) })
-	})
+	wg.Go(func() { endedDevices.Run(ctx, c.Env, workers, c.tellEnded) })
 	for range workers {
 		wg.Go(func() {
 			for {
 				select {
 				case w := <-wakeups:
-					s.woken(ctx, w)
+					c.woken(ctx, w)
 				case <-ctx.Done():
 					return
 				}
@@ -162,18 +192,18 @@ func (s *Service) Run(ctx context.Context, listeners []module.DeviceEnded) {
 	wg.Wait()
 }
 
-func (s *Service) woken(ctx context.Context, w relaystore.Wakeup) {
+func (c *DeviceChecker) woken(ctx context.Context, w relaystore.Wakeup) {
 	ctx, cancel := context.WithTimeout(ctx, 3*mesh.ReachTimeout)
 	defer cancel()
 	if account, moved := strings.CutPrefix(w.Topic, wakeMoved); moved {
-		s.changes.Add(1)
-		devices, _ := module.View(ctx, s.Store, func(r relaystore.Reader) ([]protocol.DeviceID, error) {
-			return s.API.SignedIn(r, protocol.AccountID(account))
+		c.changes.Add(1)
+		devices, _ := core.View(ctx, c.Store, func(r relaystore.Reader) ([]protocol.DeviceID, error) {
+			return c.API.SignedIn(r, protocol.AccountID(account))
 		})
 		for _, device := range devices {
 			// The new home may take a moment to connect.
 			for wait := time.Duration(0); worker.Nudge(nil).Wait(ctx, wait); wait = 2*wait + 100*time.Millisecond {
-				if _, err := s.confirm(ctx, deviceParams{protocol.AccountID(account), device}); !protocol.CodeOf(err).Temporary() {
+				if _, err := c.confirm(ctx, deviceParams{protocol.AccountID(account), device}); !protocol.CodeOf(err).Temporary() {
 					break
 				}
 			}
@@ -181,13 +211,13 @@ func (s *Service) woken(ctx context.Context, w relaystore.Wakeup) {
 		return
 	}
 	p := deviceParams{protocol.AccountID(strings.TrimPrefix(w.Topic, wakeRemoved)), protocol.DeviceID(w.Data)}
-	s.askersMu.Lock()
-	askers, _ := s.askers.Get(p)
-	s.askersMu.Unlock()
+	c.askersMu.Lock()
+	askers, _ := c.askers.Get(p)
+	c.askersMu.Unlock()
 	var wg sync.WaitGroup
 	for _, a := range askers {
 		wg.Go(func() {
-			_ = s.mesh.Transport().Notify(ctx, string(a.relay), peer.Request{Method: notifyDeviceStatus, Params: jsontext.Value(protocol.MustEncode(p))})
+			_ = c.mesh.Transport().Notify(ctx, string(a.relay), peer.Request{Method: notifyDeviceStatus, Params: jsontext.Value(protocol.MustEncode(p))})
 		})
 	}
 	wg.Wait()

@@ -24,9 +24,9 @@ func Suspend(ctx context.Context, store relaystore.Store, account protocol.Accou
 			if suspended, err := Suspended(tx, account); !suspended {
 				return err
 			}
-			return protocol.First(endEntriesOf(tx, account), suspensions.Delete(tx, string(account)))
+			return protocol.First(endInvitesOf(tx, account), suspensions.Delete(tx, string(account)))
 		}
-		return protocol.First(endEntriesOf(tx, account), api.RevokeAll(tx, account), suspensions.Put(tx, string(account), protocol.None{}))
+		return protocol.First(endInvitesOf(tx, account), api.RevokeAll(tx, account), suspensions.Put(tx, string(account), protocol.None{}))
 	})
 }
 
@@ -34,27 +34,4 @@ func Suspend(ctx context.Context, store relaystore.Store, account protocol.Accou
 func Suspended(r relaystore.Reader, account protocol.AccountID) (bool, error) {
 	_, found, err := suspensions.Get(r, string(account))
 	return found, err
-}
-
-// signIn starts a session unless the account is suspended. It looks afterwards
-// too, as a suspension in between found no session to end.
-func (s *Service) signIn(ctx context.Context, call *api.Call, identity api.Session) (credentials protocol.Credentials, err error) {
-	check := func() error {
-		return s.Store.View(ctx, func(r relaystore.Reader) error {
-			if suspended, err := Suspended(r, identity.Account); !suspended {
-				return err
-			}
-			return errSuspended
-		})
-	}
-	if err = check(); err == nil {
-		credentials, err = call.SignIn(identity)
-	}
-	if err != nil {
-		return credentials, err
-	}
-	if err = check(); err != nil {
-		call.SignOut()
-	}
-	return credentials, err
 }

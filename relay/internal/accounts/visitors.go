@@ -15,16 +15,16 @@ import (
 // this for its own sessions.
 //
 // A home is asked one question at a time, and a slow one holds up no other.
-func (s *Service) CheckVisitors(ctx context.Context, interval time.Duration) {
+func (c *DeviceChecker) CheckVisitors(ctx context.Context, interval time.Duration) {
 	var wg sync.WaitGroup
 	defer wg.Wait()
 	var busy sync.Map
 	for worker.Nudge(nil).Wait(ctx, worker.Jitter(interval)) {
-		for home, devices := range s.visitorsByHome(ctx) {
+		for home, devices := range c.visitorsByHome(ctx) {
 			if _, taken := busy.LoadOrStore(home, nil); !taken {
 				wg.Go(func() {
 					defer busy.Delete(home)
-					s.confirmAll(ctx, devices)
+					c.confirmAll(ctx, devices)
 				})
 			}
 		}
@@ -33,11 +33,11 @@ func (s *Service) CheckVisitors(ctx context.Context, interval time.Duration) {
 
 // visitorsByHome goes by routes, so it includes the sessions of accounts that
 // have moved away since they signed in.
-func (s *Service) visitorsByHome(ctx context.Context) map[protocol.RelayID][]deviceParams {
+func (c *DeviceChecker) visitorsByHome(ctx context.Context) map[protocol.RelayID][]deviceParams {
 	visitors := map[protocol.RelayID][]deviceParams{}
-	for account, devices := range s.API.DevicesSignedIn() {
-		known, err := s.routes.Stored(ctx, account)
-		if err != nil || known.Relay == s.ID {
+	for account, devices := range c.API.DevicesSignedIn() {
+		known, err := c.routes.Stored(ctx, account)
+		if err != nil || known.Relay == c.ID {
 			continue
 		}
 		for _, device := range devices {
@@ -49,9 +49,9 @@ func (s *Service) visitorsByHome(ctx context.Context) map[protocol.RelayID][]dev
 
 // confirmAll checks the devices of one home. It leaves the rest to the next
 // round if the home cannot be reached.
-func (s *Service) confirmAll(ctx context.Context, devices []deviceParams) {
+func (c *DeviceChecker) confirmAll(ctx context.Context, devices []deviceParams) {
 	for _, device := range devices {
-		_, err := s.confirm(ctx, device)
+		_, err := c.confirm(ctx, device)
 		if ctx.Err() != nil || protocol.CodeOf(err) == protocol.TemporarilyUnavailable {
 			return
 		}

@@ -64,9 +64,9 @@ type Server struct {
 	sessions            *sessions
 	hub                 hub
 
-	gate     gate
-	unsigned atomic.Int64 // WebSocket connections that have not signed in
-	onCall   []func(string, protocol.Code, time.Duration)
+	connCounter connCounter
+	unsigned    atomic.Int64 // WebSocket connections that have not signed in
+	onCall      []func(string, protocol.Code, time.Duration)
 
 	// stopping ends with Drain, and with it the context of every call.
 	stopping context.Context
@@ -82,17 +82,17 @@ func New(cfg Config) *Server {
 	cfg.AnonymousConnections = cmp.Or(cfg.AnonymousConnections, math.MaxInt)
 	cfg.SignInTime = cmp.Or(cfg.SignInTime, math.MaxInt64)
 	s := &Server{
-		gate:      gate{open: map[string]int{}},
-		cfg:       cfg,
-		byName:    map[string][]*method{},
-		byRoute:   map[route]*method{},
-		forms:     map[string]func(protocol.Doc) protocol.Method{},
-		details:   map[string]func(context.Context, Session, protocol.Doc) protocol.Doc{},
-		anonymous: limiter.New(cfg.AnonymousRate),
-		signedIn:  limiter.New(cfg.AccountRate),
-		sessions:  newSessions(),
-		hub:       hub{topics: map[Topic]map[*conn]bool{}},
-		conns:     map[*conn]struct{}{},
+		connCounter: connCounter{open: map[string]int{}},
+		cfg:         cfg,
+		byName:      map[string][]*method{},
+		byRoute:     map[route]*method{},
+		forms:       map[string]func(protocol.Doc) protocol.Method{},
+		details:     map[string]func(context.Context, Session, protocol.Doc) protocol.Doc{},
+		anonymous:   limiter.New(cfg.AnonymousRate),
+		signedIn:    limiter.New(cfg.AccountRate),
+		sessions:    newSessions(),
+		hub:         hub{topics: map[Topic]map[*conn]bool{}},
+		conns:       map[*conn]struct{}{},
 	}
 	s.stopping, s.stop = context.WithCancel(context.Background())
 	return s

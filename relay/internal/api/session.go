@@ -121,13 +121,15 @@ func (c *Call) SignIn(identity Session) (protocol.Credentials, error) {
 	if err := c.server.share(c.ctx, sess); err != nil {
 		return protocol.Credentials{}, err
 	}
-	if c.started = sess; c.conn != nil {
+	c.started = sess
+	if c.conn != nil {
 		c.conn.binding.Lock()
 		defer c.conn.binding.Unlock()
 		if err := c.MayBind(identity.Account, identity.Mode, identity.Device); err != nil {
 			return protocol.Credentials{}, err
 		}
-		if c.bound = c.conn.session.Swap(sess) == nil; c.bound {
+		c.bound = c.conn.session.Swap(sess) == nil
+		if c.bound {
 			c.conn.hold(true)
 			c.server.unsigned.Add(-1)
 		}

@@ -74,7 +74,8 @@ func (s *Server) session(ctx context.Context, call *Call, tokens []string) (*ses
 	sess := s.sessions.find(hash)
 	if sess == nil && s.cfg.Shared != nil {
 		var err error
-		if err = s.anonymous.Take(call.address); err == nil {
+		err = s.anonymous.Take(call.address)
+		if err == nil {
 			sess, err = s.adopt(ctx, hash)
 		}
 		if err != nil {

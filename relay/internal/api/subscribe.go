@@ -35,7 +35,7 @@ func Subscribe[ID ~string](call *Call, kind string, ids []ID, limit int, check f
 	if len(wanted) != len(ids) {
 		return protocol.Errorf(protocol.BadRequest, "an ID is listed twice")
 	}
-	limit = cmp.Or(call.server.cfg.Subscriptions, limit)
+	limit = call.server.SubscriptionLimit(limit)
 	c.subscribing.Lock()
 	defer c.subscribing.Unlock()
 	if !h.propose(c, wanted, limit) {
@@ -45,6 +45,9 @@ func Subscribe[ID ~string](call *Call, kind string, ids []ID, limit int, check f
 	h.settle(c, kind, wanted, err == nil)
 	return err
 }
+
+// SubscriptionLimit returns the operator's limit on one connection's subscriptions, or else a module's own.
+func (s *Server) SubscriptionLimit(own int) int { return cmp.Or(s.cfg.Subscriptions, own) }
 
 // hub knows who follows what. Its lock also guards each connection's topics.
 type hub struct {
@@ -62,7 +65,8 @@ func (h *hub) set(c *conn, topic Topic, active bool) {
 
 func (h *hub) remove(c *conn, topic Topic) {
 	delete(c.topics, topic)
-	if delete(h.topics[topic], c); len(h.topics[topic]) == 0 {
+	delete(h.topics[topic], c)
+	if len(h.topics[topic]) == 0 {
 		delete(h.topics, topic)
 	}
 }

@@ -68,7 +68,8 @@ func (s *Server) upgrade(w http.ResponseWriter, r *http.Request, call *Call) {
 		refuse(w, s.refusal("", err))
 		return
 	}
-	if c.ws, err = upgrader.Upgrade(w, r, nil); err != nil {
+	c.ws, err = upgrader.Upgrade(w, r, nil)
+	if err != nil {
 		c.uncount()
 		return // Upgrade has answered
 	}
@@ -140,17 +141,17 @@ func (c *conn) readFrame(r io.Reader) ([]byte, error) {
 	c.requestDue.Store(int64(time.Since(c.opened) + stall))
 	defer c.requestDue.Store(0)
 	frame := bytes.NewBuffer(make([]byte, 0, 4<<10))
-	_, err := frame.ReadFrom(io.LimitReader(arriving{c, r}, protocol.MaxFrameSize+1))
+	_, err := frame.ReadFrom(io.LimitReader(requestReader{c, r}, protocol.MaxFrameSize+1))
 	return frame.Bytes(), err
 }
 
-// arriving is a request, each part of which is a sign of life and earns time for the rest.
-type arriving struct {
+// requestReader is a request, each part of which is a sign of life and earns time for the rest.
+type requestReader struct {
 	conn    *conn
 	request io.Reader
 }
 
-func (a arriving) Read(p []byte) (int, error) {
+func (a requestReader) Read(p []byte) (int, error) {
 	n, err := a.request.Read(p)
 	if err == nil || errors.Is(err, io.EOF) {
 		a.conn.heard()

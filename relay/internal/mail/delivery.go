@@ -45,9 +45,9 @@ type attempt struct {
 	// Target is the relay to which the message was written. The message stays
 	// bound to it until it disowns the recipient.
 	Target protocol.RelayID `json:"target,omitzero"`
-	// Unsure says that Target may have accepted it, and Doubt that an earlier one may.
-	Unsure bool `json:"unsure,omitzero"`
-	Doubt  bool `json:"doubt,omitzero"`
+	// Unsure says that Target may have accepted it, and EarlierUnsure that an earlier one may.
+	Unsure        bool `json:"unsure,omitzero"`
+	EarlierUnsure bool `json:"doubt,omitzero"`
 	// Reservation is set if Target was noted ahead of the write; see [reservation].
 	Reservation string `json:"reservation,omitzero"`
 	Tries       int    `json:"tries,omitzero"`
@@ -74,7 +74,8 @@ func (s *Service) newReservation() *reservation {
 }
 
 func (s *Service) reserve(home protocol.RelayID, r *reservation) attempt {
-	if r.used = home != s.ID && s.mesh.IsConnected(home); !r.used {
+	r.used = home != s.ID && s.mesh.IsConnected(home)
+	if !r.used {
 		return attempt{}
 	}
 	return attempt{Target: home, Unsure: true, Reservation: r.id}
@@ -120,7 +121,8 @@ func (s *Service) load(ctx context.Context, task relaystore.Task) (*delivery, er
 	to, _, _ := strings.Cut(task.Lane, "/")
 	d.from, d.id = protocol.AccountID(from), protocol.MessageID(id)
 	err := s.Store.View(ctx, func(r relaystore.Reader) (err error) {
-		if d.result, _, err = sent.Get(r, d.key); err == nil {
+		d.result, _, err = sent.Get(r, d.key)
+		if err == nil {
 			d.To = protocol.AccountID(to) // also if the result has expired
 			d.route, err = s.routes.Known(r, d.To)
 		}
@@ -194,7 +196,7 @@ func (s *Service) finish(tx relaystore.Tx, d *delivery, cause *protocol.Error, n
 
 // explain marks a failure as undelivered exactly if that is certain.
 func (a attempt) explain(cause *protocol.Error) *protocol.Error {
-	switch certain, reason := !a.Unsure && !a.Doubt, cause.Data.Reason; {
+	switch certain, reason := !a.Unsure && !a.EarlierUnsure, cause.Data.Reason; {
 	case certain && reason == "":
 		return cause.Because(protocol.ReasonUndelivered)
 	case !certain && reason == protocol.ReasonUndelivered:

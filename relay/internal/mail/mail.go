@@ -13,9 +13,10 @@ import (
 	"github.com/godwit-im/godwit/protocol"
 	"github.com/godwit-im/godwit/relay/internal/accounts"
 	"github.com/godwit-im/godwit/relay/internal/api"
+	"github.com/godwit-im/godwit/relay/internal/core"
 	"github.com/godwit-im/godwit/relay/internal/mesh"
-	"github.com/godwit-im/godwit/relay/internal/module"
 	"github.com/godwit-im/godwit/relay/internal/routes"
+	"github.com/godwit-im/godwit/storage/relaystore"
 )
 
 const (
@@ -26,16 +27,21 @@ const (
 	resultGrace = 24 * time.Hour
 )
 
+// Blocks decides whether a message is dropped because its recipient has blocked the sender. current
+// tells which devices are the recipient's.
+type Blocks interface {
+	Drops(tx relaystore.Tx, owner, sender protocol.AccountID, current func(protocol.DeviceID) bool, now time.Time) (bool, error)
+}
+
 // Service is safe for concurrent use.
 type Service struct {
-	module.Env
-	// Appended is set before the relay serves.
-	Appended []module.Appended
-
+	core.Env
 	quotas   Quotas
 	mesh     *mesh.Mesh
 	routes   *routes.Table
-	accounts *accounts.Service
+	accounts *accounts.Directory
+	blocks   Blocks
+	appended core.Appended
 
 	// signers holds the hashes of certificates that have been verified.
 	signers *lru.Cache[[sha256.Size]byte, struct{}]
@@ -44,9 +50,9 @@ type Service struct {
 	probes       probes
 }
 
-// New registers the message methods, for clients and for other relays.
-func New(env module.Env, m *mesh.Mesh, table *routes.Table, homes *accounts.Service, quotas Quotas) *Service {
-	s := &Service{Env: env, quotas: quotas, mesh: m, routes: table, accounts: homes}
+// New registers the message methods, for clients and for other relays. appended is told of each timeline entry.
+func New(env core.Env, m *mesh.Mesh, table *routes.Table, directory *accounts.Directory, blocks Blocks, appended core.Appended, quotas Quotas) *Service {
+	s := &Service{Env: env, quotas: quotas, mesh: m, routes: table, accounts: directory, blocks: blocks, appended: appended}
 	s.signers, _ = lru.New[[sha256.Size]byte, struct{}](1 << 14) // fails only without a size
 	s.probes.running = map[protocol.RelayID]*probe{}
 

@@ -4,7 +4,7 @@ import (
 	"strings"
 
 	"github.com/godwit-im/godwit/protocol"
-	"github.com/godwit-im/godwit/relay/internal/module"
+	"github.com/godwit-im/godwit/relay/internal/core"
 	"github.com/godwit-im/godwit/storage/relaystore"
 )
 
@@ -23,7 +23,7 @@ func Stored(r relaystore.Reader, account protocol.AccountID) (total int64, err e
 // Waiting counts the conversations that wait for each relay. Those under "" wait for a route.
 func Waiting(r relaystore.Reader) (map[protocol.RelayID]int, error) {
 	counts := map[protocol.RelayID]int{}
-	for keys := (relaystore.Keys{Limit: module.SweepSize}); ; {
+	for keys := (relaystore.Keys{Limit: core.SweepSize}); ; {
 		lanes, err := r.Scan(string(parked), keys)
 		if len(lanes) == 0 {
 			return counts, err

@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/godwit-im/godwit/protocol"
-	"github.com/godwit-im/godwit/relay/internal/module"
+	"github.com/godwit-im/godwit/relay/internal/core"
 	"github.com/godwit-im/godwit/relay/internal/routes"
 	"github.com/godwit-im/godwit/relay/internal/worker"
 	"github.com/godwit-im/godwit/storage/relaystore"
@@ -55,12 +55,12 @@ func (s *Service) routeChanged(tx relaystore.Tx, c routes.Change) error {
 }
 
 func (s *Service) parkedLanes(ctx context.Context, keys relaystore.Keys) ([]relaystore.Keyed[protocol.None], error) {
-	return module.View(ctx, s.Store, func(r relaystore.Reader) ([]relaystore.Keyed[protocol.None], error) { return parked.Scan(r, keys) })
+	return core.View(ctx, s.Store, func(r relaystore.Reader) ([]relaystore.Keyed[protocol.None], error) { return parked.Scan(r, keys) })
 }
 
 // unparkAll fires the deliveries parked under a prefix.
 func (s *Service) unparkAll(ctx context.Context, prefix string) error {
-	for keys := (relaystore.Keys{Prefix: prefix, Limit: module.SweepSize}); ; {
+	for keys := (relaystore.Keys{Prefix: prefix, Limit: core.SweepSize}); ; {
 		lanes, err := s.parkedLanes(ctx, keys)
 		if len(lanes) == 0 {
 			return err

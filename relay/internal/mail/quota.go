@@ -52,7 +52,8 @@ func charge(tx relaystore.Tx, account protocol.AccountID, p pool, size int) erro
 	if err != nil {
 		return err
 	}
-	if used += int64(size); used > p.limit {
+	used += int64(size)
+	if used > p.limit {
 		return protocol.Errorf(protocol.RateLimited, "the relay has no room for this message until older ones expire or are delivered").
 			Because(reasonMailboxFull)
 	}
@@ -65,7 +66,8 @@ func refund(tx relaystore.Tx, account protocol.AccountID, pool string, size int)
 	if err != nil {
 		return err
 	}
-	if used -= int64(size); used <= 0 {
+	used -= int64(size)
+	if used <= 0 {
 		return usage.Delete(tx, key)
 	}
 	return usage.Put(tx, key, used)

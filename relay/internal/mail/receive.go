@@ -6,9 +6,8 @@ import (
 	"time"
 
 	"github.com/godwit-im/godwit/protocol"
-	"github.com/godwit-im/godwit/relay/internal/blocklist"
+	"github.com/godwit-im/godwit/relay/internal/core"
 	"github.com/godwit-im/godwit/relay/internal/mesh"
-	"github.com/godwit-im/godwit/relay/internal/module"
 	"github.com/godwit-im/godwit/storage/relaystore"
 )
 
@@ -38,7 +37,7 @@ func newParcel(p protocol.DeliverParams, doc protocol.Doc) *parcel {
 // preauthorize checks the credential's signature outside the transaction, where
 // no other writer waits for it. A failure is left for receive to find in its turn.
 func (s *Service) preauthorize(ctx context.Context, p *parcel) error {
-	if s.accounts.Familiar(p.Authorization) {
+	if s.accounts.AlreadyVerified(p.Authorization) {
 		return nil
 	}
 	return s.Store.View(ctx, func(r relaystore.Reader) error {
@@ -61,7 +60,8 @@ func (s *Service) receive(tx relaystore.Tx, p *parcel) (acceptedAt int64, _ erro
 	case first != nil:
 		return first.AcceptedAt, nil
 	}
-	if first, err = s.deposit(tx, p, now); err != nil {
+	first, err = s.deposit(tx, p, now)
+	if err != nil {
 		return 0, err
 	}
 	return first.AcceptedAt, received.PutUntil(tx, key, *first, now.Add(s.Retention+resultGrace))
@@ -99,8 +99,8 @@ func (s *Service) deposit(tx relaystore.Tx, p *parcel, now time.Time) (*receipt,
 		return nil, err
 	}
 	// What a blocked sender may be refused for comes first, so that every answer is that of a delivery.
-	blocks := blocklist.List{Relay: s.ID, Owner: e.To, Current: func(id protocol.DeviceID) bool { return account.IsCurrent(id, now) }}
-	if dropped, err := blocks.Drops(tx, e.From, now); dropped || err != nil {
+	current := func(id protocol.DeviceID) bool { return account.IsCurrent(id, now) }
+	if dropped, err := s.blocks.Drops(tx, e.To, e.From, current, now); dropped || err != nil {
 		return &receipt{p.digest, now.Unix()}, err
 	}
 	return &receipt{p.digest, now.Unix()}, s.append(tx, e.To, en, s.quotas.incoming(p.DeliverParams), now)
@@ -117,6 +117,6 @@ func (s *Service) serveDeliver(ctx context.Context, call mesh.Call, params proto
 	if err := s.preauthorize(ctx, p); err != nil {
 		return none, err
 	}
-	acceptedAt, err := module.Update(ctx, s.Store, scopes(e.From, e.To), func(tx relaystore.Tx) (int64, error) { return s.receive(tx, p) })
+	acceptedAt, err := core.Update(ctx, s.Store, scopes(e.From, e.To), func(tx relaystore.Tx) (int64, error) { return s.receive(tx, p) })
 	return protocol.DeliveryStatus{Status: protocol.TargetAccepted, AcceptedAt: acceptedAt}, err
 }

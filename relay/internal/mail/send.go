@@ -7,7 +7,7 @@ import (
 
 	"github.com/godwit-im/godwit/protocol"
 	"github.com/godwit-im/godwit/relay/internal/api"
-	"github.com/godwit-im/godwit/relay/internal/module"
+	"github.com/godwit-im/godwit/relay/internal/core"
 	"github.com/godwit-im/godwit/storage/relaystore"
 )
 
@@ -45,7 +45,7 @@ func (s *Service) send(ctx context.Context, call *api.Call, params protocol.Send
 		sub.reservation.settle(err)
 		return none, err
 	}
-	status, err := module.Update(ctx, s.Store, scopes(e.From, e.To), func(tx relaystore.Tx) (protocol.DeliveryStatus, error) {
+	status, err := core.Update(ctx, s.Store, scopes(e.From, e.To), func(tx relaystore.Tx) (protocol.DeliveryStatus, error) {
 		return s.accept(tx, sub)
 	})
 	sub.reservation.settle(err)
@@ -147,7 +147,7 @@ func (s *Service) enqueue(tx relaystore.Tx, p *parcel, home protocol.RelayID) er
 
 // status serves whoever has a session, since an account that has left may still ask.
 func (s *Service) status(ctx context.Context, call *api.Call, p protocol.MessageParams) (protocol.DeliveryStatus, error) {
-	return module.View(ctx, s.Store, func(r relaystore.Reader) (protocol.DeliveryStatus, error) {
+	return core.View(ctx, s.Store, func(r relaystore.Reader) (protocol.DeliveryStatus, error) {
 		record, found, err := sent.Get(r, messageKey(call.Account, p.MessageID))
 		if err == nil && !found {
 			err = protocol.Errorf(protocol.NotFound, "this relay has no result for that message")

@@ -7,7 +7,7 @@ import (
 	"github.com/godwit-im/godwit/internal/streamwire"
 	"github.com/godwit-im/godwit/protocol"
 	"github.com/godwit-im/godwit/relay/internal/api"
-	"github.com/godwit-im/godwit/relay/internal/module"
+	"github.com/godwit-im/godwit/relay/internal/core"
 	"github.com/godwit-im/godwit/storage/relaystore"
 )
 
@@ -58,7 +58,8 @@ func (p *page) add(stored relaystore.Entry) {
 	if it.keyBox == nil {
 		return
 	}
-	if p.hasMore = len(p.items) == p.limit || len(p.items) > 0 && p.size+len(stored.Value) > maxPageBytes; p.hasMore {
+	p.hasMore = len(p.items) == p.limit || len(p.items) > 0 && p.size+len(stored.Value) > maxPageBytes
+	if p.hasMore {
 		return
 	}
 	p.items, p.size = append(p.items, it), p.size+len(stored.Value)
@@ -73,7 +74,8 @@ func (p *page) encode() protocol.Doc {
 	for i, certificate := range p.certificates {
 		doc = append(append(doc, comma(i)...), certificate...)
 	}
-	if doc = fmt.Appendf(doc, `],"has_more":%t`, p.hasMore); p.hasGap {
+	doc = fmt.Appendf(doc, `],"has_more":%t`, p.hasMore)
+	if p.hasGap {
 		doc = append(doc, `,"has_retention_gap":true`...)
 	}
 	doc = append(doc, `,"items":[`...)
@@ -87,7 +89,7 @@ func (p *page) encode() protocol.Doc {
 // readPage returns up to limit of the entries after a sequence that a session's device may read.
 func (s *Service) readPage(ctx context.Context, reader api.Session, after int64, limit int) (*page, error) {
 	log := timeline(reader.Account)
-	return module.View(ctx, s.Store, func(r relaystore.Reader) (*page, error) {
+	return core.View(ctx, s.Store, func(r relaystore.Reader) (*page, error) {
 		head, err1 := r.Head(log)
 		lost, anyLost, err2 := gaps.Get(r, gapKey(reader.Account, reader.Device))
 		p := &page{device: reader.Device, limit: limit, hasGap: anyLost && lost > after, senders: map[string]bool{}}
@@ -100,7 +102,8 @@ func (s *Service) readPage(ctx context.Context, reader api.Session, after int64,
 				return p, err
 			}
 			for _, stored := range entries {
-				if p.add(stored); p.hasMore {
+				p.add(stored)
+				if p.hasMore {
 					return p, nil
 				}
 				from = stored.Seq + 1

@@ -14,7 +14,7 @@ import (
 	"github.com/godwit-im/godwit/protocol"
 	"github.com/godwit-im/godwit/relay/internal/accounts"
 	"github.com/godwit-im/godwit/relay/internal/api"
-	"github.com/godwit-im/godwit/relay/internal/module"
+	"github.com/godwit-im/godwit/relay/internal/core"
 	"github.com/godwit-im/godwit/storage/relaystore"
 )
 
@@ -92,22 +92,20 @@ func (s *Service) append(tx relaystore.Tx, account protocol.AccountID, en entry,
 	}
 	head, err := tx.Append(timeline(account), relaystore.Entry{Expires: now.Add(s.Retention), Value: value})
 	api.Notify(tx, api.Notice{Topic: api.AccountTopic(account), Method: protocol.NotifyTimeline, Params: fmt.Appendf(nil, `{"head":%d}`, head)})
-	for _, fn := range s.Appended {
-		if err == nil {
-			err = fn(tx, account, en.header, slices.Sorted(maps.Keys(en.Boxes)))
-		}
+	if err != nil {
+		return err
 	}
-	return err
+	return s.appended(tx, account, en.header, slices.Sorted(maps.Keys(en.Boxes)))
 }
 
 func gapKey(account protocol.AccountID, device protocol.DeviceID) string {
 	return string(account) + "/" + string(device)
 }
 
-// Sweep is the [module.Sweep] of the timelines.
+// Sweep is the [core.Sweep] of the timelines.
 func (s *Service) Sweep(ctx context.Context) (more bool, err error) {
-	expired, err := module.View(ctx, s.Store, func(r relaystore.Reader) ([]relaystore.Position, error) {
-		return r.Expired(timelineKind, module.SweepSize)
+	expired, err := core.View(ctx, s.Store, func(r relaystore.Reader) ([]relaystore.Position, error) {
+		return r.Expired(timelineKind, core.SweepSize)
 	})
 	if len(expired) == 0 {
 		return false, err
@@ -124,7 +122,7 @@ func (s *Service) Sweep(ctx context.Context) (more bool, err error) {
 		}
 		return nil
 	})
-	return err == nil && len(expired) == module.SweepSize, err
+	return err == nil && len(expired) == core.SweepSize, err
 }
 
 func remove(tx relaystore.Tx, at relaystore.Position) error {

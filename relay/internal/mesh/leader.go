@@ -64,7 +64,7 @@ var errNoLeader = protocol.Errorf(protocol.TemporarilyUnavailable, "the relay ca
 // OnLeader returns a function that runs fn in the elected process. fn may run
 // twice, and P and R must survive JSON.
 func OnLeader[P, R any](m *Mesh, name string, fn func(context.Context, P) (R, error)) func(context.Context, P) (R, error) {
-	m.errands[name] = func(ctx context.Context, data []byte) (jsontext.Value, error) {
+	m.leaderCalls[name] = func(ctx context.Context, data []byte) (jsontext.Value, error) {
 		var params P
 		if err := json.Unmarshal(data, &params); err != nil {
 			return nil, err
@@ -130,7 +130,7 @@ func (m *Mesh) Woken(w relaystore.Wakeup) {
 	}
 	rest, ok := strings.CutPrefix(w.Topic, wakeAsk)
 	name, id, _ := strings.Cut(rest, " ")
-	if !ok || !m.Leading() || m.errands[name] == nil {
+	if !ok || !m.Leading() || m.leaderCalls[name] == nil {
 		return
 	}
 	t := m.term.Load()
@@ -143,17 +143,18 @@ func (m *Mesh) Woken(w relaystore.Wakeup) {
 		defer func() { <-t.slots }()
 		if _, busy := t.answering.LoadOrStore(id, nil); !busy {
 			defer t.answering.Delete(id)
-			m.runErrand(t.ctx, name, id, w.Data)
+			m.runLeaderCall(t.ctx, name, id, w.Data)
 		}
 	}()
 }
 
-func (m *Mesh) runErrand(term context.Context, name, id string, params []byte) {
+func (m *Mesh) runLeaderCall(term context.Context, name, id string, params []byte) {
 	ctx, cancel := context.WithTimeout(term, askTimeout)
 	defer cancel()
-	result, err := m.errands[name](ctx, params)
+	result, err := m.leaderCalls[name](ctx, params)
 	a := answer{Result: result}
-	if a.Error, _ = errors.AsType[*protocol.Error](err); err != nil && a.Error == nil {
+	a.Error, _ = errors.AsType[*protocol.Error](err)
+	if err != nil && a.Error == nil {
 		a.Error = errNoLeader
 	}
 	if data, err := json.Marshal(a); err == nil {

@@ -153,7 +153,7 @@ func (m *Mesh) class(ctx context.Context) addrguard.Class {
 	return m.cfg.Guard.ClassOf(ctx, Hosts(m.cfg.Self().HTTPS())...)
 }
 
-// Dial is [module.Host.Dial].
+// Dial connects to an address that a home account gave, under the address policy.
 func (m *Mesh) Dial(ctx context.Context, network, address string) (net.Conn, error) {
 	return m.cfg.Guard.Dialer(addrguard.PolicyFor(m.class(ctx), true))(ctx, network, address)
 }

@@ -1,6 +1,6 @@
 // Package mesh is a relay's view of other relays: which of them are members of
-// the network, where they are, and typed calls to and from them. It is the
-// [peer.Host] of the relay's transport.
+// the network, where they are, and typed calls to and from them. [Mesh.Host] is
+// what the relay's transport sees of it.
 package mesh
 
 import (
@@ -19,8 +19,8 @@ import (
 	"github.com/godwit-im/godwit/internal/addrguard"
 	"github.com/godwit-im/godwit/internal/neorpc"
 	"github.com/godwit-im/godwit/protocol"
+	"github.com/godwit-im/godwit/relay/internal/core"
 	"github.com/godwit-im/godwit/relay/internal/limiter"
-	"github.com/godwit-im/godwit/relay/internal/module"
 	"github.com/godwit-im/godwit/relay/internal/peer"
 )
 
@@ -47,18 +47,9 @@ type Config struct {
 	PinnedRate, StrangerRate limiter.Rate
 }
 
-// Values holds this relay's share of the DHT.
-type Values interface {
-	GetValue(ctx context.Context, from peer.Caller, key peer.DHTKey) ([]byte, error)
-	PutValue(ctx context.Context, from peer.Caller, key peer.DHTKey, value []byte) (bool, error)
-}
-
-// Mesh is safe for concurrent use once its exported fields, handlers and
-// listeners are set.
+// Mesh is safe for concurrent use once its handlers and listeners are registered.
 type Mesh struct {
-	Values Values
-
-	env                module.Env
+	env                core.Env
 	cfg                Config
 	methods            map[string]handler
 	notifications      map[string]handler
@@ -66,10 +57,10 @@ type Mesh struct {
 	pinRate, otherRate *limiter.Limiter
 	remembered         *lru.Cache[protocol.RelayID, Contact]
 
-	term    atomic.Pointer[term]
-	errands map[string]func(context.Context, []byte) (jsontext.Value, error)
-	asked   sync.Map // the ID of each errand that waits for its answer → chan []byte
-	rules   atomic.Pointer[rules]
+	term        atomic.Pointer[term]
+	leaderCalls map[string]func(context.Context, []byte) (jsontext.Value, error)
+	asked       sync.Map // the ID of each call to the leader that waits for its answer → chan []byte
+	rules       atomic.Pointer[rules]
 
 	mu        sync.Mutex
 	pinned    map[protocol.RelayID]Contact
@@ -95,7 +86,8 @@ func Linked(hint protocol.RelayHint) Contact {
 
 // Merge returns c with whatever is newer in other.
 func (c Contact) Merge(other Contact) Contact {
-	if c.FromRoute = cmp.Or(other.FromRoute, c.FromRoute); other.FromLink != "" {
+	c.FromRoute = cmp.Or(other.FromRoute, c.FromRoute)
+	if other.FromLink != "" {
 		c.FromLink, c.MoreFromLink = other.FromLink, other.MoreFromLink
 	}
 	if !other.Descriptor.IsZero() && other.Descriptor.ExpiresAt >= c.Descriptor.ExpiresAt {
@@ -105,13 +97,13 @@ func (c Contact) Merge(other Contact) Contact {
 }
 
 // New returns a mesh that knows no other relay.
-func New(env module.Env, cfg Config) *Mesh {
+func New(env core.Env, cfg Config) *Mesh {
 	if cfg.Guard == nil {
 		cfg.Guard = addrguard.Guard{}
 	}
 	m := &Mesh{
 		env: env, cfg: cfg,
-		errands:       map[string]func(context.Context, []byte) (jsontext.Value, error){},
+		leaderCalls:   map[string]func(context.Context, []byte) (jsontext.Value, error){},
 		methods:       map[string]handler{},
 		notifications: map[string]handler{},
 		pinRate:       limiter.New(cfg.PinnedRate),
@@ -139,7 +131,8 @@ func (m *Mesh) lookup(id protocol.RelayID) (c Contact, pinned bool) {
 	}
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if c, pinned = m.pinned[id]; !pinned {
+	c, pinned = m.pinned[id]
+	if !pinned {
 		c, _ = m.remembered.Get(id)
 	}
 	return c, pinned

@@ -36,14 +36,6 @@ func Handle[P, R any](m *Mesh, method string, fn func(context.Context, Call, P) 
 	m.methods[method] = adapt(fn)
 }
 
-// HandleRaw is [module.Host.HandlePeer].
-func (m *Mesh) HandleRaw(method string, fn func(context.Context, protocol.RelayID, protocol.Doc) (protocol.Doc, error)) {
-	m.methods[method] = func(ctx context.Context, call Call) (jsontext.Value, error) {
-		result, err := fn(ctx, call.From, call.Params)
-		return jsontext.Value(result), err
-	}
-}
-
 // Listen registers a relay RPC notification.
 func Listen[P any](m *Mesh, method string, fn func(context.Context, Call, P) error) {
 	m.notifications[method] = adapt(func(ctx context.Context, call Call, params P) (protocol.None, error) {
@@ -100,22 +92,6 @@ func (m *Mesh) limit(from peer.Caller) error {
 		return m.pinRate.Take(from.ID)
 	}
 	return m.otherRate.Take(from.Subnet)
-}
-
-// GetValue implements [peer.Host].
-func (m *Mesh) GetValue(ctx context.Context, from peer.Caller, key peer.DHTKey) ([]byte, error) {
-	if err := m.limit(from); err != nil {
-		return nil, err
-	}
-	return m.Values.GetValue(ctx, from, key)
-}
-
-// PutValue implements [peer.Host].
-func (m *Mesh) PutValue(ctx context.Context, from peer.Caller, key peer.DHTKey, value []byte) (bool, error) {
-	if err := m.limit(from); err != nil {
-		return false, err
-	}
-	return m.Values.PutValue(ctx, from, key, value)
 }
 
 // Reach makes sure of a connection to a relay. Its error is fit for a client.

@@ -15,8 +15,8 @@ import (
 	"github.com/godwit-im/godwit/crypto/neo"
 	"github.com/godwit-im/godwit/protocol"
 	"github.com/godwit-im/godwit/relay/internal/api"
+	"github.com/godwit-im/godwit/relay/internal/core"
 	"github.com/godwit-im/godwit/relay/internal/limiter"
-	"github.com/godwit-im/godwit/relay/internal/module"
 	"github.com/godwit-im/godwit/storage/relaystore"
 )
 
@@ -45,17 +45,21 @@ type Rig struct {
 	Clock atomic.Int64
 	// DiskFull makes every commit fail.
 	DiskFull atomic.Bool
-	Host     *module.Host
+	// Env and Accounts are for the module's constructor. Sweeps, which [Rig.Pass] runs, are set with it.
+	Env      core.Env
+	Accounts *Accounts
+	Sweeps   []core.Sweep
 
-	register module.Register
-	path     string
-	server   *httptest.Server
-	stop     func()
+	start  func(*Rig)
+	path   string
+	server *httptest.Server
+	stop   func()
 }
 
-// New starts a rig that stops with the test.
-func New(t testing.TB, socket bool, register module.Register) *Rig {
-	r := &Rig{TB: t, Socket: socket, Network: protocol.OpenNetwork, Retention: 30 * Day, register: register}
+// New starts a rig that stops with the test. start makes the module, now and at each restart.
+func New(t testing.TB, socket bool, start func(*Rig)) *Rig {
+	r := &Rig{TB: t, Socket: socket, Network: protocol.OpenNetwork, Retention: 30 * Day, start: start}
+	r.Accounts = &Accounts{rig: r}
 	r.ID, r.path, r.stop = protocol.RelayIDOf(neo.GenerateKey().Public()), filepath.Join(t.TempDir(), "relay.db"), func() {}
 	r.Clock.Store(time.Now().Unix())
 	r.Restart()
@@ -89,16 +93,8 @@ func (r *Rig) Restart() {
 		c := p.Certificate
 		return call.SignIn(api.Session{Account: c.Account, Mode: p.Mode, Device: c.ID(r.Network), Certificate: c, ExpiresAt: r.Now().Add(300 * Day).Unix()})
 	})
-	r.Host = &module.Host{
-		Env: module.Env{Store: store, API: server, Network: r.Network, ID: r.ID, Now: r.Now, Log: log, Retention: r.Retention},
-		MayCreate: func(_ relaystore.Reader, account protocol.AccountID) error {
-			if account == r.Visitor {
-				return protocol.Errorf(protocol.Forbidden, "not at home here")
-			}
-			return nil
-		},
-	}
-	r.register(r.Host)
+	r.Env = core.Env{Store: store, API: server, Network: r.Network, ID: r.ID, Now: r.Now, Log: log, Retention: r.Retention}
+	r.start(r)
 	r.server = httptest.NewTLSServer(server)
 	server.SetOrigins([]string{r.server.URL})
 	r.stop = func() { server.Drain(time.Second); r.server.Close(); _ = store.Close() }
@@ -107,7 +103,7 @@ func (r *Rig) Restart() {
 // Pass moves the clock on, and sweeps.
 func (r *Rig) Pass(d time.Duration) {
 	r.Clock.Add(int64(d / time.Second))
-	for _, sweep := range r.Host.Sweeps {
+	for _, sweep := range r.Sweeps {
 		for Must(sweep(r.Context())) {
 		}
 	}

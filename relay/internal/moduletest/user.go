@@ -40,7 +40,8 @@ func (r *Rig) DeviceOf(key *neo.Key) *User {
 }
 
 func (u *User) connect() {
-	if u.at = u.server; u.Socket {
+	u.at = u.server
+	if u.Socket {
 		dialer := websocket.Dialer{TLSClientConfig: u.server.Client().Transport.(*http.Transport).TLSClientConfig}
 		conn, response, err := dialer.Dial("wss"+strings.TrimPrefix(u.server.URL, "https")+protocol.BasePath, nil)
 		u.Want("", err, "dialling")
@@ -127,7 +128,8 @@ func (u *User) Do(m protocol.Method, params any) error {
 // Sign signs doc with some members replaced: a name and then its JSON, or "" to remove it.
 func (u *User) Sign(doc protocol.Doc, changes ...string) protocol.Doc {
 	for change := range slices.Chunk(changes, 2) {
-		if doc = doc.Without(change[0]); change[1] != "" {
+		doc = doc.Without(change[0])
+		if change[1] != "" {
 			doc = doc.With(change[0], Must(protocol.Canonical([]byte(change[1]))))
 		}
 	}

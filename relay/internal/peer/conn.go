@@ -31,14 +31,14 @@ var errBusy = errors.New("the connection to the other relay is busy")
 
 // conn is an authenticated connection.
 type conn struct {
-	session *yamux.Session
-	wire    *wire
-	relay   Relay // as its handshake proved
-	contact contact
-	goal    goal
-	era     int // the node's, when its handshake began
-	subnet  netip.Prefix
-	slots   map[string]chan struct{}
+	session    *yamux.Session
+	wire       *wire
+	relay      Relay // as its handshake proved
+	contact    contact
+	dialTarget dialTarget
+	generation int // the table's, when its handshake began
+	subnet     netip.Prefix
+	slots      map[string]chan struct{}
 	// begun and ended count streams in both directions.
 	begun, ended atomic.Int64
 	retired      atomic.Bool
@@ -46,10 +46,8 @@ type conn struct {
 	roundTrip atomic.Int64
 }
 
-func (n *node) newConn(g goal, subnet netip.Prefix) *conn {
-	n.mu.Lock()
-	defer n.mu.Unlock()
-	return &conn{goal: g, era: n.era, subnet: subnet, slots: map[string]chan struct{}{
+func newConn(g dialTarget, generation int, subnet netip.Prefix) *conn {
+	return &conn{dialTarget: g, generation: generation, subnet: subnet, slots: map[string]chan struct{}{
 		rpcProtocol: make(chan struct{}, maxOpenStreams),
 		kadProtocol: make(chan struct{}, maxOpenStreams),
 	}}
@@ -75,13 +73,6 @@ func (c *conn) ping() bool {
 // lag returns what the connection adds to an exchange: two round trips, and one to spare.
 func (c *conn) lag() time.Duration { return 3 * time.Duration(c.roundTrip.Load()) }
 
-func (n *node) Lag(relayID string) time.Duration {
-	if c := n.connected(relayID); c != nil {
-		return c.lag()
-	}
-	return 0
-}
-
 // keepAlive pings until the connection ends.
 func (c *conn) keepAlive() {
 	ticker := time.NewTicker(pingInterval)
@@ -96,8 +87,8 @@ func (c *conn) keepAlive() {
 	}
 }
 
-// patiently returns the context for one exchange.
-func (c *conn) patiently(ctx context.Context) (context.Context, context.CancelFunc) {
+// withCallTimeout returns the context for one exchange.
+func (c *conn) withCallTimeout(ctx context.Context) (context.Context, context.CancelFunc) {
 	ctx, cancel := context.WithTimeout(ctx, longestCall)
 	ctx, stop := pace.WithProgress(ctx, callTimeout, c.wire.moved)
 	return ctx, func() {
@@ -106,9 +97,9 @@ func (c *conn) patiently(ctx context.Context) (context.Context, context.CancelFu
 	}
 }
 
-// inTime runs one exchange on a stream that the other side opened, and resets it if time runs out.
-func (c *conn) inTime(s *yamux.Stream, talk func() error) error {
-	ctx, cancel := c.patiently(context.Background())
+// serveWithTimeout runs one exchange on a stream that the other side opened, and resets it if time runs out.
+func (c *conn) serveWithTimeout(s *yamux.Stream, talk func() error) error {
+	ctx, cancel := c.withCallTimeout(context.Background())
 	defer cancel()
 	defer context.AfterFunc(ctx, func() { _ = s.Reset() })()
 	return talk()
@@ -127,7 +118,7 @@ func (c *conn) exchange(ctx context.Context, protocol string, talk func(*yamux.S
 	}
 	c.begun.Add(1)
 	defer c.ended.Add(1)
-	ctx, cancel := c.patiently(ctx)
+	ctx, cancel := c.withCallTimeout(ctx)
 	defer cancel()
 
 	s, err := c.session.OpenStream(ctx)
@@ -136,11 +127,13 @@ func (c *conn) exchange(ctx context.Context, protocol string, talk func(*yamux.S
 	}
 	keep := context.AfterFunc(ctx, func() { _ = s.Reset() })
 	suspicion := time.AfterFunc(suspectAfter, c.probe)
-	if err = agree(s, protocol, true); err == nil {
+	err = negotiate(s, protocol, true)
+	if err == nil {
 		suspicion.Stop()
 		err = talk(s)
 	}
-	if keep(); err == nil {
+	keep()
+	if err == nil {
 		s.Close()
 		return nil
 	}
@@ -151,22 +144,14 @@ func (c *conn) exchange(ctx context.Context, protocol string, talk func(*yamux.S
 	return err
 }
 
-// retire has a connection closed once it is quiet. Until then it still carries streams. The caller
-// holds the lock.
-func (n *node) retire(c *conn) {
-	if !c.retired.Swap(true) {
-		n.goLocked(func() { n.closeWhenQuiet(c) })
-	}
-}
-
-func (n *node) closeWhenQuiet(c *conn) {
+func (c *conn) closeWhenQuiet(life *lifetime) {
 	defer c.session.Close()
-	ctx, cancel := c.patiently(n.ctx)
+	ctx, cancel := c.withCallTimeout(life.ctx)
 	defer cancel()
 	defer context.AfterFunc(ctx, func() { c.session.Close() })()
 	for {
 		ended := c.ended.Load()
-		if !n.sleep(quietPeriod, c.session.CloseChan()) || c.session.IsClosed() {
+		if !life.sleep(quietPeriod, c.session.CloseChan()) || c.session.IsClosed() {
 			return
 		}
 		// An answer may still be on its way, and a stream may begin during the ping.

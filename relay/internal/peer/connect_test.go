@@ -146,7 +146,7 @@ func TestReconnectShowsTheNewDescriptor(t *testing.T) {
 	laptop, server := start(t, undiallable), start(t)
 	laptop.Pin(server.Self())
 	must(t, laptop.echo(server.id()))
-	first := laptop.connected(server.id())
+	first := laptop.table.connected(server.id())
 	laptop.sign(2*time.Hour, laptop.Key.Endpoint("10.0.0.9", 1))
 	laptop.Reconnect()
 	wait.Until(t, "the new descriptor", func() bool { return server.saw("descriptor " + string(laptop.Self().Descriptor)) })
@@ -184,10 +184,10 @@ func TestDeadConnectionIsReplacedBeforeAnythingIsWritten(t *testing.T) {
 	a.Pin(b.Self())
 	must(t, a.echo(b.id()))
 	muted.Load().Store(true)
-	marked := 0
-	_, err := a.Call(t.Context(), b.id(), Request{Method: "later", BeforeWrite: func() error { marked++; return nil }})
-	if err != nil || marked != 1 {
-		t.Errorf("marked %d times: %v", marked, err)
+	pingingConn := 0
+	_, err := a.Call(t.Context(), b.id(), Request{Method: "later", BeforeWrite: func() error { pingingConn++; return nil }})
+	if err != nil || pingingConn != 1 {
+		t.Errorf("pingingConn %d times: %v", pingingConn, err)
 	}
 }
 

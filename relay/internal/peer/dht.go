@@ -17,21 +17,29 @@ const (
 	stragglerWait = 2 * time.Second
 )
 
-func (n *node) Get(ctx context.Context, key DHTKey, also ...string) ([][]byte, error) {
-	if err := n.running(ctx); err != nil {
+// dht is this relay's part in Kademlia: it looks values up, answers others, and fills the routing table.
+type dht struct {
+	cfg    Config
+	life   *lifetime
+	table  *table
+	dialer *dialer
+}
+
+func (d *dht) get(ctx context.Context, key DHTKey, also ...string) ([][]byte, error) {
+	if err := d.life.running(ctx); err != nil {
 		return nil, fmt.Errorf("%w: %w", ErrCannotTell, err)
 	}
-	self := n.Host.Self().ID
+	self := d.cfg.Host.Self().ID
 	also = slices.DeleteFunc(slices.Clone(also), func(id string) bool { return id == "" || id == self })
 	namedCtx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	var named sync.WaitGroup
 	values, errs := make([][]byte, len(also)), make([]error, len(also))
 	for i, id := range also {
-		named.Go(func() { values[i], errs[i] = n.GetFrom(namedCtx, id, key) })
+		named.Go(func() { values[i], errs[i] = d.getFrom(namedCtx, id, key) })
 	}
 
-	candidates := n.lookup(ctx, message{op: getValue, key: key[:]}, n.pinnedNear(key, maxPinnedAsked))
+	candidates := d.lookup(ctx, message{op: getValue, key: key[:]}, d.table.pinnedNear(key, maxPinnedAsked))
 	if slices.ContainsFunc(candidates, func(c *candidate) bool { return c.reply.value != nil }) {
 		defer time.AfterFunc(stragglerWait, cancel).Stop()
 	}
@@ -50,12 +58,12 @@ func (n *node) Get(ctx context.Context, key DHTKey, also ...string) ([][]byte, e
 			return values, fmt.Errorf("%w: relay %s: %s", ErrCannotTell, also[i], err.Error())
 		}
 	}
-	return values, verdict(candidates, len(also))
+	return values, checkQuorum(candidates, len(also))
 }
 
-// verdict says whether a finished lookup can be believed: at least half of the peers that should
+// checkQuorum says whether a finished lookup can be believed: at least half of the peers that should
 // hold the value must have answered.
-func verdict(candidates []*candidate, namedAnswers int) error {
+func checkQuorum(candidates []*candidate, namedAnswers int) error {
 	answers, asked := namedAnswers, namedAnswers
 	for _, c := range candidates {
 		if asked-namedAnswers == bucketSize {
@@ -77,8 +85,8 @@ func verdict(candidates []*candidate, namedAnswers int) error {
 	return nil
 }
 
-func (n *node) Put(ctx context.Context, key DHTKey, value []byte) int {
-	if n.running(ctx) != nil {
+func (d *dht) put(ctx context.Context, key DHTKey, value []byte) int {
+	if d.life.running(ctx) != nil {
 		return 0
 	}
 	searching := ctx
@@ -88,13 +96,13 @@ func (n *node) Put(ctx context.Context, key DHTKey, value []byte) int {
 		defer cancel()
 	}
 	var holders []contact
-	for _, c := range n.lookup(searching, message{op: findNode, key: key[:]}, nil) {
+	for _, c := range d.lookup(searching, message{op: findNode, key: key[:]}, nil) {
 		if c.state == answered {
 			holders = append(holders, c.contact)
 		}
 	}
 	// A network with few public relays, or none, keeps its copies on pinned ones.
-	for _, pinned := range n.pinnedNear(key, bucketSize) {
+	for _, pinned := range d.table.pinnedNear(key, bucketSize) {
 		if !slices.ContainsFunc(holders, func(c contact) bool { return c.id == pinned.id }) {
 			holders = append(holders, pinned)
 		}
@@ -104,7 +112,7 @@ func (n *node) Put(ctx context.Context, key DHTKey, value []byte) int {
 	var wg sync.WaitGroup
 	for _, holder := range holders[:min(len(holders), bucketSize)] {
 		wg.Go(func() {
-			reply, state := n.query(ctx, holder, message{op: putValue, key: key[:], value: value})
+			reply, state := d.query(ctx, holder, message{op: putValue, key: key[:], value: value})
 			if state == answered && bytes.Equal(reply.value, value) {
 				acks.Add(1)
 			}
@@ -112,19 +120,4 @@ func (n *node) Put(ctx context.Context, key DHTKey, value []byte) int {
 	}
 	wg.Wait()
 	return int(acks.Load())
-}
-
-// pinnedNear returns the connected pinned relays nearest to key. Trusted private ones count as such.
-func (n *node) pinnedNear(key DHTKey, limit int) []contact {
-	var pinned []contact
-	n.mu.Lock()
-	for _, e := range n.relays {
-		if (e.pin != nil || e.trustedPrivate()) && n.usable(e) != nil {
-			pinned = append(pinned, e.contact.public())
-		}
-	}
-	n.mu.Unlock()
-	target := position(key[:])
-	slices.SortFunc(pinned, func(a, b contact) int { return bytes.Compare(distance(target, a.id), distance(target, b.id)) })
-	return pinned[:min(len(pinned), limit)]
 }

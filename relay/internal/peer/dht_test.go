@@ -43,7 +43,7 @@ func TestEveryRelayFindsEveryValue(t *testing.T) {
 		r := start(t, public(internet, fmt.Sprint("r", i)))
 		if i > 0 { // each knows of one other at first
 			r.set(func() { r.joinVia = []Relay{relays[i-1].Self()} })
-			must(t, r.refresh())
+			must(t, r.dht.refresh())
 		}
 		relays = append(relays, r)
 	}
@@ -138,7 +138,7 @@ func TestSilentPeerLeavesTheTableThoughNoLookupWaitsForIt(t *testing.T) {
 		t.Error("an unanswered lookup passed for proof")
 	}
 	close(timeOut)
-	wait.Until(t, "the peer to leave the routing table", func() bool { return a.buckets.Size() == 0 })
+	wait.Until(t, "the peer to leave the routing table", func() bool { return a.table.buckets.Size() == 0 })
 }
 
 func TestOnlyAnEchoAcknowledges(t *testing.T) {
@@ -185,7 +185,7 @@ func TestPrivateAddressesNeverComeFromTheDHT(t *testing.T) {
 	laptop.mustConnect(hub)
 	disguised.mustConnect(hub)
 	asker.mustConnect(hub)
-	if closest := hub.closest([]byte("x"), ""); len(closest) != 1 || closest[0].id != disguised.Key.id {
+	if closest := hub.table.closest([]byte("x"), ""); len(closest) != 1 || closest[0].id != disguised.Key.id {
 		t.Errorf("the hub passes on %v", closest)
 	}
 	_, err := asker.Get(t.Context(), keyOf("x"))

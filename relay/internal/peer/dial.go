@@ -7,9 +7,11 @@ import (
 	"fmt"
 	"net"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"github.com/libp2p/go-yamux/v5"
+	"golang.org/x/sync/singleflight"
 
 	"github.com/godwit-im/godwit/internal/addrguard"
 	"github.com/godwit-im/godwit/relay/internal/tunnel"
@@ -23,43 +25,52 @@ var (
 	errNotPinned = errors.New("this relay dials only relays that it was introduced to")
 )
 
-func (n *node) Connect(ctx context.Context, r Relay) error {
-	if err := n.running(ctx); err != nil {
+// dialer finds or opens connections, each through the address guard.
+type dialer struct {
+	cfg   Config
+	life  *lifetime
+	table *table
+	// upgrade runs the handshake on a new connection, and puts it in the table.
+	upgrade func(net.Conn, dialTarget) (*conn, error)
+	dials   singleflight.Group
+	class   atomic.Pointer[descriptorClass]
+}
+
+// descriptorClass is the class of the addresses in one of this relay's descriptors.
+type descriptorClass struct {
+	descriptor string
+	value      addrguard.Class
+}
+
+func (d *dialer) connect(ctx context.Context, r Relay) error {
+	if err := d.life.running(ctx); err != nil {
 		return err
 	}
 	given, err := contactOf(r)
 	if err != nil {
 		return err
 	}
-	n.mu.Lock()
-	if e := n.relays[r.ID]; e != nil {
-		n.learn(r, given)
-		r.Trusted = r.Trusted || e.pin != nil
-	}
-	n.mu.Unlock()
-	if n.IsConnected(r.ID) {
+	pinned := d.table.update(r, given)
+	if d.table.connected(r.ID) != nil {
 		return nil
 	}
-	_, err = n.redial(ctx, r.ID, r.Trusted, given)
+	_, err = d.redial(ctx, r.ID, r.Trusted || pinned, given)
 	return err
 }
 
 // reach returns a connection to a relay, dialling if there is none.
-func (n *node) reach(ctx context.Context, relayID string) (*conn, error) {
-	if err := n.running(ctx); err != nil {
+func (d *dialer) reach(ctx context.Context, relayID string) (*conn, error) {
+	if err := d.life.running(ctx); err != nil {
 		return nil, err
 	}
-	n.mu.Lock()
-	e := n.relays[relayID]
-	c, pinned := n.usable(e), e != nil && e.pin != nil
-	n.mu.Unlock()
+	known, c := d.table.find(relayID)
 	switch {
 	case c != nil:
 		return c, nil
-	case n.PinnedOnly && !pinned:
+	case d.cfg.PinnedOnly && known.pin == nil:
 		return nil, errNotPinned
 	}
-	return n.redial(ctx, relayID, false, contact{})
+	return d.redial(ctx, relayID, false, contact{})
 }
 
 // attempt is one way to dial a relay. Without addresses, the Host is asked for them.
@@ -75,20 +86,15 @@ func (a attempt) repeats(earlier []attempt) bool {
 	})
 }
 
-// tabled is a connection in a race. One that comes second stays in the table.
-type tabled struct{ *conn }
+// racedConn is a connection in a race. One that comes second stays in the table.
+type racedConn struct{ *conn }
 
-func (tabled) Close() error { return nil }
+func (racedConn) Close() error { return nil }
 
 // redial tries a relay at the addresses given, at those in the table, and at those that the Host can
 // find. Dead addresses do not hold up the next for long.
-func (n *node) redial(ctx context.Context, relayID string, trusted bool, given contact) (*conn, error) {
-	var known entry
-	n.mu.Lock()
-	if e := n.relays[relayID]; e != nil {
-		known = *e
-	}
-	n.mu.Unlock()
+func (d *dialer) redial(ctx context.Context, relayID string, trusted bool, given contact) (*conn, error) {
+	known, _ := d.table.find(relayID)
 	trusted = trusted || known.pin != nil
 	var attempts []attempt
 	for _, a := range []attempt{{given, trusted}, {known.contact, trusted || known.relay.Trusted}} {
@@ -96,25 +102,27 @@ func (n *node) redial(ctx context.Context, relayID string, trusted bool, given c
 			attempts = append(attempts, a)
 		}
 	}
-	won, err := addrguard.InTurn(ctx, append(attempts, attempt{}), func(ctx context.Context, a attempt) (_ tabled, err error) {
-		if c := n.connected(relayID); c != nil && !c.retired.Load() {
-			return tabled{c}, nil // it has dialled us meanwhile
+	won, err := addrguard.InTurn(ctx, append(attempts, attempt{}), func(ctx context.Context, a attempt) (_ racedConn, err error) {
+		if c := d.table.connected(relayID); c != nil && !c.retired.Load() {
+			return racedConn{c}, nil // it has dialled us meanwhile
 		}
 		if len(a.to.addrs) == 0 {
-			if a, err = n.locate(ctx, relayID, trusted); err != nil {
-				return tabled{}, err
-			} else if a.repeats(attempts) {
-				return tabled{}, errNoAddress
+			a, err = d.locate(ctx, relayID, trusted)
+			if err != nil {
+				return racedConn{}, err
+			}
+			if a.repeats(attempts) {
+				return racedConn{}, errNoAddress
 			}
 		}
-		c, err := n.dial(ctx, relayID, a.to, a.trusted)
-		return tabled{c}, err
+		c, err := d.dial(ctx, relayID, a.to, a.trusted)
+		return racedConn{c}, err
 	})
 	return won.conn, err
 }
 
-func (n *node) locate(ctx context.Context, relayID string, trusted bool) (attempt, error) {
-	found, err := n.Host.Locate(ctx, relayID)
+func (d *dialer) locate(ctx context.Context, relayID string, trusted bool) (attempt, error) {
+	found, err := d.cfg.Host.Locate(ctx, relayID)
 	if err != nil {
 		return attempt{}, err
 	}
@@ -133,20 +141,22 @@ func (c contact) key() string {
 
 // dial opens a new connection. Callers that want the same one share the attempt, which goes on when
 // one of them gives up. relayID is empty for a DHT candidate.
-func (n *node) dial(ctx context.Context, relayID string, to contact, trusted bool) (*conn, error) {
+func (d *dialer) dial(ctx context.Context, relayID string, to contact, trusted bool) (*conn, error) {
 	if len(to.addrs) == 0 {
 		return nil, errNoAddress
 	}
-	result := n.dials.DoChan(fmt.Sprint(relayID, trusted, to.key()), func() (any, error) {
+	result := d.dials.DoChan(fmt.Sprint(relayID, trusted, to.key()), func() (any, error) {
 		var c *conn
 		err, done := errStopped, make(chan struct{})
-		if n.goTask(func() { c, err = n.dialNow(goal{to.id, relayID}, to.addrs, trusted); close(done) }) {
+		dialling := d.life.spawn(func() {
+			defer close(done)
+			c, err = d.dialNow(dialTarget{to.id, relayID}, to.addrs, trusted)
+		})
+		if dialling {
 			<-done
 		}
 		if err != nil && relayID == "" { // even if no lookup has waited this long
-			n.mu.Lock()
-			defer n.mu.Unlock()
-			n.pause(to)
+			d.table.pause(to)
 		}
 		return c, err
 	})
@@ -158,10 +168,10 @@ func (n *node) dial(ctx context.Context, relayID string, to contact, trusted boo
 	}
 }
 
-func (n *node) dialNow(g goal, addrs []address, trusted bool) (*conn, error) {
+func (d *dialer) dialNow(g dialTarget, addrs []address, trusted bool) (*conn, error) {
 	policy := addrguard.PublicOnly
 	if trusted {
-		policy = addrguard.PolicyFor(n.ownClass(), trusted)
+		policy = addrguard.PolicyFor(d.ownClass(), trusted)
 	}
 	type reached struct {
 		net.Conn
@@ -171,19 +181,19 @@ func (n *node) dialNow(g goal, addrs []address, trusted bool) (*conn, error) {
 		ctx, cancel := context.WithTimeout(ctx, addrguard.Patience(a.class(), dialTimeout))
 		defer cancel()
 		if a.tunnel != "" {
-			raw, err := tunnel.Dial(ctx, n.Guard.Dialer(policy), a.tunnel, g.relayID)
+			raw, err := tunnel.Dial(ctx, d.cfg.Guard.Dialer(policy), a.tunnel, g.relayID)
 			return reached{raw, a}, err
 		}
-		raw, err := n.Guard.Dialer(policy)(ctx, a.network, net.JoinHostPort(a.host, a.port))
+		raw, err := d.cfg.Guard.Dialer(policy)(ctx, a.network, net.JoinHostPort(a.host, a.port))
 		return reached{raw, a}, err
 	}
 	var refusal error
 	for addrs = slices.Clone(addrs); len(addrs) > 0; {
-		raw, err := addrguard.Nearest(n.ctx, addrs, address.class, connect)
+		raw, err := addrguard.Nearest(d.life.ctx, addrs, address.class, connect)
 		if err != nil {
 			return nil, cmp.Or(refusal, err)
 		}
-		c, err := n.upgrade(raw.Conn, g)
+		c, err := d.upgrade(raw.Conn, g)
 		if err == nil {
 			return c, nil
 		}
@@ -195,36 +205,32 @@ func (n *node) dialNow(g goal, addrs []address, trusted bool) (*conn, error) {
 }
 
 // ownClass returns the class of the addresses that this relay advertises.
-func (n *node) ownClass() addrguard.Class {
-	ctx, cancel := context.WithTimeout(n.ctx, dialTimeout)
+func (d *dialer) ownClass() addrguard.Class {
+	ctx, cancel := context.WithTimeout(d.life.ctx, dialTimeout)
 	defer cancel()
-	self := n.Host.Self()
-	n.mu.Lock()
-	cached := n.class
-	n.mu.Unlock()
-	if cached.descriptor != string(self.Descriptor) {
+	self := d.cfg.Host.Self()
+	cached := d.class.Load()
+	if cached == nil || cached.descriptor != string(self.Descriptor) {
 		own, _ := contactOf(self) // without addresses, it is not public
 		var hosts []string
 		for _, a := range own.addrs {
 			hosts = append(hosts, a.host)
 		}
-		cached.descriptor, cached.value = string(self.Descriptor), n.Guard.ClassOf(ctx, hosts...)
-		n.mu.Lock()
-		n.class = cached
-		n.mu.Unlock()
+		cached = &descriptorClass{string(self.Descriptor), d.cfg.Guard.ClassOf(ctx, hosts...)}
+		d.class.Store(cached)
 	}
 	return cached.value
 }
 
 // withStream runs talk on a new stream to a relay. If the connection proves dead before talk has
 // started, it tries another.
-func (n *node) withStream(ctx context.Context, relayID, protocol string, talk func(*yamux.Stream) error) error {
+func (d *dialer) withStream(ctx context.Context, relayID, protocol string, talk func(*yamux.Stream) error) error {
 	for tries := 0; ; tries++ {
-		c, err := n.reach(ctx, relayID)
+		c, err := d.reach(ctx, relayID)
 		if err != nil {
 			return err
 		}
-		n.touch(c)
+		d.table.touch(c)
 		talked := false
 		err = c.exchange(ctx, protocol, func(s *yamux.Stream) error { talked = true; return talk(s) })
 		if talked || !c.session.IsClosed() || ctx.Err() != nil || tries == maxConns {

@@ -26,37 +26,40 @@ const (
 	maxDescriptorSize = math.MaxUint16 - 512
 )
 
-// goal says whom a dial must reach. The zero value stands for an inbound connection.
-type goal struct {
+// dialTarget says whom a dial must reach. The zero value stands for an inbound connection.
+type dialTarget struct {
 	peerID p2p.ID
 	// relayID is empty for a DHT candidate, which may turn out to be any relay.
 	relayID string
 }
 
-func (g goal) outbound() bool { return g.peerID != "" }
+func (g dialTarget) outbound() bool { return g.peerID != "" }
 
 // upgrade secures, authenticates and multiplexes a TCP connection, and puts it in the table. It
 // closes raw if it fails.
-func (n *node) upgrade(raw net.Conn, g goal) (_ *conn, err error) {
-	ctx, cancel := context.WithTimeout(n.ctx, handshakeTimeout)
+func (n *node) upgrade(raw net.Conn, g dialTarget) (_ *conn, err error) {
+	ctx, cancel := context.WithTimeout(n.life.ctx, handshakeTimeout)
 	defer cancel()
 	abort := context.AfterFunc(ctx, func() { raw.Close() })
 	defer func() {
-		if abort(); err != nil {
+		abort()
+		if err != nil {
 			raw.Close()
 		}
 	}()
 
-	c, opened := n.newConn(g, subnetOf(raw.RemoteAddr())), time.Now()
+	c, opened := newConn(g, n.table.currentGeneration(), subnetOf(raw.RemoteAddr())), time.Now()
 	secured, descriptor, err := secure(ctx, c.watch(raw), n.Key, n.Host.Self().Descriptor, g.peerID)
 	if err != nil {
 		return nil, fmt.Errorf("handshake: %w", err)
 	}
-	if c.relay, err = n.Host.Verify(ctx, descriptor); err != nil {
+	c.relay, err = n.Host.Verify(ctx, descriptor)
+	if err != nil {
 		return nil, fmt.Errorf("the other relay's descriptor: %w", err)
 	}
 	c.relay.Descriptor = descriptor
-	if c.contact, err = contactOf(c.relay); err != nil {
+	c.contact, err = contactOf(c.relay)
+	if err != nil {
 		return nil, err
 	}
 	switch {
@@ -68,14 +71,15 @@ func (n *node) upgrade(raw net.Conn, g goal) (_ *conn, err error) {
 		return nil, errors.New("reached this very relay")
 	}
 	// Refusing before Yamux makes the other side's dial fail, rather than succeed and then drop.
-	if err := n.wouldAdmit(c); err != nil {
+	if err := n.table.wouldAdmit(c); err != nil {
 		return nil, err
 	}
-	if c.session, err = multiplex(secured, g.outbound()); err != nil {
+	c.session, err = multiplex(secured, g.outbound())
+	if err != nil {
 		return nil, fmt.Errorf("the other relay turned the connection down: %w", err)
 	}
 	c.roundTrip.Store(int64(time.Since(opened) / 3)) // which is how many the handshake takes
-	if err := n.admit(c); err != nil {
+	if err := n.table.admit(c); err != nil {
 		c.session.Close()
 		return nil, err
 	}
@@ -87,7 +91,7 @@ func secure(ctx context.Context, raw net.Conn, key Key, descriptor []byte, remot
 	if len(descriptor) > maxDescriptorSize {
 		return nil, nil, errors.New("this relay's descriptor does not fit a Noise message")
 	}
-	if err := agree(raw, noise.ID, remote != ""); err != nil {
+	if err := negotiate(raw, noise.ID, remote != ""); err != nil {
 		return nil, nil, err
 	}
 	base, err := noise.New(noise.ID, key.private, nil)
@@ -132,7 +136,7 @@ func (x *descriptorExchange) Received(_ context.Context, _ net.Conn, extensions 
 }
 
 func multiplex(secured net.Conn, outbound bool) (*yamux.Session, error) {
-	if err := agree(secured, yamuxProtocol, outbound); err != nil {
+	if err := negotiate(secured, yamuxProtocol, outbound); err != nil {
 		return nil, err
 	}
 	config := yamux.DefaultConfig()
@@ -148,8 +152,8 @@ func multiplex(secured net.Conn, outbound bool) (*yamux.Session, error) {
 	return yamux.Server(secured, config, nil)
 }
 
-// agree negotiates the one protocol that may come next.
-func agree(rw io.ReadWriteCloser, protocol string, propose bool) error {
+// negotiate settles the one protocol that may come next.
+func negotiate(rw io.ReadWriteCloser, protocol string, propose bool) error {
 	if propose {
 		return multistream.SelectProtoOrFail(protocol, rw)
 	}

@@ -102,7 +102,7 @@ func start(t testing.TB, options ...option) *testRelay {
 		}
 	})
 	t.Cleanup(r.stop)
-	must(t, r.running(ctx))
+	must(t, r.life.running(ctx))
 	return r
 }
 

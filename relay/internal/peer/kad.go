@@ -28,14 +28,14 @@ func position(key []byte) kbucket.ID { return kbucket.ConvertKey(string(key)) }
 func distance(target kbucket.ID, id p2p.ID) []byte { return kbucket.Xor(target, position([]byte(id))) }
 
 // serveKad answers a stream's messages in turn. Kademlia has no error reply: an error resets the stream.
-func (n *node) serveKad(c *conn, s *yamux.Stream) error {
+func (d *dht) serveKad(c *conn, s *yamux.Stream) error {
 	for {
-		err := c.inTime(s, func() error {
+		err := c.serveWithTimeout(s, func() error {
 			req, err := readMessage(s)
 			if err != nil {
 				return err
 			}
-			reply, err := n.answerKad(c, req)
+			reply, err := d.answerKad(c, req)
 			if err != nil {
 				return err
 			}
@@ -49,40 +49,27 @@ func (n *node) serveKad(c *conn, s *yamux.Stream) error {
 	}
 }
 
-func (n *node) answerKad(c *conn, req message) (message, error) {
+func (d *dht) answerKad(c *conn, req message) (message, error) {
 	if (req.value != nil) != (req.op == putValue) {
 		return message{}, errors.New("a request has a record if, and only if, it is a PUT_VALUE")
 	}
-	ctx, cancel := context.WithTimeout(n.ctx, callTimeout)
+	ctx, cancel := context.WithTimeout(d.life.ctx, callTimeout)
 	defer cancel()
-	from, reply := n.touch(c), message{op: req.op, key: req.key}
+	from, reply := d.table.touch(c), message{op: req.op, key: req.key}
 	var err error
 	switch req.op {
 	case putValue:
 		var stored bool
-		if stored, err = n.Host.PutValue(ctx, from, DHTKey(req.key), req.value); stored {
+		stored, err = d.cfg.Host.PutValue(ctx, from, DHTKey(req.key), req.value)
+		if stored {
 			reply.value = req.value
 		}
 		return reply, err
 	case getValue:
-		reply.value, err = n.Host.GetValue(ctx, from, DHTKey(req.key))
+		reply.value, err = d.cfg.Host.GetValue(ctx, from, DHTKey(req.key))
 	}
-	reply.closer = n.closest(req.key, c.contact.id)
+	reply.closer = d.table.closest(req.key, c.contact.id)
 	return reply, err
-}
-
-// closest returns the routing table's peers nearest to key, with their public addresses.
-func (n *node) closest(key []byte, except p2p.ID) []contact {
-	ids := n.buckets.NearestPeers(position(key), bucketSize+1)
-	n.mu.Lock()
-	defer n.mu.Unlock()
-	var contacts []contact
-	for _, id := range ids {
-		if e := n.byPeer[id]; e != nil && id != except && n.Now().Before(e.relay.ExpiresAt) && len(contacts) < bucketSize {
-			contacts = append(contacts, e.contact.public())
-		}
-	}
-	return contacts
 }
 
 func readMessage(s *yamux.Stream) (message, error) {
@@ -97,8 +84,8 @@ func readMessage(s *yamux.Stream) (message, error) {
 	return m, err
 }
 
-// asking returns the talk that sends req and reads its answer into reply.
-func asking(req message, reply *message) func(*yamux.Stream) error {
+// roundTrip returns the talk that sends req and reads its answer into reply.
+func roundTrip(req message, reply *message) func(*yamux.Stream) error {
 	return func(s *yamux.Stream) error {
 		if err := writeFrame(s, req.encode()); err != nil {
 			return err
@@ -115,14 +102,14 @@ func asking(req message, reply *message) func(*yamux.Stream) error {
 	}
 }
 
-func (n *node) GetFrom(ctx context.Context, relayID string, key DHTKey) ([]byte, error) {
+func (d *dht) getFrom(ctx context.Context, relayID string, key DHTKey) ([]byte, error) {
 	var reply message
-	err := n.withStream(ctx, relayID, kadProtocol, asking(message{op: getValue, key: key[:]}, &reply))
+	err := d.dialer.withStream(ctx, relayID, kadProtocol, roundTrip(message{op: getValue, key: key[:]}, &reply))
 	return reply.value, err
 }
 
-func (n *node) PutTo(ctx context.Context, relayID string, key DHTKey, value []byte) (bool, error) {
+func (d *dht) putTo(ctx context.Context, relayID string, key DHTKey, value []byte) (bool, error) {
 	var reply message
-	err := n.withStream(ctx, relayID, kadProtocol, asking(message{op: putValue, key: key[:], value: value}, &reply))
+	err := d.dialer.withStream(ctx, relayID, kadProtocol, roundTrip(message{op: putValue, key: key[:], value: value}, &reply))
 	return err == nil && bytes.Equal(reply.value, value), err
 }

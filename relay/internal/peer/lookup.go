@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"context"
 	"errors"
-	"maps"
 	"slices"
 	"time"
 
@@ -48,8 +47,8 @@ type candidate struct {
 
 // lookup sends req to ever closer peers until the closest have all answered, and also to the extra
 // ones. It returns every peer that it heard of, closest first.
-func (n *node) lookup(ctx context.Context, req message, extra []contact) []*candidate {
-	target, seen := position(req.key), map[p2p.ID]bool{n.Key.id: true}
+func (d *dht) lookup(ctx context.Context, req message, extra []contact) []*candidate {
+	target, seen := position(req.key), map[p2p.ID]bool{d.cfg.Key.id: true}
 	var candidates []*candidate
 	add := func(contacts []contact, extra bool) {
 		for _, c := range contacts {
@@ -61,7 +60,7 @@ func (n *node) lookup(ctx context.Context, req message, extra []contact) []*cand
 		slices.SortFunc(candidates, func(a, b *candidate) int { return bytes.Compare(a.distance, b.distance) })
 	}
 	add(extra, true)
-	add(n.closest(req.key, ""), false)
+	add(d.table.closest(req.key, ""), false)
 
 	type result struct {
 		from  *candidate
@@ -77,7 +76,7 @@ func (n *node) lookup(ctx context.Context, req message, extra []contact) []*cand
 			}
 			c.state, asked, pending = waiting, asked+1, pending+1
 			go func() {
-				reply, state := n.query(ctx, c.contact, req)
+				reply, state := d.query(ctx, c.contact, req)
 				results <- result{c, reply, state}
 			}()
 		}
@@ -106,15 +105,8 @@ func nextToAsk(candidates []*candidate) *candidate {
 }
 
 // query asks one DHT candidate, and keeps the routing table in step with how that went.
-func (n *node) query(lookup context.Context, to contact, req message) (message, queryState) {
-	n.mu.Lock()
-	e := n.byPeer[to.id]
-	if e != nil && n.Now().Before(e.relay.ExpiresAt) {
-		to = e.contact.public() // its own word counts for more than hearsay
-	}
-	c, paused := n.usable(e), time.Now().Before(n.failed[to.key()])
-	n.mu.Unlock()
-
+func (d *dht) query(lookup context.Context, to contact, req message) (message, queryState) {
+	to, c, paused := d.table.resolve(to)
 	timeout := queryTimeout
 	if c != nil {
 		timeout += c.lag()
@@ -124,48 +116,28 @@ func (n *node) query(lookup context.Context, to contact, req message) (message, 
 	var err error
 	switch {
 	case c != nil:
-	case n.PinnedOnly || len(to.addrs) == 0:
+	case d.cfg.PinnedOnly || len(to.addrs) == 0:
 		return message{}, barred
 	case paused:
 		return message{}, failed
 	default:
-		c, err = n.dial(ctx, "", to, false)
+		c, err = d.dialer.dial(ctx, "", to, false)
 	}
 	var reply message
 	if err == nil {
-		n.touch(c)
-		err = c.exchange(ctx, kadProtocol, asking(req, &reply))
+		d.table.touch(c)
+		err = c.exchange(ctx, kadProtocol, roundTrip(req, &reply))
 	}
 
-	n.mu.Lock()
-	defer n.mu.Unlock()
-	if e = n.byPeer[to.id]; err == nil {
-		if e != nil {
-			n.addToBuckets(e)
-		}
+	if err == nil {
+		d.table.noteAnswer(to.id)
 		return reply, answered
 	}
 	if lookup.Err() == nil {
-		n.pause(to)
+		d.table.pause(to)
 	}
 	if _, refused := errors.AsType[*addrguard.RefusedError](err); refused {
 		return message{}, barred
 	}
 	return message{}, failed
-}
-
-// pause takes a candidate that failed out of the routing table, and leaves it alone for a while. It
-// goes by addresses as well as peer ID, so that nobody can shut a peer out by passing on wrong ones.
-func (n *node) pause(c contact) {
-	if n.usable(n.byPeer[c.id]) != nil {
-		return // it merely reset a stream, to limit our rate for instance
-	}
-	n.buckets.RemovePeer(c.id)
-	now := time.Now()
-	if len(n.failed) >= maxFailures {
-		maps.DeleteFunc(n.failed, func(_ string, until time.Time) bool { return now.After(until) })
-	}
-	if len(n.failed) < maxFailures {
-		n.failed[c.key()] = now.Add(failurePause)
-	}
 }

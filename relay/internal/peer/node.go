@@ -9,15 +9,9 @@ import (
 	"sync"
 	"time"
 
-	kbucket "github.com/libp2p/go-libp2p-kbucket"
-	p2p "github.com/libp2p/go-libp2p/core/peer"
-	"github.com/libp2p/go-libp2p/p2p/host/peerstore"
-	"golang.org/x/sync/singleflight"
-
 	"github.com/godwit-im/godwit/internal/addrguard"
+	"github.com/godwit-im/godwit/internal/embedding"
 )
-
-var errStopped = errors.New("the relay is stopping")
 
 // node is the Transport on libp2p.
 //
@@ -26,32 +20,15 @@ var errStopped = errors.New("the relay is stopping")
 // here it matters who named an address, and every dial goes through the address guard.
 type node struct {
 	Config
-	// ctx ends when Run does. started is closed once it is set.
-	ctx     context.Context
-	started chan struct{}
-	tasks   sync.WaitGroup
-	dials   singleflight.Group
-	buckets *kbucket.RoutingTable
-	// eventsWaiting and refreshWanted are nudges, of capacity 1.
-	eventsWaiting, refreshWanted chan struct{}
+	life   *lifetime
+	table  *table
+	dialer *dialer
+	dht    *dht
+
 	// strangerStreams has a slot for each stream that strangers may have in service.
 	strangerStreams chan struct{}
-
-	mu      sync.Mutex
-	stopped bool
-	// era counts calls of Reconnect.
-	era    int
-	relays map[string]*entry
-	// byPeer holds only bindings that a handshake proved: anyone can sign a descriptor that names
-	// someone else's peer ID.
-	byPeer     map[p2p.ID]*entry
-	events     []func()
-	handshakes map[netip.Prefix]int // inbound and unfinished; the zero prefix counts them all
-	failed     map[string]time.Time // DHT candidates, and until when they are left alone
-	class      struct {
-		descriptor string
-		value      addrguard.Class
-	}
+	handshakesMu    sync.Mutex
+	handshakes      map[netip.Prefix]int // inbound and unfinished; the zero prefix counts them all
 }
 
 // New returns a transport. Nothing starts until Run.
@@ -68,34 +45,25 @@ func New(cfg Config) Transport {
 	if cfg.Now == nil {
 		cfg.Now = time.Now
 	}
-	// It has no way to fail, and with no latencies recorded it turns no peer away as slow.
-	buckets, _ := kbucket.NewRoutingTable(bucketSize, kbucket.ConvertPeerID(cfg.Key.id), time.Hour, peerstore.NewMetrics(), 0, nil)
-	return &node{
+	n := &node{
 		Config:          cfg,
-		started:         make(chan struct{}),
-		buckets:         buckets,
-		eventsWaiting:   make(chan struct{}, 1),
-		refreshWanted:   make(chan struct{}, 1),
+		life:            &lifetime{started: make(chan struct{})},
 		strangerStreams: make(chan struct{}, maxStrangerStreams),
-		relays:          map[string]*entry{},
-		byPeer:          map[p2p.ID]*entry{},
 		handshakes:      map[netip.Prefix]int{},
-		failed:          map[string]time.Time{},
 	}
+	n.table = newTable(cfg, n.life, n.serve, n.keep)
+	n.dialer = &dialer{cfg: cfg, life: n.life, table: n.table, upgrade: n.upgrade}
+	n.dht = &dht{cfg: cfg, life: n.life, table: n.table, dialer: n.dialer}
+	return n
 }
 
 func (n *node) Run(ctx context.Context) error {
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
-	n.mu.Lock()
-	n.ctx = ctx
-	for _, e := range n.relays {
-		n.startKeeper(e)
-	}
-	n.goLocked(n.deliverEvents)
-	n.goLocked(n.maintain)
-	close(n.started)
-	n.mu.Unlock()
+	n.life.ctx = ctx
+	n.table.start()
+	n.life.spawn(n.maintain)
+	close(n.life.started)
 
 	var err error
 	if n.Listener != nil {
@@ -104,78 +72,38 @@ func (n *node) Run(ctx context.Context) error {
 		<-ctx.Done()
 	}
 	stop()
-	n.mu.Lock()
-	n.stopped = true
-	n.mu.Unlock()
-	n.tasks.Wait()
-	return errors.Join(err, n.buckets.Close())
+	n.life.wait()
+	return errors.Join(err, n.table.buckets.Close())
 }
 
-// goLocked runs a task that Run waits for, unless Run is ending.
-func (n *node) goLocked(task func()) bool {
-	if !n.stopped {
-		n.tasks.Go(task)
+func (n *node) Connect(ctx context.Context, r Relay) error { return n.dialer.connect(ctx, r) }
+func (n *node) IsConnected(relayID string) bool            { return n.table.connected(relayID) != nil }
+
+func (n *node) Lag(relayID string) time.Duration {
+	if c := n.table.connected(relayID); c != nil {
+		return c.lag()
 	}
-	return !n.stopped
+	return 0
 }
 
-func (n *node) goTask(task func()) bool {
-	n.mu.Lock()
-	defer n.mu.Unlock()
-	return n.goLocked(task)
+func (n *node) Pin(r Relay)            { n.table.addPin(r) }
+func (n *node) Unpin(relayID string)   { n.table.removePin(relayID) }
+func (n *node) Pins() []embedding.Peer { return n.table.pins() }
+func (n *node) Redial()                { n.table.wakePins() }
+func (n *node) Reconnect()             { n.table.retireAll() }
+
+func (n *node) Get(ctx context.Context, key DHTKey, also ...string) ([][]byte, error) {
+	return n.dht.get(ctx, key, also...)
 }
 
-// running waits for Run to start.
-func (n *node) running(ctx context.Context) error {
-	select {
-	case <-n.started:
-		if n.ctx.Err() != nil {
-			return errStopped
-		}
-		return nil
-	case <-ctx.Done():
-		return ctx.Err()
-	}
+func (n *node) Put(ctx context.Context, key DHTKey, value []byte) int {
+	return n.dht.put(ctx, key, value)
 }
 
-// sleep waits for d or for a nudge, and reports whether the node is still running.
-func (n *node) sleep(d time.Duration, nudged <-chan struct{}) bool {
-	select {
-	case <-time.After(d):
-	case <-nudged:
-	case <-n.ctx.Done():
-	}
-	return n.ctx.Err() == nil
+func (n *node) GetFrom(ctx context.Context, relayID string, key DHTKey) ([]byte, error) {
+	return n.dht.getFrom(ctx, relayID, key)
 }
 
-func nudge(c chan<- struct{}) {
-	select {
-	case c <- struct{}{}:
-	default:
-	}
-}
-
-// post queues a call to the Host, so that events keep the order in which the table changed but run
-// outside its lock, which the caller holds.
-func (n *node) post(event func()) {
-	n.events = append(n.events, event)
-	nudge(n.eventsWaiting)
-}
-
-func (n *node) deliverEvents() {
-	for {
-		select {
-		case <-n.eventsWaiting:
-		case <-n.ctx.Done():
-			return
-		}
-		n.mu.Lock()
-		events := n.events
-		n.events = nil
-		n.mu.Unlock()
-		for _, event := range events {
-			event()
-		}
-		n.PinsChanged()
-	}
+func (n *node) PutTo(ctx context.Context, relayID string, key DHTKey, value []byte) (bool, error) {
+	return n.dht.putTo(ctx, relayID, key, value)
 }

@@ -28,43 +28,44 @@ type pin struct {
 	err  error              // why the latest dial failed
 }
 
-func (n *node) Pin(r Relay) {
+func (t *table) addPin(r Relay) {
 	given, _ := contactOf(r) // with unusable endpoints it can still dial us
-	n.mu.Lock()
-	defer n.mu.Unlock()
-	e := n.learn(r, given)
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	e := t.learn(r, given)
 	if e.pin != nil {
 		nudge(e.pin.wake)
 		return
 	}
 	e.pin = &pin{wake: make(chan struct{}, 1)}
-	if n.ctx != nil {
-		n.startKeeper(e)
+	if t.active {
+		t.startKeeper(e)
 	}
 }
 
-func (n *node) Unpin(relayID string) {
-	n.mu.Lock()
-	defer n.mu.Unlock()
-	e := n.relays[relayID]
+func (t *table) removePin(relayID string) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	e := t.relays[relayID]
 	if e == nil || e.pin == nil {
 		return
 	}
 	if e.pin.stop != nil {
 		e.pin.stop()
 	}
-	if e.pin = nil; len(e.conns) == 0 {
-		n.drop(e)
+	e.pin = nil
+	if len(e.conns) == 0 {
+		t.drop(e)
 	}
 }
 
-func (n *node) Pins() (pins []embedding.Peer) {
-	n.mu.Lock()
-	defer n.mu.Unlock()
-	for id, e := range n.relays {
+func (t *table) pins() (pins []embedding.Peer) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	for id, e := range t.relays {
 		switch {
 		case e.pin == nil:
-		case n.usable(e) != nil:
+		case t.usable(e) != nil:
 			pins = append(pins, embedding.Peer{ID: protocol.RelayID(id), Connected: true})
 		default:
 			pins = append(pins, embedding.Peer{ID: protocol.RelayID(id), Err: e.pin.err})
@@ -73,52 +74,54 @@ func (n *node) Pins() (pins []embedding.Peer) {
 	return pins
 }
 
-func (n *node) Redial() {
-	n.mu.Lock()
-	defer n.mu.Unlock()
-	for _, e := range n.relays {
+func (t *table) wakePins() {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	for _, e := range t.relays {
 		if e.pin != nil {
 			nudge(e.pin.wake)
 		}
 	}
 }
 
-func (n *node) Reconnect() {
-	n.mu.Lock()
-	defer n.mu.Unlock()
-	n.era++
-	clear(n.failed)
-	for _, e := range n.relays {
+func (t *table) retireAll() {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.generation++
+	clear(t.failed)
+	for _, e := range t.relays {
 		for _, c := range e.conns {
-			n.retire(c)
+			t.retire(c)
 		}
 		if e.pin != nil {
 			nudge(e.pin.wake)
 		}
 	}
-	nudge(n.refreshWanted)
+	nudge(t.refreshWanted)
 }
 
-func (n *node) startKeeper(e *entry) {
-	ctx, stop := context.WithCancel(n.ctx)
+func (t *table) startKeeper(e *entry) {
+	ctx, stop := context.WithCancel(t.life.ctx)
 	id, wake := e.relay.ID, e.pin.wake
 	e.pin.stop = stop
-	n.goLocked(func() { n.keep(ctx, id, wake) })
+	t.life.spawn(func() { t.keep(ctx, id, wake) })
 }
 
 // keep dials a relay whenever it has no connection, until ctx ends. While there is one it sleeps.
 func (n *node) keep(ctx context.Context, relayID string, wake <-chan struct{}) {
 	troubleSince := time.Now()
 	for {
-		c := n.connected(relayID)
+		c := n.table.connected(relayID)
 		if c == nil || c.retired.Load() {
 			var err error
-			slow := time.AfterFunc(dialTimeout, func() { n.blame(relayID, errSilent, false) })
-			c, err = n.redial(ctx, relayID, true, contact{})
-			if slow.Stop(); err != nil && ctx.Err() == nil {
+			slow := time.AfterFunc(dialTimeout, func() { n.table.recordDialError(relayID, errSilent, false) })
+			c, err = n.dialer.redial(ctx, relayID, true, contact{})
+			slow.Stop()
+			if err != nil && ctx.Err() == nil {
 				n.Logger.Debug("cannot reach a pinned relay", "relay", relayID, "error", err)
-				n.blame(relayID, err, true)
-				if c = n.connected(relayID); c != nil && c.retired.Load() {
+				n.table.recordDialError(relayID, err, true)
+				c = n.table.connected(relayID)
+				if c != nil && c.retired.Load() {
 					c = nil
 				}
 			}
@@ -151,12 +154,12 @@ func (n *node) keep(ctx context.Context, relayID string, wake <-chan struct{}) {
 	}
 }
 
-// blame records why a pinned relay has no connection. Only a final cause replaces another.
-func (n *node) blame(relayID string, cause error, final bool) {
-	defer n.PinsChanged()
-	n.mu.Lock()
-	defer n.mu.Unlock()
-	if e := n.relays[relayID]; e != nil && e.pin != nil && n.usable(e) == nil && (final || e.pin.err == nil) {
+// recordDialError records why a pinned relay has no connection. Only a final cause replaces another.
+func (t *table) recordDialError(relayID string, cause error, final bool) {
+	defer t.cfg.PinsChanged()
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if e := t.relays[relayID]; e != nil && e.pin != nil && t.usable(e) == nil && (final || e.pin.err == nil) {
 		e.pin.err = cause
 	}
 }

@@ -25,7 +25,8 @@ func (n *node) Call(ctx context.Context, relayID string, req Request) (jsontext.
 		if err != nil {
 			return err
 		}
-		if res, err = protocol.ParseResponse(frame); err != nil {
+		res, err = protocol.ParseResponse(frame)
+		if err != nil {
 			return err
 		}
 		// A relay that could not read the request refuses it without an ID.
@@ -64,7 +65,7 @@ func (n *node) send(ctx context.Context, relayID string, req Request, id protoco
 		return fmt.Errorf("%w: %w", ErrNotSent, protocol.Errorf(protocol.RequestTooLarge, "the request does not fit a frame"))
 	}
 	outcome := ErrNotSent
-	err := n.withStream(ctx, relayID, rpcProtocol, func(s *yamux.Stream) error {
+	err := n.dialer.withStream(ctx, relayID, rpcProtocol, func(s *yamux.Stream) error {
 		if req.BeforeWrite != nil {
 			if err := req.BeforeWrite(); err != nil {
 				return err
@@ -99,7 +100,7 @@ func (n *node) serveRPC(from Caller, s *yamux.Stream) error {
 	if refusal != nil {
 		return writeFrame(s, refusal)
 	}
-	ctx, cancel := context.WithTimeout(n.ctx, callTimeout)
+	ctx, cancel := context.WithTimeout(n.life.ctx, callTimeout)
 	defer cancel()
 	if req.ID == nil {
 		if req.Params.IsObject() {
@@ -123,7 +124,7 @@ func (n *node) answer(ctx context.Context, from Caller, req protocol.Request) []
 	}
 	refusal, ok := errors.AsType[*protocol.Error](err)
 	if !ok {
-		if n.ctx.Err() == nil {
+		if n.life.ctx.Err() == nil {
 			n.Logger.Error("a relay's call failed", "relay", from.ID, "error", err)
 		}
 		refusal = protocol.Errorf(protocol.InternalError, "internal error")

@@ -101,8 +101,8 @@ func TestNotSentOrOutcomeUnknown(t *testing.T) {
 	b.set(func() {
 		b.serving = func(string) (jsontext.Value, error) { giveUp(); <-release; return nil, nil }
 	})
-	marked := 0
-	req := Request{Method: "second", BeforeWrite: func() error { marked++; return nil }}
+	pingingConn := 0
+	req := Request{Method: "second", BeforeWrite: func() error { pingingConn++; return nil }}
 	_, err = a.Call(ctx, b.id(), req)
 	close(release)
 	wantError(t, err, ErrOutcomeUnknown)
@@ -110,14 +110,14 @@ func TestNotSentOrOutcomeUnknown(t *testing.T) {
 	b.stop()
 	_, err = a.Call(t.Context(), b.id(), req)
 	wantError(t, err, ErrNotSent)
-	if protocol.CodeOf(err) != "" || marked != 1 || b.saw("first from "+a.id()) {
-		t.Errorf("marked %d times: %v", marked, err)
+	if protocol.CodeOf(err) != "" || pingingConn != 1 || b.saw("first from "+a.id()) {
+		t.Errorf("pingingConn %d times: %v", pingingConn, err)
 	}
 }
 
 // raw writes bytes on a new stream and returns all that comes back.
 func raw(from, to *testRelay, name string, sent []byte) (got []byte, err error) {
-	err = from.withStream(from.t.Context(), to.id(), name, func(s *yamux.Stream) error {
+	err = from.dialer.withStream(from.t.Context(), to.id(), name, func(s *yamux.Stream) error {
 		if _, err := s.Write(sent); err != nil {
 			return err
 		}

@@ -30,65 +30,70 @@ var protocols = []string{rpcProtocol, kadProtocol, identifyProtocol}
 // accept takes connections until the node stops or its listener is closed.
 func (n *node) accept() error {
 	defer n.Listener.Close()
-	defer context.AfterFunc(n.ctx, func() { n.Listener.Close() })()
+	defer context.AfterFunc(n.life.ctx, func() { n.Listener.Close() })()
 	for {
 		raw, err := n.Listener.Accept()
 		switch {
 		case err == nil:
-			n.greet(raw)
-		case n.ctx.Err() != nil:
+			n.startHandshake(raw)
+		case n.life.ctx.Err() != nil:
 			return nil
 		case errors.Is(err, net.ErrClosed):
 			return fmt.Errorf("listening for relays: %w", err)
 		default: // out of file descriptors, most likely
 			n.Logger.Warn("cannot accept a relay's connection", "error", err)
-			n.sleep(time.Second, nil)
+			n.life.sleep(time.Second, nil)
 		}
 	}
 }
 
 func (n *node) Accept(raw net.Conn) {
-	<-n.started
-	n.greet(raw)
+	<-n.life.started
+	n.startHandshake(raw)
 }
 
-func (n *node) greet(raw net.Conn) {
+func (n *node) startHandshake(raw net.Conn) {
 	all, subnet := netip.Prefix{}, subnetOf(raw.RemoteAddr())
 	count := func(delta int) {
 		n.handshakes[all] += delta
 		if subnet.IsValid() {
-			if n.handshakes[subnet] += delta; n.handshakes[subnet] == 0 {
+			n.handshakes[subnet] += delta
+			if n.handshakes[subnet] == 0 {
 				delete(n.handshakes, subnet)
 			}
 		}
 	}
-	n.mu.Lock()
-	defer n.mu.Unlock()
-	if n.stopped || n.handshakes[all] >= maxHandshakes || (subnet.IsValid() && n.handshakes[subnet] >= maxSubnetHandshakes) {
+	n.handshakesMu.Lock()
+	defer n.handshakesMu.Unlock()
+	if n.handshakes[all] >= maxHandshakes || (subnet.IsValid() && n.handshakes[subnet] >= maxSubnetHandshakes) {
 		raw.Close()
 		return
 	}
-	count(1)
-	n.goLocked(func() {
-		if _, err := n.upgrade(raw, goal{}); err != nil {
+	started := n.life.spawn(func() {
+		if _, err := n.upgrade(raw, dialTarget{}); err != nil {
 			n.Logger.Debug("refused a relay's connection", "from", raw.RemoteAddr(), "error", err)
 		}
-		n.mu.Lock()
-		defer n.mu.Unlock()
+		n.handshakesMu.Lock()
+		defer n.handshakesMu.Unlock()
 		count(-1)
 	})
+	if started {
+		count(1)
+	} else {
+		raw.Close()
+	}
 }
 
 // serve answers a connection's streams until it ends, and then takes it out of the table.
 func (n *node) serve(c *conn) {
-	defer context.AfterFunc(n.ctx, func() { c.session.Close() })()
-	n.goTask(c.keepAlive)
+	defer context.AfterFunc(n.life.ctx, func() { c.session.Close() })()
+	n.life.spawn(c.keepAlive)
 	for {
 		s, err := c.session.AcceptStream()
 		if err != nil {
 			break
 		}
-		n.goTask(func() {
+		n.life.spawn(func() {
 			c.begun.Add(1)
 			defer c.ended.Add(1)
 			if err := n.serveStream(c, s); err != nil {
@@ -99,11 +104,7 @@ func (n *node) serve(c *conn) {
 		})
 	}
 	c.session.Close()
-	n.mu.Lock()
-	defer n.mu.Unlock()
-	if e := n.relays[c.relay.ID]; e != nil {
-		n.detach(e, c)
-	}
+	n.table.remove(c)
 }
 
 func (n *node) serveStream(c *conn, s *yamux.Stream) (err error) {
@@ -117,7 +118,7 @@ func (n *node) serveStream(c *conn, s *yamux.Stream) (err error) {
 		c.session.Close() // so that it dials again, with a current descriptor
 		return errors.New("the relay's descriptor has expired")
 	}
-	from := n.touch(c)
+	from := n.table.touch(c)
 	if !from.Pinned {
 		select {
 		case n.strangerStreams <- struct{}{}:
@@ -127,7 +128,7 @@ func (n *node) serveStream(c *conn, s *yamux.Stream) (err error) {
 		}
 	}
 	var chosen string
-	err = c.inTime(s, func() (err error) {
+	err = c.serveWithTimeout(s, func() (err error) {
 		chosen, err = offer(s, protocols...)
 		return err
 	})
@@ -135,11 +136,11 @@ func (n *node) serveStream(c *conn, s *yamux.Stream) (err error) {
 	case err != nil:
 		return err
 	case chosen == rpcProtocol:
-		return c.inTime(s, func() error { return n.serveRPC(from, s) })
+		return c.serveWithTimeout(s, func() error { return n.serveRPC(from, s) })
 	case chosen == kadProtocol:
-		return n.serveKad(c, s)
+		return n.dht.serveKad(c, s)
 	}
-	return c.inTime(s, func() error { return n.serveIdentify(s) })
+	return c.serveWithTimeout(s, func() error { return n.serveIdentify(s) })
 }
 
 // serveIdentify says which protocols are spoken here. Other libp2p hosts ask before they add a peer

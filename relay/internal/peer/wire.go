@@ -76,22 +76,23 @@ func (w *wire) checkpoint() (arrived func()) {
 	}
 }
 
-// marked is a connection between Yamux and Noise. Yamux has one ping out at a time, which waits
+// pingingConn is a connection between Yamux and Noise. Yamux has one ping out at a time, which waits
 // behind all that was written before it. This adds one after every [pace.Stride] bytes, so that the
 // other side is heard from as it reads along.
-type marked struct {
+type pingingConn struct {
 	net.Conn
-	unmarked int
+	sincePing int
 }
 
 // pingFrame is a Yamux header: version 0, type Ping, flag SYN, no stream, and an ID that no ping awaits.
 var pingFrame = []byte{0, 2, 0, 1, 0, 0, 0, 0, 0xff, 0xff, 0xff, 0xff}
 
 // Write is given one whole frame.
-func (m *marked) Write(frame []byte) (int, error) {
+func (m *pingingConn) Write(frame []byte) (int, error) {
 	n, err := m.Conn.Write(frame)
-	if m.unmarked += n; err == nil && m.unmarked >= pace.Stride {
-		m.unmarked = 0
+	m.sincePing += n
+	if err == nil && m.sincePing >= pace.Stride {
+		m.sincePing = 0
 		_, err = m.Conn.Write(pingFrame)
 	}
 	return n, err
@@ -102,5 +103,5 @@ func paced(secured net.Conn, config *yamux.Config) net.Conn {
 	config.EnableKeepAlive = false
 	config.ConnectionWriteTimeout = pingInterval // all that it still bounds is the wait for a pong
 	config.MaxMessageSize = pace.Stride
-	return &marked{Conn: secured}
+	return &pingingConn{Conn: secured}
 }

@@ -171,7 +171,8 @@ func (s *Service) findSubject(ctx context.Context, p pin, failure error) (none p
 	case failure != nil:
 		return none, failure
 	}
-	if known, err = s.routes.Stored(ctx, p.Subject); err != nil {
+	known, err = s.routes.Stored(ctx, p.Subject)
+	if err != nil {
 		return none, err
 	}
 	intro := protocol.Introduction{Descriptor: s.mesh.Contact(known.Relay).Descriptor}
@@ -190,12 +191,14 @@ func (s *Service) reach(ctx context.Context, caller protocol.AccountID, p protoc
 	if err != nil {
 		return none, err
 	}
-	if err = s.mesh.Reach(ctx, known.Relay); protocol.CodeOf(err) != protocol.TemporarilyUnavailable {
+	err = s.mesh.Reach(ctx, known.Relay)
+	if protocol.CodeOf(err) != protocol.TemporarilyUnavailable {
 		return none, err
 	}
 	s.wait(caller, known.Relay)
 	if newer, unusable := s.routes.Refresh(ctx, p.Account, routes.Trusted); unusable == nil && (newer.Relay != known.Relay || s.mesh.IsConnected(newer.Relay)) {
-		if err = protocol.First(s.sync(ctx, newer.Relay), s.mesh.Reach(ctx, newer.Relay)); err != nil {
+		err = protocol.First(s.sync(ctx, newer.Relay), s.mesh.Reach(ctx, newer.Relay))
+		if err != nil {
 			s.wait(caller, newer.Relay)
 		}
 	}

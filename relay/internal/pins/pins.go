@@ -15,8 +15,8 @@ import (
 	"github.com/godwit-im/godwit/protocol"
 	"github.com/godwit-im/godwit/relay/internal/accounts"
 	"github.com/godwit-im/godwit/relay/internal/api"
+	"github.com/godwit-im/godwit/relay/internal/core"
 	"github.com/godwit-im/godwit/relay/internal/mesh"
-	"github.com/godwit-im/godwit/relay/internal/module"
 	"github.com/godwit-im/godwit/relay/internal/routes"
 	"github.com/godwit-im/godwit/relay/internal/worker"
 	"github.com/godwit-im/godwit/storage/relaystore"
@@ -65,11 +65,11 @@ type Config struct {
 
 // Service is safe for concurrent use.
 type Service struct {
-	module.Env
+	core.Env
 	cfg      Config
 	mesh     *mesh.Mesh
 	routes   *routes.Table
-	accounts *accounts.Service
+	accounts *accounts.Directory
 
 	syncing sync.Mutex
 	nudge   worker.Nudge
@@ -82,9 +82,9 @@ type Service struct {
 }
 
 // New registers the methods that introduce and reach relays.
-func New(env module.Env, m *mesh.Mesh, table *routes.Table, homes *accounts.Service, cfg Config) *Service {
+func New(env core.Env, m *mesh.Mesh, table *routes.Table, directory *accounts.Directory, cfg Config) *Service {
 	s := &Service{
-		Env: env, cfg: cfg, mesh: m, routes: table, accounts: homes, nudge: worker.NewNudge(),
+		Env: env, cfg: cfg, mesh: m, routes: table, accounts: directory, nudge: worker.NewNudge(),
 		changed: map[protocol.RelayID]bool{}, arrived: map[protocol.RelayID]bool{},
 	}
 	s.waiting, _ = lru.New[protocol.RelayID, []protocol.AccountID](4096) // fails only without a size

@@ -11,8 +11,8 @@ import (
 	"time"
 
 	"github.com/godwit-im/godwit/protocol"
+	"github.com/godwit-im/godwit/relay/internal/core"
 	"github.com/godwit-im/godwit/relay/internal/mesh"
-	"github.com/godwit-im/godwit/relay/internal/module"
 	"github.com/godwit-im/godwit/relay/internal/routes"
 	"github.com/godwit-im/godwit/relay/internal/worker"
 	"github.com/godwit-im/godwit/storage/relaystore"
@@ -34,7 +34,7 @@ func Pending(r relaystore.Reader) (int, error) { return r.Queued(string(pushes))
 func (s *Service) Load(ctx context.Context) error {
 	s.syncing.Lock()
 	defer s.syncing.Unlock()
-	stored, err := module.View(ctx, s.Store, func(r relaystore.Reader) ([]relaystore.Keyed[mesh.Contact], error) {
+	stored, err := core.View(ctx, s.Store, func(r relaystore.Reader) ([]relaystore.Keyed[mesh.Contact], error) {
 		return contacts.Scan(r, relaystore.Keys{})
 	})
 	for _, c := range stored {
@@ -65,7 +65,7 @@ func (s *Service) Run(ctx context.Context) {
 			err = errors.Join(err, s.sync(ctx, id))
 		}
 		for _, id := range s.take(s.arrived) {
-			err = errors.Join(err, s.greet(ctx, id))
+			err = errors.Join(err, s.relayConnected(ctx, id))
 		}
 		if err != nil && ctx.Err() == nil {
 			s.Log.Error("pins cannot be updated", "error", err)
@@ -106,9 +106,9 @@ func (s *Service) sync(ctx context.Context, id protocol.RelayID) error {
 	return err
 }
 
-// greet stores the descriptor of a relay that has connected, fires the routes
+// relayConnected stores the descriptor of a relay that has connected, fires the routes
 // that wait for it, and tells the accounts concerned.
-func (s *Service) greet(ctx context.Context, id protocol.RelayID) error {
+func (s *Service) relayConnected(ctx context.Context, id protocol.RelayID) error {
 	s.mu.Lock()
 	waiting, _ := s.waiting.Get(id)
 	s.waiting.Remove(id)

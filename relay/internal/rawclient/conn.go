@@ -71,7 +71,8 @@ func Dial(endpoint string, config *tls.Config, socket bool) (*Conn, error) {
 		return c, nil
 	}
 	var err error
-	if c.Socket, err = DialSocket(endpoint, config); err != nil {
+	c.Socket, err = DialSocket(endpoint, config)
+	if err != nil {
 		return nil, err
 	}
 	c.Notifications, c.waiting = make(chan Object, 1<<12), map[int64]chan Object{}
@@ -90,7 +91,8 @@ func DialSocket(endpoint string, config *tls.Config) (*websocket.Conn, error) {
 
 // Close drops its connections.
 func (c *Conn) Close() {
-	if c.client.CloseIdleConnections(); c.Socket != nil {
+	c.client.CloseIdleConnections()
+	if c.Socket != nil {
 		c.Socket.Close()
 	}
 }

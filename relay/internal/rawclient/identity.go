@@ -34,7 +34,8 @@ type Object map[string]any
 func (o Object) With(fields ...any) Object {
 	out := maps.Clone(o)
 	for i := 0; i < len(fields); i += 2 {
-		if out[fields[i].(string)] = fields[i+1]; fields[i+1] == nil {
+		out[fields[i].(string)] = fields[i+1]
+		if fields[i+1] == nil {
 			delete(out, fields[i].(string))
 		}
 	}

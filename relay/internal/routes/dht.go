@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/godwit-im/godwit/protocol"
-	"github.com/godwit-im/godwit/relay/internal/module"
+	"github.com/godwit-im/godwit/relay/internal/core"
 	"github.com/godwit-im/godwit/relay/internal/peer"
 	"github.com/godwit-im/godwit/storage/relaystore"
 )
@@ -17,7 +17,7 @@ const lookupTimeout = 8 * time.Second
 
 // GetValue implements [mesh.Values].
 func (t *Table) GetValue(ctx context.Context, _ peer.Caller, key peer.DHTKey) ([]byte, error) {
-	known, err := module.View(ctx, t.env.Store, func(r relaystore.Reader) (Known, error) {
+	known, err := core.View(ctx, t.env.Store, func(r relaystore.Reader) (Known, error) {
 		known, _, err := floors.Get(r, string(key[:]))
 		return known, err
 	})
@@ -79,7 +79,7 @@ func (t *Table) Refresh(ctx context.Context, account protocol.AccountID, from So
 	if err := t.env.Network.CheckAccount(account); err != nil {
 		return Known{}, err
 	}
-	conclusive, err := t.search(ctx, errand{Account: account, From: from})
+	conclusive, err := t.search(ctx, leaderParams{Account: account, From: from})
 	if err != nil && protocol.CodeOf(err) == "" {
 		return Known{}, err
 	}
@@ -88,21 +88,22 @@ func (t *Table) Refresh(ctx context.Context, account protocol.AccountID, from So
 		return known, err
 	}
 	t.Suggest(known)
-	if _, err = known.Home(t.env.Now()); !conclusive && protocol.CodeOf(err) == protocol.RouteNotFound {
+	_, err = known.Home(t.env.Now())
+	if !conclusive && protocol.CodeOf(err) == protocol.RouteNotFound {
 		err = protocol.Errorf(protocol.TemporarilyUnavailable, "too few relays answered to tell where the account lives")
 	}
 	return known, err
 }
 
-// errand holds the parameters of what only the elected process can do.
-type errand struct {
+// leaderParams holds the parameters of what only the elected process can do.
+type leaderParams struct {
 	Account protocol.AccountID
 	From    Source
 	Route   []byte
 }
 
 // searchOnce shares one lookup among all who ask meanwhile, so it does not end with its caller.
-func (t *Table) searchOnce(ctx context.Context, e errand) (conclusive bool, _ error) {
+func (t *Table) searchOnce(ctx context.Context, e leaderParams) (conclusive bool, _ error) {
 	select {
 	case result := <-t.lookups.DoChan(fmt.Sprint(e.Account, e.From), func() (any, error) {
 		return t.lookup(context.WithoutCancel(ctx), e.Account, e.From), nil

@@ -32,11 +32,11 @@ func (t *Table) scheduleRepublication(tx relaystore.Tx, c Change) error {
 
 // Replicate stores a route on the relays closest to its key, and reports whether any took it.
 func (t *Table) Replicate(ctx context.Context, account protocol.AccountID, route []byte) bool {
-	held, _ := t.replicate(ctx, errand{Account: account, Route: route})
+	held, _ := t.replicate(ctx, leaderParams{Account: account, Route: route})
 	return held
 }
 
-func (t *Table) put(ctx context.Context, e errand) (held bool, _ error) {
+func (t *Table) put(ctx context.Context, e leaderParams) (held bool, _ error) {
 	ctx, cancel := context.WithTimeout(ctx, publishTimeout)
 	defer cancel()
 	return t.mesh.Transport().Put(ctx, t.env.Network.RouteKey(e.Account), e.Route) > 0, nil
@@ -47,8 +47,8 @@ func (t *Table) Run(ctx context.Context) {
 	var wg sync.WaitGroup
 	defer wg.Wait()
 	wg.Go(func() { republication.Run(ctx, t.env, publishers, t.republish) })
-	for t.unheld.retry.Wait(ctx, republishUnheld) {
-		for _, lane := range t.unheld.take() {
+	for t.unreplicated.retry.Wait(ctx, republishUnheld) {
+		for _, lane := range t.unreplicated.take() {
 			// On failure the lane is still due in its own time.
 			_ = t.env.Store.Update(ctx, []string{lane}, func(tx relaystore.Tx) error {
 				return republication.Schedule(tx, lane, time.Time{})
@@ -88,9 +88,9 @@ func (t *Table) republish(ctx context.Context, task relaystore.Task) error {
 		return republication.Postpone(tx, task, t.env.Now().Add(worker.Jitter(wait)))
 	})
 	if home == t.env.ID && !held {
-		t.unheld.add(task.Lane)
+		t.unreplicated.add(task.Lane)
 		if len(t.mesh.Peers()) > peers {
-			t.unheld.retry.Send()
+			t.unreplicated.retry.Send()
 		}
 	}
 	return errors.Join(err, ctx.Err())
@@ -111,18 +111,18 @@ func (t *Table) tellFormerHome(ctx context.Context, account protocol.AccountID, 
 	return err == nil
 }
 
-// unheld are the accounts whose routes no other relay took. They are offered
+// unreplicated are the accounts whose routes no other relay took. They are offered
 // again as soon as a relay connects.
-type unheld struct {
+type unreplicated struct {
 	retry worker.Nudge
 	lanes *sync.Map
 }
 
-func newUnheld() unheld { return unheld{worker.NewNudge(), &sync.Map{}} }
+func newUnreplicated() unreplicated { return unreplicated{worker.NewNudge(), &sync.Map{}} }
 
-func (u unheld) add(lane string) { u.lanes.Store(lane, nil) }
+func (u unreplicated) add(lane string) { u.lanes.Store(lane, nil) }
 
-func (u unheld) take() (lanes []string) {
+func (u unreplicated) take() (lanes []string) {
 	for lane := range u.lanes.Range {
 		u.lanes.Delete(lane)
 		lanes = append(lanes, lane.(string))

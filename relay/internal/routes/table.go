@@ -12,9 +12,9 @@ import (
 	"golang.org/x/sync/singleflight"
 
 	"github.com/godwit-im/godwit/protocol"
+	"github.com/godwit-im/godwit/relay/internal/core"
 	"github.com/godwit-im/godwit/relay/internal/limiter"
 	"github.com/godwit-im/godwit/relay/internal/mesh"
-	"github.com/godwit-im/godwit/relay/internal/module"
 	"github.com/godwit-im/godwit/storage/relaystore"
 )
 
@@ -88,24 +88,23 @@ type Config struct {
 
 // Table is safe for concurrent use once its listeners are set.
 type Table struct {
-	env       module.Env
-	mesh      *mesh.Mesh
-	cfg       Config
-	floors    module.Memo[Known]
-	offers    *limiter.Limiter
-	lookups   singleflight.Group
-	listeners []func(relaystore.Tx, Change) error
-	unheld    unheld
+	env          core.Env
+	mesh         *mesh.Mesh
+	cfg          Config
+	floors       core.Memo[Known]
+	offers       *limiter.Limiter
+	lookups      singleflight.Group
+	listeners    []func(relaystore.Tx, Change) error
+	unreplicated unreplicated
 	// These run in the elected process.
-	search, replicate func(context.Context, errand) (bool, error)
+	search, replicate func(context.Context, leaderParams) (bool, error)
 }
 
-// New returns the table, and makes it the mesh's share of the DHT.
-func New(env module.Env, m *mesh.Mesh, cfg Config) *Table {
-	t := &Table{env: env, mesh: m, cfg: cfg, floors: module.NewMemo(floors), offers: limiter.New(cfg.StrangerRate), unheld: newUnheld()}
-	m.Values = t
+// New returns the table, which is also this relay's share of the DHT.
+func New(env core.Env, m *mesh.Mesh, cfg Config) *Table {
+	t := &Table{env: env, mesh: m, cfg: cfg, floors: core.NewMemo(floors), offers: limiter.New(cfg.StrangerRate), unreplicated: newUnreplicated()}
 	t.search, t.replicate = mesh.OnLeader(m, "route.search", t.searchOnce), mesh.OnLeader(m, "route.replicate", t.put)
-	m.OnConnected(func(protocol.RelayID) { t.unheld.retry.Send() })
+	m.OnConnected(func(protocol.RelayID) { t.unreplicated.retry.Send() })
 	t.OnChange(t.scheduleRepublication)
 	return t
 }
@@ -121,7 +120,7 @@ func (t *Table) Known(r relaystore.Reader, account protocol.AccountID) (Known, e
 
 // Stored is [Table.Known] outside a transaction.
 func (t *Table) Stored(ctx context.Context, account protocol.AccountID) (Known, error) {
-	return module.View(ctx, t.env.Store, func(r relaystore.Reader) (Known, error) { return t.Known(r, account) })
+	return core.View(ctx, t.env.Store, func(r relaystore.Reader) (Known, error) { return t.Known(r, account) })
 }
 
 // Verified is a final route whose signatures and times have been checked.
@@ -188,7 +187,8 @@ func (t *Table) Apply(tx relaystore.Tx, v Verified, from Source) (current bool, 
 			Revision: route.Revision, Content: sha256.Sum256(route.Content()), Relay: route.RelayID,
 			ExpiresAt: route.ExpiresAt, JSON: jsontext.Value(route.JSON()), Former: old.Former,
 		}
-		if next.Godwit = route.Relay != nil; next.Godwit {
+		next.Godwit = route.Relay != nil
+		if next.Godwit {
 			next.Endpoint = route.Relay.Endpoint
 		}
 		if old.Relay != next.Relay {
@@ -222,7 +222,7 @@ func (t *Table) Offer(ctx context.Context, route protocol.Route, from Source) (c
 	if err != nil {
 		return false, err
 	}
-	return module.Update(ctx, t.env.Store, Scopes(route.Account), func(tx relaystore.Tx) (bool, error) {
+	return core.Update(ctx, t.env.Store, Scopes(route.Account), func(tx relaystore.Tx) (bool, error) {
 		return t.Apply(tx, verified, from)
 	})
 }

@@ -24,7 +24,7 @@ func Dial(ctx context.Context, dial addrguard.DialFunc, endpoint, relayID string
 	keep := func() bool { return true }
 	dialer := websocket.Dialer{
 		TLSClientConfig: relaytls.ClientConfigForID(relayID),
-		// The library heeds a context's deadline, but not its end.
+		// The library honours a context's deadline, but not its end.
 		NetDialContext: func(dialling context.Context, network, address string) (net.Conn, error) {
 			raw, err := dial(dialling, network, address)
 			if err == nil {
@@ -71,11 +71,13 @@ type conn struct {
 func (c *conn) Read(p []byte) (n int, err error) {
 	for n == 0 && err == nil && len(p) > 0 {
 		if c.message == nil {
-			if _, c.message, err = c.NextReader(); err != nil {
+			_, c.message, err = c.NextReader()
+			if err != nil {
 				return 0, err
 			}
 		}
-		if n, err = c.message.Read(p); errors.Is(err, io.EOF) {
+		n, err = c.message.Read(p)
+		if errors.Is(err, io.EOF) {
 			c.message, err = nil, nil
 		}
 	}

@@ -42,7 +42,8 @@ func Domain(text string) (string, error) {
 }
 
 func newACME(cfg Config) (_ *acme, err error) {
-	if cfg.Domain, err = Domain(cfg.Domain); err != nil {
+	cfg.Domain, err = Domain(cfg.Domain)
+	if err != nil {
 		return nil, err
 	}
 	// certmagic answers the authority at this address. As the relay listens there
@@ -73,7 +74,8 @@ func newACME(cfg Config) (_ *acme, err error) {
 		if err != nil {
 			return nil, fmt.Errorf("reading the ACME directory's roots: %w", err)
 		}
-		if a.issuer.TrustedRoots = x509.NewCertPool(); !a.issuer.TrustedRoots.AppendCertsFromPEM(roots) {
+		a.issuer.TrustedRoots = x509.NewCertPool()
+		if !a.issuer.TrustedRoots.AppendCertsFromPEM(roots) {
 			return nil, fmt.Errorf("%s holds no PEM certificate", cfg.DirectoryRoots)
 		}
 	}

@@ -13,7 +13,7 @@ import (
 
 	"github.com/caddyserver/certmagic"
 
-	"github.com/godwit-im/godwit/relay/internal/module"
+	"github.com/godwit-im/godwit/relay/internal/core"
 	"github.com/godwit-im/godwit/storage/relaystore"
 )
 
@@ -58,7 +58,7 @@ func (s *storage) Store(ctx context.Context, key string, value []byte) error {
 }
 
 func (s *storage) file(ctx context.Context, key string) (storedFile, error) {
-	return module.View(ctx, s.store, func(r relaystore.Reader) (storedFile, error) {
+	return core.View(ctx, s.store, func(r relaystore.Reader) (storedFile, error) {
 		f, found, err := storedFiles.Get(r, key)
 		if err == nil && !found {
 			err = fs.ErrNotExist
@@ -99,7 +99,7 @@ func (s *storage) Stat(ctx context.Context, key string) (certmagic.KeyInfo, erro
 
 func (s *storage) List(ctx context.Context, folder string, recursive bool) (keys []string, _ error) {
 	prefix := strings.TrimPrefix(strings.TrimSuffix(folder, "/")+"/", "/")
-	inside, err := module.View(ctx, s.store, func(r relaystore.Reader) ([]relaystore.Keyed[storedFile], error) {
+	inside, err := core.View(ctx, s.store, func(r relaystore.Reader) ([]relaystore.Keyed[storedFile], error) {
 		return storedFiles.Scan(r, relaystore.Keys{Prefix: prefix})
 	})
 	if err == nil && len(inside) == 0 {

@@ -8,7 +8,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/godwit-im/godwit/relay/internal/module"
+	"github.com/godwit-im/godwit/relay/internal/core"
 	"github.com/godwit-im/godwit/storage/relaystore"
 )
 
@@ -69,7 +69,8 @@ func (q Queue) Postpone(tx relaystore.Tx, task relaystore.Task, due time.Time) e
 
 // Oldest returns the first task of a lane.
 func (q Queue) Oldest(r relaystore.Reader, lane string) (task relaystore.Task, found bool, err error) {
-	if task, err = r.Oldest(string(q), lane); errors.Is(err, relaystore.ErrNotFound) {
+	task, err = r.Oldest(string(q), lane)
+	if errors.Is(err, relaystore.ErrNotFound) {
 		return task, false, nil
 	}
 	return task, err == nil, err
@@ -80,7 +81,7 @@ func (q Queue) wake(tx relaystore.Tx) { tx.Wake(relaystore.Wakeup{Topic: q.topic
 
 // Run calls do for each task that is due, in up to n lanes at once, until ctx
 // ends. do must finish the task or make it due later, or else return an error.
-func (q Queue) Run(ctx context.Context, env module.Env, n int, do func(context.Context, relaystore.Task) error) {
+func (q Queue) Run(ctx context.Context, env core.Env, n int, do func(context.Context, relaystore.Task) error) {
 	nudge := NewNudge()
 	defer env.Store.Watch(func(w relaystore.Wakeup) {
 		if w.Topic == q.topic() || w.Topic == relaystore.Missed {
@@ -103,7 +104,8 @@ func (q Queue) Run(ctx context.Context, env module.Env, n int, do func(context.C
 		nudge.Send()
 	}
 	for sleep := time.Duration(0); nudge.Wait(ctx, sleep); {
-		if sleep = longestSleep; len(busy) == n {
+		sleep = longestSleep
+		if len(busy) == n {
 			continue
 		}
 		tasks, next, err := env.Store.Lease(ctx, string(q), n-len(busy), lease)

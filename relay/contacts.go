@@ -1,5 +1,0 @@
-package relay
-
-import "github.com/godwit-im/godwit/relay/internal/contactlist"
-
-func init() { modules = append(modules, contactlist.Register) }
