@@ -8,65 +8,6 @@ import (
 	"github.com/godwit-im/godwit/internal/inert"
 )
 
-// Message is the JSON record of a message.
-type Message struct {
-	ID             string       `json:"id"`
-	Chat           string       `json:"chat"`
-	From           string       `json:"from"`
-	Name           string       `json:"name"`
-	Text           string       `json:"text"`
-	SentAt         string       `json:"sent_at"`
-	Mine           bool         `json:"mine"`
-	Unread         bool         `json:"unread,omitzero"`
-	State          client.State `json:"state,omitzero"`
-	Reason         string       `json:"reason,omitzero"`
-	MayHaveArrived bool         `json:"may_have_arrived,omitzero"`
-	ReplyTo        string       `json:"reply_to,omitzero"`
-	Markdown       bool         `json:"markdown,omitzero"`
-	Edited         bool         `json:"edited,omitzero"`
-	Waiting        bool         `json:"waiting,omitzero"`
-	Blocked        bool         `json:"blocked,omitzero"`
-	Seen           bool         `json:"seen,omitzero"`
-	ExpiresAt      string       `json:"expires_at,omitzero"`
-	Attachments    []Attachment `json:"attachments,omitempty"`
-	Reactions      []Reaction   `json:"reactions,omitempty"`
-	ForwardSecret  bool         `json:"forward_secret"`
-}
-
-// Attachment is the JSON form of a file on a message.
-type Attachment struct {
-	Name string `json:"name"`
-	Type string `json:"type"`
-	Size int64  `json:"size"`
-	Here bool   `json:"here"`
-}
-
-// Reaction is the JSON form of one emoji on a message.
-type Reaction struct {
-	Emoji string   `json:"emoji"`
-	Names []string `json:"names"`
-	Mine  bool     `json:"mine"`
-}
-
-// NewMessage returns the record of m.
-func NewMessage(m client.Message) *Message {
-	record := &Message{
-		ID: m.ID, Chat: m.Chat, From: m.From, Name: m.Name, Text: m.Text, SentAt: Timestamp(m.SentAt),
-		Mine: m.Mine, Unread: m.Unread, State: m.State, Reason: m.Reason, MayHaveArrived: m.MayHaveArrived,
-		ReplyTo: m.ReplyTo, Markdown: m.Markdown, Edited: m.Edited, Waiting: m.Waiting, Blocked: m.Blocked, Seen: m.Seen, ForwardSecret: m.ForwardSecret,
-	}
-	if !m.ExpiresAt.IsZero() {
-		record.ExpiresAt = Timestamp(m.ExpiresAt)
-	}
-	for _, file := range m.Files {
-		record.Attachments = append(record.Attachments, Attachment{file.Name, file.Type, file.Size, file.Here})
-	}
-	for _, reaction := range m.Reactions {
-		record.Reactions = append(record.Reactions, Reaction(reaction))
-	}
-	return record
-}
-
 // MessageLines returns a message or a notice as plain lines. Only the first starts at the margin,
 // so that no text can pass for another message.
 func MessageLines(m client.Message) []string {

@@ -22,7 +22,7 @@ const hostile = "a\x1b[2Jb\x1b]0;x\x07c\rd\u009b\u202e\x7f\u2028\n2026-01-01 00:
 
 func printAll(p *Printer) {
 	m := client.Message{Name: hostile, Text: hostile, Quote: &client.Quote{Name: hostile, Text: hostile}}
-	p.Result(NewMessage(m), MessageLines(m)...)
+	p.Result(m.Record(), MessageLines(m)...)
 	p.List([]Row{{hostile, []string{hostile, hostile}}}, "")
 	p.Exit(&client.Error{Code: client.CodeRefused, Message: hostile, Hint: hostile})
 }
@@ -41,7 +41,7 @@ func TestJSONKeepsTheOriginal(t *testing.T) {
 	var out strings.Builder
 	printAll(&Printer{Out: &out, JSON: true})
 	line, _, _ := strings.Cut(out.String(), "\n")
-	var got Message
+	var got client.MessageRecord
 	if err := json.Unmarshal([]byte(line), &got); err != nil || got.Text != hostile {
 		t.Errorf("got %q, %v", got.Text, err)
 	}

@@ -38,7 +38,7 @@ the time are notices from Godwit. They do not count, and are not in the JSON.`,
 				}
 				lines := output.MessageLines(m)
 				lines[0] = output.When(ids, m.ID+"  ") + lines[0]
-				env.Out.Result(output.NewMessage(m), lines...)
+				env.Out.Result(m.Record(), lines...)
 			}
 			if !mark || len(entries) == 0 || env.Out.Failed() != nil {
 				return nil

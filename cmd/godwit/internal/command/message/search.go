@@ -37,7 +37,7 @@ Each of WORDS must start a word of the message, in any letter case and accenting
 				for _, hit := range hits {
 					lines := output.MessageLines(hit.Message)
 					lines[0] = hit.Message.ID + "  " + hit.ChatName + "  " + lines[0]
-					env.Out.Result(output.NewMessage(hit.Message), lines...)
+					env.Out.Result(hit.Message.Record(), lines...)
 					query.After = hit.Cursor
 				}
 				if len(hits) < query.Limit {

@@ -19,12 +19,12 @@ const (
 )
 
 type changeRecord struct {
-	Cursor  client.Cursor     `json:"cursor,string"`
-	Type    client.ChangeType `json:"type"`
-	Chat    string            `json:"chat,omitzero"`
-	ID      string            `json:"id,omitzero"`
-	Message *output.Message   `json:"message,omitzero"`
-	Notice  string            `json:"notice,omitzero"`
+	Cursor  client.Cursor         `json:"cursor,string"`
+	Type    client.ChangeType     `json:"type"`
+	Chat    string                `json:"chat,omitzero"`
+	ID      string                `json:"id,omitzero"`
+	Message *client.MessageRecord `json:"message,omitzero"`
+	Notice  string                `json:"notice,omitzero"`
 }
 
 // Watch returns "godwit watch".
@@ -95,7 +95,7 @@ func printChange(out *output.Printer, change client.Change) {
 	case m.Notice != "":
 		record.Type, record.Notice, lines = typeNotice, m.Text, output.MessageLines(*m)
 	default:
-		record.Message, lines = output.NewMessage(*m), output.MessageLines(*m)
+		record.Message, lines = new(m.Record()), output.MessageLines(*m)
 	}
 	lines[0] = strconv.FormatUint(uint64(change.Cursor), 10) + "  " + string(record.Type) +
 		output.When(change.Chat != "", "  "+change.Chat) + output.When(lines[0] != "", "  "+lines[0])
