@@ -196,7 +196,7 @@ func wantLifeToGoOn(t *testing.T, s *stored) {
 	bob.Expect(alice.ID, append(said, "still here")...)
 
 	history := alice.History(bob.ID)
-	order := history[slices.IndexFunc(history, func(m client.Message) bool { return m.Attachments > 0 })]
+	order := history[slices.IndexFunc(history, func(m client.Message) bool { return len(m.Files) > 0 })]
 	if got := string(sure(alice.ReadFile(ctx, order.ID, 0))); got != "two flat whites" || !order.ForwardSecret {
 		t.Errorf("%+v has the file %q", order, got)
 	}
