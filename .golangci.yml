@@ -39,6 +39,15 @@ linters:
             - { pkg: github.com/godwit-im/godwit/cmd, desc: imports point down }
             - { pkg: github.com/godwit-im/godwit/tui, desc: imports point down }
             - { pkg: github.com/godwit-im/godwit/client, desc: client and relay never import each other }
+        relay-parts:
+          files: ["${base-path}/relay/internal/**", "!$test"]
+          deny:
+            - { pkg: "github.com/godwit-im/godwit/relay$", desc: no part imports the wiring }
+            - { pkg: github.com/godwit-im/godwit/relay/internal/modules, desc: only package relay imports a module; take an interface }
+        product:
+          files: ["$all", "!${base-path}/test/**", "!$test"]
+          deny:
+            - { pkg: github.com/godwit-im/godwit/test, desc: only tests import what lies above client and relay }
         storage:
           files:
             - "${base-path}/storage/**"

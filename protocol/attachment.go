@@ -44,7 +44,8 @@ func (r ContentReference) Seal(plaintext []byte) ([]byte, error) {
 
 // Open returns the content from what the URI had, if that is authentic and has the size and the hash announced.
 func (r ContentReference) Open(stored []byte) (plaintext []byte, err error) {
-	if plaintext = stored; r.Encryption != nil {
+	plaintext = stored
+	if r.Encryption != nil {
 		plaintext, err = keybox.Decrypt(r.Encryption.Key[:], r.Encryption.Nonce[:], stored, r.AAD())
 	}
 	if err != nil || int64(len(plaintext)) != r.Size || sha256.Sum256(plaintext) != r.Hash {

@@ -88,7 +88,8 @@ func (c *compact) string() bool {
 	}
 	for {
 		run := plainRun(c.text[c.at:])
-		if c.at += run; c.take('"') {
+		c.at += run
+		if c.take('"') {
 			return true
 		} else if run == longestRun {
 			continue
@@ -126,7 +127,8 @@ func plainRun(text []byte) (n int) {
 }
 
 func (c *compact) array(depth int) bool {
-	if c.at++; c.take(']') {
+	c.at++
+	if c.take(']') {
 		return true
 	}
 	for c.value(depth + 1) {
@@ -156,7 +158,8 @@ func (c *compact) compare(a, b member) int {
 }
 
 func (c *compact) object(depth int) bool {
-	if c.at++; c.take('}') {
+	c.at++
+	if c.take('}') {
 		return true
 	}
 	members, sorted := make([]member, 0, 12), true
@@ -165,7 +168,8 @@ func (c *compact) object(depth int) bool {
 		if !c.name() {
 			return false
 		}
-		if m.nameEnd = c.at - 1; !c.take(':') || !c.value(depth+1) {
+		m.nameEnd = c.at - 1
+		if !c.take(':') || !c.value(depth+1) {
 			return false
 		}
 		m.end = c.at

@@ -39,7 +39,8 @@ func decode[T any](data []byte, v *T, nullable func(string) bool) (Doc, error) {
 	// Many nulls under one long name would cost their product.
 	budget := 4 * MaxFrameSize
 	doc, err := canonical(data, func(pointer jsontext.Pointer) error {
-		if budget -= len(pointer); nullable == nil || budget < 0 || !nullable(string(pointer)) {
+		budget -= len(pointer)
+		if nullable == nil || budget < 0 || !nullable(string(pointer)) {
 			return Errorf(BadRequest, "%.80q must not be null", pointer)
 		}
 		return nil
@@ -62,7 +63,8 @@ func hasContext(doc Doc) bool {
 		if first := doc[m.end+2]; first > contextField[0] && first != '\\' {
 			break
 		}
-		if m = doc.next(m); string(m.name) == contextField {
+		m = doc.next(m)
+		if string(m.name) == contextField {
 			return true
 		}
 	}
@@ -158,7 +160,8 @@ func shapeOf(t reflect.Type) shape {
 	if t.Kind() == reflect.Struct {
 		for _, f := range reflect.VisibleFields(t) {
 			name, options, _ := strings.Cut(f.Tag.Get("json"), ",")
-			if name = strings.Trim(name, "'"); name != "" && name != "-" {
+			name = strings.Trim(name, "'")
+			if name != "" && name != "-" {
 				s.fields = append(s.fields, field{name, f.Index, !strings.Contains(options, "omit")})
 			}
 		}

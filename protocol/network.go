@@ -38,7 +38,8 @@ func ParseNetwork(text string) (Network, error) {
 
 // NetworkByName reads a network as a user names it: "open" (or nothing), "public", or a context string.
 func NetworkByName(name string) (Network, error) {
-	switch name = strings.ToLower(strings.TrimSpace(name)); name {
+	name = strings.ToLower(strings.TrimSpace(name))
+	switch name {
 	case "", "open":
 		return OpenNetwork, nil
 	case "public", "meshline":

@@ -52,7 +52,8 @@ func parseSealedKey(text string) (k sealedKey, ok bool) {
 		return k, false
 	}
 	b, err := neo.DecodeCheck(text)
-	if b, ok = bytes.CutPrefix(b, sealedPrefix); err != nil || !ok || len(b) != len(k.salt)+len(k.ciphertext) {
+	b, ok = bytes.CutPrefix(b, sealedPrefix)
+	if err != nil || !ok || len(b) != len(k.salt)+len(k.ciphertext) {
 		return k, false
 	}
 	return sealedKey{[4]byte(b), [32]byte(b[4:])}, true

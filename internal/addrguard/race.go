@@ -85,7 +85,8 @@ func race[T any, C interface{ Close() error }](ctx context.Context, targets []T,
 	for started, failed, due := 0, 0, true; failed < len(targets); {
 		if due && started < len(targets) {
 			go attempt(started)
-			if started++; started < len(targets) && lastResort(targets[started]) {
+			started++
+			if started < len(targets) && lastResort(targets[started]) {
 				next = time.After(directHeadStart)
 			} else {
 				next = time.After(headStart)

@@ -45,7 +45,8 @@ func clean(s string, lineBreak, tab rune) string {
 		switch {
 		case isLayoutControl(r):
 		case unicode.In(r, unicode.Mn, unicode.Me):
-			if marks++; marks <= maxMarks {
+			marks++
+			if marks <= maxMarks {
 				with = s[i : i+size]
 			}
 		case isLineBreak(r):

@@ -29,7 +29,8 @@ func (r *Registry) listRelays(ctx context.Context) ([]Entry, error) {
 	switch {
 	case result.Session != "" && iterator.ID != "":
 		// Behind a load balancer the next request may reach a node that does not have the session.
-		if items, err = r.traverse(ctx, result.Session, iterator); err != nil {
+		items, err = r.traverse(ctx, result.Session, iterator)
+		if err != nil {
 			items, err = r.unroll(ctx)
 		}
 	case iterator.Truncated == nil || *iterator.Truncated:
@@ -88,7 +89,8 @@ func pages(size int, next func(skip int) ([]item, error)) ([]item, error) {
 		if err != nil {
 			return nil, err
 		}
-		if items = append(items, page...); len(page) < size {
+		items = append(items, page...)
+		if len(page) < size {
 			break
 		}
 	}

@@ -179,7 +179,8 @@ func (r *Registry) remember(entries ...Entry) {
 		if e.Status == Active {
 			life = memberLife
 		}
-		if delete(r.entries, e.RelayID); len(r.entries) < maxCached {
+		delete(r.entries, e.RelayID)
+		if len(r.entries) < maxCached {
 			r.entries[e.RelayID] = cached[Entry]{e, now.Add(life)}
 		}
 	}

@@ -104,7 +104,8 @@ func (w *Writer) part(n int, write func() error) error {
 		_ = w.ws.SetWriteDeadline(deadline) // only stores it
 		err := write()
 		w.written.Add(int64(n))
-		if w.unmarked += n; err == nil && w.unmarked >= Stride {
+		w.unmarked += n
+		if err == nil && w.unmarked >= Stride {
 			w.unmarked, err = 0, w.Mark()
 		}
 		return n, err

@@ -78,7 +78,8 @@ func (e entry) text() (string, error) {
 // word reads text in any letter case, which must be among the choices if there are any.
 func (e entry) word(choices []string) (string, error) {
 	word, err := e.text()
-	if word = strings.ToLower(word); choices != nil && !slices.Contains(choices, word) {
+	word = strings.ToLower(word)
+	if choices != nil && !slices.Contains(choices, word) {
 		err = fmt.Errorf(`%s must be one of "%s"`, e.name(), strings.Join(choices, `", "`))
 	}
 	return word, err

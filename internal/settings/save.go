@@ -57,7 +57,8 @@ func replace(path, text string) error {
 	}
 	defer os.Remove(file.Name())
 	_, err = file.WriteString(text)
-	if err = errors.Join(err, file.Sync(), file.Close()); err != nil {
+	err = errors.Join(err, file.Sync(), file.Close())
+	if err != nil {
 		return err
 	}
 	return os.Rename(file.Name(), path)

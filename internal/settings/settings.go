@@ -181,7 +181,8 @@ func (s *Settings) take(e entry) (err error) {
 	case name == "torrc":
 		s.Torrc, err = e.text()
 	case name == "proxy":
-		if s.Proxy, err = e.text(); err == nil {
+		s.Proxy, err = e.text()
+		if err == nil {
 			err = checkProxy(s.Proxy)
 		}
 	case len(e.key) == 2 && e.key[0] == "keys":

@@ -67,7 +67,8 @@ type Verified struct {
 // proper answer, and otherwise only with an error of Resolve.
 func (v Verifier) Verify(asked ReadParams, page Page, floor int64) ([]Verified, error) {
 	signers, err := page.signers(v.Network)
-	if err = protocol.First(err, page.answers(asked)); err != nil {
+	err = protocol.First(err, page.answers(asked))
+	if err != nil {
 		return nil, protocol.Errorf(protocol.BadGateway, "the host's answer is not valid: %v", err)
 	}
 	descriptors := map[int64]Descriptor{}
@@ -84,16 +85,19 @@ func (v Verifier) Verify(asked ReadParams, page Page, floor int64) ([]Verified, 
 		case content:
 			d, known := descriptors[e.DescriptorRev]
 			if !known {
-				if d, err = v.Resolve(e.DescriptorRev); err != nil {
+				d, err = v.Resolve(e.DescriptorRev)
+				if err != nil {
 					return nil, err
 				}
 				descriptors[e.DescriptorRev] = d
 			}
-			if e.Fault = protocol.Require(!d.IsZero(), "the settings that it relies on are missing"); e.Fault == nil {
+			e.Fault = protocol.Require(!d.IsZero(), "the settings that it relies on are missing")
+			if e.Fault == nil {
 				e.Fault = d.CheckWriter(e.Author)
 			}
 		}
-		if events[i] = e; e.Fault != nil {
+		events[i] = e
+		if e.Fault != nil {
 			events[i] = Verified{Event: event, Fault: e.Fault}
 		}
 	}
@@ -108,24 +112,28 @@ func (v Verifier) open(id ID, event Event, signer protocol.Certificate) Verified
 	switch typ {
 	case typeDescriptor:
 		e.Descriptor = new(Descriptor)
-		if err = e.Descriptor.UnmarshalJSON(event.Payload); err == nil {
+		err = e.Descriptor.UnmarshalJSON(event.Payload)
+		if err == nil {
 			about, err = e.Descriptor.ChannelID, protocol.First(
 				protocol.Require(e.Descriptor.Revision == event.DescriptorRev, "descriptor_rev is not the descriptor's revision"),
 				e.Descriptor.Verify(v.Network, v.Host, signer))
 		}
 	case TypePost:
 		e.Post = new(Post)
-		if err = e.Post.UnmarshalJSON(event.Payload); err == nil {
+		err = e.Post.UnmarshalJSON(event.Payload)
+		if err == nil {
 			about, err = e.Post.ChannelID, e.Post.Verify(v.Network, signer.SigningKey)
 		}
 	case TypeEdit:
 		e.Edit = new(Edit)
-		if err = e.Edit.UnmarshalJSON(event.Payload); err == nil {
+		err = e.Edit.UnmarshalJSON(event.Payload)
+		if err == nil {
 			about, err = e.Edit.ChannelID, protocol.First(e.Edit.precedes(event), e.Edit.Verify(v.Network, signer.SigningKey))
 		}
 	case TypeDelete:
 		e.Delete = new(Delete)
-		if err = e.Delete.UnmarshalJSON(event.Payload); err == nil {
+		err = e.Delete.UnmarshalJSON(event.Payload)
+		if err == nil {
 			about, err = e.Delete.ChannelID, protocol.First(e.Delete.precedes(event), e.Delete.Verify(v.Network, signer.SigningKey))
 		}
 	}

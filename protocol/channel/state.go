@@ -65,7 +65,8 @@ func (s *State) UnmarshalJSON(data []byte) error {
 func patch(doc, change protocol.Doc) protocol.Doc {
 	members := maps.Collect(doc.Members())
 	for name, value := range change.Members() {
-		if members[name] = value; string(value) == "null" {
+		members[name] = value
+		if string(value) == "null" {
 			delete(members, name)
 		}
 	}

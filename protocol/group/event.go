@@ -98,7 +98,8 @@ func (s State) Apply(n protocol.Network, e Event, signers protocol.Devices) (Sta
 		step.Message, step.Rejected = s.readMessage(n, e, signer)
 	default:
 		var op Operation
-		if err = op.UnmarshalJSON(e.Payload); err == nil {
+		err = op.UnmarshalJSON(e.Payload)
+		if err == nil {
 			err = op.Verify(n, signer)
 		}
 		if err == nil {

@@ -131,7 +131,8 @@ func ReadPlaintext(data []byte, sequence int64) (Plaintext, error) {
 	switch typ {
 	case TypeContent:
 		p.Content = new(Content)
-		if err = protocol.Decode(doc, p.Content); err == nil && p.Content.ReplyTo != nil {
+		err = protocol.Decode(doc, p.Content)
+		if err == nil && p.Content.ReplyTo != nil {
 			err = protocol.Require(*p.Content.ReplyTo < sequence, "reply_to_seq must name an earlier event")
 		}
 	case TypeNickname:

@@ -53,7 +53,8 @@ func (o *Operation) UnmarshalJSON(data []byte) error {
 		return protocol.Errorf(protocol.BadRequest, "%.80q is not a kind of administration event that this version knows", typ)
 	}
 	var err error
-	if o.Action, err = read(o.JSON()); err != nil {
+	o.Action, err = read(o.JSON())
+	if err != nil {
 		return err
 	}
 	_, first := o.Action.(Create)

@@ -50,7 +50,8 @@ func (w *writer) others(endpoints []string) {
 
 func pack(short string) (w writer) {
 	if at, err := netip.ParseAddrPort(short); err == nil && at.String() == short && at.Addr().Zone() == "" {
-		if w.number(tagIPv6); at.Addr().Is4() {
+		w.number(tagIPv6)
+		if at.Addr().Is4() {
 			w[0] = tagIPv4
 		}
 		return binary.BigEndian.AppendUint16(append(w, at.Addr().AsSlice()...), at.Port())

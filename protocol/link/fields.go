@@ -41,7 +41,8 @@ func (w *writer) name(name string) {
 
 func (w *writer) relay(r Relay) {
 	known := int64(slices.Index(knownNetworks, r.Network) + 1)
-	if w.number(known); known == 0 {
+	w.number(known)
+	if known == 0 {
 		w.bytes([]byte(r.Network))
 	}
 	w.fixed(r.Key[:])

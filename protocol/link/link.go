@@ -131,7 +131,8 @@ func find(text string) (Kind, []byte, error) {
 	for _, match := range start.FindAllStringSubmatchIndex(text, 16) {
 		kind := Kind(text[match[2]:match[3]])
 		var fields []byte
-		if fields, err = unpack(kind, text[match[1]:]); err == nil {
+		fields, err = unpack(kind, text[match[1]:])
+		if err == nil {
 			return kind, fields, nil
 		}
 	}

@@ -32,7 +32,8 @@ func (s *Store) Verify(ctx context.Context, found func(Unreadable) error) (recor
 			err = s.View(func(tx *Tx) error {
 				for range 1000 {
 					key, sealed := table.seek(tx, r)
-					if more = key != nil; !more {
+					more = key != nil
+					if !more {
 						break
 					}
 					if bytes.Compare(key, r.Beyond) <= 0 {
@@ -71,7 +72,8 @@ func (s *Store) Exposed(fix bool) (names []string, err error) {
 		path := filepath.Join(s.dir, name)
 		info, err := os.Stat(path)
 		if err == nil && info.Mode().Perm()&0o077 != 0 {
-			if names = append(names, name); fix {
+			names = append(names, name)
+			if fix {
 				err = os.Chmod(path, 0o600)
 			}
 		}

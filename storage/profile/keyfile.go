@@ -39,9 +39,11 @@ type keyFile struct {
 func wrap(keys vault.Keys, passphrase string, useKeyring bool) (keyFile, []byte, error) {
 	file := keyFile{Format: keysFormat}
 	key, id := vault.NewKey(), hex.EncodeToString(vault.NewKey()[:12])
-	if useKeyring = useKeyring && passphrase == ""; useKeyring {
+	useKeyring = useKeyring && passphrase == ""
+	if useKeyring {
 		var err error
-		if useKeyring, err = keyringSet(id, hex.EncodeToString(key)); err != nil {
+		useKeyring, err = keyringSet(id, hex.EncodeToString(key))
+		if err != nil {
 			return file, nil, err
 		}
 	}

@@ -29,10 +29,12 @@ func (t Table[T]) recall(tx *Tx, key Key, sealed []byte) (record T, ok bool) {
 	m.mu.Lock()
 	known := m.byPlace[place]
 	m.mu.Unlock()
-	if record, ok = known.record.(T); ok && bytes.Equal(known.sealed, sealed) {
+	record, ok = known.record.(T)
+	if ok && bytes.Equal(known.sealed, sealed) {
 		return clone(record), true
 	}
-	if record, ok = t.open(tx, key, sealed); ok {
+	record, ok = t.open(tx, key, sealed)
+	if ok {
 		m.mu.Lock()
 		defer m.mu.Unlock()
 		if m.byPlace == nil || len(m.byPlace) >= memoSize {

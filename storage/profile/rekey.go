@@ -72,7 +72,8 @@ func (s *Store) rekeyTo(ctx context.Context, key uint32) error {
 	}
 	at, err := Read(s, func(tx *Tx) rekeyPosition { return startRekey(tx, key) })
 	for err == nil && !at.Finished {
-		if err = ctx.Err(); err == nil {
+		err = ctx.Err()
+		if err == nil {
 			err = s.Update(func(tx *Tx) error { at.advance(tx); return nil })
 		}
 		if key != s.vault.Load().Current() {
@@ -124,7 +125,8 @@ func (at *rekeyPosition) advance(tx *Tx) {
 					keys, values = append(keys, at.Beyond), append(values, tx.vault.Seal(table.place(key), plain))
 				}
 			}
-			if records, size = records+1, size+len(sealed); records >= rekeyRecords || size >= rekeyBytes {
+			records, size = records+1, size+len(sealed)
+			if records >= rekeyRecords || size >= rekeyBytes {
 				break
 			}
 		}

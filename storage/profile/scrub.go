@@ -5,7 +5,8 @@ const erasures = Table[bool]("erasures")
 
 // NoteErased says that this transaction removes something which must not be readable afterwards.
 func (tx *Tx) NoteErased() {
-	if erasures.Next(tx); !tx.HoldsErased() {
+	erasures.Next(tx)
+	if !tx.HoldsErased() {
 		erasures.Put(tx, cellKey, true)
 	}
 }

@@ -67,7 +67,8 @@ func (s *Store) Stamp(fn func(*Tx, Origin) error) error {
 	}
 	closeErr := file.Close()
 	next, err := readStamp(file.Name())
-	if err = errors.Join(closeErr, err); err == nil {
+	err = errors.Join(closeErr, err)
+	if err == nil {
 		err = s.Update(func(tx *Tx) error {
 			lastStamp.Put(tx, next)
 			return fn(tx, origin)

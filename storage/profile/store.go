@@ -27,7 +27,7 @@ import (
 
 const (
 	// storeFormat is the version of the store and its records. Version 1 never has a journal, and 2
-	// never a reach of Tor alone, which its programs would not heed. Nothing else differs, so the first
+	// never a reach of Tor alone, which its programs would ignore. Nothing else differs, so the first
 	// commit raises it. keysFormat is that of the key file.
 	storeFormat, keysFormat = 3, 1
 
@@ -134,7 +134,8 @@ func Create(dir, passphrase string, useKeyring bool, fill func(*Tx) error) error
 	}); err != nil {
 		return err
 	}
-	if s.keys, _, err = wrap(keys, passphrase, useKeyring); err != nil {
+	s.keys, _, err = wrap(keys, passphrase, useKeyring)
+	if err != nil {
 		return err
 	}
 	if err := s.keys.write(dir); err != nil {
@@ -207,7 +208,8 @@ func (a *Access) Open() (*Store, error) {
 	}
 	// The keys are read under the lock, as whoever had it may have replaced them.
 	s := &Store{dir: a.dir, wrapping: a.key, rekeyTurn: make(chan struct{}, 1)}
-	if s.db, err = openFile(path, s.start, a.AcceptLoss); err != nil {
+	s.db, err = openFile(path, s.start, a.AcceptLoss)
+	if err != nil {
 		return nil, err
 	}
 	if err := s.noteLoss(); err != nil {
@@ -217,7 +219,8 @@ func (a *Access) Open() (*Store, error) {
 }
 
 func (s *Store) start(db *bbolt.DB) (err error) {
-	if s.keys, err = readKeyFile(s.dir); err != nil {
+	s.keys, err = readKeyFile(s.dir)
+	if err != nil {
 		return err
 	}
 	keys, err := s.keys.unwrap(s.wrapping)

@@ -77,7 +77,8 @@ func (t Table[T]) Get(tx *Tx, key Key) (record T, ok bool) {
 	if sealed == nil {
 		return record, false
 	}
-	if record, ok = t.recall(tx, key, sealed); ok {
+	record, ok = t.recall(tx, key, sealed)
+	if ok {
 		t.hold(tx, key, record)
 	}
 	return record, ok

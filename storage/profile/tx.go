@@ -81,7 +81,8 @@ func (s *Store) View(fn func(*Tx) error) error {
 		// The snapshot must be one that the vault has all keys for, so none may change meanwhile.
 		v, stale := s.vault.Load(), false
 		err := s.db.View(func(snapshot *kv.Tx) error {
-			if stale = v != s.vault.Load(); stale {
+			stale = v != s.vault.Load()
+			if stale {
 				return nil
 			}
 			return (&Tx{vault: v, kv: snapshot, memo: &s.memo}).run(fn)
@@ -112,13 +113,15 @@ func (s *Store) Update(fn func(*Tx) error) error {
 		if err := tx.run(fn); err != nil {
 			return err
 		}
-		if tx.storeHeld(); tx.err != nil || !writing.Changed() {
+		tx.storeHeld()
+		if tx.err != nil || !writing.Changed() {
 			return tx.err
 		}
 		if err := s.stamp(tx); err != nil {
 			return err
 		}
-		if committing = true; s.BeforeCommit != nil {
+		committing = true
+		if s.BeforeCommit != nil {
 			return s.BeforeCommit()
 		}
 		return nil

@@ -113,7 +113,8 @@ func open(path string, opts Options, salvage bool) (*boltStore, error) {
 	}
 	s.close = sync.OnceValue(func() error {
 		close(s.closing)
-		if <-s.stopped; salvage {
+		<-s.stopped
+		if salvage {
 			return db.Close()
 		}
 		if sealed { // as in its profile, what was deleted must not open with the keys

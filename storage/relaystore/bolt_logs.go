@@ -65,7 +65,8 @@ func (t *boltTx) Read(log Log, span Span) ([]Entry, error) {
 			break
 		}
 		if span.Class != 0 {
-			if v = t.get(entryBucket, log.key().number(seq)); v == nil {
+			v = t.get(entryBucket, log.key().number(seq))
+			if v == nil {
 				return nil, damaged(errors.New("an entry is missing"))
 			}
 		}

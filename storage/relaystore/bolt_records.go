@@ -28,7 +28,8 @@ func (t *boltTx) Scan(table string, keys Keys) ([]Record, error) {
 		if t.passed(number(v)) {
 			continue
 		}
-		if records = append(records, decodeRecord(string(k[len(base):]), v)); len(records) == keys.Limit {
+		records = append(records, decodeRecord(string(k[len(base):]), v))
+		if len(records) == keys.Limit {
 			break
 		}
 	}

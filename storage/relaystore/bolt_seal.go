@@ -39,7 +39,8 @@ func Seal(path string, sealer Sealer) error {
 	discard()
 	former := keepFormer(path)
 	// The old journal goes first, or a crash could leave it beside the new file.
-	if err = errors.Join(copySealed(db, draft, sealer), db.Flush(nil), db.Close()); err == nil {
+	err = errors.Join(copySealed(db, draft, sealer), db.Flush(nil), db.Close())
+	if err == nil {
 		err = os.Rename(draft, path)
 	}
 	if err != nil {
@@ -57,7 +58,8 @@ func copySealed(from *kv.DB, path string, sealer Sealer) error {
 	for b := metaBucket + 1; b < bucketCount; b++ {
 		for start := []byte{}; start != nil && err == nil; {
 			var pairs [][2][]byte
-			if pairs, start, err = readPairs(from, bucketNames[b], start); err != nil {
+			pairs, start, err = readPairs(from, bucketNames[b], start)
+			if err != nil {
 				break
 			}
 			err = to.update(context.Background(), func(t *boltTx) (err error) {

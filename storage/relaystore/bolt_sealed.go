@@ -155,7 +155,8 @@ func (t sealedTable) Put(key, value []byte) (err error) {
 	name := t.name(key)
 	slot, found := t.slots.Get(name)
 	if !found {
-		if slot, err = t.keys.Next(); err != nil {
+		slot, err = t.keys.Next()
+		if err != nil {
 			return err
 		}
 		if err := t.keys.Put(slotKey(slot), t.Seal(placeOf(sealedKeys, slotKey(slot)), []byte(name))); err != nil {

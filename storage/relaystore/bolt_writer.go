@@ -77,12 +77,14 @@ func (s *boltStore) commit(first *update) {
 				revert()
 				revertSlots()
 			}
-			if u = s.next(len(batch), shared.Earlier()); u == nil {
+			u = s.next(len(batch), shared.Earlier())
+			if u == nil {
 				break
 			}
 		}
 		if tx.sealed != nil && shared.Changed() {
-			if staged, err = tx.sealed.stage(); err != nil {
+			staged, err = tx.sealed.stage()
+			if err != nil {
 				return err
 			}
 		}

@@ -147,7 +147,8 @@ func (s *boltStore) Load(ctx context.Context, items iter.Seq2[Item, error]) erro
 		if err != nil {
 			return err
 		}
-		if batch, size = append(batch, item), size+len(item.Value)+512; size > perCommit {
+		batch, size = append(batch, item), size+len(item.Value)+512
+		if size > perCommit {
 			if err := flush(); err != nil {
 				return err
 			}

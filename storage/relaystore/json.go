@@ -56,7 +56,8 @@ func (t Table[T]) Scan(r Reader, keys Keys) ([]Keyed[T], error) {
 	values := make([]Keyed[T], len(records))
 	for i, rec := range records {
 		values[i].Key = rec.Key
-		if values[i].Value, err = t.Decode(rec); err != nil {
+		values[i].Value, err = t.Decode(rec)
+		if err != nil {
 			return nil, err
 		}
 	}

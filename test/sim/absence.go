@@ -38,7 +38,8 @@ func (w *world) skip(lasts time.Duration) {
 	w.journal.note("%d days pass", lasts/day)
 	w.tally.add("long absences")
 	time.Sleep(lasts)
-	if w.skippedAt = time.Now(); time.Since(w.journal.start) > 30*day {
+	w.skippedAt = time.Now()
+	if time.Since(w.journal.start) > 30*day {
 		w.shaken = true
 	}
 	w.strainAskings()

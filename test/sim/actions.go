@@ -155,7 +155,8 @@ func (w *world) markRead(d *dice) {
 	}
 	chat := pick(d, chats)
 	list, _ := reader.api().Messages(w.ctx, chat.ID, everything)
-	if list = slices.DeleteFunc(list, func(m client.Message) bool { return !m.Unread }); len(list) == 0 {
+	list = slices.DeleteFunc(list, func(m client.Message) bool { return !m.Unread })
+	if len(list) == 0 {
 		return
 	}
 	list = list[:1+d.IntN(len(list))]

@@ -49,7 +49,8 @@ func (w *world) block(d *dice) {
 	actor.account.blocked[other] = true
 	actor.did("contacts blocked", other.name, actor.api().Block(w.ctx, other.id))
 	pick(d, w.devicesOf(other)).writeTo(actor.account)
-	if time.Sleep(d.span(2 * time.Second)); d.heads() {
+	time.Sleep(d.span(2 * time.Second))
+	if d.heads() {
 		actor.did("contacts unblocked", other.name, actor.api().Unblock(w.ctx, other.id))
 	}
 }

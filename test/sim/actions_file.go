@@ -39,7 +39,8 @@ func (d *device) sendFile(m *message) (client.Message, error) {
 func (d *device) openFile(m *message, id string) {
 	d.w.errand(func(ctx context.Context) {
 		content, err := d.api().ReadFile(ctx, id, 0)
-		if m.opened.Store(d, err); d.did("files opened", m.text, err) && !bytes.Equal(content, m.file) {
+		m.opened.Store(d, err)
+		if d.did("files opened", m.text, err) && !bytes.Equal(content, m.file) {
 			d.w.fail("file: that of %s has other bytes on %s", m.text, d.name)
 		}
 	})

@@ -90,7 +90,8 @@ func (w *world) setTimer(d *dice) {
 	setter, after := w.someDevice(d), pick(d, []time.Duration{10 * time.Second, 10 * time.Second, 24 * time.Hour, 0})
 	if chats := setter.chats(func(c client.Chat) bool { return writable(c) && !isChannel(c) }); len(chats) > 0 {
 		chat := pick(d, chats)
-		if setter.setTimer(chat, after); d.heads() {
+		setter.setTimer(chat, after)
+		if d.heads() {
 			setter.write(chat)
 		}
 	}

@@ -86,7 +86,8 @@ func (c *checker) checkUnread(d *device) {
 	v, total := c.views[d], client.Unread{Requests: c.views[d].unread.Requests}
 	for id, list := range v.said {
 		unread := len(slices.DeleteFunc(slices.Clone(list), func(m client.Message) bool { return !m.Unread }))
-		if total.Total += unread; unread > 0 {
+		total.Total += unread
+		if unread > 0 {
 			total.Chats++
 		}
 		if chat := v.chats[id]; chat.Unread != unread {

@@ -104,13 +104,15 @@ func (c *checker) checkEdits(m *message, d *device, shown client.Message) {
 	lastOf := map[*device]*change{}
 	for _, e := range m.edits {
 		// The host takes edits in the order of their arrival, so one that was given up may yet come last.
-		if lastOf[e.by] = e; isChannel(m.chat) && !e.isDelivered() {
+		lastOf[e.by] = e
+		if isChannel(m.chat) && !e.isDelivered() {
 			return
 		}
 	}
 	var isLast bool
 	for _, e := range lastOf {
-		if isLast = isLast || e.text == shown.Text; !e.isDelivered() {
+		isLast = isLast || e.text == shown.Text
+		if !e.isDelivered() {
 			return
 		}
 	}

@@ -62,7 +62,8 @@ func (c *conn) Read(p []byte) (int, error) {
 func (c *conn) take(p []byte) (int, error) {
 	first := &c.inbound[0]
 	n, err := copy(p, first.data), first.err
-	if first.data = first.data[n:]; len(first.data) == 0 && err == nil {
+	first.data = first.data[n:]
+	if len(first.data) == 0 && err == nil {
 		c.inbound = c.inbound[1:]
 	}
 	return n, err

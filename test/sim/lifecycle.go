@@ -17,7 +17,8 @@ func (p *party) run() {
 	for ctx := p.w.ctx; ; {
 		select {
 		case down := <-p.dying:
-			if p.inTurn(p.halt); sleep(ctx, down) {
+			p.inTurn(p.halt)
+			if sleep(ctx, down) {
 				p.inTurn(p.boot)
 			}
 		case <-ctx.Done():
@@ -51,7 +52,8 @@ func (p *party) boot() {
 		}
 	})
 	var err error
-	if p.stop, err = p.start(); err == nil {
+	p.stop, err = p.start()
+	if err == nil {
 		p.took("restarts", "")
 	} else {
 		p.failedToStart(err)

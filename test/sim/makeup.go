@@ -39,7 +39,8 @@ func (w *world) makeUp(d *dice) {
 			first.did("contacts unblocked", b.Name, first.api().Unblock(w.ctx, b.Account))
 		}
 	}
-	if w.settle(); w.failed() {
+	w.settle()
+	if w.failed() {
 		return
 	}
 	for _, pair := range w.strained {
@@ -47,7 +48,8 @@ func (w *world) makeUp(d *dice) {
 		w.startAsking(pick(d, w.devicesOf(pair[i])), pick(d, w.devicesOf(pair[1-i])))
 	}
 	w.madeUp = true
-	if w.settle(); w.failed() {
+	w.settle()
+	if w.failed() {
 		return
 	}
 	for _, pair := range w.strained {

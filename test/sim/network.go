@@ -124,11 +124,13 @@ func (h *host) dial(ctx context.Context, _, address string) (net.Conn, error) {
 
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	if l = h.find(to); l == nil || l.host.off || h.off || len(l.backlog) == cap(l.backlog) {
+	l = h.find(to)
+	if l == nil || l.host.off || h.off || len(l.backlog) == cap(l.backlog) {
 		return nil, &net.OpError{Op: "dial", Net: "tcp", Addr: net.TCPAddrFromAddrPort(to), Err: syscall.ECONNREFUSED}
 	}
 	from := h.ip
-	if h.lastPort++; to.Addr().IsLoopback() {
+	h.lastPort++
+	if to.Addr().IsLoopback() {
 		from = to.Addr()
 	}
 	near, far := newConn(h, netip.AddrPortFrom(from, h.lastPort)), newConn(l.host, to)

@@ -93,15 +93,18 @@ func (p *party) commit() error {
 		return errKilled
 	}
 	a := &p.armed
-	if a.killIn--; a.killIn == 0 {
-		if p.die(a.death); a.death.afterCommit {
+	a.killIn--
+	if a.killIn == 0 {
+		p.die(a.death)
+		if a.death.afterCommit {
 			p.took("kills just after a commit", "")
 			return nil
 		}
 		p.took("kills just before a commit", "")
 		return errKilled
 	}
-	if a.spared--; a.spared < 0 && a.failing > 0 {
+	a.spared--
+	if a.spared < 0 && a.failing > 0 {
 		a.failing--
 		p.took("commits failed", "")
 		return errDisk
@@ -135,7 +138,8 @@ func (p *party) answered(method string, repeat func(context.Context) error) erro
 			}
 		})
 	}
-	if a.loseIn--; a.loseIn == 0 || write && a.loseWrites > 0 {
+	a.loseIn--
+	if a.loseIn == 0 || write && a.loseWrites > 0 {
 		a.loseWrites--
 		p.took("answers lost", method)
 		return errAnswerLost

@@ -50,7 +50,8 @@ func (d *device) insist(what string, do func(context.Context) error) bool {
 	for range 20 {
 		ctx, cancel := context.WithTimeout(d.w.ctx, patience)
 		err = do(ctx)
-		if cancel(); d.did(what, "", err) {
+		cancel()
+		if d.did(what, "", err) {
 			return true
 		}
 		time.Sleep(15 * time.Second)

@@ -63,7 +63,8 @@ func (w *world) takeBack(a *account, phrase, backup string, home int) {
 	for range 10 {
 		d := w.newDevice(a)
 		if c, err := d.recover(client.Setup{Name: a.name, Phrase: phrase, Link: w.linkTo(home)}, backup); d.did("accounts recovered", fmt.Sprint("on ", w.relays[home].name, ", from a backup: ", backup != ""), err) {
-			if w.adopt(d, c); backup == "" {
+			w.adopt(d, c)
+			if backup == "" {
 				a.emptiedAt = time.Now()
 			}
 			for _, old := range former {

@@ -72,7 +72,8 @@ func (w *world) follow(plan []step) {
 func (w *world) takeSteps(n int) {
 	for ; n > 0 && len(w.plan) > 0; n-- {
 		s := w.plan[0]
-		if w.plan = w.plan[1:]; s.rare && w.amid {
+		w.plan = w.plan[1:]
+		if s.rare && w.amid {
 			continue
 		}
 		s.do(w, s.dice)
@@ -82,10 +83,12 @@ func (w *world) takeSteps(n int) {
 
 func (w *world) conclude(d *dice) {
 	w.heal()
-	if w.settle(); w.failed() {
+	w.settle()
+	if w.failed() {
 		return
 	}
-	if w.makeUp(d); w.failed() {
+	w.makeUp(d)
+	if w.failed() {
 		return
 	}
 	w.probe(d)

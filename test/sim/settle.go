@@ -48,7 +48,8 @@ func (w *world) look() []string {
 	}
 	for _, d := range w.devices() {
 		v, err := d.view()
-		if c.views[d] = v; err != nil {
+		c.views[d] = v
+		if err != nil {
 			c.report("%s cannot be read: %v", d.name, err)
 		}
 	}
@@ -79,7 +80,10 @@ func (c *checker) reconcile(a *account) {
 	for _, d := range w.devicesOf(a)[1:] {
 		if i := slices.IndexFunc(listed, func(l client.Device) bool { return l.Name == d.name }); i >= 0 {
 			listed = slices.Delete(listed, i, i+1)
-		} else if d.removed.Store(true); !d.doubted.Load() {
+			continue
+		}
+		d.removed.Store(true)
+		if !d.doubted.Load() {
 			w.fail("%s has been dropped from its account", d.name)
 		}
 	}

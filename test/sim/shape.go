@@ -58,7 +58,8 @@ func (w *world) addAccount(i int) (*account, *device) {
 func (w *world) identify() error {
 	for _, a := range w.accounts {
 		stored, err := w.first(a).api().Account(w.ctx)
-		if a.id, a.firstHome = stored.ID, stored.Home.ID; err != nil {
+		a.id, a.firstHome = stored.ID, stored.Home.ID
+		if err != nil {
 			return err
 		}
 	}
@@ -115,7 +116,8 @@ func (w *world) reopen() error {
 	err := w.startRelays()
 	for i, count := range w.shape.devices {
 		a, d := w.addAccount(i)
-		if a.devices = append(a.devices, d); count > 1 {
+		a.devices = append(a.devices, d)
+		if count > 1 {
 			a.devices = append(a.devices, w.newDevice(a))
 		}
 		for _, d := range a.devices {

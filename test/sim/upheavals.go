@@ -53,7 +53,8 @@ func (w *world) forget(d *device) {
 		}
 		for _, c := range changes {
 			// A change that needed no sending was made in a queued message, which may be back as it was.
-			if c.isDelivered(); c.by == d && c.entry == "" && !isChannel(c.chat) {
+			c.isDelivered()
+			if c.by == d && c.entry == "" && !isChannel(c.chat) {
 				c.delivered = false
 			}
 		}

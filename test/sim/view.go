@@ -52,7 +52,8 @@ func (d *device) view() (view, error) {
 		list, listErr := c.Messages(ctx, chat.ID, everything)
 		v.gaps[chat.ID] = slices.ContainsFunc(list, func(m client.Message) bool { return m.Notice == client.NoticeGap || m.Waiting })
 		v.chats[chat.ID], v.said[chat.ID] = chat, slices.DeleteFunc(list, func(m client.Message) bool { return m.Notice != "" || m.Blocked || m.Waiting && d.w.shaken })
-		if err = errors.Join(err, listErr); chat.Muted {
+		err = errors.Join(err, listErr)
+		if chat.Muted {
 			v.shared = append(v.shared, "the chat "+d.w.label(chat)+" muted")
 		}
 		if chat.DisappearAfter != 0 && !chat.ReadOnly && !d.account.ousted[chat.ID] {

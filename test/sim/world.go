@@ -183,7 +183,8 @@ func (w *world) addRelay(webSocket bool) error {
 		Listen: s.host.ip.String() + ":4200", PeerListen: s.host.ip.String() + ":4201",
 	}
 	s.hookRelay(&options)
-	if options.Hooks.NoWebSocket = !webSocket; w.database != nil {
+	options.Hooks.NoWebSocket = !webSocket
+	if w.database != nil {
 		options.Database = w.database()
 	}
 	s.start = func() (func() error, error) {

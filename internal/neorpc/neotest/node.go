@@ -112,7 +112,8 @@ func (n *Node) serve(w http.ResponseWriter, r *http.Request) {
 	err := json.UnmarshalRead(r.Body, &req)
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	if n.requests++; n.down || err != nil || req.Params == nil {
+	n.requests++
+	if n.down || err != nil || req.Params == nil {
 		http.Error(w, "unavailable", http.StatusServiceUnavailable)
 		return
 	}

@@ -27,7 +27,8 @@ func (n *Node) invokeScript(script []byte) (result object) {
 	for pc := 0; pc < len(script); {
 		op, operand, size := script[pc], script[pc+1:], 1
 		jumpIf := func(condition bool) {
-			if size = 2; condition {
+			size = 2
+			if condition {
 				size = int(int8(operand[0]))
 			}
 		}

@@ -87,10 +87,12 @@ func findPrograms() (string, error) {
 
 func create() (_ *Server, err error) {
 	s := &Server{password: rand.Text()}
-	if s.bin, err = findPrograms(); err != nil {
+	s.bin, err = findPrograms()
+	if err != nil {
 		return nil, err
 	}
-	if s.dir, err = os.MkdirTemp("", "godwit-postgres-"); err != nil {
+	s.dir, err = os.MkdirTemp("", "godwit-postgres-")
+	if err != nil {
 		return nil, err
 	}
 	defer func() {
@@ -108,12 +110,14 @@ func create() (_ *Server, err error) {
 	}
 	for range 3 { // another program may take the port first
 		var l net.Listener
-		if l, err = net.Listen("tcp", "127.0.0.1:0"); err != nil {
+		l, err = net.Listen("tcp", "127.0.0.1:0")
+		if err != nil {
 			return nil, err
 		}
 		s.port = l.Addr().(*net.TCPAddr).Port
 		l.Close()
-		if err = s.run(); err == nil {
+		err = s.run()
+		if err == nil {
 			return s, nil
 		}
 	}

@@ -45,7 +45,8 @@ func expandMember(enc *jsontext.Encoder, dec *jsontext.Decoder, root jsontext.Va
 	var pointer jsontext.Pointer
 	if json.Unmarshal(value, &pointer) == nil && strings.HasPrefix(string(pointer), "/") {
 		name = strings.TrimSuffix(name, "_ref")
-		if value, err = lookup(root, pointer); err != nil {
+		value, err = lookup(root, pointer)
+		if err != nil {
 			return err
 		}
 	}
@@ -57,7 +58,8 @@ func expandMember(enc *jsontext.Encoder, dec *jsontext.Decoder, root jsontext.Va
 
 func lookup(v jsontext.Value, pointer jsontext.Pointer) (jsontext.Value, error) {
 	for step := range pointer.Tokens() {
-		if v = child(v, step); v == nil {
+		v = child(v, step)
+		if v == nil {
 			return nil, fmt.Errorf("nothing at %s", pointer)
 		}
 	}

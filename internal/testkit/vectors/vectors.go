@@ -127,7 +127,8 @@ func folder() (string, error) {
 		}
 		dir = filepath.Dir(dir)
 	}
-	if dir = filepath.Join(dir, "..", "shared", "vectors"); !exists(dir) {
+	dir = filepath.Join(dir, "..", "shared", "vectors")
+	if !exists(dir) {
 		return "", errNoFolder
 	}
 	return dir, nil

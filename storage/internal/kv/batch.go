@@ -44,7 +44,8 @@ func (b *batch) add(changes iter.Seq[change], committed func()) error {
 			if err != nil {
 				return err
 			}
-			if *b = *next; committed != nil {
+			*b = *next
+			if committed != nil {
 				committed()
 			}
 		}
@@ -80,7 +81,8 @@ func (b *batch) put(c change) (err error) {
 	b.count, b.size = b.count+1, b.size+len(c.key)+len(c.value)
 	bucket := b.tx.Bucket([]byte(c.table))
 	if bucket == nil {
-		if bucket, err = b.tx.CreateBucket([]byte(c.table)); err != nil {
+		bucket, err = b.tx.CreateBucket([]byte(c.table))
+		if err != nil {
 			return err
 		}
 	}

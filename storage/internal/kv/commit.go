@@ -44,7 +44,8 @@ func (db *DB) Pipe(fn func(*Tx) error, then func(error)) {
 // land waits for the commit in flight, if there is one, and returns its outcome.
 func (db *DB) land() error {
 	f := db.flight
-	if db.flight = nil; f == nil {
+	db.flight = nil
+	if f == nil {
 		return nil
 	}
 	<-f.done
@@ -69,14 +70,16 @@ func (db *DB) stage(fn func(*Tx) error) (*staged, error) {
 	var s staged
 	var direct bool
 	err := db.View(func(tx *Tx) error {
-		if tx.writable, tx.filters, tx.earlier = true, db.filters, landed; db.flight != nil {
+		tx.writable, tx.filters, tx.earlier = true, db.filters, landed
+		if db.flight != nil {
 			tx.latest, tx.earlier = db.flight.latest, db.flight.done
 		}
 		err := fn(tx)
 		s.latest, s.log, direct = tx.latest, tx.log, tx.direct
 		return err
 	})
-	if err = cmp.Or(db.land(), err); err != nil || len(s.log) == 0 && !direct {
+	err = cmp.Or(db.land(), err)
+	if err != nil || len(s.log) == 0 && !direct {
 		return nil, err
 	}
 	if !direct {

@@ -95,7 +95,8 @@ func Open(path string, opts Options) (*DB, error) {
 				return db.handle, err
 			},
 		}
-		if db.file, err = bbolt.Open(path, 0o600, options); errors.Is(err, syscall.ENOMEM) { // address space is limited
+		db.file, err = bbolt.Open(path, 0o600, options)
+		if errors.Is(err, syscall.ENOMEM) { // address space is limited
 			options.InitialMmapSize = 0
 			db.file, err = bbolt.Open(path, 0o600, options)
 		}
@@ -158,7 +159,8 @@ func (db *DB) start() error {
 		if broken, ok := errors.AsType[brokenJournal](err); ok {
 			return db.opts.Damaged(fmt.Errorf("%s %w", db.journal.path, broken))
 		}
-		if db.loss = loss; loss != nil && !db.opts.AcceptLoss {
+		db.loss = loss
+		if loss != nil && !db.opts.AcceptLoss {
 			return db.opts.Damaged(loss)
 		}
 		db.pending.Store(&pending{latest: left})
@@ -184,7 +186,8 @@ func (db *DB) begin() (*Tx, error) {
 		p := db.pending.Load()
 		tx := &Tx{latest: p.latest, older: p.older.layer()}
 		var err error
-		if tx.file, err = db.file.Begin(false); errors.Is(err, bolterrors.ErrDatabaseNotOpen) {
+		tx.file, err = db.file.Begin(false)
+		if errors.Is(err, bolterrors.ErrDatabaseNotOpen) {
 			return nil, db.opts.Closed
 		} else if err != nil {
 			return nil, err
@@ -223,7 +226,8 @@ func (db *DB) Close() error {
 	db.writer.Lock()
 	defer db.writer.Unlock()
 	_ = db.land() // its caller has been told
-	if db.journal.stop(); db.pause != nil {
+	db.journal.stop()
+	if db.pause != nil {
 		db.pause.Stop()
 	}
 	_ = db.pending.Load().older.wait() // the journal still has it

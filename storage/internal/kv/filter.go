@@ -22,7 +22,8 @@ type filter struct {
 func newFilter(t *Table) *filter {
 	f, count := &filter{seed: maphash.MakeSeed()}, 0
 	for key := range t.Walk(nil, nil, false) {
-		if count++; count > maxFilterStart {
+		count++
+		if count > maxFilterStart {
 			return nil
 		}
 		f.add(string(key))

@@ -70,7 +70,8 @@ func (db *DB) flush(before func() error) error {
 	_ = db.land() // its caller has been told
 	p := db.pending.Load()
 	demanded := db.journal.at.Journal != journalID{}
-	if _ = p.older.wait(); p.older.layer() != nil || len(p.latest.tables) > 0 || db.journal.doubtful || demanded {
+	_ = p.older.wait()
+	if p.older.layer() != nil || len(p.latest.tables) > 0 || db.journal.doubtful || demanded {
 		if before != nil {
 			if err := before(); err != nil {
 				return err

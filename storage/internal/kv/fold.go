@@ -47,7 +47,8 @@ func (db *DB) startFold(carry int) {
 	db.pending.Store(&pending{latest: carried, older: f})
 	go func() {
 		defer close(f.done)
-		if next.Carried = carried.carries; next.Carried {
+		next.Carried = carried.carries
+		if next.Carried {
 			f.err = db.journal.writeCarried(file, next, carried)
 		}
 		if f.err == nil {
@@ -66,7 +67,8 @@ func (db *DB) foldSoon(latest *layer) {
 		db.pause = time.AfterFunc(db.opts.Pause, func() {
 			db.writer.Lock()
 			defer db.writer.Unlock()
-			if _ = db.land(); db.large(db.pending.Load().latest) { // a flight's caller has been told
+			_ = db.land()
+			if db.large(db.pending.Load().latest) { // a flight's caller has been told
 				db.startFold(0)
 			}
 		})
@@ -91,7 +93,8 @@ func (db *DB) run(f *fold, next mark) error {
 			return err
 		}
 	}
-	if err = b.commit(next); err == nil {
+	err = b.commit(next)
+	if err == nil {
 		f.left.Store(nil)
 	}
 	return err

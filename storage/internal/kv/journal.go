@@ -98,12 +98,14 @@ func (j *journal) open(store *bbolt.DB) (err error) {
 	if j.file != nil {
 		return nil
 	}
-	if j.file, err = os.OpenFile(j.path, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600); err != nil {
+	j.file, err = os.OpenFile(j.path, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
+	if err != nil {
 		return err
 	}
 	_, _ = rand.Read(j.at.Journal[:]) // never fails
 	j.trailer = trailer{id: j.at.Journal}
-	if err = errors.Join(j.trailer.moveBeyond(j.file, firstSize), SyncFolder(filepath.Dir(j.path))); err == nil {
+	err = errors.Join(j.trailer.moveBeyond(j.file, firstSize), SyncFolder(filepath.Dir(j.path)))
+	if err == nil {
 		err = store.Update(j.at.write)
 	}
 	if err != nil {
@@ -115,7 +117,8 @@ func (j *journal) open(store *bbolt.DB) (err error) {
 
 func (j *journal) close() error {
 	file := j.file
-	if j.file, j.filled = nil, [2]int64{}; file == nil {
+	j.file, j.filled = nil, [2]int64{}
+	if file == nil {
 		return nil
 	}
 	return file.Close()

@@ -31,14 +31,16 @@ func burden(key string, value []byte) int {
 
 func (r *records) set(key string, value []byte) (old []byte, replaced bool) {
 	r.bytes += burden(key, value)
-	if old, replaced = r.Set(key, value); replaced {
+	old, replaced = r.Set(key, value)
+	if replaced {
 		r.bytes -= burden(key, old)
 	}
 	return old, replaced
 }
 
 func (r *records) remove(key string) (old []byte, removed bool) {
-	if old, removed = r.Delete(key); removed {
+	old, removed = r.Delete(key)
+	if removed {
 		r.bytes -= burden(key, old)
 	}
 	return old, removed

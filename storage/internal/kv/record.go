@@ -52,7 +52,8 @@ func cutRecord(data, stamp []byte) (changes, rest []byte, ok bool) {
 	if size == 0 || size > int64(len(data)-headerSize) {
 		return nil, data, false
 	}
-	if changes = data[headerSize:][:size]; crc32.Checksum(changes, castagnoli) != binary.BigEndian.Uint32(data[stampSize+4:]) {
+	changes = data[headerSize:][:size]
+	if crc32.Checksum(changes, castagnoli) != binary.BigEndian.Uint32(data[stampSize+4:]) {
 		return nil, data, false
 	}
 	return changes, data[min(padded(headerSize+len(changes)), len(data)):], true
@@ -71,7 +72,8 @@ func cutChange(data []byte) (c change, rest []byte, ok bool) {
 	table, rest, _ := CutSized(data)
 	key, rest, _ := CutSized(rest)
 	value, rest, ok := CutSized(rest)
-	if c = (change{table: string(table), key: string(key)}); len(value) > 0 {
+	c = (change{table: string(table), key: string(key)})
+	if len(value) > 0 {
 		c.value = bytes.Clone(value)
 	}
 	return c, rest, ok && c.table != "" && (c.key != counterKey || len(value) == 8)

@@ -34,7 +34,8 @@ func (db *DB) Scrub(before func() error) error {
 func (db *DB) joinReaders() *sync.RWMutex {
 	for {
 		readers := db.readers.Load()
-		if readers.RLock(); readers == db.readers.Load() {
+		readers.RLock()
+		if readers == db.readers.Load() {
 			return readers
 		}
 		readers.RUnlock()
@@ -98,7 +99,8 @@ func (f pageFile) freePages(tx *bbolt.Tx) ([]int64, error) {
 		return nil, err
 	}
 	count := int64(order.Uint16(head[countAt:]))
-	if at += contentAt; count == countFollows {
+	at += contentAt
+	if count == countFollows {
 		count, at = int64(order.Uint64(head[contentAt:])), at+8
 	}
 	list := make([]byte, 8*min(max(count, 0), tx.Size()/f.size))

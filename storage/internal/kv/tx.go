@@ -186,12 +186,14 @@ func (t *Table) write(key string, value []byte, keep bool) error {
 		t.latest, t.owned = tx.latest.own(t.name), true
 	}
 	s := step{change: change{t.name, key, value}}
-	if t.filter.add(key); keep {
+	t.filter.add(key)
+	if keep {
 		s.old, s.replaced = t.latest.set(key, value)
 	} else {
 		s.old, s.replaced = t.latest.remove(key)
 	}
-	if tx.latest.weight += s.weight(); keep && value == nil {
+	tx.latest.weight += s.weight()
+	if keep && value == nil {
 		tx.latest.weight += hidingWeight
 	}
 	if tx.log == nil {

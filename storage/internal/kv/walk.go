@@ -44,9 +44,13 @@ func walkFile(shared *bbolt.Cursor, start []byte, reverse bool) (w walker) {
 		return w
 	}
 	c := shared.Bucket().Cursor()
-	if w.key, w.value = c.Seek(start); !reverse {
+	w.key, w.value = c.Seek(start)
+	if !reverse {
 		w.next = c.Next
-	} else if w.next = c.Prev; w.key == nil {
+		return w
+	}
+	w.next = c.Prev
+	if w.key == nil {
 		w.key, w.value = c.Last()
 	} else {
 		w.step()

@@ -60,7 +60,8 @@ func (s *Store) stand(ctx context.Context, name string) (*pgx.Conn, error) {
 		var won bool
 		asking, cancel := context.WithTimeout(ctx, connectTimeout)
 		err := conn.QueryRow(asking, "SELECT pg_try_advisory_lock($1, $2)", s.place, int32(lockKey(name))).Scan(&won)
-		if cancel(); err != nil {
+		cancel()
+		if err != nil {
 			hangUp(conn)
 			return nil, err
 		}
@@ -85,7 +86,8 @@ func watch(conn *pgx.Conn, done <-chan struct{}) {
 		stop()
 		asking, stop := context.WithTimeout(ctx, connectTimeout)
 		err := conn.Ping(asking)
-		if stop(); err != nil {
+		stop()
+		if err != nil {
 			return
 		}
 	}

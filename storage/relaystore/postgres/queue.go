@@ -78,7 +78,8 @@ func (s *Store) Lease(ctx context.Context, queue string, limit int, d time.Durat
 		if err := t.freeLeases(queue); err != nil {
 			return err
 		}
-		if tasks, next, err = t.dueTasks(queue, limit); err != nil {
+		tasks, next, err = t.dueTasks(queue, limit)
+		if err != nil {
 			return err
 		}
 		for _, task := range tasks {
@@ -86,7 +87,8 @@ func (s *Store) Lease(ctx context.Context, queue string, limit int, d time.Durat
 		}
 		return err
 	})
-	if s.leases.unsure = err != nil; err != nil {
+	s.leases.unsure = err != nil
+	if err != nil {
 		return nil, time.Time{}, err
 	}
 	for _, task := range tasks {
@@ -121,7 +123,8 @@ func (t *tx) dueTasks(queue string, limit int) (tasks []relaystore.Task, next ti
 	var foreign bool
 	err = t.query(`SELECT min(until), process <> $2 FROM godwit_leases JOIN godwit_lanes USING (queue, lane) WHERE queue = $1 GROUP BY 2`,
 		args(queue, t.store.process), []any{instant{&until}, &foreign}, func() {
-			if sooner(until); foreign {
+			sooner(until)
+			if foreign {
 				sooner(t.now.Add(foreignLeasePoll))
 			}
 		})
@@ -136,7 +139,8 @@ func (t *tx) dueTasks(queue string, limit int) (tasks []relaystore.Task, next ti
 			AND NOT EXISTS (SELECT FROM godwit_leases WHERE queue = $1 AND lane = l.lane) ORDER BY due, lane LIMIT $2
 		) l, LATERAL (SELECT * FROM godwit_tasks WHERE queue = $1 AND lane = l.lane ORDER BY id LIMIT 1) t ORDER BY l.due, l.lane`,
 		args(queue, max(limit, 0)+1), []any{&lane, &task.ID, instant{&task.Due}, &task.Value}, func() {
-			switch task.Lane = string(lane); {
+			task.Lane = string(lane)
+			switch {
 			case task.Due.After(t.now):
 				sooner(task.Due)
 			case len(tasks) >= limit:

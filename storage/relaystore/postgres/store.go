@@ -93,11 +93,13 @@ func Open(ctx context.Context, url string, opts relaystore.Options) (*Store, err
 	s.wakeups.watchers, s.wakeups.pending = map[*func(relaystore.Wakeup)]struct{}{}, map[string]*announcement{}
 	s.leases.held = map[laneID]bool{}
 	s.background, s.stop = context.WithCancel(context.Background())
-	if s.pool, err = pgxpool.NewWithConfig(s.background, config); err != nil {
+	s.pool, err = pgxpool.NewWithConfig(s.background, config)
+	if err != nil {
 		s.stop()
 		return nil, ErrURL
 	}
-	if err = s.migrate(ctx); err == nil {
+	err = s.migrate(ctx)
+	if err == nil {
 		err = s.startListening(ctx)
 	}
 	if err != nil {
@@ -206,7 +208,8 @@ func (s *Store) once(ctx context.Context, begin string, fn func(*tx) error) (*tx
 	defer s.calls.Done()
 	acquiring, cancel := context.WithTimeout(ctx, roundTripTimeout)
 	conn, err := s.pool.Acquire(acquiring)
-	if cancel(); ctx.Err() != nil && err != nil {
+	cancel()
+	if ctx.Err() != nil && err != nil {
 		return nil, ctx.Err()
 	} else if err != nil {
 		return nil, unavailable(err)
@@ -215,7 +218,8 @@ func (s *Store) once(ctx context.Context, begin string, fn func(*tx) error) (*tx
 	t := &tx{store: s, ctx: ctx, conn: conn.Conn(), now: s.opts.Now()}
 	defer t.rollback()
 	t.batch.Queue(begin)
-	if err = fn(t); t.failure == nil && err == nil {
+	err = fn(t)
+	if t.failure == nil && err == nil {
 		err = t.commit()
 	}
 	if t.failure != nil { // whatever fn made of it

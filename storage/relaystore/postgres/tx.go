@@ -56,7 +56,8 @@ func lockKey(name string) int64 {
 // write queues a statement whose result is not needed.
 func (t *tx) write(sql string, args ...any) error {
 	t.wrote = true
-	if t.batch.Queue(sql, args...); t.batch.Len() >= maxUnsent {
+	t.batch.Queue(sql, args...)
+	if t.batch.Len() >= maxUnsent {
 		return t.send()
 	}
 	return t.failure
@@ -173,7 +174,8 @@ func millis(t time.Time) int64 {
 type instant struct{ *time.Time }
 
 func (i instant) Scan(src any) error {
-	if *i.Time = (time.Time{}); src != nil && src != int64(0) {
+	*i.Time = (time.Time{})
+	if src != nil && src != int64(0) {
 		ms, ok := src.(int64)
 		if !ok {
 			return fmt.Errorf("%w: a time is a %T", relaystore.ErrFormat, src)

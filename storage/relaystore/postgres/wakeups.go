@@ -157,7 +157,8 @@ func (s *Store) startListening(ctx context.Context) error {
 			s.listen(conn)
 			s.wakeups.setListening(false)
 			hangUp(conn)
-			if conn = persist(s.background, s.subscribe); conn != nil {
+			conn = persist(s.background, s.subscribe)
+			if conn != nil {
 				s.wakeups.deliver("", relaystore.Wakeup{Topic: relaystore.Missed})
 			}
 		}
@@ -194,7 +195,8 @@ func (s *Store) listen(conn *pgx.Conn) {
 		} else if silent {
 			err = conn.Ping(ctx)
 		}
-		if cancel(); err != nil {
+		cancel()
+		if err != nil {
 			return
 		}
 	}

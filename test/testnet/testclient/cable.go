@@ -49,7 +49,8 @@ func (c *cableConn) cut(armed *atomic.Bool, written int64) bool {
 	if written < largeSize || !armed.CompareAndSwap(true, false) {
 		return false
 	}
-	if c.cable.Down.Store(!c.cable.StaysUp); c.cable.Lost != nil {
+	c.cable.Down.Store(!c.cable.StaysUp)
+	if c.cable.Lost != nil {
 		c.cable.Lost()
 	}
 	_ = c.Close()

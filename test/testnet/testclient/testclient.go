@@ -210,7 +210,8 @@ func (u *User) AwaitStatus(done func(client.Status) bool) client.Status {
 	status, err := u.Status(ctx)
 	for err == nil && !done(status) {
 		var next client.Status
-		if next, err = u.NextStatus(ctx, status); err == nil {
+		next, err = u.NextStatus(ctx, status)
+		if err == nil {
 			status = next
 		}
 	}

@@ -13,7 +13,8 @@ func (f *fixture) append(log relaystore.Log, entries ...relaystore.Entry) (last 
 	f.Helper()
 	f.update(func(tx relaystore.Tx) (err error) {
 		for _, e := range entries {
-			if last, err = tx.Append(log, e); err != nil {
+			last, err = tx.Append(log, e)
+			if err != nil {
 				return err
 			}
 		}

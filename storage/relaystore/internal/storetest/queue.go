@@ -30,7 +30,8 @@ func (f *fixture) lease(limit int, want ...string) ([]relaystore.Task, time.Time
 	for _, t := range tasks {
 		got = append(got, string(t.Value))
 	}
-	if equal(f, "leased", got, want); f.Failed() {
+	equal(f, "leased", got, want)
+	if f.Failed() {
 		f.FailNow()
 	}
 	return tasks, next
@@ -89,7 +90,8 @@ func oneWorkerPerTask(f *fixture) {
 		wg.Go(func() {
 			for {
 				tasks, _, err := f.store.Lease(f.Context(), "q", 1, time.Hour)
-				if f.fails("Lease", err, nil); len(tasks) == 0 {
+				f.fails("Lease", err, nil)
+				if len(tasks) == 0 {
 					return // whoever holds a lane goes on with it
 				}
 				mu.Lock()
