@@ -3,7 +3,6 @@
 package tui
 
 import (
-	"context"
 	"errors"
 	"os"
 	"path/filepath"
@@ -19,12 +18,7 @@ import (
 
 func newcomer(t *testing.T, link string) *user {
 	u := &user{t: t, dir: t.TempDir()}
-	u.start(Options{Link: link, Create: func(ctx context.Context, setup client.Setup) (*client.Client, error) {
-		return client.Create(ctx, u.options(), setup)
-	}, Join: func(ctx context.Context, joining client.Joining) (*client.Client, error) {
-		return client.Join(ctx, u.options(), joining)
-	}})
-	u.See("Your name")
+	u.welcome(link)
 	return u
 }
 
@@ -64,8 +58,10 @@ func TestWelcomePhraseAndRecovery(t *testing.T) {
 
 	u = newcomer(t, "")
 	u.do(ctrlR, "Recovery phrase")
-	u.do(paste(strings.ToUpper(strings.Join(words[:23], "\r\n")))+"\r", "23")
-	u.do(" "+words[23]+"\r", "Someone whose link I have")
+	u.do(paste(strings.ToUpper(strings.Join(words[:23], "\r\n")))+"\r", "Enter continue")
+	u.do("\r", "23")
+	u.do(" "+words[23]+"\r", "Enter continue")
+	u.do("\r", "Someone whose link I have")
 	u.do(down+"\r", "Passphrase")
 	u.do("\r", "online")
 	u.do("/settings\r", account)

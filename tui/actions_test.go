@@ -7,18 +7,24 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/godwit-im/godwit/tui/internal/action"
+	"github.com/godwit-im/godwit/tui/internal/keymap"
+	"github.com/godwit-im/godwit/tui/internal/table"
+
 	"github.com/godwit-im/godwit/tui/internal/term"
 	"github.com/godwit-im/godwit/tui/internal/words"
 )
 
+func actions() []action.Action { return table.New(&action.Env{}).Actions }
+
 func TestNoTwoActionsShareAKey(t *testing.T) {
 	owners := map[string]string{}
 	for _, a := range actions() {
-		for _, k := range a.keys.Keys() {
+		for _, k := range a.Keys {
 			if other, taken := owners[k]; taken {
-				t.Errorf("%s starts both %q and %q", k, other, a.title)
+				t.Errorf("%s starts both %q and %q", k, other, a.Title)
 			}
-			owners[k] = a.title
+			owners[k] = a.Title
 		}
 	}
 }
@@ -29,11 +35,11 @@ func TestNoTwoCommandsOnOfferShareAName(t *testing.T) {
 		s.goTo(chat)
 		s.send()
 		seen := map[string]bool{}
-		for _, a := range s.commands("") {
-			if seen[a.command] {
-				t.Errorf("two commands in %s are called /%s", chat, a.command)
+		for _, a := range s.keys.Commands("") {
+			if seen[a.Name] {
+				t.Errorf("two commands in %s are called /%s", chat, a.Name)
 			}
-			seen[a.command] = true
+			seen[a.Name] = true
 		}
 	}
 }
@@ -43,8 +49,25 @@ func TestEveryActionIsReachableInADefaultTmux(t *testing.T) {
 		return !strings.Contains(k, "alt+") && !strings.Contains(k, "shift+") && k != "f1" && k != "ctrl+b"
 	}
 	for _, a := range actions() {
-		if a.command == "" && !slices.ContainsFunc(a.keys.Keys(), plain) {
-			t.Errorf("%q has no command and no plain key", a.title)
+		if a.KeyOnly && !slices.ContainsFunc(a.Keys, plain) {
+			t.Errorf("%q has no command and no plain key", a.Title)
+		}
+	}
+}
+
+// The same test in plain mode has the other half, and goes into the lists.
+func TestTheScreenPresentsTheWholeTable(t *testing.T) {
+	s := newStill(t, 80, 24, asIs)
+	names := map[string]bool{}
+	for _, a := range s.table.Actions {
+		names[a.Name] = a.In(action.Screen)
+		if a.In(action.Screen) && a.Start == nil && s.presenters[a.Name].run == nil {
+			t.Errorf("the screen does not offer %q", a.Name)
+		}
+	}
+	for name := range s.presenters {
+		if !names[name] {
+			t.Errorf("the screen has %q, which the table does not give it", name)
 		}
 	}
 }
@@ -52,24 +75,34 @@ func TestEveryActionIsReachableInADefaultTmux(t *testing.T) {
 // TestKeyReference keeps the manual's page equal to the table of actions.
 func TestKeyReference(t *testing.T) {
 	var page strings.Builder
-	page.WriteString("# Keys and commands\n\nThe last column is the action's name under `[keys]` in the [settings](settings.md).\n")
-	page.WriteString("This page is made from the table of actions by `go test ./tui -run KeyReference -update`.\n")
-	code := func(texts ...string) string {
-		if len(texts) == 0 || texts[0] == "/" {
-			return ""
+	page.WriteString("# Keys and commands\n\n" +
+		"Every action of [the screen](screen.md) and of [plain mode](plain.md). A command's name is also the action's name\n" +
+		"under `[keys]` in the [settings](settings.md); where the screen has no command, the name is in brackets.\n" +
+		"`go test ./tui -run KeyReference -update` makes this page from the table of actions.\n")
+	all := actions()
+	for i, a := range all {
+		if i == 0 || a.Section != all[i-1].Section {
+			fmt.Fprintf(&page, "\n## %s\n\n| Action | Screen | Plain mode |\n|---|---|---|\n", a.Section)
 		}
-		return "`" + strings.Join(texts, "`, `") + "`"
-	}
-	table := actions()
-	for i, a := range table {
-		if i == 0 || a.section != table[i-1].section {
-			fmt.Fprintf(&page, "\n## %s\n\n| Action | Keys | Command | Name |\n|---|---|---|---|\n", a.section)
+		var ways []string
+		for _, k := range a.Keys {
+			ways = append(ways, "`"+words.Key(k)+"`")
 		}
-		var keys []string
-		for _, k := range a.keys.Keys() {
-			keys = append(keys, words.Key(k))
+		screen, plain := strings.Join(ways, ", ")+" (`"+a.Name+"`)", "`"+a.LineUsage()+"`"
+		if !a.KeyOnly {
+			screen = strings.Join(append(ways, "`"+(&keymap.Entry{Action: &a}).Usage()+"`"), ", ")
 		}
-		fmt.Fprintf(&page, "| %s | %s | %s | %s |\n", a.title, code(keys...), code(a.usage()), code(a.name()))
+		switch {
+		case a.Only == action.Lines:
+			screen = ""
+		case a.Only == action.Screen:
+			plain = ""
+		case screen == plain:
+			plain = "same"
+		case a.LineTitle != "":
+			plain += ": " + a.LineTitle
+		}
+		fmt.Fprintf(&page, "| %s | %s | %s |\n", a.Title, screen, plain)
 	}
 	compare(t, filepath.Join("..", "docs", "keys.md"), page.String())
 }
@@ -86,7 +119,7 @@ func TestParseCommand(t *testing.T) {
 		"/":                  "",
 	} {
 		got := ""
-		if name, arg, ok := parseCommand(text); ok {
+		if name, arg, ok := keymap.ParseCommand(text); ok {
 			got = name + "|" + arg
 		}
 		if got != want {
@@ -136,11 +169,11 @@ func TestMouse(t *testing.T) {
 	if click("Coffee?"); s.selected() == nil || s.selected().Text != "Coffee?" {
 		t.Errorf("a click selected %v", s.selected())
 	}
-	if s.send(term.Wheel{Point: term.Point{X: 60}, Step: -1}); s.timeline().Following() {
+	if s.send(term.Wheel{Point: term.Point{X: 60}, Step: -1}); s.pane.Timeline().Following() {
 		t.Error("the wheel did not scroll")
 	}
-	if click("Go news"); s.open != "news" {
-		t.Errorf("a click opened %q", s.open)
+	if click("Go news"); s.ui.Open != "news" {
+		t.Errorf("a click opened %q", s.ui.Open)
 	}
 	click("release-crew")
 	if click("the notes"); !strings.Contains(s.text(), "▌ example.org") {
@@ -148,16 +181,5 @@ func TestMouse(t *testing.T) {
 	}
 	if s.press("esc '/mouse enter"); s.Frame().Mouse {
 		t.Error("the mouse is still on")
-	}
-}
-
-func TestOnlyWhatIsMeantAsMarkdownIsSentSo(t *testing.T) {
-	for text, want := range map[string]bool{
-		"this is **it**.": true, "run `ls`": true, "```go\nx\n```": true, "_so_ good": true, "[here](https://a.example)": true,
-		"2*3*4 and a_b_c": false, "# 1 fan\n- me": false, "rm *.go *.md": false, "<b>hi</b> :)": false, "__init__": false,
-	} {
-		if markup.MatchString(text) != want {
-			t.Errorf("%q: Markdown is %t", text, !want)
-		}
 	}
 }

@@ -18,13 +18,13 @@ func BenchmarkKeyToFrame(b *testing.B) {
 	var screens [2]*still
 	for i, size := range []struct{ chats, messages int }{{20, 40}, {1000, 600}} {
 		s := newStill(b, 120, 40, asIs)
-		chat, message := *s.list.Find(dana), s.history[dana][0]
+		chat, message := *s.ui.Chats.Find(dana), s.history[dana][0]
 		for n := range size.messages {
 			message.ID, message.Order = fmt.Sprint(n), fmt.Sprintf("1%04d", n)
 			s.history[dana] = append(s.history[dana], message)
 		}
 		for n := range size.chats {
-			s.list.Put(client.Chat{ID: fmt.Sprintf("%049d", n), Name: "Somebody", Last: chat.Last, ActiveAt: now})
+			s.ui.Chats.Put(client.Chat{ID: fmt.Sprintf("%049d", n), Name: "Somebody", Last: chat.Last, ActiveAt: now})
 		}
 		s.goTo(dana) // near the end of the list, the worst place
 		s.send(tea.BlurMsg{})

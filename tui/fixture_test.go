@@ -6,6 +6,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/godwit-im/godwit/tui/internal/follow"
+
 	tea "github.com/charmbracelet/bubbletea"
 	"github.com/charmbracelet/x/ansi"
 
@@ -38,7 +40,7 @@ const (
 // newStill passes every text that somebody else chose through theirs.
 func newStill(t testing.TB, width, height int, theirs func(string) string) *still {
 	s := &still{model: newModel(t.Context(), Options{Client: new(client.Client)}, []string{"TERM=xterm-256color"}), history: map[string][]client.Message{}}
-	s.now, s.blurred = func() time.Time { return now }, true
+	s.env.Clock, s.blurred = func() time.Time { return now }, true
 	names := map[string]string{alice: "Alice", bob: theirs("Bob"), carol: theirs("Carol"), dana: theirs("Dana")}
 	say := func(chat, from string, minutesAgo int, text string, change func(*client.Message)) {
 		n := len(s.history[chat])
@@ -49,6 +51,7 @@ func newStill(t testing.TB, width, height int, theirs func(string) string) *stil
 		if change != nil {
 			change(&m)
 		}
+		m.Can = abilities(m)
 		s.history[chat] = append(s.history[chat], m)
 	}
 	state := func(state client.State, reason string) func(*client.Message) {
@@ -84,18 +87,26 @@ func newStill(t testing.TB, width, height int, theirs func(string) string) *stil
 		{ID: alice, Kind: client.Direct, Self: true},
 	}
 	for i, c := range chats {
+		chats[i].Can = map[client.ChatKind]client.Abilities{
+			client.Direct:  {client.CanSend, client.CanSetTimer},
+			client.Group:   {client.CanSend, client.CanSetTimer, client.CanViewGroup},
+			client.Channel: {client.CanSend, client.CanViewChannel},
+		}[c.Kind]
+		if c.Kind == client.Direct && !c.Self {
+			chats[i].Can = append(chats[i].Can, client.CanSetAlias, client.CanVerify, client.CanRemoveContact, client.CanBlock)
+		}
 		if all := s.history[c.ID]; all != nil {
 			chats[i].Last, chats[i].ActiveAt = &all[len(all)-1], all[len(all)-1].SentAt
 		}
 	}
 	s.takeStatus(client.Status{Connection: client.Offline, Reason: theirs("no answer"), RetryAt: now.Add(4 * time.Second), Queued: 1}, nil)
-	s.takeNews(news{
-		reset: true, allChats: chats,
-		account: &client.Account{
+	s.takeNews(follow.News{
+		Reset: true, AllChats: chats,
+		Account: &client.Account{
 			ID: alice, Name: "Alice", Protection: client.ByKeyring, HasPhrase: true,
 			Home: client.Relay{Name: theirs("Shore"), Endpoint: theirs("https://relay.example"), Reach: client.Internet},
 		},
-		requests: &[]client.Request{
+		Requests: &[]client.Request{
 			{ID: carol, Kind: client.ContactRequest, Incoming: true, Account: carol, Name: names[carol], Note: theirs("We met at the conference")},
 		},
 	}, nil)
@@ -104,18 +115,39 @@ func newStill(t testing.TB, width, height int, theirs func(string) string) *stil
 	s.group = client.GroupInfo{
 		ID: "crew", Name: theirs("release-crew"), Description: theirs("Shipping on time"), State: client.GroupJoined, Role: client.GroupOwner,
 		Capacity: 500, Policy: client.InviteAdmins, Host: theirs("relay.example"),
+		Can: client.Abilities{
+			client.CanUpdate, client.CanClose, client.CanInviteContact, client.CanInviteByLink, client.CanSetNickname, client.CanRecoverKey, client.CanRotate,
+		},
 		Members: []client.GroupMember{
 			{Account: alice, Name: "Alice", Role: client.GroupOwner, Me: true},
-			{Account: bob, Name: names[bob], Mention: names[bob], Role: client.GroupAdmin},
+			{Account: bob, Name: names[bob], Mention: names[bob], Role: client.GroupAdmin, Can: client.Abilities{client.CanRemove, client.CanBan, client.CanDemote, client.CanTransfer}},
 			{Account: carol, Name: names[carol], Nickname: theirs("Caz"), Mention: theirs("Caz"), Role: client.GroupOrdinary},
 		},
 		Banned: []client.GroupMember{{Account: dana, Name: names[dana]}},
 	}
 	s.channel = client.ChannelInfo{
 		ID: "news", Name: theirs("Go news"), Description: theirs("Releases only"), Role: client.ChannelOwner, Host: theirs("relay.example"),
+		Can:  client.Abilities{client.CanUpdate, client.CanClose, client.CanUnfollow, client.CanAddModerator},
 		Link: "godwit://channel/" + strings.Repeat("abcdefghijklmnopqrstuvwxyz234567", 6), Warning: theirs("only this network can reach the host"),
 	}
 	return s
+}
+
+// abilities stands in for what the engine says of a message.
+func abilities(m client.Message) client.Abilities {
+	can := client.Abilities{client.CanErase}
+	switch {
+	case m.State == client.Failed:
+		return append(can, client.CanRetry)
+	case m.Notice != "" || m.Waiting:
+		return can
+	case m.State == client.Queued:
+		can = append(can, client.CanCancel)
+	}
+	if m.Mine {
+		can = append(can, client.CanEdit, client.CanDelete)
+	}
+	return append(can, client.CanReply, client.CanReact)
 }
 
 func asIs(text string) string { return text }
@@ -123,14 +155,14 @@ func asIs(text string) string { return text }
 // send delivers messages, and stands in for the engine's reads.
 func (s *still) send(msgs ...tea.Msg) {
 	for _, msg := range append(msgs, nil) {
-		if t := s.timeline(); !t.Loaded() {
-			t.Add(client.Page{}, timeline.Page{Messages: s.history[s.open]})
+		if t := s.pane.Timeline(); !t.Loaded() {
+			t.Add(client.Page{}, timeline.Page{Messages: s.history[s.ui.Open]})
 		}
-		switch s.open {
+		switch s.ui.Open {
 		case "crew":
-			s.room.group = s.group
+			s.table.Rooms.Group = s.group
 		case "news":
-			s.room.channel = s.channel
+			s.table.Rooms.Channel = s.channel
 		}
 		s.Update(msg)
 	}

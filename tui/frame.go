@@ -1,7 +1,9 @@
 package tui
 
 import (
+	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/charmbracelet/x/ansi"
@@ -9,6 +11,8 @@ import (
 	"github.com/godwit-im/godwit/internal/inert"
 	"github.com/godwit-im/godwit/tui/internal/cells"
 	"github.com/godwit-im/godwit/tui/internal/chatlist"
+	"github.com/godwit-im/godwit/tui/internal/dialog"
+	"github.com/godwit-im/godwit/tui/internal/statusline"
 	"github.com/godwit-im/godwit/tui/internal/term"
 )
 
@@ -20,6 +24,13 @@ const (
 
 // shade turns a picture into a grey patch while it lies behind a dialog.
 var shade = strings.NewReplacer("▀", "░", "▄", "░")
+
+var logo = []string{
+	"          ╷       •  ╷ ",
+	"╭─╮ ╭─╮ ╭─┤ ╷ ╷ ╷ ╷ ╶┼╴",
+	"╰─┤ ╰─╯ ╰─╯ ╰─┴─╯ ╵  ╰╴",
+	"╰─╯                    ",
+}
 
 func (m *model) tooSmall() bool { return m.width < minWidth || m.height < minHeight }
 
@@ -44,84 +55,147 @@ func (m *model) chatWidth() int {
 
 // Frame draws the screen.
 func (m *model) Frame() term.Frame {
-	f := term.Frame{Lines: make([]string, m.height), Title: "Godwit", Mouse: m.settings.Mouse}
-	if n := m.list.Unread + m.list.Incoming; n > 0 {
+	f := term.Frame{Lines: make([]string, m.height), Title: "Godwit", Mouse: m.env.Settings.Mouse}
+	if n := m.ui.Chats.Unread + m.ui.Chats.Incoming; n > 0 {
 		f.Title = fmt.Sprintf("(%d) Godwit", n)
 	}
-	d := m.top()
+	d := m.ui.Dialogs.Top()
 	switch {
 	case m.tooSmall():
 		notice := cells.Wrap(fmt.Sprintf("Window too small: needs %d×%d", minWidth, minHeight), m.width)
 		copy(f.Lines[max(m.height-len(notice), 0)/2:], notice)
-	case m.client == nil:
-		f.Cursor = m.drawWelcome(f.Lines)
-	case !m.loaded && m.open == "":
+	case m.env.Client == nil:
+		f.Cursor = d.Draw(m.ui.Theme, m.drawLogo(f.Lines), m.width)
+	case !m.loaded && m.ui.Open == "":
 	case d == nil:
 		f.Cursor = m.drawPanes(f.Lines)
 	default:
 		m.drawPanes(f.Lines)
 		above := f.Lines[:m.height-1]
 		for y, line := range above {
-			above[y] = m.theme.Rule.Render(shade.Replace(ansi.Strip(line)))
+			above[y] = m.ui.Theme.Rule.Render(shade.Replace(ansi.Strip(line)))
 		}
 		if d.Bare {
 			above, f.Mouse, f.FlowAt = f.Lines, false, m.width
 		}
-		f.Cursor = d.Draw(m.theme, above, m.width)
+		f.Cursor = d.Draw(m.ui.Theme, above, m.width)
 	}
 	return f
 }
 
+// drawLogo returns the lines that are left for the welcome.
+func (m *model) drawLogo(lines []string) []string {
+	const roomy = 24
+	if m.height < roomy {
+		return lines
+	}
+	lines = lines[(m.height-roomy)/2:][:roomy]
+	for y, line := range logo {
+		lines[1+y] = cells.Center(m.ui.Theme.Title.Render(line), m.width)
+	}
+	return lines[1+len(logo):]
+}
+
+func (m *model) writing() bool { return m.cursor == "" && m.selected() == nil }
+
 func (m *model) drawPanes(lines []string) (cursor *term.Point) {
 	if m.listWidth() > 0 {
-		copy(lines, m.listPane())
+		copy(lines, m.listColumn())
 	}
 	if width := m.chatWidth(); width > 0 {
-		pane, divider := m.chatPane(), ""
+		column, divider := m.chatColumn(), ""
 		if width < m.width {
-			divider = m.theme.Rule.Render("│")
+			divider = m.ui.Theme.Rule.Render("│")
 		}
-		for y, line := range pane.lines {
+		for y, line := range column.lines {
 			lines[y] += divider + line
 		}
-		if m.cursor == "" && m.selected() == nil {
-			cursor = &term.Point{X: m.width - width + pane.cursor.X, Y: pane.cursor.Y}
+		if m.writing() {
+			cursor = &term.Point{X: m.width - width + column.cursor.X, Y: column.cursor.Y}
 		}
 	}
 	lines[m.height-1] = m.statusLine()
 	return cursor
 }
 
-func (m *model) listPane() []string {
-	th, width := m.theme, m.listWidth()
+func (m *model) listColumn() []string {
+	th, width := m.ui.Theme, m.listWidth()
 	lines := []string{
-		cells.Fit(" "+th.Title.Render("godwit")+"  "+th.Dim.Render(inert.Line(m.account.Name)), width-1) + " ",
+		cells.Fit(" "+th.Title.Render("godwit")+"  "+th.Dim.Render(inert.Line(m.env.Account.Name)), width-1) + " ",
 		cells.Blank(width),
 	}
-	var nag []string
-	if m.phraseUnsaved() && m.height >= 16 {
-		nag = []string{
+	var reminder []string
+	if m.table.Account.PhraseUnsaved() && m.height >= 16 {
+		reminder = []string{
 			cells.Fit(" "+th.Dim.Render("Recovery phrase unsaved"), width),
-			cells.Fit(" "+th.Dim.Render("Type ")+th.Text.Render(m.shortcut("phrase")), width),
+			cells.Fit(" "+th.Dim.Render("Type ")+th.Text.Render(m.keys.Shortcut("phrase")), width),
 			cells.Blank(width),
 		}
 	}
 	look := chatlist.Look{
-		Theme: th, Width: width, Height: m.height - 1 - listTop - len(nag), Now: m.when(),
-		Open: m.open, Cursor: m.open, Reveal: m.reveal,
+		Theme: th, Width: width, Height: m.height - 1 - listTop - len(reminder), Now: m.env.Now(),
+		Open: m.ui.Open, Cursor: cmp.Or(m.cursor, m.ui.Open), Focused: m.cursor != "", Reveal: m.reveal,
 	}
-	if m.cursor != "" {
-		look.Cursor, look.Focused = m.cursor, true
-	}
-	return append(append(lines, m.list.Lines(look)...), nag...)
+	return append(append(lines, m.ui.Chats.Lines(look)...), reminder...)
 }
 
-// hints joins as many hints as fit, from the first on.
-func hints(width int, all ...string) string {
-	for n := len(all); n > 0; n-- {
-		if line := strings.Join(all[:n], "   "); cells.Width(line) <= width {
-			return line
-		}
+// column is the open chat, drawn.
+type column struct {
+	lines       []string
+	cursor      term.Point
+	timelineTop int
+}
+
+// chatColumn stacks the chat pane, the tray and the composer. In a low window the tray gives way.
+func (m *model) chatColumn() column {
+	chat, width, height := m.ui.Chat(), m.chatWidth(), m.height-1
+	edge := m.ui.Theme.Rule
+	if m.writing() {
+		edge = m.ui.Theme.Accent
 	}
-	return ""
+	box, cursor := m.composer.Box(chat, edge, width, max(min(m.height/4, 10), 1))
+	tray := m.composer.Tray(width)
+	tray = tray[:min(len(tray), height-len(box)-2)]
+	pane, timelineTop := m.pane.View(chat, width, height-len(box)-len(tray))
+	box[0] = m.composer.Top(chat, edge, width, m.pane.Timeline().Following()) // only now is it settled whether the view follows
+	cursor.Y += height - len(box)
+	return column{slices.Concat(pane, tray, box), cursor, timelineTop}
+}
+
+// statusLine names the keys that matter where the focus is.
+func (m *model) statusLine() string {
+	chat, line := m.ui.Chat(), statusline.Line{UI: m.ui, Width: m.width}
+	unread := m.ui.Chats.Unread - chatlist.Unmuted(chat)
+	if m.listWidth() == 0 {
+		line.Unread = unread
+	}
+	add := func(key, label string) { line.Hints = append(line.Hints, dialog.Hint(m.ui.Theme, key, label)) }
+	switch {
+	case m.ui.Dialogs.Top() != nil:
+	case m.cursor != "":
+		add("Enter", "open")
+		add("↑↓", "choose")
+		add("Tab", "back")
+	case m.selected() != nil:
+		line.Brief = true
+		add("Enter", "actions")
+		for _, e := range m.keys.OnSelection() {
+			add(e.Key(), strings.ToLower(e.Title))
+		}
+		add("Esc", "back")
+	default:
+		add(m.keys.Shortcut("menu"), "menu")
+		if m.listWidth() == 0 && m.composer.Empty() {
+			add(m.keys.Shortcut("complete"), "chats")
+		}
+		if unread > 0 {
+			add(m.keys.Shortcut("next"), "next unread")
+		}
+		add(m.keys.Shortcut("go"), "go to")
+		if m.composer.Empty() && chat.Last != nil {
+			add(m.keys.Shortcut("select"), "select")
+		}
+		add(m.keys.Shortcut("help"), "help")
+	}
+	return line.String()
 }

@@ -13,7 +13,6 @@ import (
 	tea "github.com/charmbracelet/bubbletea"
 	"github.com/charmbracelet/x/ansi"
 
-	"github.com/godwit-im/godwit/client"
 	"github.com/godwit-im/godwit/tui/internal/cells"
 	"github.com/godwit-im/godwit/tui/internal/term"
 	"github.com/godwit-im/godwit/tui/internal/theme"
@@ -80,7 +79,7 @@ func TestEverySceneFitsEverySizeAndSurvivesIt(t *testing.T) {
 	for name, keys := range scenes {
 		s := newStill(t, 120, 40, func(text string) string { return text + strings.Repeat(awkward, 5) })
 		s.press(keys)
-		s.timeline().ClearNewLine() // or the view would rightly stop there in a small window
+		s.pane.Timeline().ClearNewLine() // or the view would rightly stop there in a small window
 		before := s.text()
 		for _, width := range []int{1, 20, 29, 30, 31, 40, 41, 79, 80, 81, 250} {
 			for _, height := range []int{1, 5, 8, 9, 10, 13, 24, 70} {
@@ -143,7 +142,7 @@ func TestColoursSuitTheTerminal(t *testing.T) {
 		{[]string{"TERM=xterm-256color"}, theme.Unknown, `^(0|1|2|7|3[12569])(;(1|2|7|3[1256]))*$`},
 	} {
 		s := newStill(t, 100, 30, asIs)
-		s.theme = theme.New(c.environ, c.ground)
+		s.ui.Theme = theme.New(c.environ, c.ground)
 		s.press("up")
 		for _, match := range regexp.MustCompile("\x1b\\[([0-9;]*)m").FindAllStringSubmatch(strings.Join(s.Frame().Lines, ""), -1) {
 			if !regexp.MustCompile(c.allowed).MatchString(match[1]) {
@@ -171,15 +170,4 @@ func TestWelcomeFitsEverySize(t *testing.T) {
 		}
 	}
 	golden(t, "welcome", all.String())
-}
-
-func TestChecklist(t *testing.T) {
-	move := client.Move{To: client.Relay{Name: "Far"}, Steps: []string{"drain", "stage", "publish"}, Current: 1, Problem: "moved elsewhere", Stopped: true}
-	var got []string
-	for _, p := range checklist(move) {
-		got = append(got, p.Text)
-	}
-	if want := "✓ Drain|✗ Stage|○ Publish||! Moved elsewhere.|The move has stopped, and waits for your decision."; strings.Join(got, "|") != want {
-		t.Errorf("got %q", got)
-	}
 }

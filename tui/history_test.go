@@ -3,7 +3,6 @@
 package tui
 
 import (
-	"context"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -122,14 +121,7 @@ func TestExportBackupAndRecovery(t *testing.T) {
 	alice.check(alice.c.Close())
 
 	again := &user{t: t, dir: t.TempDir(), environ: alice.environ}
-	again.start(Options{
-		Create: func(context.Context, client.Setup) (*client.Client, error) { panic("the backup was not used") },
-		Recover: func(ctx context.Context, setup client.Setup, from client.Recovery) (*client.Client, error) {
-			c, _, err := client.Recover(ctx, again.options(), setup, from)
-			return c, err
-		},
-	})
-	again.See("Your name")
+	again.welcome("")
 	again.do(ctrlR+paste(phrase)+down+"~/g\t", ".backup")
 	again.do("\r", "Someone whose link I have")
 	again.do("\r"+paste(home.Link())+"\r", "Passphrase")

@@ -2,188 +2,148 @@ package tui
 
 import (
 	"context"
-	"sync"
 	"time"
 
 	tea "github.com/charmbracelet/bubbletea"
 
 	"github.com/godwit-im/godwit/client"
-	"github.com/godwit-im/godwit/internal/env"
 	"github.com/godwit-im/godwit/internal/settings"
-	"github.com/godwit-im/godwit/tui/internal/chatlist"
-	"github.com/godwit-im/godwit/tui/internal/dialog"
-	"github.com/godwit-im/godwit/tui/internal/editor"
+	"github.com/godwit-im/godwit/tui/internal/action"
+	"github.com/godwit-im/godwit/tui/internal/alerts"
+	"github.com/godwit-im/godwit/tui/internal/chatpane"
+	"github.com/godwit-im/godwit/tui/internal/composer"
+	"github.com/godwit-im/godwit/tui/internal/follow"
+	"github.com/godwit-im/godwit/tui/internal/keymap"
+	"github.com/godwit-im/godwit/tui/internal/present"
+	"github.com/godwit-im/godwit/tui/internal/table"
 	"github.com/godwit-im/godwit/tui/internal/term"
 	"github.com/godwit-im/godwit/tui/internal/theme"
-	"github.com/godwit-im/godwit/tui/internal/timeline"
+	"github.com/godwit-im/godwit/tui/internal/ui"
+	"github.com/godwit-im/godwit/tui/internal/welcome"
+	"github.com/godwit-im/godwit/tui/internal/words"
 )
 
-// model is the whole screen. Only Bubble Tea's event loop touches it.
+// model is the root of the screen. Only Bubble Tea's event loop touches it.
 type model struct {
-	ctx     context.Context
-	options Options
-	client  *client.Client // nil during the welcome
-	now     func() time.Time
-	actions []action
+	env   *action.Env
+	ui    *ui.Context
+	table *table.Table
 
-	lastWrite <-chan struct{} // closed once every write so far has ended
-	jobs      sync.WaitGroup  // long ones, which end with ctx
-	created   *client.Client  // set by the job that creates the account
-	fatal     error
+	keys       *keymap.Map
+	presenters map[string]presenter
+	present    *present.Presenter
+	welcome    *welcome.Model
+	pane       *chatpane.Model
+	composer   *composer.Model
+	alerts     *alerts.Model
 
-	// The terminal.
-	environ       env.Env
 	ground        theme.Ground
-	theme         *theme.Theme
 	width, height int
 	blurred       bool
+	cursor        string // the marked row while the list has the focus, else ""
+	reveal        bool   // whether the list keeps that row in view
 
-	settings settings.Settings
-	mistake  error // in the settings file
-	alerts   alerts
-	scratch  string // the folder of the file that the editor has open
-
-	// What the engine has said.
+	follower *follow.Follower
 	loaded   bool
-	account  client.Account
-	status   client.Status
-	requests []client.Request
-	list     chatlist.List
-	room     room
-
-	// What the user is doing.
-	open      string                        // the chat in view
-	timelines map[string]*timeline.Timeline // its timeline, and those left scrolled up
-	composer  composer
-	cursor    string // the marked row while the list has the focus, else ""
-	reveal    bool   // whether the list keeps that row in view
-	dialogs   []*dialog.Dialog
-	toast     dialog.Para                   // shown until the next key
-	backup    string                        // the file named in the welcome
-	staged    map[string][]staged           // by chat
-	downloads map[string]context.CancelFunc // by message
-	decoding  bool                          // a picture
-	firstRun  bool
-	early     []tea.Msg // typed before the chats were read
-	ticking   bool      // a countdown is running on the status line
+	early    []tea.Msg // typed before the chats were read
+	ticking  bool      // a countdown is running on the status line
+	fatal    error
 }
 
 func newModel(ctx context.Context, options Options, environ []string) *model {
-	idle := make(chan struct{})
-	close(idle)
-	m := &model{
-		ctx: ctx, options: options, client: options.Client, now: time.Now, lastWrite: idle,
-		environ: environ,
-		status:  client.Status{Connection: client.Connecting},
-		staged:  map[string][]staged{}, downloads: map[string]context.CancelFunc{},
-		timelines: map[string]*timeline.Timeline{},
-		composer:  composer{Editor: editor.Editor{Limit: client.MaxTextSize, Multiline: true}},
+	m := &model{}
+	m.env = &action.Env{
+		Client: options.Client, Environ: environ, Clock: time.Now, Status: client.Status{Connection: client.Connecting},
+		SettingsFile: options.SettingsFile, SettingsChanged: m.pickTheme, ChatName: words.ChatName,
 	}
+	m.ui = &ui.Context{Env: m.env, Loop: ui.NewLoop(ctx)}
+	m.table = table.New(m.env)
+	m.keys = &keymap.Map{UI: m.ui, Offered: m.offered, Run: m.run}
+	m.env.Shortcut = m.keys.Shortcut
+	m.present = &present.Presenter{UI: m.ui, Run: m.runNamed, Open: m.arriveAt, Ready: m.welcomed}
+	m.welcome = &welcome.Model{Env: m.env, Create: options.Create, Recover: options.Recover, Join: options.Join, Link: options.Link}
+	m.pane = chatpane.New(m.ui, m.table)
+	m.pane.Hint = options.Hint
+	m.composer = composer.New(m.ui, m.table, m.keys, m.present)
+	m.alerts = &alerts.Model{UI: m.ui}
+	m.presenters = m.newPresenters()
 	m.adopt(settings.Load(options.SettingsFile))
 	return m
 }
 
 func (m *model) Init() tea.Cmd {
-	if m.client == nil {
-		return m.welcome()
+	if m.env.Client == nil {
+		return m.present.Start(m.welcome.Start())
 	}
+	return m.start()
+}
+
+func (m *model) welcomed() tea.Cmd {
+	m.env.Client, m.pane.FirstRun = m.welcome.Created, true
 	return m.start()
 }
 
 func (m *model) Update(msg tea.Msg) tea.Cmd {
 	var cmd tea.Cmd
 	switch msg := msg.(type) {
-	case result:
+	case ui.Result:
 		cmd = msg()
 	case tea.WindowSizeMsg:
 		m.width, m.height = msg.Width, msg.Height
 	case term.Resumed:
-		m.forgetPictures()
+		m.pane.ForgetPictures()
 	case tea.FocusMsg:
 		m.blurred = false
 	case tea.BlurMsg:
 		m.blurred = true
 	case term.Background:
-		if m.ground = theme.Light; msg.Dark {
+		m.ground = theme.Light
+		if msg.Dark {
 			m.ground = theme.Dark
 		}
 		m.pickTheme()
 	case term.Key, term.Paste, term.Click, term.Wheel:
 		cmd = m.input(msg)
 	}
-	return tea.Batch(cmd, m.tendTimeline())
-}
-
-// chat returns the open chat, or the zero Chat before there is one.
-func (m *model) chat() client.Chat {
-	if c := m.list.Find(m.open); c != nil {
-		return *c
+	if m.ui.Open == "" || m.tooSmall() || m.chatWidth() == 0 {
+		return cmd
 	}
-	return client.Chat{}
-}
-
-func (m *model) timeline() *timeline.Timeline {
-	if m.timelines[m.open] == nil {
-		m.timelines[m.open] = new(timeline.Timeline)
-	}
-	return m.timelines[m.open]
+	m.chatColumn()
+	return tea.Batch(cmd, m.pane.AfterLayout(m.watched(), m.chatWidth()-4, m.height/2))
 }
 
 // selected returns the selected message, or nil.
-func (m *model) selected() *client.Message { return m.timeline().Selected() }
+func (m *model) selected() *client.Message { return m.pane.Timeline().Selected() }
 
 // show puts a chat in view, and leaves the focus where it is.
 func (m *model) show(id string) tea.Cmd {
 	m.reveal = true
-	if id == m.open {
+	if id == m.ui.Open {
 		return nil
 	}
-	m.stopEditing()
-	cmd := m.saveDraft()
-	if t := m.timeline(); t.Following() {
-		delete(m.timelines, m.open)
-	} else {
-		t.Deselect()
-	}
-	m.open = id
-	return tea.Batch(cmd, m.loadDraft(), m.loadRoom())
+	m.composer.StopEditing()
+	cmd := m.composer.SaveDraft()
+	m.pane.Leave()
+	m.ui.Open = id
+	return tea.Batch(cmd, m.composer.LoadDraft(), m.pane.LoadRoom())
 }
 
 // goTo opens a chat for writing.
 func (m *model) goTo(id string) tea.Cmd {
-	m.dialogs, m.cursor = nil, ""
+	m.ui.Dialogs.CloseAll()
+	m.cursor = ""
 	return m.show(id)
 }
 
 // arriveAt is goTo for a chat that may be too new to be listed yet.
 func (m *model) arriveAt(chat client.Chat) tea.Cmd {
-	if m.list.Find(chat.ID) == nil {
-		m.list.Put(chat)
+	if m.ui.Chats.Find(chat.ID) == nil {
+		m.ui.Chats.Put(chat)
 	}
 	return m.goTo(chat.ID)
 }
 
 // watched reports whether someone is looking at the open chat's messages.
 func (m *model) watched() bool {
-	return !m.blurred && len(m.dialogs) == 0 && !m.tooSmall() && m.chatWidth() > 0
-}
-
-// tendTimeline lays the open chat out, marks what that shows as read, and reads
-// the page that it will need next.
-func (m *model) tendTimeline() tea.Cmd {
-	if m.open == "" || m.tooSmall() || m.chatWidth() == 0 {
-		return nil
-	}
-	t := m.timeline()
-	m.chatPane()
-	var cmds []tea.Cmd
-	if m.watched() {
-		if id := t.Seen(); id != "" {
-			cmds = append(cmds, m.write(func(ctx context.Context) error { return m.client.MarkRead(ctx, id) }, nil))
-		}
-	}
-	if want, ok := t.Wants(); ok {
-		cmds = append(cmds, m.readPage(t, want))
-	}
-	return tea.Batch(append(cmds, m.fetchOlder(t), m.drawPicture(t))...)
+	return !m.blurred && m.ui.Dialogs.Top() == nil && !m.tooSmall() && m.chatWidth() > 0
 }

@@ -9,6 +9,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/godwit-im/godwit/tui/internal/keymap"
+
 	"github.com/godwit-im/godwit/client"
 	"github.com/godwit-im/godwit/internal/settings"
 )
@@ -35,7 +37,7 @@ func TestRebinding(t *testing.T) {
 		"not a key":                      {bind("next", "ctrl+m")},
 		"needs a key":                    {bind("send")},
 	} {
-		_, mistake := rebind(bindings)
+		_, mistake := keymap.Bind(actions(), bindings)
 		if (mistake == nil) != (want == "") || mistake != nil && (mistake.Line != 7 || !strings.Contains(mistake.Message, want)) {
 			t.Errorf("%v: got %v, want %q", bindings, mistake, want)
 		}

@@ -1,35 +1,33 @@
 // Package tui is Godwit's full-screen client.
 //
-// The root model routes input and lays out the panes, which are packages of
-// their own. Everything a user can do is an entry in one table of actions. The
-// screen learns of changes by waiting on the engine's change log and status, and
-// calls the engine only from commands, never while updating or drawing.
+// The root model routes input and lays out the panes, which are packages of their own. Everything
+// that a user can do is an entry in the table of actions, which plain mode shares. The screen calls
+// the engine only from commands, never while updating or drawing.
 package tui
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"os"
 
 	"github.com/godwit-im/godwit/client"
+	"github.com/godwit-im/godwit/tui/internal/follow"
 	"github.com/godwit-im/godwit/tui/internal/term"
-	"github.com/godwit-im/godwit/tui/internal/words"
+	"github.com/godwit-im/godwit/tui/internal/welcome"
 )
 
 // Options says what the screen opens on.
 type Options struct {
 	// Client is the open profile. The caller closes it.
 	Client *client.Client
-	// Create is used if Client is nil: the screen welcomes the user and passes on
-	// their answers. It is called again if it fails. Run closes the client it returns.
-	Create func(context.Context, client.Setup) (*client.Client, error)
-	// Recover is like Create, for an account that comes back with a backup. If it
-	// is nil, the welcome does not ask for one.
+	// Create, Recover and Join are all needed if Client is nil. The welcome then passes the user's
+	// answers to one of them: for a new account, one that comes back with a backup, or a further
+	// device. After a failure it asks again. Run closes the client that is returned.
+	Create  func(context.Context, client.Setup) (*client.Client, error)
 	Recover func(context.Context, client.Setup, client.Recovery) (*client.Client, error)
-	// Join is like Create, for a further device of an account. If it is nil, the
-	// welcome refuses a device link.
-	Join func(context.Context, client.Joining) (*client.Client, error)
+	Join    func(context.Context, client.Joining) (*client.Client, error)
 	// Link is a link, or an invite file's text, to act on at the start.
 	Link string
 	// Hint is a line of advice that stays above the chat.
@@ -50,28 +48,24 @@ func Run(ctx context.Context, options Options) error {
 }
 
 func run(ctx context.Context, options Options, environ []string, in, out *os.File) error {
-	if options.Client == nil && options.Create == nil {
-		return errors.New("tui: Options needs a Client or a Create function")
-	}
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	m := newModel(ctx, options, environ)
-	defer func() { _ = os.RemoveAll(m.scratch) }()
+	if options.Client == nil && !m.welcome.Complete() {
+		return welcome.ErrIncomplete
+	}
+	defer m.composer.RemoveScratch()
 	err := term.Run(ctx, m, in, out)
 	cancel()
-	m.saveDraft()
-	<-m.lastWrite
-	m.jobs.Wait()
-	if m.created != nil {
-		m.client = m.created
-	}
-	if m.client != nil && err == nil {
-		if status, err := m.client.Status(context.WithoutCancel(ctx)); err == nil && status.Queued > 0 {
-			fmt.Fprintf(out, "%s still queued. Sending goes on whenever Godwit is running.\n", words.Count(status.Queued, "message"))
+	m.composer.SaveDraft()
+	m.ui.Loop.Wait()
+	if c := cmp.Or(options.Client, m.welcome.Created); c != nil && err == nil {
+		if farewell := follow.Farewell(ctx, c); farewell != "" {
+			fmt.Fprintln(out, farewell)
 		}
 	}
-	if m.created != nil {
-		err = errors.Join(err, m.created.Close())
+	if m.welcome.Created != nil {
+		err = errors.Join(err, m.welcome.Created.Close())
 	}
 	return errors.Join(err, m.fatal)
 }

@@ -9,6 +9,8 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/godwit-im/godwit/tui/internal/ui"
+
 	"github.com/godwit-im/godwit/client"
 	"github.com/godwit-im/godwit/internal/testkit/termtest"
 	"github.com/godwit-im/godwit/relay"
@@ -90,7 +92,7 @@ func (u *user) ask(whom *user, note string) {
 // await checks a condition after every change to the profile.
 func (u *user) await(holds func() bool) {
 	u.t.Helper()
-	ctx, cancel := context.WithTimeout(u.t.Context(), 4*callTimeout)
+	ctx, cancel := context.WithTimeout(u.t.Context(), 4*ui.CallTimeout)
 	defer cancel()
 	for cursor := must(u.c.Cursor(ctx)); !holds(); cursor = must(u.c.Cursor(ctx)) {
 		_, err := u.c.Changes(ctx, cursor)
@@ -126,6 +128,24 @@ func (u *user) sit() *user {
 	u.start(Options{Client: u.c, SettingsFile: u.settings})
 	u.See("Notes to self")
 	return u
+}
+
+// welcome opens the screen with no account.
+func (u *user) welcome(link string) {
+	u.start(Options{
+		Link: link,
+		Create: func(ctx context.Context, setup client.Setup) (*client.Client, error) {
+			return client.Create(ctx, u.options(), setup)
+		},
+		Join: func(ctx context.Context, joining client.Joining) (*client.Client, error) {
+			return client.Join(ctx, u.options(), joining)
+		},
+		Recover: func(ctx context.Context, setup client.Setup, from client.Recovery) (*client.Client, error) {
+			c, _, err := client.Recover(ctx, u.options(), setup, from)
+			return c, err
+		},
+	})
+	u.See("Your name")
 }
 
 func (u *user) start(options Options) {

@@ -173,7 +173,8 @@ func act[T any](m *model, busy string, change func() (T, error), then func(T) te
 	return func() tea.Msg {
 		value, err := change()
 		return done(func() tea.Cmd {
-			if d.Busy = ""; err != nil {
+			d.Busy = ""
+			if err != nil {
 				d.Fail(words.Sentence(err.Error()))
 				return nil
 			}

@@ -103,7 +103,8 @@ func limitFields(now relay.LinkLimits) ([]*dialog.Field, func() (relay.LinkLimit
 		if !usesOK || !daysOK {
 			return limits, errors.New("give whole numbers from 1, at most 3650 days, or leave a field empty for no limit")
 		}
-		if limits.Uses = n; d > 0 {
+		limits.Uses = n
+		if d > 0 {
 			limits.Expires = time.Now().Add(time.Duration(d) * day)
 		}
 		return limits, nil

@@ -40,7 +40,8 @@ func (m *model) peerItem(p relay.Peer) dialog.Item {
 	if p.ID == "" {
 		return dialog.Item{Label: "Recipients whose relay is not known", Detail: item.Detail}
 	}
-	if item.Right, item.Tone = "not connected", theme.Warn; p.Connected {
+	item.Right, item.Tone = "not connected", theme.Warn
+	if p.Connected {
 		item.Right, item.Tone = "connected", theme.Good
 	}
 	switch p.Rule {

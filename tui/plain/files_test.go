@@ -18,7 +18,7 @@ func TestOriginalsAreAChoice(t *testing.T) {
 	photo, video := filepath.Join(t.TempDir(), "a.jpg"), filepath.Join(t.TempDir(), "b.mp4")
 	alice.Must(os.WriteFile(photo, testphoto.JPEG(), 0o600))
 	alice.Must(os.WriteFile(video, []byte(testphoto.Video), 0o600))
-	const asksText, asks = "Type a message to go with it", `is a video.*Send it as it is\?`
+	const asksText, asks = "Type a message to go with it", `is a video(?s:.*)Attach it as it is\?`
 	r.do("/attach "+video, asks)
 	r.Type("no\r")
 	r.do("/attach "+photo, asksText)

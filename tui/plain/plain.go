@@ -1,6 +1,6 @@
 // Package plain is Godwit for screen readers and braille displays. It only ever appends whole
 // lines, says every state in words, and leaves line editing to the terminal. What is typed is a
-// message, or a command with the name that it has on the screen.
+// message, or a command from the table of actions that the screen shares.
 package plain
 
 import (
@@ -12,10 +12,16 @@ import (
 	"time"
 
 	"github.com/godwit-im/godwit/client"
-	"github.com/godwit-im/godwit/internal/env"
 	"github.com/godwit-im/godwit/internal/settings"
 	"github.com/godwit-im/godwit/tui"
+	"github.com/godwit-im/godwit/tui/internal/action"
+	"github.com/godwit-im/godwit/tui/internal/follow"
+	"github.com/godwit-im/godwit/tui/internal/table"
+	"github.com/godwit-im/godwit/tui/internal/welcome"
 	"github.com/godwit-im/godwit/tui/internal/words"
+	"github.com/godwit-im/godwit/tui/plain/internal/console"
+	"github.com/godwit-im/godwit/tui/plain/internal/narrator"
+	"github.com/godwit-im/godwit/tui/plain/internal/pages"
 )
 
 // Run is [tui.Run] in plain lines. Input and output need not be a terminal. It returns when the user
@@ -24,77 +30,79 @@ func Run(ctx context.Context, options tui.Options) error {
 	return run(ctx, options, os.Environ(), os.Stdin, os.Stdout)
 }
 
-// patience bounds a command that needs the network, as the next one waits for it. A link
-// through Tor gets torPatience.
-const patience, torPatience = 30 * time.Second, 4 * time.Minute
-
-// session is all that plain mode knows. One goroutine uses it.
+// session routes what is typed and what arrives. One goroutine uses it.
 type session struct {
-	*console
-	client  *client.Client
-	options tui.Options
-	environ env.Env
-	chosen  settings.Settings
+	console *console.Console
+	env     *action.Env
+	table   *table.Table
 
-	// chat is the open one, and oldest the first of its messages that has been read out.
-	chat   client.Chat
-	oldest string
-	// gone is set once the user has heard that the open chat is no more.
-	gone bool
-	// draft holds the lines of a message in the making, and is nil otherwise.
-	draft []string
+	presenters map[string]presenter
+	pages      *pages.Presenter
+	messages   *narrator.Messages
+	status     *narrator.Status
+	reader     *reader
+	writer     *writer
+	requests   *requests
+	// rows holds the numbers of the rows that have been read out, by command and ID.
+	rows map[string]map[string]int
+}
 
-	numbers numbering
-	// requests holds those that have been read out, in the order of their numbers.
-	requests []client.Request
-	search   client.Query
-
-	status client.Status
-	// announced holds the IDs of the incoming requests that the user has heard of.
-	announced map[string]bool
-	// unsettled holds the user's messages whose state has changed and has not been told yet.
-	unsettled map[string]client.Receipt
-	settle    <-chan time.Time
+func newSession(c *console.Console, options tui.Options, environ []string) *session {
+	s := &session{console: c, rows: map[string]map[string]int{}}
+	s.env = &action.Env{
+		Client: options.Client, Environ: environ, Clock: time.Now, SettingsFile: options.SettingsFile, SettingsChanged: func() {},
+		Shortcut: func(name string) string { return "/" + name }, ChatName: narrator.ChatName,
+	}
+	s.env.Settings, s.env.Mistake = settings.Load(options.SettingsFile)
+	s.table = table.New(s.env)
+	s.messages, s.status = narrator.NewMessages(c, s.env), &narrator.Status{Out: c, Env: s.env}
+	s.reader = &reader{console: c, env: s.env, table: s.table, messages: s.messages, entered: func() { s.writer.drafting = false }}
+	s.pages = &pages.Presenter{Console: c, Run: s.runCommand, Number: s.rowNumber, Open: func(ctx context.Context, chat client.Chat) error {
+		return s.reader.open(ctx, chat.ID)
+	}}
+	s.writer = &writer{console: c, env: s.env, table: s.table, messages: s.messages, pages: s.pages, chat: &s.reader.chat}
+	s.requests = &requests{console: c, env: s.env, people: s.table.People, pages: s.pages}
+	s.presenters = s.newPresenters()
+	return s
 }
 
 func run(ctx context.Context, options tui.Options, environ []string, in *os.File, out io.Writer) (err error) {
-	if options.Client == nil && options.Create == nil {
-		return errors.New("plain: Options needs a Client or a Create function")
-	}
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	s := &session{
-		console: newConsole(ctx, in, out), client: options.Client, options: options, environ: environ,
-		announced: map[string]bool{}, unsettled: map[string]client.Receipt{},
+	s := newSession(console.New(ctx, in, out), options, environ)
+	if s.env.Mistake != nil {
+		s.console.Say("The default settings apply, because of a mistake in %s.", s.env.Mistake)
 	}
-	var mistake error
-	if s.chosen, mistake = settings.Load(options.SettingsFile); mistake != nil {
-		s.say("The default settings apply, because of a mistake in %s.", mistake)
-	}
-	if s.client == nil {
-		if err := s.welcome(ctx); err != nil {
-			return s.outcome(ctx, err)
+	if options.Client == nil {
+		w := &welcome.Model{Env: s.env, Create: options.Create, Recover: options.Recover, Join: options.Join, Link: options.Link}
+		if !w.Complete() {
+			return welcome.ErrIncomplete
 		}
-		defer func() { err = errors.Join(err, s.client.Close()) }()
+		if err := s.pages.Start(ctx, "", "", w.Start()); w.Created == nil {
+			return unlessQuit(ctx, err)
+		}
+		defer func() { err = errors.Join(err, w.Created.Close()) }()
+		s.env.Client, options.Link = w.Created, w.Link
 	}
-	err = s.outcome(ctx, s.converse(ctx))
-	if status, failure := s.client.Status(context.WithoutCancel(ctx)); failure == nil && status.Queued > 0 {
-		s.say("%s still queued. Sending goes on whenever Godwit is running.", words.Count(status.Queued, "message"))
+	err = unlessQuit(ctx, s.converse(ctx, options))
+	if farewell := follow.Farewell(ctx, s.env.Client); farewell != "" {
+		s.console.Say("%s", farewell)
 	}
 	return err
 }
 
-// outcome drops the errors that are ways to quit.
-func (s *session) outcome(ctx context.Context, err error) error {
-	if errors.Is(err, errQuit) || ctx.Err() != nil {
+// unlessQuit drops the errors that are ways to quit.
+func unlessQuit(ctx context.Context, err error) error {
+	if errors.Is(err, console.ErrQuit) || ctx.Err() != nil {
 		return nil
 	}
 	return err
 }
 
 // converse takes turns between what is typed and what arrives.
-func (s *session) converse(ctx context.Context) error {
-	cursor, err := s.client.Cursor(ctx)
+func (s *session) converse(ctx context.Context, options tui.Options) error {
+	follower := follow.New(s.env.Client)
+	first, status, err := follower.Start(ctx, 2)
 	if err != nil {
 		return err
 	}
@@ -102,84 +110,128 @@ func (s *session) converse(ctx context.Context) error {
 	defer watchers.Wait()
 	watching, stop := context.WithCancel(ctx)
 	defer stop()
-	changes, statuses, failed := make(chan []client.Change), make(chan client.Status), make(chan error, 2)
-	watchers.Go(func() { failed <- s.watchChanges(watching, cursor, changes) })
-	watchers.Go(func() { failed <- s.watchStatus(watching, statuses) })
+	news, statuses, failed := make(chan follow.News), make(chan client.Status, 1), make(chan error, 2)
+	statuses <- status
+	watchers.Go(func() { failed <- forward(watching, follower.Changes, news) })
+	watchers.Go(func() { failed <- forward(watching, follower.Status, statuses) })
 
-	for err = s.greet(ctx); s.report(ctx, err); {
-		if lines := s.takeAhead(); lines != nil {
+	s.env.Account = *first.Account
+	err = s.greet(ctx, options, first)
+	for s.report(ctx, err) {
+		if lines := s.console.TakeLines(); lines != nil {
 			err = s.typed(ctx, lines)
 			continue
 		}
+		err = nil
 		select {
-		case chunk, ok := <-s.input:
-			err = s.take(chunk, ok)
-		case list := <-changes:
-			err = s.announce(ctx, list)
+		case chunk, ok := <-s.console.Input:
+			err = s.console.Feed(chunk, ok)
+		case n := <-news:
+			err = s.announce(ctx, n)
 		case status := <-statuses:
-			err = nil
-			s.announceStatus(status)
-		case <-s.settle:
-			err = nil
-			s.announceStates()
-		case err = <-failed:
+			s.status.Update(status)
+		case <-s.messages.Settled:
+			s.messages.TellStates()
+		case err := <-failed:
 			return err
 		}
 	}
-	return errors.Join(err, s.broken)
+	return errors.Join(err, s.console.Broken)
+}
+
+// forward sends on all that next returns, until it fails.
+func forward[T any](ctx context.Context, next func(context.Context) (T, error), to chan<- T) error {
+	for {
+		value, err := next(ctx)
+		if err != nil {
+			return err
+		}
+		select {
+		case to <- value:
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
 }
 
 // report tells of an error, and says whether to go on.
 func (s *session) report(ctx context.Context, err error) bool {
 	switch {
-	case errors.Is(err, errQuit), ctx.Err() != nil:
+	case errors.Is(err, console.ErrQuit), ctx.Err() != nil:
 		return false
-	case errors.Is(err, errDeclined):
-		s.say("Nothing was changed.")
+	case errors.Is(err, console.ErrDeclined):
+		s.console.Say("Nothing was changed.")
 	case err != nil:
-		s.say("Error: %s", words.Error(err))
+		s.console.Say("Error: %s", words.Error(err))
 	}
-	return s.broken == nil
+	return s.console.Broken == nil
 }
 
-func (s *session) greet(ctx context.Context) error {
-	account, err := s.client.Account(ctx)
+// announce tells what has changed. Nothing that arrives changes the open chat.
+func (s *session) announce(ctx context.Context, n follow.News) error {
+	err := s.reader.announce(ctx, n)
+	if n.Requests != nil {
+		s.requests.announce(ctx, *n.Requests)
+	}
+	return err
+}
+
+func (s *session) greet(ctx context.Context, options tui.Options, first follow.News) error {
+	unread, err := s.env.Client.Unread(ctx)
 	if err != nil {
 		return err
 	}
-	unread, err := s.client.Unread(ctx)
-	if err != nil {
-		return err
+	s.console.Say("Godwit. You are %s. Type a message and press Enter, or /help for the commands.", s.env.Account.Name)
+	if options.Client == nil && s.env.Account.Home.Embedded {
+		s.console.Say("%s", words.OwnRelay)
 	}
-	s.say("Godwit. You are %s. Type a message and press Enter, or /help for the commands.", account.Name)
-	if s.options.Hint != "" {
-		s.say("%s", s.options.Hint)
+	if options.Hint != "" {
+		s.console.Say("%s", options.Hint)
 	}
-	if account.HasPhrase && !account.PhraseSaved {
-		s.say("Your recovery phrase is not written down yet. /phrase shows it.")
+	if s.table.Account.PhraseUnsaved() {
+		s.console.Say("Your recovery phrase is not written down yet. /phrase shows it.")
 	}
 	if unread.Total > 0 {
-		s.say("%s in %s. /next opens the next one.", words.Count(unread.Total, "unread message"), words.Count(unread.Chats, "chat"))
+		s.console.Say("%s in %s. /next opens the next one.", words.Count(unread.Total, "unread message"), words.Count(unread.Chats, "chat"))
 	}
-	chats, err := s.client.Chats(ctx, 2)
-	if err != nil {
+	if len(first.AllChats) == 1 {
+		s.console.Say("You have no contacts yet. /invite makes a link to give to someone, and /add takes theirs.")
+	}
+	err = s.reader.open(ctx, first.AllChats[0].ID)
+	s.requests.announce(ctx, *first.Requests)
+	if err != nil || options.Link == "" {
 		return err
 	}
-	if len(chats) == 1 {
-		s.say("You have no contacts yet. /invite makes a link to give to someone, and /add takes theirs.")
-	}
-	if err := errors.Join(s.open(ctx, chats[0].ID), s.announceRequests(ctx)); err != nil || s.options.Link == "" {
+	return s.offerLink(ctx, "Use the link that Godwit was started with?", options.Link)
+}
+
+// offerLink asks first, because a command that is given a link acts on it at once.
+func (s *session) offerLink(ctx context.Context, question, link string) error {
+	if err := s.console.Confirm(question); err != nil {
 		return err
 	}
-	timed, cancel := context.WithTimeout(ctx, patience)
-	defer cancel()
-	if err := s.confirm("Use the link that Godwit was started with?"); err != nil {
-		return err
+	return s.pages.Start(ctx, "", "", action.UseLink(link))
+}
+
+// rowNumber numbers a list's rows. The outbox shares its numbers with the messages.
+func (s *session) rowNumber(ctx context.Context, command, id string) int {
+	if command == "/outbox" {
+		if number := s.messages.Number(id); number > 0 {
+			return number
+		}
+		m, _ := s.env.Client.Message(ctx, id) // not all that is sent is a message
+		m.ID = id
+		return s.messages.Note(m)
 	}
-	return s.useLink(timed, s.options.Link)
+	if s.rows[command] == nil {
+		s.rows[command] = map[string]int{}
+	}
+	numbers := s.rows[command]
+	if numbers[id] == 0 {
+		numbers[id] = len(numbers) + 1
+	}
+	return numbers[id]
 }
 
 // refusal is an error in how a command was used.
-func refusal(message, hint string) error {
-	return &client.Error{Code: client.CodeBadInput, Message: message, Hint: hint}
-}
+func refusal(message, hint string) error { return action.Refuse(message, hint).Err }

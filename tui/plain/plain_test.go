@@ -13,6 +13,8 @@ import (
 	"testing"
 	"unicode"
 
+	"github.com/godwit-im/godwit/tui/internal/action"
+
 	"github.com/godwit-im/godwit/client"
 	"github.com/godwit-im/godwit/internal/testkit/termtest"
 	"github.com/godwit-im/godwit/internal/testkit/wait"
@@ -21,8 +23,8 @@ import (
 	"github.com/godwit-im/godwit/tui"
 )
 
-// reader is somebody at a real terminal who hears each line once.
-type reader struct {
+// user is somebody at a real terminal who hears each line once.
+type user struct {
 	*termtest.Terminal
 	t     *testing.T
 	heard int
@@ -30,8 +32,8 @@ type reader struct {
 }
 
 // start runs plain mode on a pty. When the test ends, it checks that all output was plain lines.
-func start(t *testing.T, options tui.Options) *reader {
-	r := &reader{Terminal: termtest.New(t, 100, 30, true), t: t, ended: make(chan struct{})}
+func start(t *testing.T, options tui.Options) *user {
+	r := &user{Terminal: termtest.New(t, 100, 30, true), t: t, ended: make(chan struct{})}
 	ctx, cancel := context.WithCancel(context.Background())
 	go func() {
 		defer close(r.ended)
@@ -52,7 +54,7 @@ func start(t *testing.T, options tui.Options) *reader {
 }
 
 // hear waits for what matches pattern in the output not heard yet, and returns its first group.
-func (r *reader) hear(pattern string) (group string) {
+func (r *user) hear(pattern string) (group string) {
 	r.t.Helper()
 	expression := regexp.MustCompile(pattern)
 	r.Until("the output has "+pattern, func() bool {
@@ -70,7 +72,7 @@ func (r *reader) hear(pattern string) (group string) {
 }
 
 // do types a line, and waits for the answer to it.
-func (r *reader) do(line, pattern string) string {
+func (r *user) do(line, pattern string) string {
 	r.t.Helper()
 	r.Type(line + "\r")
 	return r.hear(pattern)
@@ -78,8 +80,26 @@ func (r *reader) do(line, pattern string) string {
 
 const linkLine = `\n(godwit://\S+)\r`
 
+// noAccount returns the options of a first run, which makes a profile of this name.
+func noAccount(t *testing.T, name string) tui.Options {
+	options := testclient.Options(t, name)
+	return tui.Options{
+		Create: func(ctx context.Context, setup client.Setup) (*client.Client, error) {
+			return client.Create(ctx, options, setup)
+		},
+		Join: func(ctx context.Context, joining client.Joining) (*client.Client, error) {
+			joining.Name = name
+			return client.Join(ctx, options, joining)
+		},
+		Recover: func(ctx context.Context, setup client.Setup, from client.Recovery) (*client.Client, error) {
+			c, _, err := client.Recover(ctx, options, setup, from)
+			return c, err
+		},
+	}
+}
+
 // chatting returns Alice in plain mode, in her chat with Bob.
-func chatting(t *testing.T) (r *reader, server *testnet.Server, alice, bob *testclient.User) {
+func chatting(t *testing.T) (r *user, server *testnet.Server, alice, bob *testclient.User) {
 	t.Parallel()
 	server = testnet.Relay(t)
 	alice, bob = testclient.New(t, "Alice", server.Link()), testclient.New(t, "Bob", server.Link())
@@ -92,16 +112,13 @@ func chatting(t *testing.T) (r *reader, server *testnet.Server, alice, bob *test
 func TestSetUpAcceptAndSend(t *testing.T) {
 	t.Parallel()
 	server := testnet.Relay(t)
-	bob, options := testclient.New(t, "Bob", server.Link()), testclient.Options(t, "Alice")
-	r := start(t, tui.Options{Create: func(ctx context.Context, setup client.Setup) (*client.Client, error) {
-		return client.Create(ctx, options, setup)
-	}})
-	r.hear("What is your name")
-	r.do("Alice", "Paste an invite")
-	r.do("no link", "Error: (?s:.*)Paste an invite")
+	bob, r := testclient.New(t, "Bob", server.Link()), start(t, noAccount(t, "Alice"))
+	r.hear("Your name")
+	r.do("Alice", "Paste an invite(?s:.*)Type a number")
+	r.do("no link", "Error: (?s:.*)Paste an invite(?s:.*)Type a number")
 	link := server.Link()
-	r.do(link[:50]+"\r"+link[50:], "Type a passphrase")
-	r.do("hunter3\x7f2", "Type it again")
+	r.do(link[:50]+"\r"+link[50:], "It is not shown")
+	r.do("hunter3\x7f2", "The same passphrase again")
 	r.do("hunter2", `You are Alice(?s:.*)Online\.`)
 
 	added, err := bob.AddContact(t.Context(), r.do("/invite", linkLine), "it is me")
@@ -113,10 +130,9 @@ func TestSetUpAcceptAndSend(t *testing.T) {
 	bob.Say(added.Account, "hi")
 	r.hear(`\d+\. Bob, \d\d:\d\d: hi`)
 
-	r.do("/phrase", "Type your passphrase")
-	r.do("hunter2", "Show it now")
-	r.do("yes", `Words 19 to 24: (\w+ ){5}\w+(?s:.*)written it down`)
-	r.do("y", "Keep it safe")
+	r.do("/phrase", "can take the account(?s:.*)Passphrase")
+	r.do("hunter2", `Words 19 to 24: (\w+ ){5}\w+(?s:.*)written them down`)
+	r.do("y", "Keep the paper")
 	r.do("/status", `0 unread messages(?s:.*)Online`)
 	r.Type("/quit\r")
 	<-r.ended
@@ -139,7 +155,7 @@ func TestReplyEditReactDeleteAndSearch(t *testing.T) {
 	})
 	r.do("/edit "+asked+" not mine", "Error: ")
 	r.do("/reply 999 what", "No message has the number 999")
-	r.do("/delete", `Delete message `+mine+`, "yes, at nine"`)
+	r.do("/delete", `It says: yes, at nine(?s:.*)Delete this message`)
 	r.do("yes", "Message "+mine+" is deleted")
 
 	r.do("/go notes", "Now in your notes")
@@ -148,6 +164,12 @@ func TestReplyEditReactDeleteAndSearch(t *testing.T) {
 	_, err := bob.Delete(t.Context(), theirs)
 	bob.Must(err)
 	r.hear("Message " + asked + " is deleted")
+
+	bob.Say(alice.ID, "erase me")
+	unwanted := r.hear(`(\d+)\. Bob, \S+ erase me`)
+	r.do("/delete "+unwanted, "Others keep theirs(?s:.*)Yes or no")
+	r.do("yes", "Message "+unwanted+" is deleted")
+	r.do("/disappear 1d12h", "36 hours")
 }
 
 func TestOtherPeoplesTextStaysText(t *testing.T) {
@@ -180,7 +202,7 @@ func TestWhatArrivesElsewhereStaysUnread(t *testing.T) {
 	r.do("/newest 2", `line 12\r(?s:.*)line 13\r`)
 	r.do("/scroll-up 20", `line 0\r(?s:.*)line 11\r`)
 	r.do("/scroll-up", "There is nothing earlier")
-	r.do("/mute", "now muted")
+	r.do("/mute", "Muted")
 }
 
 func TestOfflineAndMoving(t *testing.T) {
@@ -188,11 +210,11 @@ func TestOfflineAndMoving(t *testing.T) {
 	server.Stop()
 	r.hear("Offline: ")
 	number := r.do("never mind", `Message (\d+): queued`)
-	r.do("/outbox", "1 item in the outbox")
+	r.do("/outbox", "Item "+number+": To Bob(?s:.*)1 item in all")
 	r.do("/cancel "+number, "Message "+number+": canceled")
 	server.Start()
 	r.do("/reconnect", `Online\.`)
-	r.do("/move "+testnet.Relay(t).Link(), "Move there")
+	r.do("/move "+testnet.Relay(t).Link(), "Move to .* Yes or no")
 	r.do("yes", "Your account now lives on")
 	r.do("moved", "delivered")
 	bob.Expect(alice.ID, "moved")
@@ -201,17 +223,27 @@ func TestOfflineAndMoving(t *testing.T) {
 func TestGroupsAndChannels(t *testing.T) {
 	r, _, _, bob := chatting(t)
 	ctx := testclient.Context(t)
-	r.do("/members", "This is for a group")
-	r.do("/group crew", "Now in group crew(?s:.*)lets others in")
+	r.do("/members", "/members does not apply here")
+	r.do("/group crew", "lets others in(?s:.*)Now in group crew")
 	group, err := bob.JoinGroup(ctx, r.do("/share", linkLine))
 	bob.Must(err)
 	r.hear("asks to join group crew")
-	r.do("/accept bob", "Accepted: Bob")
+	r.do("/accept bob", "Accepted Bob")
 	bob.Say(group.ID, "hello @Alice")
 	r.hear(`Bob, \S+ mentions you: hello`)
 	r.do("/members promote Bob", `Done\.`)
-	r.do("/members", "Administrator: Bob")
-	r.do("/info name deck", `Changed\.`)
+	r.do("/members", `Administrators:\s+\d: Bob`)
+	r.do("/info name deck", `Saved\.`)
+	r.do("/info policy links", `Saved\.`)
+	r.do("/info capacity 9", `Saved\.`)
+	r.do("/info", "Name: deck(?s:.*)of at most 9(?s:.*)also by link")
+	r.do("/share invites", "Invite 1: Link")
+	r.do("/share invites revoke 1", "Revoked")
+	r.do("/share invites", "No invite is open")
+	r.do("/rotate", "Yes or no")
+	r.do("no", "Nothing was changed")
+	r.do("/rotate", "Yes or no")
+	r.do("yes", "The secret is replaced")
 
 	channel, err := bob.CreateChannel(ctx, client.NewChannel{Name: "news"})
 	bob.Must(err)
@@ -219,7 +251,7 @@ func TestGroupsAndChannels(t *testing.T) {
 	bob.Say(channel.ID, "extra")
 	r.hear(`Bob, \S+ extra`)
 	r.do("can I post", "Error: ")
-	r.do("/unfollow", "Unfollow the public channel news")
+	r.do("/unfollow", "Unfollow public channel news")
 	r.do("yes", "is gone")
 }
 
@@ -246,27 +278,24 @@ func TestAttachments(t *testing.T) {
 func TestLinkingADevice(t *testing.T) {
 	first, _, _, _ := chatting(t)
 	first.do("before the link", "delivered")
-	first.do("/link", linkLine)
+	link := func() string {
+		first.do("/link", "make a link")
+		return first.do("yes", linkLine)
+	}
+	link()
 	first.do("", "Nothing was changed")
 
-	options := testclient.Options(t, "second")
-	second := start(t, tui.Options{
-		Create: func(context.Context, client.Setup) (*client.Client, error) { return nil, os.ErrInvalid },
-		Join: func(ctx context.Context, joining client.Joining) (*client.Client, error) {
-			joining.Name = "laptop"
-			return client.Join(ctx, options, joining)
-		},
-	})
-	second.hear("What is your name")
-	second.do(first.do("/link", linkLine), "Type a passphrase")
-	first.hear("The device laptop asks to join, .* the code " + second.do("", `The code is (\d+ \d+)`))
+	second := start(t, noAccount(t, "laptop"))
+	second.hear("Your name")
+	second.do(link(), "It is not shown")
+	first.hear(second.do("", `same code\.\s+(\d+ \d+)`) + "\\s+Link “laptop”")
 	first.do("yes", "Linked")
 	second.hear("You are ")
 	wait.Until(t, "the history has come", func() bool {
 		return second.do("/search before", `(Nothing was found|1 result)`) == "1 result"
 	})
-	first.do("/devices", "Device: laptop")
-	first.do("/devices remove laptop", "Remove the device laptop")
+	first.do("/devices", `Device \d: laptop`)
+	first.do("/devices remove laptop", "Remove laptop")
 	first.do("yes", `Removed\.`)
 }
 
@@ -303,14 +332,7 @@ func TestBackupAndRecoveryWithoutATerminal(t *testing.T) {
 	alice.Must(err)
 	alice.Stop()
 
-	options := testclient.Options(t, "recovered")
-	output := script(t, tui.Options{
-		Create: func(context.Context, client.Setup) (*client.Client, error) { return nil, os.ErrInvalid },
-		Recover: func(ctx context.Context, setup client.Setup, from client.Recovery) (*client.Client, error) {
-			c, _, err := client.Recover(ctx, options, setup, from)
-			return c, err
-		},
-	}, "/recover", phrase, backup, server.Link(), "", "/quit")
+	output := script(t, noAccount(t, "recovered"), "/recover", phrase, backup, server.Link(), "", "/quit")
 	if !regexp.MustCompile(`You are Alice(?s:.*): second\n    third\n`).MatchString(output) {
 		t.Errorf("recovery went:\n%s", output)
 	}
@@ -320,15 +342,14 @@ func TestBackupAndRecoveryWithoutATerminal(t *testing.T) {
 func TestEveryCommandAnswers(t *testing.T) {
 	t.Parallel()
 	alice := testclient.New(t, "Alice", testnet.Relay(t).Link())
-	for _, topic := range topics() {
-		for _, c := range topic.commands {
-			if c.name == "quit" || c.name == "link" { // which waits for a device
-				continue
-			}
-			output := script(t, tui.Options{Client: alice.Client}, "/help "+c.name, "/"+c.name, "")
-			if _, answer, _ := strings.Cut(output, c.explanation()+"\n"); strings.TrimSpace(strings.ReplaceAll(answer, "Online.", "")) == "" {
-				t.Errorf("/%s got no answer:\n%s", c.name, output)
-			}
+	for _, a := range newSession(nil, tui.Options{}, nil).actions(func(*action.Action) bool { return true }) {
+		if a.Name == "quit" {
+			continue
+		}
+		output := script(t, tui.Options{Client: alice.Client}, "/help "+a.Name, "/"+a.Name, "")
+		answer := regexp.MustCompile(`(?m)^(/`+a.Name+`[ :].*|Online\.)$`).ReplaceAllString(output[strings.Index(output, explanation(a)):], "")
+		if strings.TrimSpace(answer) == "" {
+			t.Errorf("/%s got no answer:\n%s", a.Name, output)
 		}
 	}
 }

@@ -111,7 +111,8 @@ func Wrap(plain string, width int) []string {
 	for line := range strings.SplitSeq(Untab(plain), "\n") {
 		for i, row := range Split(line, width) {
 			if i > 0 {
-				if row = strings.TrimLeft(row, " "); row == "" {
+				row = strings.TrimLeft(row, " ")
+				if row == "" {
 					continue
 				}
 			}

@@ -1,4 +1,6 @@
 // Package chatlist is the pane that lists the conversations.
+//
+// Bubbles' list is not used: it turns whole pages, and this one scrolls by the chat.
 package chatlist
 
 import (
@@ -22,8 +24,9 @@ type List struct {
 
 	Incoming, Outgoing int // open requests
 
-	top int      // the first chat in view
-	ids []string // what each line of the last view stands for
+	found int      // the last chat that was looked up, which is nearly always the next one too
+	top   int      // the first chat in view
+	ids   []string // what each line of the last view stands for
 }
 
 // Find returns the chat with this ID, or nil.
@@ -35,8 +38,12 @@ func (l *List) Find(id string) *client.Chat {
 }
 
 func (l *List) index(id string) int {
+	if l.found < len(l.Chats) && l.Chats[l.found].ID == id {
+		return l.found
+	}
 	for i := range l.Chats {
 		if l.Chats[i].ID == id {
+			l.found = i
 			return i
 		}
 	}
@@ -55,13 +62,13 @@ func (l *List) Set(chats []client.Chat) {
 		if draft, ok := drafts[c.ID]; ok {
 			chats[i].Draft = draft
 		}
-		l.Unread += Calling(c)
+		l.Unread += Unmuted(c)
 	}
 	slices.SortStableFunc(chats, order)
 }
 
-// Calling counts the unread messages of a chat that is not muted.
-func Calling(c client.Chat) int {
+// Unmuted counts the unread messages of a chat that is not muted.
+func Unmuted(c client.Chat) int {
 	if c.Muted {
 		return 0
 	}
@@ -94,10 +101,11 @@ func (l *List) shown(id string) []client.Chat {
 
 // Put adds or replaces a chat.
 func (l *List) Put(c client.Chat) {
-	l.Unread += Calling(c)
+	l.Unread += Unmuted(c)
 	if old := l.Find(c.ID); old != nil {
-		if c.Draft = old.Draft; order(c, *old) == 0 {
-			l.Unread -= Calling(*old)
+		c.Draft = old.Draft
+		if order(c, *old) == 0 {
+			l.Unread -= Unmuted(*old)
 			*old = c
 			return
 		}
@@ -110,7 +118,7 @@ func (l *List) Put(c client.Chat) {
 // Remove takes a chat off the list.
 func (l *List) Remove(id string) {
 	if i := l.index(id); i >= 0 {
-		l.Unread -= Calling(l.Chats[i])
+		l.Unread -= Unmuted(l.Chats[i])
 		l.Chats = slices.Delete(l.Chats, i, i+1)
 	}
 }
@@ -129,7 +137,7 @@ func (l *List) Step(id string, by int) string {
 func (l *List) NextUnread(id string) (next string) {
 	for _, c := range slices.Backward(l.Chats) {
 		switch {
-		case Calling(c) == 0 || c.ID == id:
+		case Unmuted(c) == 0 || c.ID == id:
 		case c.Mentioned:
 			return c.ID
 		case next == "":

@@ -92,7 +92,8 @@ func (d *Dialog) place(rows []row, x, y int) (cursor *term.Point) {
 func (d *Dialog) contents(th *theme.Theme, width, height int) (rows []row, more string) {
 	foot := d.footer(th, width)
 	foot = foot[:min(len(foot), height-2)]
-	if height -= len(foot); height > 4 {
+	height -= len(foot)
+	if height > 4 {
 		foot, height = append([]row{{}}, foot...), height-1
 	}
 	head := d.head(th, width, height)

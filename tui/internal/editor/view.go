@@ -77,7 +77,8 @@ func (e *Editor) moveRow(step int) {
 	e.cursor = target.start
 	for rest := target.text; rest != ""; {
 		cluster, w := cells.Next(rest)
-		if rest = rest[len(cluster):]; w > room || rest == "" && wraps {
+		rest = rest[len(cluster):]
+		if w > room || rest == "" && wraps {
 			return
 		}
 		e.cursor, room = e.cursor+len(cluster), room-w

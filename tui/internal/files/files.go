@@ -61,7 +61,8 @@ func Create(environ env.Env, typed string, write func(io.Writer) error) (string,
 		return "", fmt.Errorf("could not save it: %w", err)
 	}
 	buffered := bufio.NewWriter(file)
-	if err = errors.Join(write(buffered), buffered.Flush(), file.Close()); err != nil {
+	err = errors.Join(write(buffered), buffered.Flush(), file.Close())
+	if err != nil {
 		_ = os.Remove(path)
 		return "", fmt.Errorf("could not save it: %w", err)
 	}

@@ -6,7 +6,8 @@ import "strings"
 func CutOriginal(typed string) (path string, original bool) {
 	const flag = " --original "
 	padded := " " + strings.TrimSpace(typed) + " "
-	if path, original = strings.CutPrefix(padded, flag); !original {
+	path, original = strings.CutPrefix(padded, flag)
+	if !original {
 		path, original = strings.CutSuffix(padded, flag)
 	}
 	return strings.TrimSpace(path), original

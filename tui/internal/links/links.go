@@ -74,6 +74,14 @@ func Wrap(text string, width int, style, link theme.Style) (rows []string) {
 	return rows
 }
 
+// InText returns the web addresses in inert text.
+func InText(text string) (addresses []string) {
+	for _, span := range find(text) {
+		addresses = append(addresses, target(text[span[0]:span[1]]))
+	}
+	return addresses
+}
+
 // In returns the links in drawn rows, each once.
 func In(rows []string) (addresses []string) {
 	seen := map[string]bool{}

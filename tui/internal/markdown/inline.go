@@ -53,7 +53,8 @@ func (r renderer) inlines(spans []span, parent ast.Node, outer span) []span {
 				text = decode(node.Value(r.source))
 			}
 			// In a chat, a line that was ended is meant to end.
-			if text = inert.Line(text); node.SoftLineBreak() || node.HardLineBreak() {
+			text = inert.Line(text)
+			if node.SoftLineBreak() || node.HardLineBreak() {
 				text += "\n"
 			}
 			spans = append(spans, outer.with(text))

@@ -101,7 +101,8 @@ func body(e *entry, look Look, width int) (rows []string) {
 	// Leaving room for the usual marks keeps the text still while the state changes.
 	state, room := words.StateOf(m.State), width
 	if state.Mark != "" {
-		if room -= 3; width >= 48 {
+		room -= 3
+		if width >= 48 {
 			room = width - 10
 		}
 	}

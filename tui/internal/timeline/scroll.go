@@ -68,7 +68,8 @@ func (t *Timeline) layOut() {
 				}
 				v.lines, v.ids = append(v.lines, block[row]), append(v.ids, id)
 			}
-			if v.last = i; row == len(block) {
+			v.last = i
+			if row == len(block) {
 				v.whole = i + 1
 			}
 		}

@@ -179,7 +179,8 @@ func (t *Timeline) forget(i int) {
 		return
 	}
 	id, neighbour := t.entries[i].ID, ""
-	if t.entries = slices.Delete(t.entries, i, i+1); len(t.entries) > 0 {
+	t.entries = slices.Delete(t.entries, i, i+1)
+	if len(t.entries) > 0 {
 		neighbour = t.entries[min(i, len(t.entries)-1)].ID
 	}
 	if t.top.id == id {
@@ -198,7 +199,8 @@ func (t *Timeline) trim() {
 	}
 	at := t.index(t.top.id)
 	if t.Following() && t.unseen {
-		if at = t.index(t.firstNew); at >= 0 {
+		at = t.index(t.firstNew)
+		if at >= 0 {
 			t.top = position{id: t.firstNew}
 		}
 	}
@@ -239,3 +241,20 @@ func (t *Timeline) Extend() { t.older, t.view.fresh = true, false }
 
 // Empty reports whether there is no message to show.
 func (t *Timeline) Empty() bool { return len(t.entries) == 0 }
+
+// IDs returns those of the messages that are held.
+func (t *Timeline) IDs() (ids []string) {
+	for _, e := range t.entries {
+		ids = append(ids, e.ID)
+	}
+	return ids
+}
+
+// SetAbilities replaces what can be done with the messages of these IDs.
+func (t *Timeline) SetAbilities(byID map[string]client.Abilities) {
+	for _, e := range t.entries {
+		if can, ok := byID[e.ID]; ok {
+			e.Can = can
+		}
+	}
+}

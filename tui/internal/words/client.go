@@ -1,8 +1,11 @@
 package words
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"net/url"
+	"strings"
 
 	"github.com/godwit-im/godwit/client"
 	"github.com/godwit-im/godwit/internal/inert"
@@ -23,6 +26,7 @@ func Error(err error) string {
 // State is how a send state is shown.
 type State struct {
 	Mark    string // beside the message
+	Word    string // in plain mode
 	Meaning string
 	Tone    theme.Tone
 }
@@ -37,19 +41,19 @@ var States = []client.State{
 func StateOf(state client.State) State {
 	switch state {
 	case client.Queued:
-		return State{"○ queued", "Stored here; no relay has it yet", theme.Dim}
+		return State{"○ queued", "queued", "Stored here; no relay has it yet", theme.Dim}
 	case client.Submitting:
-		return State{"◌ sending", "On its way", theme.Dim}
+		return State{"◌ sending", "sending", "On its way", theme.Dim}
 	case client.SubmissionUnknown:
-		return State{"? unconfirmed", "No answer yet; it is being sent again", theme.Warn}
+		return State{"? unconfirmed", "unconfirmed", "No answer yet; it is being sent again", theme.Warn}
 	case client.RelayAccepted:
-		return State{"✓", "At your relay, which will pass it on", theme.Dim}
+		return State{"✓", "at your relay", "At your relay, which will pass it on", theme.Dim}
 	case client.TargetAccepted:
-		return State{"✓✓", "At their relay; not necessarily read", theme.Good}
+		return State{"✓✓", "delivered", "At their relay; not necessarily read", theme.Good}
 	case client.Failed:
-		return State{"✗ failed", "Given up; it can be sent again", theme.Bad}
+		return State{"✗ failed", "failed", "Given up; it can be sent again", theme.Bad}
 	case client.Canceled:
-		return State{"⊘ canceled", "Withdrawn before it was sent", theme.Dim}
+		return State{"⊘ canceled", "canceled", "Withdrawn before it was sent", theme.Dim}
 	}
 	return State{}
 }
@@ -136,4 +140,32 @@ func Reach(r client.Reach) string {
 		return "anywhere, through Tor"
 	}
 	return "the internet"
+}
+
+// Public reports whether anyone can read a chat.
+func Public(c client.Chat) bool { return c.Kind == client.Channel }
+
+// Address puts a shortened account into words.
+func Address(short string) string { return "address " + strings.ReplaceAll(short, "…", " to ") }
+
+// RelayName returns a relay's inert name.
+func RelayName(r client.Relay) string {
+	if r.Embedded {
+		return "the relay on this computer"
+	}
+	if address, err := url.Parse(r.Endpoint); err == nil && r.Name == "" {
+		r.Name = address.Host
+	}
+	return inert.Line(cmp.Or(r.Name, r.ID))
+}
+
+// Moved says that a move has ended.
+func Moved(to client.Relay) string { return "Your account now lives on " + RelayName(to) + "." }
+
+// Transfer says which way the history for a new device is going.
+func Transfer(t client.Transfer) string {
+	if t.Sending {
+		return "Sending your history to the new device"
+	}
+	return "Receiving your history from your first device"
 }

@@ -44,7 +44,8 @@ func ReachTrouble(r client.Reachability) (text string) {
 		return ""
 	}
 	for _, p := range r.Problems {
-		if text += Sentence(p.Message) + " "; p.Hint != "" {
+		text += Sentence(p.Message) + " "
+		if p.Hint != "" {
 			text += Capital(p.Hint) + " "
 		}
 	}

@@ -1,4 +1,4 @@
-// Package words puts keys, times and counts the same way all over the screen.
+// Package words puts keys, times and counts the same way in both front ends.
 package words
 
 import (
@@ -13,7 +13,8 @@ import (
 
 // Sentence gives text a capital and a full stop.
 func Sentence(text string) string {
-	if text = strings.TrimSpace(text); text == "" {
+	text = strings.TrimSpace(text)
+	if text == "" {
 		return ""
 	}
 	if !strings.ContainsAny(text[len(text)-1:], ".?!") {
@@ -81,7 +82,8 @@ func SameDay(t, other time.Time) bool {
 
 // Day names t's day, with the year unless that is now's.
 func Day(t time.Time, now Now) string {
-	if t = t.In(now.Location()); t.Year() != now.Year() {
+	t = t.In(now.Location())
+	if t.Year() != now.Year() {
 		return t.Format("Mon 2 Jan 2006")
 	}
 	return t.Format("Mon 2 Jan")
@@ -105,7 +107,8 @@ func Moment(t time.Time, now Now) string {
 
 // Brief returns the shortest form of t that is clear beside a chat's name.
 func Brief(t time.Time, now Now) string {
-	switch t = t.In(now.Location()); {
+	t = t.In(now.Location())
+	switch {
 	case SameDay(t, now.Time):
 		return Clock(t, now)
 	case t.Before(now.Time) && now.Sub(t) < 6*24*time.Hour:
@@ -141,7 +144,8 @@ func Size(n int64) string {
 	return fmt.Sprintf("%.1f MiB", float64(n)/(1<<20))
 }
 
-// Bar draws how far something has got, or nothing while the total is unknown.
+// Bar draws how far something has got, or nothing while the total is unknown. It is plain text,
+// which Bubbles' progress is not: a dialog makes all its text inert.
 func Bar(done, total int64) string {
 	const cells = 12
 	if total <= 0 {
@@ -150,4 +154,18 @@ func Bar(done, total int64) string {
 	done = min(max(done, 0), total)
 	full := int(done * cells / total)
 	return fmt.Sprintf("%s%s %d%%", strings.Repeat("█", full), strings.Repeat("░", cells-full), done*100/total)
+}
+
+// First splits a word, in lower case, off the start of text.
+func First(text string) (word, rest string) {
+	word, rest, _ = strings.Cut(text, " ")
+	return strings.ToLower(word), strings.TrimSpace(rest)
+}
+
+// Or joins a list as "a, b or c".
+func Or(list []string) string {
+	if last := len(list) - 1; last > 0 {
+		return strings.Join(list[:last], ", ") + " or " + list[last]
+	}
+	return strings.Join(list, "")
 }

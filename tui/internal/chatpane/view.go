@@ -1,0 +1,141 @@
+package chatpane
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/godwit-im/godwit/client"
+	"github.com/godwit-im/godwit/internal/inert"
+	"github.com/godwit-im/godwit/tui/internal/cells"
+	"github.com/godwit-im/godwit/tui/internal/people"
+	"github.com/godwit-im/godwit/tui/internal/theme"
+	"github.com/godwit-im/godwit/tui/internal/timeline"
+	"github.com/godwit-im/godwit/tui/internal/words"
+)
+
+// View draws exactly height lines, and says how many lie above the timeline. In a low window the banners give way.
+func (m *Model) View(chat client.Chat, width, height int) (lines []string, timelineTop int) {
+	room := height - 1
+	banners := m.banners(chat, width)
+	banners = banners[:min(len(banners), room/3)]
+	if len(banners) == 0 && room > 8 {
+		banners = []string{""}
+	}
+	room -= len(banners)
+
+	look := timeline.Look{Theme: m.ui.Theme, Width: width, Today: m.ui.Env.Now()}
+	year, month, day := look.Today.Date()
+	look.Today.Time = time.Date(year, month, day, 0, 0, 0, 0, look.Today.Location())
+	body := m.Timeline().Lines(look, room)
+	if chat.Last == nil && m.Timeline().Empty() {
+		body = m.emptyChat(chat, width, room)
+	}
+	return slices.Concat([]string{m.header(chat, width)}, banners, body), 1 + len(banners)
+}
+
+func (m *Model) header(chat client.Chat, width int) string {
+	th := m.ui.Theme
+	left, right := " "+th.Strong.Render(words.ChatName(chat)), th.Dim.Render("end-to-end encrypted")
+	if chat.Verified {
+		left += th.Good.Render("  ✔ verified")
+	}
+	if about := m.table.Rooms.Summary(); about != "" {
+		left += "  " + th.Dim.Render(about)
+	}
+	if chat.DisappearAfter > 0 {
+		left += th.Warn.Render("  disappears after " + words.Span(time.Duration(chat.DisappearAfter)*time.Second))
+	}
+	switch {
+	case words.Public(chat):
+		right = th.Warn.Render("public")
+	case chat.ForwardSecret:
+		right = th.Dim.Render("forward secret")
+	case chat.Kind == client.Direct && !chat.Self && chat.Note == "":
+		right = th.Dim.Render("encrypted, not forward secret")
+	}
+	if !words.Public(chat) && cells.Width(left)+cells.Width(right)+3 > width {
+		right = ""
+	}
+	return th.Selected.Under(cells.Spread(left, right, width-1) + " ")
+}
+
+// banners are the things that wait for the user, most urgent first.
+func (m *Model) banners(chat client.Chat, width int) (lines []string) {
+	e, status, waiting := m.ui.Env, &m.ui.Env.Status, m.table.People
+	add := func(tone theme.Tone, text string) {
+		style := m.ui.Theme.In(tone)
+		for _, line := range cells.Wrap(inert.Line(text), width-4) {
+			lines = append(lines, " "+style.Render("▎ "+line))
+		}
+	}
+	if status.Removed != "" {
+		add(theme.Bad, words.Sentence(status.Removed))
+	}
+	if status.Fault != "" {
+		add(theme.Bad, words.Sentence(status.Fault))
+	}
+	if move := status.Move; move != nil && move.Stopped {
+		add(theme.Bad, "The move to "+words.RelayName(move.To)+" has stopped and needs your decision: "+e.Shortcut("move"))
+	}
+	if e.Mistake != nil {
+		add(theme.Warn, "The default settings apply, because of a mistake in "+e.Mistake.Error()+". See "+e.Shortcut("preferences"))
+	}
+	if t := status.Transfer; t != nil {
+		add(theme.Accent, words.Transfer(*t)+"  "+words.Bar(int64(t.Done), int64(t.Total))+"  "+words.Sentence(t.Problem))
+	}
+	if m.table.Account.Retiring() {
+		add(theme.Warn, "Your relay is closing, and names another to move to. Press "+e.Shortcut("follow-relay")+" to move there.")
+	}
+	onlyReads := words.Public(chat) && chat.ReadOnly && !m.table.Rooms.Channel.Closed // which is nothing to warn of
+	if chat.Note != "" && !onlyReads {
+		add(theme.Warn, words.Sentence(chat.Note))
+	}
+	if m.FirstRun && e.Account.Home.Embedded && !chat.Self && (chat.Last == nil || chat.Last.Notice != "") {
+		add(theme.Dim, words.OwnRelay)
+	}
+	if waiting.Incoming == 1 {
+		add(theme.Accent, people.RequestLine(waiting.Requests[0])+". Press "+e.Shortcut("requests")+" to answer.")
+	} else if waiting.Incoming > 1 {
+		add(theme.Accent, fmt.Sprintf("%d requests are waiting. Press %s to answer.", waiting.Incoming, e.Shortcut("requests")))
+	}
+	if m.Hint != "" {
+		add(theme.Dim, m.Hint)
+	}
+	return lines
+}
+
+// emptyChat says what to do next, in the place of messages.
+func (m *Model) emptyChat(chat client.Chat, width, height int) []string {
+	th, e := m.ui.Theme, m.ui.Env
+	var lines []string
+	say := func(style theme.Style, text string) {
+		for _, line := range cells.Wrap(text, min(width-4, 52)) {
+			lines = append(lines, cells.Center(style.Render(line), width))
+		}
+	}
+	switch {
+	case chat.Self && len(m.ui.Chats.Chats) == 1:
+		say(th.Strong, "Welcome, "+inert.Line(e.Account.Name)+".")
+		say(th.Text, "")
+		say(th.Accent, "Next, invite someone: type "+e.Shortcut("invite"))
+		say(th.Dim, "Were you sent a link? Type "+e.Shortcut("add"))
+		if e.Account.Home.Embedded {
+			say(th.Dim, words.OwnRelay)
+		}
+	case chat.Self:
+		say(th.Dim, "Notes that only you can read.")
+	case m.table.Rooms.Shareable() && chat.Can.Has(client.CanSend):
+		say(th.Dim, "Nothing here yet. To bring others in, type "+e.Shortcut("share"))
+	default:
+		say(th.Dim, "No messages yet.")
+	}
+	if m.FirstRun && m.table.Account.PhraseUnsaved() {
+		say(th.Text, "")
+		say(th.Dim, "If this computer is lost, only your recovery phrase gets the account back.")
+		say(th.Text, "To write it down, type "+e.Shortcut("phrase"))
+	}
+	pane := make([]string, height)
+	copy(pane[max(height-len(lines), 0)/2:], lines)
+	return pane
+}

@@ -1,0 +1,16 @@
+package composer
+
+import (
+	"testing"
+)
+
+func TestOnlyWhatIsMeantAsMarkdownIsSentSo(t *testing.T) {
+	for text, want := range map[string]bool{
+		"this is **it**.": true, "run `ls`": true, "```go\nx\n```": true, "_so_ good": true, "[here](https://a.example)": true,
+		"2*3*4 and a_b_c": false, "# 1 fan\n- me": false, "rm *.go *.md": false, "<b>hi</b> :)": false, "__init__": false,
+	} {
+		if markup.MatchString(text) != want {
+			t.Errorf("%q: Markdown is %t", text, !want)
+		}
+	}
+}

@@ -1,0 +1,163 @@
+package plain
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/godwit-im/godwit/client"
+	"github.com/godwit-im/godwit/tui/internal/action"
+	"github.com/godwit-im/godwit/tui/internal/follow"
+	"github.com/godwit-im/godwit/tui/internal/table"
+	"github.com/godwit-im/godwit/tui/internal/words"
+	"github.com/godwit-im/godwit/tui/plain/internal/console"
+	"github.com/godwit-im/godwit/tui/plain/internal/narrator"
+)
+
+const (
+	// How many messages are read out: when a chat with none unread opens, for a page, and at most.
+	glance   = 3
+	pageSize = 10
+	maxPage  = 200
+	// flood is how many arrivals outside the open chat are read out at once. More are only counted.
+	flood = 5
+)
+
+// reader has the open chat, and reads messages out.
+type reader struct {
+	console  *console.Console
+	env      *action.Env
+	table    *table.Table
+	messages *narrator.Messages
+	entered  func() // is called whenever a chat opens
+
+	chat client.Chat
+	// oldest is the first of its messages that has been read out.
+	oldest string
+	// gone is set once the user has heard that it is no more.
+	gone  bool
+	query client.Query
+}
+
+func (r *reader) enter(ctx context.Context, id string) error {
+	chat, err := r.env.Client.Chat(ctx, id)
+	if err != nil {
+		return err
+	}
+	r.chat, r.oldest, r.gone = chat, "", false
+	r.entered()
+	r.console.Say("Now in %s.", narrator.Chat(chat))
+	if chat.Note != "" {
+		r.console.Say("This chat: %s", words.Sentence(chat.Note))
+	}
+	return nil
+}
+
+// open enters a chat, and reads out what is unread, or else the last few messages.
+func (r *reader) open(ctx context.Context, id string) error {
+	if err := r.enter(ctx, id); err != nil {
+		return err
+	}
+	count := min(max(r.chat.Unread, glance), 5*pageSize)
+	if r.chat.Unread > count {
+		r.console.Say("The last %d follow. /scroll-up reads earlier ones.", count)
+	}
+	_, err := r.readPage(ctx, client.Page{Limit: count})
+	return err
+}
+
+// refresh keeps the open chat up to date, and tells when its note changes.
+func (r *reader) refresh(ctx context.Context) error {
+	chat, err := r.env.Client.Chat(ctx, r.chat.ID)
+	switch {
+	case client.ErrorCode(err) == client.CodeNotFound:
+		if !r.gone { // it stays open, so that what is being typed does not go to another chat
+			r.console.Say("The %s is gone. /chats lists the others.", narrator.ChatName(r.chat))
+		}
+		r.gone, r.chat.Can = true, nil
+		return nil
+	case err != nil:
+		return err
+	case chat.Note != r.chat.Note && chat.Note != "":
+		r.console.Say("This chat: %s", words.Sentence(chat.Note))
+	}
+	r.chat, r.gone = chat, false
+	return nil
+}
+
+// readPage reads out a page of the open chat, from where [reader.earlier] then goes back.
+func (r *reader) readPage(ctx context.Context, page client.Page) (int, error) {
+	list, err := r.env.Client.Messages(ctx, r.chat.ID, page)
+	if err != nil || len(list) == 0 {
+		return 0, err
+	}
+	r.oldest = list[0].ID
+	return len(list), r.readOut(ctx, list)
+}
+
+// readOut tells messages of the open chat, which makes them read.
+func (r *reader) readOut(ctx context.Context, list []client.Message) error {
+	var unread string
+	for _, m := range list {
+		r.messages.Tell(m, "")
+		if m.Unread {
+			unread = m.ID
+		}
+	}
+	if unread == "" {
+		return nil
+	}
+	if err := r.env.Client.MarkRead(ctx, unread); client.ErrorCode(err) != client.CodeNotFound {
+		return err
+	}
+	return nil
+}
+
+// announce tells of the messages that have come or changed.
+func (r *reader) announce(ctx context.Context, n follow.News) error {
+	byID := map[string]client.Chat{}
+	for _, chat := range n.Chats {
+		byID[chat.ID] = chat
+	}
+	var here, elsewhere []client.Message
+	for _, c := range n.Changes {
+		known := r.messages.Update(c)
+		m, chat := c.Message, byID[c.Chat]
+		switch {
+		case known || m == nil || c.Type != client.MessageAdded:
+		case c.Chat == r.chat.ID:
+			here = append(here, *m)
+		case m.Mine, m.Blocked, chat.ID == "", chat.Muted, m.Notice == client.NoticeEvent && chat.Kind != client.Direct:
+		default:
+			elsewhere = append(elsewhere, *m)
+		}
+	}
+	err := errors.Join(r.readOut(ctx, here), r.refresh(ctx))
+	if len(elsewhere) > flood {
+		r.console.Say("%s in other chats. /next opens the next one.", words.Count(len(elsewhere), "new message"))
+		return err
+	}
+	for _, m := range elsewhere {
+		r.messages.Tell(m, narrator.ChatName(byID[m.Chat]))
+	}
+	return err
+}
+
+// message returns the one with a number, or for 0 the open chat's newest, or newest own.
+func (r *reader) message(ctx context.Context, number int, own bool) (client.Message, error) {
+	if id := r.messages.ID(number); id != "" {
+		return r.env.Client.Message(ctx, id)
+	} else if number > 0 {
+		return client.Message{}, refusal(fmt.Sprintf("no message has the number %d", number), "")
+	}
+	list, err := r.env.Client.Messages(ctx, r.chat.ID, client.Page{})
+	for _, m := range slices.Backward(list) {
+		// One that has not been read out yet cannot be the one that is meant.
+		if m.Notice == "" && (m.Mine || !own) && r.messages.Number(m.ID) > 0 {
+			return m, nil
+		}
+	}
+	return client.Message{}, cmp.Or(err, refusal("there is no message here for that", "give a message's number"))
+}
