@@ -2,11 +2,10 @@ package client
 
 import (
 	"github.com/godwit-im/godwit/client/internal/ability"
-	"github.com/godwit-im/godwit/client/internal/amend"
 	"github.com/godwit-im/godwit/client/internal/channels"
 	"github.com/godwit-im/godwit/client/internal/contacts"
+	"github.com/godwit-im/godwit/client/internal/edits"
 	"github.com/godwit-im/godwit/client/internal/history"
-	"github.com/godwit-im/godwit/client/internal/outbox"
 	"github.com/godwit-im/godwit/protocol"
 	"github.com/godwit-im/godwit/storage/profile"
 )
@@ -83,24 +82,24 @@ const (
 	CanTryNow = ability.TryNow // Retry, which ends the wait of an unfinished one
 )
 
-func (o *owner) chatAbilities(tx *profile.Tx, chat history.Chat) Abilities {
-	can := o.amender().ChatAbilities(chat)
+func (pr presenter) chatAbilities(tx *profile.Tx, chat history.Chat) Abilities {
+	can := pr.Edits.ChatAbilities(chat)
 	can.Add(CanSend, !chat.ReadOnly)
 	can.Add(CanViewGroup, chat.Kind == history.Group)
 	can.Add(CanViewChannel, chat.Kind == history.Channel)
-	if chat.Kind == history.Direct && chat.ID != string(o.Account) {
+	if chat.Kind == history.Direct && chat.ID != string(pr.Account) {
 		can = append(can, contacts.Get(tx, protocol.AccountID(chat.ID)).Abilities()...)
 	}
 	return can
 }
 
-func (o *owner) messageAbilities(chat history.Chat, m history.Message) (can Abilities) {
+func (pr presenter) messageAbilities(chat history.Chat, m history.Message) (can Abilities) {
 	if channels.IsPost(chat, m) {
 		can = channels.PostAbilities(chat, m)
 	} else {
-		can = o.amender().Abilities(chat, m)
+		can = pr.Edits.Abilities(chat, m)
 	}
-	can.Add(CanReply, !chat.ReadOnly && amend.OthersHave(m))
+	can.Add(CanReply, !chat.ReadOnly && edits.OthersHave(m))
 	can.Add(CanAccept, m.Notice == history.NoticeReconnect)
-	return append(append(can, CanErase), outbox.State(m.State).Abilities()...)
+	return append(append(can, CanErase), m.State.Abilities()...)
 }

@@ -66,13 +66,13 @@ func (c *Client) attach(ctx context.Context) error {
 		case !found && !errors.Is(err, control.ErrNoOwner):
 			return err
 		case found && !c.options.Screen && !other.Proxy.Covers(c.options.proxy()):
-			return &Error{CodeNotAllowed, fmt.Sprintf("this profile is open in process %d, which would not send through this proxy", other.PID),
-				"quit that one, or start it again with the same proxy"}
+			return &Error{Code: CodeNotAllowed, Message: fmt.Sprintf("this profile is open in process %d, which would not send through this proxy", other.PID),
+				Hint: "quit that one, or start it again with the same proxy"}
 		case found && !c.options.Screen:
 			return nil
 		case found && other.Screen:
-			return &Error{CodeProfileLocked, fmt.Sprintf("this profile is already open on another screen, in process %d", other.PID),
-				"switch to that one, or quit it first"}
+			return &Error{Code: CodeProfileLocked, Message: fmt.Sprintf("this profile is already open on another screen, in process %d", other.PID),
+				Hint: "switch to that one, or quit it first"}
 		case c.access == nil: // a prompt may take any time, so look again afterwards
 			if err := c.unlock(ctx); err != nil {
 				return err
@@ -100,8 +100,8 @@ func (c *Client) hello(ctx context.Context, deadline time.Time) (ownerInfo, erro
 	defer cancel()
 	other, err := callOwner(timed, c, helloOp, none{})
 	if err != nil && timed.Err() != nil && ctx.Err() == nil {
-		err = &Error{CodeProfileLocked, "another process has this profile open, and does not answer",
-			"if a Godwit is suspended, bring it back with fg, or end it"}
+		err = &Error{Code: CodeProfileLocked, Message: "another process has this profile open, and does not answer",
+			Hint: "if a Godwit is suspended, bring it back with fg, or end it"}
 	}
 	return other, err
 }
@@ -115,7 +115,8 @@ func (c *Client) unlock(ctx context.Context) (err error) {
 			return text, promptErr
 		}
 	}
-	if c.access, err = profile.UnlockContext(ctx, c.options.Dir, prompt); promptErr != nil {
+	c.access, err = profile.UnlockContext(ctx, c.options.Dir, prompt)
+	if promptErr != nil {
 		return promptErr
 	}
 	return public(err)
@@ -125,7 +126,6 @@ func (c *Client) own() error {
 	c.access.AcceptLoss = c.options.AcceptLoss
 	o, err := startOwner(c.access, c.options)
 	if err == nil {
-		o.files.FetchUnasked.Store(!c.options.FetchOnRequest)
 		c.mu.Lock()
 		c.owner = o
 		c.mu.Unlock()

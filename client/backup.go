@@ -3,6 +3,8 @@ package client
 import (
 	"cmp"
 	"context"
+	"crypto/subtle"
+	"encoding/hex"
 	"errors"
 	"fmt"
 	"io"
@@ -12,9 +14,16 @@ import (
 
 	"github.com/godwit-im/godwit/client/internal/backup"
 	"github.com/godwit-im/godwit/client/internal/snapshot"
+	"github.com/godwit-im/godwit/crypto/neo"
+	"github.com/godwit-im/godwit/crypto/phrase"
+	"github.com/godwit-im/godwit/internal/fault"
 	"github.com/godwit-im/godwit/internal/wholefile"
+	"github.com/godwit-im/godwit/protocol"
 	"github.com/godwit-im/godwit/storage/profile"
 )
+
+// The caller holds the file, and the owner reads or merges one page at a time. So a guest's backup
+// goes on when the profile changes hands.
 
 // BackupOptions shapes [Client.Backup] and [Client.Restore].
 type BackupOptions struct {
@@ -30,7 +39,7 @@ type BackupOptions struct {
 }
 
 // CodePhraseNeeded refuses a backup or restore on a device that does not hold the recovery phrase.
-const CodePhraseNeeded = "phrase_needed"
+const CodePhraseNeeded = fault.PhraseNeeded
 
 // BackupProgress says how far a backup or restore has got.
 type BackupProgress struct {
@@ -57,9 +66,9 @@ func (options BackupOptions) report(checking bool, p snapshot.Progress) {
 // phrase opens. The file appears whole or not at all. Chatting goes on meanwhile.
 func (c *Client) Backup(ctx context.Context, path string, options BackupOptions) (BackupSummary, error) {
 	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
-		return BackupSummary{}, &Error{CodeBadInput, path + " is not a file", "give the name of a new file"}
+		return BackupSummary{}, &Error{Code: CodeBadInput, Message: path + " is not a file", Hint: "give the name of a new file"}
 	} else if err == nil && !options.Overwrite {
-		return BackupSummary{}, &Error{CodeBadInput, path + " exists already", "choose another name, or say that it may be replaced"}
+		return BackupSummary{}, &Error{Code: CodeBadInput, Message: path + " exists already", Hint: "choose another name, or say that it may be replaced"}
 	}
 	access, err := call(ctx, c, backupAccessOp, backupAccessParams{options.Passphrase, options.Phrase})
 	if err != nil {
@@ -78,6 +87,28 @@ func (c *Client) Backup(ctx context.Context, path string, options BackupOptions)
 	return summary, public(err)
 }
 
+var backupAccessOp = define("backup.access", func(o *owner, _ context.Context, p backupAccessParams) (backupAccess, error) {
+	if err := o.Store.CheckPassphrase(p.Passphrase); err != nil {
+		return backupAccess{}, err
+	}
+	key, words := o.Held()
+	if !protocol.Blank(p.Phrase) {
+		given, err := phrase.Parse(p.Phrase)
+		if err != nil {
+			return backupAccess{}, &Error{Code: CodeBadPhrase, Message: err.Error()}
+		}
+		words, key = string(given), given.Key()
+		if o.Network.Account(key.Public().ScriptHash()) != o.Account {
+			return backupAccess{}, &Error{Code: CodeBadPhrase, Message: "that is the recovery phrase of another account"}
+		}
+	}
+	if key == nil {
+		return backupAccess{}, &Error{Code: CodePhraseNeeded, Message: "backups are encrypted to the recovery phrase, which this device does not hold",
+			Hint: "give the phrase, or use the device that created the account"}
+	}
+	return backupAccess{o.Store.Ticket(), backupSecrets(words, key)}, nil
+})
+
 func (c *Client) writeBackup(ctx context.Context, file io.Writer, access backupAccess, options BackupOptions) (BackupSummary, error) {
 	summary := BackupSummary{MadeAt: c.options.config().Now()}
 	w, err := backup.NewWriter(file, access.Secrets[0])
@@ -86,7 +117,8 @@ func (c *Client) writeBackup(ctx context.Context, file io.Writer, access backupA
 	}
 	for at := (snapshot.Cursor{}); !at.Done; {
 		read, err := call(ctx, c, readPageOp, readPageParams{access.Ticket, at})
-		if err = cmp.Or(err, ctx.Err()); err != nil {
+		err = cmp.Or(err, ctx.Err())
+		if err != nil {
 			return summary, err
 		}
 		if err := w.Add(read.Page); err != nil {
@@ -97,6 +129,14 @@ func (c *Client) writeBackup(ctx context.Context, file io.Writer, access backupA
 	}
 	return summary, w.Close()
 }
+
+var readPageOp = define("backup.read", func(o *owner, _ context.Context, p readPageParams) (read pageRead, err error) {
+	err = o.checkTicket(p.Ticket)
+	if err == nil {
+		read.Page, read.Next, err = o.Snapshots.Read(p.At)
+	}
+	return read, err
+})
 
 // Restore merges a backup of this account into the profile. It adds what is missing and undoes no
 // removal, so it is safe to repeat, and to run again after an interruption. A file that is cut off
@@ -121,7 +161,7 @@ func (c *Client) restore(ctx context.Context, path string, access backupAccess, 
 // openBackup returns a file that has been found sound, ready to be read again.
 func openBackup(ctx context.Context, path string, secrets []string, options BackupOptions) (*os.File, snapshot.Header, error) {
 	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
-		return nil, snapshot.Header{}, &Error{CodeBadInput, path + " is not a file", "give the file that a backup wrote"}
+		return nil, snapshot.Header{}, &Error{Code: CodeBadInput, Message: path + " is not a file", Hint: "give the file that a backup wrote"}
 	}
 	file, err := os.Open(path)
 	if err != nil {
@@ -161,88 +201,55 @@ func (c *Client) mergeBackup(ctx context.Context, file io.Reader, header snapsho
 	return summary, public(err)
 }
 
+var mergePageOp = define("backup.merge", func(o *owner, _ context.Context, p mergePageParams) (snapshot.Result, error) {
+	if err := o.checkTicket(p.Ticket); err != nil {
+		return snapshot.Result{}, err
+	}
+	return o.Snapshots.Merge(p.Page)
+})
+
 // fileError words the failure to open a file that the user named.
 func fileError(verb, path string, err error) error {
 	failure, ok := errors.AsType[*fs.PathError](err)
 	if !ok || diskFull(err) {
 		return public(err)
 	}
-	return &Error{CodeBadInput, fmt.Sprintf("%s cannot be %s: %v", path, verb, failure.Err), "check the path"}
+	return &Error{Code: CodeBadInput, Message: fmt.Sprintf("%s cannot be %s: %v", path, verb, failure.Err), Hint: "check the path"}
 }
 
-// Recovery names the backup that [Recover] restores.
-type Recovery struct {
-	Path string
-	// Timeout, if not 0, bounds the wait for the relay. Restoring takes as long as it takes.
-	Timeout time.Duration
-	// Progress is as in [BackupOptions].
-	Progress func(BackupProgress)
+type backupAccessParams struct{ Passphrase, Phrase string }
+
+type backupAccess struct {
+	// Ticket stands for the passphrase, which is too slow to check for each page.
+	Ticket []byte
+	// Secrets open the account's backups. New ones go under the first.
+	Secrets []string
 }
 
-// Recover is [Create] with [Setup.Phrase] or [Setup.Key], followed by [Client.Restore]. The name and
-// the network default to the backup's. Contacts can be written to at once, and need no new invite.
-//
-// A backup that is refused leaves nothing behind. With [CodeUnfinished], the backup is restored and
-// the next [Open] goes on with the relay. If the process is killed, the next [Open] also goes on with the backup.
-func Recover(ctx context.Context, options Options, setup Setup, from Recovery) (*Client, BackupSummary, error) {
-	setup.Recover = true
-	seed, err := newSeed(setup)
-	if err != nil {
-		return nil, BackupSummary{}, public(err)
-	}
-	restoring := BackupOptions{Passphrase: setup.Passphrase, Progress: from.Progress}
-	file, header, err := openBackup(ctx, from.Path, backupSecrets(seed.Phrase, seed.Key), restoring)
-	if err != nil {
-		return nil, BackupSummary{}, err
-	}
-	defer file.Close()
-	setup.Name, setup.NeoRPC = cmp.Or(seed.Name, header.Name), cmp.Or(setup.NeoRPC, header.NeoRPC)
-	setup.Network = cmp.Or(setup.Network, string(header.Network))
-
-	if Exists(options.Dir) {
-		return nil, BackupSummary{}, public(profile.ErrExists)
-	}
-	_, missing := os.Stat(options.Dir)
-	if err := backup.MarkRecovery(options.Dir, from.Path, seed.Key); err != nil {
-		return nil, BackupSummary{}, public(err)
-	}
-	options.recovering = true
-	c, late := createWithin(ctx, options, setup, from.Timeout)
-	if c == nil {
-		if !Exists(options.Dir) {
-			backup.Unmark(options.Dir)
-			tidy(options.Dir, missing != nil)
-		}
-		return nil, BackupSummary{}, late
-	}
-	var summary BackupSummary
-	access, err := call(ctx, c, backupAccessOp, backupAccessParams{Passphrase: setup.Passphrase})
-	if err == nil {
-		summary, err = c.mergeBackup(ctx, file, header, access, restoring)
-	}
-	if err != nil {
-		err = &Error{CodeFailed, "the account is recovered, but not all of the backup: " + describe(err), "restore the backup again"}
-	}
-	if err = cmp.Or(err, late); err != nil {
-		_ = c.Close() // the error that matters is the one above
-		return nil, summary, err
-	}
-	return c, summary, nil
+type readPageParams struct {
+	Ticket []byte
+	At     snapshot.Cursor
 }
 
-// createWithin is [Create], but with [CodeUnfinished] it also returns the client.
-func createWithin(ctx context.Context, options Options, setup Setup, timeout time.Duration) (*Client, error) {
-	timed := ctx
-	if timeout > 0 {
-		var cancel context.CancelFunc
-		timed, cancel = context.WithTimeout(ctx, timeout)
-		defer cancel()
+type pageRead struct {
+	Page []byte
+	Next snapshot.Cursor
+}
+
+type mergePageParams struct{ Ticket, Page []byte }
+
+// backupSecrets returns the phrase if there is one, and the key, which is all that a wallet has.
+func backupSecrets(words string, key *neo.Key) []string {
+	secrets := []string{words, hex.EncodeToString(key.Bytes())}
+	if words == "" {
+		return secrets[1:]
 	}
-	c, err := Create(timed, options, setup)
-	if ErrorCode(err) != CodeUnfinished {
-		return c, err
+	return secrets
+}
+
+func (o *owner) checkTicket(ticket []byte) error {
+	if subtle.ConstantTimeCompare(ticket, o.Store.Ticket()) != 1 {
+		return profile.ErrPassphraseNeeded
 	}
-	options.Passphrase = func() (string, error) { return setup.Passphrase, nil }
-	c, failure := Open(context.WithoutCancel(ctx), options)
-	return c, cmp.Or(failure, err)
+	return nil
 }

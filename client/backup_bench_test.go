@@ -107,10 +107,10 @@ func madeUpBackup(b *testing.B, u *testclient.User, n int) string {
 		peer := protocol.OpenNetwork.Account(neo.GenerateKey().Public().ScriptHash())
 		chat, after := history.Chat{ID: string(peer), Kind: history.Direct, ActiveAt: at}, ""
 		for end := done + n/chats; done < end; {
-			var run []history.Carried
+			var run []history.Exported
 			for ; len(run) < perPage && done < end; done++ {
 				at = at.Add(time.Minute)
-				run = append(run, history.Carried{Message: history.Message{
+				run = append(run, history.Exported{Message: history.Message{
 					ID: history.NewID(), Chat: chat.ID, From: peer, WireID: string(protocol.NewMessageID()), SentAt: at,
 					Text: fmt.Sprintf("Message %d, which is about as long as what people usually write", done),
 				}})

@@ -24,13 +24,7 @@ var guestOps = map[string]func(*owner) control.Handler{}
 func define[P, R any](name string, run func(*owner, context.Context, P) (R, error)) op[P, R] {
 	defined := op[P, R]{name, run}
 	guestOps[name] = func(o *owner) control.Handler {
-		return control.Handle(func(ctx context.Context, params P) (R, error) {
-			result, err := defined.runOn(ctx, o, params)
-			if e, ok := errors.AsType[*Error](err); ok {
-				err = (*control.Error)(e)
-			}
-			return result, err
-		})
+		return control.Handle(func(ctx context.Context, params P) (R, error) { return defined.runOn(ctx, o, params) })
 	}
 	return defined
 }
@@ -50,7 +44,8 @@ func (p op[P, R]) runOn(ctx context.Context, o *owner, params P) (result R, err 
 	running, cancel := context.WithCancel(ctx)
 	defer cancel()
 	defer context.AfterFunc(o.ctx, cancel)()
-	switch result, err = p.run(o, running, params); {
+	result, err = p.run(o, running, params)
+	switch {
 	case err == nil:
 	case o.ctx.Err() != nil: // the op may have put being cut short into words of its own
 		err = control.ErrNoOwner
@@ -86,9 +81,9 @@ func callOwner[P, R any](ctx context.Context, c *Client, p op[P, R], params P) (
 	defer cancel()
 	defer context.AfterFunc(c.ctx, cancel)()
 	result, err := control.Call[R](calling, c.options.Dir, p.name, params)
-	switch refusal, ok := errors.AsType[*control.Error](err); {
+	switch refusal, ok := errors.AsType[*Error](err); {
 	case ok:
-		return result, &Error{cmp.Or(refusal.Code, CodeFailed), refusal.Message, refusal.Hint}
+		return result, &Error{Code: cmp.Or(refusal.Code, CodeFailed), Message: refusal.Message, Hint: refusal.Hint}
 	case err == nil || errors.Is(err, control.ErrNoOwner):
 		return result, err
 	case ctx.Err() != nil:

@@ -1,10 +1,18 @@
 package client
 
 import (
+	"cmp"
 	"context"
 	"time"
 
+	"github.com/godwit-im/godwit/client/internal/channels"
+	"github.com/godwit-im/godwit/client/internal/contacts"
+	"github.com/godwit-im/godwit/client/internal/core"
+	"github.com/godwit-im/godwit/client/internal/hosted"
 	"github.com/godwit-im/godwit/protocol"
+	"github.com/godwit-im/godwit/protocol/channel"
+	"github.com/godwit-im/godwit/protocol/link"
+	"github.com/godwit-im/godwit/storage/profile"
 )
 
 // ChannelRole is what the user may do in a channel.
@@ -69,6 +77,22 @@ func (c *Client) CreateChannel(ctx context.Context, channel NewChannel) (Channel
 	return call(ctx, c, createChannelOp, createChannelParams{protocol.Random(16), channel})
 }
 
+var createChannelOp = define("channel.create", func(o *owner, ctx context.Context, p createChannelParams) (ChannelInfo, error) {
+	name, err := cleanName("the name", p.Channel.Name)
+	if err != nil {
+		return ChannelInfo{}, err
+	}
+	host, err := o.Homes.Host(p.Channel.Relay)
+	if err != nil {
+		return ChannelInfo{}, err
+	}
+	id, err := o.channelsOnline().Create(ctx, p.Nonce, host, channel.Settings{Name: name, Description: cleanNote(p.Channel.Description)})
+	if err != nil {
+		return ChannelInfo{}, err
+	}
+	return o.channel(ctx, string(id))
+})
+
 // createChannelParams has the nonce of the channel's ID, so that a call that is made again creates it once.
 type createChannelParams struct {
 	Nonce   protocol.Bytes
@@ -81,16 +105,30 @@ func (c *Client) FollowChannel(ctx context.Context, link string) (ChannelInfo, e
 	return call(ctx, c, followChannelOp, link)
 }
 
+var followChannelOp = define("channel.follow", func(o *owner, ctx context.Context, text string) (ChannelInfo, error) {
+	id, err := o.channelsOnline().Follow(ctx, text)
+	if err != nil {
+		return ChannelInfo{}, err
+	}
+	return o.channel(ctx, string(id))
+})
+
 // UnfollowChannel removes a channel and its posts from the user's devices. It needs no network and
 // changes no role: the channel's link brings it back. It is refused while a post is being sent.
 func (c *Client) UnfollowChannel(ctx context.Context, id string) error {
 	return do(ctx, c, unfollowChannelOp, id)
 }
 
+var unfollowChannelOp = defineDo("channel.unfollow", func(o *owner, _ context.Context, id string) error {
+	return o.Channels.Unfollow(channel.ID(id))
+})
+
 // Channel returns what is stored here about a channel. A [ChatChanged] says that it has changed.
 func (c *Client) Channel(ctx context.Context, id string) (ChannelInfo, error) {
 	return call(ctx, c, channelOp, id)
 }
+
+var channelOp = define("channel.info", (*owner).channel)
 
 // ChannelUpdate changes a channel's settings. A nil field stays as it is.
 type ChannelUpdate struct {
@@ -109,6 +147,24 @@ func (c *Client) UpdateChannel(ctx context.Context, id string, update ChannelUpd
 	return do(ctx, c, updateChannelOp, updateChannelParams{id, update})
 }
 
+var updateChannelOp = defineDo("channel.update", func(o *owner, ctx context.Context, p updateChannelParams) (err error) {
+	var name string
+	if p.Update.Name != nil {
+		name, err = cleanName("the name", *p.Update.Name)
+		if err != nil {
+			return err
+		}
+	}
+	return o.channelsOnline().Revise(ctx, channel.ID(p.ID), func(s *channel.Settings) {
+		if p.Update.Name != nil {
+			s.Name = name
+		}
+		if p.Update.Description != nil {
+			s.Description = cleanNote(*p.Update.Description)
+		}
+	})
+})
+
 type updateChannelParams struct {
 	ID     string
 	Update ChannelUpdate
@@ -120,6 +176,15 @@ func (c *Client) SetChannelModerator(ctx context.Context, id, account string, mo
 	return do(ctx, c, channelModeratorOp, channelModeratorParams{id, account, moderator})
 }
 
+var channelModeratorOp = defineDo("channel.moderator", func(o *owner, ctx context.Context, p channelModeratorParams) error {
+	account, err := protocol.ParseAccountID(cleanNote(p.Account))
+	err = protocol.First(err, o.Network.CheckAccount(account))
+	if err != nil {
+		return &Error{Code: CodeBadInput, Message: "that is not the ID of an account on " + o.Network.Name(), Hint: "ask them for their account ID"}
+	}
+	return o.channelsOnline().SetModerator(ctx, channel.ID(p.ID), account, p.Moderator)
+})
+
 type channelModeratorParams struct {
 	ID, Account string
 	Moderator   bool
@@ -128,4 +193,74 @@ type channelModeratorParams struct {
 // CloseChannel ends all writing to a channel that the user owns, for good. It needs the host.
 func (c *Client) CloseChannel(ctx context.Context, id string) error {
 	return do(ctx, c, closeChannelOp, id)
+}
+
+var closeChannelOp = defineDo("channel.close", func(o *owner, ctx context.Context, id string) error {
+	return o.channelsOnline().Close(ctx, channel.ID(id))
+})
+
+// LoadOlderPosts fetches a page of posts from before the oldest one stored, and says whether the
+// host may have more. They count as read. They come as one [ChatChanged], not as new messages:
+// read them with [Client.Messages]. It does nothing unless [ChannelInfo.Older] is set.
+func (c *Client) LoadOlderPosts(ctx context.Context, channel string) (more bool, err error) {
+	return call(ctx, c, olderPostsOp, channel)
+}
+
+var olderPostsOp = define("channel.older", func(o *owner, ctx context.Context, id string) (bool, error) {
+	return o.channelsOnline().LoadOlder(ctx, channel.ID(id))
+})
+
+// ReportPost brings a post to the attention of the host's operator, who learns the user's account.
+// A reason is required. It replaces the user's earlier report of that post, and needs the host.
+func (c *Client) ReportPost(ctx context.Context, messageID, reason string) error {
+	if err := checkText("the reason", reason); err != nil {
+		return err
+	}
+	return do(ctx, c, reportPostOp, postParams{messageID, reason})
+}
+
+var reportPostOp = defineDo("post.report", func(o *owner, ctx context.Context, p postParams) error {
+	return o.channelsOnline().Report(ctx, p.ID, cleanNote(p.Text))
+})
+
+type postParams struct{ ID, Text string }
+
+func (o *owner) channelsOnline() *channels.Channels {
+	o.GoOnline()
+	return o.Channels
+}
+
+func (o *owner) channel(ctx context.Context, id string) (ChannelInfo, error) {
+	if _, running := o.Own.Reach(); running { // its link is to have every address
+		if err := o.Own.AwaitAddresses(ctx); err != nil {
+			return ChannelInfo{}, err
+		}
+	}
+	return core.View(o.Store, func(tx *profile.Tx) (ChannelInfo, error) {
+		c, err := channels.Get(tx, channel.ID(id))
+		if err != nil {
+			return ChannelInfo{}, err
+		}
+		d, host := c.Descriptor, hosted.Latest(tx, c.Host)
+		info := ChannelInfo{
+			ID: id, Name: d.Name, Description: d.Description, Role: ChannelReader,
+			Closed: d.Status == channel.Closed, CreatedAt: time.Unix(max(min(d.CreatedAt, o.Now().Unix()), 0), 0), Older: c.Older,
+			Link: link.Channel{Relay: link.Relay{Network: o.Network, RelayHint: host}, ID: d.ChannelID, Name: d.Name}.String(),
+			Host: hosted.Address(host.Endpoint), Warning: hosted.Warning(host, c.Embedded), OwnHost: c.Host.ID == o.State().EmbeddedID,
+			Can: c.Abilities(o.Account),
+		}
+		for _, account := range channels.Writers(d) {
+			writer := ChannelWriter{Account: string(account), Mention: channels.NameOf(tx, d.ChannelID, account), Role: ChannelModerator}
+			writer.Can = c.AbilitiesOver(o.Account, account)
+			if account == d.Creator {
+				writer.Role = ChannelOwner
+			}
+			if account == o.Account {
+				info.Role, writer.Mention = writer.Role, o.State().Name
+			}
+			writer.Name = cmp.Or(contacts.Get(tx, account).Alias, writer.Mention, contacts.NameOf(tx, account, ""))
+			info.Writers = append(info.Writers, writer)
+		}
+		return info, nil
+	})
 }

@@ -1,18 +1,28 @@
 package client
 
 import (
+	"cmp"
 	"context"
+	"strings"
 	"time"
+
+	"github.com/godwit-im/godwit/client/internal/contacts"
+	"github.com/godwit-im/godwit/client/internal/core"
+	"github.com/godwit-im/godwit/client/internal/edits"
+	"github.com/godwit-im/godwit/client/internal/history"
+	"github.com/godwit-im/godwit/client/internal/settings"
+	"github.com/godwit-im/godwit/protocol"
+	"github.com/godwit-im/godwit/storage/profile"
 )
 
 // ChatKind tells direct chats, groups and channels apart.
-type ChatKind string
+type ChatKind = history.Kind
 
 // The kinds of chat.
 const (
-	Direct  ChatKind = "direct"
-	Group   ChatKind = "group"
-	Channel ChatKind = "channel"
+	Direct  = history.Direct  // "direct"
+	Group   = history.Group   // "group"
+	Channel = history.Channel // "channel"
 )
 
 // Chat is one conversation.
@@ -49,11 +59,8 @@ type Chat struct {
 	Can Abilities
 }
 
-// Draft is an unsent message.
-type Draft struct {
-	Text    string
-	ReplyTo string
-}
+// Draft is an unsent message: its Text, and in ReplyTo the ID of the message that it answers.
+type Draft = history.Draft
 
 // Unread is the sum of what waits to be read.
 type Unread struct {
@@ -68,8 +75,31 @@ func (c *Client) Chats(ctx context.Context, limit int) ([]Chat, error) {
 	return call(ctx, c, chatsOp, limit)
 }
 
+var chatsOp = define("chats", func(o *owner, _ context.Context, limit int) ([]Chat, error) {
+	return profile.Read(o.Store, func(tx *profile.Tx) []Chat {
+		var list []Chat
+		for c := range history.Listed(tx) {
+			list = append(list, o.show.chatOf(tx, c))
+			if len(list) == limit {
+				break
+			}
+		}
+		return list
+	})
+})
+
 // Chat returns one conversation by its ID.
 func (c *Client) Chat(ctx context.Context, id string) (Chat, error) { return call(ctx, c, chatOp, id) }
+
+var chatOp = define("chat", func(o *owner, _ context.Context, id string) (Chat, error) {
+	return core.View(o.Store, func(tx *profile.Tx) (Chat, error) {
+		c, ok := history.GetChat(tx, id)
+		if !ok {
+			return Chat{}, history.ErrNoChat
+		}
+		return o.show.chatOf(tx, c), nil
+	})
+})
 
 // FindChat returns the ID of the chat that a user means by name: an ID, "self", an alias, or the
 // name first seen, in any letter case. A name that its owner took later never matches.
@@ -77,13 +107,54 @@ func (c *Client) FindChat(ctx context.Context, name string) (string, error) {
 	return call(ctx, c, findChatOp, name)
 }
 
+var findChatOp = define("chat.find", func(o *owner, _ context.Context, name string) (string, error) {
+	if history.Fold(name) == "self" {
+		return string(o.Account), nil
+	}
+	return core.View(o.Store, func(tx *profile.Tx) (string, error) {
+		if c, ok := history.GetChat(tx, strings.TrimSpace(name)); ok {
+			return c.ID, nil
+		}
+		var candidates []candidate
+		for c := range history.Chats(tx) {
+			next := candidate{id: c.ID, name: c.Name}
+			if c.Alias {
+				next.alias = c.Name
+			}
+			if c.Alias || c.FirstName != "" {
+				next.name = c.FirstName
+			}
+			candidates = append(candidates, next)
+		}
+		return choose("chat", name, candidates)
+	})
+})
+
 // Unread returns the unread counts.
 func (c *Client) Unread(ctx context.Context) (Unread, error) { return call(ctx, c, unreadOp, none{}) }
+
+var unreadOp = define("unread", func(o *owner, _ context.Context, _ none) (Unread, error) {
+	t, err := profile.Read(o.Store, history.GetTotals)
+	return Unread{Total: t.Unread, Chats: t.UnreadChats, Requests: t.Requests}, err
+})
 
 // MarkRead marks a message, and all before it in its chat, as read. It never goes back.
 func (c *Client) MarkRead(ctx context.Context, messageID string) error {
 	return do(ctx, c, markReadOp, messageID)
 }
+
+var markReadOp = defineDo("read", func(o *owner, _ context.Context, id string) error {
+	return o.Store.Update(func(tx *profile.Tx) error {
+		m, ok := history.Get(tx, id)
+		if !ok {
+			return history.ErrNoMessage
+		}
+		if o.Settings.MarkRead(tx, m) {
+			o.Edits.Read(tx, m)
+		}
+		return nil
+	})
+})
 
 // Organizing changes how a chat is shown. A nil field stays as it is.
 type Organizing struct {
@@ -100,6 +171,10 @@ func (c *Client) Organize(ctx context.Context, chat string, change Organizing) e
 	return do(ctx, c, organizeOp, organizeParams{chat, change})
 }
 
+var organizeOp = defineDo("chat.organize", func(o *owner, _ context.Context, p organizeParams) error {
+	return o.Store.Update(func(tx *profile.Tx) error { return o.Settings.Organize(tx, p.Chat, settings.Organizing(p.Change)) })
+})
+
 type organizeParams struct {
 	Chat   string
 	Change Organizing
@@ -110,17 +185,53 @@ func (c *Client) ReadReceipts(ctx context.Context) (bool, error) {
 	return call(ctx, c, receiptsOp, none{})
 }
 
+var receiptsOp = define("receipts", func(o *owner, _ context.Context, _ none) (bool, error) {
+	return profile.Read(o.Store, edits.SendsReceipts)
+})
+
 // SetReadReceipts changes [Client.ReadReceipts] on this device.
 func (c *Client) SetReadReceipts(ctx context.Context, on bool) error {
 	return do(ctx, c, setReceiptsOp, on)
 }
+
+var setReceiptsOp = defineDo("receipts.set", func(o *owner, _ context.Context, on bool) error {
+	return o.Store.Update(func(tx *profile.Tx) error {
+		edits.SetReceipts(tx, on)
+		return nil
+	})
+})
 
 // SaveDraft stores a chat's draft; an empty one removes it. It is no [Change].
 func (c *Client) SaveDraft(ctx context.Context, chat string, draft Draft) error {
 	return do(ctx, c, draftOp, draftParams{chat, draft})
 }
 
+var draftOp = defineDo("draft", func(o *owner, _ context.Context, p draftParams) error {
+	return o.Store.Update(func(tx *profile.Tx) error {
+		if _, ok := history.GetChat(tx, p.Chat); !ok {
+			return history.ErrNoChat
+		}
+		history.PutDraft(tx, p.Chat, history.Draft{Text: strings.ToValidUTF8(p.Draft.Text, "\ufffd"), ReplyTo: p.Draft.ReplyTo})
+		return nil
+	})
+})
+
 type draftParams struct {
 	Chat  string
 	Draft Draft
+}
+
+func (pr presenter) chatOf(tx *profile.Tx, c history.Chat) Chat {
+	chat := Chat{
+		ID: c.ID, Kind: c.Kind, Name: c.Name, Tag: contacts.Tag(tx, protocol.AccountID(c.ID)), Self: c.ID == string(pr.Account),
+		Unread: c.Unread, Mentioned: c.Mentions > 0, ActiveAt: c.ActiveAt,
+		Note: cmp.Or(pr.Unreached.Note(tx, c.ID), c.Note), Verified: c.Verified, ReadOnly: c.ReadOnly, Draft: history.GetDraft(tx, c.ID),
+		Muted: c.Prefs.Muted, Pinned: c.Prefs.Pinned, Archived: c.Prefs.Archived, DisappearAfter: c.Timer.Seconds,
+		Can: pr.chatAbilities(tx, c),
+	}
+	chat.ForwardSecret = c.Kind == history.Direct && pr.Direct.Ratchet.ForwardSecret(tx, c.ID)
+	for _, last := range lastShown(tx, c) {
+		chat.Last = new(pr.messageOf(tx, c, last))
+	}
+	return chat
 }

@@ -29,7 +29,7 @@ func choose(what, text string, candidates []candidate) (string, error) {
 		}
 		if len(found) > 1 {
 			list := listOf(found, func(c candidate) string { return c.label() + " (" + c.id + ")" })
-			return "", &Error{CodeAmbiguous, fmt.Sprintf("%.60q could be %s", text, list), "use the ID, or give one an alias"}
+			return "", &Error{Code: CodeAmbiguous, Message: fmt.Sprintf("%.60q could be %s", text, list), Hint: "use the ID, or give one an alias"}
 		}
 	}
 	err := &Error{Code: CodeNotFound, Message: fmt.Sprintf("no %s is called %.60q", what, text)}

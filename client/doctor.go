@@ -19,19 +19,14 @@ type DoctorOptions struct {
 
 // Finding is the outcome of one of the doctor's checks. It holds no key, no person's name and no
 // word of a message, but may quote a relay's refusal.
-type Finding struct {
-	// Check is one of keys, profile, indexes, unread, clock, relay, route, certificates and outbox.
-	// More may be added.
-	Check string
-	// OK is set if nothing is wrong, or nothing any more.
-	OK bool
-	// Detail says what was found, and Advice what to do, if anything.
-	Detail, Advice string
-	// Repaired is set if something was wrong and has been put right.
-	Repaired bool
-}
+//
+//	Check          string // keys, profile, indexes, unread, clock, relay, route, certificates, outbox or another
+//	OK             bool   // nothing is wrong, or nothing any more
+//	Detail, Advice string // what was found, and what to do, if anything
+//	Repaired       bool   // something was wrong, and has been put right
+type Finding = doctor.Finding
 
-// Doctor examines the profile, record by record, and the account's standing on its relay. Chatting
+// Doctor examines the profile, record by record, and the account's state on its relay. Chatting
 // goes on meanwhile. What is wrong is a finding, and not an error.
 func (c *Client) Doctor(ctx context.Context, options DoctorOptions) ([]Finding, error) {
 	findings, err := call(ctx, c, doctorOp, doctorParams{options.Repair, int64(cmp.Or(options.Timeout, 30*time.Second))})
@@ -46,10 +41,6 @@ type doctorParams struct {
 	Timeout int64
 }
 
-var doctorOp = define("doctor", func(o *owner, ctx context.Context, p doctorParams) (list []Finding, err error) {
-	found, err := doctor.Examine(ctx, o.Engine, p.Repair, time.Duration(p.Timeout))
-	for _, finding := range found {
-		list = append(list, Finding(finding))
-	}
-	return append(list, o.examineFolders()...), err
+var doctorOp = define("doctor", func(o *owner, ctx context.Context, p doctorParams) ([]Finding, error) {
+	return o.Doctor.Examine(ctx, p.Repair, time.Duration(p.Timeout))
 })

@@ -11,7 +11,7 @@ import (
 
 	"github.com/go-json-experiment/json"
 
-	"github.com/godwit-im/godwit/client/internal/engine"
+	"github.com/godwit-im/godwit/client/internal/core"
 	"github.com/godwit-im/godwit/client/internal/history"
 	"github.com/godwit-im/godwit/internal/inert"
 	"github.com/godwit-im/godwit/storage/profile"
@@ -36,7 +36,7 @@ var exporters = map[ExportFormat]func(*bufio.Writer, Message) error{
 func (c *Client) Export(ctx context.Context, chat string, format ExportFormat, w io.Writer) (int, error) {
 	export := exporters[format]
 	if export == nil {
-		return 0, &Error{CodeBadInput, fmt.Sprintf("%q is not a format for exporting", format), "choose text, markdown or json"}
+		return 0, &Error{Code: CodeBadInput, Message: fmt.Sprintf("%q is not a format for exporting", format), Hint: "choose text, markdown or json"}
 	}
 	summary, err := c.Chat(ctx, chat)
 	if err != nil {
@@ -48,7 +48,8 @@ func (c *Client) Export(ctx context.Context, chat string, format ExportFormat, w
 	}
 	var count int
 	for page := (exportPage{Chat: chat}); ; {
-		if page, err = call(ctx, c, exportOp, exportPage{Chat: chat, After: page.After}); cmp.Or(err, ctx.Err()) != nil {
+		page, err = call(ctx, c, exportOp, exportPage{Chat: chat, After: page.After})
+		if cmp.Or(err, ctx.Err()) != nil {
 			return count, cmp.Or(err, ctx.Err())
 		}
 		for _, m := range page.Messages {
@@ -72,13 +73,13 @@ type exportPage struct {
 }
 
 var exportOp = define("export", func(o *owner, _ context.Context, p exportPage) (exportPage, error) {
-	return view(o, func(tx *profile.Tx) (exportPage, error) {
+	return core.View(o.Store, func(tx *profile.Tx) (exportPage, error) {
 		chat, ok := history.GetChat(tx, p.Chat)
 		if !ok {
-			return p, engine.ErrNoChat
+			return p, history.ErrNoChat
 		}
 		for _, m := range history.Page(tx, chat, p.After, true, 200) {
-			p.After, p.Messages = m.Place, append(p.Messages, o.messageOf(tx, chat, m))
+			p.After, p.Messages = m.Place, append(p.Messages, o.show.messageOf(tx, chat, m))
 		}
 		return p, nil
 	})

@@ -8,6 +8,7 @@ import (
 	"github.com/godwit-im/godwit/client/internal/files"
 	"github.com/godwit-im/godwit/client/internal/history"
 	"github.com/godwit-im/godwit/protocol"
+	"github.com/godwit-im/godwit/storage/profile"
 )
 
 // The limits of attachments. A relay may allow less.
@@ -72,6 +73,24 @@ func (c *Client) SendAttachments(ctx context.Context, chat string, message Outgo
 	return call(ctx, c, sendFilesOp, params)
 }
 
+var sendFilesOp = define("files.attach", func(o *owner, _ context.Context, p sendFilesParams) (sent Message, err error) {
+	if protocol.Blank(cleanText(p.Send.Message.Text)) {
+		p.Send.Message.Text = ""
+	}
+	var sources []files.Source
+	for _, file := range p.Files {
+		sources = append(sources, files.Source{Path: string(file.Path), Original: file.Original})
+	}
+	err = o.Files.Attach(sources, func(tx *profile.Tx, attachments []protocol.ContentReference) (_ string, err error) {
+		sent, err = o.compose(tx, p.Send, attachments)
+		return sent.ID, err
+	})
+	for i := range sent.Files {
+		sent.Files[i].Here = true
+	}
+	return sent, err
+})
+
 type sendFilesParams struct {
 	Send  sendParams
 	Files []fileParams
@@ -91,6 +110,10 @@ func (c *Client) ReadFile(ctx context.Context, messageID string, index int) ([]b
 	return call(ctx, c, readFileOp, readFileParams{messageID, index})
 }
 
+var readFileOp = define("files.read", func(o *owner, ctx context.Context, p readFileParams) ([]byte, error) {
+	return o.Files.Read(ctx, p.ID, p.Index)
+})
+
 type readFileParams struct {
 	ID    string
 	Index int
@@ -103,7 +126,7 @@ func (c *Client) SaveFiles(ctx context.Context, messageID, dir string) ([]string
 	if dir == "" {
 		home, err := os.UserHomeDir()
 		if err != nil {
-			return nil, &Error{CodeBadInput, "there is no home folder, and so no download folder", "name a folder"}
+			return nil, &Error{Code: CodeBadInput, Message: "there is no home folder, and so no download folder", Hint: "name a folder"}
 		}
 		dir = filepath.Join(home, "Downloads")
 	}
@@ -114,4 +137,19 @@ func (c *Client) SaveFiles(ctx context.Context, messageID, dir string) ([]string
 	return call(ctx, c, saveFilesOp, saveFilesParams{messageID, dir})
 }
 
+var saveFilesOp = define("files.save", func(o *owner, ctx context.Context, p saveFilesParams) ([]string, error) {
+	return o.Files.SaveAll(ctx, p.ID, p.Dir)
+})
+
 type saveFilesParams struct{ ID, Dir string }
+
+func (pr presenter) filesOf(tx *profile.Tx, m history.Message) []File {
+	var list []File
+	for _, ref := range m.Attachments {
+		file := File{Name: files.Name(ref), Size: ref.Size, Hash: ref.Hash}
+		file.Type, _ = ref.Media()
+		file.Here, file.Done = pr.Files.Status(tx, ref)
+		list = append(list, file)
+	}
+	return list
+}

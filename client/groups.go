@@ -1,9 +1,18 @@
 package client
 
 import (
+	"cmp"
 	"context"
+	"slices"
+	"strings"
 
+	"github.com/godwit-im/godwit/client/internal/contacts"
+	"github.com/godwit-im/godwit/client/internal/core"
+	"github.com/godwit-im/godwit/client/internal/groups"
+	"github.com/godwit-im/godwit/client/internal/hosted"
 	"github.com/godwit-im/godwit/protocol"
+	"github.com/godwit-im/godwit/protocol/group"
+	"github.com/godwit-im/godwit/storage/profile"
 )
 
 // GroupState is where the user stands with a group.
@@ -110,6 +119,20 @@ func (c *Client) CreateGroup(ctx context.Context, group NewGroup) (GroupInfo, er
 	return call(ctx, c, createGroupOp, createGroupParams{protocol.Random(16), group})
 }
 
+var createGroupOp = define("group.create", func(o *owner, ctx context.Context, p createGroupParams) (GroupInfo, error) {
+	name, err := cleanName("the name", p.Group.Name)
+	if err != nil {
+		return GroupInfo{}, err
+	}
+	host, err := o.Homes.Host(p.Group.Relay)
+	if err != nil {
+		return GroupInfo{}, err
+	}
+	return o.groupAfter(o.groupsOnline().Create(ctx, host, group.Create{
+		Nonce: p.Nonce, Name: name, Description: cleanNote(p.Group.Description), Capacity: int64(p.Group.Capacity), Policy: policyOf(p.Group.Policy),
+	}))
+})
+
 // createGroupParams has the nonce of the group's ID, so that a call that is made again creates it once.
 type createGroupParams struct {
 	Nonce protocol.Bytes
@@ -122,10 +145,18 @@ func (c *Client) JoinGroup(ctx context.Context, link string) (GroupInfo, error) 
 	return call(ctx, c, joinGroupOp, link)
 }
 
+var joinGroupOp = define("group.join", func(o *owner, ctx context.Context, link string) (GroupInfo, error) {
+	return o.groupAfter(o.groupsOnline().Join(ctx, link))
+})
+
 // Group returns what is stored here about a group. A [ChatChanged] says that it has changed.
 func (c *Client) Group(ctx context.Context, id string) (GroupInfo, error) {
 	return call(ctx, c, groupOp, id)
 }
+
+var groupOp = define("group.info", func(o *owner, _ context.Context, id string) (GroupInfo, error) {
+	return viewGroup(o, id, o.show.groupInfo)
+})
 
 // SetGroupNickname changes what the user is called in one group; an empty nickname clears it.
 // It goes through the outbox, and needs no network.
@@ -136,6 +167,14 @@ func (c *Client) SetGroupNickname(ctx context.Context, id, nickname string) erro
 	return do(ctx, c, groupNicknameOp, groupText{id, nickname})
 }
 
+var groupNicknameOp = defineDo("group.nickname", func(o *owner, _ context.Context, p groupText) error {
+	nickname, err := cleanName("the nickname", p.Text)
+	if err != nil {
+		return err
+	}
+	return o.Groups.SetNickname(group.ID(p.ID), nickname)
+})
+
 // groupText holds the parameters of the calls that take a group and one string.
 type groupText struct{ ID, Text string }
 
@@ -145,14 +184,101 @@ func (c *Client) LeaveGroup(ctx context.Context, id string) error {
 	return do(ctx, c, leaveGroupOp, id)
 }
 
+var leaveGroupOp = defineDo("group.leave", func(o *owner, ctx context.Context, id string) error {
+	return o.groupsOnline().Leave(ctx, group.ID(id))
+})
+
 // ForgetGroup removes a group, with its history and keys, from this profile. It is refused while
 // the group is [GroupJoined] or [GroupPending], unless its host is out of reach.
 func (c *Client) ForgetGroup(ctx context.Context, id string) error {
 	return do(ctx, c, forgetGroupOp, id)
 }
 
+var forgetGroupOp = defineDo("group.forget", func(o *owner, ctx context.Context, id string) error {
+	return o.Groups.Forget(ctx, group.ID(id))
+})
+
 // RecoverGroup asks for a new member key, for when this device has lost the old one. It needs the
 // host. The request waits for an administrator, except that the owner's takes effect at once.
 func (c *Client) RecoverGroup(ctx context.Context, id string) (GroupInfo, error) {
 	return call(ctx, c, recoverGroupOp, id)
+}
+
+var recoverGroupOp = define("group.recover", func(o *owner, ctx context.Context, id string) (GroupInfo, error) {
+	return o.groupAfter(o.groupsOnline().Recover(ctx, group.ID(id)))
+})
+
+func (o *owner) groupsOnline() *groups.Groups {
+	o.GoOnline()
+	return o.Groups
+}
+
+func policyOf(p InvitePolicy) group.Policy {
+	return group.Policy(strings.ToLower(strings.TrimSpace(string(p))))
+}
+
+// groupAfter describes the group that a call has returned.
+func (o *owner) groupAfter(g groups.Group, err error) (GroupInfo, error) {
+	if err != nil {
+		return GroupInfo{}, err
+	}
+	return profile.Read(o.Store, func(tx *profile.Tx) GroupInfo { return o.show.groupInfo(tx, g) })
+}
+
+// viewGroup reads something of a stored group.
+func viewGroup[T any](o *owner, id string, read func(*profile.Tx, groups.Group) T) (T, error) {
+	return core.View(o.Store, func(tx *profile.Tx) (result T, err error) {
+		g, err := groups.Get(tx, group.ID(id))
+		if err == nil {
+			result = read(tx, g)
+		}
+		return result, err
+	})
+}
+
+func (pr presenter) groupInfo(tx *profile.Tx, g groups.Group) GroupInfo {
+	host := hosted.Latest(tx, g.Host)
+	info := GroupInfo{
+		ID: string(g.ID), Name: g.Name(), Description: g.Chain.Description, State: GroupState(g.Shown()), Note: g.Note(),
+		Nickname: g.Nickname, Capacity: int(g.Chain.Capacity), Policy: InvitePolicy(g.Chain.Policy),
+		Host: hosted.Address(host.Endpoint), Warning: hosted.Warning(host, g.Embedded),
+		OwnHost: g.Host.ID == pr.State().EmbeddedID, KeyMissing: g.KeyMissing, Recovering: g.Recovering != nil,
+		Can: g.Abilities(pr.Account),
+	}
+	if info.State == GroupJoined {
+		info.Role, info.RotationDue = GroupRole(g.Chain.Members[pr.Account].Role), g.Exposed || g.Rotating || g.Rekeying
+	}
+	if g.Paused != "" {
+		info.State = GroupPaused
+	}
+	for account := range g.Chain.Members {
+		// One who is out is not shown the event that says so.
+		if account != pr.Account || g.Shown() == groups.Joined || g.Shown() == groups.Closed {
+			info.Members = append(info.Members, pr.memberOf(tx, g, account))
+		}
+	}
+	for account := range g.Chain.Bans {
+		info.Banned = append(info.Banned, pr.memberOf(tx, g, account))
+	}
+	rank := []GroupRole{GroupOwner, GroupAdmin, GroupOrdinary}
+	for _, list := range [][]GroupMember{info.Members, info.Banned} {
+		slices.SortFunc(list, func(a, b GroupMember) int {
+			return cmp.Or(slices.Index(rank, a.Role)-slices.Index(rank, b.Role),
+				cmp.Compare(strings.ToLower(a.Name), strings.ToLower(b.Name)), cmp.Compare(a.Account, b.Account))
+		})
+	}
+	return info
+}
+
+func (pr presenter) memberOf(tx *profile.Tx, g groups.Group, account protocol.AccountID) GroupMember {
+	member := GroupMember{
+		Account: string(account), Name: contacts.NameOf(tx, account, g.Known[account]), Nickname: g.Nicknames[account].Name,
+		Mention: cmp.Or(g.OwnName(account), contacts.Get(tx, account).Nickname), Role: GroupRole(g.Chain.Members[account].Role),
+		Can: g.AbilitiesOver(pr.Account, account),
+	}
+	member.Me = account == pr.Account
+	if member.Me {
+		member.Name, member.Nickname = pr.State().Name, g.Nickname
+	}
+	return member
 }

@@ -1,29 +1,38 @@
 package client
 
 import (
+	"cmp"
 	"context"
+	"slices"
+	"strings"
 	"time"
 
+	"github.com/godwit-im/godwit/client/internal/contacts"
+	"github.com/godwit-im/godwit/client/internal/core"
+	"github.com/godwit-im/godwit/client/internal/groups"
+	"github.com/godwit-im/godwit/client/internal/history"
 	"github.com/godwit-im/godwit/protocol"
+	"github.com/godwit-im/godwit/protocol/group"
+	"github.com/godwit-im/godwit/storage/profile"
 )
 
 // GroupRecovery is the kind of [Request] by which a member of a group that the user administers
 // asks for a new key. [Client.Accept] approves it, as it does a [GroupApplication].
-const GroupRecovery RequestKind = "group_recovery"
+const GroupRecovery = groups.RecoveryRequest // "group_recovery"
 
 // GroupAction is something that a group's owner or an administrator does to one account.
-type GroupAction string
+type GroupAction = groups.Verb
 
 // The actions. Only the owner may take the last three, or act on an administrator.
 const (
-	GroupApprove  GroupAction = "approve" // its application or key recovery
-	GroupReject   GroupAction = "reject"  // likewise; a member may withdraw its own recovery this way
-	GroupRemove   GroupAction = "remove"
-	GroupBan      GroupAction = "ban" // remove it if it is a member, and keep it out
-	GroupUnban    GroupAction = "unban"
-	GroupPromote  GroupAction = "promote"
-	GroupDemote   GroupAction = "demote"
-	GroupTransfer GroupAction = "transfer" // make it the owner; the user becomes an ordinary member
+	GroupApprove  = groups.Approve  // "approve": its application or key recovery
+	GroupReject   = groups.Reject   // "reject": likewise; a member may withdraw its own recovery this way
+	GroupRemove   = groups.Remove   // "remove"
+	GroupBan      = groups.Ban      // "ban": remove it if it is a member, and keep it out
+	GroupUnban    = groups.Unban    // "unban"
+	GroupPromote  = groups.Promote  // "promote"
+	GroupDemote   = groups.Demote   // "demote"
+	GroupTransfer = groups.Transfer // "transfer": make it the owner; the user becomes an ordinary member
 )
 
 // ManageGroup takes an action on an account. It needs the host. If another administrator acts at
@@ -32,6 +41,14 @@ const (
 func (c *Client) ManageGroup(ctx context.Context, id string, action GroupAction, account string) error {
 	return do(ctx, c, manageGroupOp, manageGroupParams{id, action, account})
 }
+
+var manageGroupOp = defineDo("group.manage", func(o *owner, ctx context.Context, p manageGroupParams) error {
+	account, err := protocol.ParseAccountID(p.Account)
+	if err != nil || o.Network.CheckAccount(account) != nil {
+		return &Error{Code: CodeBadInput, Message: "that is not an account ID of this network"}
+	}
+	return o.groupsOnline().Manage(ctx, group.ID(p.ID), p.Action, account)
+})
 
 type manageGroupParams struct {
 	ID      string
@@ -49,11 +66,44 @@ func (c *Client) FindInGroup(ctx context.Context, id, name string) (string, erro
 	return call(ctx, c, findInGroupOp, groupText{id, name})
 }
 
+var findInGroupOp = define("group.find", func(o *owner, _ context.Context, p groupText) (string, error) {
+	if account, err := protocol.ParseAccountID(strings.TrimSpace(p.Text)); err == nil {
+		return string(account), nil
+	}
+	return core.View(o.Store, func(tx *profile.Tx) (string, error) {
+		g, err := groups.Get(tx, group.ID(p.ID))
+		if err != nil {
+			return "", err
+		}
+		names := map[protocol.AccountID]string{}
+		for _, r := range o.show.requestsIn(tx, g) {
+			names[protocol.AccountID(r.Account)] = r.Name
+		}
+		for account := range g.Chain.Members {
+			names[account] = g.Known[account]
+		}
+		for account := range g.Chain.Bans {
+			names[account] = g.Known[account]
+		}
+		var candidates []candidate
+		for account, name := range names {
+			person := contacts.Get(tx, account)
+			candidates = append(candidates, candidate{string(account), person.Alias, cmp.Or(person.FirstName, name)})
+		}
+		slices.SortFunc(candidates, func(a, b candidate) int { return cmp.Or(cmp.Compare(a.label(), b.label()), cmp.Compare(a.id, b.id)) })
+		return choose("member or applicant", p.Text, candidates)
+	})
+})
+
 // GroupRequests lists the applications and key recoveries of one group that wait for the user, as
 // stored here. They are in [Client.Requests] too.
 func (c *Client) GroupRequests(ctx context.Context, id string) ([]Request, error) {
 	return call(ctx, c, groupRequestsOp, id)
 }
+
+var groupRequestsOp = define("group.requests", func(o *owner, _ context.Context, id string) ([]Request, error) {
+	return viewGroup(o, id, o.show.requestsIn)
+})
 
 // GroupUpdate changes a group's settings. A nil field stays as it is.
 type GroupUpdate struct {
@@ -74,6 +124,27 @@ func (c *Client) UpdateGroup(ctx context.Context, id string, update GroupUpdate)
 	return do(ctx, c, updateGroupOp, updateGroupParams{id, update})
 }
 
+var updateGroupOp = defineDo("group.update", func(o *owner, ctx context.Context, p updateGroupParams) error {
+	var change group.Update
+	if p.Update.Name != nil {
+		name, err := cleanName("the name", *p.Update.Name)
+		change.Name = &name
+		if err != nil {
+			return err
+		}
+	}
+	if p.Update.Description != nil {
+		change.Description = new(cleanNote(*p.Update.Description))
+	}
+	if p.Update.Capacity != nil {
+		change.Capacity = new(int64(*p.Update.Capacity))
+	}
+	if p.Update.Policy != nil {
+		change.Policy = new(policyOf(*p.Update.Policy))
+	}
+	return o.groupsOnline().Update(ctx, group.ID(p.ID), change)
+})
+
 type updateGroupParams struct {
 	ID     string
 	Update GroupUpdate
@@ -85,10 +156,18 @@ func (c *Client) RotateGroup(ctx context.Context, id string) error {
 	return do(ctx, c, rotateGroupOp, id)
 }
 
+var rotateGroupOp = defineDo("group.rotate", func(o *owner, ctx context.Context, id string) error {
+	return o.groupsOnline().Rotate(ctx, group.ID(id))
+})
+
 // CloseGroup ends a group that the user owns, for everyone and for good. It needs the host.
 func (c *Client) CloseGroup(ctx context.Context, id string) error {
 	return do(ctx, c, closeGroupOp, id)
 }
+
+var closeGroupOp = defineDo("group.close", func(o *owner, ctx context.Context, id string) error {
+	return o.groupsOnline().End(ctx, group.ID(id))
+})
 
 // GroupInviteOptions shapes an invite to a group.
 type GroupInviteOptions struct {
@@ -118,6 +197,19 @@ func (c *Client) InviteToGroup(ctx context.Context, id string, options GroupInvi
 	return call(ctx, c, inviteToGroupOp, params)
 }
 
+var inviteToGroupOp = define("group.invite", func(o *owner, ctx context.Context, p groupInviteParams) (GroupInvite, error) {
+	if err := o.Own.AwaitAddresses(ctx); err != nil {
+		return GroupInvite{}, err
+	}
+	invite, err := o.groupsOnline().Invite(ctx, group.ID(p.ID), groups.InviteOptions{
+		ID: group.InviteID("inv_" + p.Invite.String()), Life: time.Duration(p.Nanos), MaxUses: p.MaxUses, Contact: protocol.AccountID(p.Contact),
+	})
+	if err != nil {
+		return GroupInvite{}, err
+	}
+	return viewGroup(o, p.ID, func(tx *profile.Tx, g groups.Group) GroupInvite { return o.show.groupInviteOf(tx, g, invite) })
+})
+
 // groupInviteParams has the invite's ID, so that a call that is made again makes it once.
 type groupInviteParams struct {
 	ID             string
@@ -132,8 +224,49 @@ func (c *Client) GroupInvites(ctx context.Context, id string) ([]GroupInvite, er
 	return call(ctx, c, groupInvitesOp, id)
 }
 
+var groupInvitesOp = define("group.invites", func(o *owner, ctx context.Context, id string) ([]GroupInvite, error) {
+	invites, err := o.groupsOnline().Invites(ctx, group.ID(id))
+	if err != nil {
+		return nil, err
+	}
+	return viewGroup(o, id, func(tx *profile.Tx, g groups.Group) (list []GroupInvite) {
+		for _, invite := range invites {
+			list = append(list, o.show.groupInviteOf(tx, g, invite))
+		}
+		slices.SortStableFunc(list, func(a, b GroupInvite) int { return a.ExpiresAt.Compare(b.ExpiresAt) })
+		return list
+	})
+})
+
 // RevokeGroupInvite ends an invite, given by its ID or link, and the applications made with it.
 // The owner may revoke any, and others their own. It needs the host.
 func (c *Client) RevokeGroupInvite(ctx context.Context, id, invite string) error {
 	return do(ctx, c, revokeGroupInviteOp, groupText{id, invite})
+}
+
+var revokeGroupInviteOp = defineDo("group.revoke", func(o *owner, ctx context.Context, p groupText) error {
+	return o.groupsOnline().Revoke(ctx, group.ID(p.ID), cleanNote(p.Text))
+})
+
+func (pr presenter) requestsIn(tx *profile.Tx, g groups.Group) []Request {
+	var list []Request
+	for _, id := range g.Requests {
+		if r, ok := history.GetRequest(tx, id); ok {
+			list = append(list, pr.requestOf(tx, r))
+		}
+	}
+	slices.SortFunc(list, func(a, b Request) int { return cmp.Or(a.At.Compare(b.At), cmp.Compare(a.ID, b.ID)) })
+	return list
+}
+
+func (pr presenter) groupInviteOf(tx *profile.Tx, g groups.Group, i groups.Invite) GroupInvite {
+	invite := GroupInvite{
+		Invite: Invite{Link: i.String(), File: i.File(), ExpiresAt: time.Unix(min(i.Invite.ExpiresAt, 1<<37), 0), Reach: reachOf(i.Relay.RelayHint)},
+		ID:     string(i.Invite.ID), From: pr.memberOf(tx, g, i.Invite.Inviter).Name,
+		Uses: int(i.Uses), MaxUses: int(i.Invite.Limit()), Sent: i.Sent,
+	}
+	if i.Invite.Invitee != "" {
+		invite.For = pr.memberOf(tx, g, i.Invite.Invitee).Name
+	}
+	return invite
 }

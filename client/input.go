@@ -30,7 +30,7 @@ func ShortID(account string) string { return protocol.AccountID(account).Short()
 
 func checkText(what, text string) error {
 	if !utf8.ValidString(text) {
-		return &Error{CodeBadInput, what + " is not UTF-8 text", "convert it to UTF-8"}
+		return &Error{Code: CodeBadInput, Message: what + " is not UTF-8 text", Hint: "convert it to UTF-8"}
 	}
 	return nil
 }
@@ -53,9 +53,11 @@ func checkOutgoing(m Outgoing) error {
 	text := cleanText(m.Text)
 	switch {
 	case len(text) > MaxTextSize:
-		return &Error{CodeTooLong, fmt.Sprintf("the message has %d bytes, and the limit is %d", len(text), MaxTextSize), "send it in parts"}
+		return &Error{Code: CodeTooLong, Message: fmt.Sprintf("the message has %d bytes, and the limit is %d", len(text), MaxTextSize), Hint: "send it in parts"}
 	case protocol.Blank(text):
-		return &Error{CodeEmptyMessage, "the message is empty", "write something first"}
+		return &Error{Code: CodeEmptyMessage, Message: "the message is empty", Hint: "write something first"}
 	}
 	return protocol.First(checkText("the message", text), checkText("the key", m.Key))
 }
+
+func cleanNote(text string) string { return strings.TrimSpace(cleanText(text)) }

@@ -9,8 +9,8 @@ import (
 	"time"
 
 	"github.com/godwit-im/godwit/client/internal/account"
+	"github.com/godwit-im/godwit/client/internal/connect"
 	"github.com/godwit-im/godwit/client/internal/devices"
-	"github.com/godwit-im/godwit/client/internal/engine"
 	"github.com/godwit-im/godwit/client/internal/history"
 	"github.com/godwit-im/godwit/client/internal/pairing"
 	"github.com/godwit-im/godwit/internal/tor"
@@ -43,9 +43,9 @@ func Join(ctx context.Context, options Options, joining Joining) (*Client, error
 	}
 	now := options.config().Now()
 	if err := profile.Create(options.Dir, joining.Passphrase, options.Keyring, func(tx *profile.Tx) error {
-		devices.Plant(tx, joined, now)
+		devices.Save(tx, joined, now)
 		// An account that shows no address must not be given away by its other device.
-		if onionOnly(link.RelayOf(joining.Link)) && tor.Installed() {
+		if connect.OnionOnly(link.RelayOf(joining.Link)) && tor.Installed() {
 			account.KeepToTor(tx)
 		}
 		history.PutChat(tx, string(joined.Account), history.Direct, history.Look{Name: "Notes to self"}, now)
@@ -69,7 +69,7 @@ var publishKeysOp = defineDo("device.keys", func(o *owner, ctx context.Context, 
 	ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
 	defer cancel()
 	o.GoOnline()
-	o.Ratchet.Sync(ctx)
+	o.Direct.Ratchet.Sync(ctx)
 	return nil
 })
 
@@ -86,12 +86,12 @@ func join(ctx context.Context, options Options, joining Joining) (joined pairing
 		return joined, &Error{Code: CodeBadInput, Message: "ShowCode is not set, so the code could not be compared"}
 	}
 	neoRPC := strings.TrimSpace(joining.NeoRPC)
-	dialer, err := engine.NewDialer(l.Relay.Network, neoRPC, options.config())
+	dialer, err := connect.NewDialer(l.Relay.Network, neoRPC, options.config().Config, nil)
 	if err != nil {
 		return joined, err
 	}
-	defer dialer.Way.Close()
-	if err := needsTor(dialer.Way, joining.Link, account.Home{}); err != nil {
+	defer connect.Close(dialer)
+	if err := connect.NeedsTor(dialer.Way, joining.Link, account.Home{}); err != nil {
 		return joined, err
 	}
 	// A folder that cannot be made must not be found out only once the device is on the account.
@@ -106,7 +106,7 @@ func join(ctx context.Context, options Options, joining Joining) (joined pairing
 	}
 	if e, ok := errors.AsType[*Error](public(err)); ok && e.Code == CodeUnreachable && !reachOf(l.Relay.RelayHint).Far() {
 		where := map[Reach]string{ThisComputer: "on the computer that made it", LocalNetwork: "on the network where it was made"}[reachOf(l.Relay.RelayHint)]
-		err = &Error{e.Code, e.Message, "the link works only " + where + "; there, widen the reach, or move to another relay"}
+		err = &Error{Code: e.Code, Message: e.Message, Hint: "the link works only " + where + "; there, widen the reach, or move to another relay"}
 	}
 	joined.NeoRPC = neoRPC
 	return joined, err

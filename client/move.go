@@ -3,12 +3,18 @@ package client
 import (
 	"context"
 	"errors"
+	"slices"
 	"strings"
 	"time"
+
+	"github.com/godwit-im/godwit/client/internal/account"
+	"github.com/godwit-im/godwit/client/internal/ownrelay"
+	"github.com/godwit-im/godwit/protocol"
+	"github.com/godwit-im/godwit/protocol/link"
 )
 
 // Embedded stands for the profile's own relay wherever a relay link is taken.
-const Embedded = "embedded"
+const Embedded = ownrelay.Name // "embedded"
 
 // Relay describes a relay.
 type Relay struct {
@@ -34,12 +40,40 @@ type Relay struct {
 // contacts' relays, the embedded one, and those in a Neo registry. Some may not admit it.
 func (c *Client) Relays(ctx context.Context) ([]Relay, error) { return call(ctx, c, relaysOp, none{}) }
 
+var relaysOp = define("relays", func(o *owner, ctx context.Context, _ none) (list []Relay, _ error) {
+	homes, err := o.Homes.Candidates(ctx)
+	for _, home := range homes {
+		list = append(list, o.show.relayOf(home))
+	}
+	return list, err
+})
+
 // InspectRelay connects to the relay in a link, and fails as [Client.Move] would if it is
 // unreachable, full, closed, on another network or not that relay. It changes nothing.
 func (c *Client) InspectRelay(ctx context.Context, link string) (Relay, error) {
 	relay, err := call(ctx, c, inspectOp, strings.ToValidUTF8(link, ""))
 	return relay, unreachableIfLate(ctx, err)
 }
+
+var inspectOp = define("relay.inspect", func(o *owner, ctx context.Context, text string) (Relay, error) {
+	to, err := o.Homes.Destination(text)
+	if err != nil {
+		return Relay{}, err
+	}
+	conn, err := o.Homes.Machine.Inspect(ctx, to)
+	if err != nil {
+		return Relay{}, err
+	}
+	defer conn.Close()
+	relay := o.show.relayOf(account.Home{Target: conn.Target(), Name: conn.Info.Name, Embedded: to.Embedded})
+	if !to.Embedded {
+		relay.Link = link.Relay{Network: o.Network, RelayHint: conn.Target().Hint(), Token: to.Token}.String()
+	}
+	relay.RoundTripMillis = int(conn.RoundTrip.Milliseconds())
+	relay.RetentionDays = int(conn.Info.Limits.MessageRetention / (24 * 60 * 60))
+	relay.Groups, relay.Channels = conn.Descriptor.Has(protocol.CapGroupHost), conn.Descriptor.Has(protocol.CapChannelHost)
+	return relay, nil
+})
 
 // Move is the progress of establishing, moving or recovering the account.
 type Move struct {
@@ -65,6 +99,15 @@ func (c *Client) Move(ctx context.Context, link string) error {
 	return unreachableIfLate(ctx, do(ctx, c, moveOp, strings.ToValidUTF8(link, "")))
 }
 
+var moveOp = defineDo("move", func(o *owner, ctx context.Context, text string) error {
+	to, err := o.Homes.Destination(text)
+	if err != nil {
+		return err
+	}
+	o.GoOnline()
+	return o.Homes.Machine.StartMove(ctx, to)
+})
+
 // WaitMove waits until no move is unfinished. It fails with [CodeUnfinished] if ctx ends first,
 // and with [CodeRefused] if the move has stopped.
 func (c *Client) WaitMove(ctx context.Context) error {
@@ -78,15 +121,50 @@ func (c *Client) WaitMove(ctx context.Context) error {
 	return err
 }
 
+var waitMoveOp = defineDo("move.wait", func(o *owner, ctx context.Context, _ none) error {
+	o.GoOnline()
+	return o.Homes.Machine.AwaitArrival(ctx)
+})
+
 func unfinished(message string, status Status) error {
 	if status.Move != nil && status.Move.Problem != "" {
 		message += ": " + status.Move.Problem
 	}
-	return &Error{CodeUnfinished, message, "it is stored, and goes on whenever Godwit is running"}
+	return &Error{Code: CodeUnfinished, Message: message, Hint: "it is stored, and goes on whenever Godwit is running"}
 }
 
 // ResumeMove makes a stopped move go on, even over a route that names a third relay.
 func (c *Client) ResumeMove(ctx context.Context) error { return do(ctx, c, resumeMoveOp, none{}) }
 
+var resumeMoveOp = defineDo("move.resume", func(o *owner, _ context.Context, _ none) error { return o.Homes.Machine.Resume() })
+
 // AbandonMove gives up a move that has not changed the account's home yet.
 func (c *Client) AbandonMove(ctx context.Context) error { return do(ctx, c, abandonMoveOp, none{}) }
+
+var abandonMoveOp = defineDo("move.abandon", func(o *owner, _ context.Context, _ none) error { return o.Homes.Machine.Abandon() })
+
+func (pr presenter) relayOf(home account.Home) Relay {
+	relay := Relay{ID: string(home.ID), Name: home.Name, Endpoint: home.Endpoint, Reach: reachOf(home.Hint()), Embedded: home.Embedded}
+	switch {
+	case home.Embedded:
+		relay.Link, relay.Name = Embedded, "Your own relay"
+	case home.Key == protocol.PublicKey{}:
+		relay.Link = relay.ID
+	default:
+		relay.Link = link.Relay{Network: pr.Network, RelayHint: home.Hint()}.String()
+	}
+	if relay.Name == "" {
+		relay.Name, _, _ = strings.Cut(strings.TrimPrefix(home.Endpoint, "https://"), "/")
+	}
+	return relay
+}
+
+func (pr presenter) moveOf(plan account.Plan) *Move {
+	move := &Move{To: pr.relayOf(plan.To), Problem: plan.Problem, Stopped: plan.Stopped, StartedAt: plan.StartedAt}
+	steps := plan.Goal.Steps()
+	for _, step := range steps {
+		move.Steps = append(move.Steps, step.Describe())
+	}
+	move.Current = slices.Index(append(steps, account.Done), plan.Step)
+	return move
+}

@@ -1,10 +1,19 @@
 package client
 
 import (
+	"cmp"
 	"log/slog"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
 
+	"github.com/godwit-im/godwit/client/internal/connect"
+	"github.com/godwit-im/godwit/client/internal/engine"
 	"github.com/godwit-im/godwit/client/internal/hooks"
+	"github.com/godwit-im/godwit/client/internal/way"
 	"github.com/godwit-im/godwit/internal/embedding"
+	"github.com/godwit-im/godwit/internal/tor"
 )
 
 // Options says which profile to use, and how.
@@ -79,4 +88,35 @@ type Setup struct {
 	Key []byte
 	// Recover lets Key take back an account that already has a home, as Phrase does.
 	Recover bool
+}
+
+func (options Options) proxy() way.Proxy {
+	if options.Hooks.Dial != nil { // that network has no environment
+		return way.Proxy{Address: strings.TrimSpace(options.Proxy)}
+	}
+	return way.ProxyOf(options.Proxy)
+}
+
+func (options Options) config() engine.Config {
+	config := engine.Config{Log: options.Logger, Dir: options.Dir, FetchUnasked: !options.FetchOnRequest}
+	config.Config = connect.Config{Now: options.Hooks.Now, Hooks: options.Hooks, Way: way.Config{
+		Proxy: options.proxy(), Dial: options.Hooks.Dial, Log: options.Logger,
+		TorDir: filepath.Join(options.Dir, torFolder), Torrc: cmp.Or(options.Torrc, os.Getenv("GODWIT_TORRC")),
+	}}
+	if options.TorProgress != nil {
+		config.Way.TorChanged = func(state tor.State) {
+			if state.Started && (state.Percent < 100 || state.Err != nil) {
+				options.TorProgress(state.String())
+			}
+		}
+	}
+	if config.Now == nil {
+		config.Now = time.Now
+	}
+	if options.StartRelay != nil {
+		config.StartRelay = func(lan bool) (EmbeddedRelay, error) {
+			return options.StartRelay(filepath.Join(options.Dir, engine.RelayFolder), lan)
+		}
+	}
+	return config
 }

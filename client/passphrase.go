@@ -42,10 +42,10 @@ func (r Reencryption) String() string {
 // If ctx ends first, the work goes on whenever the profile is open.
 func (c *Client) Reencrypt(ctx context.Context) error { return do(ctx, c, reencryptOp, none{}) }
 
-var reencryptOp = defineDo("reencrypt", func(o *owner, ctx context.Context, _ none) error { return o.Rekey(ctx) })
+var reencryptOp = defineDo("reencrypt", func(o *owner, ctx context.Context, _ none) error { return o.Upkeep.Rekey(ctx) })
 
-func (o *owner) reencryption(tx *profile.Tx) *Reencryption {
-	state := o.Store.Rekeying(tx)
+func (pr presenter) reencryption(tx *profile.Tx) *Reencryption {
+	state := pr.Store.Rekeying(tx)
 	if state == nil {
 		return nil
 	}
@@ -64,5 +64,10 @@ var passphraseOp = defineDo("passphrase", func(o *owner, _ context.Context, p pa
 	if err := o.Store.SetPassphrase(p.Next, p.Keyring); err != nil {
 		return err
 	}
-	return o.Update(func(*account.Standing) {}) // so that an open screen shows the new protection
+	return o.Update(func(*account.State) {}) // so that an open screen shows the new protection
 })
+
+// OnKeyringWait has fn called whenever the OS keyring has not answered for a second, as a locked one
+// does not until its prompt is dealt with. The wait lasts until the context that fn returns ends, or
+// without this for two minutes. It holds for the whole process: call it before any profile is used.
+func OnKeyringWait(fn func() (context.Context, context.CancelFunc)) { profile.KeyringWait = fn }

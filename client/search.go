@@ -5,7 +5,7 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/godwit-im/godwit/client/internal/engine"
+	"github.com/godwit-im/godwit/client/internal/core"
 	"github.com/godwit-im/godwit/client/internal/history"
 	"github.com/godwit-im/godwit/client/internal/search"
 	"github.com/godwit-im/godwit/protocol"
@@ -38,15 +38,15 @@ type Hit struct {
 	Cursor  uint64
 }
 
-// Span is a part of a text, in bytes.
-type Span struct{ Start, End int }
+// Span is a part of a text, in bytes from Start up to End.
+type Span = search.Span
 
 // Search finds messages in all stored history, the last to be stored first. It is quick enough to
 // call on each key. To show a hit in place, ask [Client.Messages] for the pages before and after it.
 func (c *Client) Search(ctx context.Context, query Query) ([]Hit, error) {
 	switch {
 	case len(query.Words) > maxQuerySize:
-		return nil, &Error{CodeTooLong, fmt.Sprintf("the search has %d bytes, and the limit is %d", len(query.Words), maxQuerySize), "use fewer words"}
+		return nil, &Error{Code: CodeTooLong, Message: fmt.Sprintf("the search has %d bytes, and the limit is %d", len(query.Words), maxQuerySize), Hint: "use fewer words"}
 	case query.Limit < 0:
 		return nil, &Error{Code: CodeBadInput, Message: "the limit is negative"}
 	}
@@ -56,16 +56,14 @@ func (c *Client) Search(ctx context.Context, query Query) ([]Hit, error) {
 	return call(ctx, c, searchOp, query)
 }
 
-var searchOp = define("search", (*owner).search)
-
-func (o *owner) search(ctx context.Context, q Query) ([]Hit, error) {
+var searchOp = define("search", func(o *owner, ctx context.Context, q Query) ([]Hit, error) {
 	// Commands may never run long enough for the upkeep to do this. If it fails, searching is only slower.
 	if err := history.Index(ctx, o.Store); err != nil && ctx.Err() == nil {
 		o.Log.Error("building the search index failed", "error", err)
 	}
-	return view(o, func(tx *profile.Tx) (hits []Hit, _ error) {
+	return core.View(o.Store, func(tx *profile.Tx) (hits []Hit, _ error) {
 		if _, ok := history.GetChat(tx, q.Chat); !ok && q.Chat != "" {
-			return nil, engine.ErrNoChat
+			return nil, history.ErrNoChat
 		}
 		filter := history.Filter{Query: search.Parse(q.Words), Chat: q.Chat, From: protocol.AccountID(q.From), Before: q.After}
 		history.Search(ctx, tx, filter, func(m history.Message, spans []search.Span) bool {
@@ -73,13 +71,10 @@ func (o *owner) search(ctx context.Context, q Query) ([]Hit, error) {
 			if folds(tx, chat, m.From) {
 				return ctx.Err() == nil
 			}
-			hit := Hit{Message: o.messageOf(tx, chat, m), ChatName: chat.Name, Cursor: m.Doc}
-			for _, span := range spans {
-				hit.Matches = append(hit.Matches, Span(span))
-			}
+			hit := Hit{Message: o.show.messageOf(tx, chat, m), ChatName: chat.Name, Matches: spans, Cursor: m.Doc}
 			hits = append(hits, hit)
 			return len(hits) < cmp.Or(q.Limit, 50)
 		})
 		return hits, ctx.Err()
 	})
-}
+})

@@ -5,34 +5,37 @@ import (
 	"errors"
 	"time"
 
+	"github.com/godwit-im/godwit/client/internal/core"
 	"github.com/godwit-im/godwit/client/internal/history"
+	"github.com/godwit-im/godwit/client/internal/outbox"
+	"github.com/godwit-im/godwit/client/internal/sending"
+	"github.com/godwit-im/godwit/protocol"
+	"github.com/godwit-im/godwit/storage/profile"
 )
 
 // MaxTextSize is the longest text of a message, in UTF-8 bytes.
 const MaxTextSize = 64 << 10
 
 // State is how far a message has got.
-type State string
+type State = history.SendState
 
 // The send states. The last three are final.
 const (
-	Queued            State = "queued"             // stored here; no relay has it
-	Submitting        State = "submitting"         // on its way
-	SubmissionUnknown State = "submission_unknown" // sent without an answer; being sent again
-	RelayAccepted     State = "relay_accepted"     // the user's relay has taken responsibility
-	TargetAccepted    State = "target_accepted"    // the recipient's relay, or the host, has it; not "read"
-	Failed            State = "failed"
-	Canceled          State = "canceled"
+	Queued            = history.Queued            // "queued": stored here; no relay has it
+	Submitting        = history.Submitting        // "submitting": on its way
+	SubmissionUnknown = history.SubmissionUnknown // "submission_unknown": sent without an answer; being sent again
+	RelayAccepted     = history.RelayAccepted     // "relay_accepted": the user's relay has taken responsibility
+	TargetAccepted    = history.TargetAccepted    // "target_accepted": the recipient's relay, or the host, has it; not "read"
+	Failed            = history.Failed            // "failed"
+	Canceled          = history.Canceled          // "canceled"
 )
 
-// Receipt is what is known of a message's delivery.
-type Receipt struct {
-	State State
-	// Reason says why it failed, or what it is waiting for.
-	Reason string
-	// MayHaveArrived is set for a message that is unconfirmed, or that failed without proof.
-	MayHaveArrived bool
-}
+// Receipt is what is known of a message's delivery:
+//
+//	State          State
+//	Reason         string // why it failed, or what it is waiting for
+//	MayHaveArrived bool   // it is unconfirmed, or failed without proof
+type Receipt = sending.Receipt
 
 // Outgoing is a message to send.
 type Outgoing struct {
@@ -56,6 +59,17 @@ func (c *Client) Send(ctx context.Context, chat string, message Outgoing) (Messa
 	return call(ctx, c, sendOp, sendParams{history.NewID(), chat, message, c.options.Screen})
 }
 
+var sendOp = define("send", func(o *owner, ctx context.Context, p sendParams) (Message, error) {
+	o.Sending.AskIfRemoved(ctx)
+	return core.Write(o.Store, func(tx *profile.Tx) (Message, error) {
+		m, err := o.compose(tx, p, nil)
+		if err == nil && len(m.Files) == 0 { // which a repeat may have
+			o.Outbox.Hasten(tx, m.ID, m.Chat)
+		}
+		return m, err
+	})
+})
+
 // sendParams has the new message's ID, so that a call that is made again sends it once.
 type sendParams struct {
 	ID      string
@@ -73,8 +87,9 @@ func (c *Client) Wait(ctx context.Context, id string, until State) (Receipt, err
 	if err != nil && errors.Is(err, ctx.Err()) {
 		late, cancel := afterwards(ctx)
 		defer cancel()
-		if receipt, err = call(late, c, waitOp, waitParams{id, Queued}); err == nil {
-			err = receipt.shortOf(until)
+		receipt, err = call(late, c, waitOp, waitParams{id, Queued})
+		if err == nil {
+			err = shortOf(receipt, until)
 		}
 	}
 	if err == nil && (receipt.State == Failed || receipt.State == Canceled) {
@@ -85,6 +100,14 @@ func (c *Client) Wait(ctx context.Context, id string, until State) (Receipt, err
 	}
 	return receipt, err
 }
+
+var waitOp = define("wait", func(o *owner, ctx context.Context, p waitParams) (Receipt, error) {
+	receipt, err := o.Sending.Wait(ctx, p.ID, p.Until)
+	if err == nil && receipt.State == Queued && receipt.Reason == "" { // no lane has looked at it yet
+		receipt.Reason = describe(o.Pool.State(o.HomeID()).Err)
+	}
+	return receipt, err
+})
 
 // afterwards returns a context for finding out how things stand once ctx has ended.
 func afterwards(ctx context.Context) (context.Context, context.CancelFunc) {
@@ -97,49 +120,16 @@ type waitParams struct {
 }
 
 // shortOf returns the error for a wait that ended at this receipt, or nil if it ended in time after all.
-func (r Receipt) shortOf(until State) error {
-	if r.State == TargetAccepted || r.State == Failed || r.State == Canceled || until == Queued {
+func shortOf(r Receipt, until State) error {
+	if r.State.Final() || until == Queued {
 		return nil
 	}
 	message := "not delivered yet"
 	if r.Reason != "" {
 		message += ": " + r.Reason
 	}
-	return &Error{CodeUnfinished, message, "it is stored, and goes out whenever Godwit is running; do not send it again"}
+	return &Error{Code: CodeUnfinished, Message: message, Hint: "it is stored, and goes out whenever Godwit is running; do not send it again"}
 }
-
-// Pending is an unfinished or failed entry of the outbox.
-type Pending struct {
-	ID   string
-	Chat string
-	// Name is the chat's or the person's.
-	Name string
-	// Text is the message, or says what else this is, such as a contact request.
-	Text     string
-	QueuedAt time.Time
-	// Can says what the user can do with it. Only [Client.Outbox] sets it.
-	Can Abilities
-	Receipt
-}
-
-// Outbox lists what is unfinished or has failed, oldest first.
-func (c *Client) Outbox(ctx context.Context) ([]Pending, error) {
-	return call(ctx, c, outboxOp, none{})
-}
-
-// Cancel withdraws a message that is still [Queued], or takes a [Failed] one off the outbox. An edit, a
-// deletion, a reaction or a timer has been made here already, so canceling it is [CodeNotAllowed].
-func (c *Client) Cancel(ctx context.Context, id string) (Pending, error) {
-	return call(ctx, c, cancelOp, id)
-}
-
-// Retry sends a failed or canceled message again as a new one, which it returns. For an unfinished
-// one it only ends the present wait.
-func (c *Client) Retry(ctx context.Context, id string) (Pending, error) {
-	return call(ctx, c, retryOp, retryParams{id, history.NewID()})
-}
-
-type retryParams struct{ ID, NewID string }
 
 // Synced is the outcome of [Client.Sync].
 type Synced struct {
@@ -153,4 +143,29 @@ type Synced struct {
 func (c *Client) Sync(ctx context.Context) (Synced, error) {
 	synced, err := call(ctx, c, syncOp, none{})
 	return synced, unreachableIfLate(ctx, err)
+}
+
+var syncOp = define("sync", func(o *owner, ctx context.Context, _ none) (Synced, error) {
+	if err := o.Sync(ctx); err != nil {
+		return Synced{}, err
+	}
+	counts, err := profile.Read(o.Store, outbox.GetCounts)
+	return Synced{Received: o.Inbox.TakeArrivals(), Pending: counts.Unsent + counts.Accepted}, err
+})
+
+// compose queues a message that the user wrote, unless it is a repeat.
+func (o *owner) compose(tx *profile.Tx, p sendParams, attachments []protocol.ContentReference) (_ Message, err error) {
+	m := history.Message{
+		ID: p.ID, Chat: p.Chat, Text: cleanText(p.Message.Text), Markdown: p.Message.Markdown,
+		ReplyTo: p.Message.ReplyTo, Attachments: attachments,
+	}
+	m.ID, err = o.Sending.Write(tx, m, p.Message.Key, p.Typed)
+	if err != nil {
+		return Message{}, err
+	}
+	if trace := history.Erased(tx, m.ID); trace != nil { // a repeat of one that has been deleted since
+		receipt := Receipt{State: trace.State, MayHaveArrived: trace.MayHaveArrived}
+		return Message{ID: m.ID, Chat: m.Chat, From: string(o.Account), Mine: true, Receipt: receipt}, nil
+	}
+	return o.show.messageByID(tx, m.ID)
 }

@@ -2,7 +2,13 @@ package client
 
 import (
 	"context"
+	"reflect"
+	"slices"
 	"time"
+
+	"github.com/godwit-im/godwit/client/internal/account"
+	"github.com/godwit-im/godwit/client/internal/outbox"
+	"github.com/godwit-im/godwit/storage/profile"
 )
 
 // Connection is the state of the link to the home relay.
@@ -53,6 +59,24 @@ func (c *Client) Status(ctx context.Context) (Status, error) {
 	return call(ctx, c, statusOp, (*Status)(nil))
 }
 
+var statusOp = define("status", func(o *owner, ctx context.Context, last *Status) (Status, error) {
+	for {
+		committed, connected, reached, tor := o.Committed.C(), o.Pool.Changed.C(), o.Own.ReachChanged.C(), o.Dialer.Way.Changed.C()
+		status, err := profile.Read(o.Store, o.show.status)
+		if err != nil || last == nil || !reflect.DeepEqual(status.comparable(), last.comparable()) {
+			return status, err
+		}
+		select {
+		case <-committed:
+		case <-connected:
+		case <-reached:
+		case <-tor:
+		case <-ctx.Done():
+			return status, ctx.Err()
+		}
+	}
+})
+
 // NextStatus waits until the status differs from last.
 func (c *Client) NextStatus(ctx context.Context, last Status) (Status, error) {
 	return call(ctx, c, statusOp, &last)
@@ -60,3 +84,51 @@ func (c *Client) NextStatus(ctx context.Context, last Status) (Status, error) {
 
 // Reconnect ends every back-off, so that connections and the outbox are tried at once.
 func (c *Client) Reconnect(ctx context.Context) error { return do(ctx, c, reconnectOp, none{}) }
+
+var reconnectOp = defineDo("reconnect", func(o *owner, _ context.Context, _ none) error {
+	o.Retry()
+	return nil
+})
+
+// comparable drops what a trip through JSON changes about a time or a list.
+func (s Status) comparable() Status {
+	s.RetryAt, s.LastSync = s.RetryAt.UTC(), s.LastSync.UTC()
+	// An empty list comes back as one that is not nil.
+	s.Unreached, s.Reach.Addresses, s.Reach.Problems = slices.Concat(s.Unreached), slices.Concat(s.Reach.Addresses), slices.Concat(s.Reach.Problems)
+	if s.Move != nil {
+		s.Move = new(*s.Move)
+		s.Move.StartedAt = s.Move.StartedAt.UTC()
+	}
+	return s
+}
+
+func (pr presenter) status(tx *profile.Tx) Status {
+	state, counts := pr.State(), outbox.GetCounts(tx)
+	lastSync, fetchErr := pr.Homes.LastFetch()
+	status := Status{
+		Connection: Offline, LastSync: lastSync, Queued: counts.Unsent, Failed: counts.Failed,
+		Fault: describe(pr.CommitErr()), RetireTo: state.RetireTo,
+		Transfer: pr.transfer(tx), Removed: pr.OwnDevices.WhyRemoved(), Reencryption: pr.reencryption(tx),
+	}
+	pr.describeNetwork(tx, &status)
+	switch link := pr.Pool.State(state.Home.ID); {
+	case link.Conn != nil:
+		status.Connection = Online
+		if status.Fault == "" && fetchErr != nil {
+			status.Fault = "messages cannot be fetched: " + describe(fetchErr)
+		}
+	case link.Err != nil:
+		status.Reason, status.RetryAt = describe(link.Err), link.RetryAt
+	case pr.Online():
+		status.Connection = Connecting
+	}
+	switch plan, ok := pr.Homes.Machine.Plan(tx); {
+	case ok && plan.Goal != account.Renew:
+		status.Move = pr.moveOf(plan)
+	case ok && plan.Stopped && status.Fault == "":
+		status.Fault = "the account could not be renewed: " + plan.Problem
+	case state.Misplaced() && status.Fault == "":
+		status.Fault = "the account has moved to a relay that this device cannot find; give `godwit migrate` the link of the one that it is to live on"
+	}
+	return status
+}

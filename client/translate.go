@@ -6,8 +6,8 @@ import (
 	"strings"
 	"syscall"
 
-	"github.com/godwit-im/godwit/client/internal/fault"
 	"github.com/godwit-im/godwit/client/internal/session"
+	"github.com/godwit-im/godwit/internal/fault"
 	"github.com/godwit-im/godwit/internal/syserr"
 	"github.com/godwit-im/godwit/protocol"
 	"github.com/godwit-im/godwit/protocol/link"
@@ -40,14 +40,11 @@ func public(err error) error {
 	if err == nil || err == context.Canceled || err == context.DeadlineExceeded { //nolint:errorlint // a wrapped one is some step's own time limit
 		return err
 	}
-	if e, ok := errors.AsType[*Error](err); ok {
-		return e
-	}
 	if diskFull(err) {
-		return &Error{CodeDiskFull, "the disk is full, so nothing was changed", "free some space, and try again"}
+		return &Error{Code: CodeDiskFull, Message: "the disk is full, so nothing was changed", Hint: "free some space, and try again"}
 	}
-	if e, ok := errors.AsType[*fault.Error](session.Fault(err)); ok {
-		return &Error{string(e.Code), e.Message, e.Hint}
+	if e, ok := errors.AsType[*Error](session.Fault(err)); ok { // without its cause, which may be some step's own time limit
+		return &Error{Code: e.Code, Message: e.Message, Hint: e.Hint}
 	}
 	e := &Error{Code: CodeFailed, Message: strings.ReplaceAll(err.Error(), "\n", "; ")}
 	for _, known := range knownErrors {

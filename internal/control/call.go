@@ -47,7 +47,8 @@ func exchange(ctx context.Context, dir string, req request) (response, error) {
 	if err == nil {
 		defer conn.Close()
 		defer context.AfterFunc(ctx, func() { _ = conn.Close() })()
-		if err = json.MarshalWrite(conn, req); err == nil {
+		err = json.MarshalWrite(conn, req)
+		if err == nil {
 			err = json.UnmarshalDecode(jsontext.NewDecoder(conn), &res)
 		}
 	}

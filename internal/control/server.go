@@ -12,16 +12,12 @@ import (
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/godwit-im/godwit/internal/fault"
 )
 
 // Error is a refusal by the owner. Code and Hint are empty unless the handler returned an *Error.
-type Error struct {
-	Code    string
-	Message string
-	Hint    string
-}
-
-func (e *Error) Error() string { return e.Message }
+type Error = fault.Error
 
 type request struct {
 	Method string

@@ -4,8 +4,8 @@ import (
 	"context"
 	"slices"
 
-	"github.com/godwit-im/godwit/client/internal/fault"
 	"github.com/godwit-im/godwit/client/internal/session"
+	"github.com/godwit-im/godwit/internal/fault"
 	"github.com/godwit-im/godwit/protocol"
 	"github.com/godwit-im/godwit/storage/profile"
 )
@@ -38,14 +38,14 @@ func (s *Self) OnDevices(fn func(*profile.Tx, DeviceChange)) { s.onDevices = app
 
 // DevicesRevision returns the revision of the account's device state, as stored.
 func DevicesRevision(tx *profile.Tx) int64 {
-	s, _ := standing.Get(tx)
+	s, _ := storedState.Get(tx)
 	return s.Devices.Revision
 }
 
-// MustRepeat reports whether this device is to send the others all that they share again. What a
+// mustRepeat reports whether this device is to send the others all that they share again. What a
 // linked device sent before it knew of a new one was not sealed to that. And a device that was away
 // takes nothing more from a removed one, so the first device stands in.
-func (s *Self) MustRepeat(change DeviceChange) bool {
+func (s *Self) mustRepeat(change DeviceChange) bool {
 	if !s.First() {
 		return len(change.Added) > 0
 	}
@@ -54,12 +54,12 @@ func (s *Self) MustRepeat(change DeviceChange) bool {
 
 // adopt keeps a verified device state if it is newer than the stored one.
 func (s *Self) adopt(tx *profile.Tx, state protocol.DeviceState) {
-	before, _ := standing.Get(tx)
+	before, _ := storedState.Get(tx)
 	if state.Revision <= before.Devices.Revision {
 		return
 	}
 	change := DeviceChange{state, s.missing(state, before.Devices), s.missing(before.Devices, state)}
-	s.Edit(tx, func(next *Standing) {
+	s.Edit(tx, func(next *State) {
 		next.Devices, next.Revision, next.Removing = state, max(next.Revision, state.Revision), nil
 		if own := slices.IndexFunc(state.Certificates, s.isOwn); own >= 0 {
 			next.Certificate, next.Promoted = state.Certificates[own], next.Promoted && own > 0
@@ -69,16 +69,19 @@ func (s *Self) adopt(tx *profile.Tx, state protocol.DeviceState) {
 		for _, fn := range s.onDevices {
 			fn(tx, change)
 		}
+		if s.mustRepeat(change) { // last, with the grants and keys as they are by then
+			s.Repeat(tx)
+		}
 	}
 }
 
 // dropRemoving notes that the home relay has not carried out a removal, unless another change was
 // signed since it was asked.
-func (s *Self) dropRemoving(asked Standing) error {
+func (s *Self) dropRemoving(asked State) error {
 	if len(asked.Removing) == 0 {
 		return nil
 	}
-	return s.Update(func(next *Standing) {
+	return s.Update(func(next *State) {
 		if next.Revision == asked.Revision {
 			next.Removing = nil
 		}
@@ -118,7 +121,7 @@ func (m *Machine) ChangeDevices(ctx context.Context, edit func([]protocol.Certif
 	if err := m.RequireFirst(); err != nil { // it may have only just heard
 		return err
 	}
-	s := m.Standing()
+	s := m.State()
 	certs, err := edit(slices.Clone(s.Devices.Certificates))
 	if err != nil || certs == nil {
 		return err
@@ -132,7 +135,7 @@ func (m *Machine) ChangeDevices(ctx context.Context, edit func([]protocol.Certif
 		return err
 	}
 	removing := m.missing(s.Devices, state)
-	if err := m.Update(func(s *Standing) { s.Revision, s.Removing = max(s.Revision, revision), removing }); err != nil {
+	if err := m.Update(func(s *State) { s.Revision, s.Removing = max(s.Revision, revision), removing }); err != nil {
 		return err
 	}
 	conn, err := m.HomeConn(ctx)
@@ -161,12 +164,12 @@ type Linked struct {
 	Devices protocol.DeviceState
 }
 
-// Plant writes a new profile's account. Its inbox stays shut until its contacts have come.
-func (l Linked) Plant(tx *profile.Tx) {
+// Save writes a new profile's account. Its inbox stays shut until its contacts have come.
+func (l Linked) Save(tx *profile.Tx) {
 	identity := l.NewDevice().Identity(l.Account)
 	own := slices.IndexFunc(l.Devices.Certificates, func(c protocol.Certificate) bool { return c.DeviceIdentity == identity })
 	secrets.Put(tx, l.Secrets)
-	standing.Put(tx, Standing{
+	storedState.Put(tx, State{
 		Name: l.Name, Published: l.Name, PhraseSaved: true, AwaitsContacts: true,
 		Home: l.Home, Route: l.Route, Devices: l.Devices, Certificate: l.Devices.Certificates[own],
 		Revision: max(l.Route.Revision, l.Devices.Revision),

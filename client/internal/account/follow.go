@@ -3,8 +3,8 @@ package account
 import (
 	"context"
 
-	"github.com/godwit-im/godwit/client/internal/fault"
 	"github.com/godwit-im/godwit/client/internal/session"
+	"github.com/godwit-im/godwit/internal/fault"
 	"github.com/godwit-im/godwit/protocol"
 	"github.com/godwit-im/godwit/storage/profile"
 )
@@ -24,11 +24,11 @@ func (s *Self) Follow(ctx context.Context, conn *session.Conn) (protocol.Route, 
 	if err == nil && here {
 		err = route.Verify(s.Network, conn.Descriptor.Key, s.Now())
 	}
-	known := s.Standing()
+	known := s.State()
 	same := route.JSON().Equal(known.Route.JSON())
 	switch {
 	case err != nil || !same && route.Revision <= known.Route.Revision:
-		return protocol.Route{}, session.Lied(protocol.RouteResolve, err)
+		return protocol.Route{}, session.InvalidAnswer(protocol.RouteResolve, err)
 	case !here || same && known.Home.Equal(conn.Target()):
 		return route, nil
 	}
@@ -38,7 +38,7 @@ func (s *Self) Follow(ctx context.Context, conn *session.Conn) (protocol.Route, 
 			return nil
 		}
 		Remember(tx, conn)
-		s.Edit(tx, func(next *Standing) {
+		s.Edit(tx, func(next *State) {
 			if route.Revision >= next.Route.Revision {
 				next.arrive(home, route, next.Devices, s.Now())
 				next.Revision = max(next.Revision, route.Revision)

@@ -4,8 +4,8 @@ import (
 	"cmp"
 	"context"
 
-	"github.com/godwit-im/godwit/client/internal/fault"
 	"github.com/godwit-im/godwit/client/internal/session"
+	"github.com/godwit-im/godwit/internal/fault"
 	"github.com/godwit-im/godwit/protocol"
 	"github.com/godwit-im/godwit/storage/profile"
 )
@@ -16,7 +16,7 @@ var ErrNotEstablished = fault.New(fault.Unreachable, "the account is not set up 
 
 // HomeConn returns the connection to the home relay, as [session.Pool.Conn] does.
 func (s *Self) HomeConn(ctx context.Context) (*session.Conn, error) {
-	home := s.Standing().Home
+	home := s.State().Home
 	if home.ID == "" {
 		return nil, ErrNotEstablished
 	}
@@ -42,7 +42,7 @@ func (s *Self) PublishProfile(ctx context.Context) error {
 	old, _ := s.Profile(ctx, s.Account)
 	body := old.ProfileBody
 	body.Account, body.UpdatedAt = s.Account, max(s.Now().Unix(), old.UpdatedAt)
-	if name := s.Standing().Name; name != "" {
+	if name := s.State().Name; name != "" {
 		body.Nickname = name
 	} else if body.Nickname == "" {
 		body.Nickname = s.Account.Short()
@@ -54,8 +54,9 @@ func (s *Self) PublishProfile(ctx context.Context) error {
 	if _, err := conn.Raw(ctx, protocol.ProfilePublish, signed.JSON()); err != nil {
 		return err
 	}
-	return s.Update(func(next *Standing) {
-		if next.Published, next.Republish = body.Nickname, false; next.Name == "" {
+	return s.Update(func(next *State) {
+		next.Published, next.Republish = body.Nickname, false
+		if next.Name == "" {
 			next.Name = body.Nickname
 		}
 	})
@@ -74,7 +75,7 @@ func (s *Self) Profile(ctx context.Context, account protocol.AccountID) (protoco
 func (s *Self) ProfileVia(ctx context.Context, conn *session.Conn, account protocol.AccountID) (protocol.Profile, error) {
 	result, err := session.Call[protocol.ProfileResult](ctx, conn, protocol.ProfileResolve, protocol.AccountParams{Account: account})
 	if err == nil {
-		err = session.Lied(protocol.ProfileResolve, result.Verify(s.Network, account))
+		err = session.InvalidAnswer(protocol.ProfileResolve, result.Verify(s.Network, account))
 	}
 	if err != nil {
 		return protocol.Profile{}, err
@@ -106,7 +107,7 @@ func remember(tx *profile.Tx, d protocol.Descriptor, name string) {
 
 // Card returns the user's own card as JSON, or nil while there is none.
 func (s *Self) Card(tx *profile.Tx) protocol.Doc {
-	route := s.Standing().Route
+	route := s.State().Route
 	known, ok := KnownRelay(tx, route.RelayID)
 	if !ok {
 		return nil
@@ -118,18 +119,18 @@ func (s *Self) Card(tx *profile.Tx) protocol.Doc {
 func (s *Self) Learn(d protocol.Descriptor) error {
 	return s.Store.Update(func(tx *profile.Tx) error {
 		if known, ok := KnownRelay(tx, d.RelayID); ok && known.Descriptor.ExpiresAt <= d.ExpiresAt {
-			s.Saw(tx, d, known.Name)
+			s.UpdateRelay(tx, d, known.Name)
 		}
 		return nil
 	})
 }
 
-// Saw keeps a relay's descriptor and name, and if it is the home relay, takes its addresses.
-func (s *Self) Saw(tx *profile.Tx, d protocol.Descriptor, name string) {
+// UpdateRelay keeps a relay's descriptor and name, and if it is the home relay, takes its addresses.
+func (s *Self) UpdateRelay(tx *profile.Tx, d protocol.Descriptor, name string) {
 	remember(tx, d, name)
 	target := session.TargetOf(d.Hint())
-	if home := s.Standing().Home; home.ID == d.RelayID && (!home.Equal(target) || home.Name != name) {
-		s.Edit(tx, func(next *Standing) {
+	if home := s.State().Home; home.ID == d.RelayID && (!home.Equal(target) || home.Name != name) {
+		s.Edit(tx, func(next *State) {
 			if next.Home.ID == home.ID {
 				next.Home.Target, next.Home.Name = target, name
 			}
@@ -145,7 +146,7 @@ func (s *Self) readdress(ctx context.Context, target session.Target) error {
 	}
 	defer conn.Close()
 	return s.Store.Update(func(tx *profile.Tx) error {
-		s.Saw(tx, conn.Descriptor, conn.Info.Name)
+		s.UpdateRelay(tx, conn.Descriptor, conn.Info.Name)
 		tx.OnCommit(func() { s.Pool.Reset(target.ID) })
 		return nil
 	})
@@ -159,4 +160,13 @@ func (s *Self) CallBack(ctx context.Context, conn *session.Conn) error {
 	}
 	_, err = conn.Raw(ctx, protocol.RelayCallback, protocol.Doc("{}").With("card", card))
 	return err
+}
+
+// HomeID returns the ID of the home relay, or "" while there is none.
+func (s *Self) HomeID() protocol.RelayID { return s.State().Home.ID }
+
+// ClockWrong reports whether the home relay disagrees with this computer's clock.
+func (s *Self) ClockWrong(ctx context.Context) bool {
+	_, err := s.HomeConn(ctx)
+	return fault.CodeOf(err) == fault.WrongClock
 }

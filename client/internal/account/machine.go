@@ -7,9 +7,9 @@ import (
 	"sync"
 	"time"
 
-	"github.com/godwit-im/godwit/client/internal/fault"
 	"github.com/godwit-im/godwit/client/internal/session"
 	"github.com/godwit-im/godwit/client/internal/wake"
+	"github.com/godwit-im/godwit/internal/fault"
 	"github.com/godwit-im/godwit/protocol"
 	"github.com/godwit-im/godwit/storage/profile"
 )
@@ -22,8 +22,8 @@ const (
 
 const plans = profile.Cell[Plan]("plan")
 
-// Duties is what the machine needs from the rest of the engine.
-type Duties interface {
+// Environment is what the machine needs from the rest of the engine.
+type Environment interface {
 	// Locate starts the embedded relay if that is meant, and fills in where it is now.
 	Locate(to Destination) (Destination, error)
 	// Search asks other relays whether another device has moved the account, and follows if so.
@@ -45,10 +45,9 @@ type Duties interface {
 // Machine carries out plans.
 type Machine struct {
 	*Self
-	Duties Duties
-	Log    *slog.Logger
-	// BeforeStep is [hooks.Hooks.Step], or nil.
-	BeforeStep func(name string) error
+	env        Environment
+	log        *slog.Logger
+	beforeStep func(name string) error
 
 	// turn is held for each try, and by whoever replaces the plan.
 	turn    wake.Turn
@@ -58,6 +57,11 @@ type Machine struct {
 	abort   context.CancelFunc
 	last    *Plan // the move that ended in this run
 	failure error
+}
+
+// NewMachine returns a machine that does nothing until it runs. beforeStep is the tests' hook, or nil.
+func NewMachine(self *Self, env Environment, log *slog.Logger, beforeStep func(name string) error) *Machine {
+	return &Machine{Self: self, env: env, log: log, beforeStep: beforeStep}
 }
 
 // Plan returns the unfinished plan, or else a move that ended in this run.
@@ -119,7 +123,8 @@ func (m *Machine) try(ctx context.Context) (bool, error) {
 		return false, err
 	}
 	var commit func(*profile.Tx)
-	if err = m.hook(string(plan.Step)); err == nil {
+	err = m.hook(string(plan.Step))
+	if err == nil {
 		commit, err = m.step(ctx, plan)
 	}
 	if err == nil {
@@ -130,7 +135,7 @@ func (m *Machine) try(ctx context.Context) (bool, error) {
 	}
 	next := plan.next(succeeded, "")
 	if err != nil {
-		m.Log.Warn("an account step failed", "goal", plan.Goal, "step", plan.Step, "error", session.Explain(err))
+		m.log.Warn("an account step failed", "goal", plan.Goal, "step", plan.Step, "error", session.Explain(err))
 		m.hangUp()
 		next, commit = plan.next(judge(*plan, err), session.Explain(session.Fault(err))), nil
 	}
@@ -144,10 +149,10 @@ func (m *Machine) try(ctx context.Context) (bool, error) {
 }
 
 func (m *Machine) hook(name string) error {
-	if m.BeforeStep == nil {
+	if m.beforeStep == nil {
 		return nil
 	}
-	return m.BeforeStep(name)
+	return m.beforeStep(name)
 }
 
 var (
@@ -197,7 +202,7 @@ func (m *Machine) duePlan() (*Plan, error) {
 	case stored && !plan.Stopped:
 		return &plan, nil
 	case m.startsRenewal(plan, stored):
-		plan = Plan{Goal: Renew, Step: Stage, To: m.Standing().Home, StartedAt: m.Now()}
+		plan = Plan{Goal: Renew, Step: Stage, To: m.State().Home, StartedAt: m.Now()}
 		return &plan, m.save(plan, nil)
 	}
 	return nil, nil

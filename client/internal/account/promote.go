@@ -1,8 +1,8 @@
 package account
 
 import (
-	"github.com/godwit-im/godwit/client/internal/fault"
 	"github.com/godwit-im/godwit/crypto/neo"
+	"github.com/godwit-im/godwit/internal/fault"
 	"github.com/godwit-im/godwit/storage/profile"
 )
 
@@ -27,14 +27,14 @@ func (s *Self) Owns(key *neo.Key) bool {
 // First reports whether this is the one device that signs for the account: it holds the key, and
 // heads the device state. So when another is promoted, this one steps down as soon as it hears of that.
 func (s *Self) First() bool {
-	now := s.Standing()
+	now := s.State()
 	return s.HeldKey() != nil && (now.Promoted || len(now.Devices.Certificates) == 0 || s.isOwn(now.Devices.Certificates[0]))
 }
 
 // Promote makes this the first device. phrase is empty for a wallet's key. It needs no relay, as the
 // home may have been on the lost device: the next renewal or move tells the others.
 func (m *Machine) Promote(key *neo.Key, phrase string) error {
-	switch s := m.Standing(); {
+	switch s := m.State(); {
 	case !m.Owns(key):
 		return fault.New(fault.BadInput, "that is the key of another account")
 	case s.Dropped:
@@ -47,7 +47,8 @@ func (m *Machine) Promote(key *neo.Key, phrase string) error {
 	}
 	if err := m.Store.Update(func(tx *profile.Tx) error {
 		secrets.Edit(tx, func(s *Secrets) {
-			if s.AccountKey = key.Bytes(); phrase != "" {
+			s.AccountKey = key.Bytes()
+			if phrase != "" {
 				s.Phrase = phrase
 			}
 		})
@@ -56,12 +57,12 @@ func (m *Machine) Promote(key *neo.Key, phrase string) error {
 		return err
 	}
 	return m.replace(func(Plan, bool) (*Plan, func(*profile.Tx), error) {
-		return &Plan{Goal: Renew, Step: Stage, To: m.Standing().Home, StartedAt: m.Now()}, func(tx *profile.Tx) {
+		return &Plan{Goal: Renew, Step: Stage, To: m.State().Home, StartedAt: m.Now()}, func(tx *profile.Tx) {
 			stored, _ := secrets.Get(tx)
 			m.mu.Lock()
 			m.Key, m.Phrase = key, stored.Phrase
 			m.mu.Unlock()
-			m.Edit(tx, func(s *Standing) { s.Promoted, s.PhraseSaved = true, true })
+			m.Edit(tx, func(s *State) { s.Promoted, s.PhraseSaved = true, true })
 		}, nil
 	})
 }

@@ -5,9 +5,9 @@ import (
 	"errors"
 	"slices"
 
-	"github.com/godwit-im/godwit/client/internal/fault"
 	"github.com/godwit-im/godwit/client/internal/session"
 	"github.com/godwit-im/godwit/internal/devicewire"
+	"github.com/godwit-im/godwit/internal/fault"
 	"github.com/godwit-im/godwit/protocol"
 	"github.com/godwit-im/godwit/storage/profile"
 )
@@ -32,12 +32,13 @@ func (s *Self) OnRewind(fn func(*profile.Tx)) { s.onRewind = append(s.onRewind, 
 // SignInAtHome starts a device session at the home relay. One that refuses the device may only have
 // gone back in time, so it is given the stored state before it is believed.
 func (s *Self) SignInAtHome(ctx context.Context, conn *session.Conn) error {
-	known := s.Standing()
+	known := s.State()
 	err := conn.SignInDevice(ctx, s.Device, known.Certificate)
 	code, valid, outdone := protocol.CodeOf(err), known.Certificate.ValidAt(s.Now()), false
 	if valid && !known.Dropped && (code == protocol.DeviceUnknown || code.Routing()) {
 		refusal := s.reassert(ctx, conn)
-		if outdone = errors.Is(refusal, errOutdone); refusal == nil || outdone { // another device may have been quicker
+		outdone = errors.Is(refusal, errOutdone)
+		if refusal == nil || outdone { // another device may have been quicker
 			err = conn.SignInDevice(ctx, s.Device, known.Certificate)
 		} else if c := protocol.CodeOf(refusal); c == protocol.TargetNotLocal {
 			return errForgotten
@@ -55,11 +56,11 @@ func (s *Self) SignInAtHome(ctx context.Context, conn *session.Conn) error {
 	if unknown && !valid && !known.Removed && !s.First() {
 		return errExpired
 	}
-	if now := s.Standing(); err == nil && now.Removed || unknown && valid && (!now.Removed || outdone && !now.Dropped) {
+	if now := s.State(); err == nil && now.Removed || unknown && valid && (!now.Removed || outdone && !now.Dropped) {
 		// If this fails, the next try stores it.
-		_ = s.Update(func(next *Standing) { next.Removed, next.Dropped = unknown, unknown && outdone })
+		_ = s.Update(func(next *State) { next.Removed, next.Dropped = unknown, unknown && outdone })
 	}
-	if unknown && s.Standing().Removed {
+	if unknown && s.State().Removed {
 		return ErrRemoved
 	}
 	return err
@@ -69,7 +70,7 @@ func (s *Self) SignInAtHome(ctx context.Context, conn *session.Conn) error {
 func (s *Self) listedAgain(ctx context.Context, conn *session.Conn) error {
 	state, err := session.Call[protocol.DeviceState](ctx, conn, protocol.DeviceStateResolve, protocol.AccountParams{Account: s.Account})
 	if err == nil && (state.Account != s.Account || state.Verify(s.Network) != nil ||
-		state.Revision <= s.Standing().Devices.Revision || !slices.ContainsFunc(state.Certificates, s.isOwn)) {
+		state.Revision <= s.State().Devices.Revision || !slices.ContainsFunc(state.Certificates, s.isOwn)) {
 		return ErrRemoved
 	}
 	return err
@@ -77,7 +78,7 @@ func (s *Self) listedAgain(ctx context.Context, conn *session.Conn) error {
 
 // restoreDevices gives the home relay the stored device state, which is newer than its own.
 func (s *Self) restoreDevices(ctx context.Context, conn *session.Conn) error {
-	if _, err := conn.Raw(ctx, protocol.DeviceStatePublish, s.Standing().Devices.JSON()); err != nil {
+	if _, err := conn.Raw(ctx, protocol.DeviceStatePublish, s.State().Devices.JSON()); err != nil {
 		return err
 	}
 	return s.rewound()
@@ -100,7 +101,7 @@ func (s *Self) TakeDevices(ctx context.Context, state protocol.DeviceState) erro
 
 // RefreshRoute gives the home relay the stored route if its own is older, and would end sooner.
 func (s *Self) RefreshRoute(ctx context.Context, conn *session.Conn) error {
-	known := s.Standing().Route
+	known := s.State().Route
 	route, err := session.Call[protocol.Route](ctx, conn, protocol.RouteResolve, protocol.AccountParams{Account: s.Account})
 	if err != nil && protocol.CodeOf(err) != protocol.NotFound || route.Revision >= known.Revision || known.RelayID != conn.Descriptor.RelayID {
 		return err
@@ -113,7 +114,7 @@ func (s *Self) RefreshRoute(ctx context.Context, conn *session.Conn) error {
 
 // reassert gives the home relay the stored device state and route, with or without a session.
 func (s *Self) reassert(ctx context.Context, conn *session.Conn) error {
-	known := s.Standing()
+	known := s.State()
 	offer := devicewire.Offer{Devices: known.Devices}
 	if known.Route.ExpiresAt > s.Now().Unix() {
 		offer.Route = known.Route
@@ -139,7 +140,8 @@ func (s *Self) publishAgain(ctx context.Context, home *session.Conn, offer devic
 		return err
 	}
 	defer conn.Close()
-	if err = conn.SignInAccount(ctx, s.HeldKey()); err == nil && !offer.Route.IsZero() && conn.Descriptor.Has(devicewire.CapRestore) {
+	err = conn.SignInAccount(ctx, s.HeldKey())
+	if err == nil && !offer.Route.IsZero() && conn.Descriptor.Has(devicewire.CapRestore) {
 		_, err = session.Call[protocol.None](ctx, conn, devicewire.AccountReturn, devicewire.Return{Route: offer.Route})
 	}
 	if err == nil {
@@ -156,7 +158,7 @@ func (s *Self) publishAgain(ctx context.Context, home *session.Conn, offer devic
 
 func (s *Self) rewound() error {
 	return s.Store.Update(func(tx *profile.Tx) error {
-		s.Edit(tx, func(next *Standing) { next.Republish = true })
+		s.Edit(tx, func(next *State) { next.Republish = true })
 		for _, fn := range s.onRewind {
 			fn(tx)
 		}

@@ -5,20 +5,21 @@ import (
 	"context"
 	"time"
 
-	"github.com/godwit-im/godwit/client/internal/fault"
+	"github.com/godwit-im/godwit/internal/fault"
+	"github.com/godwit-im/godwit/storage/profile"
 )
 
 // startsRenewal reports whether a renewal is to take the place of the plan. Neither a stopped move nor
 // an earlier refusal may keep the account from being renewed.
 func (m *Machine) startsRenewal(plan Plan, stored bool) bool {
-	now, s := m.Now(), m.Standing()
+	now, s := m.Now(), m.State()
 	due := s.Promoted || min(s.Route.ExpiresAt, s.Certificate.ExpiresAt) < now.Add(renewWithin).Unix()
 	return due && s.Home.ID != "" && m.First() && !s.Dropped && (!stored || plan.Stopped && now.Sub(plan.StartedAt) > 24*time.Hour)
 }
 
 // overtaken reports whether a renewal has lost its point, as another device has taken this one's place.
 func (m *Machine) overtaken(plan Plan) bool {
-	s := m.Standing()
+	s := m.State()
 	return plan.onlyRenews() && !plan.Arrived() && (!m.First() || s.Dropped || plan.To.ID != s.Home.ID)
 }
 
@@ -35,7 +36,7 @@ func (m *Machine) AwaitPlan(ctx context.Context) error {
 // renew it. It returns why that has failed, if it has.
 func (m *Machine) AwaitRenewal(ctx context.Context) error {
 	return m.Changed.Until(ctx, func() (bool, error) {
-		s := m.Standing()
+		s := m.State()
 		if !m.First() || s.Dropped || s.Home.ID == "" || min(s.Route.ExpiresAt, s.Certificate.ExpiresAt) > m.Now().Unix() {
 			return true, nil
 		}
@@ -55,5 +56,25 @@ func (m *Machine) AwaitRenewal(ctx context.Context) error {
 			return false, fault.New(cmp.Or(fault.CodeOf(failure), fault.Unreachable), "%s", plan.Problem)
 		}
 		return false, nil
+	})
+}
+
+// AwaitArrival waits until the account has no unfinished plan. It fails if the plan stops.
+func (m *Machine) AwaitArrival(ctx context.Context) error {
+	return m.Changed.Until(ctx, func() (done bool, err error) {
+		err = m.Store.View(func(tx *profile.Tx) error {
+			plan, ok := m.Plan(tx)
+			failure := m.Failure()
+			done = !ok || plan.Step == Done
+			switch {
+			case done:
+			case fault.CodeOf(failure) == fault.BadRelay && m.State().Home.ID == "", plan.Stopped && failure != nil:
+				return failure
+			case plan.Stopped:
+				return fault.New(fault.Refused, "%s", plan.Problem)
+			}
+			return nil
+		})
+		return done, err
 	})
 }

@@ -1,4 +1,4 @@
-// Package account holds the user's own keys and standing, and the machine that establishes, moves,
+// Package account holds the user's own keys and state, and the machine that establishes, moves,
 // recovers and renews the account.
 package account
 
@@ -36,8 +36,8 @@ func (s Secrets) NewDevice() *protocol.Device {
 	return protocol.NewDevice(s.SigningSeed, s.EncryptionKey)
 }
 
-// Standing is the part that does change.
-type Standing struct {
+// State is the part that does change.
+type State struct {
 	Version uint64
 	// Name is what the user goes by, and Published what the home relay was last told.
 	Name, Published string
@@ -85,10 +85,10 @@ type Standing struct {
 }
 
 // Misplaced reports whether the account lives on another relay than Home.
-func (s Standing) Misplaced() bool { return s.Elsewhere > s.Route.Revision }
+func (s State) Misplaced() bool { return s.Elsewhere > s.Route.Revision }
 
 // Chosen returns how far the embedded relay is to be reached.
-func (s Standing) Chosen() reach.Choice {
+func (s State) Chosen() reach.Choice {
 	if s.Reach == "" && s.LAN {
 		return reach.LAN
 	}
@@ -96,8 +96,9 @@ func (s Standing) Chosen() reach.Choice {
 }
 
 // Choose sets how far the embedded relay is to be reached.
-func (s *Standing) Choose(choice reach.Choice) {
-	if s.Reach, s.LAN = choice, false; s.OnionKey == (protocol.Key32{}) && (choice == reach.Public || choice == reach.Onion) {
+func (s *State) Choose(choice reach.Choice) {
+	s.Reach, s.LAN = choice, false
+	if s.OnionKey == (protocol.Key32{}) && (choice == reach.Public || choice == reach.Onion) {
 		s.OnionKey = protocol.Key32(tor.NewKey())
 	}
 }
@@ -118,8 +119,8 @@ type Former struct {
 }
 
 const (
-	secrets  = profile.Cell[Secrets]("secrets")
-	standing = profile.Cell[Standing]("standing")
+	secrets     = profile.Cell[Secrets]("secrets")
+	storedState = profile.Cell[State]("standing")
 )
 
 // Self is the user's account, as the rest of the engine uses it.
@@ -136,7 +137,7 @@ type Self struct {
 	// Dialer and Pool are set by the engine before anything connects.
 	Dialer *session.Dialer
 	Pool   *session.Pool
-	// Changed fires when the standing or the plan has changed.
+	// Changed fires when the state or the plan has changed.
 	Changed wake.Signal
 
 	onDevices []func(*profile.Tx, DeviceChange)
@@ -144,7 +145,7 @@ type Self struct {
 	onRewind  []func(*profile.Tx)
 
 	mu     sync.Mutex
-	latest Standing
+	latest State
 }
 
 // Load reads the account from its profile.
@@ -152,10 +153,11 @@ func Load(store *profile.Store, now func() time.Time) (*Self, error) {
 	s := &Self{Store: store, Now: now}
 	err := store.View(func(tx *profile.Tx) error {
 		var ok bool
-		if s.Secrets, ok = secrets.Get(tx); !ok {
+		s.Secrets, ok = secrets.Get(tx)
+		if !ok {
 			return fmt.Errorf("%w: it holds no account", profile.ErrDamaged)
 		}
-		s.latest, _ = standing.Get(tx)
+		s.latest, _ = storedState.Get(tx)
 		return nil
 	})
 	if err != nil {
@@ -169,16 +171,16 @@ func Load(store *profile.Store, now func() time.Time) (*Self, error) {
 	return s, err
 }
 
-// Standing returns the standing as last committed.
-func (s *Self) Standing() Standing {
+// State returns the state as last committed.
+func (s *Self) State() State {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return s.latest
 }
 
-// Edit changes the standing.
-func (s *Self) Edit(tx *profile.Tx, edit func(*Standing)) {
-	standing.Edit(tx, func(next *Standing) {
+// Edit changes the state.
+func (s *Self) Edit(tx *profile.Tx, edit func(*State)) {
+	storedState.Edit(tx, func(next *State) {
 		edit(next)
 		next.Version++
 		tx.OnCommit(func() {
@@ -194,7 +196,7 @@ func (s *Self) Edit(tx *profile.Tx, edit func(*Standing)) {
 }
 
 // Update is [Self.Edit] in a transaction of its own.
-func (s *Self) Update(edit func(*Standing)) error {
+func (s *Self) Update(edit func(*State)) error {
 	return s.Store.Update(func(tx *profile.Tx) error {
 		s.Edit(tx, edit)
 		return nil
@@ -202,10 +204,10 @@ func (s *Self) Update(edit func(*Standing)) error {
 }
 
 // Devices returns the account's current devices.
-func (s *Self) Devices() protocol.Devices { return s.Standing().Devices.Current(s.Network, s.Now()) }
+func (s *Self) Devices() protocol.Devices { return s.State().Devices.Current(s.Network, s.Now()) }
 
 // HasOtherDevices reports whether there is anyone to keep in step with.
-func (s *Self) HasOtherDevices() bool { return len(s.Standing().Devices.Certificates) > 1 }
+func (s *Self) HasOtherDevices() bool { return len(s.State().Devices.Certificates) > 1 }
 
 // RefreshDevices reads the account's own device state from its home relay. The newer of that and the
 // stored one wins, on both sides.
@@ -214,12 +216,12 @@ func (s *Self) RefreshDevices(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	asked := s.Standing()
+	asked := s.State()
 	state, err := session.Call[protocol.DeviceState](ctx, conn, protocol.DeviceStateResolve, protocol.AccountParams{Account: s.Account})
 	if err != nil {
 		return err
 	}
-	known := s.Standing().Devices
+	known := s.State().Devices
 	if state.JSON().Equal(known.JSON()) {
 		return s.dropRemoving(asked)
 	}
@@ -230,7 +232,7 @@ func (s *Self) RefreshDevices(ctx context.Context) error {
 	case protocol.CodeOf(err) == protocol.StaleState:
 		return s.restoreDevices(ctx, conn)
 	case err != nil:
-		return session.Lied(protocol.DeviceStateResolve, err)
+		return session.InvalidAnswer(protocol.DeviceStateResolve, err)
 	}
 	return s.Store.Update(func(tx *profile.Tx) error {
 		s.adopt(tx, state)

@@ -3,13 +3,15 @@ package account
 import (
 	"context"
 	"slices"
+	"strings"
 	"time"
 
-	"github.com/godwit-im/godwit/client/internal/fault"
 	"github.com/godwit-im/godwit/client/internal/reach"
 	"github.com/godwit-im/godwit/client/internal/session"
 	"github.com/godwit-im/godwit/crypto/neo"
+	"github.com/godwit-im/godwit/internal/fault"
 	"github.com/godwit-im/godwit/protocol"
+	"github.com/godwit-im/godwit/protocol/link"
 	"github.com/godwit-im/godwit/storage/profile"
 )
 
@@ -31,16 +33,16 @@ type Seed struct {
 	To      Destination
 }
 
-// Plant writes a new profile's account, and the plan that establishes or recovers it.
-func (s Seed) Plant(tx *profile.Tx, now time.Time) protocol.AccountID {
+// Save writes a new profile's account, and the plan that establishes or recovers it.
+func (s Seed) Save(tx *profile.Tx, now time.Time) protocol.AccountID {
 	id := s.Network.Account(s.Key.Public().ScriptHash())
 	secrets.Put(tx, Secrets{
 		Network: s.Network, NeoRPC: s.NeoRPC, Account: id, Phrase: s.Phrase, AccountKey: s.Key.Bytes(),
 		SigningSeed: protocol.Key32(protocol.Random(32)), EncryptionKey: protocol.Key32(protocol.Random(32)),
 	})
-	first := Standing{Name: s.Name, PhraseSaved: s.Recover}
+	first := State{Name: s.Name, PhraseSaved: s.Recover}
 	first.Choose(s.Reach)
-	standing.Put(tx, first)
+	storedState.Put(tx, first)
 	plan := Plan{Goal: Establish, Step: Stage, To: s.To.Home, Token: s.To.Token, StartedAt: now}
 	if s.Recover {
 		plan.Goal, plan.Override = Recover, true
@@ -50,7 +52,7 @@ func (s Seed) Plant(tx *profile.Tx, now time.Time) protocol.AccountID {
 }
 
 // KeepToTor has a profile that is being made connect through Tor alone.
-func KeepToTor(tx *profile.Tx) { standing.Edit(tx, func(s *Standing) { s.Choose(reach.Onion) }) }
+func KeepToTor(tx *profile.Tx) { storedState.Edit(tx, func(s *State) { s.Choose(reach.Onion) }) }
 
 // welcomes returns the refusal that a newcomer with this token can expect from a relay, if any.
 func welcomes(conn *session.Conn, token []byte) error {
@@ -74,7 +76,7 @@ func (m *Machine) Inspect(ctx context.Context, to Destination) (*session.Conn, e
 	if err != nil {
 		return nil, err
 	}
-	s := m.Standing()
+	s := m.State()
 	if s.Home.ID == to.ID || slices.ContainsFunc(s.Former, func(f Former) bool { return f.ID == to.ID }) {
 		return conn, nil // it has admitted the account before
 	}
@@ -98,7 +100,7 @@ func (m *Machine) StartMove(ctx context.Context, to Destination) error {
 		if err == nil && stored && plan.To.ID == to.ID {
 			err = m.resume(to.Token, plan.Override)
 		}
-		if home := m.Standing().Home; err == nil && home.ID == to.ID && !home.Embedded && to.Endpoint != "" && !home.Equal(to.Target) {
+		if home := m.State().Home; err == nil && home.ID == to.ID && !home.Embedded && to.Endpoint != "" && !home.Equal(to.Target) {
 			return m.readdress(ctx, to.Target)
 		}
 		return err
@@ -116,8 +118,8 @@ func (m *Machine) StartMove(ctx context.Context, to Destination) error {
 		if start, err := m.mayMove(plan, stored, to); !start {
 			return nil, nil, err
 		}
-		next := Plan{Goal: Move, Step: Drain, To: to.Home, Token: to.Token, StartedAt: m.Now(), Override: m.Standing().Misplaced()}
-		if m.Standing().Home.ID == "" { // it has no home to leave, and only tries another relay
+		next := Plan{Goal: Move, Step: Drain, To: to.Home, Token: to.Token, StartedAt: m.Now(), Override: m.State().Misplaced()}
+		if m.State().Home.ID == "" { // it has no home to leave, and only tries another relay
 			next.Goal, next.Step, next.Override = plan.Goal, Stage, plan.Override
 		}
 		return &next, nil, nil
@@ -129,11 +131,11 @@ func (m *Machine) mayMove(plan Plan, stored bool, to Destination) (bool, error) 
 	switch {
 	case stored && plan.To.ID == to.ID:
 		return false, nil
-	case stored && plan.Goal != Renew && m.Standing().Home.ID != "":
+	case stored && plan.Goal != Renew && m.State().Home.ID != "":
 		return false, fault.New(fault.NotAllowed, "the move to %s is not finished", plan.To.Name).
 			Try("let it finish, or abandon it first")
 	}
-	return m.Standing().Home.ID != to.ID || m.Standing().Misplaced(), nil
+	return m.State().Home.ID != to.ID || m.State().Misplaced(), nil
 }
 
 // Resume makes a stopped plan go on, whatever the route says now.
@@ -168,11 +170,27 @@ func (m *Machine) Abandon() error {
 		}
 		// The target may have published the route unheard. A newer one for the present home
 		// overrules it, and whatever reached the target meanwhile is fetched from there.
-		stay := Plan{Goal: Renew, Step: Stage, To: m.Standing().Home, StartedAt: m.Now(), Override: true}
+		stay := Plan{Goal: Renew, Step: Stage, To: m.State().Home, StartedAt: m.Now(), Override: true}
 		return &stay, func(tx *profile.Tx) {
 			former := plan.To.asFormer(m.Now())
-			m.Edit(tx, func(s *Standing) { s.Leave(former) })
-			m.Duties.Left(tx, former)
+			m.Edit(tx, func(s *State) { s.Leave(former) })
+			m.env.Left(tx, former)
 		}, nil
 	})
+}
+
+// DestinationOf returns the relay in a link, with its token.
+func DestinationOf(l link.Relay) Destination {
+	return Destination{Home: Home{Target: session.TargetOf(l.RelayHint)}, Token: l.Token}
+}
+
+// ParseDestination reads a relay link, or a relay ID, which a registry or an earlier visit resolves.
+// network may be empty, and the link's is returned.
+func ParseDestination(text string, network protocol.Network) (Destination, protocol.Network, error) {
+	var to Destination
+	if to.ID.UnmarshalText([]byte(strings.ToLower(strings.TrimSpace(text)))) == nil {
+		return to, network, nil
+	}
+	l, err := link.ParseRelay(text, network)
+	return DestinationOf(l), l.Network, err
 }

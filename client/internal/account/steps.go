@@ -5,10 +5,10 @@ import (
 	"slices"
 	"time"
 
-	"github.com/godwit-im/godwit/client/internal/fault"
 	"github.com/godwit-im/godwit/client/internal/session"
 	"github.com/godwit-im/godwit/crypto/neo"
 	"github.com/godwit-im/godwit/internal/addrguard"
+	"github.com/godwit-im/godwit/internal/fault"
 	"github.com/godwit-im/godwit/protocol"
 	"github.com/godwit-im/godwit/storage/profile"
 )
@@ -23,9 +23,9 @@ func (m *Machine) step(ctx context.Context, plan *Plan) (commit func(*profile.Tx
 	case Drain:
 		timed, cancel := context.WithTimeout(ctx, drainTimeout)
 		defer cancel()
-		if m.Duties.Drain(timed) == nil { // a dead relay must not hold the account
+		if m.env.Drain(timed) == nil { // a dead relay must not hold the account
 			_ = m.RefreshDevices(timed)
-			m.Duties.Leaving(timed, plan.To)
+			m.env.Leaving(timed, plan.To)
 		}
 		return nil, ctx.Err()
 	case Stage:
@@ -39,9 +39,9 @@ func (m *Machine) step(ctx context.Context, plan *Plan) (commit func(*profile.Tx
 	case Profile:
 		return nil, m.PublishProfile(ctx)
 	case Tell:
-		return nil, m.Duties.Tell(ctx)
+		return nil, m.env.Tell(ctx)
 	}
-	return nil, m.Duties.CatchUp(ctx)
+	return nil, m.env.CatchUp(ctx)
 }
 
 // admitted returns an account session at the plan's target, which has agreed to take the account.
@@ -49,11 +49,12 @@ func (m *Machine) admitted(ctx context.Context, plan *Plan) (*session.Conn, erro
 	if m.conn != nil && m.conn.Err() == nil {
 		return m.conn, nil
 	}
-	to, err := m.Duties.Locate(Destination{plan.To, plan.Token})
+	to, err := m.env.Locate(Destination{plan.To, plan.Token})
 	if err != nil {
 		return nil, err
 	}
-	if m.conn, err = m.Dialer.Connect(ctx, to.Target); err != nil {
+	m.conn, err = m.Dialer.Connect(ctx, to.Target)
+	if err != nil {
 		return nil, err
 	}
 	return m.conn, Admit(ctx, m.conn, m.HeldKey(), to.Token)
@@ -70,8 +71,9 @@ func Admit(ctx context.Context, conn *session.Conn, key *neo.Key, token []byte) 
 
 func (m *Machine) stage(ctx context.Context, plan *Plan) error {
 	// A home that was off, as on a device that was lost, does not know that the account has left it.
-	if plan.onlyRenews() && plan.Devices.IsZero() && m.HasOtherDevices() && !m.Standing().Promoted {
-		if m.Duties.Search(ctx); m.overtaken(*plan) {
+	if plan.onlyRenews() && plan.Devices.IsZero() && m.HasOtherDevices() && !m.State().Promoted {
+		m.env.Search(ctx)
+		if m.overtaken(*plan) {
 			return errReplaced
 		}
 	}
@@ -84,7 +86,8 @@ func (m *Machine) stage(ctx context.Context, plan *Plan) error {
 		if err := m.survey(ctx, conn, plan); err != nil {
 			return err
 		}
-		if plan.Devices, err = m.signDevices(plan.Goal); err != nil {
+		plan.Devices, err = m.signDevices(plan.Goal)
+		if err != nil {
 			return err
 		}
 		if err := m.saveSigned(*plan, plan.Devices.Revision); err != nil {
@@ -92,7 +95,8 @@ func (m *Machine) stage(ctx context.Context, plan *Plan) error {
 		}
 	}
 	result, err := session.Call[protocol.PublishResult](ctx, conn, protocol.DeviceStatePublish, plan.Devices)
-	if plan.StagedUntil = (time.Time{}); err != nil || result.Status == protocol.StateAccepted {
+	plan.StagedUntil = (time.Time{})
+	if err != nil || result.Status == protocol.StateAccepted {
 		return err
 	}
 	info, err := session.Call[protocol.Info](ctx, conn, protocol.RelayInfo, protocol.None{})
@@ -103,14 +107,14 @@ func (m *Machine) stage(ctx context.Context, plan *Plan) error {
 
 func (m *Machine) saveSigned(plan Plan, revision int64) error {
 	return m.save(plan, func(tx *profile.Tx) {
-		m.Edit(tx, func(s *Standing) { s.Revision = max(s.Revision, revision) })
+		m.Edit(tx, func(s *State) { s.Revision = max(s.Revision, revision) })
 	})
 }
 
 // signDevices signs the next device state. It has every device that is not being removed, and at
 // their head this one, with a fresh certificate if it is new or due.
 func (m *Machine) signDevices(goal Goal) (protocol.DeviceState, error) {
-	s, now := m.Standing(), m.Now()
+	s, now := m.State(), m.Now()
 	var certs []protocol.Certificate
 	if goal != Recover {
 		// The old relay may have shut such a device out, and it must not come back.
@@ -124,7 +128,8 @@ func (m *Machine) signDevices(goal Goal) (protocol.DeviceState, error) {
 	}
 	if RenewalDue(own, now) {
 		var err error
-		if own, err = m.Countersign(Apply(m.Network, protocol.PublicKey(m.HeldKey().Public()), m.Device, now)); err != nil {
+		own, err = m.Countersign(Apply(m.Network, protocol.PublicKey(m.HeldKey().Public()), m.Device, now))
+		if err != nil {
 			return protocol.DeviceState{}, err
 		}
 	}
@@ -146,7 +151,7 @@ func (s *Self) isOwn(c protocol.Certificate) bool {
 // fails if the account has meanwhile gone somewhere that this device does not know of, or has
 // another first device.
 func (m *Machine) survey(ctx context.Context, conn *session.Conn, plan *Plan) error {
-	s := m.Standing()
+	s := m.State()
 	account := protocol.AccountParams{Account: m.Account}
 	routes := []*session.Conn{conn}
 	if home := m.Pool.State(s.Home.ID).Conn; home != nil && s.Home.ID != plan.To.ID {
@@ -186,9 +191,10 @@ func (m *Machine) survey(ctx context.Context, conn *session.Conn, plan *Plan) er
 	established := plan.Goal == Move || plan.Goal == Renew
 	news := established && state.Revision > s.Devices.Revision
 	dropped := news && !plan.Override && !slices.ContainsFunc(state.Certificates, m.isOwn)
-	if highest = max(highest, state.Revision); highest > s.Revision || news {
+	highest = max(highest, state.Revision)
+	if highest > s.Revision || news {
 		if err := m.Store.Update(func(tx *profile.Tx) error {
-			m.Edit(tx, func(next *Standing) {
+			m.Edit(tx, func(next *State) {
 				next.Revision, next.Removed, next.Dropped = max(next.Revision, highest), next.Removed || dropped, next.Dropped || dropped
 			})
 			if plan.Goal != Recover && !dropped {
@@ -199,7 +205,7 @@ func (m *Machine) survey(ctx context.Context, conn *session.Conn, plan *Plan) er
 			return err
 		}
 	}
-	if established && !plan.Override && (m.Standing().Dropped || !m.First()) {
+	if established && !plan.Override && (m.State().Dropped || !m.First()) {
 		return fault.New(fault.Refused, "another device has taken this one's place as the account's first").From(errReplaced)
 	}
 	return ctx.Err()
@@ -222,7 +228,7 @@ func (m *Machine) publish(ctx context.Context, plan *Plan) (func(*profile.Tx), e
 	if err != nil {
 		return nil, err
 	}
-	if err := session.Lied(protocol.RoutePublish, protocol.First(
+	if err := session.InvalidAnswer(protocol.RoutePublish, protocol.First(
 		protocol.Require(route.Completes(plan.Draft), "it is not the route that was sent"),
 		route.Verify(m.Network, conn.Descriptor.Key, m.Now()),
 	)); err != nil {
@@ -236,17 +242,17 @@ func (m *Machine) publish(ctx context.Context, plan *Plan) (func(*profile.Tx), e
 		}
 		var left Home
 		var returned bool
-		m.Edit(tx, func(s *Standing) {
+		m.Edit(tx, func(s *State) {
 			left, returned = s.Home, s.Misplaced()
 			s.arrive(home, route, plan.Devices, m.Now())
 			s.Promoted, s.Removed, s.Dropped = false, false, false
 			s.Certificate = plan.Devices.Certificates[slices.IndexFunc(plan.Devices.Certificates, m.isOwn)]
 		})
 		if left.ID != "" && left.ID != home.ID {
-			m.Duties.Left(tx, left.asFormer(m.Now()))
-			m.Duties.Moved(tx)
+			m.env.Left(tx, left.asFormer(m.Now()))
+			m.env.Moved(tx)
 		} else if returned {
-			m.Duties.Moved(tx)
+			m.env.Moved(tx)
 		}
 		tx.OnCommit(func() { m.Pool.Reset(home.ID) })
 	}, nil
@@ -258,7 +264,7 @@ func (m *Machine) signRoute(ctx context.Context, conn *session.Conn, plan *Plan)
 			return err
 		}
 	}
-	s, now := m.Standing(), m.Now()
+	s, now := m.State(), m.Now()
 	if !plan.stagedLongEnough(now) || s.Devices.Revision > plan.Devices.Revision {
 		return errLapsed
 	}
@@ -273,14 +279,15 @@ func (m *Machine) signRoute(ctx context.Context, conn *session.Conn, plan *Plan)
 			hint.Endpoint = endpoint
 		}
 	}
-	if plan.Draft, err = protocol.NewRoute(m.Network, m.HeldKey(), revision, hint, now, now.Add(life)); err != nil {
+	plan.Draft, err = protocol.NewRoute(m.Network, m.HeldKey(), revision, hint, now, now.Add(life))
+	if err != nil {
 		return err
 	}
 	return m.saveSigned(*plan, revision)
 }
 
 // arrive makes home the account's home.
-func (s *Standing) arrive(home Home, route protocol.Route, devices protocol.DeviceState, now time.Time) {
+func (s *State) arrive(home Home, route protocol.Route, devices protocol.DeviceState, now time.Time) {
 	if s.Home.ID != home.ID {
 		s.Leave(s.Home.asFormer(now))
 		s.RetireTo = ""
@@ -298,7 +305,7 @@ func (h Home) asFormer(now time.Time) Former {
 }
 
 // Leave remembers a relay that may still hold messages for the account.
-func (s *Standing) Leave(former Former) {
+func (s *State) Leave(former Former) {
 	if former.ID != "" {
 		s.Former = append(slices.DeleteFunc(s.Former, func(f Former) bool { return f.ID == former.ID }), former)
 	}

@@ -22,7 +22,8 @@ func Each[T any](table profile.Table[T], check func(*profile.Tx, profile.Key, T)
 			if mend := check(tx, key, record); mend != nil {
 				wrong(mend)
 			}
-			if seen++; seen == batch {
+			seen++
+			if seen == batch {
 				return key
 			}
 		}
@@ -57,7 +58,8 @@ func Run(ctx context.Context, store *profile.Store, rules []Rule, repair bool) (
 		transact = store.Update
 	}
 	wrong := func(mend func()) {
-		if faults++; repair {
+		faults++
+		if repair {
 			mend()
 		}
 	}

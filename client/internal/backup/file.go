@@ -12,8 +12,8 @@ import (
 
 	"filippo.io/age"
 
-	"github.com/godwit-im/godwit/client/internal/fault"
 	"github.com/godwit-im/godwit/client/internal/snapshot"
+	"github.com/godwit-im/godwit/internal/fault"
 )
 
 const (

@@ -2,7 +2,7 @@ package channels
 
 import (
 	"github.com/godwit-im/godwit/client/internal/ability"
-	"github.com/godwit-im/godwit/client/internal/amend"
+	"github.com/godwit-im/godwit/client/internal/edits"
 	"github.com/godwit-im/godwit/client/internal/history"
 	"github.com/godwit-im/godwit/client/internal/outbox"
 	"github.com/godwit-im/godwit/protocol"
@@ -30,7 +30,7 @@ func (c Channel) mayRevise(me protocol.AccountID) bool {
 
 // IsPost reports whether a message may have gone to a channel's host, so that only the host can change it.
 func IsPost(chat history.Chat, m history.Message) bool {
-	return chat.Kind == history.Channel && m.State != string(outbox.Queued) && !amend.Unseen(m)
+	return chat.Kind == history.Channel && m.State != outbox.Queued && !edits.Unseen(m)
 }
 
 // PostAbilities returns what the user can have the host do with a post.

@@ -5,17 +5,17 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/godwit-im/godwit/client/internal/fault"
 	"github.com/godwit-im/godwit/client/internal/history"
 	"github.com/godwit-im/godwit/client/internal/hosted"
 	"github.com/godwit-im/godwit/client/internal/outbox"
 	"github.com/godwit-im/godwit/client/internal/session"
+	"github.com/godwit-im/godwit/internal/fault"
 	"github.com/godwit-im/godwit/protocol"
 	"github.com/godwit-im/godwit/protocol/channel"
 	"github.com/godwit-im/godwit/storage/profile"
 )
 
-// Compose implements [engine.Module]. It refuses a message that is too long to be a post.
+// Compose refuses a message that is too long to be a post.
 func (m *Channels) Compose(_ *profile.Tx, message *history.Message) error {
 	_, err := m.sign(*message, protocol.MaxInteger)
 	return err
@@ -117,7 +117,8 @@ func (m *Channels) Submit(ctx context.Context, e outbox.Entry) outbox.Event {
 	// if an earlier try did arrive.
 	ev = outbox.Event{Kind: outbox.Refused, Reason: session.Explain(explain(err))}
 	if m.readToEnd(ctx, conn, id) == nil {
-		if target, err = m.get(id); err == nil && target.Descriptor.CheckWriter(m.self.Account) != nil {
+		target, err = m.get(id)
+		if err == nil && target.Descriptor.CheckWriter(m.self.Account) != nil {
 			ev.Reason = session.Explain(target.Descriptor.CheckWriter(m.self.Account))
 		}
 	}

@@ -11,19 +11,19 @@ import (
 	"sync"
 
 	"github.com/godwit-im/godwit/client/internal/account"
-	"github.com/godwit-im/godwit/client/internal/engine"
-	"github.com/godwit-im/godwit/client/internal/fault"
+	"github.com/godwit-im/godwit/client/internal/core"
 	"github.com/godwit-im/godwit/client/internal/hosted"
 	"github.com/godwit-im/godwit/client/internal/inbox"
 	"github.com/godwit-im/godwit/client/internal/outbox"
 	"github.com/godwit-im/godwit/client/internal/session"
-	"github.com/godwit-im/godwit/client/internal/shared"
+	"github.com/godwit-im/godwit/client/internal/synced"
+	"github.com/godwit-im/godwit/internal/fault"
 	"github.com/godwit-im/godwit/protocol"
 	"github.com/godwit-im/godwit/protocol/channel"
 	"github.com/godwit-im/godwit/storage/profile"
 )
 
-// Channels is one profile's channels. It is an [engine.Module].
+// Channels is one profile's channels.
 type Channels struct {
 	// Watcher keeps them up to date while it runs.
 	*hosted.Watcher
@@ -31,7 +31,7 @@ type Channels struct {
 	self   *account.Self
 	outbox *outbox.Outbox
 	inbox  *inbox.Inbox
-	values *shared.Map
+	values *synced.Map
 	log    *slog.Logger
 
 	mu sync.Mutex
@@ -39,10 +39,10 @@ type Channels struct {
 	checkedOn map[channel.ID]*session.Conn
 }
 
-// New returns an engine's channels. It starts nothing.
-func New(e *engine.Engine) *Channels {
-	m := &Channels{self: e.Self, outbox: e.Outbox, inbox: e.Inbox, values: e.Shared, log: e.Log, checkedOn: map[channel.ID]*session.Conn{}}
-	m.Watcher = hosted.NewWatcher(e.Self, e.Log, hosted.Module{
+// New returns a profile's channels. It starts nothing.
+func New(c *core.Core, values *synced.Map) *Channels {
+	m := &Channels{self: c.Self, outbox: c.Outbox, inbox: c.Inbox, values: values, log: c.Log, checkedOn: map[channel.ID]*session.Conn{}}
+	m.Watcher = hosted.NewWatcher(c.Self, c.Log, hosted.Module{
 		Capability: protocol.CapChannelHost,
 		List:       hosts,
 		Subscribe:  subscribe,
@@ -53,7 +53,7 @@ func New(e *engine.Engine) *Channels {
 		},
 		Trouble: m.trouble,
 	})
-	m.keepInStep()
+	m.followOtherDevices()
 	return m
 }
 

@@ -5,20 +5,20 @@ import (
 	"slices"
 
 	"github.com/godwit-im/godwit/client/internal/hosted"
-	"github.com/godwit-im/godwit/client/internal/shared"
+	"github.com/godwit-im/godwit/client/internal/synced"
 	"github.com/godwit-im/godwit/protocol/channel"
 	"github.com/godwit-im/godwit/protocol/link"
 	"github.com/godwit-im/godwit/storage/profile"
 )
 
 // following is a channel's link while the account follows it, and empty once it no longer does.
-const following = shared.Kind[string]("channel") // by channel
+const following = synced.Kind[string]("channel") // by channel
 
 // followedAt is how far a channel was when it was followed. Later posts are unread on every device.
-const followedAt = shared.Kind[int64]("channel_from") // by channel
+const followedAt = synced.Kind[int64]("channel_from") // by channel
 
-// keepInStep makes this device follow and unfollow the channels that the account's others do.
-func (m *Channels) keepInStep() {
+// followOtherDevices makes this device follow and unfollow the channels that the account's others do.
+func (m *Channels) followOtherDevices() {
 	following.Handle(m.values, func(tx *profile.Tx, id, text string) bool {
 		_, err := Get(tx, channel.ID(id))
 		return (err == nil) == (text != "")

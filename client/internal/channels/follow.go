@@ -3,9 +3,9 @@ package channels
 import (
 	"context"
 
-	"github.com/godwit-im/godwit/client/internal/fault"
 	"github.com/godwit-im/godwit/client/internal/outbox"
 	"github.com/godwit-im/godwit/client/internal/session"
+	"github.com/godwit-im/godwit/internal/fault"
 	"github.com/godwit-im/godwit/protocol"
 	"github.com/godwit-im/godwit/protocol/channel"
 	"github.com/godwit-im/godwit/protocol/link"
@@ -21,11 +21,13 @@ func (m *Channels) Create(ctx context.Context, nonce protocol.Bytes, host sessio
 	}
 	return d.ChannelID, m.persist(ctx, host, func(conn *session.Conn, unsure bool) (sent bool, err error) {
 		if unsure {
-			if err = m.follow(ctx, conn, d.ChannelID, byUser); protocol.CodeOf(err) != protocol.NotFound {
+			err = m.follow(ctx, conn, d.ChannelID, byUser)
+			if protocol.CodeOf(err) != protocol.NotFound {
 				return false, err
 			}
 		}
-		if _, err = conn.Raw(ctx, channel.MethodCreate, d.JSON()); err == nil || protocol.CodeOf(err) == protocol.StateConflict {
+		_, err = conn.Raw(ctx, channel.MethodCreate, d.JSON())
+		if err == nil || protocol.CodeOf(err) == protocol.StateConflict {
 			err = m.follow(ctx, conn, d.ChannelID, byUser)
 		}
 		return true, err
@@ -77,7 +79,8 @@ func (m *Channels) follow(ctx context.Context, conn *session.Conn, id channel.ID
 		defer m.Reload(tx)
 		if known, err := Get(tx, id); err == nil {
 			known.Host = c.Host
-			if known.save(tx, m.self.Account, m.self.Now()); by == byUser {
+			known.save(tx, m.self.Account, m.self.Now())
+			if by == byUser {
 				m.share(tx, known)
 			}
 			return nil
@@ -89,7 +92,8 @@ func (m *Channels) follow(ctx context.Context, conn *session.Conn, id channel.ID
 		u.save(tx, m.self.Account, u.now) // the chat must be there before its messages
 		u.addOlder(latest)
 		for _, e := range latest.events {
-			if u.Synced = e.Sequence; e.Descriptor != nil {
+			u.Synced = e.Sequence
+			if e.Descriptor != nil {
 				u.adopt(*e.Descriptor, e.Sequence)
 			}
 		}
@@ -97,7 +101,8 @@ func (m *Channels) follow(ctx context.Context, conn *session.Conn, id channel.ID
 		if latest.head > u.Synced {
 			u.Synced, u.Last = latest.head, protocol.Digest{}
 		}
-		if u.save(tx, m.self.Account, u.now); by == byUser {
+		u.save(tx, m.self.Account, u.now)
+		if by == byUser {
 			m.share(tx, u.Channel)
 		}
 		return nil

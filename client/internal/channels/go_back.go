@@ -3,9 +3,9 @@ package channels
 import (
 	"context"
 
-	"github.com/godwit-im/godwit/client/internal/fault"
 	"github.com/godwit-im/godwit/client/internal/history"
 	"github.com/godwit-im/godwit/client/internal/session"
+	"github.com/godwit-im/godwit/internal/fault"
 	"github.com/godwit-im/godwit/protocol"
 	"github.com/godwit-im/godwit/protocol/channel"
 	"github.com/godwit-im/godwit/storage/profile"
@@ -37,7 +37,8 @@ func (m *Channels) fetchNewer(ctx context.Context, conn *session.Conn, c Channel
 	if checking && len(p.events) > 0 && p.events[0].Sequence == c.Synced {
 		wentBack, p.events = m.self.Network.Hash(p.events[0].Payload) != c.Last, p.events[1:]
 	}
-	if wentBack = wentBack || checking && p.head > 0 && p.head < c.Synced; !wentBack {
+	wentBack = wentBack || checking && p.head > 0 && p.head < c.Synced
+	if !wentBack {
 		m.mu.Lock()
 		m.checkedOn[c.ID()] = conn
 		m.mu.Unlock()
@@ -76,7 +77,7 @@ func (u *update) noteSkip(sequence int64) {
 }
 
 func (u *update) noteGoingBack() {
-	u.Doubted = u.Descriptor.Creator == u.m.self.Account
+	u.HostMayBeBehind = u.Descriptor.Creator == u.m.self.Account
 	history.GiveUpPlaces(u.tx, u.chat)
 	u.announce(0, history.NoticeGap, hostWentBack)
 }
@@ -91,15 +92,17 @@ func (m *Channels) restoreSettings(ctx context.Context, conn *session.Conn, c Ch
 		case err != nil:
 			return err
 		case theirs.Revision >= ours.Revision || theirs.Status == channel.Closed:
-			_, err := m.commit(c, func(u *update) { u.Doubted = false })
+			_, err := m.commit(c, func(u *update) { u.HostMayBeBehind = false })
 			return err
 		case ours.Status == channel.Closed && theirs.Revision == ours.Revision-1:
 			var params channel.CloseParams
-			if params, err = theirs.Close(m.self.Network, m.self.Device, m.self.Now()); err == nil {
+			params, err = theirs.Close(m.self.Network, m.self.Device, m.self.Now())
+			if err == nil {
 				_, err = session.Call[protocol.None](ctx, conn, channel.MethodClose, params)
 			}
 		default:
-			if theirs, err = theirs.Revise(m.self.Network, m.self.Device, ours.Settings, m.self.Now()); err == nil {
+			theirs, err = theirs.Revise(m.self.Network, m.self.Device, ours.Settings, m.self.Now())
+			if err == nil {
 				_, err = conn.Raw(ctx, channel.MethodUpdate, theirs.JSON())
 			}
 		}

@@ -41,7 +41,8 @@ func (u *update) addPost(e channel.Verified, unread bool) bool {
 		}
 		heldEdits.Delete(u.tx, held)
 	}
-	if u.show(&m, state); unread && !m.Mine && !m.Blocked {
+	u.show(&m, state)
+	if unread && !m.Mine && !m.Blocked {
 		u.m.inbox.Arrived(u.tx)
 	}
 	if history.Erased(u.tx, id) == nil {
@@ -78,10 +79,11 @@ func (u *update) messageID(e channel.Verified) string {
 // show makes a message say what a post says.
 func (u *update) show(m *history.Message, state channel.State) {
 	m.SetBody(state.Body, state.Attachments)
-	m.Mention = !m.Mine && history.Mentions(m.Text, u.m.self.Standing().Name)
+	m.Mention = !m.Mine && history.Mentions(m.Text, u.m.self.State().Name)
 	key := u.key.Then(uint64(state.ReplyTo()))
 	answered, _ := posts.Get(u.tx, key)
-	if m.ReplyTo = answered.Message; state.ReplyTo() > 0 && u.unloaded(state.ReplyTo()) {
+	m.ReplyTo = answered.Message
+	if state.ReplyTo() > 0 && u.unloaded(state.ReplyTo()) {
 		heldReplies.Put(u.tx, key.Then(uint64(sequenceOf(*m))), m.ID)
 	}
 }

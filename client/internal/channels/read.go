@@ -4,8 +4,8 @@ import (
 	"context"
 	"time"
 
-	"github.com/godwit-im/godwit/client/internal/fault"
 	"github.com/godwit-im/godwit/client/internal/session"
+	"github.com/godwit-im/godwit/internal/fault"
 	"github.com/godwit-im/godwit/protocol"
 	"github.com/godwit-im/godwit/protocol/channel"
 	"github.com/godwit-im/godwit/storage/profile"
@@ -33,7 +33,7 @@ func (m *Channels) resolve(ctx context.Context, conn *session.Conn, id channel.I
 	asked := channel.ResolveParams{ChannelID: id, Revision: revision}
 	resolved, err := session.Call[channel.Resolved](ctx, conn, channel.MethodResolve, asked)
 	if err == nil {
-		err = session.Lied(channel.MethodResolve, resolved.Verify(m.self.Network, conn.Descriptor.RelayID, asked))
+		err = session.InvalidAnswer(channel.MethodResolve, resolved.Verify(m.self.Network, conn.Descriptor.RelayID, asked))
 	}
 	if err != nil {
 		return channel.Descriptor{}, refusedRead(err)
@@ -72,7 +72,8 @@ func (m *Channels) fetch(ctx context.Context, conn *session.Conn, c Channel, ask
 		}
 		return d, err
 	}}
-	if p.events, err = verifier.Verify(asked, answer, floor); protocol.CodeOf(err) == protocol.BadGateway {
+	p.events, err = verifier.Verify(asked, answer, floor)
+	if protocol.CodeOf(err) == protocol.BadGateway {
 		return page{}, fault.New(fault.BadRelay, "%s", session.Explain(err)).Try("tell the channel's owner")
 	} else if err != nil {
 		return page{}, err
@@ -87,7 +88,7 @@ func (m *Channels) readNewer(ctx context.Context, conn *session.Conn, id channel
 	if err != nil {
 		return false, err
 	}
-	if c.Doubted {
+	if c.HostMayBeBehind {
 		return true, m.restoreSettings(ctx, conn, c)
 	}
 	p, wentBack, err := m.fetchNewer(ctx, conn, c)
@@ -102,7 +103,8 @@ func (m *Channels) readNewer(ctx context.Context, conn *session.Conn, id channel
 	lapsed := m.self.Now().Sub(c.CheckedAt) > retention(conn)
 	var current channel.Descriptor
 	if lapsed {
-		if current, err = m.resolve(ctx, conn, id, nil); err != nil {
+		current, err = m.resolve(ctx, conn, id, nil)
+		if err != nil {
 			return false, err
 		}
 	}
@@ -110,7 +112,7 @@ func (m *Channels) readNewer(ctx context.Context, conn *session.Conn, id channel
 		u.Lapsed = u.Lapsed || lapsed
 		u.addNewer(p)
 		u.adopt(current, 0)
-		p.more = p.more || u.Doubted
+		p.more = p.more || u.HostMayBeBehind
 		if lapsed || !p.more && u.now.Sub(u.CheckedAt) > checkedPrecision {
 			u.CheckedAt = u.now
 		}
@@ -158,12 +160,14 @@ func (m *Channels) LoadOlder(ctx context.Context, id channel.ID) (more bool, err
 func (m *Channels) commit(was Channel, apply func(*update)) (overtaken bool, err error) {
 	err = m.self.Store.Update(func(tx *profile.Tx) error {
 		c, err := Get(tx, was.ID())
-		if overtaken = c.Synced != was.Synced || c.Oldest != was.Oldest; err != nil || overtaken {
+		overtaken = c.Synced != was.Synced || c.Oldest != was.Oldest
+		if err != nil || overtaken {
 			return err
 		}
 		u := m.begin(tx, c)
 		u.Problem = ""
-		if apply(u); u.position != c.position || u.Descriptor.Revision != c.Descriptor.Revision {
+		apply(u)
+		if u.position != c.position || u.Descriptor.Revision != c.Descriptor.Revision {
 			u.save(tx, m.self.Account, u.now)
 		}
 		return nil

@@ -4,9 +4,9 @@ import (
 	"slices"
 	"time"
 
-	"github.com/godwit-im/godwit/client/internal/fault"
 	"github.com/godwit-im/godwit/client/internal/history"
 	"github.com/godwit-im/godwit/client/internal/session"
+	"github.com/godwit-im/godwit/internal/fault"
 	"github.com/godwit-im/godwit/protocol"
 	"github.com/godwit-im/godwit/protocol/channel"
 	"github.com/godwit-im/godwit/storage/profile"
@@ -35,8 +35,8 @@ type position struct {
 	Lapsed bool `json:",omitzero"`
 	// Last is the digest of the event at Synced, by which a host is seen to have gone back.
 	Last protocol.Digest `json:",omitzero"`
-	// Doubted is set while a host that has gone back may have older settings.
-	Doubted bool `json:",omitzero"`
+	// HostMayBeBehind is set while a host that has gone back may have older settings.
+	HostMayBeBehind bool `json:"Doubted,omitzero"`
 	// Problem says why the host's answers cannot be used, while that lasts.
 	Problem string `json:",omitzero"`
 }

@@ -12,10 +12,13 @@ import (
 
 var _ snapshot.Module = (*Channels)(nil)
 
+// Kind implements [snapshot.Module].
+func (m *Channels) Kind() history.Kind { return history.Channel }
+
 // Sections implements [snapshot.Module]. Writers' names are left out, as they are looked up again.
 func (m *Channels) Sections() []snapshot.Section {
 	return []snapshot.Section{
-		snapshot.TableSection(followed, carryChannel, m.mergeChannel),
+		snapshot.TableSection(followed, exportChannel, m.mergeChannel),
 		rows(posts, func(tx *profile.Tx, id channel.ID, p post) {
 			if p.State != nil {
 				seenPosts.Put(tx, slices.Concat(keyOf(tx, id), tx.Blind(p.Message)), true)
@@ -37,7 +40,7 @@ func (m *Channels) Adopt(tx *profile.Tx, message history.Message) {
 // Merged implements [snapshot.Module].
 func (m *Channels) Merged(tx *profile.Tx) { m.Reload(tx) }
 
-func carryChannel(_ *profile.Tx, _ profile.Key, c Channel) (Channel, bool) {
+func exportChannel(_ *profile.Tx, _ profile.Key, c Channel) (Channel, bool) {
 	c.Problem = ""
 	return c, true
 }
@@ -71,7 +74,8 @@ func rows[T any](table profile.Table[T], added func(*profile.Tx, channel.ID, T))
 	}, func(tx *profile.Tx, r row[T]) {
 		prefix := keyOf(tx, r.Channel)
 		if key := slices.Concat(prefix, r.Sequences); followed.Has(tx, prefix) && !table.Has(tx, key) {
-			if table.Put(tx, key, r.Value); added != nil {
+			table.Put(tx, key, r.Value)
+			if added != nil {
 				added(tx, r.Channel, r.Value)
 			}
 		}

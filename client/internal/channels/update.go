@@ -83,7 +83,8 @@ func (u *update) addOlder(p page) (added int) {
 		}
 		u.Oldest = e.Sequence
 	}
-	if u.Older = p.more; !p.more {
+	u.Older = p.more
+	if !p.more {
 		heldEdits.Clear(u.tx, u.key)
 		heldReplies.Clear(u.tx, u.key)
 	}
@@ -137,7 +138,8 @@ func (u *update) adopt(d channel.Descriptor, sequence int64) {
 		tell(!slices.Contains(d.Moderators, account), "removed "+u.called(account)+" as a moderator")
 	}
 	tell(d.Status == channel.Closed, "closed the channel")
-	if u.Descriptor = d; news != nil {
+	u.Descriptor = d
+	if news != nil {
 		u.announce(sequence, history.NoticeEvent, u.called(d.Creator)+" "+strings.Join(news, " and "))
 	}
 	history.Log(u.tx, history.Change{Type: history.ChatChanged, Chat: u.chat})

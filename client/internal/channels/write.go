@@ -4,10 +4,10 @@ import (
 	"context"
 	"slices"
 
-	"github.com/godwit-im/godwit/client/internal/fault"
 	"github.com/godwit-im/godwit/client/internal/outbox"
 	"github.com/godwit-im/godwit/client/internal/session"
 	"github.com/godwit-im/godwit/client/internal/wake"
+	"github.com/godwit-im/godwit/internal/fault"
 	"github.com/godwit-im/godwit/protocol"
 	"github.com/godwit-im/godwit/protocol/channel"
 	"github.com/godwit-im/godwit/storage/profile"
@@ -86,7 +86,8 @@ func (m *Channels) Revise(ctx context.Context, id channel.ID, edit func(*channel
 			return nil, refusedBySettings(err)
 		}
 		s.Moderators = slices.Clone(s.Moderators)
-		if edit(&s); s.Name == d.Name && s.Description == d.Description && slices.Equal(s.Moderators, d.Moderators) {
+		edit(&s)
+		if s.Name == d.Name && s.Description == d.Description && slices.Equal(s.Moderators, d.Moderators) {
 			return nil, nil
 		}
 		next, err := d.Revise(m.self.Network, m.self.Device, s, m.self.Now())
@@ -105,5 +106,16 @@ func (m *Channels) Close(ctx context.Context, id channel.ID) error {
 			return nil, refusedBySettings(err)
 		}
 		return protocol.Encode(params)
+	})
+}
+
+// SetModerator makes an account a moderator of a channel that the user owns, or takes that away.
+func (m *Channels) SetModerator(ctx context.Context, id channel.ID, who protocol.AccountID, moderator bool) error {
+	return m.Revise(ctx, id, func(s *channel.Settings) {
+		if !moderator {
+			s.Moderators = slices.DeleteFunc(s.Moderators, func(other protocol.AccountID) bool { return other == who })
+		} else if !slices.Contains(s.Moderators, who) {
+			s.Moderators = append(s.Moderators, who)
+		}
 	})
 }

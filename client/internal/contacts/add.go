@@ -5,9 +5,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/godwit-im/godwit/client/internal/fault"
 	"github.com/godwit-im/godwit/client/internal/history"
 	"github.com/godwit-im/godwit/client/internal/outbox"
+	"github.com/godwit-im/godwit/internal/fault"
 	"github.com/godwit-im/godwit/protocol"
 	"github.com/godwit-im/godwit/protocol/link"
 	"github.com/godwit-im/godwit/storage/profile"
@@ -125,14 +125,15 @@ func (p Person) stamp(now time.Time) int64 {
 
 // Complete fills in the parts of a queued object that must be as of sealing.
 func (b *Book) Complete(tx *profile.Tx, to protocol.AccountID, content protocol.Doc) protocol.Doc {
-	standing := b.self.Standing()
+	state := b.self.State()
 	name, card := "name", "card"
 	switch typ, _ := content.Type(); typ {
 	case protocol.TypeConsent:
 		name, card = "godwit_name", "godwit_card"
-		content = content.With("device_state", standing.Devices.JSON()).With("grant", credentialsOf(tx, to).GrantTo.JSON())
+		content = content.With("device_state", state.Devices.JSON()).With("grant", credentialsOf(tx, to).GrantTo.JSON())
 		p := Get(tx, to)
-		if content = content.With("godwit_stamp", protocol.MustEncode(p.stamp(b.self.Now()))); p.Relation == Active {
+		content = content.With("godwit_stamp", protocol.MustEncode(p.stamp(b.self.Now())))
+		if p.Relation == Active {
 			content = content.With("godwit_contact", protocol.Doc("true"))
 		}
 		if p.Relation == Asked && b.self.HasOtherDevices() {
@@ -145,5 +146,5 @@ func (b *Book) Complete(tx *profile.Tx, to protocol.AccountID, content protocol.
 	if doc := b.self.Card(tx); doc != nil {
 		content = content.With(card, doc)
 	}
-	return content.With(name, protocol.MustEncode(standing.Name))
+	return content.With(name, protocol.MustEncode(state.Name))
 }

@@ -12,7 +12,7 @@ import (
 	"github.com/godwit-im/godwit/storage/profile"
 )
 
-// Book is the contacts of one profile.
+// Book stores the people, and changes how each stands with the user.
 type Book struct {
 	self   *account.Self
 	outbox *outbox.Outbox
@@ -20,31 +20,9 @@ type Book struct {
 	// nameless fires when somebody has been stored without a name.
 	nameless wake.Signal
 	// accepted fires when somebody has been stored with an unconfirmed acceptance.
-	accepted wake.Signal
-	// listing is held while the sealed list is being settled.
-	listing wake.Turn
-	blocks  blockTeller
-	// Missed, which the carrier sets, asks an account for what it has sent since it was unblocked.
-	Missed func(*profile.Tx, protocol.AccountID)
-	// Returned, which the engine sets, runs when a message from this device has been turned away.
-	Returned  func(tx *profile.Tx, id string, mayHaveShown bool)
-	onRestate []func(*profile.Tx, protocol.AccountID)
-}
-
-// New returns the book, and registers it with the inbox and the outbox.
-func New(self *account.Self, out *outbox.Outbox, in *inbox.Inbox) *Book {
-	b := &Book{self: self, outbox: out, inbox: in}
-	in.Handle(protocol.TypeConsent, b.onConsent)
-	in.Handle(protocol.TypeGrant, b.fromContact(b.onGrant))
-	in.Handle(protocol.TypeDeviceStateChanged, b.fromContact(b.onDevicesChanged))
-	in.Handle(protocol.TypeContactCard, b.fromContact(b.onCard))
-	in.Handle(typeReminder, b.fromContact(b.onReminder))
-	in.Handle(protocol.TypeContactEnded, b.onEnded)
-	in.Handle(protocol.TypeContactSync, fromOwnDevice(b.onSync))
-	in.Handle(protocol.TypeRequestDismissed, fromOwnDevice(b.onDismissed))
-	out.Observe(b.onOutbox)
-	self.OnDevices(b.onOwnDevices)
-	return b
+	accepted         wake.Signal
+	parts            *listParts
+	onResendSettings []func(*profile.Tx, protocol.AccountID)
 }
 
 // save stores a person, and brings their chat and request into line.
@@ -74,7 +52,7 @@ func (b *Book) save(tx *profile.Tx, p Person) {
 	}
 
 	b.listRequest(tx, p)
-	b.relist(tx, p, false)
+	b.parts.relist(tx, p, false)
 	if p.Blocked != was.Blocked {
 		b.noteBlock(tx, p.Account)
 		history.Refold(tx, p.Account, p.Blocked)
@@ -91,7 +69,7 @@ func (b *Book) save(tx *profile.Tx, p Person) {
 		b.release(tx, p.Account)
 	}
 	if p.Agreed() && p.MayWrite() && (!was.Agreed() || was.Blocked) {
-		b.restate(tx, p.Account)
+		b.resendSettings(tx, p.Account)
 	}
 }
 
@@ -106,7 +84,8 @@ func Send[T any](tx *profile.Tx, b *Book, to protocol.AccountID, purpose, typ st
 }
 
 func (b *Book) queue(tx *profile.Tx, e outbox.Entry) string {
-	if e.Kind = history.Direct; e.Purpose == "" {
+	e.Kind = history.Direct
+	if e.Purpose == "" {
 		e.Purpose, e.Quiet = "update", true
 	}
 	return b.outbox.Add(tx, e)
@@ -120,7 +99,7 @@ func sendQuietly[T any](tx *profile.Tx, b *Book, to protocol.AccountID, typ stri
 
 // onOutbox keeps an outgoing request in step with its consent, and notices a part of the list that was not uploaded.
 func (b *Book) onOutbox(tx *profile.Tx, e outbox.Entry) {
-	if e.Kind == UpkeepKind && e.Purpose != purposeBlocks && (e.State == outbox.Failed || e.State == outbox.Canceled) {
+	if e.Kind == uploadKind && e.Purpose != purposeBlocks && (e.State == outbox.Failed || e.State == outbox.Canceled) {
 		listedAt.Edit(tx, func(h *listHome) { h.At = time.Time{} }) // all of it goes again when it can
 	}
 	if e.Kind == history.Direct && e.State == outbox.Queued && e.Purpose != "" && !hasType(e.Content, protocol.TypeConsent) && Get(tx, protocol.AccountID(e.Chat)).waiting() {
@@ -155,7 +134,8 @@ func (b *Book) Requeue(tx *profile.Tx, e outbox.Entry, id string) {
 		}
 		b.step(tx, p, event{kind: ownRequest})
 	}
-	if e.ID = id; hasType(e.Content, protocol.TypeConsent) {
+	e.ID = id
+	if hasType(e.Content, protocol.TypeConsent) {
 		b.queueAhead(tx, e)
 	} else {
 		b.outbox.Add(tx, e)
@@ -163,25 +143,3 @@ func (b *Book) Requeue(tx *profile.Tx, e outbox.Entry, id string) {
 }
 
 var errStranger = protocol.Errorf(protocol.Forbidden, "its sender is not a contact")
-
-// fromContact lets through only what was sent to the user by a person whom there is a way to reach.
-func (b *Book) fromContact(handle func(*profile.Tx, inbox.Incoming, Person) error) inbox.Handler {
-	return func(tx *profile.Tx, in inbox.Incoming) error {
-		if in.Own {
-			return nil
-		}
-		if p := Get(tx, in.Envelope.From); p.Relation != Stranger || addresses.Has(tx, tx.Blind(string(p.Account))) {
-			return handle(tx, in, p)
-		}
-		return errStranger
-	}
-}
-
-func fromOwnDevice(handle inbox.Handler) inbox.Handler {
-	return func(tx *profile.Tx, in inbox.Incoming) error {
-		if !in.Self {
-			return protocol.Errorf(protocol.Forbidden, "only the account's own devices may send this")
-		}
-		return handle(tx, in)
-	}
-}

@@ -13,15 +13,11 @@ import (
 // signs each grant anew, as the removed device may have been the only one that had, and makes
 // that device's unanswered requests again.
 func (b *Book) onOwnDevices(tx *profile.Tx, change account.DeviceChange) {
-	everybody := All(tx)
-	if b.self.MustRepeat(change) {
-		defer b.sendRecords(tx, everybody) // with the grants as they are by then
-	}
 	if !b.self.First() { // the device that made the change does this
 		return
 	}
 	network, devices := b.self.Network, change.State.Current(b.self.Network, b.self.Now())
-	for _, p := range everybody {
+	for _, p := range All(tx) {
 		if !p.Relation.granted() {
 			continue
 		}

@@ -8,9 +8,9 @@ import (
 	"strings"
 
 	"github.com/godwit-im/godwit/client/internal/ability"
-	"github.com/godwit-im/godwit/client/internal/fault"
 	"github.com/godwit-im/godwit/client/internal/history"
 	"github.com/godwit-im/godwit/client/internal/outbox"
+	"github.com/godwit-im/godwit/internal/fault"
 	"github.com/godwit-im/godwit/protocol"
 	"github.com/godwit-im/godwit/storage/profile"
 )
@@ -69,7 +69,8 @@ func notAContact(p Person) error { return fault.New(fault.NotAllowed, "%s is not
 // SetAlias names a contact, or someone whom the user has asked.
 func (b *Book) SetAlias(tx *profile.Tx, account protocol.AccountID, alias string) error {
 	p := Get(tx, account)
-	switch p.Alias = alias; p.Relation {
+	p.Alias = alias
+	switch p.Relation {
 	case Active:
 		b.share(tx, p)
 	case Stranger:

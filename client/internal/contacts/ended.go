@@ -4,6 +4,7 @@ import (
 	"github.com/godwit-im/godwit/client/internal/history"
 	"github.com/godwit-im/godwit/client/internal/inbox"
 	"github.com/godwit-im/godwit/client/internal/outbox"
+	"github.com/godwit-im/godwit/client/internal/synced"
 	"github.com/godwit-im/godwit/protocol"
 	"github.com/godwit-im/godwit/storage/profile"
 )
@@ -67,30 +68,33 @@ func notTheirContact(p Person) string {
 }
 
 // onEnded shows nothing by itself: the user learns of it by writing.
-func (b *Book) onEnded(tx *profile.Tx, in inbox.Incoming) error {
+func (rc *receiver) onEnded(tx *profile.Tx, in inbox.Incoming) error {
 	var ended protocol.ContactEnded
 	if err := protocol.Decode(in.Content, &ended); err != nil || in.Own {
 		return err
 	}
 	p, ev := Get(tx, in.Envelope.From), event{kind: theyEnd, stamp: ended.Stamp}
 	if next, _ := p.next(ev); next != p.Pair {
-		p = b.step(tx, p, ev)
+		p = rc.book.step(tx, p, ev)
 	}
 	failed := false
 	for _, id := range ended.Returned {
-		failed = b.takeBack(tx, p, id, ended.Several) || failed
+		failed = rc.takeBack(tx, p, id, ended.Several) || failed
 	}
 	if failed {
 		history.AddNotice(tx, string(p.Account), history.NoticeEvent,
-			"What is marked as failed was turned away by "+p.Name()+", who did not have you as a contact.", b.self.Now())
+			"What is marked as failed was turned away by "+p.Name()+", who did not have you as a contact.", rc.self.Now())
 	}
 	return nil
 }
 
+// turnedAway is set for a message that was delivered and turned away, and says whether it may have been shown.
+const turnedAway = synced.Kind[bool]("returned") // by message
+
 // takeBack marks one of the user's messages to a person as failed, and reports whether it was not yet.
-func (b *Book) takeBack(tx *profile.Tx, p Person, id string, mayHaveShown bool) bool {
+func (rc *receiver) takeBack(tx *profile.Tx, p Person, id string, mayHaveShown bool) bool {
 	m, ok := history.Get(tx, id)
-	if !ok || !m.Mine || m.Chat != string(p.Account) || m.State == string(outbox.Failed) || m.State == string(outbox.Canceled) {
+	if !ok || !m.Mine || m.Chat != string(p.Account) || m.State == outbox.Failed || m.State == outbox.Canceled {
 		return false
 	}
 	if e, sending := outbox.Get(tx, id); sending {
@@ -98,21 +102,21 @@ func (b *Book) takeBack(tx *profile.Tx, p Person, id string, mayHaveShown bool) 
 		if mayHaveShown {
 			ev.Kind = outbox.Lost
 		}
-		b.outbox.Apply(tx, e, ev)
+		rc.outbox.Apply(tx, e, ev)
 	} else {
-		m.State, m.Reason, m.MayHaveArrived = string(outbox.Failed), notTheirContact(p), mayHaveShown
+		m.State, m.Reason, m.MayHaveArrived = outbox.Failed, notTheirContact(p), mayHaveShown
 		history.Update(tx, m)
-		if m.Device == b.self.DeviceID {
-			b.Returned(tx, id, mayHaveShown)
+		if m.Device == rc.self.DeviceID && rc.self.HasOtherDevices() {
+			turnedAway.Put(tx, rc.values, id, mayHaveShown)
 		}
 	}
 	return true
 }
 
-// TakeBack marks a message that another of the user's devices has had turned away. It reports false
+// onTurnedAway marks a message that another of the user's devices has had turned away. It reports false
 // if that has yet to come.
-func (b *Book) TakeBack(tx *profile.Tx, id string, mayHaveShown bool) bool {
+func (rc *receiver) onTurnedAway(tx *profile.Tx, id string, mayHaveShown bool) bool {
 	m, ok := history.Get(tx, id)
-	b.takeBack(tx, Get(tx, protocol.AccountID(m.Chat)), id, mayHaveShown)
+	rc.takeBack(tx, Get(tx, protocol.AccountID(m.Chat)), id, mayHaveShown)
 	return ok || history.Erased(tx, id) != nil
 }

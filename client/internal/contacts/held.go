@@ -3,6 +3,7 @@ package contacts
 import (
 	"bytes"
 
+	"github.com/godwit-im/godwit/client/internal/account"
 	"github.com/godwit-im/godwit/client/internal/history"
 	"github.com/godwit-im/godwit/client/internal/inbox"
 	"github.com/godwit-im/godwit/protocol"
@@ -26,9 +27,16 @@ const (
 	maxHeld = 1 << 20
 )
 
-// Gate passes to handle what the user's own devices and contacts send. What others send is held or
+// Gate stands before the inbox's handlers, and lets through only those who may write.
+type Gate struct {
+	self     *account.Self
+	book     *Book
+	resolver *Resolver
+}
+
+// Messages passes to handle what the user's own devices and contacts send. What others send is held or
 // returned, and lost only if they are blocked or have never been more than a stranger.
-func (b *Book) Gate(handle inbox.Handler) inbox.Handler {
+func (g *Gate) Messages(handle inbox.Handler) inbox.Handler {
 	return func(tx *profile.Tx, in inbox.Incoming) error {
 		if in.Own {
 			return handle(tx, in)
@@ -41,22 +49,22 @@ func (b *Book) Gate(handle inbox.Handler) inbox.Handler {
 			if err := handle(tx, in); err != nil {
 				return err
 			}
-		} else if room := b.hold(tx, p, in); !room {
-			b.sayEnded(tx, p, returnable(in.Content))
+		} else if room := g.hold(tx, p, in); !room {
+			g.book.sayEnded(tx, p, returnable(in.Content))
 		}
 		// What was held, and so has no JSON, is old news; a receipt proves nothing.
 		ev := event{kind: theyWrite}
 		if next, _ := p.next(ev); next != p.Pair && in.Envelope.JSON() != nil && hasType(in.Content, protocol.TypeDirectMessage) {
-			b.step(tx, p, ev)
+			g.book.step(tx, p, ev)
 		}
 		return nil
 	}
 }
 
-// GateChanges is [Book.Gate] for what only changes a chat's past or its timer. That is taken from a
+// Changes is [Gate.Messages] for what only changes a chat's past or its timer. That is taken from a
 // former contact too, as it may have crossed the removal, unless what it changes may be held.
-func (b *Book) GateChanges(handle inbox.Handler) inbox.Handler {
-	gated := b.Gate(handle)
+func (g *Gate) Changes(handle inbox.Handler) inbox.Handler {
+	gated := g.Messages(handle)
 	return func(tx *profile.Tx, in inbox.Incoming) error {
 		p := Get(tx, in.Envelope.From)
 		if _, hasChat := history.GetChat(tx, string(p.Account)); hasChat && p.UpdatedAt != 0 && !p.Blocked && !heldBytes.Has(tx, tx.Blind(string(p.Account))) {
@@ -67,7 +75,7 @@ func (b *Book) GateChanges(handle inbox.Handler) inbox.Handler {
 }
 
 // hold keeps a message, unless it is to be returned.
-func (b *Book) hold(tx *profile.Tx, p Person, in inbox.Incoming) bool {
+func (g *Gate) hold(tx *profile.Tx, p Person, in inbox.Incoming) bool {
 	key := tx.Blind(string(p.Account))
 	before, _ := heldBytes.Get(tx, key)
 	size := before + len(in.Content) + len(in.Signer.JSON())
@@ -75,7 +83,7 @@ func (b *Book) hold(tx *profile.Tx, p Person, in inbox.Incoming) bool {
 		return false
 	}
 	if p.Relation == Stranger && before == 0 {
-		history.AddNotice(tx, string(p.Account), history.NoticeEvent, p.Name()+" has written, and cannot be told that you are not contacts. Add their invite to read it.", b.self.Now())
+		history.AddNotice(tx, string(p.Account), history.NoticeEvent, p.Name()+" has written, and cannot be told that you are not contacts. Add their invite to read it.", g.self.Now())
 	}
 	heldBytes.Put(tx, key, size)
 	held.Put(tx, key.Then(held.Next(tx)), heldMessage{in.Envelope.Header, in.Signer, in.Content, in.ForwardSecret, in.AfterGap})

@@ -2,7 +2,6 @@ package contacts
 
 import (
 	"bytes"
-	"context"
 	"crypto/cipher"
 	"crypto/hkdf"
 	"crypto/sha256"
@@ -13,9 +12,8 @@ import (
 	"github.com/go-json-experiment/json"
 	"golang.org/x/crypto/chacha20poly1305"
 
-	"github.com/godwit-im/godwit/client/internal/history"
+	"github.com/godwit-im/godwit/client/internal/account"
 	"github.com/godwit-im/godwit/client/internal/outbox"
-	"github.com/godwit-im/godwit/client/internal/session"
 	"github.com/godwit-im/godwit/protocol"
 	"github.com/godwit-im/godwit/storage/profile"
 )
@@ -44,13 +42,19 @@ const (
 	partRoom = protocol.MaxContactListPart - 64
 )
 
-func (b *Book) listKey(purpose string) []byte {
-	key, _ := hkdf.Key(sha256.New, b.self.HeldKey().Bytes(), nil, protocol.CapContactList+" "+purpose, chacha20poly1305.KeySize) // fails only for other sizes
+// listParts makes and opens the parts of the list.
+type listParts struct {
+	self   *account.Self
+	outbox *outbox.Outbox
+}
+
+func (lp *listParts) listKey(purpose string) []byte {
+	key, _ := hkdf.Key(sha256.New, lp.self.HeldKey().Bytes(), nil, protocol.CapContactList+" "+purpose, chacha20poly1305.KeySize) // fails only for other sizes
 	return key
 }
 
-func (b *Book) listCipher() cipher.AEAD {
-	aead, _ := chacha20poly1305.NewX(b.listKey("seal")) // fails only for other sizes
+func (lp *listParts) listCipher() cipher.AEAD {
+	aead, _ := chacha20poly1305.NewX(lp.listKey("seal")) // fails only for other sizes
 	return aead
 }
 
@@ -59,7 +63,7 @@ func listed(tx *profile.Tx, p Person) []byte {
 	if p.UpdatedAt == 0 && !p.Blocked && p.Relation != Active {
 		return nil
 	}
-	kept := Carried{Person: Person{Account: p.Account, Pair: Pair{Blocked: p.Blocked}, FirstName: p.FirstName, UpdatedAt: p.UpdatedAt}}
+	kept := Exported{Person: Person{Account: p.Account, Pair: Pair{Blocked: p.Blocked}, FirstName: p.FirstName, UpdatedAt: p.UpdatedAt}}
 	if p.Relation == Active {
 		c := credentialsOf(tx, p.Account)
 		kept.Person.Relation, kept.Person.Alias, kept.Person.Verified = Active, p.Alias, p.Verified
@@ -71,11 +75,11 @@ func listed(tx *profile.Tx, p Person) []byte {
 }
 
 // relist queues a person's part of the list if what it holds of them has changed, or if always.
-func (b *Book) relist(tx *profile.Tx, p Person, always bool) {
-	if home, _ := listedAt.Get(tx); b.self.HeldKey() == nil || home.Relay == "" {
+func (lp *listParts) relist(tx *profile.Tx, p Person, always bool) {
+	if home, _ := listedAt.Get(tx); lp.self.HeldKey() == nil || home.Relay == "" {
 		return
 	}
-	part := uint64(sha256.Sum256(append(b.listKey("part"), p.Account...))[0]) % protocol.ContactListParts
+	part := uint64(sha256.Sum256(append(lp.listKey("part"), p.Account...))[0]) % protocol.ContactListParts
 	key, data := slices.Concat(profile.Number(part), tx.Blind(string(p.Account))), listed(tx, p)
 	digest := sha256.Sum256(data)
 	switch old, was := listings.Get(tx, key); {
@@ -86,11 +90,11 @@ func (b *Book) relist(tx *profile.Tx, p Person, always bool) {
 	default:
 		listings.Put(tx, key, listing{p.Account, digest[:]})
 	}
-	b.queuePart(tx, int64(part))
+	lp.queuePart(tx, int64(part))
 }
 
 // queuePart makes sure that a part is still to be sealed. One upload of it may be under way meanwhile.
-func (b *Book) queuePart(tx *profile.Tx, part int64) {
+func (lp *listParts) queuePart(tx *profile.Tx, part int64) {
 	var free string
 	for _, id := range []string{fmt.Sprint("contact list ", part, "a"), fmt.Sprint("contact list ", part, "b")} {
 		if e, taken := outbox.Get(tx, id); !taken {
@@ -99,14 +103,14 @@ func (b *Book) queuePart(tx *profile.Tx, part int64) {
 			return
 		}
 	}
-	b.outbox.Add(tx, outbox.Entry{
-		ID: free, Chat: string(UpkeepKind), Kind: UpkeepKind, Purpose: "contact list", Quiet: true,
+	lp.outbox.Add(tx, outbox.Entry{
+		ID: free, Chat: uploadKind, Kind: uploadKind, Purpose: "contact list", Quiet: true,
 		Content: protocol.MustEncode(protocol.ContactListPart{Number: part}),
 	})
 }
 
 // sealPart returns a part as it now is. Where there is no room for everybody, contacts come first.
-func (b *Book) sealPart(tx *profile.Tx, number int64) protocol.ContactListPart {
+func (lp *listParts) sealPart(tx *profile.Tx, number int64) protocol.ContactListPart {
 	var contacts, others [][]byte
 	for _, l := range listings.Scan(tx, profile.Range{Prefix: profile.Number(uint64(number))}) {
 		if p := Get(tx, l.Account); p.Relation == Active {
@@ -123,102 +127,20 @@ func (b *Book) sealPart(tx *profile.Tx, number int64) protocol.ContactListPart {
 	part := protocol.ContactListPart{Number: number}
 	if len(all) > 0 {
 		nonce, plain := protocol.Random(chacha20poly1305.NonceSizeX), slices.Concat([]byte("["), bytes.Join(all, []byte(",")), []byte("]"))
-		part.Sealed = b.listCipher().Seal(slices.Clone(nonce), nonce, plain, []byte{byte(number)})
+		part.Sealed = lp.listCipher().Seal(slices.Clone(nonce), nonce, plain, []byte{byte(number)})
 	}
 	return part
 }
 
 // openPart returns nobody from a part that was not sealed with this account's key.
-func (b *Book) openPart(part protocol.ContactListPart) (list []Carried) {
+func (lp *listParts) openPart(part protocol.ContactListPart) (list []Exported) {
 	const n = chacha20poly1305.NonceSizeX
 	if len(part.Sealed) < n {
 		return nil
 	}
-	plain, err := b.listCipher().Open(nil, part.Sealed[:n], part.Sealed[n:], []byte{byte(part.Number)})
+	plain, err := lp.listCipher().Open(nil, part.Sealed[:n], part.Sealed[n:], []byte{byte(part.Number)})
 	if err != nil || json.Unmarshal(plain, &list) != nil {
 		return nil
 	}
 	return list
-}
-
-// settleList has the whole list sent to a home that lacks it or will soon forget it. The first time,
-// it takes in what is there, which is how a recovered account gets its contacts back.
-func (b *Book) settleList(ctx context.Context) error {
-	if err := b.listing.Take(ctx); err != nil {
-		return err
-	}
-	defer b.listing.Release()
-	home, now := b.self.Standing().Home, b.self.Now()
-	last, err := profile.Read(b.self.Store, func(tx *profile.Tx) listHome {
-		last, _ := listedAt.Get(tx)
-		return last
-	})
-	// An embedded relay is lost together with the profile.
-	if err != nil || b.self.HeldKey() == nil || home.ID == "" || home.Embedded || last.Relay == home.ID && now.Sub(last.At) < listRenewal {
-		return err
-	}
-	conn, err := b.self.HomeConn(ctx)
-	if err != nil || !conn.Descriptor.Has(protocol.CapContactList) {
-		return err
-	}
-	stored, err := fetchParts(ctx, conn)
-	if err != nil {
-		return err
-	}
-	return b.self.Store.Update(func(tx *profile.Tx) error {
-		listedAt.Put(tx, listHome{home.ID, now})
-		for _, part := range stored {
-			if b.queuePart(tx, part.Number); last.Relay == "" {
-				for _, person := range b.openPart(part) {
-					b.bringBack(tx, person)
-				}
-			}
-		}
-		for _, p := range All(tx) {
-			b.relist(tx, p, true)
-		}
-		return nil
-	})
-}
-
-// bringBack adopts a person from the list. If this profile had not heard of them, it lacks their chat's past too.
-func (b *Book) bringBack(tx *profile.Tx, listed Carried) {
-	id := string(listed.Person.Account)
-	_, had := history.GetChat(tx, id)
-	b.Adopt(tx, listed)
-	if chat, has := history.GetChat(tx, id); has && !had {
-		history.AddQuietly(tx, chat, history.Message{
-			ID: history.NewID(), Notice: history.NoticeGap, SentAt: b.self.Now(),
-			Text: "Earlier messages may be missing: this contact came back from the list on your relay.",
-		})
-	}
-}
-
-// RecallLater has the list taken in again, for a profile that has gone back and may have forgotten people.
-// The relay is told of the blocks too, even of none, so that it keeps none that were forgotten.
-func RecallLater(tx *profile.Tx) {
-	listedAt.Delete(tx)
-	everBlocked.Next(tx)
-}
-
-// Recall does that now.
-func (b *Book) Recall(ctx context.Context) error {
-	if err := b.self.Store.Update(func(tx *profile.Tx) error {
-		RecallLater(tx)
-		return nil
-	}); err != nil {
-		return err
-	}
-	return b.settleList(ctx)
-}
-
-func fetchParts(ctx context.Context, conn *session.Conn) (list []protocol.ContactListPart, _ error) {
-	for from := int64(0); from < protocol.ContactListParts; {
-		part, err := session.Call[protocol.ContactListPart](ctx, conn, protocol.ContactListGet, protocol.ContactListPart{Number: from})
-		if err != nil || len(part.Sealed) == 0 || part.Number < from {
-			return list, err
-		}
-		list, from = append(list, part), part.Number+1
-	}
-	return list, nil
 }

@@ -9,26 +9,26 @@ import (
 
 // LearnNames fetches the profiles of people whose request or invite came without a name, as those
 // of other Meshline clients do. It runs until ctx ends.
-func (b *Book) LearnNames(ctx context.Context) {
+func (rs *Resolver) LearnNames(ctx context.Context) {
 	for ctx.Err() == nil {
-		more := b.nameless.C()
-		list, _ := profile.Read(b.self.Store, All) // names can wait until the store works again
+		more := rs.book.nameless.C()
+		list, _ := profile.Read(rs.self.Store, All) // names can wait until the store works again
 		for _, p := range list {
 			if p.Relation != Stranger && p.FirstName == "" {
-				b.learnName(ctx, p)
+				rs.learnName(ctx, p)
 			}
 		}
 		wake.Sleep(ctx, wake.Forever, more)
 	}
 }
 
-func (b *Book) learnName(ctx context.Context, p Person) {
+func (rs *Resolver) learnName(ctx context.Context, p Person) {
 	ctx, cancel := context.WithTimeout(ctx, quickLookup)
 	defer cancel()
-	if found, err := b.self.Profile(ctx, p.Account); err == nil && found.Nickname != "" {
-		_ = b.edit(p.Account, func(tx *profile.Tx, p Person, _ *credentials) error { // or it is asked for again
+	if found, err := rs.self.Profile(ctx, p.Account); err == nil && found.Nickname != "" {
+		_ = rs.edit(p.Account, func(tx *profile.Tx, p Person, _ *credentials) error { // or it is asked for again
 			p.sawName(found.Nickname)
-			b.save(tx, p)
+			rs.book.save(tx, p)
 			return nil
 		})
 	}

@@ -92,7 +92,8 @@ func (p Person) listUnder(tx *profile.Tx, keys []profile.Key) {
 func namesakes(tx *profile.Tx, key profile.Key, account protocol.AccountID, limit int) (list []protocol.AccountID) {
 	for _, other := range byShape.Scan(tx, profile.Range{Prefix: key}) {
 		if other != account {
-			if list = append(list, other); len(list) == limit {
+			list = append(list, other)
+			if len(list) == limit {
 				break
 			}
 		}

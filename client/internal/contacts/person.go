@@ -125,7 +125,8 @@ func (c *credentials) takeCard(card protocol.Card) {
 	old := c.Card
 	switch {
 	case old.IsZero() || card.Route.Revision > old.Route.Revision:
-		if c.Card, c.Relay, c.IntroducedAt = card, nil, ""; c.Next != nil && c.Next.Key.RelayID() == card.Route.RelayID && card.Descriptor.RelayID == card.Route.RelayID {
+		c.Card, c.Relay, c.IntroducedAt = card, nil, ""
+		if c.Next != nil && c.Next.Key.RelayID() == card.Route.RelayID && card.Descriptor.RelayID == card.Route.RelayID {
 			c.Next = nil
 		}
 	case card.Route.RelayID == old.Route.RelayID && card.Descriptor.ExpiresAt > old.Descriptor.ExpiresAt:

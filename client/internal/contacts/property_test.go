@@ -10,8 +10,8 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/godwit-im/godwit/client/internal/account"
-	"github.com/godwit-im/godwit/client/internal/inbox"
-	"github.com/godwit-im/godwit/client/internal/outbox"
+	"github.com/godwit-im/godwit/client/internal/core"
+	"github.com/godwit-im/godwit/client/internal/synced"
 	"github.com/godwit-im/godwit/client/internal/testprofile"
 	"github.com/godwit-im/godwit/crypto/neo"
 	"github.com/godwit-im/godwit/protocol"
@@ -20,12 +20,12 @@ import (
 
 func newBook(t *testing.T, key *neo.Key, now func() time.Time) *Book {
 	log := slog.New(slog.DiscardHandler)
-	store := testprofile.Open(t, func(tx *profile.Tx) { account.Seed{Network: protocol.OpenNetwork, Key: key}.Plant(tx, now()) })
-	self, err := account.Load(store, now)
+	store := testprofile.Open(t, func(tx *profile.Tx) { account.Seed{Network: protocol.OpenNetwork, Key: key}.Save(tx, now()) })
+	c, err := core.New(store, now, log, nil)
 	if err != nil {
 		t.Fatal(err)
 	}
-	return New(self, outbox.New(store, now, log), inbox.New(self, log))
+	return New(c, synced.New(c.Self, c.Outbox, c.Inbox, log)).Book
 }
 
 var errRolledBack = errors.New("rolled back")
@@ -54,7 +54,7 @@ func TestEditsConvergeInAnyOrderAndByAnyClock(t *testing.T) {
 			b, tx := books[at], txs[at]
 			switch p, action := Get(tx, who), rapid.IntRange(0, 2).Draw(t, "action"); {
 			case action == 0 && len(sent) > 0:
-				b.merge(tx, rapid.SampledFrom(sent).Draw(t, "record"))
+				receiverOf(b).merge(tx, rapid.SampledFrom(sent).Draw(t, "record"))
 				continue
 			case p.Relation != Active:
 				p.Relation = Active
@@ -71,7 +71,7 @@ func TestEditsConvergeInAnyOrderAndByAnyClock(t *testing.T) {
 		want := slices.MaxFunc(sent, compareRecords)
 		for at, b := range books {
 			for _, r := range rapid.Permutation(sent).Draw(t, "order") {
-				b.merge(txs[at], r)
+				receiverOf(b).merge(txs[at], r)
 			}
 			if got := record(txs[at], Get(txs[at], who)); got.Status != want.Status || got.Alias != want.Alias || got.UpdatedAt != want.UpdatedAt {
 				t.Fatalf("device %d ends with %+v, want %+v", at, got, want)
@@ -83,4 +83,8 @@ func TestEditsConvergeInAnyOrderAndByAnyClock(t *testing.T) {
 			t.Fatal(err)
 		}
 	})
+}
+
+func receiverOf(b *Book) *receiver {
+	return &receiver{self: b.self, outbox: b.outbox, inbox: b.inbox, book: b}
 }

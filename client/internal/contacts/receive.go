@@ -6,22 +6,46 @@ import (
 	"slices"
 	"time"
 
+	"github.com/godwit-im/godwit/client/internal/account"
 	"github.com/godwit-im/godwit/client/internal/history"
 	"github.com/godwit-im/godwit/client/internal/inbox"
 	"github.com/godwit-im/godwit/client/internal/outbox"
+	"github.com/godwit-im/godwit/client/internal/synced"
 	"github.com/godwit-im/godwit/protocol"
 	"github.com/godwit-im/godwit/storage/profile"
 )
 
-func (b *Book) onConsent(tx *profile.Tx, in inbox.Incoming) error {
+// receiver applies what contacts, and the account's other devices, say about a relationship.
+type receiver struct {
+	self     *account.Self
+	outbox   *outbox.Outbox
+	inbox    *inbox.Inbox
+	values   *synced.Map
+	book     *Book
+	resolver *Resolver
+}
+
+func (rc *receiver) register() {
+	rc.inbox.Handle(protocol.TypeConsent, rc.onConsent)
+	rc.inbox.Handle(protocol.TypeGrant, rc.fromContact(rc.onGrant))
+	rc.inbox.Handle(protocol.TypeDeviceStateChanged, rc.fromContact(rc.onDevicesChanged))
+	rc.inbox.Handle(protocol.TypeContactCard, rc.fromContact(rc.onCard))
+	rc.inbox.Handle(typeReminder, rc.fromContact(rc.onReminder))
+	rc.inbox.Handle(protocol.TypeContactEnded, rc.onEnded)
+	rc.inbox.Handle(protocol.TypeContactSync, inbox.OwnOnly(rc.onSync))
+	rc.inbox.Handle(protocol.TypeRequestDismissed, inbox.OwnOnly(rc.onDismissed))
+	turnedAway.Handle(rc.values, rc.onTurnedAway)
+}
+
+func (rc *receiver) onConsent(tx *profile.Tx, in inbox.Incoming) error {
 	var consent protocol.Consent
 	if err := protocol.Decode(in.Content, &consent); err != nil {
 		return err
 	}
 	if in.Own {
-		return b.onOwnConsent(tx, in, consent)
+		return rc.onOwnConsent(tx, in, consent)
 	}
-	network, now := b.self.Network, b.self.Now()
+	network, now := rc.self.Network, rc.self.Now()
 	p, c := Get(tx, in.Envelope.From), credentialsOf(tx, in.Envelope.From)
 	if err := protocol.First(
 		protocol.Require(!p.Blocked, "its sender is blocked"),
@@ -37,13 +61,13 @@ func (b *Book) onConsent(tx *profile.Tx, in inbox.Incoming) error {
 		return err
 	}
 	c.GrantFrom, c.Invite = grant, protocol.Invite{}
-	b.takeDevices(tx, p, &c, consent.DeviceState)
-	b.takeCardJSON(&c, p.Account, consent.Card)
+	rc.book.takeDevices(tx, p, &c, consent.DeviceState)
+	rc.book.takeCardJSON(&c, p.Account, consent.Card)
 	c.save(tx, p.Account)
 
 	was := p
 	p.sawName(consent.Name)
-	p = b.step(tx, p, consentEvent(tx, p, in, consent))
+	p = rc.book.step(tx, p, consentEvent(tx, p, in, consent))
 	switch p.Relation {
 	case Asking:
 		if request, _ := history.GetRequest(tx, string(p.Account)); consent.Note != nil {
@@ -51,10 +75,10 @@ func (b *Book) onConsent(tx *profile.Tx, in inbox.Incoming) error {
 			history.PutRequest(tx, request)
 		}
 		if was.Relation != Asking {
-			b.inbox.Arrived(tx)
+			rc.inbox.Arrived(tx)
 		}
 	case Active:
-		b.agreed(tx, was, p, time.Unix(in.Envelope.CreatedAt, 0), !grant.JSON().Equal(before.JSON()))
+		rc.agreed(tx, was, p, time.Unix(in.Envelope.CreatedAt, 0), !grant.JSON().Equal(before.JSON()))
 	}
 	return nil
 }
@@ -71,24 +95,24 @@ func consentEvent(tx *profile.Tx, p Person, in inbox.Incoming, consent protocol.
 }
 
 // agreed does what follows a contact's consent, which they gave at a time and perhaps with a new grant.
-func (b *Book) agreed(tx *profile.Tx, was, p Person, at time.Time, newGrant bool) {
+func (rc *receiver) agreed(tx *profile.Tx, was, p Person, at time.Time, newGrant bool) {
 	if ours, ok := outbox.Get(tx, p.Sent); ok {
 		outbox.Forget(tx, ours)
 	}
 	if was.waiting() {
-		history.AddNotice(tx, string(p.Account), history.NoticeEvent, p.Name()+" is now a contact.", b.self.Now())
+		history.AddNotice(tx, string(p.Account), history.NoticeEvent, p.Name()+" is now a contact.", rc.self.Now())
 	}
-	if endorsed := b.endorse(tx, p.Account); was.Relation != Active {
-		b.shareAsOf(tx, p, at)
+	if endorsed := rc.book.endorse(tx, p.Account); was.Relation != Active {
+		rc.book.shareAsOf(tx, p, at)
 	} else if endorsed || newGrant { // which must not undo a removal that another device has made
-		b.shareAsOf(tx, p, time.Time{})
+		rc.book.shareAsOf(tx, p, time.Time{})
 	}
 }
 
 // onOwnConsent learns that another of our devices has asked or accepted someone.
-func (b *Book) onOwnConsent(tx *profile.Tx, in inbox.Incoming, consent protocol.Consent) error {
+func (rc *receiver) onOwnConsent(tx *profile.Tx, in inbox.Incoming, consent protocol.Consent) error {
 	p, c := Get(tx, in.Envelope.To), credentialsOf(tx, in.Envelope.To)
-	if err := consent.Verify(b.self.Network, in.Envelope, b.self.Now()); err != nil || in.Self {
+	if err := consent.Verify(rc.self.Network, in.Envelope, rc.self.Now()); err != nil || in.Self {
 		return err
 	}
 	// A later removal stands, also if they have asked again since.
@@ -104,7 +128,7 @@ func (b *Book) onOwnConsent(tx *profile.Tx, in inbox.Incoming, consent protocol.
 		c.save(tx, p.Account)
 	}
 	p.Reconnect = false
-	p = b.step(tx, p, ev)
+	p = rc.book.step(tx, p, ev)
 	if p.Relation == Asked {
 		keepRequest(tx, p.Account, consent, in.Content.Get(fieldLead))
 	}
@@ -129,7 +153,7 @@ func (b *Book) takeDevices(tx *profile.Tx, p Person, c *credentials, state proto
 	if p.Relation == Active && !c.Devices.IsZero() && slices.ContainsFunc(state.Certificates, isNew) {
 		history.AddNotice(tx, string(p.Account), history.NoticeDevice, p.Name()+" has a new device.", b.self.Now())
 		if !p.Blocked { // they may have recovered
-			b.restate(tx, p.Account)
+			b.resendSettings(tx, p.Account)
 		}
 	}
 	if state.Revision > c.Devices.Revision {
@@ -138,21 +162,21 @@ func (b *Book) takeDevices(tx *profile.Tx, p Person, c *credentials, state proto
 	c.Devices, c.CheckedAt = state, b.self.Now()
 }
 
-func (b *Book) onGrant(tx *profile.Tx, in inbox.Incoming, p Person) error {
+func (rc *receiver) onGrant(tx *profile.Tx, in inbox.Incoming, p Person) error {
 	var offered protocol.Grant
 	if err := protocol.Decode(in.Content, &offered); err != nil {
 		return err
 	}
-	if offered.Grantor != p.Account || offered.Grantee != b.self.Account {
+	if offered.Grantor != p.Account || offered.Grantee != rc.self.Account {
 		return protocol.Errorf(protocol.BadRequest, "the grant is between other accounts")
 	}
-	network, now := b.self.Network, b.self.Now()
+	network, now := rc.self.Network, rc.self.Now()
 	c, _ := p.reach(tx)
 	devices := c.Devices.Current(network, now)
 	for id := range offered.Signatures {
 		if _, known := devices[id]; !known && !in.LookedUp {
 			return inbox.Lookup(func(ctx context.Context) error {
-				return b.refreshDevices(ctx, p.Account, protocol.Authorization{Grant: offered})
+				return rc.resolver.refreshDevices(ctx, p.Account, protocol.Authorization{Grant: offered})
 			})
 		}
 	}
@@ -162,11 +186,11 @@ func (b *Book) onGrant(tx *profile.Tx, in inbox.Incoming, p Person) error {
 	}
 	c.GrantFrom, c.RefusedAt = grant.Prune(network, devices), time.Time{}
 	p.saveReach(tx, c)
-	b.save(tx, p)
+	rc.book.save(tx, p)
 	return nil
 }
 
-func (b *Book) onDevicesChanged(tx *profile.Tx, in inbox.Incoming, p Person) error {
+func (rc *receiver) onDevicesChanged(tx *profile.Tx, in inbox.Incoming, p Person) error {
 	var hint protocol.Revision
 	if err := protocol.Decode(in.Content, &hint); err != nil {
 		return err
@@ -177,11 +201,11 @@ func (b *Book) onDevicesChanged(tx *profile.Tx, in inbox.Incoming, p Person) err
 	}
 	// One quick try, so that the chat tells of a new device at once. The hint is kept if that
 	// fails, and the next message to them tries again.
-	if !in.LookedUp && b.self.Now().Sub(c.CheckedAt) > time.Second {
+	if !in.LookedUp && rc.self.Now().Sub(c.CheckedAt) > time.Second {
 		return inbox.Lookup(func(ctx context.Context) error {
 			timed, cancel := context.WithTimeout(ctx, quickLookup)
 			defer cancel()
-			_ = b.refreshDevices(timed, p.Account, protocol.Authorization{Grant: c.GrantFrom})
+			_ = rc.resolver.refreshDevices(timed, p.Account, protocol.Authorization{Grant: c.GrantFrom})
 			return ctx.Err()
 		})
 	}
@@ -190,26 +214,40 @@ func (b *Book) onDevicesChanged(tx *profile.Tx, in inbox.Incoming, p Person) err
 	return nil
 }
 
-func (b *Book) onCard(tx *profile.Tx, in inbox.Incoming, p Person) error {
+func (rc *receiver) onCard(tx *profile.Tx, in inbox.Incoming, p Person) error {
 	var update protocol.ContactCard
 	if err := protocol.Decode(in.Content, &update); err != nil {
 		return err
 	}
 	c, _ := p.reach(tx)
-	b.takeCardJSON(&c, p.Account, in.Content.Get("card"))
+	rc.book.takeCardJSON(&c, p.Account, in.Content.Get("card"))
 	if update.Next != nil {
 		c.Next = update.Next
 	}
-	if p.saveReach(tx, c); !p.Relation.granted() {
+	p.saveReach(tx, c)
+	if !p.Relation.granted() {
 		return nil
 	}
 	if update.Confirms {
-		p, _ = b.advance(p, event{kind: theyConfirm})
+		p, _ = rc.book.advance(p, event{kind: theyConfirm})
 	}
 	if p.Nickname != "" && update.Name != "" && update.Name != p.Nickname && !p.Blocked {
-		history.AddNotice(tx, string(p.Account), history.NoticeEvent, p.Name()+" now goes by "+update.Name+".", b.self.Now())
+		history.AddNotice(tx, string(p.Account), history.NoticeEvent, p.Name()+" now goes by "+update.Name+".", rc.self.Now())
 	}
 	p.sawName(update.Name)
-	b.save(tx, p)
+	rc.book.save(tx, p)
 	return nil
+}
+
+// fromContact lets through only what was sent to the user by a person whom there is a way to reach.
+func (rc *receiver) fromContact(handle func(*profile.Tx, inbox.Incoming, Person) error) inbox.Handler {
+	return func(tx *profile.Tx, in inbox.Incoming) error {
+		if in.Own {
+			return nil
+		}
+		if p := Get(tx, in.Envelope.From); p.Relation != Stranger || addresses.Has(tx, tx.Blind(string(p.Account))) {
+			return handle(tx, in, p)
+		}
+		return errStranger
+	}
 }

@@ -16,14 +16,14 @@ type reminder struct {
 	Devices protocol.DeviceState `json:"device_state"`
 }
 
-// OnRestate has fn called when a contact may lack a setting that the two of them share. Call it
+// OnResendSettings has fn called when a contact may lack a setting that the two of them share. Call it
 // before anything connects.
-func (b *Book) OnRestate(fn func(*profile.Tx, protocol.AccountID)) {
-	b.onRestate = append(b.onRestate, fn)
+func (b *Book) OnResendSettings(fn func(*profile.Tx, protocol.AccountID)) {
+	b.onResendSettings = append(b.onResendSettings, fn)
 }
 
-func (b *Book) restate(tx *profile.Tx, account protocol.AccountID) {
-	for _, fn := range b.onRestate {
+func (b *Book) resendSettings(tx *profile.Tx, account protocol.AccountID) {
+	for _, fn := range b.onResendSettings {
 		fn(tx, account)
 	}
 }
@@ -36,13 +36,13 @@ func (b *Book) Remind(tx *profile.Tx, account protocol.AccountID) {
 	if devices := credentialsOf(tx, account).Devices; !devices.IsZero() {
 		sendQuietly(tx, b, account, typeReminder, reminder{devices})
 	}
-	b.restate(tx, account)
+	b.resendSettings(tx, account)
 }
 
-func (b *Book) onReminder(_ *profile.Tx, in inbox.Incoming, _ Person) error {
+func (rc *receiver) onReminder(_ *profile.Tx, in inbox.Incoming, _ Person) error {
 	var r reminder
-	if err := protocol.Decode(in.Content, &r); err != nil || in.LookedUp || r.Devices.Revision <= b.self.Standing().Devices.Revision {
+	if err := protocol.Decode(in.Content, &r); err != nil || in.LookedUp || r.Devices.Revision <= rc.self.State().Devices.Revision {
 		return err
 	}
-	return inbox.Lookup(func(ctx context.Context) error { return b.self.TakeDevices(ctx, r.Devices) })
+	return inbox.Lookup(func(ctx context.Context) error { return rc.self.TakeDevices(ctx, r.Devices) })
 }

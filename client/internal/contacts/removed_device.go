@@ -20,16 +20,16 @@ const (
 
 // RefuseRemoved rejects what a contact's device wrote after they had removed it. Their relay lets
 // that through only if it has gone back in time, and until one of their other devices connects.
-func (b *Book) RefuseRemoved(handle inbox.Handler) inbox.Handler {
+func (g *Gate) RefuseRemoved(handle inbox.Handler) inbox.Handler {
 	return func(tx *profile.Tx, in inbox.Incoming) error {
-		if err := b.checkDevice(tx, in); err != nil {
+		if err := g.checkDevice(tx, in); err != nil {
 			return err
 		}
 		return handle(tx, in)
 	}
 }
 
-func (b *Book) checkDevice(tx *profile.Tx, in inbox.Incoming) error {
+func (g *Gate) checkDevice(tx *profile.Tx, in inbox.Incoming) error {
 	p, c := Get(tx, in.Envelope.From), credentialsOf(tx, in.Envelope.From)
 	if in.Own || !p.MayWrite() || !wroteAfterRemoval(c.Devices, in.Signer, time.Unix(in.Envelope.CreatedAt, 0)) {
 		return nil
@@ -38,11 +38,11 @@ func (b *Book) checkDevice(tx *profile.Tx, in inbox.Incoming) error {
 		return inbox.Lookup(func(ctx context.Context) error {
 			timed, cancel := context.WithTimeout(ctx, quickLookup)
 			defer cancel()
-			_ = b.refreshDevices(timed, p.Account, protocol.Authorization{Grant: c.GrantFrom})
+			_ = g.resolver.refreshDevices(timed, p.Account, protocol.Authorization{Grant: c.GrantFrom})
 			return ctx.Err()
 		})
 	}
-	history.AddNotice(tx, string(p.Account), history.NoticeDevice, "Something came from a device that "+p.Name()+" has removed, and is not shown.", b.self.Now())
+	history.AddNotice(tx, string(p.Account), history.NoticeDevice, "Something came from a device that "+p.Name()+" has removed, and is not shown.", g.self.Now())
 	return protocol.Errorf(protocol.Forbidden, "its sender's device has been removed")
 }
 

@@ -39,7 +39,7 @@ func (b *Book) repeatAcceptances(ctx context.Context) {
 // repeatDue queues the acceptances that are due, and returns how long it is until the next.
 func (b *Book) repeatDue() (wait time.Duration, err error) {
 	list, err := profile.Read(b.self.Store, All)
-	now, retention := b.self.Now(), time.Duration(b.self.Standing().Home.Retention)*time.Second
+	now, retention := b.self.Now(), time.Duration(b.self.State().Home.Retention)*time.Second
 	wait = wake.Forever
 	for _, p := range list {
 		if err != nil || p.Blocked || !p.Unconfirmed && !p.Reconnect {
@@ -54,7 +54,8 @@ func (b *Book) repeatDue() (wait time.Duration, err error) {
 			if p.Reconnect {
 				p.Reconnect, ev.kind = false, theyAsk
 			}
-			if p.RepeatedAt = now.Unix(); p.Relation == Active {
+			p.RepeatedAt = now.Unix()
+			if p.Relation == Active {
 				b.step(tx, p, ev)
 			}
 			return nil

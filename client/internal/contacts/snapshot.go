@@ -11,24 +11,24 @@ import (
 	"github.com/godwit-im/godwit/storage/profile"
 )
 
-// Carried is a person on the way to another profile of the same account.
-type Carried struct {
+// Exported is a person on the way to another profile of the same account.
+type Exported struct {
 	Person      Person
 	Credentials credentials      `json:",omitzero"`
 	Request     *history.Request `json:",omitzero"`
 }
 
-// Carry yields the people after a key, tombstones included, without what holds only on this device.
-func Carry(tx *profile.Tx, after profile.Key) iter.Seq2[profile.Key, Carried] {
-	return func(yield func(profile.Key, Carried) bool) {
+// Export yields the people after a key, tombstones included, without what holds only on this device.
+func Export(tx *profile.Tx, after profile.Key) iter.Seq2[profile.Key, Exported] {
+	return func(yield func(profile.Key, Exported) bool) {
 		for key, p := range people.Scan(tx, profile.Range{Beyond: after}) {
 			c, _ := p.reach(tx)
 			p.Sent, c.IntroducedAt, c.CheckedAt, c.RefusedAt = "", "", time.Time{}, time.Time{}
-			carried := Carried{Person: p, Credentials: c}
+			exported := Exported{Person: p, Credentials: c}
 			if request, ok := history.GetRequest(tx, string(p.Account)); ok {
-				request.Sent, carried.Request = "", &request
+				request.Sent, exported.Request = "", &request
 			}
-			if !yield(key, carried) {
+			if !yield(key, exported) {
 				return
 			}
 		}
@@ -37,7 +37,7 @@ func Carry(tx *profile.Tx, after profile.Key) iter.Seq2[profile.Key, Carried] {
 
 // Adopt merges in a person from another profile. The later record wins, so a removal stands, and
 // nobody is unblocked. If this device has not signed the person's grant, it does, and tells them.
-func (b *Book) Adopt(tx *profile.Tx, theirs Carried) {
+func (b *Book) Adopt(tx *profile.Tx, theirs Exported) {
 	account := theirs.Person.Account
 	ours, c := Get(tx, account), credentialsOf(tx, account)
 	p := theirs.Person

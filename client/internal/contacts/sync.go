@@ -47,7 +47,8 @@ func batches(records []protocol.Doc) [][]protocol.Doc {
 	var all [][]protocol.Doc
 	size := batchBytes
 	for _, r := range records {
-		if size += len(r) + 1; size > batchBytes-framing || len(all[len(all)-1]) == batchRecords {
+		size += len(r) + 1
+		if size > batchBytes-framing || len(all[len(all)-1]) == batchRecords {
 			all, size = append(all, nil), len(r)+1
 		}
 		all[len(all)-1] = append(all[len(all)-1], r)
@@ -55,26 +56,26 @@ func batches(records []protocol.Doc) [][]protocol.Doc {
 	return all
 }
 
-func (b *Book) onSync(tx *profile.Tx, in inbox.Incoming) error {
+func (rc *receiver) onSync(tx *profile.Tx, in inbox.Incoming) error {
 	var batch protocol.ContactSync
 	if err := protocol.DecodeNullable(in.Content, &batch, func(string) bool { return true }); err != nil {
 		return err
 	}
 	for _, doc := range batch.Records {
 		var r protocol.ContactRecord
-		if protocol.Decode(doc, &r) == nil && b.concernsUs(r) {
-			b.merge(tx, r)
+		if protocol.Decode(doc, &r) == nil && rc.concernsUs(r) {
+			rc.merge(tx, r)
 		}
 	}
 	if batch.RequestSnapshot {
-		b.sendRecords(tx, All(tx))
+		rc.book.sendRecords(tx, All(tx))
 	}
 	return nil
 }
 
-func (b *Book) concernsUs(r protocol.ContactRecord) bool {
-	us := b.self.Account
-	return r.Account != us && b.self.Network.CheckAccount(r.Account) == nil && r.UpdatedAt < protocol.MaxInteger &&
+func (rc *receiver) concernsUs(r protocol.ContactRecord) bool {
+	us := rc.self.Account
+	return r.Account != us && rc.self.Network.CheckAccount(r.Account) == nil && r.UpdatedAt < protocol.MaxInteger &&
 		(r.GrantFrom.IsZero() || r.GrantFrom.Grantee == us) && (r.GrantTo.IsZero() || r.GrantTo.Grantor == us)
 }
 
@@ -84,50 +85,54 @@ func compareRecords(a, b protocol.ContactRecord) int {
 	return cmp.Or(cmp.Compare(a.UpdatedAt, b.UpdatedAt), cmp.Compare(a.Status, b.Status), cmp.Compare(a.Alias, b.Alias))
 }
 
-func (b *Book) merge(tx *profile.Tx, r protocol.ContactRecord) {
+func (rc *receiver) merge(tx *profile.Tx, r protocol.ContactRecord) {
 	p := Get(tx, r.Account)
 	// A tombstone that comes again says nothing about a request made since.
 	if order := compareRecords(r, record(tx, p)); order < 0 || order == 0 && r.Status == protocol.ContactDeleted {
 		return
 	}
-	if p.UpdatedAt = r.UpdatedAt; r.Status == protocol.ContactDeleted {
-		b.step(tx, p, event{kind: ownRemoved})
+	p.UpdatedAt = r.UpdatedAt
+	if r.Status == protocol.ContactDeleted {
+		rc.book.step(tx, p, event{kind: ownRemoved})
 		return
 	}
 	// A later edit on another device has undone a removal, of which they may have been told.
 	undone := p.Relation == Stranger && addresses.Has(tx, tx.Blind(string(p.Account)))
-	p, _ = b.advance(p, event{kind: ownKept})
+	p, _ = rc.book.advance(p, event{kind: ownKept})
 	p.Alias, p.FirstName = r.Alias, cmp.Or(p.FirstName, r.Name)
 
-	network, now, c := b.self.Network, b.self.Now(), credentialsOf(tx, r.Account)
+	network, now, c := rc.self.Network, rc.self.Now(), credentialsOf(tx, r.Account)
 	if c.GrantFrom.IsZero() && c.Devices.IsZero() {
 		c.GrantFrom = r.GrantFrom // their relay judges it when it is first used
 	} else if !r.GrantFrom.IsZero() {
 		c.GrantFrom, _ = c.GrantFrom.Select(network, r.GrantFrom, c.Devices.Current(network, now), now)
 	}
 	if !r.GrantTo.IsZero() {
-		c.GrantTo, _ = c.GrantTo.Select(network, r.GrantTo, b.self.Devices(), now)
+		c.GrantTo, _ = c.GrantTo.Select(network, r.GrantTo, rc.self.Devices(), now)
 	}
-	b.takeCardJSON(&c, r.Account, r.Card)
+	rc.book.takeCardJSON(&c, r.Account, r.Card)
 
 	c.save(tx, r.Account)
-	if b.endorse(tx, r.Account) {
-		b.shareAsOf(tx, p, time.Time{})
+	if rc.book.endorse(tx, r.Account) {
+		rc.book.shareAsOf(tx, p, time.Time{})
 	} else {
-		b.save(tx, p)
+		rc.book.save(tx, p)
 	}
 	if undone && !p.Blocked {
-		b.say(tx, p, acceptance)
+		rc.book.say(tx, p, acceptance)
 	}
 }
 
-func (b *Book) onDismissed(tx *profile.Tx, in inbox.Incoming) error {
+func (rc *receiver) onDismissed(tx *profile.Tx, in inbox.Incoming) error {
 	var who protocol.AccountParams
 	if err := protocol.Decode(in.Content, &who); err != nil {
 		return err
 	}
 	if p := Get(tx, who.Account); p.Relation == Asking {
-		b.step(tx, p, event{kind: ownRemoved})
+		rc.book.step(tx, p, event{kind: ownRemoved})
 	}
 	return nil
 }
+
+// sendAll queues every person's record for the account's other devices.
+func (b *Book) sendAll(tx *profile.Tx) { b.sendRecords(tx, All(tx)) }

@@ -43,7 +43,7 @@ func TestAllDevicesChooseTheSameRecord(t *testing.T) {
 
 func TestRecordsAreTakenOnlyFromOwnDevices(t *testing.T) {
 	for _, in := range []inbox.Incoming{{}, {Own: true}} { // a contact's, and our own to a contact
-		if err := fromOwnDevice(new(Book).onSync)(nil, in); protocol.CodeOf(err) != protocol.Forbidden {
+		if err := inbox.OwnOnly(new(receiver).onSync)(nil, in); protocol.CodeOf(err) != protocol.Forbidden {
 			t.Errorf("%+v: %v", in, err)
 		}
 	}

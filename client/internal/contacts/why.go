@@ -4,10 +4,10 @@ import (
 	"errors"
 	"slices"
 
-	"github.com/godwit-im/godwit/client/internal/fault"
 	"github.com/godwit-im/godwit/client/internal/reach"
 	"github.com/godwit-im/godwit/client/internal/session"
 	"github.com/godwit-im/godwit/internal/addrguard"
+	"github.com/godwit-im/godwit/internal/fault"
 	"github.com/godwit-im/godwit/protocol"
 	"github.com/godwit-im/godwit/storage/profile"
 )
@@ -24,12 +24,12 @@ func (w Why) Of(name string) string {
 }
 
 // Why explains a failure to reach a person by where they and the user live.
-func (b *Book) Why(tx *profile.Tx, account protocol.AccountID) Why {
-	s := situation{asked: Get(tx, account).Relation == Asked, torAlone: b.self.Dialer.Way.TorAlone(), own: reach.Of(b.self.Standing().Home.Endpoints())}
+func (rs *Resolver) Why(tx *profile.Tx, account protocol.AccountID) Why {
+	s := situation{asked: Get(tx, account).Relation == Asked, torAlone: rs.self.Dialer.Way.TorAlone(), own: reach.Of(rs.self.State().Home.Endpoints())}
 	if hint, _ := Mailbox(tx, account); hint != nil {
 		s.theirs = hint.Endpoints()
 	}
-	if missing, ok := errors.AsType[*fault.Error](b.self.Dialer.Way.NoOnions()); ok {
+	if missing, ok := errors.AsType[*fault.Error](rs.self.Dialer.Way.NoOnions()); ok {
 		s.installTor = missing.Hint
 	}
 	return s.why()

@@ -7,7 +7,7 @@ import (
 	"log/slog"
 	"time"
 
-	"github.com/godwit-im/godwit/client/internal/direct"
+	"github.com/godwit-im/godwit/client/internal/connect"
 	"github.com/godwit-im/godwit/client/internal/engine"
 	"github.com/godwit-im/godwit/client/internal/history"
 	"github.com/godwit-im/godwit/client/internal/outbox"
@@ -27,11 +27,11 @@ func NewSender(ctx context.Context, dir, to string, texts []string) (*Sender, er
 	if err != nil {
 		return nil, err
 	}
-	e, err := engine.New(store, engine.Config{Now: time.Now, Log: slog.New(slog.DiscardHandler)})
+	e, err := engine.New(store, engine.Config{Config: connect.Config{Now: time.Now}, Dir: dir, Log: slog.New(slog.DiscardHandler)})
 	if err != nil {
 		return nil, errors.Join(err, store.Close())
 	}
-	requests, err := Seal(ctx, e, direct.New(e.Self, e.Contacts, e.Outbox, e.Inbox, e.Log), to, texts)
+	requests, err := Seal(ctx, e, to, texts)
 	if err != nil {
 		return nil, errors.Join(err, e.Close())
 	}
@@ -39,18 +39,19 @@ func NewSender(ctx context.Context, dir, to string, texts []string) (*Sender, er
 }
 
 // Seal writes and seals messages, marks them as delivered, and returns their requests unsent.
-func Seal(ctx context.Context, e *engine.Engine, carrier outbox.Carrier, to string, texts []string) (requests []protocol.Doc, _ error) {
+func Seal(ctx context.Context, e *engine.Engine, to string, texts []string) (requests []protocol.Doc, _ error) {
 	for _, text := range texts {
 		id := history.NewID()
-		ev := carrier.Seal(ctx, outbox.Entry{ID: id, Chat: to})
+		ev := e.Direct.Seal(ctx, outbox.Entry{ID: id, Chat: to})
 		if ev.Kind != outbox.Sealed {
 			return nil, fmt.Errorf("a message was not sealed: %s", ev.Reason)
 		}
 		if err := e.Store.Update(func(tx *profile.Tx) (err error) {
-			if err := e.Queue(tx, history.Message{ID: id, Chat: to, Text: text}); err != nil {
+			if err := e.Sending.Queue(tx, history.Message{ID: id, Chat: to, Text: text}); err != nil {
 				return err
 			}
-			if ev.Attempt, err = ev.Seal(tx); err != nil {
+			ev.Attempt, err = ev.Seal(tx)
+			if err != nil {
 				return err
 			}
 			entry, _ := outbox.Get(tx, id)

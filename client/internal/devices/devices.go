@@ -11,27 +11,32 @@ import (
 	"sync"
 	"time"
 
-	"github.com/godwit-im/godwit/client/internal/engine"
-	"github.com/godwit-im/godwit/client/internal/fault"
+	"github.com/godwit-im/godwit/client/internal/account"
+	"github.com/godwit-im/godwit/client/internal/contacts"
+	"github.com/godwit-im/godwit/client/internal/core"
 	"github.com/godwit-im/godwit/client/internal/history"
+	"github.com/godwit-im/godwit/client/internal/inbox"
 	"github.com/godwit-im/godwit/client/internal/session"
-	"github.com/godwit-im/godwit/client/internal/shared"
-	"github.com/godwit-im/godwit/client/internal/transfer"
+	"github.com/godwit-im/godwit/client/internal/synced"
 	"github.com/godwit-im/godwit/client/internal/wake"
 	"github.com/godwit-im/godwit/internal/devicewire"
+	"github.com/godwit-im/godwit/internal/fault"
 	"github.com/godwit-im/godwit/protocol"
 	"github.com/godwit-im/godwit/storage/profile"
 )
 
-const names = shared.Kind[string]("device_name") // by device
+const names = synced.Kind[string]("device_name") // by device
 
 // lookupTimeout bounds a call that can be done without.
 const lookupTimeout = 3 * time.Second
 
-// Manager is the engine's [engine.Worker] for devices.
+// Manager looks after the account's devices.
 type Manager struct {
-	*engine.Engine
-	Transfers *transfer.Transfers
+	*core.Core
+	machine *account.Machine
+	book    *contacts.Book
+	values  *synced.Map
+
 	// applied fires when another device has asked for its certificate to be renewed.
 	applied wake.Signal
 
@@ -39,33 +44,29 @@ type Manager struct {
 	links map[string]*pending
 }
 
-// New registers with the engine. It starts nothing.
-func New(e *engine.Engine) *Manager {
-	m := &Manager{Engine: e, Transfers: transfer.New(e), links: map[string]*pending{}}
-	e.Inbox.Handle(typeRenewal, m.onRenewal)
-	e.Inbox.Guard(e.Contacts.RefuseRemoved, protocol.TypeDirectMessage)
-	e.OnRewind(forgetPushRelay)
-	names.Handle(e.Shared, func(tx *profile.Tx, _, _ string) bool {
+// New registers with the inbox. It starts nothing.
+func New(c *core.Core, machine *account.Machine, book *contacts.Book, values *synced.Map) *Manager {
+	m := &Manager{Core: c, machine: machine, book: book, values: values, links: map[string]*pending{}}
+	c.Inbox.Handle(typeRenewal, inbox.FromOwnDevice(m.onRenewal))
+	c.OnRewind(forgetPushRelay)
+	names.Handle(values, func(tx *profile.Tx, _, _ string) bool {
 		history.Log(tx, history.Change{Type: history.AccountChanged})
 		return true
 	})
 	return m
 }
 
-// Run implements [engine.Worker].
+// Run renews certificates, and keeps the push address at the home relay, until ctx ends.
 func (m *Manager) Run(ctx context.Context) {
 	var workers sync.WaitGroup
-	for _, run := range []func(context.Context){m.Transfers.Run, m.keepRenewed, m.keepPushAddress} {
+	for _, run := range []func(context.Context){m.keepRenewed, m.keepPushAddress} {
 		workers.Go(func() { run(ctx) })
 	}
 	workers.Wait()
 }
 
-// Sync implements [engine.Worker].
+// Sync renews the certificates that are due.
 func (m *Manager) Sync(ctx context.Context) error {
-	if err := m.Transfers.Sync(ctx); err != nil {
-		return err
-	}
 	if err := m.renew(ctx); err != nil && ctx.Err() == nil { // it is tried again, and messages must go on
 		m.Log.Warn("a device's certificate was not renewed", "error", session.Explain(err))
 	}
@@ -75,7 +76,8 @@ func (m *Manager) Sync(ctx context.Context) error {
 // DefaultName returns what a device is called until the user names it: the computer's name.
 func DefaultName() string {
 	host, _ := os.Hostname()
-	if host, _, _ = strings.Cut(host, "."); protocol.CheckText("name", host, protocol.MaxNameSize) != nil {
+	host, _, _ = strings.Cut(host, ".")
+	if protocol.CheckText("name", host, protocol.MaxNameSize) != nil {
 		return "Computer"
 	}
 	return host
@@ -93,9 +95,10 @@ type Device struct {
 // Stored lists the devices as last seen, in the order in which they were linked.
 func (m *Manager) Stored(tx *profile.Tx) []Device {
 	var list []Device
-	for _, cert := range m.Standing().Devices.Certificates {
+	for _, cert := range m.State().Devices.Certificates {
 		d := Device{ID: cert.ID(m.Network), ExpiresAt: time.Unix(cert.ExpiresAt, 0)}
-		if d.Name = names.Get(tx, string(d.ID)); d.Name == "" && d.ID == m.DeviceID {
+		d.Name = names.Get(tx, string(d.ID))
+		if d.Name == "" && d.ID == m.DeviceID {
 			d.Name = DefaultName()
 		}
 		d.Name = cmp.Or(d.Name, "Unnamed device")
@@ -158,7 +161,7 @@ func (m *Manager) Find(text string) (Device, error) {
 
 // Rename names a device, on all of them.
 func (m *Manager) Rename(tx *profile.Tx, id protocol.DeviceID, name string) {
-	names.Put(tx, m.Shared, string(id), name)
+	names.Put(tx, m.values, string(id), name)
 	history.Log(tx, history.Change{Type: history.AccountChanged})
 }
 
@@ -177,7 +180,7 @@ func (m *Manager) Remove(ctx context.Context, id protocol.DeviceID) error {
 		timed, cancel := context.WithTimeout(ctx, 10*time.Second)
 		defer cancel()
 		_ = m.Inbox.Fetch(timed, conn) // but a device that floods the inbox must not keep its place by that
-		err = m.Machine.ChangeDevices(ctx, func(certs []protocol.Certificate) ([]protocol.Certificate, error) {
+		err = m.machine.ChangeDevices(ctx, func(certs []protocol.Certificate) ([]protocol.Certificate, error) {
 			if i := m.index(certs, id); i >= 0 {
 				return slices.Delete(certs, i, i+1), nil
 			}
@@ -189,4 +192,25 @@ func (m *Manager) Remove(ctx context.Context, id protocol.DeviceID) error {
 
 func (m *Manager) index(certs []protocol.Certificate, id protocol.DeviceID) int {
 	return slices.IndexFunc(certs, func(c protocol.Certificate) bool { return c.ID(m.Network) == id })
+}
+
+// IsFirst reports whether a device is the one that signs with the account key.
+func (m *Manager) IsFirst(id protocol.DeviceID) bool {
+	if m.First() { // a promotion may not be published yet
+		return id == m.DeviceID
+	}
+	return id == m.State().Devices.Certificates[0].ID(m.Network)
+}
+
+// WhyRemoved says why this device no longer counts as one of the account's, or is empty.
+func (m *Manager) WhyRemoved() string {
+	switch s := m.State(); {
+	case s.Removed && m.First():
+		return "this device was replaced: the account was recovered on another, or another was made the first and removed it"
+	case s.Removed:
+		return "this device was removed from the account"
+	case !m.First() && m.Now().Unix() >= s.Certificate.ExpiresAt && m.Pool.State(s.Home.ID).Err != nil:
+		return "this device's certificate has expired, as it and the first device were not online in time to renew it"
+	}
+	return ""
 }

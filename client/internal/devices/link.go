@@ -7,11 +7,11 @@ import (
 	"time"
 
 	"github.com/godwit-im/godwit/client/internal/account"
-	"github.com/godwit-im/godwit/client/internal/fault"
 	"github.com/godwit-im/godwit/client/internal/pairing"
 	"github.com/godwit-im/godwit/client/internal/session"
 	"github.com/godwit-im/godwit/client/internal/transfer"
 	"github.com/godwit-im/godwit/internal/devicewire"
+	"github.com/godwit-im/godwit/internal/fault"
 	"github.com/godwit-im/godwit/protocol"
 	"github.com/godwit-im/godwit/protocol/link"
 	"github.com/godwit-im/godwit/storage/profile"
@@ -104,7 +104,8 @@ func (m *Manager) Await(ctx context.Context, id string) (offer pairing.Offer, er
 			offer = *p.offer
 			return nil
 		}
-		if offer, err = p.host.Await(ctx); err == nil && m.Now().Unix() > p.host.Link().ExpiresAt+int64(time.Minute/time.Second) {
+		offer, err = p.host.Await(ctx)
+		if err == nil && m.Now().Unix() > p.host.Link().ExpiresAt+int64(time.Minute/time.Second) {
 			err = pairing.ErrEnded // whatever the relay allows; the minute is for the exchange itself
 		}
 		if err == nil {
@@ -130,7 +131,7 @@ func (m *Manager) Approve(ctx context.Context, id string) (device protocol.Devic
 		if err := m.admit(ctx, p, device); err != nil {
 			p.refuse(ctx, session.Explain(session.Fault(err)))
 			// It may be listed though nobody will ever use its keys. If this fails too, the list shows it.
-			if m.RefreshDevices(ctx) == nil && m.index(m.Standing().Devices.Certificates, device) >= 0 {
+			if m.RefreshDevices(ctx) == nil && m.index(m.State().Devices.Certificates, device) >= 0 {
 				_ = m.Remove(ctx, device)
 			}
 			return err
@@ -154,7 +155,7 @@ func (m *Manager) admit(ctx context.Context, p *pending, device protocol.DeviceI
 	if err := p.host.Waiting(ctx); err != nil {
 		return err
 	}
-	if err := m.Machine.ChangeDevices(ctx, func(certs []protocol.Certificate) ([]protocol.Certificate, error) {
+	if err := m.machine.ChangeDevices(ctx, func(certs []protocol.Certificate) ([]protocol.Certificate, error) {
 		if err := m.checkRoom(); err != nil {
 			return nil, err
 		}
@@ -170,8 +171,8 @@ func (m *Manager) admit(ctx context.Context, p *pending, device protocol.DeviceI
 		return err
 	}
 	// A refresh may have stored the new device state first, and not yet have put it in memory.
-	var s account.Standing
-	if err := m.Update(func(stored *account.Standing) { s = *stored }); err != nil {
+	var s account.State
+	if err := m.Update(func(stored *account.State) { s = *stored }); err != nil {
 		return err
 	}
 	welcome := pairing.Welcome{Name: s.Name, Route: s.Route, Devices: s.Devices, Names: map[protocol.DeviceID]string{}}
@@ -185,9 +186,9 @@ func (m *Manager) admit(ctx context.Context, p *pending, device protocol.DeviceI
 	return p.host.Welcome(ctx, welcome)
 }
 
-// Plant writes the first records of a device that has been approved.
-func Plant(tx *profile.Tx, joined pairing.Joined, now time.Time) {
-	joined.Plant(tx)
+// Save writes the first records of a device that has been approved.
+func Save(tx *profile.Tx, joined pairing.Joined, now time.Time) {
+	joined.Save(tx)
 	transfer.Expect(tx, joined.HistoryKey, now)
 	for id, name := range joined.Names {
 		names.Seed(tx, string(id), name)

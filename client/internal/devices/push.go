@@ -3,10 +3,10 @@ package devices
 import (
 	"context"
 
-	"github.com/godwit-im/godwit/client/internal/fault"
 	"github.com/godwit-im/godwit/client/internal/session"
 	"github.com/godwit-im/godwit/client/internal/wake"
 	"github.com/godwit-im/godwit/internal/devicewire"
+	"github.com/godwit-im/godwit/internal/fault"
 	"github.com/godwit-im/godwit/protocol"
 	"github.com/godwit-im/godwit/storage/profile"
 )
@@ -63,11 +63,14 @@ func (m *Manager) keepPushAddress(ctx context.Context) {
 			p, _ := pushes.Get(tx)
 			return p
 		})
-		if p.Address != "" && p.At != m.Standing().Home.ID {
+		if p.Address != "" && p.At != m.State().Home.ID {
 			if err := m.SetPushAddress(ctx, p.Address); session.Lasting(err) || fault.CodeOf(err) == fault.NotAllowed {
 				m.Log.Warn("the new home relay does not take the push address", "error", session.Explain(err))
-			} else if failures++; err != nil {
-				wait = wake.Backoff(failures)
+			} else {
+				failures++
+				if err != nil {
+					wait = wake.Backoff(failures)
+				}
 			}
 		}
 		wake.Sleep(ctx, wait, moved)

@@ -32,11 +32,9 @@ const (
 	askedOf = profile.Cell[protocol.DeviceID]("device_renewal_asked_of")
 )
 
-func (m *Manager) onRenewal(tx *profile.Tx, in inbox.Incoming) error {
-	var request renewal
-	err := protocol.First(protocol.Require(in.Self, "only the account's own devices may send this"), protocol.Decode(in.Content, &request))
-	if err != nil || !m.First() {
-		return err
+func (m *Manager) onRenewal(tx *profile.Tx, in inbox.Incoming, request renewal) error {
+	if !m.First() {
+		return nil
 	}
 	cert, err := m.Countersign(request.Certificate)
 	if err := protocol.First(err, protocol.Require(cert.ID(m.Network) == in.Envelope.FromDevice, "the certificate is another device's")); err != nil {
@@ -52,9 +50,12 @@ func (m *Manager) keepRenewed(ctx context.Context) {
 		applied, wait := m.applied.C(), time.Hour
 		if err := m.renew(ctx); err == nil {
 			failures = 0
-		} else if failures++; ctx.Err() == nil {
-			m.Log.Info("a device's certificate is not renewed yet", "error", session.Explain(err))
-			wait = wake.Backoff(failures)
+		} else {
+			failures++
+			if ctx.Err() == nil {
+				m.Log.Info("a device's certificate is not renewed yet", "error", session.Explain(err))
+				wait = wake.Backoff(failures)
+			}
 		}
 		wake.Sleep(ctx, wait, applied)
 	}
@@ -73,7 +74,7 @@ func (m *Manager) renew(ctx context.Context) error {
 	if len(signed) == 0 {
 		return err
 	}
-	if err := m.Machine.ChangeDevices(ctx, func(certs []protocol.Certificate) (changed []protocol.Certificate, _ error) {
+	if err := m.machine.ChangeDevices(ctx, func(certs []protocol.Certificate) (changed []protocol.Certificate, _ error) {
 		for _, cert := range signed { // only in the place of an older one, so a removed device stays out
 			if i := m.index(certs, cert.ID(m.Network)); i >= 0 && cert.ExpiresAt > certs[i].ExpiresAt {
 				certs[i], changed = cert, certs
@@ -92,7 +93,7 @@ func (m *Manager) renew(ctx context.Context) error {
 }
 
 func (m *Manager) askForRenewal(tx *profile.Tx) error {
-	s, now := m.Standing(), m.Now()
+	s, now := m.State(), m.Now()
 	if s.Removed || !account.RenewalDue(s.Certificate, now) {
 		return nil
 	}
@@ -103,6 +104,6 @@ func (m *Manager) askForRenewal(tx *profile.Tx) error {
 	}
 	askedOf.Put(tx, first)
 	askedAt.Put(tx, now)
-	_, err := contacts.Send(tx, m.Contacts, m.Account, "", typeRenewal, renewal{account.Apply(m.Network, s.Certificate.AccountKey, m.Device, now)})
+	_, err := contacts.Send(tx, m.book, m.Account, "", typeRenewal, renewal{account.Apply(m.Network, s.Certificate.AccountKey, m.Device, now)})
 	return err
 }

@@ -4,11 +4,11 @@ package direct
 
 import (
 	"context"
-	"log/slog"
 	"sync"
 
 	"github.com/godwit-im/godwit/client/internal/account"
 	"github.com/godwit-im/godwit/client/internal/contacts"
+	"github.com/godwit-im/godwit/client/internal/core"
 	"github.com/godwit-im/godwit/client/internal/history"
 	"github.com/godwit-im/godwit/client/internal/inbox"
 	"github.com/godwit-im/godwit/client/internal/outbox"
@@ -22,7 +22,7 @@ type Carrier struct {
 	Ratchet *ratchet.Ratchet
 
 	self   *account.Self
-	book   *contacts.Book
+	people *contacts.Contacts
 	outbox *outbox.Outbox
 	inbox  *inbox.Inbox
 
@@ -31,19 +31,21 @@ type Carrier struct {
 }
 
 // New returns the carrier, and registers it with the outbox and the inbox.
-func New(self *account.Self, book *contacts.Book, out *outbox.Outbox, in *inbox.Inbox, log *slog.Logger) *Carrier {
-	c := &Carrier{self: self, book: book, outbox: out, inbox: in}
-	c.Ratchet = ratchet.New(self, out, in, c, log)
-	book.OnRestate(c.Ratchet.AskAgain)
-	book.Missed = c.Ratchet.AskForAll
-	out.Carry(history.Direct, c)
-	out.Observe(c.onOutbox)
-	in.Handle(protocol.TypeDirectMessage, book.Gate(c.onMessage))
+func New(parts *core.Core, people *contacts.Contacts) *Carrier {
+	c := &Carrier{self: parts.Self, people: people, outbox: parts.Outbox, inbox: parts.Inbox}
+	c.Ratchet = ratchet.New(c.self, c.outbox, c.inbox, c, parts.Log)
+	people.Book.OnResendSettings(c.Ratchet.AskAgain)
+	people.Blocks.OnDropped(c.Ratchet.AskForAll)
+	c.outbox.Register(history.Direct, c)
+	c.outbox.Observe(c.onOutbox)
+	c.inbox.Handle(protocol.TypeDirectMessage, people.Gate.RefuseRemoved(people.Gate.Messages(c.onMessage)))
 	return c
 }
 
 // RecallContacts implements [ratchet.Courier].
-func (c *Carrier) RecallContacts(ctx context.Context) error { return c.book.Recall(ctx) }
+func (c *Carrier) RecallContacts(ctx context.Context) error { return c.people.Backup.Recall(ctx) }
 
 // Remind implements [ratchet.Courier].
-func (c *Carrier) Remind(tx *profile.Tx, account protocol.AccountID) { c.book.Remind(tx, account) }
+func (c *Carrier) Remind(tx *profile.Tx, account protocol.AccountID) {
+	c.people.Book.Remind(tx, account)
+}

@@ -9,12 +9,12 @@ import (
 
 	"github.com/godwit-im/godwit/client/internal/account"
 	"github.com/godwit-im/godwit/client/internal/contacts"
-	"github.com/godwit-im/godwit/client/internal/fault"
 	"github.com/godwit-im/godwit/client/internal/history"
 	"github.com/godwit-im/godwit/client/internal/outbox"
 	"github.com/godwit-im/godwit/client/internal/ratchet"
 	"github.com/godwit-im/godwit/client/internal/session"
 	"github.com/godwit-im/godwit/crypto/keybox"
+	"github.com/godwit-im/godwit/internal/fault"
 	"github.com/godwit-im/godwit/protocol"
 	"github.com/godwit-im/godwit/protocol/group"
 	"github.com/godwit-im/godwit/storage/profile"
@@ -59,10 +59,10 @@ type prepared struct {
 
 // prepare does the part of sealing that needs the network, or no transaction.
 func (c *Carrier) prepare(ctx context.Context, e outbox.Entry) (prepared, *session.Conn, error) {
-	self, to, own := c.self, protocol.AccountID(e.Chat), c.self.Standing().Devices
+	self, to, own := c.self, protocol.AccountID(e.Chat), c.self.State().Devices
 	parcel := prepared{Parcel: ratchet.Parcel{Entry: e, To: own.Current(self.Network, self.Now())}, own: own.Revision}
 	if to != self.Account {
-		recipient, err := c.book.Recipient(ctx, to, e)
+		recipient, err := c.people.Resolver.Recipient(ctx, to, e)
 		if err != nil {
 			return parcel, nil, err
 		}
@@ -77,8 +77,9 @@ func (c *Carrier) prepare(ctx context.Context, e outbox.Entry) (prepared, *sessi
 	}
 	// Whoever is written to may answer at once, and this process may be gone by then. If this
 	// fails, they ask the device itself for a package.
-	_ = c.Ratchet.Stock(ctx)
-	if err = c.Ratchet.Prepare(ctx, &parcel.Parcel); err == nil {
+	_ = c.Ratchet.PublishKeyPackages(ctx)
+	err = c.Ratchet.Prepare(ctx, &parcel.Parcel)
+	if err == nil {
 		err = parcel.address(self)
 	}
 	return parcel, home, err
@@ -92,7 +93,8 @@ func (p *prepared) address(self *account.Self) (err error) {
 		Notify: p.Entry.Chat != string(self.Account) && isToBeRead(p.Entry),
 	}
 	p.params.Authorization = p.Authorization
-	if p.params.RecipientBoxes, err = p.header.SealBoxes(self.Network, rand.Reader, p.key, p.To); err == nil {
+	p.params.RecipientBoxes, err = p.header.SealBoxes(self.Network, rand.Reader, p.key, p.To)
+	if err == nil {
 		p.params.SenderBoxes, err = p.header.SealBoxes(self.Network, rand.Reader, p.key, p.Copy)
 	}
 	return err
@@ -126,16 +128,20 @@ func (c *Carrier) seal(tx *profile.Tx, parcel prepared, home *session.Conn) (*ou
 	}
 	var content protocol.Doc
 	if e.Content != nil {
-		content = c.book.Complete(tx, header.To, e.Content)
-	} else if content = c.Recall(tx, e.ID); content == nil {
-		return nil, protocol.Errorf(protocol.NotFound, "the message has been deleted")
+		content = c.people.Book.Complete(tx, header.To, e.Content)
+	} else {
+		content = c.Recall(tx, e.ID)
+		if content == nil {
+			return nil, protocol.Errorf(protocol.NotFound, "the message has been deleted")
+		}
 	}
 	content, err := c.Ratchet.Wrap(tx, parcel.Parcel, header, content)
 	if err != nil {
 		return nil, err
 	}
 	keyThenNonce := io.MultiReader(bytes.NewReader(parcel.key), rand.Reader)
-	if params.Envelope, _, err = protocol.SealEnvelope(self.Network, keyThenNonce, self.Device, header, content); err != nil {
+	params.Envelope, _, err = protocol.SealEnvelope(self.Network, keyThenNonce, self.Device, header, content)
+	if err != nil {
 		return nil, err
 	}
 	request, err := protocol.Encode(params)

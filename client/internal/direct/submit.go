@@ -17,7 +17,7 @@ const proofPatience = 45 * time.Second
 
 // Submit implements [outbox.Carrier].
 func (c *Carrier) Submit(ctx context.Context, e outbox.Entry) outbox.Event {
-	if e.Attempt.Relay.ID != c.self.Standing().Home.ID {
+	if e.Attempt.Relay.ID != c.self.State().Home.ID {
 		if e.State == outbox.Submitting { // the move came between sealing and sending
 			return outbox.Event{Kind: outbox.Undelivered}
 		}
@@ -54,7 +54,7 @@ func (c *Carrier) verdict(e outbox.Entry, status protocol.DeliveryStatus) outbox
 	ev := outcome(status)
 	if ev.Kind == outbox.Undelivered {
 		_ = c.self.Store.Update(func(tx *profile.Tx) error { // or the next refusal does it
-			c.book.Doubt(tx, protocol.AccountID(e.Chat))
+			c.people.Resolver.MarkDevicesStale(tx, protocol.AccountID(e.Chat))
 			return nil
 		})
 	}
@@ -109,7 +109,8 @@ func (c *Carrier) askFormerHome(ctx context.Context, e outbox.Entry) outbox.Even
 	if ev.Kind == 0 && c.self.Now().Sub(since.(time.Time)) < proofPatience {
 		return outbox.Event{Kind: outbox.Held, Reason: "asking your former relay whether it was sent"}
 	}
-	if c.unproven.Delete(e.Attempt.ID); ev.Kind == 0 {
+	c.unproven.Delete(e.Attempt.ID)
+	if ev.Kind == 0 {
 		return outbox.Event{Kind: outbox.Lost, Reason: "your former relay did not say whether it was sent"}
 	}
 	return ev
@@ -143,7 +144,7 @@ func (c *Carrier) Announced(tx *profile.Tx, relay protocol.RelayID, result proto
 	}
 	ev := outcome(result.Delivery)
 	if ev.Kind == outbox.Undelivered {
-		c.book.Doubt(tx, protocol.AccountID(e.Chat))
+		c.people.Resolver.MarkDevicesStale(tx, protocol.AccountID(e.Chat))
 	}
 	c.outbox.Apply(tx, e, ev)
 }

@@ -1,4 +1,4 @@
-// Package doctor examines a profile and its account's standing, and says what to do about each fault.
+// Package doctor examines a profile and its account's state, and says what to do about each fault.
 //
 // What it says is meant to be pasted into a bug report. So it holds counts, dates, table names and
 // relay IDs, and never a key, a person's name or a word of a message.
@@ -13,11 +13,16 @@ import (
 	"strings"
 	"time"
 
+	"github.com/godwit-im/godwit/client/internal/account"
 	"github.com/godwit-im/godwit/client/internal/audit"
 	"github.com/godwit-im/godwit/client/internal/contacts"
-	"github.com/godwit-im/godwit/client/internal/engine"
+	"github.com/godwit-im/godwit/client/internal/core"
 	"github.com/godwit-im/godwit/client/internal/history"
 	"github.com/godwit-im/godwit/client/internal/outbox"
+	"github.com/godwit-im/godwit/client/internal/ownrelay"
+	"github.com/godwit-im/godwit/client/internal/ratchet"
+	"github.com/godwit-im/godwit/client/internal/rollback"
+	"github.com/godwit-im/godwit/client/internal/unreached"
 	"github.com/godwit-im/godwit/storage/profile"
 )
 
@@ -49,23 +54,38 @@ func count(n int, one, many string) string {
 	return fmt.Sprintf("%d %s", n, many)
 }
 
+// Doctor holds the parts that are examined.
+type Doctor struct {
+	*core.Core
+	Book      *contacts.Book
+	Machine   *account.Machine
+	Own       *ownrelay.Relay
+	Ratchet   *ratchet.Ratchet
+	Rollback  *rollback.Recovery
+	Unreached *unreached.Tracker
+}
+
 // exam is one run of the doctor.
 type exam struct {
-	*engine.Engine
+	Doctor
 	repair bool
 }
 
 // Examine runs every check. timeout bounds those that need the relay. Only the end of ctx is an error.
-func Examine(ctx context.Context, e *engine.Engine, repair bool, timeout time.Duration) ([]Finding, error) {
-	x := exam{e, repair}
+func (d Doctor) Examine(ctx context.Context, repair bool, timeout time.Duration) ([]Finding, error) {
+	x := exam{d, repair}
 	findings := []Finding{
 		x.keys(), x.records(ctx),
-		x.derived(ctx, "indexes", "every message, chat, name and outbox entry is indexed", slices.Concat(history.IndexRules(), e.Contacts.Rules(), e.Outbox.Rules())),
+		x.derived(ctx, "indexes", "every message, chat, name and outbox entry is indexed", slices.Concat(history.IndexRules(), d.Book.Rules(), d.Outbox.Rules())),
 		x.derived(ctx, "unread", "the counts agree with the messages", history.UnreadRules()),
 	}
 	timed, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
-	return append(append(findings, x.standing(timed)...), x.outbox(), x.reach(timed), x.contacts(ctx)), ctx.Err()
+	findings = append(append(findings, x.home(timed)...), x.outbox(), x.reach(timed), x.contacts(ctx))
+	if err := d.Own.SealRelay(); err != nil {
+		findings = append(findings, bad("keys", "make room on the disk if it is full, and run `godwit doctor --repair`", "the embedded relay's data is not encrypted: %v", err))
+	}
+	return findings, ctx.Err()
 }
 
 // fixable is the finding for a fault that repair mends, or has mended.
@@ -107,7 +127,8 @@ func (x exam) records(ctx context.Context) Finding {
 	byTable := map[string]int{}
 	var messages, secrets, lost int
 	total, err := x.Store.Verify(ctx, func(record profile.Unreadable) error {
-		switch byTable[record.Table]++; {
+		byTable[record.Table]++
+		switch {
 		case history.HoldsMessages(record.Table):
 			messages++
 		case strings.HasPrefix(record.Table, profile.SecretPrefix): // their keys have been destroyed since this copy was made
@@ -140,7 +161,7 @@ func (x exam) records(ctx context.Context) Finding {
 	finding := x.fixable(check, detail)
 	if secrets > 0 && x.repair {
 		x.Ratchet.StartOver()
-		if err := x.WentBack(); err != nil {
+		if err := x.Rollback.WentBack(); err != nil {
 			return bad(check, "check the free space, and try again", "%v", err)
 		}
 	}

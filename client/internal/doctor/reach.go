@@ -18,14 +18,14 @@ var within = map[reach.Choice]string{
 
 func (x exam) reach(ctx context.Context) Finding {
 	const check = "reach"
-	s := x.Standing()
+	s := x.State()
 	if s.Home.ID == "" {
 		return good(check, "not checked, as there is no relay yet")
 	} else if !s.Home.Embedded {
 		return good(check, "the relay can be reached %s", within[reach.Of(s.Home.Endpoints())])
 	}
-	err := x.Settle(ctx)
-	switch state, running := x.Reach(); {
+	err := x.Own.AwaitAddresses(ctx)
+	switch state, running := x.Own.Reach(); {
 	case !running:
 		return bad(check, "see to the relay first", "not checked, as %v", err)
 	case s.Chosen().Met(state.Reach):
@@ -44,14 +44,14 @@ func (x exam) contacts(ctx context.Context) Finding {
 	const check = "contacts"
 	ctx, cancel := context.WithTimeout(ctx, 30*time.Second) // the relay waits 10 s for another
 	defer cancel()
-	if !x.Awaits() {
+	if !x.Unreached.Awaits() {
 		return good(check, "nothing waits for anyone")
 	}
 	if _, err := x.HomeConn(ctx); err != nil {
 		return good(check, "not checked, as the relay did not answer")
 	}
-	x.LookForAwaited(ctx, 0)
-	people := x.Unreached()
+	x.Unreached.LookForAwaited(ctx, 0)
+	people := x.Unreached.People()
 	var details, advice []string
 	for _, id := range slices.Sorted(maps.Keys(people)) {
 		details = append(details, fmt.Sprintf("%s cannot be reached: %s", id.Short(), people[id].Cause))

@@ -5,10 +5,10 @@ import (
 	"time"
 
 	"github.com/godwit-im/godwit/client/internal/contacts"
-	"github.com/godwit-im/godwit/client/internal/fault"
 	"github.com/godwit-im/godwit/client/internal/history"
 	"github.com/godwit-im/godwit/client/internal/inbox"
 	"github.com/godwit-im/godwit/client/internal/outbox"
+	"github.com/godwit-im/godwit/internal/fault"
 	"github.com/godwit-im/godwit/internal/uploadwire"
 	"github.com/godwit-im/godwit/protocol"
 	"github.com/godwit-im/godwit/storage/profile"
@@ -118,7 +118,7 @@ func (f *Files) askAndWait(ctx context.Context, s slot, id string, expired proto
 	}); err != nil {
 		return ref, err
 	}
-	f.GoOnline()
+	f.net.GoOnline()
 	timed, cancel := context.WithTimeout(ctx, answerPatience)
 	defer cancel()
 	err = f.Committed.Until(timed, func() (moved bool, _ error) {
@@ -129,7 +129,8 @@ func (f *Files) askAndWait(ctx context.Context, s slot, id string, expired proto
 			}
 			ref = m.Attachments[i]
 			w, _ := wants.Get(tx, s.key)
-			if moved = ref.URI != expired.URI; !moved && w.Stage == lost {
+			moved = ref.URI != expired.URI
+			if !moved && w.Stage == lost {
 				return errRefused
 			}
 			return nil

@@ -6,10 +6,11 @@ import (
 	"sync"
 	"time"
 
-	"github.com/godwit-im/godwit/client/internal/fault"
 	"github.com/godwit-im/godwit/client/internal/history"
 	"github.com/godwit-im/godwit/client/internal/session"
+	"github.com/godwit-im/godwit/client/internal/upkeep"
 	"github.com/godwit-im/godwit/client/internal/wake"
+	"github.com/godwit-im/godwit/internal/fault"
 	"github.com/godwit-im/godwit/internal/uploadwire"
 	"github.com/godwit-im/godwit/protocol"
 	"github.com/godwit-im/godwit/storage/profile"
@@ -37,7 +38,8 @@ func (c *chore) run(ctx context.Context, work func(context.Context) (finished bo
 		c.finished = true // unless it is nudged meanwhile
 		c.mu.Unlock()
 		finished := work(ctx)
-		if c.mu.Lock(); finished {
+		c.mu.Lock()
+		if finished {
 			c.failures = 0
 		} else if c.finished {
 			c.failures++
@@ -50,19 +52,32 @@ func (c *chore) run(ctx context.Context, work func(context.Context) (finished bo
 	return max(time.Until(c.retryAt), 0)
 }
 
-func (f *Files) startChores() {
-	f.WhileOnline(func(ctx context.Context) (time.Duration, error) {
-		err := f.noteArrivals(ctx)
-		return f.fetching.run(ctx, f.fetchWanted), err
-	})
-	f.WhileOnline(func(ctx context.Context) (time.Duration, error) { return f.resending.run(ctx, f.resendOwed), nil })
-	f.WhileOnline(func(ctx context.Context) (time.Duration, error) { return f.removing.run(ctx, f.removeAll), nil })
-	f.WhileOpen(func(ctx context.Context) (time.Duration, error) { return wake.Forever, f.drain(ctx) })
+// Jobs returns the work in the background. What needs the network waits until the client is online.
+func (f *Files) Jobs() []upkeep.Job {
+	online := func(job upkeep.Job) upkeep.Job {
+		return func(ctx context.Context) (time.Duration, error) {
+			if !f.net.Online() {
+				return time.Second, nil // going online need not commit anything
+			}
+			return job(ctx)
+		}
+	}
+	return []upkeep.Job{
+		online(func(ctx context.Context) (time.Duration, error) {
+			err := f.noteArrivals(ctx)
+			return f.fetching.run(ctx, f.fetchWanted), err
+		}),
+		online(func(ctx context.Context) (time.Duration, error) {
+			return f.resending.run(ctx, f.resender.resendOwed), nil
+		}),
+		online(func(ctx context.Context) (time.Duration, error) { return f.removing.run(ctx, f.remover.removeAll), nil }),
+		func(ctx context.Context) (time.Duration, error) { return wake.Forever, f.drain(ctx) },
+	}
 }
 
-// Catch does the background's work once, for a process that is about to exit. It takes at most half
+// Sync does the background's work once, for a process that is about to exit. It takes at most half
 // of the time that ctx has left. What it does not finish resumes next time.
-func (f *Files) Catch(ctx context.Context) error {
+func (f *Files) Sync(ctx context.Context) error {
 	timed := ctx
 	if deadline, ok := ctx.Deadline(); ok {
 		var cancel context.CancelFunc
@@ -72,9 +87,9 @@ func (f *Files) Catch(ctx context.Context) error {
 	if err := errors.Join(f.drain(timed), f.noteArrivals(timed)); err != nil && timed.Err() == nil {
 		return err
 	}
-	f.resendOwed(timed)
+	f.resender.resendOwed(timed)
 	f.fetchWanted(timed)
-	f.removeBriefly(timed, f.removeAll)
+	f.remover.removeBriefly(timed, f.remover.removeAll)
 	if f.spoke.Swap(false) {
 		return f.Outbox.Flush(ctx)
 	}
@@ -96,7 +111,7 @@ func (f *Files) listWanted() (list []wanted, err error) {
 			case !ok || records.Has(tx, key) || f.Now().Sub(w.At) > keptFor:
 				wants.Delete(tx, key)
 			case w.Stage != due && w.Stage != offered:
-			case w.ByUser || f.FetchUnasked.Load() && harmless(tx, m, m.Attachments[i]):
+			case w.ByUser || f.fetchUnasked && harmless(tx, m, m.Attachments[i]):
 				list = append(list, wanted{f.slotAt(key), m, m.Attachments[i]})
 			}
 		}

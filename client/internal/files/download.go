@@ -9,10 +9,10 @@ import (
 
 	"github.com/godwit-im/godwit/client/internal/account"
 	"github.com/godwit-im/godwit/client/internal/contacts"
-	"github.com/godwit-im/godwit/client/internal/fault"
 	"github.com/godwit-im/godwit/client/internal/history"
 	"github.com/godwit-im/godwit/client/internal/session"
 	"github.com/godwit-im/godwit/client/internal/upload"
+	"github.com/godwit-im/godwit/internal/fault"
 	"github.com/godwit-im/godwit/internal/uploadwire"
 	"github.com/godwit-im/godwit/protocol"
 	"github.com/godwit-im/godwit/storage/profile"
@@ -41,10 +41,12 @@ func (f *Files) Open(ctx context.Context, m history.Message, ref protocol.Conten
 	}
 	defer f.tidy(cacheSize)
 	// An unknown relay may be one that the sender or the reader has left.
-	if content, err = f.download(ctx, s, m, ref, f.Now()); !errors.Is(err, errGone) && !errors.Is(err, errPrivate) {
+	content, err = f.download(ctx, s, m, ref, f.Now())
+	if !errors.Is(err, errGone) && !errors.Is(err, errPrivate) {
 		return content, err
 	}
-	if ref, err = f.askAndWait(ctx, s, m.ID, ref, err); err != nil {
+	ref, err = f.askAndWait(ctx, s, m.ID, ref, err)
+	if err != nil {
 		return nil, err
 	}
 	return f.download(ctx, s, m, ref, f.Now())
@@ -52,9 +54,10 @@ func (f *Files) Open(ctx context.Context, m history.Message, ref protocol.Conten
 
 // download fetches, checks and keeps a file, unless somebody else has just done so.
 func (f *Files) download(ctx context.Context, s slot, m history.Message, ref protocol.ContentReference, usedAt time.Time) (content []byte, err error) {
-	err = f.hold(ctx, s, m, func(ctx context.Context, progress func(int64)) error {
+	err = f.locks.hold(ctx, s, m, func(ctx context.Context, progress func(int64)) error {
 		var ok bool
-		if content, ok = f.cached(s, ref); ok {
+		content, ok = f.cached(s, ref)
+		if ok {
 			return nil
 		}
 		if err := f.Store.View(func(tx *profile.Tx) error {
@@ -69,7 +72,8 @@ func (f *Files) download(ctx context.Context, s slot, m history.Message, ref pro
 		if err != nil {
 			return err
 		}
-		if content, err = ref.Open(stored); err != nil {
+		content, err = ref.Open(stored)
+		if err != nil {
 			return errAltered
 		}
 		r := record{Message: m.ID, Size: ref.Size, UsedAt: usedAt}
@@ -132,7 +136,7 @@ func (f *Files) fetch(ctx context.Context, s slot, m history.Message, ref protoc
 	guarded, uri := f.web.guard(), ref.URI
 	source := upload.Source{Dial: guarded.dial, Patience: f.Dialer.Patience(uri, 0)}
 	if known.ID != "" {
-		endpoint, err := f.Nearest(ctx, known)
+		endpoint, err := f.connector.Nearest(ctx, known)
 		if err != nil {
 			return nil, err
 		}
@@ -151,7 +155,8 @@ func (f *Files) fetch(ctx context.Context, s slot, m history.Message, ref protoc
 	if err == nil {
 		err = upload.Fetch(ctx, source, uri, offset, ref.StoredSize(), part, progress)
 	}
-	switch err = errors.Join(err, part.Close()); {
+	err = errors.Join(err, part.Close())
+	switch {
 	case guarded.refused.Load():
 		return nil, errPrivate
 	case protocol.CodeOf(err) == protocol.NotFound:

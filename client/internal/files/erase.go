@@ -52,8 +52,8 @@ func (f *Files) erase(ctx context.Context, d history.Dropped, ref protocol.Conte
 	}); err != nil || used {
 		return err
 	}
-	f.interrupt(func(name string, _ *transfer) bool { return name == s.name })
-	return f.hold(ctx, s, history.Message{}, func(context.Context, func(int64)) error {
+	f.locks.interrupt(func(name string, _ *transfer) bool { return name == s.name })
+	return f.locks.hold(ctx, s, history.Message{}, func(context.Context, func(int64)) error {
 		for _, path := range []string{s.path, s.path + partSuffix} {
 			if err := os.Remove(path); err != nil && !errors.Is(err, fs.ErrNotExist) {
 				return err
@@ -68,7 +68,8 @@ func (f *Files) erase(ctx context.Context, d history.Dropped, ref protocol.Conte
 				if !slices.Equal(r.File, s.key) {
 					continue
 				}
-				if resends.Delete(tx, key); r.Lease != nil {
+				resends.Delete(tx, key)
+				if r.Lease != nil {
 					noteUpload(tx, ref, d.Chat, r.Lease)
 				}
 			}
@@ -92,3 +93,6 @@ func inUse(tx *profile.Tx, chat string, key profile.Key) bool {
 	// A retry's copy adopts the file only when its turn comes.
 	return used || has(w.Message) || slices.ContainsFunc(outbox.Unsent(tx, chat), func(e outbox.Entry) bool { return has(e.ID) })
 }
+
+// RemoveErased removes the files of erased messages now.
+func (f *Files) RemoveErased() error { return f.drain(context.Background()) }

@@ -9,7 +9,6 @@
 package files
 
 import (
-	"context"
 	"encoding/hex"
 	"errors"
 	"io/fs"
@@ -20,7 +19,9 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/godwit-im/godwit/client/internal/engine"
+	"github.com/godwit-im/godwit/client/internal/connect"
+	"github.com/godwit-im/godwit/client/internal/contacts"
+	"github.com/godwit-im/godwit/client/internal/core"
 	"github.com/godwit-im/godwit/client/internal/history"
 	"github.com/godwit-im/godwit/client/internal/outbox"
 	"github.com/godwit-im/godwit/client/internal/upload"
@@ -87,9 +88,15 @@ func keyOf(tx *profile.Tx, ref protocol.ContentReference) profile.Key {
 
 // Files is the attachments of one profile.
 type Files struct {
-	*engine.Engine
-	// FetchUnasked turns on the fetching of files that the user has not opened.
-	FetchUnasked atomic.Bool
+	*core.Core
+	net          core.Connectivity
+	connector    *connect.Connector
+	resolver     *contacts.Resolver
+	fetchUnasked bool
+
+	locks    *locks
+	remover  *remover
+	resender *resender
 
 	dir string
 	web fetcher
@@ -102,35 +109,33 @@ type Files struct {
 	// noting guards noted, which runs ahead of the stored cursor of that name.
 	noting sync.Mutex
 	noted  uint64
-
-	mu sync.Mutex
-	// busy holds the files that are being written or transferred, by name.
-	busy map[string]*transfer
 }
 
-// transfer is work on one file. The lock of [Files] guards done.
-type transfer struct {
-	message string
-	done    int64
-	cancel  context.CancelFunc
-	ended   chan struct{}
+// Config says where attachments are kept, and whether those that the user has not opened are fetched.
+type Config struct {
+	Dir          string
+	FetchUnasked bool
 }
 
-// New keeps attachments in a folder of the profile, and has the outbox upload them.
-func New(e *engine.Engine, profileDir string) *Files {
-	f := &Files{Engine: e, dir: filepath.Join(profileDir, "files"), web: fetcher{way: e.Dialer.Way.Guard()}, busy: map[string]*transfer{}}
-	e.Outbox.Prepare = f.prepare
-	e.Outbox.Observe(f.onOutbox)
-	e.Inbox.Handle(typeRequest, heard(f.onRequest))
-	e.Inbox.Handle(typeOffer, heard(f.onOffer))
-	e.Inbox.Handle(typeRefusal, heard(f.onRefusal))
-	e.Inbox.Handle(typeDone, f.onDone)
-	for _, typ := range []string{typeRequest, typeOffer, typeRefusal} {
-		e.OnRedact(typ, redact)
+// New has the outbox upload attachments, and registers with the inbox. It starts nothing.
+func New(c *core.Core, net core.Connectivity, connector *connect.Connector, resolver *contacts.Resolver, config Config) *Files {
+	f := &Files{
+		Core: c, net: net, connector: connector, resolver: resolver, dir: config.Dir, fetchUnasked: config.FetchUnasked,
+		web: fetcher{way: c.Dialer.Way.Guard()}, locks: &locks{store: c.Store, busy: map[string]*transfer{}}, remover: &remover{c},
 	}
-	e.BeforeScrub(func() error { return f.drain(context.Background()) })
-	f.startChores()
+	f.resender = &resender{c, f}
+	c.Outbox.BeforeSeal(f.prepare)
+	c.Outbox.Observe(f.onOutbox)
+	c.Inbox.Handle(typeRequest, heard(f.resender.onRequest))
+	c.Inbox.Handle(typeOffer, heard(f.onOffer))
+	c.Inbox.Handle(typeRefusal, heard(f.onRefusal))
+	c.Inbox.Handle(typeDone, f.onDone)
 	return f
+}
+
+// Redactors covers the objects that hold a file's key and name.
+func Redactors() outbox.Redactors {
+	return outbox.Redactors{typeRequest: redact, typeOffer: redact, typeRefusal: redact}
 }
 
 // slot is one attachment's place in the store and in the folder.
@@ -167,69 +172,10 @@ func (f *Files) adopt(s slot, id string) error {
 	})
 }
 
-// hold runs fn once nobody else works on a file. Canceling the message cancels fn's context.
-// fn reports its progress in bytes, which shows as a change to the message.
-func (f *Files) hold(ctx context.Context, s slot, m history.Message, fn func(ctx context.Context, progress func(int64)) error) error {
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
-	t := &transfer{message: m.ID, cancel: cancel, ended: make(chan struct{})}
-	for other := f.claim(s, t); other != nil; other = f.claim(s, t) {
-		select {
-		case <-other.ended:
-		case <-ctx.Done():
-			return ctx.Err()
-		}
-	}
-	var shownAt time.Time
-	err := fn(ctx, func(done int64) {
-		f.mu.Lock()
-		t.done = done
-		f.mu.Unlock()
-		if time.Since(shownAt) >= progressEvery {
-			f.announce(m)
-			shownAt = time.Now()
-		}
-	})
-	if f.release(s, t); !shownAt.IsZero() {
-		f.announce(m)
-	}
-	return err
-}
-
-// claim takes a file, or returns who has it.
-func (f *Files) claim(s slot, t *transfer) *transfer {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	other := f.busy[s.name]
-	if other == nil {
-		f.busy[s.name] = t
-	}
-	return other
-}
-
-func (f *Files) release(s slot, t *transfer) {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	delete(f.busy, s.name)
-	close(t.ended)
-}
-
-func (f *Files) announce(m history.Message) {
-	_ = f.Store.Update(func(tx *profile.Tx) error { // progress that cannot be shown stops no transfer
-		history.Log(tx, history.Change{Type: history.MessageChanged, Chat: m.Chat, Message: m.ID})
-		return nil
-	})
-}
-
 // Status says whether an attachment is on this device, and how many bytes of a transfer under way are done.
 func (f *Files) Status(tx *profile.Tx, ref protocol.ContentReference) (here bool, done int64) {
 	s := f.slotAt(keyOf(tx, ref))
-	f.mu.Lock()
-	if t := f.busy[s.name]; t != nil {
-		done = min(t.done, ref.Size)
-	}
-	f.mu.Unlock()
-	return records.Has(tx, s.key), done
+	return records.Has(tx, s.key), min(f.locks.progress(s), ref.Size)
 }
 
 // adopt makes a message one that its files belong to, as a retry's copy must become.
@@ -247,18 +193,7 @@ func (f *Files) onOutbox(tx *profile.Tx, e outbox.Entry) {
 		return
 	}
 	adopt(tx, e.ID)
-	tx.OnCommit(func() { f.interrupt(func(_ string, t *transfer) bool { return t.message == e.ID }) })
-}
-
-// interrupt cancels the transfers that match.
-func (f *Files) interrupt(match func(name string, t *transfer) bool) {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	for name, t := range f.busy {
-		if match(name, t) {
-			t.cancel()
-		}
-	}
+	tx.OnCommit(func() { f.locks.interrupt(func(_ string, t *transfer) bool { return t.message == e.ID }) })
 }
 
 // tidy removes the files of messages that are gone, the least used beyond the cache's size, and
@@ -294,7 +229,8 @@ func (f *Files) tidy(limit int64) {
 		}
 		slices.SortFunc(spare, func(a, b kept) int { return b.UsedAt.Compare(a.UsedAt) })
 		for _, k := range spare {
-			if limit -= k.Size; limit < 0 {
+			limit -= k.Size
+			if limit < 0 {
 				records.Delete(tx, k.key)
 			} else {
 				wanted[k.name] = true
@@ -325,7 +261,8 @@ func (f *Files) write(path string, data []byte) error {
 		return err
 	}
 	_, err = file.Write(data)
-	if err = errors.Join(err, file.Sync(), file.Close()); err != nil {
+	err = errors.Join(err, file.Sync(), file.Close())
+	if err != nil {
 		_ = os.Remove(file.Name()) // the first error is the one to report
 	}
 	return err

@@ -6,6 +6,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/godwit-im/godwit/client/internal/core"
 	"github.com/godwit-im/godwit/client/internal/session"
 	"github.com/godwit-im/godwit/client/internal/upload"
 	"github.com/godwit-im/godwit/internal/uploadwire"
@@ -35,30 +36,33 @@ const removals = profile.Table[remote]("file_removals") // by the blinded relay 
 // Finish removes the files of erased messages, for a process that is about to exit. If that is online,
 // it also tells the relays, but waits for none that has failed before. The next start does what is left.
 func (f *Files) Finish() {
-	if err := f.drain(context.Background()); err != nil {
+	if err := f.RemoveErased(); err != nil {
 		f.Log.Warn("the files of deleted messages could not be removed", "error", err)
 	}
-	if f.Health().Online {
-		f.removeBriefly(context.Background(), func(ctx context.Context) bool {
-			return f.remove(ctx, func(r remote) bool { return !r.Tried || f.Pool.State(r.Relay.ID).Conn != nil })
+	if f.net.Online() {
+		f.remover.removeBriefly(context.Background(), func(ctx context.Context) bool {
+			return f.remover.remove(ctx, func(r remote) bool { return !r.Tried || f.Pool.State(r.Relay.ID).Conn != nil })
 		})
 	}
 }
 
-func (f *Files) removeBriefly(ctx context.Context, remove func(context.Context) bool) {
+// remover has relays drop the uploads that are in removals.
+type remover struct{ *core.Core }
+
+func (rm *remover) removeBriefly(ctx context.Context, remove func(context.Context) bool) {
 	timed, cancel := context.WithTimeout(ctx, removalPatience)
 	defer cancel()
 	remove(timed)
 }
 
-func (f *Files) removeAll(ctx context.Context) (finished bool) {
-	return f.remove(ctx, func(remote) bool { return true })
+func (rm *remover) removeAll(ctx context.Context) (finished bool) {
+	return rm.remove(ctx, func(remote) bool { return true })
 }
 
 // remove carries out the removals that are chosen, and reports whether none has failed.
-func (f *Files) remove(ctx context.Context, chosen func(remote) bool) (finished bool) {
+func (rm *remover) remove(ctx context.Context, chosen func(remote) bool) (finished bool) {
 	byRelay := map[protocol.RelayID][]remote{}
-	if err := f.Store.View(func(tx *profile.Tx) error {
+	if err := rm.Store.View(func(tx *profile.Tx) error {
 		for _, r := range removals.Scan(tx, profile.Range{}) {
 			if chosen(r) {
 				byRelay[r.Relay.ID] = append(byRelay[r.Relay.ID], r)
@@ -72,7 +76,7 @@ func (f *Files) remove(ctx context.Context, chosen func(remote) bool) (finished 
 	var relays sync.WaitGroup
 	for _, list := range byRelay {
 		relays.Go(func() {
-			if f.removeAt(ctx, list) != nil {
+			if rm.removeAt(ctx, list) != nil {
 				failed.Store(true)
 			}
 		})
@@ -82,17 +86,18 @@ func (f *Files) remove(ctx context.Context, chosen func(remote) bool) (finished 
 }
 
 // removeAt removes uploads from one relay, until one fails.
-func (f *Files) removeAt(ctx context.Context, list []remote) error {
-	conn, err := f.Pool.Conn(ctx, list[0].Relay)
+func (rm *remover) removeAt(ctx context.Context, list []remote) error {
+	conn, err := rm.Pool.Conn(ctx, list[0].Relay)
 	removed := 0
 	for err == nil && removed < len(list) {
-		if err = list[removed].drop(ctx, conn); err == nil || session.Lasting(err) {
+		err = list[removed].drop(ctx, conn)
+		if err == nil || session.Lasting(err) {
 			removed, err = removed+1, nil
 		}
 	}
-	return protocol.First(f.Store.Update(func(tx *profile.Tx) error {
+	return protocol.First(rm.Store.Update(func(tx *profile.Tx) error {
 		for i, r := range list {
-			if key := r.key(tx); i < removed || r.Until < f.Now().Unix() {
+			if key := r.key(tx); i < removed || r.Until < rm.Now().Unix() {
 				removals.Delete(tx, key)
 			} else if !r.Tried && removals.Has(tx, key) {
 				r.Tried = true

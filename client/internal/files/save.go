@@ -14,7 +14,7 @@ import (
 	"sync"
 	"unicode/utf8"
 
-	"github.com/godwit-im/godwit/client/internal/fault"
+	"github.com/godwit-im/godwit/internal/fault"
 	"github.com/godwit-im/godwit/internal/inert"
 	"github.com/godwit-im/godwit/internal/wholefile"
 	"github.com/godwit-im/godwit/protocol"
@@ -58,7 +58,8 @@ func Name(ref protocol.ContentReference) string {
 }
 
 func split(name string) (stem, extension string) {
-	if extension = path.Ext(name); len(extension) > 16 {
+	extension = path.Ext(name)
+	if len(extension) > 16 {
 		extension = ""
 	}
 	return strings.TrimSuffix(name, extension), extension

@@ -13,9 +13,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/godwit-im/godwit/client/internal/fault"
 	"github.com/godwit-im/godwit/client/internal/history"
 	"github.com/godwit-im/godwit/client/internal/scrub"
+	"github.com/godwit-im/godwit/internal/fault"
 	"github.com/godwit-im/godwit/protocol"
 	"github.com/godwit-im/godwit/storage/profile"
 )
@@ -77,7 +77,8 @@ func (f *Files) Attach(sources []Source, queue func(*profile.Tx, []protocol.Cont
 	return f.Store.Update(func(tx *profile.Tx) error {
 		id, err := queue(tx, refs)
 		m, _ := history.Get(tx, id)
-		if used = len(refs) > 0 && len(m.Attachments) > 0 && slices.Equal(keyOf(tx, m.Attachments[0]), slots[0].key); used {
+		used = len(refs) > 0 && len(m.Attachments) > 0 && slices.Equal(keyOf(tx, m.Attachments[0]), slots[0].key)
+		if used {
 			for i, s := range slots {
 				records.Put(tx, s.key, record{Message: id, Size: refs[i].Size, UsedAt: f.Now()})
 			}
@@ -132,7 +133,8 @@ func (s Source) read() ([]byte, error) {
 		return nil, unreadable(s.Path, err)
 	}
 	if !s.Original && len(content) <= MaxSize {
-		if content, err = scrub.Clean(content); err != nil {
+		content, err = scrub.Clean(content)
+		if err != nil {
 			return nil, fault.New(fault.CannotClean, "%s is %v, which may tell where and when it was made, and Godwit cannot remove that", s.Path, err)
 		}
 	}

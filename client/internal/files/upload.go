@@ -11,13 +11,13 @@ import (
 	"github.com/godwit-im/godwit/client/internal/account"
 	"github.com/godwit-im/godwit/client/internal/channels"
 	"github.com/godwit-im/godwit/client/internal/contacts"
-	"github.com/godwit-im/godwit/client/internal/fault"
 	"github.com/godwit-im/godwit/client/internal/groups"
 	"github.com/godwit-im/godwit/client/internal/history"
 	"github.com/godwit-im/godwit/client/internal/outbox"
 	"github.com/godwit-im/godwit/client/internal/session"
 	"github.com/godwit-im/godwit/client/internal/upload"
 	"github.com/godwit-im/godwit/internal/addrguard"
+	"github.com/godwit-im/godwit/internal/fault"
 	"github.com/godwit-im/godwit/internal/uploadwire"
 	"github.com/godwit-im/godwit/protocol"
 	"github.com/godwit-im/godwit/protocol/channel"
@@ -61,7 +61,7 @@ func (f *Files) send(ctx context.Context, m history.Message, index int) error {
 	if err != nil {
 		return err
 	}
-	return f.hold(ctx, s, m, func(ctx context.Context, progress func(int64)) error {
+	return f.locks.hold(ctx, s, m, func(ctx context.Context, progress func(int64)) error {
 		if err := f.adopt(s, m.ID); err != nil {
 			return err
 		}
@@ -79,14 +79,15 @@ func (f *Files) send(ctx context.Context, m history.Message, index int) error {
 		if !r.UploadedAt.IsZero() {
 			r.Lease, r.UploadedAt = nil, time.Time{}
 		}
-		if r.Lease, err = f.upload(ctx, m.Chat, file, ref.StoredSize(), r.Lease, progress, func(lease *upload.Lease) error {
+		r.Lease, err = f.upload(ctx, m.Chat, file, ref.StoredSize(), r.Lease, progress, func(lease *upload.Lease) error {
 			r.Lease = lease
 			return f.Store.Update(func(tx *profile.Tx) error {
 				records.Put(tx, s.key, r)
 				noteUpload(tx, ref, m.Chat, lease)
 				return nil
 			})
-		}); err != nil {
+		})
+		if err != nil {
 			return err
 		}
 		r.UploadedAt = f.Now()
@@ -114,10 +115,12 @@ func (f *Files) upload(ctx context.Context, chat string, file io.ReaderAt, size 
 	}
 	if !resume || protocol.CodeOf(err) == protocol.NotFound {
 		lease = new(upload.Lease)
-		if *lease, err = upload.Reserve(ctx, conn, size, right); err != nil {
+		*lease, err = upload.Reserve(ctx, conn, size, right)
+		if err != nil {
 			return nil, err
 		}
-		if err = keep(lease); err == nil {
+		err = keep(lease)
+		if err == nil {
 			err = upload.Send(ctx, f.Dialer, conn, *lease, file, progress)
 		}
 	}
@@ -140,7 +143,7 @@ type place struct {
 // not be sent anyway, so that no upload ages on a relay meanwhile.
 func (f *Files) storage(ctx context.Context, chat string) (*session.Conn, upload.Right, error) {
 	if to, err := protocol.ParseAccountID(chat); err == nil && to != f.Account {
-		if _, err := f.Contacts.Recipient(ctx, to, outbox.Entry{}); err != nil {
+		if _, err := f.resolver.Recipient(ctx, to, outbox.Entry{}); err != nil {
 			return nil, upload.Right{}, err
 		}
 	}
@@ -151,7 +154,7 @@ func (f *Files) storage(ctx context.Context, chat string) (*session.Conn, upload
 	}); err != nil {
 		return nil, upload.Right{}, err
 	}
-	home := f.Standing().Home
+	home := f.State().Home
 	for i, p := range places {
 		conn, err := f.Pool.Conn(ctx, p.relay)
 		// The relays are connected, so if the contact's cannot be dialled, it is they who dial ours.
@@ -173,7 +176,7 @@ func (f *Files) placesFor(tx *profile.Tx, id string) ([]place, error) {
 		return nil, refused("the chat is gone")
 	case chat.Kind == history.Group:
 		g, err := groups.Get(tx, group.ID(id))
-		if g.Standing == groups.Pending || g.Paused != "" {
+		if g.Membership == groups.Pending || g.Paused != "" {
 			err = fault.New(fault.Unfinished, "%s", g.Note())
 		} else if chat.ReadOnly {
 			err = refused(chat.Note)
@@ -183,7 +186,7 @@ func (f *Files) placesFor(tx *profile.Tx, id string) ([]place, error) {
 		c, err := channels.Get(tx, channel.ID(id))
 		return []place{{c.Host, upload.Right{Channel: channel.ID(id)}}}, err
 	}
-	home := f.Standing().Home
+	home := f.State().Home
 	if home.ID == "" {
 		return nil, account.ErrNotEstablished
 	}

@@ -78,7 +78,7 @@ func (f *Files) unneeded(tx *profile.Tx, d history.Dropped, ref protocol.Content
 	if trace == nil { // either an edit has taken it off its post, or the chat is gone
 		return history.Has(tx, d.ID)
 	}
-	state := outbox.State(trace.State)
+	state := trace.State
 	return trace.Retracted || (state == outbox.Canceled || state == outbox.Failed) && !trace.MayHaveArrived
 }
 
@@ -136,7 +136,7 @@ func (d done) Check() error { return protocol.Require(d.Devices > 0, "devices mu
 func (f *Files) sayDone(tx *profile.Tx, d history.Dropped, ref protocol.ContentReference) {
 	chat, _ := history.GetChat(tx, d.Chat)
 	if sender := protocol.AccountID(d.Chat); chat.Kind == history.Direct && (about{ref}).Check() == nil && contacts.Get(tx, sender).MayWrite() {
-		content, _ := protocol.Typed(typeDone, done{digestOf(ref), int64(max(len(f.Standing().Devices.Certificates), 1))}) // it is valid
+		content, _ := protocol.Typed(typeDone, done{digestOf(ref), int64(max(len(f.State().Devices.Certificates), 1))}) // it is valid
 		f.queue(tx, sender, content)
 	}
 }
@@ -151,7 +151,8 @@ func (f *Files) onDone(tx *profile.Tx, in inbox.Incoming) error {
 	if u.Chat != string(in.Envelope.From) || slices.Contains(u.Done, in.Envelope.FromDevice) {
 		return nil
 	}
-	if u.Done = append(u.Done, in.Envelope.FromDevice); int64(len(u.Done)) < object.Devices {
+	u.Done = append(u.Done, in.Envelope.FromDevice)
+	if int64(len(u.Done)) < object.Devices {
 		uploads.Put(tx, key, u)
 	} else {
 		f.withdraw(tx, key, u)

@@ -78,7 +78,7 @@ func harmless(tx *profile.Tx, m history.Message, ref protocol.ContentReference) 
 func (f *Files) noteArrivals(ctx context.Context) error {
 	f.noting.Lock()
 	defer f.noting.Unlock()
-	for more := f.FetchUnasked.Load(); more && ctx.Err() == nil; {
+	for more := f.fetchUnasked; more && ctx.Err() == nil; {
 		var stored, next uint64
 		found := map[string]want{}
 		if err := f.Store.View(func(tx *profile.Tx) error {

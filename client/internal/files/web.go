@@ -11,8 +11,8 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/godwit-im/godwit/client/internal/fault"
 	"github.com/godwit-im/godwit/internal/addrguard"
+	"github.com/godwit-im/godwit/internal/fault"
 )
 
 // fetcher gets content from anywhere on the public web.
@@ -37,7 +37,8 @@ func (w fetcher) get(ctx context.Context, uri string, size int64, progress func(
 			DisableKeepAlives: true, DisableCompression: true,
 		},
 		CheckRedirect: func(next *http.Request, via []*http.Request) error {
-			if next.Header.Del("Referer"); next.URL.Scheme != "https" || len(via) > 5 {
+			next.Header.Del("Referer")
+			if next.URL.Scheme != "https" || len(via) > 5 {
 				return fault.New(fault.NotAllowed, "the file's address leads away from HTTPS, or on and on")
 			}
 			return nil
@@ -76,7 +77,8 @@ func (w fetcher) get(ctx context.Context, uri string, size int64, progress func(
 		n, err := response.Body.Read(content[done:])
 		done += n
 		watchdog.Reset(stall)
-		if progress(int64(done)); errors.Is(err, io.EOF) {
+		progress(int64(done))
+		if errors.Is(err, io.EOF) {
 			return content[:done], nil
 		} else if err != nil {
 			return nil, failed(err)

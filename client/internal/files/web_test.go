@@ -13,8 +13,8 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/godwit-im/godwit/client/internal/fault"
 	"github.com/godwit-im/godwit/internal/addrguard"
+	"github.com/godwit-im/godwit/internal/fault"
 )
 
 // web is a made-up internet: its names resolve as it says, and every dial reaches one local server.

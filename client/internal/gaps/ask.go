@@ -5,11 +5,10 @@ import (
 	"slices"
 	"time"
 
-	"github.com/godwit-im/godwit/client/internal/fault"
 	"github.com/godwit-im/godwit/client/internal/history"
 	"github.com/godwit-im/godwit/client/internal/inbox"
-	"github.com/godwit-im/godwit/client/internal/snapshot"
 	"github.com/godwit-im/godwit/client/internal/wake"
+	"github.com/godwit-im/godwit/internal/fault"
 	"github.com/godwit-im/godwit/protocol"
 	"github.com/godwit-im/godwit/storage/profile"
 )
@@ -86,11 +85,12 @@ func (f *Filler) onIndex(tx *profile.Tx, in inbox.Incoming, i index) error {
 	if i.For != "" {
 		s.answered(now)
 	}
-	if s.Behind = true; i.After <= s.Heard && len(s.Missing) <= batch {
+	s.Behind = true
+	if i.After <= s.Heard && len(s.Missing) <= batch {
 		// Heard goes back if that device has, and so uses its numbers again.
 		s.Heard, s.Behind = i.Through, i.Through < i.Head
 		for _, mark := range i.Marks {
-			if history.Heed(tx, mark, now) {
+			if history.ApplyMark(tx, mark, now) {
 				s.Missing = append(s.Missing, missing{Mark: mark, DueAt: now.Add(grace)})
 			}
 		}
@@ -108,7 +108,8 @@ func (s *sibling) answered(now time.Time) {
 		}
 	}
 	s.Missing, s.Asked, s.AskedAt = rest, 0, time.Time{}
-	if s.AfterGap, s.AskedAll = s.AfterGap && !s.AskedAll, false; !s.AfterGap {
+	s.AfterGap, s.AskedAll = s.AfterGap && !s.AskedAll, false
+	if !s.AfterGap {
 		s.Since = 0
 	}
 }
@@ -131,7 +132,8 @@ func (f *Filler) ask(tx *profile.Tx, s sibling, hurry bool) (next time.Duration,
 		}
 		request.IDs = append(request.IDs, m.Mark.ID)
 	}
-	if s.Asked = len(request.IDs); s.Asked == 0 && !s.AfterGap && (!s.Behind || len(s.Missing) > batch) {
+	s.Asked = len(request.IDs)
+	if s.Asked == 0 && !s.AfterGap && (!s.Behind || len(s.Missing) > batch) {
 		if len(s.Missing) < had {
 			s.save(tx)
 		}
@@ -147,7 +149,7 @@ func (f *Filler) onPage(_ *profile.Tx, in inbox.Incoming, p page) error {
 		return nil
 	}
 	return inbox.Lookup(func(context.Context) error { // a merge is a transaction of its own
-		if _, err := snapshot.Merge(f.Engine, p.Page); fault.CodeOf(err) == "" {
+		if _, err := f.snapshots.Merge(p.Page); fault.CodeOf(err) == "" {
 			return err
 		}
 		return nil // an unreadable page must not hold up the messages behind it

@@ -11,9 +11,10 @@ import (
 
 	"github.com/godwit-im/godwit/client/internal/account"
 	"github.com/godwit-im/godwit/client/internal/contacts"
-	"github.com/godwit-im/godwit/client/internal/engine"
+	"github.com/godwit-im/godwit/client/internal/core"
 	"github.com/godwit-im/godwit/client/internal/history"
 	"github.com/godwit-im/godwit/client/internal/inbox"
+	"github.com/godwit-im/godwit/client/internal/outbox"
 	"github.com/godwit-im/godwit/client/internal/snapshot"
 	"github.com/godwit-im/godwit/client/internal/wake"
 	"github.com/godwit-im/godwit/protocol"
@@ -65,10 +66,14 @@ type page struct {
 	Page protocol.Bytes `json:"page"`
 }
 
+// Redactors covers the pages that wait in the outbox.
+func Redactors() outbox.Redactors { return outbox.Redactors{typePage: redactPage} }
+
 func redactPage(tx *profile.Tx, _ string, content protocol.Doc) protocol.Doc {
 	var p page
 	_ = protocol.Decode(content, &p) // what is stored is valid
-	if p.Page = snapshot.Redact(tx, p.Page); p.Page == nil {
+	p.Page = snapshot.Redact(tx, p.Page)
+	if p.Page == nil {
 		return nil
 	}
 	return content.With("page", protocol.MustEncode(p.Page))
@@ -76,34 +81,35 @@ func redactPage(tx *profile.Tx, _ string, content protocol.Doc) protocol.Doc {
 
 // Filler fills one device's gaps, and answers the others.
 type Filler struct {
-	*engine.Engine
+	*core.Core
+	book      *contacts.Book
+	snapshots *snapshot.Snapshots
 	// arriving reports whether the device's first copy of the history is still to come.
 	arriving func(*profile.Tx) bool
 }
 
-// New registers with the engine. It starts nothing.
-func New(e *engine.Engine, arriving func(*profile.Tx) bool) *Filler {
-	f := &Filler{e, arriving}
-	e.Inbox.Handle(typeIndex, inbox.FromOwnDevice(f.onIndex))
-	e.Inbox.Handle(typeWanted, inbox.FromOwnDevice(f.onWanted))
-	e.Inbox.Handle(typePage, inbox.FromOwnDevice(f.onPage))
-	e.Inbox.OnGap(func(tx *profile.Tx) { f.askAll(tx, true) })
-	e.OnDevices(f.onDevices)
-	e.OnRedact(typePage, redactPage)
-	e.Outbox.Observe(f.onOutbox)
-	if e.HasOtherDevices() { // a profile from before there were ledgers starts its own here
-		if err := e.Store.Update(func(tx *profile.Tx) error {
+// New registers with the inbox. It starts nothing.
+func New(c *core.Core, book *contacts.Book, snapshots *snapshot.Snapshots, arriving func(*profile.Tx) bool) *Filler {
+	f := &Filler{c, book, snapshots, arriving}
+	c.Inbox.Handle(typeIndex, inbox.FromOwnDevice(f.onIndex))
+	c.Inbox.Handle(typeWanted, inbox.FromOwnDevice(f.onWanted))
+	c.Inbox.Handle(typePage, inbox.FromOwnDevice(f.onPage))
+	c.Inbox.OnGap(func(tx *profile.Tx) { f.askAll(tx, true) })
+	c.OnDevices(f.onDevices)
+	c.Outbox.Observe(f.onOutbox)
+	if c.HasOtherDevices() { // a profile from before there were ledgers starts its own here
+		if err := c.Store.Update(func(tx *profile.Tx) error {
 			history.KeepLedger(tx, true)
 			return nil
 		}); err != nil {
-			e.Log.Error("the ledger could not be started", "error", err)
+			c.Log.Error("the ledger could not be started", "error", err)
 		}
 	}
 	return f
 }
 
 func send[T any](tx *profile.Tx, f *Filler, typ string, body T) error {
-	_, err := contacts.Send(tx, f.Contacts, f.Account, "", typ, body)
+	_, err := contacts.Send(tx, f.book, f.Account, "", typ, body)
 	return err
 }
 
@@ -150,11 +156,13 @@ func (f *Filler) Sync() error {
 }
 
 func (f *Filler) step(hurry bool) (next time.Duration, err error) {
-	if next = wake.Forever; !f.HasOtherDevices() {
+	next = wake.Forever
+	if !f.HasOtherDevices() {
 		return next, nil
 	}
 	err = f.Store.Update(func(tx *profile.Tx) (err error) {
-		if next, err = f.announce(tx, hurry); err != nil || f.arriving(tx) {
+		next, err = f.announce(tx, hurry)
+		if err != nil || f.arriving(tx) {
 			return err
 		}
 		for id := range f.Devices() {

@@ -66,7 +66,8 @@ func stretch(tx *profile.Tx, after, floor int64) index {
 	head := history.LedgerHead(tx)
 	i := index{After: min(after, head), Through: head, Head: head, Marks: []history.Mark{}}
 	for number, mark := range history.Ledger(tx, max(after, floor)) {
-		if i.Marks = append(i.Marks, mark); len(i.Marks) == batch {
+		i.Marks = append(i.Marks, mark)
+		if len(i.Marks) == batch {
 			i.Through = number
 			break
 		}
@@ -81,7 +82,8 @@ func (f *Filler) onWanted(tx *profile.Tx, in inbox.Incoming, w wanted) error {
 	}
 	var found []history.Message
 	if w.All {
-		if f.Repeat(tx); w.Since > 0 {
+		f.Repeat(tx)
+		if w.Since > 0 {
 			found = writtenSince(tx, time.Unix(w.Since, 0))
 		}
 	}

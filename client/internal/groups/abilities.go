@@ -39,7 +39,7 @@ func (g Group) AbilitiesOver(me, who protocol.AccountID) (can ability.Set) {
 }
 
 // applied reports whether the user's application waits for an answer.
-func (g Group) applied() bool { return g.Standing == Pending && g.AppliedUntil != 0 }
+func (g Group) applied() bool { return g.Membership == Pending && g.AppliedUntil != 0 }
 
 // mayForget reports whether the group has ended for the user, or cannot be left in the usual way.
 func (g Group) mayForget() bool { return !g.Shown().active() || g.Paused != "" || g.Problem != "" }

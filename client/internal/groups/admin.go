@@ -3,9 +3,9 @@ package groups
 import (
 	"context"
 
-	"github.com/godwit-im/godwit/client/internal/fault"
 	"github.com/godwit-im/godwit/client/internal/session"
 	"github.com/godwit-im/godwit/client/internal/wake"
+	"github.com/godwit-im/godwit/internal/fault"
 	"github.com/godwit-im/godwit/protocol"
 	"github.com/godwit-im/godwit/protocol/group"
 )
@@ -33,7 +33,8 @@ func (v *visit) administer(ctx context.Context, next plan) error {
 	g, err := v.current(ctx)
 	for try := 1; err == nil; try++ {
 		var failure error
-		if failure = v.attempt(ctx, g, next); failure == nil {
+		failure = v.attempt(ctx, g, next)
+		if failure == nil {
 			return nil
 		}
 		head, code := g.Chain.Head, protocol.CodeOf(failure)
@@ -49,7 +50,8 @@ func (v *visit) administer(ctx context.Context, next plan) error {
 		}
 		// Another of the owner's devices may be rotating too, and have replaced this one's boxes.
 		contended := code == protocol.StateConflict && g.rotationDue(v.Account) && try < 5 && wake.Sleep(ctx, wake.Backoff(try), nil)
-		if g, err = v.current(ctx); err == nil && !unanswered && !contended && g.Chain.Head == head {
+		g, err = v.current(ctx)
+		if err == nil && !unanswered && !contended && g.Chain.Head == head {
 			return failure
 		}
 	}
@@ -89,19 +91,21 @@ func (v *visit) attempt(ctx context.Context, g Group, next plan) error {
 	if err := v.call(action.Method(), func() error { return send(ctx, v.conn, action.Method(), params) }); err != nil {
 		return err
 	}
-	if _, err = v.edit(v.id, func(u *update) {
+	_, err = v.edit(v.id, func(u *update) {
 		if _, left := action.(group.Leave); left {
 			u.end(Left, youLeft)
 		} else {
 			u.Promised = &after.Head
 		}
-	}); err != nil {
+	})
+	if err != nil {
 		return err
 	}
-	if g, err = v.readToEnd(ctx); g.Paused != "" {
+	g, err = v.readToEnd(ctx)
+	if g.Paused != "" {
 		return err
 	}
-	if after.Closed && g.Standing != Closed { // a host need not show a closed group
+	if after.Closed && g.Membership != Closed { // a host need not show a closed group
 		_, err = v.edit(v.id, func(u *update) { u.end(Closed, groupClosed) })
 		return err
 	}
@@ -120,10 +124,10 @@ func (v *visit) call(method protocol.Method, request func() error) error {
 	return protocol.First(request(), v.beforeStep(method.Name+"-done"))
 }
 
-// tend does what the group, read to its end, is waiting for this device to do.
-func (v *visit) tend(ctx context.Context, g Group) error {
+// doDueWork does what the group, read to its end, is waiting for this device to do.
+func (v *visit) doDueWork(ctx context.Context, g Group) error {
 	switch {
-	case g.Standing != Joined:
+	case g.Membership != Joined:
 		return nil
 	case g.Leaving:
 		return v.leave(ctx)
@@ -181,13 +185,13 @@ func (verb Verb) action(who protocol.AccountID) (_ group.Action, done func(group
 // Manage does something to one account of a group.
 func (m *Groups) Manage(ctx context.Context, id group.ID, verb Verb, who protocol.AccountID) error {
 	if verb == Approve || verb == Reject {
-		return m.attend(ctx, id, func(v *visit) error { return v.decide(ctx, who, verb == Approve) })
+		return m.visitNow(ctx, id, func(v *visit) error { return v.decide(ctx, who, verb == Approve) })
 	}
 	action, done := verb.action(who)
 	if action == nil {
 		return fault.New(fault.BadInput, "%q is not something that can be done to a member", verb)
 	}
-	return m.attend(ctx, id, func(v *visit) error {
+	return m.visitNow(ctx, id, func(v *visit) error {
 		g, err := v.current(ctx)
 		if err == nil {
 			err = broken(g.Chain.Permits(m.Account, action))
@@ -205,8 +209,9 @@ func (m *Groups) Manage(ctx context.Context, id group.ID, verb Verb, who protoco
 		if err != nil || verb != Remove && verb != Ban {
 			return err
 		}
-		if g, err = v.readToEnd(ctx); err == nil {
-			err = v.tend(ctx, g)
+		g, err = v.readToEnd(ctx)
+		if err == nil {
+			err = v.doDueWork(ctx, g)
 		}
 		return unfinished(err, "they are out, but the group's secret has not been replaced yet")
 	})
@@ -221,7 +226,7 @@ func (m *Groups) Update(ctx context.Context, id group.ID, change group.Update) e
 	if err != nil {
 		return broken(err)
 	}
-	return m.attend(ctx, id, func(v *visit) error {
+	return m.visitNow(ctx, id, func(v *visit) error {
 		return v.administer(ctx, func(_ context.Context, g Group) (group.Action, group.Boxes, error) {
 			s := g.Chain
 			rest := group.Update{
@@ -248,8 +253,8 @@ func differing[T comparable](wanted *T, now T) *T {
 
 // End closes a group for good.
 func (m *Groups) End(ctx context.Context, id group.ID) error {
-	err := m.attend(ctx, id, func(v *visit) error { return v.administer(ctx, just(group.Close{}, nil)) })
-	if g, _ := m.get(id); g.Standing == Closed && g.Chain.Owner == m.Account {
+	err := m.visitNow(ctx, id, func(v *visit) error { return v.administer(ctx, just(group.Close{}, nil)) })
+	if g, _ := m.get(id); g.Membership == Closed && g.Chain.Owner == m.Account {
 		return nil // also if it was the answer that was lost
 	}
 	return err

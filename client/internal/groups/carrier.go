@@ -6,10 +6,11 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/godwit-im/godwit/client/internal/fault"
+	"github.com/godwit-im/godwit/client/internal/core"
 	"github.com/godwit-im/godwit/client/internal/history"
 	"github.com/godwit-im/godwit/client/internal/outbox"
 	"github.com/godwit-im/godwit/client/internal/session"
+	"github.com/godwit-im/godwit/internal/fault"
 	"github.com/godwit-im/godwit/protocol"
 	"github.com/godwit-im/godwit/protocol/group"
 	"github.com/godwit-im/godwit/storage/profile"
@@ -44,24 +45,34 @@ func (m *Groups) SetNickname(id group.ID, nickname string) error {
 
 func (u *update) queueNickname(quiet bool) {
 	var change group.NicknameUpdate
-	if u.Reintroduce = false; u.Nickname != "" {
+	u.Reintroduce = false
+	if u.Nickname != "" {
 		change.Nickname = &u.Nickname
 	}
 	content := protocol.MustEncode(change).With("$type", protocol.MustEncode(group.TypeNickname))
 	u.m.Outbox.Add(u.tx, outbox.Entry{Chat: u.chat, Kind: history.Group, Purpose: "nickname change", Content: content, Quiet: quiet})
 }
 
+// Carrier is the outbox's carrier for groups.
+type Carrier struct {
+	*core.Core
+	groups *Groups
+}
+
+// NewCarrier returns the carrier for a profile's groups.
+func NewCarrier(m *Groups) *Carrier { return &Carrier{m.Core, m} }
+
 // Seal implements [outbox.Carrier].
-func (m *Groups) Seal(ctx context.Context, e outbox.Entry) outbox.Event {
+func (cr *Carrier) Seal(ctx context.Context, e outbox.Entry) outbox.Event {
 	id := group.ID(e.Chat)
-	g, err := m.get(id)
+	g, err := cr.groups.get(id)
 	var conn *session.Conn
 	if err == nil && g.Shown() == Joined {
-		conn, err = m.connect(ctx, g.Host)
+		conn, err = cr.groups.connect(ctx, g.Host)
 	}
 	// What was written offline must not go out under a key that has been replaced meanwhile.
-	if conn != nil && err == nil && !m.isRead(id, conn) {
-		err = m.inTurn(ctx, id, conn, func(v *visit) (err error) {
+	if conn != nil && err == nil && !cr.groups.isRead(id, conn) {
+		err = cr.groups.inTurn(ctx, id, conn, func(v *visit) (err error) {
 			g, err = v.readToEnd(ctx)
 			return err
 		})
@@ -73,19 +84,20 @@ func (m *Groups) Seal(ctx context.Context, e outbox.Entry) outbox.Event {
 		return outbox.Hold(explain(err))
 	case !g.Shown().active():
 		return outbox.Event{Kind: outbox.Refused, Reason: g.Note()}
-	case g.Standing == Pending || g.Paused != "" || g.KeyMissing:
+	case g.Membership == Pending || g.Paused != "" || g.KeyMissing:
 		return outbox.Event{Kind: outbox.Held, Reason: g.Note()}
-	case g.rotationDue(m.Account):
+	case g.rotationDue(cr.Account):
 		return outbox.Event{Kind: outbox.Held, Reason: "the group's secret is being replaced"}
 	}
-	return m.seal(e, g, conn)
+	return cr.seal(e, g, conn)
 }
 
-func (m *Groups) seal(e outbox.Entry, g Group, conn *session.Conn) outbox.Event {
-	self, plaintext := m.Self, e.Content
+func (cr *Carrier) seal(e outbox.Entry, g Group, conn *session.Conn) outbox.Event {
+	self, plaintext := cr.Self, e.Content
 	var secret *protocol.Key32
 	err := self.Store.View(func(tx *profile.Tx) (err error) {
-		if secret = epochAt(tx, g.ID, g.Chain.Epoch).Secret; plaintext == nil {
+		secret = epochAt(tx, g.ID, g.Chain.Epoch).Secret
+		if plaintext == nil {
 			plaintext, err = contentOf(tx, e.ID)
 		}
 		return err
@@ -125,9 +137,9 @@ func contentOf(tx *profile.Tx, id string) (protocol.Doc, error) {
 }
 
 // Submit implements [outbox.Carrier].
-func (m *Groups) Submit(ctx context.Context, e outbox.Entry) outbox.Event {
+func (cr *Carrier) Submit(ctx context.Context, e outbox.Entry) outbox.Event {
 	id := group.ID(e.Chat)
-	record, err := profile.Read(m.Store, func(tx *profile.Tx) Record {
+	record, err := profile.Read(cr.Store, func(tx *profile.Tx) Record {
 		record, _ := records.Get(tx, keyOf(tx, id)) // it has the host's latest address
 		return record
 	})
@@ -136,37 +148,37 @@ func (m *Groups) Submit(ctx context.Context, e outbox.Entry) outbox.Event {
 	}
 	var conn *session.Conn
 	if err == nil {
-		conn, err = m.connect(ctx, record.Host)
+		conn, err = cr.groups.connect(ctx, record.Host)
 	}
 	if err != nil {
 		return outbox.Hold(err)
 	}
 	receipt, err := session.Call[group.Receipt](ctx, conn, group.MethodSend, e.Attempt.Request)
 	if err == nil {
-		err = m.Store.Update(func(tx *profile.Tx) error {
-			m.place(tx, e, receipt.Sequence)
+		err = cr.Store.Update(func(tx *profile.Tx) error {
+			cr.place(tx, e, receipt.Sequence)
 			if entry, ok := outbox.Get(tx, e.ID); ok {
-				m.Outbox.Apply(tx, entry, outbox.Event{Kind: outbox.Delivered})
+				cr.Outbox.Apply(tx, entry, outbox.Event{Kind: outbox.Delivered})
 			}
 			return nil
 		})
 	}
 	switch code := protocol.CodeOf(err); {
 	case err == nil:
-		m.watcher.Nudge(e.Chat)
+		cr.groups.watcher.Nudge(e.Chat)
 		return outbox.Event{Kind: outbox.Delivered}
 	case code == protocol.ClockSkew && e.State == outbox.SubmissionUnknown:
 		// A host looks for a repeat before it looks at the time, so it never had this.
 		return outbox.Event{Kind: outbox.Undelivered}
 	case code == protocol.StateConflict || code == protocol.Forbidden || code == protocol.NotFound:
-		return m.judge(ctx, conn, e, err)
+		return cr.judge(ctx, conn, e, err)
 	}
 	return outbox.Failure(err)
 }
 
 // place puts a message where its host says that it is. It may never be read back, as the user may
 // be out of the group by then. A receipt displaces nothing that the timeline has shown.
-func (m *Groups) place(tx *profile.Tx, e outbox.Entry, sequence int64) {
+func (cr *Carrier) place(tx *profile.Tx, e outbox.Entry, sequence int64) {
 	message, ok := history.Get(tx, e.ID)
 	if !ok || message.WireID != "" {
 		return
@@ -175,15 +187,15 @@ func (m *Groups) place(tx *profile.Tx, e outbox.Entry, sequence int64) {
 	if _, taken := history.AtSequence(tx, e.Chat, sequence); taken {
 		history.Update(tx, message)
 	} else {
-		history.Insert(tx, message, sequence, m.Now())
+		history.Insert(tx, message, sequence, cr.Now())
 	}
 }
 
 // judge reads the timeline to learn why a message was refused. That also settles its entry if an
 // earlier try did arrive.
-func (m *Groups) judge(ctx context.Context, conn *session.Conn, e outbox.Entry, refused error) outbox.Event {
+func (cr *Carrier) judge(ctx context.Context, conn *session.Conn, e outbox.Entry, refused error) outbox.Event {
 	var g Group
-	err := m.inTurn(ctx, group.ID(e.Chat), conn, func(v *visit) (err error) {
+	err := cr.groups.inTurn(ctx, group.ID(e.Chat), conn, func(v *visit) (err error) {
 		g, err = v.readToEnd(ctx)
 		return err
 	})
@@ -194,7 +206,7 @@ func (m *Groups) judge(ctx context.Context, conn *session.Conn, e outbox.Entry, 
 		return outbox.Hold(err)
 	case err != nil:
 		ev.Reason = session.Explain(explain(err))
-	case !g.Standing.active():
+	case !g.Membership.active():
 		ev.Reason = g.Ended
 	case sent.UnmarshalJSON(e.Attempt.Request) == nil && sent.Epoch < g.Chain.Epoch:
 		return outbox.Event{Kind: outbox.Undelivered}

@@ -5,6 +5,7 @@ import (
 
 	"github.com/godwit-im/godwit/client/internal/account"
 	"github.com/godwit-im/godwit/client/internal/contacts"
+	"github.com/godwit-im/godwit/client/internal/core"
 	"github.com/godwit-im/godwit/client/internal/hosted"
 	"github.com/godwit-im/godwit/client/internal/inbox"
 	"github.com/godwit-im/godwit/client/internal/session"
@@ -16,6 +17,21 @@ import (
 // syncBatch keeps a message between the account's devices far below the size of an envelope.
 const syncBatch = 200
 
+// keySync gives the account's other devices the groups' keys, and takes theirs.
+type keySync struct {
+	*core.Core
+	groups *Groups
+}
+
+func (ks *keySync) register() {
+	ks.Inbox.Handle(group.TypeStateRequest, fromOwnDevice(ks.onStateRequest))
+	ks.Inbox.Handle(group.TypeStateSync, fromOwnDevice(ks.onStateSync))
+	ks.Inbox.Handle(group.TypeSecretSync, fromOwnDevice(ks.onSecretSync))
+	ks.Inbox.Handle(typeNextKey, fromOwnDevice(ks.onNextKey))
+	ks.OnDevices(ks.onDevices)
+	ks.OnRepeat(func(tx *profile.Tx) { ks.onStateRequest(tx, group.StateRequest{}) })
+}
+
 func fromOwnDevice[T any](handle func(*profile.Tx, T)) inbox.Handler {
 	return inbox.FromOwnDevice(func(tx *profile.Tx, _ inbox.Incoming, body T) error {
 		handle(tx, body)
@@ -25,7 +41,7 @@ func fromOwnDevice[T any](handle func(*profile.Tx, T)) inbox.Handler {
 
 // tell queues an object for the account's other devices.
 func tell[T any](tx *profile.Tx, m *Groups, typ string, body T) {
-	if _, err := contacts.Send(tx, m.Contacts, m.Account, "", typ, body); err != nil {
+	if _, err := contacts.Send(tx, m.book, m.Account, "", typ, body); err != nil {
 		m.Log.Error("a group's keys could not be queued for the other devices", "error", err)
 	}
 }
@@ -37,17 +53,10 @@ func (g Group) privateState(tx *profile.Tx, me protocol.AccountID) (group.Privat
 	if g.Host.Endpoint != "" {
 		state.Hint = new(hosted.Latest(tx, g.Host))
 	}
-	return state, have && g.Standing == Joined
+	return state, have && g.Membership == Joined
 }
 
-// onDevices sends the groups' keys again when some device may have missed them.
-func (m *Groups) onDevices(tx *profile.Tx, change account.DeviceChange) {
-	if m.MustRepeat(change) {
-		m.onStateRequest(tx, group.StateRequest{})
-	}
-}
-
-func (m *Groups) onStateRequest(tx *profile.Tx, request group.StateRequest) {
+func (ks *keySync) onStateRequest(tx *profile.Tx, request group.StateRequest) {
 	var states []group.PrivateState
 	var secrets []group.HistorySecret
 	for key, record := range records.Scan(tx, profile.Range{}) {
@@ -55,7 +64,7 @@ func (m *Groups) onStateRequest(tx *profile.Tx, request group.StateRequest) {
 			continue
 		}
 		g, _ := Get(tx, record.ID) // a failure sticks to tx
-		state, ok := g.privateState(tx, m.Account)
+		state, ok := g.privateState(tx, ks.Account)
 		if !ok {
 			continue
 		}
@@ -68,26 +77,26 @@ func (m *Groups) onStateRequest(tx *profile.Tx, request group.StateRequest) {
 		}
 	}
 	for batch := range slices.Chunk(states, syncBatch) {
-		tell(tx, m, group.TypeStateSync, group.StateSync{States: batch})
+		tell(tx, ks.groups, group.TypeStateSync, group.StateSync{States: batch})
 	}
 	for batch := range slices.Chunk(secrets, syncBatch) {
-		tell(tx, m, group.TypeSecretSync, group.SecretSync{Secrets: batch})
+		tell(tx, ks.groups, group.TypeSecretSync, group.SecretSync{Secrets: batch})
 	}
 }
 
-func (m *Groups) onStateSync(tx *profile.Tx, sync group.StateSync) {
+func (ks *keySync) onStateSync(tx *profile.Tx, sync group.StateSync) {
 	for _, state := range sync.States {
 		host := session.Target{ID: state.Host}
 		if state.Hint != nil && state.Hint.Key.RelayID() == state.Host {
 			host = session.TargetOf(*state.Hint)
 		}
-		u := m.beginOrAdd(tx, state.Group, host)
+		u := ks.groups.beginOrAdd(tx, state.Group, host)
 		if !u.addKey(state.Key) {
 			continue
 		}
 		// Whether the account is a member is for the chain to say.
-		if !u.Standing.active() && !u.Chain.Closed {
-			u.Standing, u.Ended, u.AppliedUntil = Pending, "", 0
+		if !u.Membership.active() && !u.Chain.Closed {
+			u.Membership, u.Ended, u.AppliedUntil = Pending, "", 0
 		}
 		u.Shared = group.PublicKey(state.Key)
 		u.unlockAll()
@@ -98,7 +107,7 @@ func (m *Groups) onStateSync(tx *profile.Tx, sync group.StateSync) {
 
 // onSecretSync keeps secrets of epochs that may not have been reached yet. One is used only for a
 // message that has passed the chain, and so only for an epoch that the group has had.
-func (m *Groups) onSecretSync(tx *profile.Tx, sync group.SecretSync) {
+func (ks *keySync) onSecretSync(tx *profile.Tx, sync group.SecretSync) {
 	touched := map[group.ID][]int64{}
 	for _, s := range sync.Secrets {
 		if e := epochAt(tx, s.Group, s.Epoch); e.Secret == nil {
@@ -107,11 +116,42 @@ func (m *Groups) onSecretSync(tx *profile.Tx, sync group.SecretSync) {
 		}
 	}
 	for id, numbers := range touched {
-		_, _ = m.change(tx, id, func(u *update) { // a group that is not stored yet has nothing waiting
+		_, _ = ks.groups.change(tx, id, func(u *update) { // a group that is not stored yet has nothing waiting
 			for _, number := range numbers {
 				u.fillIn(number)
 			}
 			u.checkKey()
 		})
 	}
+}
+
+// onDevices acts on the device that has removed another. In each group it has the user's member key and the
+// client secret replaced. Every host replaces its own part of the key by itself.
+func (ks *keySync) onDevices(tx *profile.Tx, change account.DeviceChange) {
+	if !ks.First() || len(change.Removed) == 0 {
+		return
+	}
+	for _, record := range records.Scan(tx, profile.Range{}) {
+		_, _ = ks.groups.change(tx, record.ID, func(u *update) { // it was found just now
+			if u.Unserved != nil {
+				u.giveUpUnserved()
+			}
+			switch {
+			case u.Membership == Joined && u.Chain.Owner == u.me:
+				u.Rekeying = true
+			case u.Membership.active():
+				u.Replacing = &replacement{} // the device may also know a key that is waiting for approval
+			}
+		})
+		tx.OnCommit(func() { ks.groups.watcher.Nudge(string(record.ID)) })
+	}
+}
+
+func (ks *keySync) onNextKey(tx *profile.Tx, next nextKey) {
+	_, _ = ks.groups.change(tx, next.Group, func(u *update) { // a group that is not stored yet asks for its key later
+		if u.addKey(next.Private) {
+			u.unlockAll()
+			u.checkKey()
+		}
+	})
 }

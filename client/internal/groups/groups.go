@@ -11,17 +11,21 @@ import (
 	"sync"
 	"time"
 
-	"github.com/godwit-im/godwit/client/internal/engine"
+	"github.com/godwit-im/godwit/client/internal/contacts"
+	"github.com/godwit-im/godwit/client/internal/core"
 	"github.com/godwit-im/godwit/client/internal/hosted"
 	"github.com/godwit-im/godwit/client/internal/session"
+	"github.com/godwit-im/godwit/client/internal/synced"
 	"github.com/godwit-im/godwit/protocol"
 	"github.com/godwit-im/godwit/protocol/group"
 	"github.com/godwit-im/godwit/storage/profile"
 )
 
-// Groups is one profile's groups, and the engine's module for them.
+// Groups is one profile's groups.
 type Groups struct {
-	*engine.Engine
+	*core.Core
+	book   *contacts.Book
+	values *synced.Map
 	// beforeStep, if set, runs before and after each request that administers a group. An error fails that try.
 	beforeStep func(name string) error
 	watcher    *hosted.Watcher
@@ -45,9 +49,9 @@ type live struct {
 	askedAt time.Time
 }
 
-// New registers groups with the inbox. It starts nothing.
-func New(e *engine.Engine) *Groups {
-	m := &Groups{Engine: e, beforeStep: e.Machine.BeforeStep, live: map[group.ID]*live{}}
+// New registers groups with the inbox. It starts nothing. beforeStep is the tests' hook, or nil.
+func New(c *core.Core, book *contacts.Book, gate *contacts.Gate, values *synced.Map, beforeStep func(name string) error) *Groups {
+	m := &Groups{Core: c, book: book, values: values, beforeStep: beforeStep, live: map[group.ID]*live{}}
 	m.watcher = hosted.NewWatcher(m.Self, m.Log, hosted.Module{
 		Capability: protocol.CapGroupHost,
 		List:       followed,
@@ -62,14 +66,9 @@ func New(e *engine.Engine) *Groups {
 		CatchUp: m.catchUp,
 		Trouble: m.trouble,
 	})
-	m.Inbox.Handle(group.TypeInvitation, m.onInvitation)
-	m.Inbox.Handle(group.TypeStateRequest, fromOwnDevice(m.onStateRequest))
-	m.Inbox.Handle(group.TypeStateSync, fromOwnDevice(m.onStateSync))
-	m.Inbox.Handle(group.TypeSecretSync, fromOwnDevice(m.onSecretSync))
-	m.Inbox.Handle(typeNextKey, fromOwnDevice(m.onNextKey))
-	answered.Handle(m.Shared, onAnswered)
-	m.OnDevices(m.onDevices)
-	m.OnRepeat(func(tx *profile.Tx) { m.onStateRequest(tx, group.StateRequest{}) })
+	m.Inbox.Handle(group.TypeInvitation, gate.Messages(m.onInvitation))
+	answered.Handle(values, onAnswered)
+	(&keySync{c, m}).register()
 	return m
 }
 
@@ -92,7 +91,7 @@ func (m *Groups) Hosts(tx *profile.Tx) []session.Target { return m.watcher.Hosts
 func followed(tx *profile.Tx) map[string]session.Target {
 	list := map[string]session.Target{}
 	for _, g := range records.Scan(tx, profile.Range{}) {
-		if g.Standing.active() {
+		if g.Membership.active() {
 			list[string(g.ID)] = g.Host
 		}
 	}
@@ -145,7 +144,8 @@ func (m *Groups) askAgain(id group.ID) {
 // notes that it is asked now.
 func (m *Groups) shouldAsk(id group.ID, conn *session.Conn) (due bool) {
 	m.with(id, func(l *live) {
-		if due = l.askedOn != conn || !conn.Pushes() || time.Since(l.askedAt) > time.Minute; due {
+		due = l.askedOn != conn || !conn.Pushes() || time.Since(l.askedAt) > time.Minute
+		if due {
 			l.askedOn, l.askedAt = conn, time.Now()
 		}
 	})
@@ -176,10 +176,10 @@ func (m *Groups) inTurn(ctx context.Context, id group.ID, conn *session.Conn, fn
 	}
 }
 
-// attend connects to a stored group's host for a person who is waiting, and takes a turn.
-func (m *Groups) attend(ctx context.Context, id group.ID, fn func(*visit) error) error {
+// visitNow connects to a stored group's host for a person who is waiting, and takes a turn.
+func (m *Groups) visitNow(ctx context.Context, id group.ID, fn func(*visit) error) error {
 	g, err := m.get(id)
-	if err == nil && !g.Standing.active() {
+	if err == nil && !g.Membership.active() {
 		err = g.usable()
 	}
 	if err != nil {

@@ -7,11 +7,11 @@ import (
 	"time"
 
 	"github.com/godwit-im/godwit/client/internal/contacts"
-	"github.com/godwit-im/godwit/client/internal/fault"
 	"github.com/godwit-im/godwit/client/internal/history"
 	"github.com/godwit-im/godwit/client/internal/inbox"
 	"github.com/godwit-im/godwit/client/internal/session"
-	"github.com/godwit-im/godwit/client/internal/shared"
+	"github.com/godwit-im/godwit/client/internal/synced"
+	"github.com/godwit-im/godwit/internal/fault"
 	"github.com/godwit-im/godwit/protocol"
 	"github.com/godwit-im/godwit/protocol/group"
 	"github.com/godwit-im/godwit/protocol/link"
@@ -59,7 +59,7 @@ func (m *Groups) Invite(ctx context.Context, id group.ID, o InviteOptions) (made
 	if err := m.checkInviteOptions(o); err != nil {
 		return made, err
 	}
-	err = m.attend(ctx, id, func(v *visit) error {
+	err = m.visitNow(ctx, id, func(v *visit) error {
 		g, err := v.current(ctx)
 		if err != nil {
 			return err
@@ -78,7 +78,7 @@ func (m *Groups) Invite(ctx context.Context, id group.ID, o InviteOptions) (made
 			}
 			u.Invited[o.Contact] = invite.ID
 			invitation := group.Invitation{Invite: invite, Host: v.conn.Target().Hint(), Name: u.Name()}
-			made.Sent, sendErr = contacts.Send(u.tx, m.Contacts, o.Contact, "invitation to "+u.Name(), group.TypeInvitation, invitation)
+			made.Sent, sendErr = contacts.Send(u.tx, m.book, o.Contact, "invitation to "+u.Name(), group.TypeInvitation, invitation)
 		})
 		made.Group = v.linkTo(g, invite)
 		return protocol.First(err, sendErr)
@@ -111,7 +111,8 @@ func (v *visit) createInvite(ctx context.Context, g Group, o InviteOptions) (gro
 	if err != nil {
 		return invite, broken(err)
 	}
-	if err = send(ctx, v.conn, group.MethodInviteCreate, invite); protocol.CodeOf(err) == protocol.StateConflict {
+	err = send(ctx, v.conn, group.MethodInviteCreate, invite)
+	if protocol.CodeOf(err) == protocol.StateConflict {
 		if earlier, _ := v.inviteByMember(ctx, g, o.ID); !earlier.IsZero() { // this call is being run again
 			return earlier, nil
 		}
@@ -121,7 +122,7 @@ func (v *visit) createInvite(ctx context.Context, g Group, o InviteOptions) (gro
 
 // Invites lists the invites that work and that the user may see.
 func (m *Groups) Invites(ctx context.Context, id group.ID) (found []Invite, err error) {
-	err = m.attend(ctx, id, func(v *visit) error {
+	err = m.visitNow(ctx, id, func(v *visit) error {
 		g, err := v.current(ctx)
 		if err != nil {
 			return err
@@ -132,7 +133,7 @@ func (m *Groups) Invites(ctx context.Context, id group.ID) (found []Invite, err 
 					found = append(found, Invite{Group: v.linkTo(g, entry.Invite), Uses: entry.Uses})
 				}
 			}
-			return list.Next, session.Lied(group.MethodInviteList, list.Verify(m.Network))
+			return list.Next, session.InvalidAnswer(group.MethodInviteList, list.Verify(m.Network))
 		})
 	})
 	return found, err
@@ -148,7 +149,7 @@ func (m *Groups) Revoke(ctx context.Context, id group.ID, text string) error {
 		}
 		invite = parsed.Invite.ID
 	}
-	return m.attend(ctx, id, func(v *visit) error {
+	return m.visitNow(ctx, id, func(v *visit) error {
 		if _, err := v.current(ctx); err != nil {
 			return err
 		}
@@ -209,7 +210,7 @@ func (m *Groups) onInvitation(tx *profile.Tx, in inbox.Incoming) error {
 
 // answered holds the invite in each group's last invitation that one of the account's devices has
 // accepted or dismissed.
-const answered = shared.Kind[group.InviteID]("group_invitation")
+const answered = synced.Kind[group.InviteID]("group_invitation")
 
 func isAnswered(tx *profile.Tx, invite group.Invite) bool {
 	return answered.Get(tx, string(invite.Group)) == invite.ID
@@ -228,7 +229,7 @@ func onAnswered(tx *profile.Tx, chat string, invite group.InviteID) bool {
 func (m *Groups) dropInvitation(tx *profile.Tx, id string) {
 	if invitation, ok := invitations.Get(tx, tx.Blind(id)); ok {
 		chat, invite := string(invitation.Invite.Group), invitation.Invite.ID
-		answered.Put(tx, m.Shared, chat, invite)
+		answered.Put(tx, m.values, chat, invite)
 		onAnswered(tx, chat, invite)
 	}
 }

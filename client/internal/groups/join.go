@@ -6,8 +6,8 @@ import (
 	"crypto/rand"
 	"errors"
 
-	"github.com/godwit-im/godwit/client/internal/fault"
 	"github.com/godwit-im/godwit/client/internal/session"
+	"github.com/godwit-im/godwit/internal/fault"
 	"github.com/godwit-im/godwit/protocol"
 	"github.com/godwit-im/godwit/protocol/group"
 	"github.com/godwit-im/godwit/protocol/link"
@@ -41,16 +41,19 @@ func (m *Groups) Create(ctx context.Context, host session.Target, settings group
 	id, private, secret := group.DeriveID(self.Network, self.Account, host.ID, settings.Nonce), group.NewSecret(), group.NewSecret()
 	settings.Owner, settings.Commitment = m.enrolment(private), group.Commit(self.Network, id, secret)
 	var params group.CreateParams
-	if params.Create, err = (group.State{ID: id}).Sign(self.Network, self.Device, settings); err != nil {
+	params.Create, err = (group.State{ID: id}).Sign(self.Network, self.Device, settings)
+	if err != nil {
 		return Group{}, broken(err)
 	}
 	owner := group.ClientBox{Group: id, Account: self.Account, Key: settings.Owner.Key, Commitment: settings.Commitment}
-	if params.Box, err = owner.Seal(self.Network, rand.Reader, secret); err != nil {
+	params.Box, err = owner.Seal(self.Network, rand.Reader, secret)
+	if err != nil {
 		return Group{}, err
 	}
 	var g Group
 	err = m.inTurn(ctx, id, conn, func(v *visit) error {
-		if g, err = m.get(id); fault.CodeOf(err) == fault.NotFound {
+		g, err = m.get(id)
+		if fault.CodeOf(err) == fault.NotFound {
 			err = v.enter(ctx, settings.Name, private, 0, opening{group.MethodCreate, protocol.MustEncode(params)})
 		}
 		if err == nil {
@@ -77,7 +80,7 @@ func checkCapacity(conn *session.Conn, capacity int64) error {
 }
 
 func (m *Groups) enrolment(private protocol.Key32) group.Enrolment {
-	return group.Enrolment{Account: m.Account, Key: group.PublicKey(private), Naming: group.Named(m.Standing().Name)}
+	return group.Enrolment{Account: m.Account, Key: group.PublicKey(private), Naming: group.Named(m.State().Name)}
 }
 
 // unfinished turns a failure that will be tried again into the error that says so.
@@ -106,7 +109,8 @@ func (m *Groups) Join(ctx context.Context, text string) (Group, error) {
 }
 
 func (m *Groups) join(ctx context.Context, host session.Target, invite group.Invite) (g Group, err error) {
-	if g, _ = m.get(invite.Group); g.ID != "" && g.Host.ID != host.ID {
+	g, _ = m.get(invite.Group)
+	if g.ID != "" && g.Host.ID != host.ID {
 		return g, fault.New(fault.BadLink, "this invite names another host than the group's own")
 	}
 	if err := link.CheckExpiry(invite.ExpiresAt, m.Now()); err != nil {
@@ -121,12 +125,15 @@ func (m *Groups) join(ctx context.Context, host session.Target, invite group.Inv
 	}
 	err = m.inTurn(ctx, invite.Group, conn, func(v *visit) error {
 		// What is stored may be out of date: the user may have been removed, or turned down.
-		if g, err = m.edit(v.id, func(u *update) { u.Host = conn.Target() }); err == nil {
-			if g, err = v.readToEnd(ctx); err != nil || g.Shown() == Joined {
+		g, err = m.edit(v.id, func(u *update) { u.Host = conn.Target() })
+		if err == nil {
+			g, err = v.readToEnd(ctx)
+			if err != nil || g.Shown() == Joined {
 				return err
 			}
 		}
-		if err = v.apply(ctx, invite); err == nil {
+		err = v.apply(ctx, invite)
+		if err == nil {
 			g, err = v.readToEnd(ctx)
 			err = unfinished(err, "your request has been sent, but its state could not be read")
 		}
@@ -154,7 +161,7 @@ func (v *visit) apply(ctx context.Context, invite group.Invite) error {
 		return refusal(group.ReasonFull)
 	}
 	private := group.NewSecret()
-	if g, _ := v.get(v.id); g.Standing == Pending && len(g.Keys) > 0 { // the same application again changes nothing
+	if g, _ := v.get(v.id); g.Membership == Pending && len(g.Keys) > 0 { // the same application again changes nothing
 		private = g.Keys[len(g.Keys)-1]
 	}
 	application, err := group.ApplicationBody{Enrolment: v.enrolment(private), Group: v.id, Invite: invite.ID}.Sign(v.Network, v.Device)
@@ -175,9 +182,9 @@ func (v *visit) enter(ctx context.Context, title string, private protocol.Key32,
 	var isNew bool
 	err := v.Store.Update(func(tx *profile.Tx) error {
 		u := v.beginOrAdd(tx, v.id, v.conn.Target())
-		isNew = u.Standing == ""
+		isNew = u.Membership == ""
 		u.addKey(private)
-		u.Title, u.Embedded, u.Standing, u.Ended, u.Leaving = title, v.conn.Info.Embedded, Pending, "", false
+		u.Title, u.Embedded, u.Membership, u.Ended, u.Leaving = title, v.conn.Info.Embedded, Pending, "", false
 		u.Opening, u.AppliedUntil = &first, appliedUntil
 		u.dropInvitation()
 		u.save()
@@ -203,7 +210,8 @@ func (v *visit) open(ctx context.Context, first opening) error {
 		return refused
 	}
 	_, err := v.edit(v.id, func(u *update) {
-		if u.Opening = nil; refused != nil {
+		u.Opening = nil
+		if refused != nil {
 			u.end(Rejected, session.Explain(explain(refused)))
 		}
 	})
@@ -213,10 +221,10 @@ func (v *visit) open(ctx context.Context, first opening) error {
 // Leave ends the user's membership. One that is still pending ends if it is ever approved.
 func (m *Groups) Leave(ctx context.Context, id group.ID) error {
 	g, err := m.edit(id, func(u *update) { u.Leaving = u.Leaving || u.applied() })
-	if err != nil || g.Standing == Left || g.Standing == Pending && g.Leaving {
+	if err != nil || g.Membership == Left || g.Membership == Pending && g.Leaving {
 		return err
 	}
-	return m.attend(ctx, id, func(v *visit) error {
+	return m.visitNow(ctx, id, func(v *visit) error {
 		g, err := v.current(ctx)
 		if err == nil {
 			err = broken(g.Chain.Permits(m.Account, group.Leave{Account: m.Account}))
@@ -236,7 +244,7 @@ func (v *visit) leave(ctx context.Context) error {
 	g, saveErr := v.edit(v.id, func(u *update) {
 		u.Leaving = u.Leaving && u.Chain.Owner != u.me // the group was handed to the user meanwhile
 	})
-	if g.Standing == Left {
+	if g.Membership == Left {
 		return nil
 	}
 	return protocol.First(err, saveErr)

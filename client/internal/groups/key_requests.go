@@ -126,7 +126,7 @@ func (v *visit) grant(recovery group.Enrolment) plan {
 // asked says it: the others get from that one what it has read.
 func (u *update) noteReset(e verified, head int64) {
 	approval, ok := e.Action.(group.RecoveryApproval)
-	if ok && head > 0 && e.Sequence > u.Next && u.Standing == Joined && (u.Replacing != nil || !u.m.HasOtherDevices()) &&
+	if ok && head > 0 && e.Sequence > u.Next && u.Membership == Joined && (u.Replacing != nil || !u.m.HasOtherDevices()) &&
 		!group.Leapt(e.Sequence) && slices.Contains(group.AccountsOf(approval.Members), u.me) {
 		history.AddNotice(u.tx, u.chat, history.NoticeGap, "Messages may be missing here: they were not fetched before your new key was approved.", u.now)
 	}

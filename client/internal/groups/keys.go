@@ -65,11 +65,13 @@ func (v *visit) fetchKeys(ctx context.Context, g Group, chain group.State) (page
 	_, wasMember := g.Known[v.Account]
 	for err == nil && (isMember || wasMember) && from <= chain.Epoch {
 		var page group.KeyPage
-		if page, err = session.Call[group.KeyPage](ctx, v.conn, group.MethodKeySync, group.SyncParams{Group: v.id, After: new(from - 1)}); err != nil {
+		page, err = session.Call[group.KeyPage](ctx, v.conn, group.MethodKeySync, group.SyncParams{Group: v.id, After: new(from - 1)})
+		if err != nil {
 			break
 		}
 		// The epochs of a chain may be far apart, so a host could make up pages for ever.
-		if pages = append(pages, page); !page.HasMore || page.Keys[0].Epoch < from || len(pages) == 100 {
+		pages = append(pages, page)
+		if !page.HasMore || page.Keys[0].Epoch < from || len(pages) == 100 {
 			break
 		}
 		from = page.Keys[len(page.Keys)-1].Epoch + 1
@@ -89,7 +91,8 @@ func (u *update) takeKeys(page group.KeyPage, latest int64) {
 		if e.Context == nil {
 			continue // by the chain, the user was not a member then
 		}
-		if e.Box = entry.Client; e.Box == nil && previous.Context != nil && *previous.Context == *e.Context {
+		e.Box = entry.Client
+		if e.Box == nil && previous.Context != nil && *previous.Context == *e.Context {
 			e.Box = previous.Box
 		}
 		previous = e
@@ -112,7 +115,8 @@ func (u *update) unlock(number int64, e epoch) (learnt bool) {
 	client, known := clientSecret(u.tx, u.ID, e.Context.Commitment)
 	if private, have := u.privateKey(e.Context.Key); !known && have {
 		var err error
-		if client, err = e.Context.Open(u.m.Network, *e.Box, private); err == nil {
+		client, err = e.Context.Open(u.m.Network, *e.Box, private)
+		if err == nil {
 			clientSecrets.Put(u.tx, within(u.tx, u.ID, e.Context.Commitment.String()), client)
 			learnt = true
 		}
@@ -160,7 +164,7 @@ func (u *update) newKey() protocol.Key32 {
 
 // checkKey notes whether the present epoch can be read, and keeps the account's other devices in step.
 func (u *update) checkKey() {
-	if u.Standing != Joined {
+	if u.Membership != Joined {
 		return
 	}
 	u.KeyMissing = u.secret(u.Chain.Epoch) == nil && u.NextKey > u.Chain.Epoch

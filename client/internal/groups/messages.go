@@ -3,8 +3,8 @@ package groups
 import (
 	"strconv"
 
-	"github.com/godwit-im/godwit/client/internal/amend"
 	"github.com/godwit-im/godwit/client/internal/contacts"
+	"github.com/godwit-im/godwit/client/internal/edits"
 	"github.com/godwit-im/godwit/client/internal/history"
 	"github.com/godwit-im/godwit/client/internal/hosted"
 	"github.com/godwit-im/godwit/protocol"
@@ -79,7 +79,7 @@ func (u *update) open(s sealed, m history.Message) string {
 	case plain.Other != nil && hasType(plain.Other, typeKeyRequest):
 		err = u.onKeyRequest(s, plain.Other)
 	case plain.Other != nil:
-		err = amend.Receive(u.tx, u.m.Self, amend.From{Chat: u.chat, Account: m.From, Name: m.Name, MyNames: []string{u.Known[u.me], u.Nickname}}, plain.Other)
+		err = edits.Receive(u.tx, u.m.Self, edits.From{Chat: u.chat, Account: m.From, Name: m.Name, MyNames: []string{u.Known[u.me], u.Nickname}}, plain.Other)
 	case plain.Nickname != nil && u.firstSight(s, string(s.Envelope.MessageID)):
 		u.rename(s, *plain.Nickname)
 	case plain.Content != nil && (plain.Content.LocalID == "" || u.firstSight(s, plain.Content.LocalID)):
@@ -132,7 +132,7 @@ func (u *update) show(s sealed, m history.Message, content group.Content) string
 	}
 	m.Identity, m.Unread = content.Identity, true
 	m.SetBody(content.Body, content.Attachments)
-	m.Mention = !m.Mine && history.Mentions(m.Text, u.m.Standing().Name, u.Known[u.me], u.Nickname)
+	m.Mention = !m.Mine && history.Mentions(m.Text, u.m.State().Name, u.Known[u.me], u.Nickname)
 	if content.ReplyTo != nil {
 		if parent, ok := history.AtSequence(u.tx, u.chat, *content.ReplyTo); parent.Waiting {
 			heldReplies.Put(u.tx, u.key.Then(uint64(*content.ReplyTo), uint64(s.Sequence)), m.ID)
@@ -140,7 +140,8 @@ func (u *update) show(s sealed, m history.Message, content group.Content) string
 			m.ReplyTo = parent.ID
 		}
 	}
-	if history.Insert(u.tx, m, s.Sequence, u.now); !m.Mine && !m.Blocked {
+	history.Insert(u.tx, m, s.Sequence, u.now)
+	if !m.Mine && !m.Blocked {
 		u.m.Inbox.Arrived(u.tx)
 	}
 	return m.ID

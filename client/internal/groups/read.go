@@ -6,9 +6,9 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/godwit-im/godwit/client/internal/fault"
 	"github.com/godwit-im/godwit/client/internal/history"
 	"github.com/godwit-im/godwit/client/internal/session"
+	"github.com/godwit-im/godwit/internal/fault"
 	"github.com/godwit-im/godwit/protocol"
 	"github.com/godwit-im/godwit/protocol/group"
 )
@@ -38,17 +38,18 @@ type batch struct {
 func (m *Groups) catchUp(ctx context.Context, conn *session.Conn, chat string) (more bool, err error) {
 	err = m.inTurn(ctx, group.ID(chat), conn, func(v *visit) error {
 		g, err := m.get(v.id)
-		if fault.CodeOf(err) == fault.NotFound || err == nil && !g.Standing.active() {
+		if fault.CodeOf(err) == fault.NotFound || err == nil && !g.Membership.active() {
 			return nil
 		}
 		// A Godwit host says when it has decided on an application.
 		if err != nil || g.AppliedUntil != 0 && g.Opening == nil && conn.Descriptor.Has(group.Capability) && !m.shouldAsk(v.id, conn) {
 			return err
 		}
-		if g, more, err = v.readPage(ctx, g); err != nil || more {
+		g, more, err = v.readPage(ctx, g)
+		if err != nil || more {
 			return err
 		}
-		return v.tend(ctx, g)
+		return v.doDueWork(ctx, g)
 	})
 	return more, err
 }
@@ -56,7 +57,7 @@ func (m *Groups) catchUp(ctx context.Context, conn *session.Conn, chat string) (
 // readToEnd applies all that the host has.
 func (v *visit) readToEnd(ctx context.Context) (Group, error) {
 	g, err := v.get(v.id)
-	for more := true; more && err == nil && g.Standing.active(); {
+	for more := true; more && err == nil && g.Membership.active(); {
 		g, more, err = v.readPage(ctx, g)
 	}
 	return g, err
@@ -90,7 +91,8 @@ func (v *visit) readPage(ctx context.Context, g Group) (_ Group, more bool, _ er
 		return g, false, err
 	default:
 		page, err := group.ReadPage(doc)
-		if wentBack = err == nil && checking && g.wentBack(v.Network, &page); err != nil {
+		wentBack = err == nil && checking && g.wentBack(v.Network, &page)
+		if err != nil {
 			b.flaw = session.Explain(err)
 		} else if !wentBack {
 			v.with(v.id, func(l *live) { l.checkedOn = v.conn })
@@ -98,7 +100,8 @@ func (v *visit) readPage(ctx context.Context, g Group) (_ Group, more bool, _ er
 		}
 	}
 	if wentBack {
-		if g, more, err = v.goBack(ctx, g); more || err != nil {
+		g, more, err = v.goBack(ctx, g)
+		if more || err != nil {
 			return g, more, err
 		}
 		b.flaw = "it has lost events that it had shown"
@@ -111,7 +114,8 @@ func (v *visit) readPage(ctx context.Context, g Group) (_ Group, more bool, _ er
 	var keyErr error
 	b.keys, keyErr = v.fetchKeys(ctx, g, chain)
 	retention := time.Duration(min(v.conn.Info.Limits.GroupMessageRetention, 1<<32)) * time.Second
-	if g, err = v.edit(v.id, func(u *update) { u.apply(b, retention) }); err != nil {
+	g, err = v.edit(v.id, func(u *update) { u.apply(b, retention) })
+	if err != nil {
 		return g, false, err
 	}
 	switch {
@@ -119,12 +123,12 @@ func (v *visit) readPage(ctx context.Context, g Group) (_ Group, more bool, _ er
 		return g, false, g.usable()
 	case !b.atEnd:
 		return g, true, nil
-	case g.Standing == Joined && g.Doubted: // before anything is sent under a secret that the host's members lack
-		g, err = v.dispelDoubt(ctx, g)
+	case g.Membership == Joined && g.HostMayBeBehind: // before anything is sent under a secret that the host's members lack
+		g, err = v.confirmChain(ctx, g)
 		return g, err == nil, err
-	case g.Standing == Joined && g.NextKey <= g.Chain.Epoch && len(b.events) > 0:
+	case g.Membership == Joined && g.NextKey <= g.Chain.Epoch && len(b.events) > 0:
 		return g, true, nil // the epoch may have moved on, or the user been removed, between the two calls
-	case g.Standing == Joined && g.NextKey <= g.Chain.Epoch:
+	case g.Membership == Joined && g.NextKey <= g.Chain.Epoch:
 		return g, false, protocol.First(keyErr, error(fault.New(fault.BadRelay, "the host has not handed over the group's present key")))
 	}
 	v.with(v.id, func(l *live) { l.readOn = v.conn })
@@ -164,7 +168,7 @@ func (u *update) apply(b batch, retention time.Duration) {
 	for _, page := range b.keys {
 		u.takeKeys(page, epoch)
 	}
-	if u.Standing == Joined && u.now.Sub(u.ReadAt) > retention {
+	if u.Membership == Joined && u.now.Sub(u.ReadAt) > retention {
 		u.Lapsed, u.ReadAt = true, u.now
 	}
 	for _, e := range b.events {
@@ -178,18 +182,20 @@ func (u *update) apply(b batch, retention time.Duration) {
 	}
 	if b.atEnd {
 		u.noteUnserved(b.head+1, b.head)
-		if u.noteSkip(b.head + 1); !u.m.HasOtherDevices() {
+		u.noteSkip(b.head + 1)
+		if !u.m.HasOtherDevices() {
 			u.giveUpUnserved()
 		}
 		u.Lapsed = false
 	}
-	if b.atEnd && u.Promised != nil && u.Doubted {
+	if b.atEnd && u.Promised != nil && u.HostMayBeBehind {
 		u.Promised = nil
 		history.AddNotice(u.tx, u.chat, history.NoticeEvent, "The host may have lost your last change to this group; make it again if it does not show", u.now)
 	} else if b.atEnd && u.Promised != nil {
 		b.flaw = "it withholds a change that it had accepted from you"
 	}
-	if u.Problem = ""; b.flaw != "" {
+	u.Problem = ""
+	if b.flaw != "" {
 		u.pause(b.flaw)
 		return
 	}
@@ -258,21 +264,22 @@ func (u *update) applyOperation(e verified) {
 			u.noteNewKey(m.Account, m.Key)
 		}
 	case group.Rotation:
-		if u.Exposed = false; e.Sender.Device == u.m.DeviceID {
+		u.Exposed = false
+		if e.Sender.Device == u.m.DeviceID {
 			u.Rotating, u.Rekeying = false, u.Rekeying && action.OwnerKey == nil
 		}
 	}
 	u.tx.OnCommit(func() { u.m.askAgain(u.ID) }) // a role or a request may have changed
 }
 
-// settle decides the user's standing, once the whole timeline has been read.
+// settle decides the user's membership, once the whole timeline has been read.
 func (u *update) settle() {
 	me, in := u.Chain.Members[u.me]
 	switch {
 	case u.Chain.Closed:
 		u.end(Closed, groupClosed)
 	case in:
-		u.Standing, u.Opening, u.AppliedUntil = Joined, nil, 0
+		u.Membership, u.Opening, u.AppliedUntil = Joined, nil, 0
 		u.Title = cmp.Or(u.Title, u.Chain.Name)
 		if u.Recovering != nil && *u.Recovering == me.Key {
 			u.Recovering = nil
@@ -286,7 +293,7 @@ func (u *update) settle() {
 		}
 		u.dropInvitation()
 		u.checkKey()
-	case u.Standing == Joined:
+	case u.Membership == Joined:
 		u.expelled(u.Chain.Bans[u.me])
 	}
 }
@@ -310,14 +317,16 @@ func (v *visit) shutOut(ctx context.Context, g Group, refused error) (_ Group, m
 	switch {
 	case g.Opening != nil:
 		err = v.open(ctx, *g.Opening)
-		if g, _ = v.get(v.id); session.Lasting(err) {
+		g, _ = v.get(v.id)
+		if session.Lasting(err) {
 			err = nil // it has ended the group, with its reason
 		}
-		return g, err == nil && g.Standing.active(), err
-	case gone && g.Standing == Joined: // a host may be put right, so this is not the end
+		return g, err == nil && g.Membership.active(), err
+	case gone && g.Membership == Joined: // a host may be put right, so this is not the end
 		return g, false, fault.New(fault.Refused, "the host no longer has this group; it may have been closed").From(refused)
-	case g.Standing == Joined && v.mayOffer(): // a host that has gone back may have forgotten the user's admission
-		if _, more, err = v.replay(ctx, g, nil); more {
+	case g.Membership == Joined && v.mayOffer(): // a host that has gone back may have forgotten the user's admission
+		_, more, err = v.replay(ctx, g, nil)
+		if more {
 			v.with(v.id, func(l *live) { l.offeredOn = v.conn })
 		}
 		if more || err != nil {
@@ -326,14 +335,15 @@ func (v *visit) shutOut(ctx context.Context, g Group, refused error) (_ Group, m
 	}
 	g, err = v.edit(v.id, func(u *update) {
 		known, explained := refusals[reason]
-		switch u.Problem = ""; {
-		case u.Standing == Joined || reason == group.ReasonBanned:
+		u.Problem = ""
+		switch {
+		case u.Membership == Joined || reason == group.ReasonBanned:
 			u.expelled(reason == group.ReasonBanned)
 		case reason == group.ReasonPending:
 		case u.AppliedUntil == 0: // another of the account's devices named the group
 			u.expelled(false)
 		case u.Leaving && (explained || u.now.Unix() >= u.AppliedUntil):
-			u.Standing, u.Ended, u.Leaving = Left, youLeft, false
+			u.Membership, u.Ended, u.Leaving = Left, youLeft, false
 		case u.now.Unix() >= u.AppliedUntil:
 			u.end(Rejected, "the invite expired before you were approved")
 		case reason == group.ReasonNotMember:

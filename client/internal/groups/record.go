@@ -5,33 +5,33 @@ import (
 	"slices"
 	"time"
 
-	"github.com/godwit-im/godwit/client/internal/fault"
 	"github.com/godwit-im/godwit/client/internal/session"
+	"github.com/godwit-im/godwit/internal/fault"
 	"github.com/godwit-im/godwit/protocol"
 	"github.com/godwit-im/godwit/protocol/group"
 	"github.com/godwit-im/godwit/storage/profile"
 )
 
-// Standing is where the user stands with a group:
+// Membership is where the user stands with a group:
 //
 //	pending → member → left, removed or closed
 //	   └→ rejected
 //
 // Joining anew leads from any of the last four back to pending.
-type Standing string
+type Membership string
 
-// The standings.
+// The states of a membership.
 const (
-	Pending  Standing = "pending"
-	Joined   Standing = "member"
-	Rejected Standing = "rejected"
-	Left     Standing = "left"
-	Removed  Standing = "removed"
-	Closed   Standing = "closed"
+	Pending  Membership = "pending"
+	Joined   Membership = "member"
+	Rejected Membership = "rejected"
+	Left     Membership = "left"
+	Removed  Membership = "removed"
+	Closed   Membership = "closed"
 )
 
 // active reports whether the group's host is followed.
-func (s Standing) active() bool { return s == Pending || s == Joined }
+func (s Membership) active() bool { return s == Pending || s == Joined }
 
 // Group is what a profile keeps of a group.
 type Group struct {
@@ -46,9 +46,9 @@ type Record struct {
 	// Embedded is set if the host runs only with its owner's client.
 	Embedded bool `json:",omitzero"`
 	// Title is the name first seen. It is shown only until the chain gives the name.
-	Title    string `json:",omitzero"`
-	Standing Standing
-	// Ended says, for a standing that is not active, how that came about.
+	Title      string     `json:",omitzero"`
+	Membership Membership `json:"Standing"`
+	// Ended says, for a membership that is not active, how that came about.
 	Ended string `json:",omitzero"`
 	// Paused says why the chain does not verify, and Problem why the host cannot be kept up with.
 	Paused, Problem string `json:",omitzero"`
@@ -66,9 +66,9 @@ type Record struct {
 	Unserved *stretch `json:",omitzero"`
 	// Last is the last event that was applied, and Anchor the last that is no message.
 	Last, Anchor *landmark `json:",omitzero"`
-	// Operations counts those that are kept. Doubted is set while the host may have lost some.
-	Operations int  `json:",omitzero"`
-	Doubted    bool `json:",omitzero"`
+	// Operations counts those that are kept. HostMayBeBehind is set while the host may have lost some.
+	Operations      int  `json:",omitzero"`
+	HostMayBeBehind bool `json:"Doubted,omitzero"`
 	// Promised is the digest of an operation that the host has accepted and not yet shown.
 	Promised *protocol.Digest `json:",omitzero"`
 
@@ -155,24 +155,24 @@ func (m *Groups) get(id group.ID) (g Group, err error) {
 
 // Name returns what the group is called.
 func (g Group) Name() string {
-	if g.Chain.Exists() && g.Standing != Pending {
+	if g.Chain.Exists() && g.Membership != Pending {
 		return g.Chain.Name
 	}
 	return cmp.Or(g.Title, "New group")
 }
 
-// Shown returns the standing as the user is to see it.
-func (g Group) Shown() Standing {
-	if g.Leaving && g.Standing.active() {
+// Shown returns the membership as the user is to see it.
+func (g Group) Shown() Membership {
+	if g.Leaving && g.Membership.active() {
 		return Left
 	}
-	return g.Standing
+	return g.Membership
 }
 
 // Note says in a line what is unusual about the group, if anything.
 func (g Group) Note() string {
 	switch {
-	case !g.Standing.active():
+	case !g.Membership.active():
 		return g.Ended
 	case g.Leaving:
 		return youLeft
@@ -182,7 +182,7 @@ func (g Group) Note() string {
 		return "not up to date: " + g.Problem
 	case g.Opening != nil:
 		return "waiting for the group's host"
-	case g.Standing == Pending:
+	case g.Membership == Pending:
 		return "waiting for an administrator to approve you; what you write goes out then"
 	case g.KeyMissing && g.Recovering != nil:
 		return "waiting for an administrator to approve your new key"
@@ -195,12 +195,12 @@ func (g Group) Note() string {
 // usable refuses to act in a group that the user is not a member of, or that is paused.
 func (g Group) usable() error {
 	switch {
-	case !g.Standing.active():
+	case !g.Membership.active():
 		return fault.New(fault.Refused, "%s", g.Ended)
 	case g.Paused != "":
 		return fault.New(fault.BadRelay, "the group is %s", g.Note()).
 			Try("it goes on by itself if the host puts that right; otherwise start a new group on another relay")
-	case g.Standing == Pending:
+	case g.Membership == Pending:
 		return fault.New(fault.Refused, "you are not a member of this group yet").Try("wait for an administrator to approve you")
 	}
 	return nil

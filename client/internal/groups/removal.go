@@ -8,7 +8,6 @@ import (
 	"github.com/godwit-im/godwit/client/internal/outbox"
 	"github.com/godwit-im/godwit/protocol"
 	"github.com/godwit-im/godwit/protocol/group"
-	"github.com/godwit-im/godwit/storage/profile"
 )
 
 // patience is how long a request for a new member key stands before it is made again, unless the host says.
@@ -47,25 +46,6 @@ func (r replacement) pause() time.Duration {
 func (g Group) overtaken(me protocol.AccountID, key protocol.Key32) bool {
 	k := g.KeyRequests[me]
 	return k.asksFor(key) && k.ReadThrough < g.LastMessage
-}
-
-// DeviceRemoved implements [engine.Rekeyer]. In each group it has the user's member key and the
-// client secret replaced. Every host replaces its own part of the key by itself.
-func (m *Groups) DeviceRemoved(tx *profile.Tx) {
-	for _, record := range records.Scan(tx, profile.Range{}) {
-		_, _ = m.change(tx, record.ID, func(u *update) { // it was found just now
-			if u.Unserved != nil {
-				u.giveUpUnserved()
-			}
-			switch {
-			case u.Standing == Joined && u.Chain.Owner == u.me:
-				u.Rekeying = true
-			case u.Standing.active():
-				u.Replacing = &replacement{} // the device may also know a key that is waiting for approval
-			}
-		})
-		tx.OnCommit(func() { m.watcher.Nudge(string(record.ID)) })
-	}
 }
 
 // replaceKey takes the steps of a replacement that are due.
@@ -114,7 +94,7 @@ func (u *update) startReplacement() {
 func (u *update) writeKeyRequest() {
 	r := u.Replacing
 	r.ReadBack, r.Writes, r.WrittenAt = false, r.Writes+1, u.now
-	request := keyRequest{Key: r.Key, ReadThrough: u.Next - 1, Devices: u.m.Standing().Devices}
+	request := keyRequest{Key: r.Key, ReadThrough: u.Next - 1, Devices: u.m.State().Devices}
 	content := protocol.MustEncode(request).With("$type", protocol.MustEncode(typeKeyRequest))
 	u.m.Outbox.Add(u.tx, outbox.Entry{Chat: u.chat, Kind: history.Group, Purpose: "key request", Content: content, Quiet: true})
 }
@@ -136,13 +116,4 @@ const typeNextKey = "godwit.group.key.next"
 type nextKey struct {
 	Group   group.ID       `json:"group_id"`
 	Private protocol.Key32 `json:"member_encryption_private_key"`
-}
-
-func (m *Groups) onNextKey(tx *profile.Tx, next nextKey) {
-	_, _ = m.change(tx, next.Group, func(u *update) { // a group that is not stored yet asks for its key later
-		if u.addKey(next.Private) {
-			u.unlockAll()
-			u.checkKey()
-		}
-	})
 }

@@ -158,7 +158,7 @@ func TestOnlyTheFirstDeviceMayRequestAKey(t *testing.T) {
 	alice, bob := all[0], all[1]
 	bob.device("laptop")
 	bob.inProfile(func(_ *profile.Tx, self *account.Self) {
-		devices := self.Standing().Devices
+		devices := self.State().Devices
 		for sender, want := range map[group.Sender]bool{
 			{Account: self.Account, Device: self.DeviceID}:                            true,
 			{Account: self.Account, Device: devices.Certificates[1].ID(self.Network)}: false,

@@ -29,7 +29,8 @@ const hostWentBack = "Messages may be missing here: the host has gone back to an
 
 func (u *update) keepOperation(sequence int64, op group.SignedOperation) {
 	operations.Put(u.tx, u.key.Then(uint64(sequence)), op)
-	if u.Operations++; u.Operations > keptOperations {
+	u.Operations++
+	if u.Operations > keptOperations {
 		operations.Delete(u.tx, operations.FirstKey(u.tx, profile.Range{Prefix: u.key}))
 		u.Operations--
 	}
@@ -52,7 +53,7 @@ func (v *visit) hasOperation(payload protocol.Doc) bool {
 // noteLeap is called at the event with which a host goes on after it has gone back.
 func (u *update) noteLeap() {
 	if _, in := u.Chain.Members[u.me]; in {
-		u.Doubted = true
+		u.HostMayBeBehind = true
 		history.AddNotice(u.tx, u.chat, history.NoticeGap, hostWentBack, u.now)
 	}
 }
@@ -65,7 +66,8 @@ func (v *visit) replay(ctx context.Context, g Group, beyond *int64) (answer grou
 	err := v.Store.View(func(tx *profile.Tx) error {
 		size := 0
 		for _, op := range operations.Scan(tx, profile.Range{Prefix: keyOf(tx, v.id), Reverse: true}) {
-			if size += len(op.Operation.JSON()) + len(op.Signer.JSON()); size > replayBytes || len(params.Operations) == group.MaxReplayed {
+			size += len(op.Operation.JSON()) + len(op.Signer.JSON())
+			if size > replayBytes || len(params.Operations) == group.MaxReplayed {
 				break
 			}
 			params.Operations = append(params.Operations, op)
@@ -83,7 +85,8 @@ func (v *visit) replay(ctx context.Context, g Group, beyond *int64) (answer grou
 			params.Boxes[account] = box
 		}
 	}
-	if answer, err = session.Call[group.Replayed](ctx, v.conn, group.MethodReplay, params); session.Lasting(err) {
+	answer, err = session.Call[group.Replayed](ctx, v.conn, group.MethodReplay, params)
+	if session.Lasting(err) {
 		return answer, false, nil
 	}
 	return answer, err == nil, err
@@ -100,12 +103,12 @@ func (v *visit) mayOffer() (may bool) {
 	return may
 }
 
-// dispelDoubt makes sure, after a leap, that the host has all of the chain.
-func (v *visit) dispelDoubt(ctx context.Context, g Group) (Group, error) {
+// confirmChain makes sure, after a leap, that the host has all of the chain.
+func (v *visit) confirmChain(ctx context.Context, g Group) (Group, error) {
 	if _, _, err := v.replay(ctx, g, nil); err != nil {
 		return g, err
 	}
-	return v.edit(v.id, func(u *update) { u.Doubted = false })
+	return v.edit(v.id, func(u *update) { u.HostMayBeBehind = false })
 }
 
 // landmark is an event, by which a reader can tell that a timeline is still the one that it has read.

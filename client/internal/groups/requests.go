@@ -8,9 +8,9 @@ import (
 	"time"
 
 	"github.com/godwit-im/godwit/client/internal/contacts"
-	"github.com/godwit-im/godwit/client/internal/fault"
 	"github.com/godwit-im/godwit/client/internal/history"
 	"github.com/godwit-im/godwit/client/internal/session"
+	"github.com/godwit-im/godwit/internal/fault"
 	"github.com/godwit-im/godwit/protocol"
 	"github.com/godwit-im/godwit/protocol/group"
 	"github.com/godwit-im/godwit/storage/profile"
@@ -58,7 +58,8 @@ func (v *visit) applications(ctx context.Context, g Group) (found []petition, er
 			}
 			invite, fetched := invites[a.Invite]
 			if !fetched {
-				if invite, err = v.inviteByMember(ctx, g, a.Invite); err != nil {
+				invite, err = v.inviteByMember(ctx, g, a.Invite)
+				if err != nil {
 					return "", err
 				}
 				invites[a.Invite] = invite
@@ -148,7 +149,7 @@ func (v *visit) refreshRequests(ctx context.Context, g Group) error {
 			}
 			history.AddNotice(u.tx, u.chat, history.NoticeEvent, "Your request for a new key was turned down, withdrawn or has expired", u.now)
 		}
-		if u.Standing == Joined {
+		if u.Membership == Joined {
 			u.setRequests(found)
 		}
 	})
@@ -179,7 +180,8 @@ func (u *update) setRequests(petitions []petition) {
 		if !known && (history.GetTotals(u.tx).Requests >= history.MaxRequests || contacts.Get(u.tx, p.Account).Blocked) {
 			continue
 		}
-		if ids = append(ids, r.ID); known {
+		ids = append(ids, r.ID)
+		if known {
 			r.Name, r.At = old.Name, old.At
 		} else {
 			u.m.Inbox.Arrived(u.tx)
@@ -256,8 +258,11 @@ func (v *visit) decide(ctx context.Context, who protocol.AccountID, approve bool
 	}
 	if approve {
 		err = v.administer(ctx, v.approval(who))
-	} else if err = send(ctx, v.conn, rejection, group.RejectParams{Group: v.id, Accounts: []protocol.AccountID{who}}); protocol.CodeOf(err) == protocol.NotFound {
-		err = errNoPetition
+	} else {
+		err = send(ctx, v.conn, rejection, group.RejectParams{Group: v.id, Accounts: []protocol.AccountID{who}})
+		if protocol.CodeOf(err) == protocol.NotFound {
+			err = errNoPetition
+		}
 	}
 	v.askAgain(v.id)
 	if g, readErr := v.current(ctx); readErr != nil || v.refreshRequests(ctx, g) != nil {

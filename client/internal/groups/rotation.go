@@ -6,8 +6,8 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/godwit-im/godwit/client/internal/fault"
 	"github.com/godwit-im/godwit/client/internal/session"
+	"github.com/godwit-im/godwit/internal/fault"
 	"github.com/godwit-im/godwit/protocol"
 	"github.com/godwit-im/godwit/protocol/group"
 )
@@ -65,7 +65,7 @@ func (v *visit) rotation(ctx context.Context, g Group) (group.Action, group.Boxe
 
 // Rotate replaces the client secret of a group that the user owns.
 func (m *Groups) Rotate(ctx context.Context, id group.ID) error {
-	return m.attend(ctx, id, func(v *visit) error {
+	return m.visitNow(ctx, id, func(v *visit) error {
 		g, err := v.current(ctx)
 		if err == nil {
 			err = broken(g.Chain.Permits(m.Account, group.Rotation{}))
@@ -88,8 +88,9 @@ func (v *visit) rotate(ctx context.Context, wish func(*update)) error {
 
 // Recover gets the user a new member key.
 func (m *Groups) Recover(ctx context.Context, id group.ID) (g Group, err error) {
-	err = m.attend(ctx, id, func(v *visit) error {
-		if g, err = v.current(ctx); err == nil {
+	err = m.visitNow(ctx, id, func(v *visit) error {
+		g, err = v.current(ctx)
+		if err == nil {
 			g, err = v.recoverKey(ctx, g)
 		}
 		return err

@@ -9,48 +9,55 @@ import (
 	"github.com/godwit-im/godwit/storage/profile"
 )
 
-var _ snapshot.Module = (*Groups)(nil)
+// Snapshots is the groups' part in a backup or a transfer.
+type Snapshots struct{ groups *Groups }
+
+// NewSnapshots returns the [snapshot.Module] for a profile's groups.
+func NewSnapshots(m *Groups) *Snapshots { return &Snapshots{m} }
+
+// Kind implements [snapshot.Module].
+func (sn *Snapshots) Kind() history.Kind { return history.Group }
 
 // Sections implements [snapshot.Module]. Member keys and epoch secrets belong to the account and
 // not to a device, so whoever merges them reads and writes at once, with nobody's approval.
-func (m *Groups) Sections() []snapshot.Section {
+func (sn *Snapshots) Sections() []snapshot.Section {
 	return []snapshot.Section{
-		snapshot.TableSection(records, carryGroup, m.mergeGroup),
-		snapshot.TableSection(epochs, carryEpoch, m.mergeEpoch),
-		snapshot.TableSection(operations, carryOperation, mergeOperation),
-		snapshot.TableSection(waiting, carryWaiting, m.mergeWaiting),
-		snapshot.TableSection(invitations, carryInvitation, mergeInvitation),
+		snapshot.TableSection(records, exportGroup, sn.mergeGroup),
+		snapshot.TableSection(epochs, exportEpoch, sn.mergeEpoch),
+		snapshot.TableSection(operations, exportOperation, mergeOperation),
+		snapshot.TableSection(waiting, exportWaiting, sn.mergeWaiting),
+		snapshot.TableSection(invitations, exportInvitation, mergeInvitation),
 	}
 }
 
 // Adopt implements [snapshot.Module].
-func (m *Groups) Adopt(tx *profile.Tx, message history.Message) {
+func (sn *Snapshots) Adopt(tx *profile.Tx, message history.Message) {
 	if message.LocalID != "" {
 		seen.Put(tx, within(tx, group.ID(message.Chat), string(message.From), message.LocalID), true)
 	}
 }
 
 // Merged implements [snapshot.Module].
-func (m *Groups) Merged(tx *profile.Tx) { m.watcher.Reload(tx) }
+func (sn *Snapshots) Merged(tx *profile.Tx) { sn.groups.watcher.Reload(tx) }
 
-type carriedGroup struct {
+type exportedGroup struct {
 	Record Record
 	Roster *Roster `json:",omitzero"`
 }
 
-// carryGroup leaves out what this device has under way, and what the host tells anew.
-func carryGroup(tx *profile.Tx, key profile.Key, r Record) (carriedGroup, bool) {
+// exportGroup leaves out what this device has under way, and what the host tells anew.
+func exportGroup(tx *profile.Tx, key profile.Key, r Record) (exportedGroup, bool) {
 	r.Opening, r.Promised, r.Problem, r.Requests, r.Rotating, r.Rekeying = nil, nil, "", nil, false, false
 	r.Replacing = nil
-	carried := carriedGroup{Record: r}
+	exported := exportedGroup{Record: r}
 	if roster, ok := rosters.Get(tx, key); ok {
-		carried.Roster = &roster
+		exported.Roster = &roster
 	}
-	return carried, true
+	return exported, true
 }
 
 // mergeGroup takes only the keys of a group whose chain is being read here already.
-func (m *Groups) mergeGroup(tx *profile.Tx, theirs carriedGroup) {
+func (sn *Snapshots) mergeGroup(tx *profile.Tx, theirs exportedGroup) {
 	id := theirs.Record.ID
 	if key := keyOf(tx, id); !records.Has(tx, key) {
 		records.Put(tx, key, theirs.Record)
@@ -58,10 +65,10 @@ func (m *Groups) mergeGroup(tx *profile.Tx, theirs carriedGroup) {
 			rosters.Put(tx, key, *theirs.Roster)
 		}
 		g, _ := Get(tx, id) // a failure sticks to tx
-		m.begin(tx, g).putChat()
+		sn.groups.begin(tx, g).putChat()
 		return
 	}
-	_, _ = m.change(tx, id, func(u *update) { // it is stored
+	_, _ = sn.groups.change(tx, id, func(u *update) { // it is stored
 		var learnt bool
 		for _, private := range theirs.Record.Keys {
 			learnt = u.addKey(private) || learnt
@@ -73,7 +80,7 @@ func (m *Groups) mergeGroup(tx *profile.Tx, theirs carriedGroup) {
 	})
 }
 
-type carriedEpoch struct {
+type exportedEpoch struct {
 	Group  group.ID
 	Number int64
 	Epoch  epoch
@@ -85,19 +92,19 @@ func groupAt(tx *profile.Tx, key profile.Key) (group.ID, bool) {
 	return record.ID, ok
 }
 
-func carryEpoch(tx *profile.Tx, key profile.Key, e epoch) (carriedEpoch, bool) {
+func exportEpoch(tx *profile.Tx, key profile.Key, e epoch) (exportedEpoch, bool) {
 	id, ok := groupAt(tx, key)
-	carried := carriedEpoch{Group: id, Number: int64(key.Last()), Epoch: e}
+	exported := exportedEpoch{Group: id, Number: int64(key.Last()), Epoch: e}
 	if e.Context != nil {
 		if client, known := clientSecret(tx, id, e.Context.Commitment); known {
-			carried.Client = &client
+			exported.Client = &client
 		}
 	}
-	return carried, ok
+	return exported, ok
 }
 
-func (m *Groups) mergeEpoch(tx *profile.Tx, theirs carriedEpoch) {
-	_, _ = m.change(tx, theirs.Group, func(u *update) { // the group may have been erased meanwhile
+func (sn *Snapshots) mergeEpoch(tx *profile.Tx, theirs exportedEpoch) {
+	_, _ = sn.groups.change(tx, theirs.Group, func(u *update) { // the group may have been erased meanwhile
 		if theirs.Client != nil {
 			clientSecrets.Put(tx, within(tx, u.ID, theirs.Epoch.Context.Commitment.String()), *theirs.Client)
 		}
@@ -111,41 +118,42 @@ func (m *Groups) mergeEpoch(tx *profile.Tx, theirs carriedEpoch) {
 			ours.Secret, ours.Box, ours.Relay = theirs.Epoch.Secret, nil, nil
 		}
 		u.putEpoch(theirs.Number, ours)
-		if u.fillIn(theirs.Number); u.KeyMissing {
+		u.fillIn(theirs.Number)
+		if u.KeyMissing {
 			u.checkKey()
 		}
 	})
 }
 
-type carriedOperation struct {
+type exportedOperation struct {
 	Sequence  int64
 	Operation group.SignedOperation
 }
 
-func carryOperation(_ *profile.Tx, key profile.Key, op group.SignedOperation) (carriedOperation, bool) {
-	return carriedOperation{int64(key.Last()), op}, true
+func exportOperation(_ *profile.Tx, key profile.Key, op group.SignedOperation) (exportedOperation, bool) {
+	return exportedOperation{int64(key.Last()), op}, true
 }
 
 // mergeOperation takes what is part of the chain as far as it has been read here.
-func mergeOperation(tx *profile.Tx, theirs carriedOperation) {
+func mergeOperation(tx *profile.Tx, theirs exportedOperation) {
 	key := keyOf(tx, theirs.Operation.Operation.Group)
 	if record, _ := records.Get(tx, key); theirs.Sequence < record.Next {
 		operations.Put(tx, key.Then(uint64(theirs.Sequence)), theirs.Operation)
 	}
 }
 
-type carriedWaiting struct {
+type exportedWaiting struct {
 	Group   group.ID
 	Message sealed
 }
 
-func carryWaiting(tx *profile.Tx, key profile.Key, s sealed) (carriedWaiting, bool) {
+func exportWaiting(tx *profile.Tx, key profile.Key, s sealed) (exportedWaiting, bool) {
 	id, ok := groupAt(tx, key)
-	return carriedWaiting{id, s}, ok
+	return exportedWaiting{id, s}, ok
 }
 
-func (m *Groups) mergeWaiting(tx *profile.Tx, theirs carriedWaiting) {
-	_, _ = m.change(tx, theirs.Group, func(u *update) { // likewise
+func (sn *Snapshots) mergeWaiting(tx *profile.Tx, theirs exportedWaiting) {
+	_, _ = sn.groups.change(tx, theirs.Group, func(u *update) { // likewise
 		s := theirs.Message
 		if _, taken := history.AtSequence(tx, u.chat, s.Sequence); !taken {
 			entry := u.entry(s)
@@ -157,19 +165,19 @@ func (m *Groups) mergeWaiting(tx *profile.Tx, theirs carriedWaiting) {
 	})
 }
 
-type carriedInvitation struct {
+type exportedInvitation struct {
 	Invitation group.Invitation
 	Request    history.Request
 }
 
-func carryInvitation(tx *profile.Tx, _ profile.Key, invitation group.Invitation) (carriedInvitation, bool) {
+func exportInvitation(tx *profile.Tx, _ profile.Key, invitation group.Invitation) (exportedInvitation, bool) {
 	request, ok := history.GetRequest(tx, invitationID(invitation.Invite.Group))
-	return carriedInvitation{invitation, request}, ok
+	return exportedInvitation{invitation, request}, ok
 }
 
-func mergeInvitation(tx *profile.Tx, theirs carriedInvitation) {
+func mergeInvitation(tx *profile.Tx, theirs exportedInvitation) {
 	key := tx.Blind(theirs.Request.ID)
-	if g, _ := records.Get(tx, keyOf(tx, theirs.Invitation.Invite.Group)); !g.Standing.active() && !invitations.Has(tx, key) && !isAnswered(tx, theirs.Invitation.Invite) {
+	if g, _ := records.Get(tx, keyOf(tx, theirs.Invitation.Invite.Group)); !g.Membership.active() && !invitations.Has(tx, key) && !isAnswered(tx, theirs.Invitation.Invite) {
 		invitations.Put(tx, key, theirs.Invitation)
 		history.PutRequest(tx, theirs.Request)
 	}

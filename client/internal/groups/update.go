@@ -46,7 +46,7 @@ func (r Record) json() []byte {
 	return data
 }
 
-// beginOrAdd is begin for a group that may not be stored yet. The caller gives a new one its standing.
+// beginOrAdd is begin for a group that may not be stored yet. The caller gives a new one its membership.
 func (m *Groups) beginOrAdd(tx *profile.Tx, id group.ID, host session.Target) *update {
 	if !records.Has(tx, keyOf(tx, id)) {
 		records.Put(tx, keyOf(tx, id), Record{ID: id, Host: host})
@@ -92,7 +92,7 @@ func (u *update) save() {
 	if u.rosterChanged || look.Note != before.Note || u.NextKey != u.was.NextKey {
 		u.m.Outbox.WakeChat(u.tx, u.chat)
 	}
-	if u.Standing != u.was.Standing || !u.Host.Equal(u.was.Host) {
+	if u.Membership != u.was.Membership || !u.Host.Equal(u.was.Host) {
 		u.m.watcher.Reload(u.tx)
 	}
 }
@@ -104,8 +104,8 @@ func (u *update) putChat() history.Look {
 }
 
 // end records that the user is out of the group, and why.
-func (u *update) end(standing Standing, why string) {
-	u.Standing, u.Ended = standing, why
+func (u *update) end(membership Membership, why string) {
+	u.Membership, u.Ended = membership, why
 	u.Paused, u.Problem, u.Nickname, u.Promised, u.Opening, u.Recovering, u.Invited = "", "", "", nil, nil, nil, nil
 	u.Leaving, u.Rotating, u.Rekeying, u.KeyMissing, u.Replacing = false, false, false, false, nil
 	u.setRequests(nil)
@@ -125,11 +125,12 @@ func (u *update) pause(why string) {
 // trouble shows on a group's chat why it is not up to date.
 func (m *Groups) trouble(chat string, cause error) {
 	_, err := m.edit(group.ID(chat), func(u *update) {
-		if u.Standing.active() && u.Paused == "" {
+		if u.Membership.active() && u.Paused == "" {
 			u.Problem = session.Explain(explain(cause))
 		}
 	})
-	if m.askAgain(group.ID(chat)); err != nil {
+	m.askAgain(group.ID(chat))
+	if err != nil {
 		m.Log.Error("storing a group's state failed", "error", err)
 	}
 }

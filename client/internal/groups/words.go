@@ -8,8 +8,8 @@ import (
 	"strings"
 
 	"github.com/godwit-im/godwit/client/internal/contacts"
-	"github.com/godwit-im/godwit/client/internal/fault"
 	"github.com/godwit-im/godwit/client/internal/session"
+	"github.com/godwit-im/godwit/internal/fault"
 	"github.com/godwit-im/godwit/protocol"
 	"github.com/godwit-im/godwit/protocol/group"
 )
@@ -119,11 +119,13 @@ func (u *update) describe(step group.Step) string {
 	case group.RecoveryApproval:
 		did = "approved a new key for " + u.called(group.AccountsOf(action.Members)...)
 	case group.Update:
-		if did = "changed the group's settings"; action.Name != nil {
+		did = "changed the group's settings"
+		if action.Name != nil {
 			did = "named the group " + *action.Name
 		}
 	case group.RoleUpdate:
-		if did = "made " + u.called(action.Account) + " an ordinary member"; action.Role == group.RoleAdmin {
+		did = "made " + u.called(action.Account) + " an ordinary member"
+		if action.Role == group.RoleAdmin {
 			did = "made " + u.called(action.Account) + " an administrator"
 		}
 	case group.Transfer:

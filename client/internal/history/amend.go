@@ -116,10 +116,11 @@ func MarkSeen(tx *profile.Tx, through Message) {
 	chat, _ := GetChat(tx, through.Chat)
 	looked := 0
 	for place, m := range messages.Scan(tx, profile.Range{Prefix: profile.Number(chat.Number), Beyond: through.Place.Then(0), Reverse: true}) {
-		if looked++; m.Seen || looked > seenReach {
+		looked++
+		if m.Seen || looked > seenReach {
 			return
 		}
-		if undelivered := m.State == "queued" || m.State == "canceled" || m.State == "failed"; m.Mine && !undelivered {
+		if undelivered := m.State == Queued || m.State == Canceled || m.State == Failed; m.Mine && !undelivered {
 			m = m.at(tx, place)
 			m.Seen = true
 			Update(tx, m)

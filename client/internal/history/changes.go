@@ -14,6 +14,8 @@ const (
 	RequestChanged ChangeType = "request"
 	ContactChanged ChangeType = "contact"
 	AccountChanged ChangeType = "account"
+	// Reset is never logged. It tells a reader that its cursor is no longer in the log.
+	Reset ChangeType = "reset"
 )
 
 // Change is an entry of the change log.
@@ -49,7 +51,8 @@ func Changes(tx *profile.Tx, after uint64, limit int) (list []Change, ok bool) {
 		return nil, false
 	}
 	for _, change := range changes.Scan(tx, profile.Range{Beyond: profile.Number(after)}) {
-		if list = append(list, change); len(list) >= limit {
+		list = append(list, change)
+		if len(list) >= limit {
 			break
 		}
 	}

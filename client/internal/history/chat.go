@@ -7,8 +7,8 @@ import (
 	"iter"
 	"time"
 
-	"github.com/godwit-im/godwit/client/internal/fault"
 	"github.com/godwit-im/godwit/client/internal/search"
+	"github.com/godwit-im/godwit/internal/fault"
 	"github.com/godwit-im/godwit/storage/profile"
 )
 
@@ -84,7 +84,8 @@ func Chats(tx *profile.Tx) iter.Seq[Chat] {
 func PutChat(tx *profile.Tx, id string, kind Kind, look Look, now time.Time) {
 	chat, ok := GetChat(tx, id)
 	if ok && kind != Direct && look.FirstName == "" {
-		if look.FirstName = chat.FirstName; look.FirstName == "" && chat.Name != look.Name {
+		look.FirstName = chat.FirstName
+		if look.FirstName == "" && chat.Name != look.Name {
 			look.FirstName = chat.Name
 		}
 	}
@@ -127,7 +128,8 @@ func SkipSeqs(tx *profile.Tx, now time.Time) {
 func NextSeq(tx *profile.Tx, id string) int64 {
 	chat, ok := GetChat(tx, id)
 	floor, _ := seqFloor.Get(tx)
-	if chat.Sent = max(chat.Sent+1, floor); ok {
+	chat.Sent = max(chat.Sent+1, floor)
+	if ok {
 		chat.save(tx)
 	}
 	return chat.Sent
@@ -143,6 +145,7 @@ func DeleteChat(tx *profile.Tx, id string) {
 	for _, m := range messages.Scan(tx, profile.Range{Prefix: prefix}) {
 		if m.Doc > 0 {
 			search.Drop(tx, m.Doc)
+			docs.Delete(tx, profile.Number(m.Doc)) // so its words are not taken out one by one too
 		}
 		unindex(tx, m)
 		dropFiles(tx, m, erasedHere)
@@ -185,3 +188,9 @@ func (c Chat) CheckWritable() error {
 	}
 	return nil
 }
+
+// The refusals of an ID that is not stored.
+var (
+	ErrNoChat    = fault.New(fault.NotFound, "there is no such chat")
+	ErrNoMessage = fault.New(fault.NotFound, "there is no message with that ID")
+)

@@ -87,7 +87,8 @@ func checkListed(tx *profile.Tx, _ profile.Key, chat Chat) func() {
 		return nil
 	}
 	return func() {
-		if activity.Put(tx, profile.Number(chat.Activity), chat.ID); chat.Prefs.Pinned {
+		activity.Put(tx, profile.Number(chat.Activity), chat.ID)
+		if chat.Prefs.Pinned {
 			pinned.Put(tx, profile.Number(chat.Number), chat.ID)
 		}
 		Log(tx, Change{Type: ChatChanged, Chat: chat.ID})

@@ -52,7 +52,8 @@ func KeepLedger(tx *profile.Tx, keep bool) {
 	if kept, _ := ledgerKept.Get(tx); kept == keep {
 		return
 	}
-	if ledgerKept.Put(tx, keep); !keep {
+	ledgerKept.Put(tx, keep)
+	if !keep {
 		ledger.Clear(tx, nil)
 	}
 }
@@ -79,7 +80,7 @@ func Ledger(tx *profile.Tx, after int64) iter.Seq2[int64, Mark] {
 
 // said reports whether m is a message that a relay has taken, and this device can read.
 func (m Message) said() bool {
-	return m.Notice == "" && !m.Waiting && (m.State == "" || m.State == "relay_accepted" || m.State == "target_accepted")
+	return m.Notice == "" && !m.Waiting && (m.State == "" || m.State == RelayAccepted || m.State == TargetAccepted)
 }
 
 func (m Message) version() int64 {
@@ -116,9 +117,9 @@ func Retract(tx *profile.Tx, chat, id string) {
 	}
 }
 
-// Heed applies another device's mark if that says all there is to it, and else reports whether this
+// ApplyMark applies another device's mark if that says all there is to it, and else reports whether this
 // device [Lacks] its message.
-func Heed(tx *profile.Tx, mark Mark, now time.Time) (lacks bool) {
+func ApplyMark(tx *profile.Tx, mark Mark, now time.Time) (lacks bool) {
 	switch {
 	case mark.Timer != nil:
 		SetTimer(tx, mark.Chat, Timer(*mark.Timer), Author{Name: "Somebody"}, now)

@@ -9,8 +9,8 @@ import (
 	"github.com/godwit-im/godwit/storage/profile"
 )
 
-// Carried is a message on its way to another profile of the same account.
-type Carried struct {
+// Exported is a message on its way to another profile of the same account.
+type Exported struct {
 	Message Message
 	// Slot and Within are its place in a hosted chat, which all profiles agree on.
 	Slot   uint64 `json:",omitzero"`
@@ -18,12 +18,12 @@ type Carried struct {
 	Unread bool   `json:",omitzero"`
 }
 
-// Carry prepares a message of the chat for [Merge].
-func (c Chat) Carry(m Message) Carried {
+// Export prepares a message of the chat for [Merge].
+func (c Chat) Export(m Message) Exported {
 	if c.Kind == Direct {
-		return Carried{Message: m, Unread: m.Unread}
+		return Exported{Message: m, Unread: m.Unread}
 	}
-	return Carried{m, m.Place[:16].Last(), m.Place.Last(), m.Unread}
+	return Exported{m, m.Place[:16].Last(), m.Place.Last(), m.Unread}
 }
 
 // AllChats yields the chats after a key, in an order that activity does not change.
@@ -54,7 +54,8 @@ func MergeChat(tx *profile.Tx, theirs Chat) bool {
 		PutChat(tx, theirs.ID, theirs.Kind, theirs.Look, theirs.ActiveAt)
 		ours, _ = GetChat(tx, theirs.ID)
 	} else if len(Page(tx, ours, nil, false, 1)) > 0 {
-		if MergePrefs(tx, theirs.ID, theirs.Prefs); theirs.Timer.Revision > ours.Timer.Revision {
+		MergePrefs(tx, theirs.ID, theirs.Prefs)
+		if theirs.Timer.Revision > ours.Timer.Revision {
 			ours, _ = GetChat(tx, theirs.ID)
 			ours.Timer = theirs.Timer
 			ours.save(tx)
@@ -64,7 +65,8 @@ func MergeChat(tx *profile.Tx, theirs Chat) bool {
 	theirs.Kind, theirs.Look, theirs.Number, theirs.Activity = ours.Kind, ours.Look, ours.Number, ours.Activity
 	theirs.Unread, theirs.Mentions, theirs.Sent = 0, 0, ours.Sent
 	prefs := theirs.Prefs
-	if theirs.Prefs = ours.Prefs; ours.Timer.Revision > theirs.Timer.Revision {
+	theirs.Prefs = ours.Prefs
+	if ours.Timer.Revision > theirs.Timer.Revision {
 		theirs.Timer = ours.Timer
 	}
 	theirs.save(tx)
@@ -104,7 +106,7 @@ const (
 // them. after is the ID of the message before the run. A message is unread only if neither profile
 // has read it, nor, for a backup, a later one. What is passed on is news, and
 // brings its amendments; of the rest, only a change to the chat is logged.
-func Merge(tx *profile.Tx, id, after string, run []Carried, source Source) (added []Message) {
+func Merge(tx *profile.Tx, id, after string, run []Exported, source Source) (added []Message) {
 	chat, ok := GetChat(tx, id)
 	if !ok {
 		return nil
@@ -113,9 +115,9 @@ func Merge(tx *profile.Tx, id, after string, run []Carried, source Source) (adde
 	g.pass(after)
 	var changed bool
 	var amended []Message
-	for _, carried := range run {
-		m := carried.Message
-		m.Chat, m.Unread = id, carried.Unread
+	for _, exported := range run {
+		m := exported.Message
+		m.Chat, m.Unread = id, exported.Unread
 		if place, stored := g.pass(m.ID); stored {
 			changed = !m.Unread && chat.recount(tx, place, false, false) || changed
 			if source == PassedOn && m.version() > 0 {
@@ -129,7 +131,7 @@ func Merge(tx *profile.Tx, id, after string, run []Carried, source Source) (adde
 		if chat.Kind == Direct {
 			m.Place = g.directPlace(m)
 		} else {
-			m.Place = free(g.tx, profile.Number(chat.Number, carried.Slot, carried.Within))
+			m.Place = free(g.tx, profile.Number(chat.Number, exported.Slot, exported.Within))
 		}
 		if chat.Kind == Direct && source == PassedOn && m.Seq > 0 {
 			m.Place, g.last = inSequence(tx, chat, m, m.Place), false
@@ -138,7 +140,8 @@ func Merge(tx *profile.Tx, id, after string, run []Carried, source Source) (adde
 			m.Place, g.last = inSequence(tx, chat, m, m.Place), false
 		}
 		m.Unread = m.counts() && (source != FromBackup || !g.readBeyond(m.Place))
-		if m = chat.put(tx, m, m.Place); source == PassedOn {
+		m = chat.put(tx, m, m.Place)
+		if source == PassedOn {
 			chat.passedOn(tx, m)
 		} else if source == FromBackup {
 			enterMessage(tx, nil, m)
@@ -197,7 +200,8 @@ func (g *merger) directPlace(m Message) profile.Key {
 	if !g.last {
 		g.last = true
 		for place, stored := range g.following(g.at) {
-			if g.last = stored.SentAt.Before(written); !g.last {
+			g.last = stored.SentAt.Before(written)
+			if !g.last {
 				break
 			}
 			g.at = place
@@ -216,10 +220,12 @@ func (g *merger) readBeyond(place profile.Key) bool {
 	const lookAhead = 32
 	var seen int
 	for next, m := range g.following(place) {
-		if m.Unread = true; m.counts() {
+		m.Unread = true
+		if m.counts() {
 			return !unread.Has(g.tx, next)
 		}
-		if seen++; seen == lookAhead {
+		seen++
+		if seen == lookAhead {
 			break
 		}
 	}

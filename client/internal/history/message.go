@@ -52,9 +52,9 @@ type Message struct {
 	// Doc is its number in the search index. Storing sets it.
 	Doc uint64 `json:",omitzero"`
 	// State, Reason and MayHaveArrived mirror the outbox, for a message sent from this device.
-	State          string `json:",omitzero"`
-	Reason         string `json:",omitzero"`
-	MayHaveArrived bool   `json:",omitzero"`
+	State          SendState `json:",omitzero"`
+	Reason         string    `json:",omitzero"`
+	MayHaveArrived bool      `json:",omitzero"`
 
 	// Place is the message's key: its chat's number, a slot and a place within the slot. Unread
 	// says whether it is counted. Reading sets both. Adding and updating take Unread, but never
@@ -112,7 +112,8 @@ func (m Message) at(tx *profile.Tx, place profile.Key) Message {
 func Page(tx *profile.Tx, chat Chat, beyond profile.Key, forward bool, limit int) []Message {
 	var page []Message
 	for place, m := range messages.Scan(tx, profile.Range{Prefix: profile.Number(chat.Number), Beyond: beyond, Reverse: !forward}) {
-		if page = append(page, m.at(tx, place)); len(page) >= limit {
+		page = append(page, m.at(tx, place))
+		if len(page) >= limit {
 			break
 		}
 	}

@@ -117,7 +117,8 @@ func Insert(tx *profile.Tx, m Message, sequence int64, now time.Time) {
 		if chat, ok := GetChat(tx, m.Chat); ok {
 			m.inherit(old)
 			m.Place = hostedPlace(chat, sequence)
-			if chat.replace(tx, old, m); old.Mine {
+			chat.replace(tx, old, m)
+			if old.Mine {
 				settleTail(tx, m.Chat)
 			}
 		}
@@ -156,7 +157,8 @@ func AddNotice(tx *profile.Tx, chat string, kind Notice, text string, now time.T
 
 // AddQuietly appends a notice to a chat, unless its ID is or was taken. The chat does not move.
 func AddQuietly(tx *profile.Tx, chat Chat, notice Message) {
-	if notice.Chat = chat.ID; !Has(tx, notice.ID) && !gone(tx, notice) {
+	notice.Chat = chat.ID
+	if !Has(tx, notice.ID) && !gone(tx, notice) {
 		chat.add(tx, notice, chat.endPlace(tx), MessageAdded)
 	}
 }

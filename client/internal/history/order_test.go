@@ -52,7 +52,7 @@ func TestEachDeviceKeepsItsOrderHoweverItsMessagesCome(t *testing.T) {
 		}
 		for _, m := range rapid.Permutation(written).Draw(t, "arrival") {
 			if rapid.Bool().Draw(t, "passed on") {
-				Merge(tx, "here", rapid.SampledFrom(written).Draw(t, "after").ID, []Carried{{Message: m}}, PassedOn)
+				Merge(tx, "here", rapid.SampledFrom(written).Draw(t, "after").ID, []Exported{{Message: m}}, PassedOn)
 			} else {
 				Append(tx, m, m.SentAt)
 			}

@@ -25,7 +25,8 @@ func MergePrefs(tx *profile.Tx, id string, prefs Prefs) bool {
 	if !ok || cmp.Or(cmp.Compare(prefs.Stamp, chat.Prefs.Stamp), prefs.rank()-chat.Prefs.rank()) <= 0 {
 		return false
 	}
-	if chat.Prefs = prefs; prefs.Pinned {
+	chat.Prefs = prefs
+	if prefs.Pinned {
 		pinned.Put(tx, profile.Number(chat.Number), id)
 	} else {
 		pinned.Delete(tx, profile.Number(chat.Number))

@@ -28,7 +28,8 @@ func (r Reading) With(tx *profile.Tx, through Message) (Reading, bool) {
 	var newest []string
 	for place := range unread.Scan(tx, profile.Range{Prefix: profile.Number(chat.Number), Beyond: through.Place.Then(0), Reverse: true}) {
 		m, _ := messages.Get(tx, place)
-		if newest = append(newest, m.ID); len(newest) > maxRecent {
+		newest = append(newest, m.ID)
+		if len(newest) > maxRecent {
 			break
 		}
 	}

@@ -11,7 +11,8 @@ import (
 const docs = profile.Table[profile.Key]("message_docs") // number in the search index → place
 
 func atDoc(tx *profile.Tx, doc uint64) (m Message, place profile.Key, ok bool) {
-	if place, ok = docs.Get(tx, profile.Number(doc)); ok {
+	place, ok = docs.Get(tx, profile.Number(doc))
+	if ok {
 		m, ok = messages.Get(tx, place)
 	}
 	return m, place, ok

@@ -13,8 +13,8 @@ import (
 type Trace struct {
 	Chat string
 	// State and MayHaveArrived are the last known of a message sent from this device.
-	State          string `json:",omitzero"`
-	MayHaveArrived bool   `json:",omitzero"`
+	State          SendState `json:",omitzero"`
+	MayHaveArrived bool      `json:",omitzero"`
 	// Retracted is set if its author has deleted it for everybody.
 	Retracted bool `json:",omitzero"`
 }
@@ -34,7 +34,8 @@ func gone(tx *profile.Tx, m Message) bool { return traces.Has(tx, tx.Blind(m.ID)
 // put stores a new message with all of its indexes. The caller saves the chat.
 func (c *Chat) put(tx *profile.Tx, m Message, place profile.Key) Message {
 	c.takeHeld(tx, &m)
-	if m.Doc = 0; m.Notice == "" {
+	m.Doc = 0
+	if m.Notice == "" {
 		m.Doc = search.Add(tx)
 		docs.Put(tx, profile.Number(m.Doc), place)
 	}
@@ -61,7 +62,8 @@ func (c *Chat) add(tx *profile.Tx, m Message, place profile.Key, change ChangeTy
 // replace stores m, at m.Place, instead of the same message as it was.
 func (c *Chat) replace(tx *profile.Tx, old, m Message) {
 	recounted := false
-	if m.Doc = old.Doc; !bytes.Equal(old.Place, m.Place) {
+	m.Doc = old.Doc
+	if !bytes.Equal(old.Place, m.Place) {
 		recounted = c.recount(tx, old.Place, false, false)
 		messages.Delete(tx, old.Place)
 		places.Put(tx, tx.Blind(m.ID), m.Place)
@@ -76,7 +78,8 @@ func (c *Chat) replace(tx *profile.Tx, old, m Message) {
 		removed.Attachments = slices.DeleteFunc(slices.Clone(old.Attachments), func(was protocol.ContentReference) bool {
 			return slices.ContainsFunc(m.Attachments, func(is protocol.ContentReference) bool { return is.Hash == was.Hash })
 		})
-		if dropFiles(tx, removed, erasedHere); len(removed.Attachments) > 0 {
+		dropFiles(tx, removed, erasedHere)
+		if len(removed.Attachments) > 0 {
 			tx.NoteErased()
 		}
 	}
@@ -84,7 +87,8 @@ func (c *Chat) replace(tx *profile.Tx, old, m Message) {
 		search.Replace(tx, m.Doc, old.words(), m.words())
 	}
 	if !m.ExpiresAt.Equal(old.ExpiresAt) {
-		if expiries.Delete(tx, old.expiryKey(tx)); !m.ExpiresAt.IsZero() {
+		expiries.Delete(tx, old.expiryKey(tx))
+		if !m.ExpiresAt.IsZero() {
 			expiries.Put(tx, m.expiryKey(tx), m.ID)
 		}
 	}
@@ -112,7 +116,8 @@ func Update(tx *profile.Tx, m Message) {
 	chat, known := GetChat(tx, m.Chat)
 	if old, stored := messages.Get(tx, m.Place); known && stored {
 		old.Place = m.Place
-		if chat.replace(tx, old, m); bytes.HasPrefix(m.Place, chat.tail()) {
+		chat.replace(tx, old, m)
+		if bytes.HasPrefix(m.Place, chat.tail()) {
 			settleTail(tx, m.Chat)
 		}
 	}
@@ -151,7 +156,7 @@ func erase(tx *profile.Tx, chat, id string, why cause) {
 }
 
 // Trail records how the sending of an erased message has ended.
-func Trail(tx *profile.Tx, id, state string, mayHaveArrived bool) {
+func Trail(tx *profile.Tx, id string, state SendState, mayHaveArrived bool) {
 	if trace := Erased(tx, id); trace != nil {
 		traces.Put(tx, tx.Blind(id), Trace{trace.Chat, state, mayHaveArrived, trace.Retracted})
 	}

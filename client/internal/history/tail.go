@@ -38,15 +38,15 @@ func (c *Chat) unnumberedPlace(tx *profile.Tx, m Message) profile.Key {
 }
 
 // settleTail lets what will never be sent take its place, once all that was written before it has.
-func settleTail(tx *profile.Tx, id string) { release(tx, id, "canceled", "failed") }
+func settleTail(tx *profile.Tx, id string) { release(tx, id, Canceled, Failed) }
 
 // GiveUpPlaces lets also what the host has taken leave the end of the chat, as it may never be read
 // back: it has expired, or the host has gone back in time.
 func GiveUpPlaces(tx *profile.Tx, id string) {
-	release(tx, id, "canceled", "failed", "target_accepted")
+	release(tx, id, Canceled, Failed, TargetAccepted)
 }
 
-func release(tx *profile.Tx, id string, states ...string) {
+func release(tx *profile.Tx, id string, states ...SendState) {
 	chat, _ := GetChat(tx, id)
 	for chat.Kind == Group || chat.Kind == Channel {
 		place, m := messages.First(tx, profile.Range{Prefix: chat.tail()})

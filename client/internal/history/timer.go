@@ -86,7 +86,8 @@ func SetTimer(tx *profile.Tx, id string, t Timer, by Author, now time.Time) {
 	}
 	chat.Timer = t
 	enter(tx, Mark{Chat: id, Timer: new(markTimer(t))})
-	if chat.save(tx); t.Seconds == old.Seconds {
+	chat.save(tx)
+	if t.Seconds == old.Seconds {
 		return
 	}
 	Log(tx, Change{Type: ChatChanged, Chat: id})

@@ -16,7 +16,7 @@ func Confirm(tx *profile.Tx, box *outbox.Outbox, id string) {
 	if ok && e.State != outbox.Failed {
 		box.Apply(tx, e, outbox.Event{Kind: outbox.Delivered})
 	} else if m, stored := history.Get(tx, id); stored && m.MayHaveArrived {
-		m.State, m.Reason, m.MayHaveArrived = string(outbox.TargetAccepted), "", false
+		m.State, m.Reason, m.MayHaveArrived = outbox.TargetAccepted, "", false
 		history.Update(tx, m)
 		outbox.Forget(tx, e)
 	}

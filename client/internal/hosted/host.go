@@ -91,7 +91,8 @@ func (h *host) serve(ctx context.Context, conn *session.Conn) error {
 					s = h.read(ctx, conn, chat, s, poll)
 				}
 			}
-			if schedules[chat] = s; s.due.Before(next) {
+			schedules[chat] = s
+			if s.due.Before(next) {
 				next = s.due
 			}
 		}
@@ -122,7 +123,8 @@ func (h *host) read(ctx context.Context, conn *session.Conn, chat string, s sche
 	}
 	s.failures++
 	s.notBefore = time.Now().Add(max(wake.Backoff(s.failures), protocol.RetryAfter(err)))
-	if s.due = s.notBefore; session.Lasting(err) {
+	s.due = s.notBefore
+	if session.Lasting(err) {
 		s.due = s.due.Add(refusedWait)
 	}
 	return s

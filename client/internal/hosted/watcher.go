@@ -175,7 +175,8 @@ func (h *host) reportOutages(ctx context.Context) {
 	for ctx.Err() == nil && until(ctx, down) {
 		grace, cancel := context.WithTimeout(ctx, outageGrace)
 		back := until(grace, up)
-		if cancel(); back {
+		cancel()
+		if back {
 			continue
 		}
 		h.mu.Lock()

@@ -51,9 +51,11 @@ func seenKey(tx *profile.Tx, envelope protocol.Envelope) profile.Key {
 }
 
 func (b *Inbox) dispatch(tx *profile.Tx, in Incoming) error {
-	if in.Own = in.Envelope.From == b.self.Account; in.Own {
+	in.Own = in.Envelope.From == b.self.Account
+	if in.Own {
 		_, current := b.self.Devices()[in.Envelope.FromDevice]
-		if in.former = !current; in.former && !leaving.Has(tx, tx.Blind(string(in.Envelope.FromDevice))) {
+		in.former = !current
+		if in.former && !leaving.Has(tx, tx.Blind(string(in.Envelope.FromDevice))) {
 			return Lookup(b.self.RefreshDevices)
 		}
 		in.Self = in.Envelope.To == b.self.Account

@@ -113,10 +113,12 @@ func (b *Inbox) Arrived(tx *profile.Tx) { tx.OnCommit(func() { b.arrivals.Add(1)
 func (b *Inbox) TakeArrivals() int { return int(b.arrivals.Swap(0)) }
 
 // Fetch applies all that a relay holds for this device.
-func (b *Inbox) Fetch(ctx context.Context, conn *session.Conn) error { return b.Heed(ctx, conn, nil) }
+func (b *Inbox) Fetch(ctx context.Context, conn *session.Conn) error {
+	return b.FetchNotified(ctx, conn, nil)
+}
 
-// Heed is [Inbox.Fetch] after a notification, which may spare it asking.
-func (b *Inbox) Heed(ctx context.Context, conn *session.Conn, notice protocol.Doc) error {
+// FetchNotified is [Inbox.Fetch] after a notification, which may spare it asking.
+func (b *Inbox) FetchNotified(ctx context.Context, conn *session.Conn, notice protocol.Doc) error {
 	relay := conn.Descriptor.RelayID
 	release, err := b.takeTurn(ctx, relay)
 	if err != nil {
@@ -192,7 +194,8 @@ func (b *Inbox) apply(ctx context.Context, relay protocol.RelayID, pos *position
 			}
 			for ; len(items) > 0; items = items[1:] {
 				items[0].AfterGap = b.self.Now().Sub(next.GapAt) < 30*24*time.Hour
-				if lookup = b.applyItem(tx, items[0]); lookup != nil {
+				lookup = b.applyItem(tx, items[0])
+				if lookup != nil {
 					break
 				}
 				next.Next = items[0].sequence + 1
@@ -202,7 +205,8 @@ func (b *Inbox) apply(ctx context.Context, relay protocol.RelayID, pos *position
 			}
 			return nil
 		})
-		if *pos, p.gap = next, false; err != nil || lookup == nil {
+		*pos, p.gap = next, false
+		if err != nil || lookup == nil {
 			return err
 		}
 		if err := lookup(ctx); err != nil && !session.Lasting(err) {
@@ -219,12 +223,12 @@ func (b *Inbox) noteGap(tx *profile.Tx, pos *position) {
 		history.AddNotice(tx, string(b.self.Account), history.NoticeGap,
 			"Messages may be missing: they expired on the relay, or it lost them, before this device fetched them.", now)
 		pos.GapAt, pos.GapNext = now, pos.Next
-		b.Doubt(tx)
+		b.AskForMissed(tx)
 	}
 }
 
-// Doubt has everybody asked for what this device may have missed.
-func (b *Inbox) Doubt(tx *profile.Tx) {
+// AskForMissed has everybody asked for what this device may have missed.
+func (b *Inbox) AskForMissed(tx *profile.Tx) {
 	for _, fn := range b.onGap {
 		fn(tx)
 	}

@@ -9,6 +9,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/godwit-im/godwit/client/internal/connect"
 	"github.com/godwit-im/godwit/client/internal/engine"
 	"github.com/godwit-im/godwit/client/internal/history"
 	"github.com/godwit-im/godwit/client/internal/inbox"
@@ -42,7 +43,7 @@ func newRig(t *testing.T) rig {
 		r.must(err)
 		store, err := access.Open()
 		r.must(err)
-		e, err := engine.New(store, engine.Config{Now: time.Now, Log: slog.New(slog.DiscardHandler)})
+		e, err := engine.New(store, engine.Config{Config: connect.Config{Now: time.Now}, Dir: u.Options.Dir, Log: slog.New(slog.DiscardHandler)})
 		r.must(err)
 		t.Cleanup(func() { r.must(e.Close()) })
 		return e

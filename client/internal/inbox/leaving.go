@@ -25,7 +25,7 @@ func allLeaving(tx *profile.Tx) (keys []profile.Key) {
 
 // left takes nothing more from devices that were leaving when a reading, now ended, began.
 func (b *Inbox) left(relay protocol.RelayID, keys []profile.Key) error {
-	if len(keys) == 0 || relay != b.self.Standing().Home.ID {
+	if len(keys) == 0 || relay != b.self.State().Home.ID {
 		return nil
 	}
 	return b.self.Store.Update(func(tx *profile.Tx) error {

@@ -49,7 +49,7 @@ func (b *Inbox) firstPage(ctx context.Context, conn *session.Conn, after int64, 
 func (b *Inbox) openPage(doc protocol.Doc, after int64) (page, error) {
 	wire, err := splitPage(doc)
 	if err != nil {
-		return page{}, session.Lied(protocol.TimelineSync, err)
+		return page{}, session.InvalidAnswer(protocol.TimelineSync, err)
 	}
 	signers := protocol.Devices{}
 	for _, doc := range wire.Certificates {
@@ -61,7 +61,7 @@ func (b *Inbox) openPage(doc protocol.Doc, after int64) (page, error) {
 	for i, doc := range wire.Items {
 		sequence, err := protocol.ParseInteger(string(doc.Get("sequence")))
 		if err != nil || sequence <= after {
-			return page{}, session.Lied(protocol.TimelineSync, protocol.Require(false, "its entries are out of order"))
+			return page{}, session.InvalidAnswer(protocol.TimelineSync, protocol.Require(false, "its entries are out of order"))
 		}
 		p.items[i].sequence, after = sequence, sequence
 	}
@@ -87,7 +87,8 @@ func splitPage(doc protocol.Doc) (wire protocol.TimelinePage, err error) {
 	for name, value := range doc.Members() {
 		switch name {
 		case "items":
-			if items = value; value[0] == '[' {
+			items = value
+			if value[0] == '[' {
 				value = protocol.Doc("[]")
 			}
 			fallthrough

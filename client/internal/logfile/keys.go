@@ -73,7 +73,8 @@ func (l *Log) renewKey(profile Sealer) (*[32]byte, error) {
 		return nil, err
 	}
 	plain, err := json.Marshal(append([]keyPair{{*public, *private}}, pairs[:min(len(pairs), maxKeys-1)]...))
-	if err = errors.Join(err, os.MkdirAll(filepath.Dir(l.keyPath()), 0o700)); err != nil {
+	err = errors.Join(err, os.MkdirAll(filepath.Dir(l.keyPath()), 0o700))
+	if err != nil {
 		return nil, err
 	}
 	return public, wholefile.Replace(l.keyPath(), func(w io.Writer) error {

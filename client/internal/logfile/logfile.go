@@ -42,7 +42,8 @@ func (l *Log) paths() []string { return []string{l.file.Path + ".old", l.file.Pa
 func (l *Log) Write(p []byte) (int, error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if l.held = append(l.held, p...); len(l.held) > maxHeld {
+	l.held = append(l.held, p...)
+	if len(l.held) > maxHeld {
 		_, l.held, _ = bytes.Cut(l.held[len(l.held)-maxHeld:], []byte{'\n'})
 	}
 	if k, err := l.readKeyFile(); err == nil && l.owned() {

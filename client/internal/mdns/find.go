@@ -65,7 +65,8 @@ func ask(ctx context.Context, k keys, l link, note func(netip.AddrPort)) {
 	var queries [tries][]byte
 	var sent [tries]nonce
 	for i := range tries {
-		if queries[i], sent[i], err = k.newQuery(l.addr, time.Now()); err != nil {
+		queries[i], sent[i], err = k.newQuery(l.addr, time.Now())
+		if err != nil {
 			return
 		}
 	}

@@ -22,7 +22,7 @@ func (o *Outbox) next(tx *profile.Tx, chat string) (_ *Entry, behind bool) {
 		return nil, false
 	}
 	ahead, ok := head(tx, accepted, chat)
-	return &e, ok && !ahead.Attempt.InOrder && ahead.Number < e.Number && e.State == Queued && ahead.Attempt.Relay.ID == o.Home()
+	return &e, ok && !ahead.Attempt.InOrder && ahead.Number < e.Number && e.State == Queued && ahead.Attempt.Relay.ID == o.home.HomeID()
 }
 
 // advance takes a chat's first unsent entry as far as it will go. If early is not nil, it is that entry,
@@ -47,8 +47,10 @@ func (o *Outbox) advance(ctx context.Context, chat string, early *Entry) (_ prog
 	case e.State == SubmissionUnknown:
 		ev = carrier.Submit(ctx, e)
 	default:
-		if o.Prepare != nil && early == nil {
-			ev = o.Prepare(ctx, e)
+		for _, prepare := range o.beforeSeal {
+			if ev.Kind == 0 && early == nil {
+				ev = prepare(ctx, e)
+			}
 		}
 		if ev.Kind == 0 {
 			ev = carrier.Seal(ctx, e)

@@ -38,7 +38,8 @@ func (o *Outbox) checkEntry(tx *profile.Tx, _ profile.Key, e Entry) func() {
 		return nil
 	}
 	return func() {
-		if e.lane().Put(tx, e.laneKey(tx), e.ID); e.attemptID() != "" {
+		e.lane().Put(tx, e.laneKey(tx), e.ID)
+		if e.attemptID() != "" {
 			attempts.Put(tx, tx.Blind(e.attemptID()), e.ID)
 		}
 		tx.OnCommit(func() { o.start(e.Chat, true) })

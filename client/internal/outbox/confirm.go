@@ -53,7 +53,7 @@ func (o *Outbox) checkAll(ctx context.Context) (poll bool, err error) {
 			ev, _ = o.overdue(ctx, e)
 		}
 		if ev.Kind == 0 {
-			waiting, poll = e, poll || !e.Attempt.Pushed || e.Attempt.Relay.ID != o.Home()
+			waiting, poll = e, poll || !e.Attempt.Pushed || e.Attempt.Relay.ID != o.home.HomeID()
 		} else if _, err := o.settle(e, ev); err != nil {
 			return poll, err
 		}

@@ -29,7 +29,7 @@ func (o *Outbox) overdue(ctx context.Context, e Entry) (ev Event, ok bool) {
 	case e.Attempt != nil && !now.Before(e.Attempt.Deadline):
 		ev = Event{Kind: Lost, Reason: "the relay never confirmed it"}
 	}
-	if ev.Kind == 0 || o.ClockWrong(ctx) || ctx.Err() != nil {
+	if ev.Kind == 0 || o.home.ClockWrong(ctx) || ctx.Err() != nil {
 		return Event{}, false
 	}
 	return ev, true

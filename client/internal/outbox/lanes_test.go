@@ -19,6 +19,12 @@ import (
 
 const home = protocol.RelayID("0x0000000000000000000000000000000000000001")
 
+// rightClock is a home relay that agrees with the clock.
+type rightClock struct{}
+
+func (rightClock) HomeID() protocol.RelayID        { return home }
+func (rightClock) ClockWrong(context.Context) bool { return false }
+
 // script is a carrier whose answers a test decides, and which notes what it was given.
 type script struct {
 	*Outbox
@@ -78,9 +84,8 @@ func (s *script) want(ids ...string) {
 // run runs a test against a real store, on a fake clock.
 func run(t *testing.T, s *script, test func()) {
 	synctest.Test(t, func(t *testing.T) {
-		s.t, s.Outbox = t, New(testprofile.Open(t, nil), time.Now, slog.New(slog.DiscardHandler))
-		s.Home, s.ClockWrong = func() protocol.RelayID { return home }, func(context.Context) bool { return false }
-		s.Carry(history.Direct, s)
+		s.t, s.Outbox = t, New(testprofile.Open(t, nil), time.Now, rightClock{}, slog.New(slog.DiscardHandler))
+		s.Register(history.Direct, s)
 		ctx, cancel := context.WithCancel(t.Context())
 		var worker sync.WaitGroup
 		worker.Go(func() { s.Run(ctx) })

@@ -28,20 +28,22 @@ type Checker interface {
 	Check(ctx context.Context, e Entry) Event
 }
 
+// Home is what the outbox needs to know of the account's home relay.
+type Home interface {
+	HomeID() protocol.RelayID
+	// ClockWrong reports whether that relay disagrees with this computer's clock.
+	ClockWrong(ctx context.Context) bool
+}
+
 // Outbox is the outbox of one profile. Register carriers and observers before it is used.
 type Outbox struct {
-	// Home returns the account's home relay.
-	Home func() protocol.RelayID
-	// Prepare, if set, runs before an entry is sealed. Any event but the zero one takes the place of sealing.
-	Prepare func(context.Context, Entry) Event
-	// ClockWrong reports whether the home relay disagrees with this computer's clock.
-	ClockWrong func(ctx context.Context) bool
-
-	store     *profile.Store
-	now       func() time.Time
-	log       *slog.Logger
-	carriers  map[history.Kind]Carrier
-	observers []func(*profile.Tx, Entry)
+	home       Home
+	beforeSeal []func(context.Context, Entry) Event
+	store      *profile.Store
+	now        func() time.Time
+	log        *slog.Logger
+	carriers   map[history.Kind]Carrier
+	observers  []func(*profile.Tx, Entry)
 
 	mu      sync.Mutex
 	lanes   map[string]*lane
@@ -52,12 +54,17 @@ type Outbox struct {
 }
 
 // New returns an outbox that sends nothing until it runs.
-func New(store *profile.Store, now func() time.Time, log *slog.Logger) *Outbox {
-	return &Outbox{store: store, now: now, log: log, carriers: map[history.Kind]Carrier{}, lanes: map[string]*lane{}}
+func New(store *profile.Store, now func() time.Time, home Home, log *slog.Logger) *Outbox {
+	return &Outbox{home: home, store: store, now: now, log: log, carriers: map[history.Kind]Carrier{}, lanes: map[string]*lane{}}
 }
 
-// Carry registers the carrier for a kind of chat.
-func (o *Outbox) Carry(kind history.Kind, carrier Carrier) { o.carriers[kind] = carrier }
+// Register names the carrier for a kind of entry.
+func (o *Outbox) Register(kind history.Kind, carrier Carrier) { o.carriers[kind] = carrier }
+
+// BeforeSeal has fn run before an entry is sealed. Any event but the zero one takes the place of sealing.
+func (o *Outbox) BeforeSeal(fn func(context.Context, Entry) Event) {
+	o.beforeSeal = append(o.beforeSeal, fn)
+}
 
 // Observe has fn called in every transaction that changes an entry, with the entry as it now is.
 func (o *Outbox) Observe(fn func(*profile.Tx, Entry)) { o.observers = append(o.observers, fn) }
@@ -113,11 +120,13 @@ func (o *Outbox) settle(was Entry, ev Event) (e Entry, err error) {
 	var sealErr error
 	err = o.store.Update(func(tx *profile.Tx) error {
 		var ok bool
-		if e, ok = Get(tx, was.ID); !ok || e.Number != was.Number || e.attemptID() != was.attemptID() {
+		e, ok = Get(tx, was.ID)
+		if !ok || e.Number != was.Number || e.attemptID() != was.attemptID() {
 			return nil
 		}
 		if ev.Seal != nil && e.State == Queued {
-			if ev.Attempt, sealErr = ev.Seal(tx); sealErr != nil {
+			ev.Attempt, sealErr = ev.Seal(tx)
+			if sealErr != nil {
 				return sealErr
 			}
 		}

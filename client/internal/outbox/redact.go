@@ -10,6 +10,9 @@ import (
 // That is nil if it has none, and may be [Nothing].
 type Redactor func(tx *profile.Tx, chat string, content protocol.Doc) protocol.Doc
 
+// Redactors has a redactor for each type of object that holds text.
+type Redactors map[string]Redactor
+
 // Nothing is an object of a type that every reader ignores.
 var Nothing = protocol.Doc(`{"$type":"godwit.nothing"}`)
 

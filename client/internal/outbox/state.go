@@ -6,38 +6,25 @@ import (
 	"errors"
 	"time"
 
-	"github.com/godwit-im/godwit/client/internal/ability"
 	"github.com/godwit-im/godwit/client/internal/history"
 	"github.com/godwit-im/godwit/client/internal/session"
 	"github.com/godwit-im/godwit/protocol"
 	"github.com/godwit-im/godwit/storage/profile"
 )
 
-// State is how far an entry has got:
-//
-//	queued ⇄ submitting → submission_unknown ⇢ queued
-//	  │          │              │
-//	  │          └──────────────┴→ relay_accepted ⇢ queued
-//	  │          └──────────────┴────────┴→ target_accepted
-//	  ├→ canceled
-//	  └→ failed, which every unfinished state can reach
-//
-// ⇢ needs proof that no attempt was or can be delivered.
-type State string
+// State is how far an entry has got. It is declared in the history, whose messages mirror it.
+type State = history.SendState
 
 // The states.
 const (
-	Queued            State = "queued"
-	Submitting        State = "submitting"
-	SubmissionUnknown State = "submission_unknown"
-	RelayAccepted     State = "relay_accepted"
-	TargetAccepted    State = "target_accepted"
-	Failed            State = "failed"
-	Canceled          State = "canceled"
+	Queued            = history.Queued
+	Submitting        = history.Submitting
+	SubmissionUnknown = history.SubmissionUnknown
+	RelayAccepted     = history.RelayAccepted
+	TargetAccepted    = history.TargetAccepted
+	Failed            = history.Failed
+	Canceled          = history.Canceled
 )
-
-// Final reports whether nothing follows s.
-func (s State) Final() bool { return s == TargetAccepted || s == Failed || s == Canceled }
 
 // Entry is one thing to send.
 type Entry struct {
@@ -194,13 +181,4 @@ func Unsealed(err error) Event {
 // Hold returns the event for an entry that could not be sent at all because of err.
 func Hold(err error) Event {
 	return Event{Kind: Held, Reason: session.Explain(session.Fault(err)), Wait: protocol.RetryAfter(err)}
-}
-
-// Abilities returns what the user can do with a message in this state.
-func (s State) Abilities() (can ability.Set) {
-	can.Add(ability.Cancel, s == Queued)
-	can.Add(ability.GiveUp, s == Failed)
-	can.Add(ability.Retry, s == Failed || s == Canceled)
-	can.Add(ability.TryNow, s == Queued || s == SubmissionUnknown)
-	return can
 }

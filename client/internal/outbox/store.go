@@ -181,7 +181,7 @@ func store(tx *profile.Tx, old, e Entry) {
 // mirror copies an entry's state to its message, which is what everybody reads.
 func mirror(tx *profile.Tx, e Entry) {
 	if m, ok := history.Get(tx, e.ID); ok {
-		m.State, m.Reason, m.MayHaveArrived = string(e.State), e.Reason, e.MayHaveArrived
+		m.State, m.Reason, m.MayHaveArrived = e.State, e.Reason, e.MayHaveArrived
 		if e.Attempt != nil && e.Kind == history.Direct {
 			m.WireID, m.ForwardSecret = e.Attempt.ID, e.Attempt.ForwardSecret
 		}

@@ -6,9 +6,9 @@ import (
 	"crypto/rand"
 
 	"github.com/godwit-im/godwit/client/internal/account"
-	"github.com/godwit-im/godwit/client/internal/fault"
 	"github.com/godwit-im/godwit/client/internal/session"
 	"github.com/godwit-im/godwit/internal/devicewire"
+	"github.com/godwit-im/godwit/internal/fault"
 	"github.com/godwit-im/godwit/protocol"
 	"github.com/godwit-im/godwit/protocol/link"
 )
@@ -44,7 +44,8 @@ func Open(ctx context.Context, self *account.Self) (*Host, error) {
 		return nil, fault.New(fault.NotAllowed, "devices cannot be linked through this relay").Try("move to a Godwit relay first")
 	}
 	h := &Host{self: self, challenge: challenge{protocol.Key32(protocol.Random(32)), protocol.PublicKey(self.HeldKey().Public())}}
-	if h.key, err = ecdh.X25519().GenerateKey(rand.Reader); err != nil {
+	h.key, err = ecdh.X25519().GenerateKey(rand.Reader)
+	if err != nil {
 		return nil, err
 	}
 	h.connect, h.link = self.HomeConn, link.Device{

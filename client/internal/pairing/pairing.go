@@ -23,11 +23,11 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/godwit-im/godwit/client/internal/fault"
 	"github.com/godwit-im/godwit/client/internal/session"
 	"github.com/godwit-im/godwit/client/internal/wake"
 	"github.com/godwit-im/godwit/crypto/keybox"
 	"github.com/godwit-im/godwit/internal/devicewire"
+	"github.com/godwit-im/godwit/internal/fault"
 	"github.com/godwit-im/godwit/protocol"
 	"github.com/godwit-im/godwit/protocol/link"
 )
@@ -145,7 +145,8 @@ func open[T any](c *channel, turn int, data []byte) (message T, _ error) {
 func call[R, P any](ctx context.Context, c *channel, method protocol.Method, params P) (result R, err error) {
 	for failures, start := 0, time.Now(); ; failures++ {
 		var conn *session.Conn
-		if conn, err = c.connect(ctx); err == nil {
+		conn, err = c.connect(ctx)
+		if err == nil {
 			result, err = session.Call[R](ctx, conn, method, params)
 		}
 		switch code := protocol.CodeOf(err); {

@@ -68,7 +68,8 @@ func (r *upnpRouter) add(ctx context.Context, want mapping) (mapping, error) {
 		case use == ours && port == r.asked && time.Now().Before(r.renewAt):
 			return want, nil
 		}
-		if err = r.request(ctx, want); err == nil {
+		err = r.request(ctx, want)
+		if err == nil {
 			return want, nil
 		}
 		if faultCode(err) == 0 {

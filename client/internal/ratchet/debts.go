@@ -51,8 +51,8 @@ func peersOf(tx *profile.Tx, account protocol.AccountID) []peer {
 	return list
 }
 
-// carried drops a debt that a message to the account has paid in passing.
-func (r *Ratchet) carried(tx *profile.Tx, account protocol.AccountID) {
+// settleInPassing drops a debt that a message to the account has paid in passing.
+func (r *Ratchet) settleInPassing(tx *profile.Tx, account protocol.AccountID) {
 	if d, ok := debts.Get(tx, tx.Blind(string(account))); !ok || d.Unheard {
 		return
 	}

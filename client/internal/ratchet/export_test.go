@@ -11,13 +11,9 @@ import (
 	olmcrypto "maunium.net/go/mautrix/crypto/goolm/crypto"
 	olm "maunium.net/go/mautrix/crypto/goolm/session"
 
-	"github.com/godwit-im/godwit/client/internal/outbox"
 	"github.com/godwit-im/godwit/crypto/vault"
 	"github.com/godwit-im/godwit/protocol"
 )
-
-// Carrier returns the outbox's carrier for direct chats.
-func (r *Ratchet) Carrier() outbox.Carrier { return r.courier.(outbox.Carrier) }
 
 // Loot is every ratchet key that a profile folder gives away.
 type Loot struct {

@@ -125,7 +125,7 @@ func TestWithNoPackageAMessageWaitsAndSaysWhy(t *testing.T) {
 	alice.Stop()
 	takeOver(t, bob, func(d device) {
 		bob.Must(d.Inbox.Fetch(t.Context(), d.home))
-		d.Ratchet.Sync(t.Context())
+		d.Direct.Ratchet.Sync(t.Context())
 		emptyStock(d)
 	})
 	alice.Open()
@@ -148,7 +148,7 @@ func TestTheRelaysRulesForPackages(t *testing.T) {
 	var grant protocol.Grant
 	var packages []protocol.KeyPackage
 	takeOver(t, bob, func(d device) {
-		owner, grant = d.Standing().Certificate, protocol.NewGrant(d.Network, d.Device, d.Account, protocol.AccountID(alice.ID))
+		owner, grant = d.State().Certificate, protocol.NewGrant(d.Network, d.Device, d.Account, protocol.AccountID(alice.ID))
 		for range protocol.MaxKeyPackages {
 			packages = append(packages, d.keyPackage(false, time.Hour))
 		}
@@ -168,7 +168,7 @@ func TestTheRelaysRulesForPackages(t *testing.T) {
 	takeOver(t, alice, func(d device) {
 		claim := func(auth protocol.Authorization) (protocol.KeyPackage, error) {
 			request, err := protocol.SignNew[protocol.KeyClaim](d.Network, protocol.TypeKeyClaim, protocol.KeyClaimBody{
-				Account: owner.Account, Device: owner.ID(d.Network), Authorization: auth, Signer: d.Standing().Certificate, CreatedAt: time.Now().Unix(),
+				Account: owner.Account, Device: owner.ID(d.Network), Authorization: auth, Signer: d.State().Certificate, CreatedAt: time.Now().Unix(),
 			}, d.Device, "device_signature")
 			alice.Must(err)
 			return session.Call[protocol.KeyPackage](t.Context(), d.home, protocol.KeysClaim, request)

@@ -17,7 +17,8 @@ func (r *Ratchet) sendOffer(ctx context.Context, account protocol.AccountID, dev
 	body := offer{Packages: map[protocol.DeviceID]protocol.KeyPackage{}, Reply: reply}
 	err := r.self.Store.Update(func(tx *profile.Tx) (err error) {
 		for _, device := range devices {
-			if body.Packages[device], err = r.newPackage(tx, packageSecret{GoneAt: r.self.Now()}); err != nil {
+			body.Packages[device], err = r.newPackage(tx, packageSecret{GoneAt: r.self.Now()})
+			if err != nil {
 				return err
 			}
 		}
@@ -36,7 +37,8 @@ func (r *Ratchet) sendOffer(ctx context.Context, account protocol.AccountID, dev
 	return r.self.Store.Update(func(tx *profile.Tx) error {
 		for _, device := range devices {
 			p := getPeer(tx, account, device)
-			if p.OfferDue = false; reply {
+			p.OfferDue = false
+			if reply {
 				p.OfferedAt = r.self.Now()
 			}
 			p.save(tx)

@@ -104,7 +104,8 @@ func (r *Ratchet) inbound(tx *profile.Tx, read *reading, sender protocol.Certifi
 	return olm.NewInboundOlmSession(&theirs, []byte(read.Olm), func(public olmcrypto.Curve25519PublicKey) *olmcrypto.OneTimeKey {
 		key := secretKey(tx, public)
 		s, ok := packageSecrets.Get(tx, key)
-		if read.unknown = !ok; !ok {
+		read.unknown = !ok
+		if !ok {
 			return nil
 		}
 		if !s.LastResort {
@@ -153,7 +154,8 @@ func (r *Ratchet) heard(tx *profile.Tx, p peer, read reading, isAck bool) {
 	} else {
 		p.Missing = p.Missing.without(own)
 		started := read.PreKey && !slices.ContainsFunc(p.Sessions, func(s stored) bool { return s.ID == read.Session })
-		if p.use(read.session, r.self.Now()); started && mayBeReread(tx, read.box) {
+		p.use(read.session, r.self.Now())
+		if started && mayBeReread(tx, read.box) {
 			p.Sessions[0].ReadOnly = true
 		}
 		r.release(tx, p.Device, read.box)
@@ -161,9 +163,10 @@ func (r *Ratchet) heard(tx *profile.Tx, p peer, read reading, isAck bool) {
 			r.resend(tx, &p, read.Missing)
 		}
 	}
-	if p.save(tx); wentBack {
+	p.save(tx)
+	if wentBack {
 		history.SkipSeqs(tx, r.self.Now())
-		r.inbox.Doubt(tx)
+		r.inbox.AskForMissed(tx)
 	}
 	if read.session != nil && read.used != nil || read.unknown {
 		packageSecrets.Delete(tx, read.used)

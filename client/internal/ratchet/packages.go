@@ -58,9 +58,9 @@ func (r *Ratchet) newPackage(tx *profile.Tx, s packageSecret) (protocol.KeyPacka
 	}, r.self.Device, "device_signature")
 }
 
-// Stock makes sure that the home relay has packages, and only such as this device has the keys to.
+// PublishKeyPackages makes sure that the home relay has packages, and only such as this device has the keys to.
 // It asks once on each connection, and again when one has been used.
-func (r *Ratchet) Stock(ctx context.Context) error {
+func (r *Ratchet) PublishKeyPackages(ctx context.Context) error {
 	home, err := r.self.HomeConn(ctx)
 	if err != nil || !r.enabled() || !home.Descriptor.Has(protocol.CapKeyPackages) {
 		return err
@@ -142,7 +142,7 @@ func (r *Ratchet) claim(ctx context.Context, owner protocol.Certificate, auth pr
 		return protocol.KeyPackage{}, protocol.Errorf(protocol.MethodNotFound, "this relay has no key packages")
 	}
 	network, now := r.self.Network, r.self.Now()
-	body := protocol.KeyClaimBody{Account: owner.Account, Device: owner.ID(network), Signer: r.self.Standing().Certificate, CreatedAt: now.Unix()}
+	body := protocol.KeyClaimBody{Account: owner.Account, Device: owner.ID(network), Signer: r.self.State().Certificate, CreatedAt: now.Unix()}
 	if owner.Account != r.self.Account {
 		body.Authorization = auth
 	}
@@ -152,7 +152,7 @@ func (r *Ratchet) claim(ctx context.Context, owner protocol.Certificate, auth pr
 	}
 	claimed, err := session.Call[protocol.KeyPackage](ctx, home, protocol.KeysClaim, request)
 	if err == nil {
-		err = session.Lied(protocol.KeysClaim, claimed.Verify(network, owner.CertificateBody, now))
+		err = session.InvalidAnswer(protocol.KeysClaim, claimed.Verify(network, owner.CertificateBody, now))
 	}
 	return claimed, err
 }

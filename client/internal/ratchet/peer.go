@@ -131,7 +131,8 @@ func (p *peer) sealKey(session *olm.OlmSession, from protocol.DeviceID, key []by
 		Number: max(p.Sent+1, now.UnixMicro()), Previous: p.Sent,
 		Received: p.Received, Missing: p.Missing, Answered: p.Answered, Forked: p.Forked,
 	}
-	if p.Sent, p.Answered = b.Number, nil; p.Forked && p.ForkTold == 0 {
+	p.Sent, p.Answered = b.Number, nil
+	if p.Forked && p.ForkTold == 0 {
 		p.ForkTold = b.Number
 	}
 	return b, nil

@@ -76,14 +76,14 @@ func New(self *account.Self, out *outbox.Outbox, in *inbox.Inbox, courier Courie
 	return r
 }
 
-func (r *Ratchet) enabled() bool { return r.self.Standing().Certificate.HasRatchet() }
+func (r *Ratchet) enabled() bool { return r.self.State().Certificate.HasRatchet() }
 
 // secretChats holds, by blinded account, whether all of its devices had the ratchet when last seen.
 const secretChats = profile.Table[bool]("ratchet_chats")
 
 // ForwardSecret reports whether a direct chat is known to be forward secret.
 func (r *Ratchet) ForwardSecret(tx *profile.Tx, chat string) bool {
-	own := r.self.Standing().Devices.Certificates
+	own := r.self.State().Devices.Certificates
 	if !r.enabled() || slices.ContainsFunc(own, func(c protocol.Certificate) bool { return !c.HasRatchet() }) {
 		return false
 	}
@@ -114,9 +114,10 @@ func (r *Ratchet) Run(ctx context.Context) {
 			shredAt = time.Now().Add(shredInterval)
 		}
 		wait := time.Until(shredAt)
-		if r.self.Pool.State(r.self.Standing().Home.ID).Conn != nil {
+		if r.self.Pool.State(r.self.State().Home.ID).Conn != nil {
 			next, err := r.settle(ctx, ackDelay)
-			if failures++; err == nil {
+			failures++
+			if err == nil {
 				failures = 0
 			} else {
 				next = max(ackDelay, wake.Backoff(failures))
@@ -150,7 +151,7 @@ func (r *Ratchet) settle(ctx context.Context, delay time.Duration) (next time.Du
 	if !r.enabled() {
 		return wake.Forever, nil
 	}
-	stockErr := r.Stock(ctx)
+	stockErr := r.PublishKeyPackages(ctx)
 	next, err = r.payDebts(ctx, delay)
 	return next, protocol.First(stockErr, err)
 }

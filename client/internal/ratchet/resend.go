@@ -54,7 +54,8 @@ func (r *Ratchet) original(tx *profile.Tx, p Parcel, header protocol.Header, con
 		if err != nil || again.Content == nil || k.tooOld(r.self.Now()) {
 			return nil, nil, protocol.Errorf(protocol.NotFound, "there is nothing left to resend")
 		}
-		if content, err = protocol.Typed(typeResent, again); err != nil {
+		content, err = protocol.Typed(typeResent, again)
+		if err != nil {
 			return nil, nil, err
 		}
 	}
@@ -107,5 +108,5 @@ func (k kept) stands(tx *profile.Tx) bool {
 		return e.State != outbox.Failed && e.Attempt != nil && e.Attempt.ID == k.Attempt
 	}
 	m, ok := history.Get(tx, k.Message)
-	return k.Message == "" || ok && m.State == string(outbox.TargetAccepted)
+	return k.Message == "" || ok && m.State == outbox.TargetAccepted
 }

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/godwit-im/godwit/client"
+	"github.com/godwit-im/godwit/client/internal/connect"
 	"github.com/godwit-im/godwit/client/internal/crowd"
 	"github.com/godwit-im/godwit/client/internal/engine"
 	"github.com/godwit-im/godwit/client/internal/session"
@@ -41,7 +42,7 @@ func takeOver(t testing.TB, u *testclient.User, fn func(device)) {
 	u.Must(err)
 	store, err := access.Open()
 	u.Must(err)
-	e, err := engine.New(store, engine.Config{Now: time.Now, Log: slog.New(slog.DiscardHandler), Hooks: u.Options.Hooks})
+	e, err := engine.New(store, engine.Config{Config: connect.Config{Now: time.Now, Hooks: u.Options.Hooks}, Dir: u.Options.Dir, Log: slog.New(slog.DiscardHandler)})
 	u.Must(err)
 	defer func() { u.Must(e.Close()) }()
 	home, err := e.HomeConn(testclient.Context(t))
@@ -52,7 +53,7 @@ func takeOver(t testing.TB, u *testclient.User, fn func(device)) {
 // seal is [crowd.Seal].
 func (d device) seal(to string, texts ...string) []protocol.Doc {
 	d.t.Helper()
-	requests, err := crowd.Seal(d.t.Context(), d.Engine, d.Ratchet.Carrier(), to, texts)
+	requests, err := crowd.Seal(d.t.Context(), d.Engine, to, texts)
 	d.user.Must(err)
 	return requests
 }
@@ -81,7 +82,7 @@ func (d device) keyPackage(lastResort bool, life time.Duration) protocol.KeyPack
 
 // replaceStock leaves the relay with these one-time packages, and with its last-resort one unless one is given.
 func (d device) replaceStock(packages ...protocol.KeyPackage) {
-	d.user.Must(d.Ratchet.Stock(d.t.Context()))
+	d.user.Must(d.Direct.Ratchet.PublishKeyPackages(d.t.Context()))
 	stock, err := d.publish(protocol.PublishKeys{})
 	d.user.Must(err)
 	_, err = d.publish(protocol.PublishKeys{Drop: stock.OneTime, Packages: packages})

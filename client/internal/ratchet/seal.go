@@ -9,10 +9,10 @@ import (
 
 	olm "maunium.net/go/mautrix/crypto/goolm/session"
 
-	"github.com/godwit-im/godwit/client/internal/fault"
 	"github.com/godwit-im/godwit/client/internal/outbox"
 	"github.com/godwit-im/godwit/client/internal/session"
 	"github.com/godwit-im/godwit/crypto/keybox"
+	"github.com/godwit-im/godwit/internal/fault"
 	"github.com/godwit-im/godwit/protocol"
 	"github.com/godwit-im/godwit/storage/profile"
 )
@@ -68,7 +68,8 @@ func (r *Ratchet) Prepare(ctx context.Context, p *Parcel) error {
 		if err := r.narrow(tx, p, typ); err != nil {
 			return err
 		}
-		if p.Secret = r.enabled() && has(p.To) && has(p.Copy) && !slices.Contains(inTheClear, typ); p.Secret {
+		p.Secret = r.enabled() && has(p.To) && has(p.Copy) && !slices.Contains(inTheClear, typ)
+		if p.Secret {
 			for id, cert := range p.readers(r.self.DeviceID) {
 				if reader := getPeer(tx, cert.Account, id); reader.needsPackage() {
 					needy = append(needy, reader)
@@ -105,7 +106,8 @@ func (r *Ratchet) narrow(tx *profile.Tx, p *Parcel, typ string) error {
 		return nil
 	}
 	p.To = maps.Clone(p.To)
-	if maps.DeleteFunc(p.To, func(id protocol.DeviceID, cert protocol.Certificate) bool { return !concerns(id, cert) }); len(p.To) == 0 {
+	maps.DeleteFunc(p.To, func(id protocol.DeviceID, cert protocol.Certificate) bool { return !concerns(id, cert) })
+	if len(p.To) == 0 {
 		return ErrNobody
 	}
 	return nil
@@ -148,7 +150,8 @@ func (r *Ratchet) Wrap(tx *profile.Tx, p Parcel, header protocol.Header, content
 	}
 	key := protocol.Random(keybox.KeySize)
 	var m message
-	if m.Payload, err = protocol.SealPayload(rand.Reader, key, content, header.AAD(r.self.Network)); err != nil {
+	m.Payload, err = protocol.SealPayload(rand.Reader, key, content, header.AAD(r.self.Network))
+	if err != nil {
 		return nil, err
 	}
 	readers := p.readers(r.self.DeviceID)
@@ -173,7 +176,7 @@ func (r *Ratchet) Wrap(tx *profile.Tx, p Parcel, header protocol.Header, content
 		}
 	}
 	if keep != nil {
-		r.carried(tx, header.To)
+		r.settleInPassing(tx, header.To)
 	}
 	return protocol.Typed(TypeMessage, m)
 }

@@ -9,12 +9,12 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/godwit-im/godwit/client/internal/fault"
 	"github.com/godwit-im/godwit/client/internal/mdns"
 	"github.com/godwit-im/godwit/client/internal/portmap"
 	"github.com/godwit-im/godwit/client/internal/way"
 	"github.com/godwit-im/godwit/internal/addrguard"
 	"github.com/godwit-im/godwit/internal/embedding"
+	"github.com/godwit-im/godwit/internal/fault"
 	"github.com/godwit-im/godwit/internal/tor"
 )
 
@@ -95,7 +95,8 @@ func (k *Keeper) arrange(choice Choice, moved bool) error {
 	var target string
 	var noTor error
 	if choice == Public || choice == Onion {
-		if noTor = way.TorMissing(); noTor == nil {
+		noTor = way.TorMissing()
+		if noTor == nil {
 			target, noTor = k.Relay.OnionTarget()
 		}
 	}
@@ -146,7 +147,8 @@ func (k *Keeper) change(edit func(*facts)) (err error) {
 	defer k.mu.Unlock()
 	chosen, before := k.facts.choice, k.state
 	edit(&k.facts)
-	if k.state = k.facts.state(); chosen != k.facts.choice || !slices.Equal(before.Addresses, k.state.Addresses) {
+	k.state = k.facts.state()
+	if chosen != k.facts.choice || !slices.Equal(before.Addresses, k.state.Addresses) {
 		err = k.Relay.SetNetwork(embedding.Network{
 			Guard: k.Way.Guard(), Find: k.Way.Find, Addresses: k.state.Addresses, Visitors: k.facts.choice.visitors(), PeersChanged: k.PeersChanged,
 		})

@@ -120,15 +120,18 @@ func (f facts) addDirect(s *State) {
 	}
 	ipv4 := slices.DeleteFunc(append([]netip.Addr{f.network.Main4}, f.network.Shared...), netip.Addr.Is6)
 	if f.choice == Public {
-		if own(addrguard.Public, 1, ipv4...); f.mapping.Addr.IsValid() {
+		own(addrguard.Public, 1, ipv4...)
+		if f.mapping.Addr.IsValid() {
 			add(f.mapping.Addr)
 		}
 	}
 	behindRouter := widest < addrguard.Public
-	if own(addrguard.LAN, maxLAN, ipv4...); f.choice == Public {
+	own(addrguard.LAN, maxLAN, ipv4...)
+	if f.choice == Public {
 		own(addrguard.Public, 1, f.network.Main6)
 	}
-	switch s.Reach = ofClass(widest); {
+	s.Reach = ofClass(widest)
+	switch {
 	case len(f.network.All) == 0:
 		s.Problems = append(s.Problems, Problem{"this computer is on no network", "connect it to one"})
 	case f.choice == LAN && widest < addrguard.LAN:
@@ -150,10 +153,14 @@ func (f facts) addOnion(s *State) {
 		}
 		return
 	}
-	switch s.Addresses = append(s.Addresses, net.JoinHostPort(f.onion, strconv.Itoa(tor.Port))); {
+	s.Addresses = append(s.Addresses, net.JoinHostPort(f.onion, strconv.Itoa(tor.Port)))
+	switch {
 	case !f.tor.Reachable:
 		s.Progress = cmp.Or(s.Progress, f.tor.String())
 	case s.Reach != Public:
 		s.Reach = Onion
 	}
 }
+
+// Far reports whether people in other homes are within the reach.
+func (c Choice) Far() bool { return c == Onion || c == Public }

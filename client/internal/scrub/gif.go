@@ -33,7 +33,8 @@ func cleanGIF(out, in []byte) (_ []byte, ok bool) {
 		default:
 			return nil, false
 		}
-		if end, ok = skipSubBlocks(in, end); !ok {
+		end, ok = skipSubBlocks(in, end)
+		if !ok {
 			return nil, false
 		}
 		switch block := in[:end]; {

@@ -75,7 +75,8 @@ func cleanJPEG(out, in []byte) (_ []byte, ok bool) {
 func scanSize(in []byte) int {
 	for at := 0; ; at++ {
 		i := bytes.IndexByte(in[at:], 0xff)
-		if at += i; i < 0 || at+1 == len(in) {
+		at += i
+		if i < 0 || at+1 == len(in) {
 			return len(in)
 		}
 		if next := in[at+1]; next != 0 && next != 0xff && (next < firstRestart || next > lastRestart) {

@@ -18,7 +18,8 @@ func cleanPNG(out, in []byte) (_ []byte, ok bool) {
 	for len(in) >= pngFraming && uint64(be.Uint32(in)) <= uint64(len(in)-pngFraming) {
 		end := pngFraming + int(be.Uint32(in))
 		chunk, name, data := in[:end], in[4:8], in[8:end-4]
-		switch in = in[end:]; string(name) {
+		in = in[end:]
+		switch string(name) {
 		case "IHDR", "CgBI", "PLTE", "tRNS", "IDAT", // pixels
 			"gAMA", "cHRM", "sRGB", "cICP", "mDCV", "mDCv", "cLLI", "cLLi", "sBIT", "bKGD", "pHYs", // colour and shape
 			"acTL", "fcTL", "fdAT": // animation
@@ -28,7 +29,8 @@ func cleanPNG(out, in []byte) (_ []byte, ok bool) {
 			out, pixels = append(out, chunk...), pixels || string(name) == "IDAT"
 		case "iCCP":
 			if !profileSeen {
-				if data, ok = cleanPackedProfile(data); !ok {
+				data, ok = cleanPackedProfile(data)
+				if !ok {
 					return nil, false
 				}
 				out, profileSeen = appendPNGChunk(out, "iCCP", data), true

@@ -17,7 +17,8 @@ func cleanWebP(out, in []byte) (_ []byte, ok bool) {
 	var pixels, exifSeen bool
 	for in = body[4:]; len(in) > 0; {
 		var name, data []byte
-		if name, data, in, ok = nextRIFFChunk(in); !ok {
+		name, data, in, ok = nextRIFFChunk(in)
+		if !ok {
 			return nil, false
 		}
 		switch string(name) {
@@ -32,7 +33,8 @@ func cleanWebP(out, in []byte) (_ []byte, ok bool) {
 		case "ALPH", "ANIM":
 			out = appendRIFFChunk(out, name, data)
 		case "ANMF":
-			if out, pixels = appendFrame(out, data); !pixels {
+			out, pixels = appendFrame(out, data)
+			if !pixels {
 				return nil, false
 			}
 		case "ICCP":
@@ -62,7 +64,8 @@ func appendFrame(out, in []byte) (_ []byte, ok bool) {
 	out = appendRIFFChunk(out, []byte("ANMF"), in[:frameHeader])
 	for in = in[frameHeader:]; len(in) > 0; {
 		var name, data []byte
-		if name, data, in, ok = nextRIFFChunk(in); !ok {
+		name, data, in, ok = nextRIFFChunk(in)
+		if !ok {
 			return nil, false
 		}
 		if has(name, 0, "ALPH", "VP8 ", "VP8L") {

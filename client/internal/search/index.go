@@ -87,7 +87,8 @@ func Build(tx *profile.Tx, wordsOf func(doc uint64) []string) {
 			masks = n.gather(wordsOf)
 		}
 		work += leafSize + n.write(tx, masks)
-		if unbuilt.Delete(tx, key); work > budget {
+		unbuilt.Delete(tx, key)
+		if work > budget {
 			return
 		}
 	}

@@ -29,7 +29,8 @@ func entries(page []byte) iter.Seq2[[]byte, uint64] {
 	return func(yield func([]byte, uint64) bool) {
 		for len(page) > 0 {
 			word, value, rest := cutEntry(page)
-			if page = rest; !yield(word, value) {
+			page = rest
+			if !yield(word, value) {
 				return
 			}
 		}
@@ -46,7 +47,8 @@ func (n node) write(tx *profile.Tx, masks iter.Seq2[string, uint64]) (count int)
 			contents = appendEntry(contents, word, number)
 		}
 		count += bits.OnesCount64(mask)
-		if page = appendEntry(page, word, mask); len(page) >= pageSize {
+		page = appendEntry(page, word, mask)
+		if len(page) >= pageSize {
 			pages.Put(tx, n.key().Then(number), page)
 			page = page[:0]
 		}
@@ -89,7 +91,8 @@ func (r *reader) next(tx *profile.Tx) {
 			r.number, r.rest = key.Last(), page
 		}
 	}
-	if r.word = nil; len(r.rest) > 0 {
+	r.word = nil
+	if len(r.rest) > 0 {
 		r.word, _, r.rest = cutEntry(r.rest)
 	}
 }
@@ -143,7 +146,8 @@ func (n node) lookUp(tx *profile.Tx, contents []byte, prefix string, wanted uint
 		if beyond(word) {
 			break
 		}
-		if last = number; string(word) <= prefix {
+		last = number
+		if string(word) <= prefix {
 			first = number
 		}
 	}

@@ -53,7 +53,8 @@ func (n node) mark(tx *profile.Tx, word string, child uint64, has bool) bool {
 	page, _ := pages.Get(tx, n.key().Then(number))
 	var was, is uint64
 	page = withEntry(page, word, func(mask uint64) uint64 {
-		if was, is = mask, mask&^child; has {
+		was, is = mask, mask&^child
+		if has {
 			is |= child
 		}
 		return is
@@ -66,7 +67,8 @@ func (n node) mark(tx *profile.Tx, word string, child uint64, has bool) bool {
 		start, _, _ = cutEntry(page)
 	}
 	if string(start) != first {
-		if contents = withEntry(contents, first, func(uint64) uint64 { return 0 }); start != nil {
+		contents = withEntry(contents, first, func(uint64) uint64 { return 0 })
+		if start != nil {
 			contents = withEntry(contents, string(start), func(uint64) uint64 { return number })
 		}
 		pages.Put(tx, n.key().Then(0), contents)

@@ -79,7 +79,8 @@ func tokenize(text string) []token {
 	var open token
 	var word, folded []byte
 	flush := func() {
-		if open.text = string(word); open.class != separator {
+		open.text = string(word)
+		if open.class != separator {
 			tokens = append(tokens, open)
 		}
 		word = word[:0]

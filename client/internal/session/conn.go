@@ -12,7 +12,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/godwit-im/godwit/client/internal/fault"
+	"github.com/godwit-im/godwit/internal/fault"
 	"github.com/godwit-im/godwit/internal/pace"
 	"github.com/godwit-im/godwit/protocol"
 )
@@ -129,7 +129,8 @@ func (c *Conn) Raw(ctx context.Context, method protocol.Method, params protocol.
 	token := c.token
 	c.calledAt = time.Now()
 	c.mu.Unlock()
-	if result, err = c.send(timed, method, token, params); err == nil && c.dialer.Answered != nil {
+	result, err = c.send(timed, method, token, params)
+	if err == nil && c.dialer.Answered != nil {
 		err = c.dialer.Answered(method.Name, func(ctx context.Context) error {
 			_, err := c.send(ctx, method, token, params)
 			return err
@@ -170,10 +171,11 @@ func Call[R, P any](ctx context.Context, c *Conn, method protocol.Method, params
 	if err != nil {
 		return result, fault.New(fault.BadInput, "%v", err)
 	}
-	if doc, err = c.Raw(ctx, method, doc); err != nil || string(doc) == "null" && isNone(&result) {
+	doc, err = c.Raw(ctx, method, doc)
+	if err != nil || string(doc) == "null" && isNone(&result) {
 		return result, err
 	}
-	return result, Lied(method, protocol.Decode(doc, &result))
+	return result, InvalidAnswer(method, protocol.Decode(doc, &result))
 }
 
 func isNone[R any](result *R) bool {

@@ -12,10 +12,10 @@ import (
 
 	"github.com/gorilla/websocket"
 
-	"github.com/godwit-im/godwit/client/internal/fault"
 	"github.com/godwit-im/godwit/client/internal/way"
 	"github.com/godwit-im/godwit/crypto/neo"
 	"github.com/godwit-im/godwit/internal/addrguard"
+	"github.com/godwit-im/godwit/internal/fault"
 	"github.com/godwit-im/godwit/internal/relaytls"
 	"github.com/godwit-im/godwit/protocol"
 )
@@ -56,6 +56,7 @@ type Registry interface {
 	// Endpoint returns where an active relay's descriptor is to be fetched.
 	Endpoint(ctx context.Context, id protocol.RelayID) (string, error)
 	List(ctx context.Context) ([]Target, error)
+	Close()
 }
 
 // Dialer opens connections.
@@ -192,10 +193,12 @@ func (d *Dialer) connectAt(ctx context.Context, target Target, endpoint string) 
 
 func (c *Conn) verify(ctx context.Context, id protocol.RelayID, answered func() bool) (err error) {
 	network := c.dialer.Network
-	if c.Descriptor, err = Call[protocol.Descriptor](ctx, c, protocol.RelayDescriptor, protocol.None{}); err != nil {
+	c.Descriptor, err = Call[protocol.Descriptor](ctx, c, protocol.RelayDescriptor, protocol.None{})
+	if err != nil {
 		return err
 	}
-	if answered(); c.Descriptor.RelayID != id {
+	answered()
+	if c.Descriptor.RelayID != id {
 		return wrongRelay()
 	}
 	if c.Descriptor.VerifySignature(network) != nil {
@@ -220,14 +223,15 @@ func (c *Conn) verify(ctx context.Context, id protocol.RelayID, answered func() 
 		direction := map[bool]string{true: "ahead of", false: "behind"}[ahead > 0]
 		return fault.New(fault.WrongClock, "this computer's clock is %s %s the relay's", roughly(ahead.Abs()), direction).Try(clockHint)
 	}
-	return Lied(protocol.RelayDescriptor, c.Descriptor.Verify(network, now))
+	return InvalidAnswer(protocol.RelayDescriptor, c.Descriptor.Verify(network, now))
 }
 
 func (c *Conn) readInfo(ctx context.Context) (err error) {
-	if c.Info, err = Call[protocol.Info](ctx, c, protocol.RelayInfo, protocol.None{}); err != nil {
+	c.Info, err = Call[protocol.Info](ctx, c, protocol.RelayInfo, protocol.None{})
+	if err != nil {
 		return err
 	}
-	return Lied(protocol.RelayInfo, protocol.Require(c.Info.RelayID == c.Descriptor.RelayID, "it names another relay"))
+	return InvalidAnswer(protocol.RelayInfo, protocol.Require(c.Info.RelayID == c.Descriptor.RelayID, "it names another relay"))
 }
 
 func hasOrigin(origin string) func(string) bool {

@@ -9,13 +9,13 @@ import (
 	"net/url"
 	"time"
 
-	"github.com/godwit-im/godwit/client/internal/fault"
+	"github.com/godwit-im/godwit/internal/fault"
 	"github.com/godwit-im/godwit/internal/syserr"
 	"github.com/godwit-im/godwit/protocol"
 )
 
-// Lied returns the error for an answer to method that failed a check, or nil if cause is nil.
-func Lied(method protocol.Method, cause error) error {
+// InvalidAnswer returns the error for an answer to method that failed a check, or nil if cause is nil.
+func InvalidAnswer(method protocol.Method, cause error) error {
 	if cause == nil {
 		return nil
 	}
@@ -115,7 +115,8 @@ func (e *waitError) Unwrap() error { return e.error }
 func Explain(err error) string {
 	text := err.Error()
 	if refusal, ok := errors.AsType[*protocol.Error](err); ok && fault.CodeOf(err) == "" {
-		if text = refusal.Message; protocol.Blank(text) {
+		text = refusal.Message
+		if protocol.Blank(text) {
 			text = string(refusal.Code)
 		}
 	}

@@ -10,7 +10,7 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
-	"github.com/godwit-im/godwit/client/internal/fault"
+	"github.com/godwit-im/godwit/internal/fault"
 	"github.com/godwit-im/godwit/protocol"
 )
 
@@ -49,7 +49,7 @@ func (t *httpsTransport) call(ctx context.Context, method protocol.Method, token
 		return protocol.Doc("null"), nil
 	case http.StatusOK:
 		doc, err := protocol.Canonical(body)
-		return doc, Lied(method, err)
+		return doc, InvalidAnswer(method, err)
 	case http.StatusRequestEntityTooLarge:
 		return nil, protocol.Errorf(protocol.RequestTooLarge, "it is too large for the relay, or for a proxy in front of it")
 	}

@@ -55,7 +55,8 @@ func (k *keeper) run() {
 		}
 		p.mu.Lock()
 		nudged := k.nudge.C()
-		if k.State = (State{Err: err, RetryAt: p.dialer.Now().Add(wait)}); k.stale {
+		k.State = (State{Err: err, RetryAt: p.dialer.Now().Add(wait)})
+		if k.stale {
 			k.State, wait, failures = State{Trying: true}, 0, 0
 		}
 		p.mu.Unlock()
@@ -99,7 +100,8 @@ func (k *keeper) connect(ctx context.Context) (*Conn, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err = p.owner.SignIn(ctx, conn); err == nil {
+	err = p.owner.SignIn(ctx, conn)
+	if err == nil {
 		err = conn.readInfo(ctx) // some of it is told only to the relay's own accounts
 	}
 	if err != nil {

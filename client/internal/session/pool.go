@@ -6,8 +6,8 @@ import (
 	"sync"
 	"time"
 
-	"github.com/godwit-im/godwit/client/internal/fault"
 	"github.com/godwit-im/godwit/client/internal/wake"
+	"github.com/godwit-im/godwit/internal/fault"
 	"github.com/godwit-im/godwit/protocol"
 )
 
@@ -78,7 +78,8 @@ func (p *Pool) Conn(ctx context.Context, target Target) (conn *Conn, err error) 
 	defer p.hold(target)()
 	err = p.Changed.Until(ctx, func() (bool, error) {
 		state := p.State(target.ID)
-		switch conn = state.Conn; {
+		conn = state.Conn
+		switch {
 		case p.ctx.Err() != nil:
 			return false, fault.New(fault.Unreachable, "Godwit is stopping")
 		case conn != nil:
@@ -115,7 +116,8 @@ func (p *Pool) Follow(ctx context.Context, target Target, serve func(ctx context
 		}
 		unhook()
 		cancel()
-		if failures++; time.Since(start) > time.Minute {
+		failures++
+		if time.Since(start) > time.Minute {
 			failures = 0
 		}
 		if !wake.Sleep(ctx, max(wake.Backoff(failures), protocol.RetryAfter(err)), conn.Done()) {
@@ -138,7 +140,8 @@ func (p *Pool) Reset(id protocol.RelayID) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if k := p.keepers[id]; k != nil {
-		if k.stale = true; k.Conn != nil {
+		k.stale = true
+		if k.Conn != nil {
 			k.Conn.Close()
 		}
 		k.retry()
@@ -150,7 +153,8 @@ func (p *Pool) Drop(id protocol.RelayID) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if k := p.keepers[id]; k != nil && k.users == 0 {
-		if k.usedAt = (time.Time{}); k.Conn != nil {
+		k.usedAt = (time.Time{})
+		if k.Conn != nil {
 			k.Conn.Close()
 		}
 	}

@@ -32,7 +32,7 @@ func signIn[P any](ctx context.Context, c *Conn, account protocol.AccountID, met
 	if err != nil {
 		return err
 	}
-	if err := Lied(method, protocol.Require(credentials.Mode == mode, "the session is of another mode")); err != nil {
+	if err := InvalidAnswer(method, protocol.Require(credentials.Mode == mode, "the session is of another mode")); err != nil {
 		return err
 	}
 	life := time.Duration(min(max(credentials.ExpiresAt-challenge.CreatedAt, 2), 24*60*60)) * time.Second

@@ -10,7 +10,7 @@ import (
 
 	"github.com/gorilla/websocket"
 
-	"github.com/godwit-im/godwit/client/internal/fault"
+	"github.com/godwit-im/godwit/internal/fault"
 	"github.com/godwit-im/godwit/internal/pace"
 	"github.com/godwit-im/godwit/protocol"
 )

@@ -8,9 +8,8 @@ import (
 
 	"github.com/godwit-im/godwit/client/internal/contacts"
 	"github.com/godwit-im/godwit/client/internal/direct"
-	"github.com/godwit-im/godwit/client/internal/engine"
-	"github.com/godwit-im/godwit/client/internal/fault"
 	"github.com/godwit-im/godwit/client/internal/history"
+	"github.com/godwit-im/godwit/internal/fault"
 	"github.com/godwit-im/godwit/protocol"
 	"github.com/godwit-im/godwit/storage/profile"
 )
@@ -46,36 +45,36 @@ type Result struct {
 
 // Merge merges a page in one transaction. Pages go in the order in which they were read. They are
 // trusted as the profile's own records are, so the caller must know that they are the account's.
-func Merge(e *engine.Engine, line []byte) (Result, error) {
+func (sn *Snapshots) Merge(line []byte) (Result, error) {
 	p, err := parse(line)
 	if err != nil {
 		return Result{}, err
 	}
-	run := make([]history.Carried, len(p.Records))
+	run := make([]history.Exported, len(p.Records))
 	for i := 0; p.Section == messagesSection && i < len(run); i++ {
 		if p.Chat == nil || json.Unmarshal(p.Records[i], &run[i]) != nil {
 			return Result{}, errUnreadable
 		}
 	}
 	result := Result{Progress: p.Progress}
-	err = e.Store.Update(func(tx *profile.Tx) error {
+	err = sn.Store.Update(func(tx *profile.Tx) error {
 		switch {
-		case p.Header != nil && p.Header.Account != e.Account:
+		case p.Header != nil && p.Header.Account != sn.Account:
 			return fault.New(fault.BadInput, "this is the history of another account, %s", p.Header.Account)
 		case p.Header != nil:
-			if p.Header.Device != e.DeviceID && !e.HasOtherDevices() {
+			if p.Header.Device != sn.DeviceID && !sn.HasOtherDevices() {
 				lostSince.Put(tx, p.Header.MadeAt)
 			}
 		case p.Section == messagesSection && p.Chat != nil:
-			result.Added = mergeMessages(tx, e, p, run)
+			result.Added = sn.mergeMessages(tx, p, run)
 		case p.Done:
-			noteLoss(tx, e)
+			sn.noteLoss(tx)
 			history.SortChats(tx)
-			for _, module := range modules(e) {
+			for _, module := range sn.modules {
 				module.Merged(tx)
 			}
 		default:
-			return mergeRecords(tx, e, p)
+			return sn.mergeRecords(tx, p)
 		}
 		return nil
 	})
@@ -83,8 +82,8 @@ func Merge(e *engine.Engine, line []byte) (Result, error) {
 }
 
 // mergeRecords passes over a section that it does not know: one can be added within a format.
-func mergeRecords(tx *profile.Tx, e *engine.Engine, p page) error {
-	list := sections(e)
+func (sn *Snapshots) mergeRecords(tx *profile.Tx, p page) error {
+	list := sn.sections()
 	if i := slices.IndexFunc(list, func(s Section) bool { return s.name == p.Section }); i >= 0 {
 		for _, record := range p.Records {
 			if err := list[i].merge(tx, record); err != nil {
@@ -95,17 +94,19 @@ func mergeRecords(tx *profile.Tx, e *engine.Engine, p page) error {
 	return nil
 }
 
-func mergeMessages(tx *profile.Tx, e *engine.Engine, p page, run []history.Carried) int {
+func (sn *Snapshots) mergeMessages(tx *profile.Tx, p page, run []history.Exported) int {
 	chat := *p.Chat
 	// A former contact's chat is dropped while it is empty, so it may have to be made again.
 	_, known := history.GetChat(tx, chat.ID)
 	if !known && chat.Kind == history.Direct {
 		history.MergeChat(tx, chat)
-		defer e.Contacts.Refresh(tx, protocol.AccountID(chat.ID))
+		defer sn.book.Refresh(tx, protocol.AccountID(chat.ID))
 	}
 	adopt := direct.Adopt
-	if module, ok := e.Module(chat.Kind).(Module); ok {
-		adopt = module.Adopt
+	for _, module := range sn.modules {
+		if module.Kind() == chat.Kind {
+			adopt = module.Adopt
+		}
 	}
 	for i := range run {
 		run[i].Message.Blocked = chat.Kind != history.Direct && contacts.Get(tx, run[i].Message.From).Blocked
@@ -121,7 +122,7 @@ func mergeMessages(tx *profile.Tx, e *engine.Engine, p page, run []history.Carri
 const lostSince = profile.Cell[int64]("restore_made_at")
 
 // noteLoss says in each chat that the lost device may have had more than its backup.
-func noteLoss(tx *profile.Tx, e *engine.Engine) {
+func (sn *Snapshots) noteLoss(tx *profile.Tx) {
 	madeAt, ok := lostSince.Get(tx)
 	if !ok {
 		return
@@ -131,7 +132,7 @@ func noteLoss(tx *profile.Tx, e *engine.Engine) {
 	text := "Restored from a backup of " + made.Format("2 January 2006") + ". What was said between then and the recovery may be missing."
 	for _, chat := range slices.Collect(history.Chats(tx)) {
 		if chat.Kind != history.Channel { // whose host has its posts
-			history.AddQuietly(tx, chat, history.Message{ID: history.DeriveID(chat.ID, "restored", made.UTC().String()), Notice: history.NoticeGap, Text: text, SentAt: e.Now()})
+			history.AddQuietly(tx, chat, history.Message{ID: history.DeriveID(chat.ID, "restored", made.UTC().String()), Notice: history.NoticeGap, Text: text, SentAt: sn.Now()})
 		}
 	}
 }

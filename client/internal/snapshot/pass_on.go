@@ -27,11 +27,12 @@ func Pages(tx *profile.Tx, run []history.Message) (lines [][]byte, _ error) {
 		if !settle(*chat, &m, true) {
 			continue
 		}
-		record, err := json.Marshal(chat.Carry(m))
+		record, err := json.Marshal(chat.Export(m))
 		if err != nil { // which may quote the message
 			return nil, errUnwritable
 		}
-		if size += len(record); size > passedBytes {
+		size += len(record)
+		if size > passedBytes {
 			pages, size = append(pages, page{Format: Format, Section: messagesSection, Source: history.PassedOn, Chat: chat, After: before(tx, *chat, m)}), len(record)
 		}
 		last := &pages[len(pages)-1]
@@ -67,7 +68,7 @@ func Redact(tx *profile.Tx, line []byte) []byte {
 	}
 	had := len(p.Records)
 	p.Records = slices.DeleteFunc(p.Records, func(record jsontext.Value) bool {
-		var was history.Carried
+		var was history.Exported
 		_ = json.Unmarshal(record, &was) // this device has written it
 		m, stored := history.Get(tx, was.Message.ID)
 		return !stored || m.Text != was.Message.Text

@@ -5,10 +5,9 @@ import (
 
 	"github.com/go-json-experiment/json"
 
-	"github.com/godwit-im/godwit/client/internal/engine"
-	"github.com/godwit-im/godwit/client/internal/fault"
 	"github.com/godwit-im/godwit/client/internal/history"
 	"github.com/godwit-im/godwit/client/internal/outbox"
+	"github.com/godwit-im/godwit/internal/fault"
 	"github.com/godwit-im/godwit/storage/profile"
 )
 
@@ -29,12 +28,12 @@ type Cursor struct {
 
 // Read returns the page at a cursor, with no line break, and the cursor of the next. There is
 // none once that is Done.
-func Read(e *engine.Engine, at Cursor) (line []byte, next Cursor, err error) {
+func (sn *Snapshots) Read(at Cursor) (line []byte, next Cursor, err error) {
 	var p page
-	err = e.Store.View(func(tx *profile.Tx) (err error) {
+	err = sn.Store.View(func(tx *profile.Tx) (err error) {
 		for p.Header == nil && p.Records == nil && !at.Done && err == nil {
 			p = page{Format: Format, Section: at.Section}
-			err = at.fill(tx, e, &p)
+			err = at.fill(tx, sn, &p)
 		}
 		return err
 	})
@@ -42,18 +41,19 @@ func Read(e *engine.Engine, at Cursor) (line []byte, next Cursor, err error) {
 		return nil, at, err
 	}
 	p.Progress = at.Progress
-	if line, err = json.Marshal(p); err != nil {
+	line, err = json.Marshal(p)
+	if err != nil {
 		return nil, at, errUnwritable
 	}
 	return line, at, nil
 }
 
 // fill reads from the cursor's section into p, and moves the cursor on. p may stay empty.
-func (at *Cursor) fill(tx *profile.Tx, e *engine.Engine, p *page) (err error) {
-	list := sections(e)
+func (at *Cursor) fill(tx *profile.Tx, sn *Snapshots, p *page) (err error) {
+	list := sn.sections()
 	switch i := slices.IndexFunc(list, func(s Section) bool { return s.name == at.Section }); {
 	case at.Section == "":
-		p.Section, p.Header = headerSection, &Header{e.Network, e.NeoRPC, e.Account, e.Standing().Name, e.Now().Unix(), e.DeviceID}
+		p.Section, p.Header = headerSection, &Header{sn.Network, sn.NeoRPC, sn.Account, sn.State().Name, sn.Now().Unix(), sn.DeviceID}
 		at.Section, at.Total = list[0].name, history.CountMessages(tx)
 	case at.Section == messagesSection:
 		return at.fillMessages(tx, p)
@@ -62,7 +62,8 @@ func (at *Cursor) fill(tx *profile.Tx, e *engine.Engine, p *page) (err error) {
 	case i < 0:
 		return fault.New(fault.Failed, "the snapshot was begun by another version of Godwit").Try("start it again")
 	default:
-		if at.Key, err = list[i].read(tx, at.Key, p); at.Key == nil {
+		at.Key, err = list[i].read(tx, at.Key, p)
+		if at.Key == nil {
 			at.Section = append(list, Section{name: messagesSection})[i+1].name
 		}
 	}
@@ -79,17 +80,19 @@ func (at *Cursor) fillMessages(tx *profile.Tx, p *page) error {
 				at.Key = m.Place
 				continue
 			}
-			if p.Chat, p.After = &chat, at.After; at.Live {
+			p.Chat, p.After = &chat, at.After
+			if at.Live {
 				p.Source = history.FromDevice
 			}
 		} else if p.Chat.ID != m.Chat {
 			return nil
 		}
-		if at.Key = m.Place; !settle(*p.Chat, &m, at.Live) {
+		at.Key = m.Place
+		if !settle(*p.Chat, &m, at.Live) {
 			continue
 		}
 		at.After, at.Messages, at.Total = m.ID, at.Messages+1, max(at.Total, at.Messages+1)
-		if full, err := add(p, &size, p.Chat.Carry(m)); full || err != nil {
+		if full, err := add(p, &size, p.Chat.Export(m)); full || err != nil {
 			return err
 		}
 	}
@@ -100,7 +103,7 @@ func (at *Cursor) fillMessages(tx *profile.Tx, p *page) error {
 // settle gives a message a send state that holds without this device's outbox. It reports false for
 // one that is to be left out.
 func settle(chat history.Chat, m *history.Message, live bool) bool {
-	state := outbox.State(m.State)
+	state := m.State
 	unsent := state == outbox.Queued || state == outbox.Submitting || state == outbox.SubmissionUnknown
 	switch {
 	case m.Waiting: // its module has it, still sealed
@@ -113,7 +116,7 @@ func settle(chat history.Chat, m *history.Message, live bool) bool {
 	case !m.ExpiresAt.IsZero(): // a file would keep it for ever
 		return false
 	case unsent:
-		m.State, m.Reason, m.MayHaveArrived = string(outbox.Failed), "it had not been sent when the backup was made", true
+		m.State, m.Reason, m.MayHaveArrived = outbox.Failed, "it had not been sent when the backup was made", true
 	case state == outbox.RelayAccepted:
 		m.State = ""
 	}

@@ -14,7 +14,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/godwit-im/godwit/client/internal/contacts"
-	"github.com/godwit-im/godwit/client/internal/engine"
+	"github.com/godwit-im/godwit/client/internal/core"
 	"github.com/godwit-im/godwit/client/internal/history"
 	"github.com/godwit-im/godwit/protocol"
 	"github.com/godwit-im/godwit/storage/profile"
@@ -68,8 +68,21 @@ type Progress struct {
 	Done bool `json:"done,omitzero"`
 }
 
-// Module is an [engine.Module] that keeps more than its chats and their messages.
+// Snapshots reads and merges those of one profile.
+type Snapshots struct {
+	*core.Core
+	book    *contacts.Book
+	modules []Module
+}
+
+// New returns the snapshots of a profile. The modules' sections go in the order given.
+func New(c *core.Core, book *contacts.Book, modules ...Module) *Snapshots {
+	return &Snapshots{c, book, modules}
+}
+
+// Module is a kind of hosted chat, which keeps more than its chats and their messages.
 type Module interface {
+	Kind() history.Kind
 	// Sections returns its part of a snapshot, which goes ahead of the messages.
 	Sections() []Section
 	// Adopt is called for each message that a merge adds to one of its chats.
@@ -112,12 +125,12 @@ func NewSection[T any](name string, scan func(*profile.Tx, profile.Key) iter.Seq
 	}
 }
 
-// TableSection is [NewSection] for the rows of a table. carry makes a row's record, or leaves it out.
-func TableSection[Row, T any](table profile.Table[Row], carry func(*profile.Tx, profile.Key, Row) (T, bool), merge func(*profile.Tx, T)) Section {
+// TableSection is [NewSection] for the rows of a table. export makes a row's record, or leaves it out.
+func TableSection[Row, T any](table profile.Table[Row], export func(*profile.Tx, profile.Key, Row) (T, bool), merge func(*profile.Tx, T)) Section {
 	return NewSection(string(table), func(tx *profile.Tx, after profile.Key) iter.Seq2[profile.Key, T] {
 		return func(yield func(profile.Key, T) bool) {
 			for key, row := range table.Scan(tx, profile.Range{Beyond: after}) {
-				if record, ok := carry(tx, key, row); ok && !yield(key, record) {
+				if record, ok := export(tx, key, row); ok && !yield(key, record) {
 					return
 				}
 			}
@@ -135,40 +148,31 @@ func add[T any](p *page, size *int, record T) (full bool, err error) {
 	return len(p.Records) >= pageRecords || *size >= pageBytes, nil
 }
 
-func modules(e *engine.Engine) (list []Module) {
-	for _, kind := range []history.Kind{history.Group, history.Channel} {
-		if module, ok := e.Module(kind).(Module); ok {
-			list = append(list, module)
-		}
-	}
-	return list
-}
-
 // sections lists what goes between the header and the messages.
-func sections(e *engine.Engine) []Section {
-	list := []Section{NewSection("chats", carryChats, mergeChat), NewSection("people", contacts.Carry, e.Contacts.Adopt)}
-	for _, module := range modules(e) {
+func (sn *Snapshots) sections() []Section {
+	list := []Section{NewSection("chats", exportChats, mergeChat), NewSection("people", contacts.Export, sn.book.Adopt)}
+	for _, module := range sn.modules {
 		list = append(list, module.Sections()...)
 	}
 	return list
 }
 
-type carriedChat struct {
+type exportedChat struct {
 	Chat  history.Chat
 	Draft history.Draft `json:",omitzero"`
 }
 
-func carryChats(tx *profile.Tx, after profile.Key) iter.Seq2[profile.Key, carriedChat] {
-	return func(yield func(profile.Key, carriedChat) bool) {
+func exportChats(tx *profile.Tx, after profile.Key) iter.Seq2[profile.Key, exportedChat] {
+	return func(yield func(profile.Key, exportedChat) bool) {
 		for key, chat := range history.AllChats(tx, after) {
-			if !yield(key, carriedChat{chat, history.GetDraft(tx, chat.ID)}) {
+			if !yield(key, exportedChat{chat, history.GetDraft(tx, chat.ID)}) {
 				return
 			}
 		}
 	}
 }
 
-func mergeChat(tx *profile.Tx, c carriedChat) {
+func mergeChat(tx *profile.Tx, c exportedChat) {
 	if history.MergeChat(tx, c.Chat) {
 		history.PutDraft(tx, c.Chat.ID, c.Draft)
 	}

@@ -50,7 +50,8 @@ func presentKeys(dir string) (keys vault.Keys, _ error) {
 		Sealed   []byte `json:"sealed"`
 	}
 	data, err := os.ReadFile(filepath.Join(dir, "keys.json"))
-	if err = errors.Join(err, json.Unmarshal(data, &file)); err != nil {
+	err = errors.Join(err, json.Unmarshal(data, &file))
+	if err != nil {
 		return keys, err
 	}
 	wrapper, err := vault.Single(file.Wrapping)
@@ -70,7 +71,8 @@ func decryptAll(keys vault.Keys, data []byte) (plain []byte) {
 			stream, _ := chacha20.NewUnauthenticatedCipher(key, data[at+width:start]) // the sizes are right
 			stream.SetCounter(1)
 			text := bytes.Clone(data[start : start+1])
-			if stream.XORKeyStream(text, text); text[0] == '{' || text[0] == '"' {
+			stream.XORKeyStream(text, text)
+			if text[0] == '{' || text[0] == '"' {
 				text = bytes.Clone(data[start+1 : min(start+longest, len(data))])
 				stream.XORKeyStream(text, text)
 				plain = append(plain, text...)

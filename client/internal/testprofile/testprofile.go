@@ -11,7 +11,8 @@ import (
 func Open(t testing.TB, fill func(*profile.Tx)) *profile.Store {
 	t.Helper()
 	must := func(err error) {
-		if t.Helper(); err != nil {
+		t.Helper()
+		if err != nil {
 			t.Fatal(err)
 		}
 	}

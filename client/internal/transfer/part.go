@@ -10,11 +10,11 @@ import (
 	"io"
 	"strconv"
 
-	"github.com/godwit-im/godwit/client/internal/fault"
 	"github.com/godwit-im/godwit/client/internal/session"
 	"github.com/godwit-im/godwit/client/internal/snapshot"
 	"github.com/godwit-im/godwit/client/internal/upload"
 	"github.com/godwit-im/godwit/crypto/keybox"
+	"github.com/godwit-im/godwit/internal/fault"
 	"github.com/godwit-im/godwit/protocol"
 )
 
@@ -46,7 +46,8 @@ func (t *Transfers) pack(s series, part int, at snapshot.Cursor, size int) (seal
 	zip, _ := gzip.NewWriterLevel(&packed, gzip.BestSpeed) // fails only for other levels
 	for next = at; !next.Done && size > 0 && (at.Messages > 0 || next.Messages == 0); {
 		var line []byte
-		if line, next, err = snapshot.Read(t.Engine, next); err != nil {
+		line, next, err = t.snapshots.Read(next)
+		if err != nil {
 			return nil, at, err
 		}
 		size -= len(line)
@@ -87,15 +88,19 @@ func unpack(s series, part int, sealed []byte, each func(line []byte) error) err
 // find looks for a finished part at the home relay, and at the former ones in case the account has
 // moved since it was sent. conn is nil if it is at none that answers.
 func (t *Transfers) find(ctx context.Context, s series, part int) (conn *session.Conn, found upload.Lease, err error) {
-	if conn, err = t.HomeConn(ctx); err != nil {
+	conn, err = t.HomeConn(ctx)
+	if err != nil {
 		return nil, found, err
 	}
-	if found, err = upload.Find(ctx, conn, s.label(part)); protocol.CodeOf(err) != protocol.NotFound {
+	found, err = upload.Find(ctx, conn, s.label(part))
+	if protocol.CodeOf(err) != protocol.NotFound {
 		return conn, found, err
 	}
-	for _, former := range t.Standing().Former {
-		if conn, err = t.Pool.Conn(ctx, former.Target); err == nil {
-			if found, err = upload.Find(ctx, conn, s.label(part)); err == nil {
+	for _, former := range t.State().Former {
+		conn, err = t.Pool.Conn(ctx, former.Target)
+		if err == nil {
+			found, err = upload.Find(ctx, conn, s.label(part))
+			if err == nil {
 				return conn, found, nil
 			}
 		}

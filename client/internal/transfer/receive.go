@@ -42,7 +42,8 @@ func (t *Transfers) receiveNext(ctx context.Context) (got, expecting bool, err e
 	}
 	conn, part, err := t.find(ctx, series(in.Key), in.Part)
 	if err == nil && conn == nil && !in.AskedAt.IsZero() {
-		if conn, part, err = t.find(ctx, series(in.Spare), 0); conn != nil {
+		conn, part, err = t.find(ctx, series(in.Spare), 0)
+		if conn != nil {
 			in = incoming{Key: in.Spare}
 		}
 	}
@@ -60,7 +61,7 @@ func (t *Transfers) receiveNext(ctx context.Context) (got, expecting bool, err e
 		return false, true, err
 	}
 	if err := unpack(s, in.Part, sealed.Bytes(), func(line []byte) error {
-		merged, err := snapshot.Merge(t.Engine, line)
+		merged, err := t.snapshots.Merge(line)
 		in.Progress = merged.Progress
 		return protocol.First(err, ctx.Err())
 	}); err != nil {
@@ -84,8 +85,8 @@ func (t *Transfers) receiveNext(ctx context.Context) (got, expecting bool, err e
 }
 
 func (t *Transfers) advance(tx *profile.Tx, in incoming) {
-	if t.Standing().AwaitsContacts && (in.Progress.Messages > 0 || in.Progress.Done) {
-		t.Edit(tx, func(s *account.Standing) { s.AwaitsContacts = false })
+	if t.State().AwaitsContacts && (in.Progress.Messages > 0 || in.Progress.Done) {
+		t.Edit(tx, func(s *account.State) { s.AwaitsContacts = false })
 	}
 	if !in.Progress.Done {
 		receiving.Put(tx, in)
@@ -93,4 +94,10 @@ func (t *Transfers) advance(tx *profile.Tx, in incoming) {
 	}
 	receiving.Delete(tx)
 	t.gaps.CatchUp(tx)
+}
+
+// Arriving reports whether this device's first copy of the history is still to come.
+func Arriving(tx *profile.Tx) bool {
+	_, expecting := receiving.Get(tx)
+	return expecting
 }

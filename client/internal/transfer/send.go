@@ -67,7 +67,8 @@ func (t *Transfers) edit(device protocol.DeviceID, edit func(*outgoing)) error {
 // sendNext sends one part, if one is left.
 func (t *Transfers) sendNext(ctx context.Context) (sent bool, _ error) {
 	list, err := profile.Read(t.Store, t.outgoing)
-	if list = slices.DeleteFunc(list, func(out outgoing) bool { return out.At.Done }); len(list) == 0 {
+	list = slices.DeleteFunc(list, func(out outgoing) bool { return out.At.Done })
+	if len(list) == 0 {
 		return false, err
 	}
 	// The one that is least far goes first, so that no device waits long for its contacts.
@@ -77,7 +78,8 @@ func (t *Transfers) sendNext(ctx context.Context) (sent bool, _ error) {
 		return false, err
 	}
 	return true, t.edit(out.Device, func(out *outgoing) {
-		if out.Part, out.At, out.Ends = out.Part+1, ends, nil; ends.Done {
+		out.Part, out.At, out.Ends = out.Part+1, ends, nil
+		if ends.Done {
 			out.Key = protocol.Key32{}
 		}
 	})
@@ -97,7 +99,8 @@ func (t *Transfers) send(ctx context.Context, out outgoing) (ends snapshot.Curso
 	var sealed []byte
 	var lease upload.Lease
 	for size := partSize; ; size /= 4 { // down to one page, for a relay that takes little
-		if sealed, ends, err = t.pack(s, out.Part, out.At, size); err != nil {
+		sealed, ends, err = t.pack(s, out.Part, out.At, size)
+		if err != nil {
 			return ends, err
 		}
 		lease, err = upload.ReserveLabelled(ctx, conn, int64(len(sealed)), s.label(out.Part))

@@ -41,9 +41,9 @@ func (t *Transfers) noteStall(tx *profile.Tx, in incoming) error {
 	}
 	in.AskedAt = now
 	receiving.Put(tx, in)
-	for _, cert := range t.Standing().Devices.Certificates {
+	for _, cert := range t.State().Devices.Certificates {
 		if id := cert.ID(t.Network); id != t.DeviceID {
-			_, err := contacts.Send(tx, t.Contacts, t.Account, "", typeStalled, stalled{id, in.Key, int64(in.Part), in.Spare})
+			_, err := contacts.Send(tx, t.book, t.Account, "", typeStalled, stalled{id, in.Key, int64(in.Part), in.Spare})
 			return err
 		}
 	}

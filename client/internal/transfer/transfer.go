@@ -12,7 +12,8 @@ import (
 	"time"
 
 	"github.com/godwit-im/godwit/client/internal/account"
-	"github.com/godwit-im/godwit/client/internal/engine"
+	"github.com/godwit-im/godwit/client/internal/contacts"
+	"github.com/godwit-im/godwit/client/internal/core"
 	"github.com/godwit-im/godwit/client/internal/gaps"
 	"github.com/godwit-im/godwit/client/internal/inbox"
 	"github.com/godwit-im/godwit/client/internal/session"
@@ -24,7 +25,9 @@ import (
 
 // Transfers is what one profile sends and receives.
 type Transfers struct {
-	*engine.Engine
+	*core.Core
+	book      *contacts.Book
+	snapshots *snapshot.Snapshots
 	// gaps brings what is too late for the transfer, and all that a device misses afterwards.
 	gaps  *gaps.Filler
 	nudge wake.Signal
@@ -35,15 +38,11 @@ type Transfers struct {
 	problem error
 }
 
-// New registers with the engine. It starts nothing.
-func New(e *engine.Engine) *Transfers {
-	t := &Transfers{Engine: e, turn: make(chan struct{}, 1)}
-	t.gaps = gaps.New(e, func(tx *profile.Tx) bool {
-		_, expecting := receiving.Get(tx)
-		return expecting
-	})
-	e.Inbox.Handle(typeStalled, inbox.FromOwnDevice(t.onStalled))
-	e.OnDevices(func(tx *profile.Tx, change account.DeviceChange) {
+// New registers with the inbox. It starts nothing.
+func New(c *core.Core, book *contacts.Book, snapshots *snapshot.Snapshots, filler *gaps.Filler) *Transfers {
+	t := &Transfers{Core: c, book: book, snapshots: snapshots, gaps: filler, turn: make(chan struct{}, 1)}
+	c.Inbox.Handle(typeStalled, inbox.FromOwnDevice(t.onStalled))
+	c.OnDevices(func(tx *profile.Tx, change account.DeviceChange) {
 		for _, id := range change.Removed {
 			sending.Delete(tx, tx.Blind(string(id)))
 		}
@@ -77,9 +76,6 @@ func (t *Transfers) Progress(tx *profile.Tx) (Progress, bool) {
 
 // Run works on the transfers until ctx ends.
 func (t *Transfers) Run(ctx context.Context) {
-	var filler sync.WaitGroup
-	defer filler.Wait()
-	filler.Go(func() { t.gaps.Run(ctx) })
 	for idle := 0; ctx.Err() == nil; idle++ {
 		nudged, connected := t.nudge.C(), t.Pool.Changed.C()
 		worked, expecting, err := t.work(ctx)
@@ -116,7 +112,8 @@ func (t *Transfers) work(ctx context.Context) (worked, expecting bool, err error
 	}
 	err = t.Store.Update(t.dropStale)
 	for more := true; more && err == nil; worked = worked || more {
-		if more, err = t.sendNext(ctx); !more && err == nil {
+		more, err = t.sendNext(ctx)
+		if !more && err == nil {
 			more, expecting, err = t.receiveNext(ctx)
 		}
 		t.note(ctx, err)

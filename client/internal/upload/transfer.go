@@ -7,9 +7,9 @@ import (
 	"sync"
 	"time"
 
-	"github.com/godwit-im/godwit/client/internal/fault"
 	"github.com/godwit-im/godwit/client/internal/session"
 	"github.com/godwit-im/godwit/internal/addrguard"
+	"github.com/godwit-im/godwit/internal/fault"
 	"github.com/godwit-im/godwit/internal/pace"
 	"github.com/godwit-im/godwit/internal/relaytls"
 	"github.com/godwit-im/godwit/protocol"
@@ -89,8 +89,10 @@ func (w *watched) Read(p []byte) (int, error) {
 	if err != io.EOF {
 		w.err = err
 	}
-	if t.done += int64(n); n > 0 && t.ctx.Err() == nil {
-		if t.watchdog.Reset(stall + pace.Time(w.buffered)); t.progress != nil {
+	t.done += int64(n)
+	if n > 0 && t.ctx.Err() == nil {
+		t.watchdog.Reset(stall + pace.Time(w.buffered))
+		if t.progress != nil {
 			t.progress(t.done)
 		}
 	}

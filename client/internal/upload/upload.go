@@ -13,8 +13,8 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/godwit-im/godwit/client/internal/fault"
 	"github.com/godwit-im/godwit/client/internal/session"
+	"github.com/godwit-im/godwit/internal/fault"
 	"github.com/godwit-im/godwit/internal/uploadwire"
 	"github.com/godwit-im/godwit/protocol"
 	"github.com/godwit-im/godwit/protocol/channel"
@@ -69,7 +69,7 @@ func Send(ctx context.Context, dialer *session.Dialer, conn *session.Conn, lease
 		return err
 	}
 	if err := protocol.Require(0 <= status.Received && status.Received < lease.Size, "it is not within the lease"); err != nil {
-		return session.Lied(uploadwire.MethodStatus, err)
+		return session.InvalidAnswer(uploadwire.MethodStatus, err)
 	}
 	t := start(ctx, From(dialer, lease.Relay.ID, conn.Endpoint()), lease.Relay.ID, status.Received, progress)
 	defer t.end()
@@ -151,7 +151,8 @@ func Fetch(ctx context.Context, source Source, uri string, offset, size int64, w
 		return fault.New(fault.BadRelay, "what the relay holds does not have the %d bytes that were announced", size)
 	}
 	body := &watched{t: t, r: res.Body}
-	if _, err = io.CopyN(w, body, size-offset); errors.Is(err, io.EOF) || body.failure() != nil {
+	_, err = io.CopyN(w, body, size-offset)
+	if errors.Is(err, io.EOF) || body.failure() != nil {
 		return t.broken()
 	}
 	return err

@@ -39,7 +39,8 @@ func Look() (n Network) {
 		addrs, _ := i.Addrs()
 		for _, addr := range addrs {
 			if prefix, err := netip.ParsePrefix(addr.String()); err == nil && addrguard.Classify(prefix.Addr()) > addrguard.Loopback {
-				if n.All = append(n.All, prefix.Addr()); !virtual.MatchString(i.Name) {
+				n.All = append(n.All, prefix.Addr())
+				if !virtual.MatchString(i.Name) {
 					n.Shared = append(n.Shared, prefix.Addr())
 				}
 			}
@@ -85,7 +86,8 @@ func (w *Way) Watch(ctx context.Context, changed func(moved bool)) {
 		}
 		moved := slept || now.Main4 != before.Main4 || gone(before.Main6) || now.Main6.IsValid() && !before.Main6.IsValid() && !now.Main4.IsValid()
 		w.HangUp(func(from netip.Addr) bool { return slept || gone(from) || from == before.Main4 && from != now.Main4 })
-		if before = now; moved {
+		before = now
+		if moved {
 			w.Tor.NetworkChanged()
 		}
 		changed(moved)

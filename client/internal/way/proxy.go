@@ -16,13 +16,14 @@ import (
 	"golang.org/x/net/http/httpproxy"
 	"golang.org/x/net/proxy"
 
-	"github.com/godwit-im/godwit/client/internal/fault"
 	"github.com/godwit-im/godwit/internal/addrguard"
+	"github.com/godwit-im/godwit/internal/fault"
 )
 
 // parseProxy returns nil for no proxy. An address without a scheme has the one given.
 func parseProxy(what, address, scheme string) (*url.URL, error) {
-	if address = strings.TrimSpace(address); address == "" {
+	address = strings.TrimSpace(address)
+	if address == "" {
 		return nil, nil
 	}
 	if !strings.Contains(address, "://") {
@@ -48,7 +49,8 @@ type Proxy struct {
 
 // ProxyOf takes the user's setting, or if that is empty, the environment's.
 func ProxyOf(setting string) Proxy {
-	if setting = strings.TrimSpace(setting); setting != "" {
+	setting = strings.TrimSpace(setting)
+	if setting != "" {
 		return Proxy{Address: setting}
 	}
 	env := func(name string) string {
@@ -74,7 +76,7 @@ func (p Proxy) Covers(wanted Proxy) bool {
 	return want == nil && err == nil || have != nil && want != nil && have.String() == want.String() && (p.Address != "" || wanted.Address == "")
 }
 
-func (p Proxy) carries(host string) bool {
+func (p Proxy) handles(host string) bool {
 	if p.Address != "" {
 		return true
 	}
@@ -115,7 +117,8 @@ func connect(ctx context.Context, u *url.URL, dial addrguard.DialFunc, target st
 		req.Header.Set("Proxy-Authorization", "Basic "+base64.StdEncoding.EncodeToString([]byte(u.User.Username()+":"+password)))
 	}
 	var res *http.Response
-	if err = req.Write(conn); err == nil {
+	err = req.Write(conn)
+	if err == nil {
 		// The client speaks first in every tunnel, so nothing but the answer is buffered.
 		res, err = http.ReadResponse(bufio.NewReader(io.LimitReader(conn, 16<<10)), req) //nolint:bodyclose // its body is the tunnel
 	}

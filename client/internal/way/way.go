@@ -12,10 +12,10 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"github.com/godwit-im/godwit/client/internal/fault"
 	"github.com/godwit-im/godwit/client/internal/mdns"
 	"github.com/godwit-im/godwit/client/internal/wake"
 	"github.com/godwit-im/godwit/internal/addrguard"
+	"github.com/godwit-im/godwit/internal/fault"
 	"github.com/godwit-im/godwit/internal/tor"
 	"github.com/godwit-im/godwit/protocol"
 )
@@ -63,7 +63,8 @@ func New(config Config) (*Way, error) {
 		w.viaProxy, w.socks = through(proxy, w.dial), proxy.Scheme != "http"
 	}
 	w.Tor = tor.New(tor.Config{Dir: config.TorDir, Torrc: config.Torrc, Proxy: proxy, Log: config.Log, Changed: func() {
-		if w.Changed.Fire(); config.TorChanged != nil {
+		w.Changed.Fire()
+		if config.TorChanged != nil {
 			config.TorChanged(w.Tor.State())
 		}
 	}})
@@ -138,7 +139,7 @@ func (w *Way) proxyMayBeTor() bool { return w.socks && w.config.Proxy.Address !=
 func (w *Way) detour(host string) addrguard.DialFunc {
 	viaTor := w.Tor.Detour(host, w.TorAlone())
 	switch {
-	case viaTor == nil && w.config.Proxy.carries(host):
+	case viaTor == nil && w.config.Proxy.handles(host):
 		return w.viaProxy
 	case viaTor == nil:
 		return nil

@@ -1,0 +1,174 @@
+// Package connect makes the dialer for a network, and signs in on each connection that the pool opens.
+package connect
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/godwit-im/godwit/client/internal/account"
+	"github.com/godwit-im/godwit/client/internal/core"
+	"github.com/godwit-im/godwit/client/internal/direct"
+	"github.com/godwit-im/godwit/client/internal/ownrelay"
+	"github.com/godwit-im/godwit/client/internal/session"
+	"github.com/godwit-im/godwit/client/internal/wake"
+	"github.com/godwit-im/godwit/protocol"
+	"github.com/godwit-im/godwit/storage/profile"
+)
+
+// introduceTimeout bounds the wait for the home relay before signing in elsewhere.
+const introduceTimeout = 10 * time.Second
+
+// Connector is the pool's [session.Owner]: it finds relays, signs in there, and takes their results.
+type Connector struct {
+	*core.Core
+	own     *ownrelay.Relay
+	machine *account.Machine
+	direct  *direct.Carrier
+	results chan pushedResult
+}
+
+// NewConnector returns a connector, whose results wait until it runs.
+func NewConnector(c *core.Core, own *ownrelay.Relay, machine *account.Machine, carrier *direct.Carrier) *Connector {
+	return &Connector{c, own, machine, carrier, make(chan pushedResult, 1024)}
+}
+
+// Prepare implements [session.Owner].
+func (c *Connector) Prepare(ctx context.Context, target session.Target) (session.Target, []string, error) {
+	to, err := c.own.Locate(account.Destination{Home: account.Home{Target: target}})
+	if err != nil {
+		return target, nil, err
+	}
+	known, err := profile.Read(c.Store, func(tx *profile.Tx) account.Known {
+		known, _ := account.KnownRelay(tx, to.ID)
+		return known
+	})
+	if to.Embedded {
+		return to.Target, nil, err
+	}
+	if target.Endpoint == "" && !known.Descriptor.IsZero() {
+		target = session.TargetOf(known.Descriptor.Hint())
+	}
+	more := known.Descriptor.HTTPS()
+	// Any other relay must ask the home relay about this device before it lets it sign in. If the
+	// two cannot be introduced now, they may know each other already.
+	if target.ID != c.State().Home.ID && target.Endpoint != "" {
+		timed, cancel := context.WithTimeout(ctx, introduceTimeout)
+		defer cancel()
+		intro, _ := c.Introduce(timed, protocol.IntroduceParams{Relay: new(target.Hint())})
+		// The home relay may have heard from it at a new address.
+		if d := intro.Descriptor; d.RelayID == target.ID && d.VerifySignature(c.Network) == nil {
+			more = append(d.HTTPS(), more...)
+		}
+	}
+	return target, more, err
+}
+
+// Nearest returns the address at which a relay answers now. It signs in nowhere but at the embedded relay.
+func (c *Connector) Nearest(ctx context.Context, target session.Target) (string, error) {
+	if conn := c.Pool.State(target.ID).Conn; conn != nil {
+		return conn.Endpoint(), nil
+	}
+	if to, err := c.own.Locate(account.Destination{Home: account.Home{Target: target}}); err != nil || to.Embedded {
+		return to.Endpoint, err
+	}
+	conn, err := c.Dialer.Connect(ctx, target)
+	if err != nil {
+		_, more, _ := c.Prepare(ctx, target)
+		more = slices.DeleteFunc(more, func(m string) bool { return slices.Contains(target.Endpoints(), m) })
+		if len(more) > 0 {
+			conn, err = c.Dialer.Connect(ctx, session.Target{ID: target.ID, Key: target.Key}, more...)
+		}
+	}
+	if err != nil {
+		return "", err
+	}
+	defer conn.Close()
+	return conn.Endpoint(), nil
+}
+
+// signInAsVisitor has a relay that the home relay cannot dial connect to it, so that it can ask about this device.
+func (c *Connector) signInAsVisitor(ctx context.Context, conn *session.Conn, cert protocol.Certificate) error {
+	err := conn.SignInDevice(ctx, c.Device, cert)
+	if protocol.CodeOf(err) == "" || session.Lasting(err) && protocol.CodeOf(err) != protocol.DeviceUnknown || c.CallBack(ctx, conn) != nil {
+		return err
+	}
+	// The home relay sends the account's route once they are connected.
+	for wait := conn.RoundTrip + 50*time.Millisecond; protocol.CodeOf(err) != "" && wait < 8*conn.RoundTrip+time.Second && wake.Sleep(ctx, wait, nil); wait *= 2 {
+		err = conn.SignInDevice(ctx, c.Device, cert)
+	}
+	return err
+}
+
+// SignIn implements [session.Owner].
+func (c *Connector) SignIn(ctx context.Context, conn *session.Conn) error {
+	if err := c.machine.AwaitRenewal(ctx); err != nil {
+		return err
+	}
+	cert := c.State().Certificate
+	if cert.IsZero() {
+		return account.ErrNotEstablished
+	}
+	switch s := c.State(); {
+	case conn.Descriptor.RelayID == s.Home.ID:
+		return c.SignInAtHome(ctx, conn)
+	case s.Dropped:
+		return account.ErrRemoved
+	case !s.Removed:
+		return c.signInAsVisitor(ctx, conn, cert)
+	}
+	if err := conn.SignInDevice(ctx, c.Device, cert); protocol.CodeOf(err) != protocol.DeviceUnknown {
+		return err
+	}
+	return account.ErrRemoved
+}
+
+// pushedResult is a delivery result, and the relay that announced it.
+type pushedResult struct {
+	relay  protocol.RelayID
+	result protocol.DeliveryChanged
+}
+
+// Connected implements [session.Owner].
+func (c *Connector) Connected(conn *session.Conn) {
+	conn.On(protocol.NotifyDelivery, func(params protocol.Doc) {
+		pushed := pushedResult{relay: conn.Descriptor.RelayID}
+		if protocol.Decode(params, &pushed.result) == nil {
+			select {
+			case c.results <- pushed:
+			default: // the outbox asks for what it has missed
+			}
+		}
+	})
+	if err := c.Store.Update(func(tx *profile.Tx) error {
+		c.UpdateRelay(tx, conn.Latest(), conn.Info.Name)
+		c.Outbox.ClockChecked(tx)
+		return nil
+	}); err != nil {
+		c.Log.Error("a relay's descriptor could not be stored", "error", err)
+	}
+	c.Outbox.Wake()
+}
+
+// Run stores pushed results, all that are waiting in one commit.
+func (c *Connector) Run(ctx context.Context) {
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case first := <-c.results:
+			overflowed := len(c.results) >= cap(c.results)-1
+			err := c.Store.Update(func(tx *profile.Tx) error {
+				c.direct.Announced(tx, first.relay, first.result)
+				for range len(c.results) {
+					next := <-c.results
+					c.direct.Announced(tx, next.relay, next.result)
+				}
+				return nil
+			})
+			if err != nil || overflowed {
+				c.Outbox.Wake()
+			}
+		}
+	}
+}

@@ -1,0 +1,148 @@
+package edits
+
+import (
+	"cmp"
+
+	"github.com/godwit-im/godwit/client/internal/account"
+	"github.com/godwit-im/godwit/client/internal/contacts"
+	"github.com/godwit-im/godwit/client/internal/core"
+	"github.com/godwit-im/godwit/client/internal/history"
+	"github.com/godwit-im/godwit/client/internal/inbox"
+	"github.com/godwit-im/godwit/protocol"
+	"github.com/godwit-im/godwit/storage/profile"
+)
+
+// From is the verified sender of an object, who may write in the chat.
+type From struct {
+	Chat    string
+	Account protocol.AccountID
+	// Name is the sender's in a group, and MyNames what else the user is called there.
+	Name    string
+	MyNames []string
+}
+
+// New has the inbox pass this package's objects to [Receive], and tells a contact the timer again
+// whenever they may lack it.
+func New(c *core.Core, book *contacts.Book, gate *contacts.Gate) Sender {
+	self, in, sender := c.Self, c.Inbox, Sender{c.Self, c.Outbox}
+	c.Outbox.Observe(sender.onOutbox)
+	handler := gate.Changes(gate.RefuseRemoved(func(tx *profile.Tx, in inbox.Incoming) error {
+		from := From{Chat: string(in.Envelope.From), Account: in.Envelope.From}
+		if in.Own {
+			from.Chat = string(in.Envelope.To)
+		}
+		return Receive(tx, self, from, in.Content)
+	}))
+	for typ := range purposes {
+		in.Handle(typ, func(tx *profile.Tx, in inbox.Incoming) error {
+			redactHeld(tx, in)
+			return handler(tx, in)
+		})
+	}
+	book.OnResendSettings(func(tx *profile.Tx, to protocol.AccountID) {
+		if chat, _ := history.GetChat(tx, string(to)); chat.Timer.Revision > 0 {
+			_, _ = contacts.Send(tx, book, to, "", typeTimer, timer(chat.Timer)) // what is stored is valid
+		}
+	})
+	return sender
+}
+
+// Receive applies an object, and ignores one of another package. Neither order nor repetition changes
+// the result. It writes nothing if it fails.
+func Receive(tx *profile.Tx, self *account.Self, from From, doc protocol.Doc) error {
+	r := receiver{tx, self, from}
+	switch typ, _ := doc.Type(); typ {
+	case typeEdit:
+		return decoded(doc, r.edit)
+	case typeDelete:
+		return decoded(doc, r.delete)
+	case typeReaction:
+		return decoded(doc, r.react)
+	case typeRead:
+		return decoded(doc, r.read)
+	case typeTimer:
+		return decoded(doc, r.setTimer)
+	}
+	return nil
+}
+
+func decoded[T any](doc protocol.Doc, apply func(T) error) error {
+	var object T
+	if err := protocol.Decode(doc, &object); err != nil {
+		return err
+	}
+	return apply(object)
+}
+
+type receiver struct {
+	tx   *profile.Tx
+	self *account.Self
+	From
+}
+
+// resolve returns the ID that the target has in the history, or will have.
+func (r receiver) resolve(t target) (string, error) {
+	switch {
+	case t.LocalID != "" && t.From == r.self.Account:
+		return t.LocalID, nil
+	case t.LocalID != "" || t.MessageID != "":
+		return history.DeriveID(r.Chat, string(t.From), cmp.Or(t.LocalID, string(t.MessageID))), nil
+	}
+	chat, _ := history.GetChat(r.tx, r.Chat)
+	if m, ok := history.AtSequence(r.tx, r.Chat, t.Sequence); ok && chat.Kind == history.Group && m.From == t.From {
+		return m.ID, nil
+	}
+	return "", protocol.Errorf(protocol.NotFound, "the chat has no such message")
+}
+
+// own is resolve for what only a message's author may do.
+func (r receiver) own(t target) (string, error) {
+	if t.From != r.Account {
+		return "", protocol.Errorf(protocol.Forbidden, "only its author may edit or delete a message")
+	}
+	return r.resolve(t)
+}
+
+func (r receiver) edit(e edit) error {
+	id, err := r.own(e.Target)
+	if err == nil {
+		mention := r.Account != r.self.Account && history.Mentions(e.Body.Text, append(r.MyNames, r.self.State().Name)...)
+		chat, _ := history.GetChat(r.tx, r.Chat)
+		history.Amend(r.tx, r.Chat, id, history.Amendment{Edit: &history.Edit{
+			From: r.Account, Text: e.Body.Text, Markdown: e.Body.IsMarkdown(), Mention: mention && chat.Kind == history.Group, Revision: e.Revision,
+		}})
+	}
+	return err
+}
+
+func (r receiver) delete(d about) error {
+	id, err := r.own(d.Target)
+	if err == nil {
+		history.Retract(r.tx, r.Chat, id)
+	}
+	return err
+}
+
+func (r receiver) react(re reaction) error {
+	id, err := r.resolve(re.Target)
+	if err == nil {
+		history.Amend(r.tx, r.Chat, id, history.Amendment{Reactions: []history.Reaction{
+			{From: r.Account, Name: r.Name, Emoji: re.Emoji, Revision: re.Revision},
+		}})
+	}
+	return err
+}
+
+func (r receiver) read(receipt about) error {
+	id, err := r.resolve(receipt.Target)
+	if m, ok := history.Get(r.tx, id); ok && m.Mine && m.Chat == r.Chat && r.Chat == string(r.Account) {
+		history.MarkSeen(r.tx, m)
+	}
+	return err
+}
+
+func (r receiver) setTimer(t timer) error {
+	by := history.Author{Account: r.Account, Name: r.Name, Mine: r.Account == r.self.Account}
+	history.SetTimer(r.tx, r.Chat, history.Timer(t), by, r.self.Now())
+	return nil
+}

@@ -1,0 +1,115 @@
+// Package signup chooses the network and the relay for an account that is about to be made or recovered.
+package signup
+
+import (
+	"cmp"
+	"context"
+
+	"github.com/godwit-im/godwit/client/internal/account"
+	"github.com/godwit-im/godwit/client/internal/connect"
+	"github.com/godwit-im/godwit/client/internal/ownrelay"
+	"github.com/godwit-im/godwit/client/internal/reach"
+	"github.com/godwit-im/godwit/client/internal/session"
+	"github.com/godwit-im/godwit/crypto/neo"
+	"github.com/godwit-im/godwit/internal/addrguard"
+	"github.com/godwit-im/godwit/internal/fault"
+	"github.com/godwit-im/godwit/protocol"
+	"github.com/godwit-im/godwit/protocol/link"
+)
+
+// Setup is what the user has asked for.
+type Setup struct {
+	connect.Config
+	// Link is a relay link, a contact invite, or empty. Network may be empty too.
+	Link, Network string
+	// CanEmbed is set if this program can run the embedded relay.
+	CanEmbed bool
+}
+
+// FindHome settles the network, and finds a relay that admits the account. invited reports whether
+// the link is a contact invite.
+func FindHome(ctx context.Context, setup Setup, seed *account.Seed) (invited bool, err error) {
+	if setup.Network != "" {
+		seed.Network, err = protocol.NetworkByName(setup.Network)
+		if err != nil {
+			return false, fault.New(fault.BadInput, "%s", session.Explain(err))
+		}
+	}
+	var candidates []account.Destination
+	var linked protocol.Network
+	switch kind, _ := link.KindOf(setup.Link); {
+	case kind == link.KindInvite:
+		invite, err := link.ParseInvite(setup.Link, seed.Network)
+		if err == nil {
+			err = link.CheckExpiry(invite.Invite.ExpiresAt, setup.Now())
+		}
+		if err != nil {
+			return false, err
+		}
+		invited, linked = true, invite.Relay.Network
+		if invite.Relay.Endpoint != "" && !notWorthAsking(invite.Relay, setup) {
+			candidates = append(candidates, account.DestinationOf(invite.Relay))
+		}
+	case !protocol.Blank(setup.Link) && setup.Link != ownrelay.Name:
+		to, network, err := account.ParseDestination(setup.Link, seed.Network)
+		if err != nil {
+			return false, err
+		}
+		candidates, linked = append(candidates, to), network
+	}
+	seed.Network, err = protocol.ParseNetwork(string(cmp.Or(seed.Network, linked, protocol.OpenNetwork)))
+	if err != nil {
+		return false, fault.New(fault.BadLink, "this invite is for a network that Godwit does not know").Try("name its network")
+	}
+	dialer, err := connect.NewDialer(seed.Network, seed.NeoRPC, setup.Config, nil)
+	if err != nil {
+		return false, err
+	}
+	defer connect.Close(dialer)
+	dialer.Way.SetTorAlone(seed.Reach == reach.Onion)
+	if err := connect.NeedsTor(dialer.Way, setup.Link, account.Home{}); err != nil {
+		return false, err
+	}
+	anywhere := invited || len(candidates) == 0
+	if anywhere && dialer.Registry != nil {
+		listed, err := dialer.Registry.List(ctx)
+		if err != nil {
+			return false, err
+		}
+		for _, target := range listed {
+			candidates = append(candidates, account.Destination{Home: account.Home{Target: target}})
+		}
+	}
+	err = fault.New(fault.NotAllowed, "there is no relay to put the account on").Try("give a relay link")
+	for _, to := range candidates {
+		seed.To, err = tryHome(ctx, dialer, seed.Key, to, invited)
+		if err == nil || ctx.Err() != nil {
+			return invited, err
+		}
+	}
+	if anywhere && dialer.Registry == nil && setup.CanEmbed && fault.CodeOf(err) != fault.WrongClock {
+		seed.To = account.Destination{Home: account.Home{Embedded: true}}
+		return invited, nil
+	}
+	return false, err
+}
+
+// notWorthAsking reports whether an invite's relay is all but sure to turn a newcomer away, after the
+// long wait for Tor: it is at somebody's home, and the invite has no token.
+func notWorthAsking(relay link.Relay, setup Setup) bool {
+	return len(relay.Token) == 0 && addrguard.Onion.Any(relay.Endpoints()) && setup.CanEmbed
+}
+
+// tryHome has a relay agree to take the account.
+func tryHome(ctx context.Context, dialer *session.Dialer, key *neo.Key, to account.Destination, invited bool) (account.Destination, error) {
+	conn, err := dialer.Connect(ctx, to.Target)
+	if err != nil {
+		return to, err
+	}
+	defer conn.Close()
+	if invited && conn.Info.Embedded && len(to.Token) == 0 {
+		return to, fault.New(fault.Refused, "the inviter's relay runs only while their Godwit does")
+	}
+	to.Target, to.Name = conn.Target(), conn.Info.Name
+	return to, account.Admit(ctx, conn, key, to.Token)
+}
