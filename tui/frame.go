@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/godwit-im/godwit/tui/internal/theme"
+
 	"github.com/charmbracelet/x/ansi"
 
 	"github.com/godwit-im/godwit/internal/inert"
@@ -65,7 +67,7 @@ func (m *model) Frame() term.Frame {
 		notice := cells.Wrap(fmt.Sprintf("Window too small: needs %d×%d", minWidth, minHeight), m.width)
 		copy(f.Lines[max(m.height-len(notice), 0)/2:], notice)
 	case m.env.Client == nil:
-		f.Cursor = d.Draw(m.ui.Theme, m.drawLogo(f.Lines), m.width)
+		f.Cursor = d.Draw(m.ui.Theme, drawLogo(m.ui.Theme, f.Lines, m.width), m.width)
 	case !m.loaded && m.ui.Open == "":
 	case d == nil:
 		f.Cursor = m.drawPanes(f.Lines)
@@ -84,14 +86,14 @@ func (m *model) Frame() term.Frame {
 }
 
 // drawLogo returns the lines that are left for the welcome.
-func (m *model) drawLogo(lines []string) []string {
+func drawLogo(th *theme.Theme, lines []string, width int) []string {
 	const roomy = 24
-	if m.height < roomy {
+	if len(lines) < roomy {
 		return lines
 	}
-	lines = lines[(m.height-roomy)/2:][:roomy]
+	lines = lines[(len(lines)-roomy)/2:][:roomy]
 	for y, line := range logo {
-		lines[1+y] = cells.Center(m.ui.Theme.Title.Render(line), m.width)
+		lines[1+y] = cells.Center(th.Title.Render(line), width)
 	}
 	return lines[1+len(logo):]
 }

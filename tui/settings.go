@@ -38,7 +38,7 @@ func (m *model) pickTheme() {
 	own := s.Themes[s.Theme]
 	base := cmp.Or(own.Base, s.Theme)
 	grounds := map[string]theme.Ground{"dark": theme.Dark, "light": theme.Light}
-	m.ui.Theme = theme.Wish{Ground: grounds[base], NoColor: base == "none", Colors: own.Colors}.For(m.env.Environ, m.ground)
+	m.ui.Theme = theme.Options{Ground: grounds[base], NoColor: base == "none", Colors: own.Colors}.For(m.env.Environ, m.ground)
 	m.pane.ForgetPictures()
 }
 

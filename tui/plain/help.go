@@ -9,16 +9,16 @@ import (
 	"github.com/godwit-im/godwit/tui/internal/action"
 )
 
-// topics are the words that /help takes, each for some sections of the table.
+// topics are the words that /help takes, each for some sections of the table, and for actions of other sections.
 var topics = []struct {
-	name     string
-	sections []string
+	name           string
+	sections, also []string
 }{
-	{"chats", []string{"Getting around", "This chat"}},
-	{"messages", []string{"Writing", "With a message selected"}},
-	{"people", []string{"People"}},
-	{"groups", []string{"Groups and channels", "This group", "This channel"}},
-	{"account", []string{"Account", "Godwit"}},
+	{"chats", []string{"Getting around", "This chat"}, []string{"newest"}},
+	{"messages", []string{"Writing", "With a message selected"}, []string{"attach", "outbox"}},
+	{"people", []string{"People"}, []string{"accept", "alias", "verify", "remove", "block", "unblock"}},
+	{"groups", []string{"Groups and channels", "This group", "This channel"}, []string{"report"}},
+	{"account", []string{"Account", "Godwit"}, []string{"status"}},
 }
 
 func explanation(a *action.Action) string {
@@ -27,15 +27,15 @@ func explanation(a *action.Action) string {
 
 func (s *session) help(_ context.Context, t action.Target) error {
 	wanted := strings.ToLower(t.Arg)
-	var names, sections []string
+	var names, sections, also []string
 	for _, topic := range topics {
 		names = append(names, topic.name)
 		if topic.name == wanted {
-			sections = topic.sections
+			sections, also = topic.sections, topic.also
 		}
 	}
 	found := s.actions(func(a *action.Action) bool {
-		return wanted == "all" || slices.Contains(sections, a.Section) || a.Name == strings.TrimPrefix(wanted, "/")
+		return wanted == "all" || slices.Contains(sections, a.Section) || slices.Contains(also, a.Name) || a.Name == strings.TrimPrefix(wanted, "/")
 	})
 	for _, a := range found {
 		s.console.Say("%s", explanation(a))

@@ -138,9 +138,9 @@ func (r *reader) show(ctx context.Context, t action.Target) error {
 		return err
 	}
 	r.oldest = m.ID
-	if _, err := r.readPage(ctx, client.Page{Before: m.ID, Limit: glance}); err != nil {
+	if _, err := r.readPage(ctx, client.Page{Before: m.ID, Limit: recent}); err != nil {
 		return err
 	}
-	after, err := r.env.Client.Messages(ctx, m.Chat, client.Page{After: m.ID, Limit: glance})
+	after, err := r.env.Client.Messages(ctx, m.Chat, client.Page{After: m.ID, Limit: recent})
 	return cmp.Or(err, r.readOut(ctx, append([]client.Message{m}, after...)))
 }

@@ -18,7 +18,7 @@ import (
 
 const (
 	// How many messages are read out: when a chat with none unread opens, for a page, and at most.
-	glance   = 3
+	recent   = 3
 	pageSize = 10
 	maxPage  = 200
 	// flood is how many arrivals outside the open chat are read out at once. More are only counted.
@@ -60,7 +60,7 @@ func (r *reader) open(ctx context.Context, id string) error {
 	if err := r.enter(ctx, id); err != nil {
 		return err
 	}
-	count := min(max(r.chat.Unread, glance), 5*pageSize)
+	count := min(max(r.chat.Unread, recent), 5*pageSize)
 	if r.chat.Unread > count {
 		r.console.Say("The last %d follow. /scroll-up reads earlier ones.", count)
 	}

@@ -92,8 +92,8 @@ func (q *requests) accept(ctx context.Context, open client.Chat, arg string) err
 		return err
 	}
 	if r == nil && arg == "" {
-		recent, _ := q.env.Client.Messages(ctx, open.ID, client.Page{}) // failing that, there is nothing to accept
-		if slices.ContainsFunc(recent, func(m client.Message) bool { return m.Can.Has(client.CanAccept) }) {
+		latest, _ := q.env.Client.Messages(ctx, open.ID, client.Page{}) // failing that, there is nothing to accept
+		if slices.ContainsFunc(latest, func(m client.Message) bool { return m.Can.Has(client.CanAccept) }) {
 			return q.pages.Start(ctx, "", "", q.people.Reconnect(open.ID))
 		}
 	}

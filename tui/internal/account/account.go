@@ -39,6 +39,7 @@ func (m *Model) Settings(t action.Target) action.Step {
 		return action.Refuse(name+" is either on or off", "")
 	}
 	p := &action.Page{Title: "Settings", Width: 68, View: true}
+	var receipts action.Para // the screen has this in the preferences, and a blank line here
 	p.Refresh = func() {
 		a, status := m.env.Account, m.env.Status
 		p.Body = []action.Para{action.Fact("Name", inert.Line(a.Name)), action.Fact("Account", a.ID), action.Fact("Profile", protections[a.Protection])}
@@ -60,7 +61,7 @@ func (m *Model) Settings(t action.Target) action.Step {
 			p.Choices = append(p.Choices, action.Choice{Key: "p", Label: "phrase", Do: action.Go(action.Run{Name: "phrase"})})
 		}
 		connection := strings.TrimSuffix(string(status.Connection)+": "+status.Reason, ": ")
-		p.Body = append(p.Body, action.Para{},
+		p.Body = append(p.Body, receipts,
 			action.Fact("Relay", words.RelayName(a.Home)), action.Fact("Address", inert.Line(a.Home.Endpoint)),
 			action.Fact("Reachable", "From "+words.Reach(a.Home.Reach)), action.Fact("Connection", inert.Line(words.Sentence(connection))),
 		)
@@ -71,5 +72,8 @@ func (m *Model) Settings(t action.Target) action.Step {
 			p.Choices = append(p.Choices, action.Choice{Key: "l", Label: "who can reach me", Word: "reach", Do: action.Go(action.Run{Name: "reach"})})
 		}
 	}
-	return p
+	return action.Live(p, m.env.Client.ReadReceipts, func(on bool) {
+		receipts.Spoken = "Read receipts: " + words.OnOff(on)
+		p.Refresh()
+	})
 }

@@ -3,6 +3,9 @@
 // A dialog is described, not drawn: some paragraphs, some fields, a list and a
 // few one-key choices, each optional. Every string in the description is plain
 // text and is made inert here, so callers may put other people's words in it.
+//
+// Bubbles' list is not used, as its items have one height and no headings; nor is
+// its spinner, as a screen at rest must write nothing.
 package dialog
 
 import (

@@ -33,11 +33,11 @@ func requestName(r client.Request) string { return cmp.Or(r.Name, client.ShortID
 
 // RequestLine says who asks for what.
 func RequestLine(r client.Request) string {
-	return cells.Clip(inert.Line(requestName(r)), 24) + " " + Wish(r, "# "+cells.Clip(inert.Line(r.GroupName), 24))
+	return cells.Clip(inert.Line(requestName(r)), 24) + " " + Purpose(r, "# "+cells.Clip(inert.Line(r.GroupName), 24))
 }
 
-// Wish says what an incoming request asks for. group is how to name its group.
-func Wish(r client.Request, group string) string {
+// Purpose says what an incoming request asks for. group is how to name its group.
+func Purpose(r client.Request, group string) string {
 	switch r.Kind {
 	case client.GroupInvitation:
 		return "invites you to " + group
@@ -87,7 +87,7 @@ func (m *Model) RequestRow(r client.Request) action.Row {
 		return row
 	}
 
-	row.Detail = words.Sentence(Wish(r, m.env.ChatName(client.Chat{Kind: client.Group, Name: cells.Clip(inert.Line(r.GroupName), 24)})))
+	row.Detail = words.Sentence(Purpose(r, m.env.ChatName(client.Chat{Kind: client.Group, Name: cells.Clip(inert.Line(r.GroupName), 24)})))
 	if note := strings.TrimSpace(r.Note); note != "" {
 		row.Detail += "\n“" + inert.Line(note) + "”"
 	}

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/godwit-im/godwit/tui/internal/words"
+
 	"github.com/godwit-im/godwit/internal/settings"
 	"github.com/godwit-im/godwit/tui/internal/action"
 	"github.com/godwit-im/godwit/tui/internal/theme"
@@ -55,7 +57,7 @@ func List(env *action.Env, _ action.Target) action.Step {
 		})
 	}
 	flip := func(label, name string, setting *bool) action.Row {
-		return row(label, name, onOff(*setting), func() action.Step { return set(env, name, setting, !*setting, label+": "+onOff(!*setting)+".") })
+		return row(label, name, words.OnOff(*setting), func() action.Step { return set(env, name, setting, !*setting, label+": "+words.OnOff(!*setting)+".") })
 	}
 	typed := func(label, name, about, shown string, setting *string) action.Row {
 		return row(label, name, shown, func() action.Step {
@@ -75,14 +77,14 @@ func List(env *action.Env, _ action.Target) action.Step {
 			flip("Mouse", "mouse", &s.Mouse),
 			cycle("Notifications", "notifications", &s.Notifications, settings.Choices["notifications"]),
 			flip("Message text in notifications", "notification_text", &s.NotificationText),
-			row("Send read receipts", "receipts", onOff(receipts), func() action.Step {
+			row("Send read receipts", "receipts", words.OnOff(receipts), func() action.Step {
 				on := !receipts
-				return action.Do("Send read receipts: "+onOff(on)+".", func(ctx context.Context) error { return env.Client.SetReadReceipts(ctx, on) })
+				return action.Do("Send read receipts: "+words.OnOff(on)+".", func(ctx context.Context) error { return env.Client.SetReadReceipts(ctx, on) })
 			}),
 			flip("Send Markdown as Markdown", "markdown", &s.Markdown),
 			cycle("Images", "images", &s.Images, settings.Choices["images"]),
 			typed("Download folder", "downloads", "Where attachments are saved.", s.Downloads, &s.Downloads),
-			typed("Proxy", "proxy", "Such as socks5://127.0.0.1:9050 or http://HOST:PORT, or off. It applies from the next start.", onOff(s.Proxy != ""), &s.Proxy),
+			typed("Proxy", "proxy", "Such as socks5://127.0.0.1:9050 or http://HOST:PORT, or off. It applies from the next start.", words.OnOff(s.Proxy != ""), &s.Proxy),
 		}
 		switch {
 		case env.Mistake != nil:
@@ -95,11 +97,4 @@ func List(env *action.Env, _ action.Target) action.Step {
 		receipts = on
 		p.Refresh()
 	})
-}
-
-func onOff(on bool) string {
-	if on {
-		return "on"
-	}
-	return "off"
 }

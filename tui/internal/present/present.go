@@ -70,10 +70,15 @@ func (p *Presenter) Take(from *dialog.Dialog, step action.Step) tea.Cmd {
 	return nil
 }
 
+// openWindows forgets those that are closed.
+func (p *Presenter) openWindows() []*window {
+	p.windows = slices.DeleteFunc(p.windows, func(w *window) bool { return !p.UI.Dialogs.IsOpen(&w.Dialog) })
+	return p.windows
+}
+
 // window returns the open window for which match is true, or nil.
 func (p *Presenter) window(match func(*window) bool) *window {
-	p.windows = slices.DeleteFunc(p.windows, func(w *window) bool { return !p.UI.Dialogs.IsOpen(&w.Dialog) })
-	if i := slices.IndexFunc(p.windows, match); i >= 0 {
+	if i := slices.IndexFunc(p.openWindows(), match); i >= 0 {
 		return p.windows[i]
 	}
 	return nil

@@ -49,8 +49,7 @@ func (p *Presenter) show(page *action.Page) tea.Cmd {
 	}
 	w.Escape = page.Escape
 	cmds := []tea.Cmd{p.UI.Dialogs.Push(&w.Dialog)}
-	p.window(func(*window) bool { return false }) // forgets those that are closed
-	p.windows = append(p.windows, w)
+	p.windows = append(p.openWindows(), w)
 	w.Select(page.Select)
 	if page.Dismissed != nil {
 		w.Dismissed = func() tea.Cmd { return p.Start(page.Dismissed()) }

@@ -93,18 +93,18 @@ var (
 	mono  = palette{names: []string{""}}
 )
 
-// Wish is what the user asks of the theme. The zero value follows the terminal.
-type Wish struct {
+// Options are what the user asks of the theme. The zero value follows the terminal.
+type Options struct {
 	Ground  Ground // overrides what the terminal says
 	NoColor bool
 	Colors  map[string][]string // by role, as in the settings file
 }
 
 // New returns the theme for a terminal with this environment and ground.
-func New(environ []string, ground Ground) *Theme { return Wish{}.For(environ, ground) }
+func New(environ []string, ground Ground) *Theme { return Options{}.For(environ, ground) }
 
-// For returns the wished theme, as far as a terminal can show it.
-func (w Wish) For(environ []string, ground Ground) *Theme {
+// For returns the theme that is asked for, as far as a terminal can show it.
+func (w Options) For(environ []string, ground Ground) *Theme {
 	ground = cmp.Or(w.Ground, ground, groundFrom(environ))
 	p, profile := basic, colorprofile.Env(environ)
 	switch {

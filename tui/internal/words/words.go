@@ -169,3 +169,11 @@ func Or(list []string) string {
 	}
 	return strings.Join(list, "")
 }
+
+// OnOff names the state of a switch.
+func OnOff(on bool) string {
+	if on {
+		return "on"
+	}
+	return "off"
+}

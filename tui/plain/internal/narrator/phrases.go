@@ -57,7 +57,7 @@ func Chat(c client.Chat) string {
 
 // Request says what an incoming request asks for.
 func Request(r client.Request) string {
-	text := tagged(r.Name, client.ShortID(r.Account)) + " " + people.Wish(r, "group "+r.GroupName) + "."
+	text := tagged(r.Name, client.ShortID(r.Account)) + " " + people.Purpose(r, "group "+r.GroupName) + "."
 	if r.Kind == client.ContactRequest {
 		text = tagged(r.Name, client.ShortID(r.Account)) + " asks to be your contact."
 	}
