@@ -37,9 +37,6 @@ type Options struct {
 	SettingsFile string
 }
 
-// ErrNotTerminal is returned by [Run] if standard input or output is redirected.
-var ErrNotTerminal = term.ErrNotTerminal
-
 // Run shows the screen on standard input and output until the user quits, ctx
 // ends or the process is told to stop; none of these is an error. By then the
 // terminal is restored, and every message and draft is stored.
