@@ -5,6 +5,7 @@ package tui
 import (
 	"path/filepath"
 	"regexp"
+	"strings"
 	"testing"
 
 	"github.com/godwit-im/godwit/client"
@@ -64,7 +65,14 @@ func TestPromotingALinkedDevice(t *testing.T) {
 	laptop.do("/devices\r", "make this the first")
 	laptop.do("p", "The 24 words")
 	laptop.do("wrong\r", "this has 1")
-	laptop.do(ctrlU+paste(words)+"\r", "This device is the first now")
+	laptop.Type(ctrlU + paste(words) + "\r")
+	laptop.Until("the promotion", func() bool {
+		text := laptop.Text()
+		if strings.Contains(text, "has not received its contacts yet") { // the note may have overtaken them
+			laptop.Type("\r")
+		}
+		return strings.Contains(text, "This device is the first now")
+	})
 	laptop.See("link a new one", "(first)")
 	laptop.do(down+"x", "It loses access")
 	laptop.do("y", "Removed.")
