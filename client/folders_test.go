@@ -1,11 +1,9 @@
 package client_test
 
 import (
-	"archive/zip"
 	"bytes"
 	"encoding/base64"
 	"encoding/hex"
-	"errors"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -209,18 +207,12 @@ func TestWriteEmbeddedArchive(t *testing.T) {
 	alice := testclient.Create(t, client.Setup{Name: "Alice", Passphrase: storedPassphrase}, onStoredRelay(s))
 	alice.Deliver(sure(alice.CreateGroup(testclient.Context(t), client.NewGroup{Name: "crew"})).ID, "in the group")
 	alice.Stop()
-	file := sure(os.OpenFile(filepath.Join("testdata", "formats", "embedded", *newArchive+".zip"), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o644))
-	archive := zip.NewWriter(file)
-	alice.Must(errors.Join(archive.AddFS(os.DirFS(s.dir)), archive.Close(), file.Close()))
+	s.pack(t, "testdata/formats/embedded")
 }
 
 func TestEveryVersionsEmbeddedRelayStillHosts(t *testing.T) {
 	t.Parallel()
-	archives := sure(filepath.Glob("testdata/formats/embedded/*.zip"))
-	if len(archives) == 0 {
-		t.Fatal("there is no archive")
-	}
-	for _, path := range archives {
+	for _, path := range archivesIn(t, "testdata/formats/embedded") {
 		t.Run(filepath.Base(path), func(t *testing.T) {
 			s := unpack(t, path)
 			options := testclient.Options(t, "alice", onStoredRelay(s))

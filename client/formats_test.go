@@ -3,6 +3,7 @@ package client_test
 import (
 	"archive/zip"
 	"context"
+	"errors"
 	"flag"
 	"io/fs"
 	"net"
@@ -134,11 +135,25 @@ func TestWriteArchive(t *testing.T) {
 	s.copyIn(t, "killed", killed)
 	server.Stop()
 
-	file := sure(os.OpenFile(filepath.Join("testdata", "formats", *newArchive+".zip"), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o644))
+	s.pack(t, "testdata/formats")
+}
+
+// pack writes the parties as a new archive in dir.
+func (s *stored) pack(t *testing.T, dir string) {
+	file := sure(os.OpenFile(filepath.Join(dir, *newArchive+".zip"), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o644))
 	archive := zip.NewWriter(file)
-	alice.Must(archive.AddFS(os.DirFS(s.dir)))
-	alice.Must(archive.Close())
-	alice.Must(file.Close())
+	if err := errors.Join(archive.AddFS(os.DirFS(s.dir)), archive.Close(), file.Close()); err != nil {
+		t.Fatal(err)
+	}
+}
+
+// archivesIn lists the archives in dir, of which there must be some.
+func archivesIn(t *testing.T, dir string) []string {
+	archives := sure(filepath.Glob(filepath.Join(dir, "*.zip")))
+	if len(archives) == 0 {
+		t.Fatal("there is no archive")
+	}
+	return archives
 }
 
 // copyIn fills a folder with files that only their owner can read.
@@ -210,11 +225,7 @@ func wantLifeToGoOn(t *testing.T, s *stored) {
 
 func TestWhatEveryVersionStoredStillOpens(t *testing.T) {
 	t.Parallel()
-	archives := sure(filepath.Glob("testdata/formats/*.zip"))
-	if len(archives) == 0 {
-		t.Fatal("there is no archive")
-	}
-	for _, path := range archives {
+	for _, path := range archivesIn(t, "testdata/formats") {
 		name := strings.TrimSuffix(filepath.Base(path), ".zip")
 		for _, folder := range []string{"relay", "killed"} {
 			t.Run(name+"/profiles and "+folder, func(t *testing.T) {

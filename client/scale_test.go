@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/godwit-im/godwit/client"
-	"github.com/godwit-im/godwit/client/internal/crowd"
+	"github.com/godwit-im/godwit/client/internal/benchdata"
 	"github.com/godwit-im/godwit/protocol"
 	"github.com/godwit-im/godwit/test/testnet"
 	"github.com/godwit-im/godwit/test/testnet/testclient"
@@ -18,7 +18,7 @@ import (
 func crowded(b *testing.B, relay *testnet.Server, count int) *testclient.User {
 	u := testclient.New(b, "Alice", relay.Link())
 	u.Stop()
-	u.Must(crowd.Fill(b.Context(), u.Options.Dir, count))
+	u.Must(benchdata.Fill(b.Context(), u.Options.Dir, count))
 	u.Open(func(o *client.Options) { o.Offline = true })
 	return u
 }
@@ -37,7 +37,7 @@ func BenchmarkLargeProfile(b *testing.B) {
 	}
 	page := func(u *testclient.User, chat int, p client.Page) error {
 		p.Limit = 40
-		list, err := u.Messages(ctx, crowd.Chat(chat), p)
+		list, err := u.Messages(ctx, benchdata.Chat(chat), p)
 		return protocol.First(err, protocol.Require(len(list) == p.Limit, "the page is short"))
 	}
 	erased := map[*testclient.User]int{}
@@ -51,15 +51,15 @@ func BenchmarkLargeProfile(b *testing.B) {
 	}{
 		{"open-chat", func(u *testclient.User, i int) error { return page(u, i, client.Page{}) }},
 		{"jump", func(u *testclient.User, i int) error {
-			id := strconv.Itoa(45*crowd.Chats + i%crowd.Chats)
+			id := strconv.Itoa(45*benchdata.Chats + i%benchdata.Chats)
 			return protocol.First(page(u, i, client.Page{Before: id}), page(u, i, client.Page{After: id}))
 		}},
 		{"list-chats", func(u *testclient.User, _ int) error { _, err := u.Chats(ctx, 0); return err }},
 		{"unread", func(u *testclient.User, _ int) error { _, err := u.Unread(ctx); return err }},
-		{"search-first-letter", search(client.Query{Words: crowd.Word(0)[:1]}, 50)},
-		{"search-common", search(client.Query{Words: crowd.Word(0) + " " + crowd.Word(3)}, 50)},
-		{"search-uncommon", search(client.Query{Words: crowd.Word(500)}, 50)},
-		{"search-in-chat", search(client.Query{Words: crowd.Word(0), Chat: crowd.Chat(5), Limit: 20}, 20)},
+		{"search-first-letter", search(client.Query{Words: benchdata.Word(0)[:1]}, 50)},
+		{"search-common", search(client.Query{Words: benchdata.Word(0) + " " + benchdata.Word(3)}, 50)},
+		{"search-uncommon", search(client.Query{Words: benchdata.Word(500)}, 50)},
+		{"search-in-chat", search(client.Query{Words: benchdata.Word(0), Chat: benchdata.Chat(5), Limit: 20}, 20)},
 		{"search-rare", search(client.Query{Words: "needle"}, 20)},
 		{"search-absent", search(client.Query{Words: "haystack"}, 0)},
 		{"erase", erase},
@@ -69,7 +69,7 @@ func BenchmarkLargeProfile(b *testing.B) {
 			return erase(u, i)
 		}},
 		{"send", func(u *testclient.User, i int) error {
-			_, err := u.Send(ctx, crowd.Chat(i), client.Outgoing{Text: "Did the build go out?"})
+			_, err := u.Send(ctx, benchdata.Chat(i), client.Outgoing{Text: "Did the build go out?"})
 			return err
 		}},
 	} {

@@ -12,7 +12,7 @@ import (
 	"time"
 
 	"github.com/godwit-im/godwit/client"
-	"github.com/godwit-im/godwit/client/internal/crowd"
+	"github.com/godwit-im/godwit/client/internal/benchdata"
 	"github.com/godwit-im/godwit/client/internal/history"
 	"github.com/godwit-im/godwit/protocol"
 	"github.com/godwit-im/godwit/relay"
@@ -101,7 +101,7 @@ func BenchmarkHistoryTransfer(b *testing.B) {
 				}
 			})
 			defer second.Stop()
-			if got := len(second.Texts(crowd.Chat(crowd.Chats - 1))); got != count/crowd.Chats {
+			if got := len(second.Texts(benchdata.Chat(benchdata.Chats - 1))); got != count/benchdata.Chats {
 				b.Fatalf("the last chat has %d messages", got)
 			}
 			return c

@@ -33,7 +33,7 @@ type DeviceChange struct {
 }
 
 // OnDevices has fn called in each transaction that learns of an added or a removed device. The
-// standing in memory is still the one before. Call it before anything connects.
+// state in memory is still the one before. Call it before anything connects.
 func (s *Self) OnDevices(fn func(*profile.Tx, DeviceChange)) { s.onDevices = append(s.onDevices, fn) }
 
 // DevicesRevision returns the revision of the account's device state, as stored.

@@ -108,7 +108,7 @@ func (r receiver) edit(e edit) error {
 	if err == nil {
 		mention := r.Account != r.self.Account && history.Mentions(e.Body.Text, append(r.MyNames, r.self.State().Name)...)
 		chat, _ := history.GetChat(r.tx, r.Chat)
-		history.Amend(r.tx, r.Chat, id, history.Amendment{Edit: &history.Edit{
+		history.ApplyEdits(r.tx, r.Chat, id, history.Edits{Edit: &history.Edit{
 			From: r.Account, Text: e.Body.Text, Markdown: e.Body.IsMarkdown(), Mention: mention && chat.Kind == history.Group, Revision: e.Revision,
 		}})
 	}
@@ -126,7 +126,7 @@ func (r receiver) delete(d about) error {
 func (r receiver) react(re reaction) error {
 	id, err := r.resolve(re.Target)
 	if err == nil {
-		history.Amend(r.tx, r.Chat, id, history.Amendment{Reactions: []history.Reaction{
+		history.ApplyEdits(r.tx, r.Chat, id, history.Edits{Reactions: []history.Reaction{
 			{From: r.Account, Name: r.Name, Emoji: re.Emoji, Revision: re.Revision},
 		}})
 	}

@@ -89,8 +89,7 @@ type Engine struct {
 // New takes over an open store. It starts nothing.
 //
 // Observers of the outbox, of devices and of contacts run in the order in which their features are
-// built here. So settings hears of a message's end before edits drops its entry, and the gaps
-// filler hears of a new device before the transfer does.
+// built here.
 func New(store *profile.Store, config Config) (*Engine, error) {
 	c, err := core.New(store, config.Now, config.Log, config.Hooks.Commit)
 	if err != nil {

@@ -40,7 +40,7 @@ type Chat struct {
 	Timer Timer `json:",omitzero"`
 }
 
-// Look is the part of a chat's summary that its module decides.
+// Look is the part of a chat's summary that its feature decides.
 type Look struct {
 	Name string
 	// FirstName is the name first seen, if Name is an alias or has changed since.

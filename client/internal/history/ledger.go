@@ -91,7 +91,7 @@ func (m Message) version() int64 {
 	return sum
 }
 
-// enterMessage notes a message that is new, or has just been taken by a relay or amended.
+// enterMessage notes a message that is new, or has just been taken by a relay or edited.
 func enterMessage(tx *profile.Tx, old *Message, m Message) {
 	if m.said() && (old == nil || !old.said() || m.version() > old.version()) {
 		enter(tx, Mark{ID: m.ID, Version: m.version()})

@@ -105,7 +105,7 @@ const (
 // Merge adds those of a run of a chat's messages that are neither stored nor deleted, and returns
 // them. after is the ID of the message before the run. A message is unread only if neither profile
 // has read it, nor, for a backup, a later one. What is passed on is news, and
-// brings its amendments; of the rest, only a change to the chat is logged.
+// brings its edits; of the rest, only a change to the chat is logged.
 func Merge(tx *profile.Tx, id, after string, run []Exported, source Source) (added []Message) {
 	chat, ok := GetChat(tx, id)
 	if !ok {
@@ -114,14 +114,14 @@ func Merge(tx *profile.Tx, id, after string, run []Exported, source Source) (add
 	g := merger{tx: tx, chat: &chat, at: profile.Number(chat.Number, 0, 0)}
 	g.pass(after)
 	var changed bool
-	var amended []Message
+	var edited []Message
 	for _, exported := range run {
 		m := exported.Message
 		m.Chat, m.Unread = id, exported.Unread
 		if place, stored := g.pass(m.ID); stored {
 			changed = !m.Unread && chat.recount(tx, place, false, false) || changed
 			if source == PassedOn && m.version() > 0 {
-				amended = append(amended, m)
+				edited = append(edited, m)
 			}
 			continue
 		}
@@ -152,8 +152,8 @@ func Merge(tx *profile.Tx, id, after string, run []Exported, source Source) (add
 		chat.save(tx)
 		Log(tx, Change{Type: ChatChanged, Chat: id, Merged: len(added) > 0 && source != PassedOn})
 	}
-	for _, m := range amended {
-		Amend(tx, id, m.ID, m.amendment())
+	for _, m := range edited {
+		ApplyEdits(tx, id, m.ID, m.edits())
 	}
 	settleTail(tx, id)
 	return added

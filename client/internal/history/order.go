@@ -106,7 +106,7 @@ func deviceKey(tx *profile.Tx, chat Chat, m Message) profile.Key {
 
 // Insert puts a message where its host's sequence says, and moves the chat to the top of the list.
 // If its ID is stored already, as the user's own message is, that entry is replaced and moved, and
-// keeps its amendments. It replaces a waiting entry at that sequence, and any other makes way.
+// keeps its edits. It replaces a waiting entry at that sequence, and any other makes way.
 func Insert(tx *profile.Tx, m Message, sequence int64, now time.Time) {
 	if other, ok := AtSequence(tx, m.Chat, sequence); ok && other.Waiting {
 		Delete(tx, other.ID)

@@ -6,8 +6,8 @@ import (
 	"time"
 
 	"github.com/godwit-im/godwit/client"
+	"github.com/godwit-im/godwit/client/internal/benchdata"
 	"github.com/godwit-im/godwit/client/internal/connect"
-	"github.com/godwit-im/godwit/client/internal/crowd"
 	"github.com/godwit-im/godwit/client/internal/engine"
 	"github.com/godwit-im/godwit/client/internal/session"
 	"github.com/godwit-im/godwit/protocol"
@@ -50,10 +50,10 @@ func takeOver(t testing.TB, u *testclient.User, fn func(device)) {
 	fn(device{e, home, u, t})
 }
 
-// seal is [crowd.Seal].
+// seal is [benchdata.Seal].
 func (d device) seal(to string, texts ...string) []protocol.Doc {
 	d.t.Helper()
-	requests, err := crowd.Seal(d.t.Context(), d.Engine, to, texts)
+	requests, err := benchdata.Seal(d.t.Context(), d.Engine, to, texts)
 	d.user.Must(err)
 	return requests
 }

@@ -1,7 +1,7 @@
-// Crowdctl does for godwit-bench what takes the client's internal packages, which that cannot import.
+// Benchfill does for godwit-bench what takes the client's internal packages, which that cannot import.
 //
-//	crowdctl -messages N fill PROFILE
-//	crowdctl -messages N -rate N -to ACCOUNT -text FORMAT flood PROFILE...
+//	benchfill -messages N fill PROFILE
+//	benchfill -messages N -rate N -to ACCOUNT -text FORMAT flood PROFILE...
 //
 // A flood prints a line once its messages are sealed, starts when standard input ends, and prints
 // the rate that it reached.
@@ -18,11 +18,11 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/godwit-im/godwit/client/internal/crowd"
+	"github.com/godwit-im/godwit/client/internal/benchdata"
 )
 
 var (
-	count = flag.Int("messages", crowd.Chats, "how many to add or send")
+	count = flag.Int("messages", benchdata.Chats, "how many to add or send")
 	rate  = flag.Int("rate", 200, "how many to send a second")
 	to    = flag.String("to", "", "the account to send to")
 	text  = flag.String("text", "%d", "the format of each message, given its number")
@@ -33,7 +33,7 @@ func main() {
 	var err error
 	switch ctx := context.Background(); {
 	case flag.Arg(0) == "fill" && flag.NArg() == 2:
-		err = crowd.Fill(ctx, flag.Arg(1), *count)
+		err = benchdata.Fill(ctx, flag.Arg(1), *count)
 	case flag.Arg(0) == "flood" && flag.NArg() > 1:
 		err = flood(ctx, flag.Args()[1:])
 	default:
@@ -46,13 +46,13 @@ func main() {
 
 // flood lets the profiles take turns.
 func flood(ctx context.Context, dirs []string) error {
-	var senders []*crowd.Sender
+	var senders []*benchdata.Sender
 	for i, dir := range dirs {
 		var texts []string
 		for n := i; n < *count; n += len(dirs) {
 			texts = append(texts, fmt.Sprintf(*text, n))
 		}
-		s, err := crowd.NewSender(ctx, dir, *to, texts)
+		s, err := benchdata.NewSender(ctx, dir, *to, texts)
 		if err != nil {
 			return err
 		}

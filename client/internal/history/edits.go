@@ -25,22 +25,22 @@ type Edit struct {
 	Revision int64
 }
 
-// Amendment is what has been said about a message since it was sent. The highest revision wins, with
-// a tie-break, so amendments give the same result in any order and however often they are applied.
-type Amendment struct {
+// Edits is what has been said about a message since it was sent. The highest revision wins, with
+// a tie-break, so edits give the same result in any order and however often they are applied.
+type Edits struct {
 	Edit      *Edit      `json:",omitzero"`
 	Reactions []Reaction `json:",omitzero"`
 }
 
-// held keeps amendments that overtook their message, by chat number and blinded message ID.
-const held = profile.Table[Amendment]("message_amendments")
+// held keeps edits that overtook their message, by chat number and blinded message ID.
+const held = profile.Table[Edits]("message_amendments")
 
 func (c *Chat) heldKey(tx *profile.Tx, id string) profile.Key {
 	return append(profile.Number(c.Number), tx.Blind(id)...)
 }
 
-// Amend applies an amendment to a message of a chat, now or when that arrives.
-func Amend(tx *profile.Tx, chat, id string, a Amendment) {
+// ApplyEdits applies edits to a message of a chat, now or when that arrives.
+func ApplyEdits(tx *profile.Tx, chat, id string, a Edits) {
 	c, known := GetChat(tx, chat)
 	m, stored := Get(tx, id)
 	switch {
@@ -71,7 +71,7 @@ func (e *Edit) beats(revision int64, text string) bool {
 }
 
 // apply reports whether it changed the message.
-func (m *Message) apply(a Amendment) (changed bool) {
+func (m *Message) apply(a Edits) (changed bool) {
 	m.Reactions, changed = mergeReactions(m.Reactions, a.Reactions)
 	if e := a.Edit; e != nil && e.From == m.From && e.beats(m.Revision, m.Text) {
 		m.Text, m.Markdown, m.Mention, m.Revision, m.Edited = e.Text, e.Markdown, e.Mention, e.Revision, true
@@ -96,12 +96,12 @@ func mergeReactions(list, news []Reaction) (_ []Reaction, changed bool) {
 // inherit carries over what has happened to a message, when its host serves it back as it was sent.
 func (m *Message) inherit(old Message) {
 	m.Reactions, m.ExpiresAt = nil, old.ExpiresAt
-	m.apply(old.amendment())
+	m.apply(old.edits())
 }
 
-// amendment returns all that has been said about m.
-func (m Message) amendment() Amendment {
-	a := Amendment{Reactions: m.Reactions}
+// edits returns all that has been said about m.
+func (m Message) edits() Edits {
+	a := Edits{Reactions: m.Reactions}
 	if m.Revision > 0 {
 		a.Edit = &Edit{m.From, m.Text, m.Markdown, m.Mention, m.Revision}
 	}

@@ -1,5 +1,5 @@
-// Package crowd fills a profile with made-up history, and floods one with messages, for benchmarks.
-package crowd
+// Package benchdata fills a profile with made-up history, and floods one with messages, for benchmarks.
+package benchdata
 
 import (
 	"context"
