@@ -207,8 +207,8 @@ func (r *Relay) endpoints() (endpoints []string) {
 	return endpoints
 }
 
-// Doubts says why people elsewhere may not be able to use the relay's link. It looks up the advertised names.
-func (r *Relay) Doubts(ctx context.Context) (doubts []string) {
+// AddressWarnings says why people elsewhere may not be able to use the relay's link. It looks up the advertised names.
+func (r *Relay) AddressWarnings(ctx context.Context) (warnings []string) {
 	ctx, cancel := context.WithTimeout(ctx, 5*time.Second)
 	defer cancel()
 	resolver := cmp.Or[addrguard.Resolver](r.cfg.Hooks.Guard.Resolver, net.DefaultResolver)
@@ -218,11 +218,11 @@ func (r *Relay) Doubts(ctx context.Context) (doubts []string) {
 		class := addrguard.ClassifyHost(at.host)
 		if _, err := netip.ParseAddr(at.host); err != nil && class != addrguard.Onion {
 			if ips, err := resolver.LookupNetIP(ctx, "ip", at.host); err != nil || len(ips) == 0 {
-				doubts = append(doubts, fmt.Sprintf("the name %s does not resolve here, so the link may lead nowhere", at.host))
+				warnings = append(warnings, fmt.Sprintf("the name %s does not resolve here, so the link may lead nowhere", at.host))
 			} else {
 				class = addrguard.Classify(ips[0])
 				if class < addrguard.Onion && addrguard.ClassifyHost(at.host) == addrguard.Public {
-					doubts = append(doubts, fmt.Sprintf("the name %s resolves here to the private address %s", at.host, ips[0].Unmap()))
+					warnings = append(warnings, fmt.Sprintf("the name %s resolves here to the private address %s", at.host, ips[0].Unmap()))
 				}
 			}
 		}
@@ -230,8 +230,8 @@ func (r *Relay) Doubts(ctx context.Context) (doubts []string) {
 	}
 	// Whoever listens on loopback, or names a private address, means it.
 	if widest < addrguard.Onion && len(r.cfg.advertised.clients) == 0 && addrguard.ClassifyHost(r.cfg.listen.host) == addrguard.Unusable {
-		doubts = append(doubts, fmt.Sprintf("the link has only the private address %s, so it works on this network alone; "+
+		warnings = append(warnings, fmt.Sprintf("the link has only the private address %s, so it works on this network alone; "+
 			"give the public name or address with --advertise, or use --onion", clients[0].host))
 	}
-	return doubts
+	return warnings
 }

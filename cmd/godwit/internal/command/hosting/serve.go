@@ -92,9 +92,9 @@ func announce(ctx context.Context, out *output.Printer, r *relay.Relay, f serveF
 	if !out.JSON && f.registration.Value != "closed" {
 		out.Advise("Serving at %s. To open an account here, run `godwit LINK` with the link above.", r.Endpoint())
 	}
-	for _, doubt := range r.Doubts(ctx) {
+	for _, warning := range r.AddressWarnings(ctx) {
 		if ctx.Err() == nil {
-			f.Logger.Warn(doubt)
+			f.Logger.Warn(warning)
 		}
 	}
 }
