@@ -1,12 +1,10 @@
 package input
 
 import (
-	"errors"
-	"math"
-	"regexp"
 	"strconv"
-	"strings"
 	"time"
+
+	"github.com/godwit-im/godwit/internal/duration"
 )
 
 const day = 24 * time.Hour
@@ -14,31 +12,13 @@ const day = 24 * time.Hour
 // Duration is a flag's value: a positive Go duration that may start with days, as in "1d12h".
 type Duration time.Duration
 
-var (
-	daysPattern = regexp.MustCompile(`^(\d+\.?\d*|\.\d+)d(.*)$`)
-	errDuration = errors.New("a duration is above zero and has a unit, as in 45s, 10m, 12h or 7d")
-)
-
 // Set parses text.
 func (d *Duration) Set(text string) error {
-	text = strings.ToLower(strings.Join(strings.Fields(text), ""))
-	var days float64
-	if match := daysPattern.FindStringSubmatch(text); match != nil {
-		days, _ = strconv.ParseFloat(match[1], 64)
-		text = match[2]
-		if text == "" {
-			text = "0"
-		}
+	value, err := duration.Parse(text)
+	if err == nil {
+		*d = Duration(value)
 	}
-	rest, err := time.ParseDuration(text)
-	if err != nil || rest < 0 || days == 0 && rest == 0 {
-		return errDuration
-	}
-	if days*float64(day)+float64(rest) >= math.MaxInt64 {
-		return errors.New("that is longer than 292 years")
-	}
-	*d = Duration(time.Duration(days*float64(day)) + rest)
-	return nil
+	return err
 }
 
 func (d *Duration) String() string {
