@@ -33,6 +33,20 @@ linters:
             - { pkg: github.com/godwit-im/godwit/cmd, desc: imports point down }
             - { pkg: github.com/godwit-im/godwit/tui, desc: imports point down }
             - { pkg: github.com/godwit-im/godwit/relay, desc: client and relay never import each other }
+        flows:
+          files:
+            - "${base-path}/tui/internal/{action,table,follow,people,rooms,account,chats,messages,preferences,welcome}/**"
+            - "!$test"
+          deny:
+            - { pkg: github.com/charmbracelet/bubbletea, desc: plain mode presents the same flows }
+            - { pkg: github.com/godwit-im/godwit/tui/internal/ui, desc: plain mode presents the same flows }
+            - { pkg: github.com/godwit-im/godwit/tui/internal/present, desc: plain mode presents the same flows }
+            - { pkg: github.com/godwit-im/godwit/tui/internal/dialog, desc: plain mode presents the same flows }
+        features:
+          files: ["${base-path}/client/internal/**", "!${base-path}/client/internal/benchdata/**", "!$test"]
+          deny:
+            - { pkg: github.com/godwit-im/godwit/client/internal/engine, desc: no feature imports the wiring }
+            - { pkg: "github.com/godwit-im/godwit/client$", desc: no feature imports the facade }
         relay:
           files: ["${base-path}/relay/**", "!$test"]
           deny:
