@@ -106,7 +106,7 @@ func TestABlockFollowsARestoreAMoveAndARecovery(t *testing.T) {
 	restore := backUpHome(t, hers)
 	setBlocked(alice, t, bob.ID, true)
 	restore()
-	// A sync may share the fate of a connection, or a dial, from before the relay was back.
+	// A sync may share the fate of a connection from before the relay was back.
 	wait.Until(t, "Alice has synced", func() bool { return errorOf(alice.Sync(testclient.Context(t))) == nil })
 	if stores(t, hers, bob, alice.ID) {
 		t.Error("the restored relay stores it")

@@ -21,12 +21,14 @@ type keeper struct {
 	usedAt time.Time
 	// stale is set when the try or connection under way is to be replaced at once.
 	stale bool
+	// again is set when a new try was asked for since the last began, whose failure is then old news.
+	again bool
 	nudge wake.Signal
 }
 
 func (k *keeper) retry() {
 	if k.Conn == nil {
-		k.Trying, k.RetryAt = true, time.Time{}
+		k.Trying, k.RetryAt, k.again = true, time.Time{}, true
 		k.nudge.Fire()
 	}
 }
@@ -55,9 +57,13 @@ func (k *keeper) run() {
 		}
 		p.mu.Lock()
 		nudged := k.nudge.C()
-		k.State = (State{Err: err, RetryAt: p.dialer.Now().Add(wait)})
-		if k.stale {
+		switch {
+		case k.stale:
 			k.State, wait, failures = State{Trying: true}, 0, 0
+		case k.again:
+			k.State, wait = State{Err: err, Trying: true}, 0
+		default:
+			k.State = State{Err: err, RetryAt: p.dialer.Now().Add(wait)}
 		}
 		p.mu.Unlock()
 		p.Changed.Fire()
@@ -88,7 +94,7 @@ func (k *keeper) connect(ctx context.Context) (*Conn, error) {
 	p := k.pool
 	p.mu.Lock()
 	target := k.target
-	k.Trying, k.RetryAt, k.stale = true, time.Time{}, false
+	k.Trying, k.RetryAt, k.stale, k.again = true, time.Time{}, false, false
 	p.mu.Unlock()
 	p.Changed.Fire()
 
@@ -120,7 +126,7 @@ func (k *keeper) serve(ctx context.Context, conn *Conn) error {
 	if k.stale {
 		conn.Close()
 	}
-	k.State = State{Conn: conn}
+	k.State, k.again = State{Conn: conn}, false
 	p.mu.Unlock()
 	p.owner.Connected(conn)
 	p.Changed.Fire()

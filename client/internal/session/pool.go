@@ -153,7 +153,7 @@ func (p *Pool) Drop(id protocol.RelayID) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if k := p.keepers[id]; k != nil && k.users == 0 {
-		k.usedAt = (time.Time{})
+		k.usedAt = time.Time{}
 		if k.Conn != nil {
 			k.Conn.Close()
 		}
