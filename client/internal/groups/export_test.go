@@ -50,3 +50,10 @@ func KnowsClientSecret(tx *profile.Tx, g Group, account protocol.AccountID) bool
 func VerifyKeyRequest(network protocol.Network, devices protocol.DeviceState, sender group.Sender) error {
 	return keyRequest{Devices: devices}.verify(network, sender)
 }
+
+// ForgetKeyRequests drops what a profile knows of a group's key requests.
+func ForgetKeyRequests(tx *profile.Tx, id group.ID) {
+	g, _ := Get(tx, id)
+	g.KeyRequests = nil
+	rosters.Put(tx, keyOf(tx, id), g.Roster)
+}

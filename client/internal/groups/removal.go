@@ -42,9 +42,9 @@ func (r replacement) pause() time.Duration {
 	return time.Minute << min(r.Writes-prompt, 6)
 }
 
-// overtaken reports whether a message has come that me had not read when it asked for key.
-func (g Group) overtaken(me protocol.AccountID, key protocol.Key32) bool {
-	k := g.KeyRequests[me]
+// overtaken reports whether a message has come that a member had not read when it asked for key.
+func (g Group) overtaken(member protocol.AccountID, key protocol.Key32) bool {
+	k := g.KeyRequests[member]
 	return k.asksFor(key) && k.ReadThrough < g.LastMessage
 }
 

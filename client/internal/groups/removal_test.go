@@ -122,6 +122,13 @@ func TestAKeyApprovedByHandIsFollowedByARotation(t *testing.T) {
 	bob.awaitOwnRecovery()
 	bob.Stop()
 	carol.say("unread")
+	carol.sync()
+	if err := carol.ManageGroup(t.Context(), carol.group, client.GroupApprove, bob.ID); client.ErrorCode(err) != client.CodeNotAllowed {
+		t.Errorf("an approval that would cut off a message gives %v", err)
+	}
+	// Another client knows of no key requests.
+	carol.inProfile(func(tx *profile.Tx, _ *account.Self) { groups.ForgetKeyRequests(tx, group.ID(carol.group)) })
+	carol.Open()
 	carol.do(client.GroupApprove, bob)
 	alice.Open()
 	alice.awaitNewKeys(1)

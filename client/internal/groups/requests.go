@@ -223,6 +223,9 @@ func (v *visit) approval(who protocol.AccountID) plan {
 			return nil, nil, err
 		case i < 0:
 			return nil, nil, errNoPetition
+		case in && g.overtaken(who, found[i].Key):
+			return nil, nil, fault.New(fault.NotAllowed, "they have yet to fetch the latest messages, which a new key would cut off").
+				Try("wait: the owner's Godwit approves it once they have")
 		}
 		var secret protocol.Key32
 		var have bool
