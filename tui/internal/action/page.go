@@ -43,6 +43,8 @@ type Page struct {
 	Wait *Call
 	// Dismissed follows if the user closes the page unanswered.
 	Dismissed func() Step
+	// Default is the ID of the row that an empty line chooses in plain mode. With none, it cancels.
+	Default string
 	// Shorthand is for plain mode. It is given what was typed if that names no choice, also if it is
 	// empty, and may return a step to take in the place of the page.
 	Shorthand func(typed string) Step

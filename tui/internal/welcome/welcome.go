@@ -112,7 +112,7 @@ func (m *Model) askHome(setup client.Setup) action.Step {
 		return m.askPassphrase(setup)
 	})
 	return &action.Page{
-		Title: "Who do you want to talk to?", Width: 68, Rows: append([]action.Row{paste}, own...),
+		Title: "Who do you want to talk to?", Width: 68, Rows: append([]action.Row{paste}, own...), Default: string(client.ThisComputer),
 		Shorthand: func(typed string) action.Step {
 			if !strings.Contains(typed, "://") {
 				return nil

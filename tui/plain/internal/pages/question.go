@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/godwit-im/godwit/tui/internal/action"
@@ -117,7 +118,7 @@ func (f *flow) pick(p *action.Page, typed string) (action.Step, error) {
 		if p.Choices != nil {
 			question = words.Sentence(p.Fields[0].Placeholder) + " Or type a number."
 		}
-		answer, err := f.Console.Required("", question)
+		answer, err := f.askRow(p, question)
 		if err != nil {
 			return nil, err
 		}
@@ -134,6 +135,16 @@ func (f *flow) pick(p *action.Page, typed string) (action.Step, error) {
 		return f.form(p, typed)
 	}
 	return cmp.Or(shorthand(p, typed), action.Step(action.Fail{Err: err})), nil
+}
+
+// askRow asks for a row. An empty answer is the default's number, if the page has one.
+func (f *flow) askRow(p *action.Page, question string) (string, error) {
+	if p.Default == "" {
+		return f.Console.Required("", question)
+	}
+	number := strconv.Itoa(1 + slices.IndexFunc(p.Rows, func(row action.Row) bool { return row.ID == p.Default }))
+	answer, err := f.Console.AskPasted(question + " An empty line is " + number + ".")
+	return cmp.Or(answer, number), err
 }
 
 // form fills the fields in turn. If the command has given the first, optional ones are left as they are.
