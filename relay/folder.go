@@ -11,6 +11,7 @@ import (
 
 	"github.com/godwit-im/godwit/crypto/neo"
 	"github.com/godwit-im/godwit/internal/control"
+	"github.com/godwit-im/godwit/internal/fault"
 	"github.com/godwit-im/godwit/protocol"
 	"github.com/godwit-im/godwit/relay/internal/core"
 	"github.com/godwit-im/godwit/relay/internal/mesh"
@@ -95,7 +96,7 @@ func handle[P, R any](a *admin, do func(folder, context.Context, P) (R, error)) 
 	return control.Handle(func(ctx context.Context, params P) (R, error) {
 		result, err := do(a.folder(), ctx, params)
 		if errors.Is(err, ErrOptions) {
-			err = &control.Error{Code: codeOptions, Message: err.Error()}
+			err = &fault.Error{Code: codeOptions, Message: err.Error()}
 		}
 		return result, err
 	})
@@ -114,7 +115,7 @@ func command[P, R any](ctx context.Context, dir, name string, params P, do func(
 	// A relay that is starting or stopping holds the store but not the socket.
 	for range 25 {
 		result, err = control.Call[R](ctx, dir, name, params)
-		if refusal, ok := errors.AsType[*control.Error](err); ok && refusal.Code == codeOptions {
+		if refusal, ok := errors.AsType[*fault.Error](err); ok && refusal.Code == codeOptions {
 			return result, optionError{errors.New(refusal.Message)}
 		} else if !errors.Is(err, control.ErrNoOwner) {
 			return result, err

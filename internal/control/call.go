@@ -14,7 +14,7 @@ import (
 // The call may or may not have been carried out.
 var ErrNoOwner = errors.New("no running Godwit answered")
 
-// Call runs a method in the process that owns dir. A refusal is an [*Error].
+// Call runs a method in the process that owns dir. A refusal is an [*fault.Error].
 func Call[R, P any](ctx context.Context, dir, method string, params P) (R, error) {
 	var result R
 	raw, err := json.Marshal(params)

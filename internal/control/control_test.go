@@ -7,6 +7,8 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"github.com/godwit-im/godwit/internal/fault"
 )
 
 func start(t *testing.T, dir string, handlers map[string]Handler) (stop func()) {
@@ -30,7 +32,7 @@ func TestCallsWorkAtAnyPathLength(t *testing.T) {
 		}
 		stop := start(t, dir, map[string]Handler{"double": Handle(func(_ context.Context, n int) (int, error) {
 			if n < 0 {
-				return 0, &Error{Code: "negative", Message: "no"}
+				return 0, &fault.Error{Code: "negative", Message: "no"}
 			}
 			return 2 * n, nil
 		})})
@@ -38,7 +40,7 @@ func TestCallsWorkAtAnyPathLength(t *testing.T) {
 			t.Errorf("got %d, %v", got, err)
 		}
 		_, err := Call[int](t.Context(), dir, "double", -1)
-		if e, ok := errors.AsType[*Error](err); !ok || e.Code != "negative" {
+		if e, ok := errors.AsType[*fault.Error](err); !ok || e.Code != "negative" {
 			t.Errorf("got %v", err)
 		}
 		stop()

@@ -16,9 +16,6 @@ import (
 	"github.com/godwit-im/godwit/internal/fault"
 )
 
-// Error is a refusal by the owner. Code and Hint are empty unless the handler returned an *Error.
-type Error = fault.Error
-
 type request struct {
 	Method string
 	Params jsontext.Value
@@ -26,7 +23,7 @@ type request struct {
 
 type response struct {
 	Result jsontext.Value `json:",omitzero"`
-	Error  *Error         `json:",omitzero"`
+	Error  *fault.Error   `json:",omitzero"`
 }
 
 // Handler serves one method. Its context ends when the caller hangs up or the server stops.
@@ -110,7 +107,7 @@ func serve(ctx context.Context, conn net.Conn, handlers map[string]Handler) {
 		cancel()
 	}()
 	var res response
-	var err error = &Error{Message: "the running Godwit does not know " + req.Method + "; restart it"}
+	var err error = &fault.Error{Message: "the running Godwit does not know " + req.Method + "; restart it"}
 	if handler := handlers[req.Method]; handler != nil {
 		res.Result, err = handler(ctx, req.Params)
 	}
@@ -118,7 +115,7 @@ func serve(ctx context.Context, conn net.Conn, handlers map[string]Handler) {
 		return
 	}
 	if err != nil && !errors.As(err, &res.Error) {
-		res.Error = &Error{Message: err.Error()}
+		res.Error = &fault.Error{Message: err.Error()}
 	}
 	_ = json.MarshalWrite(conn, res, jsontext.AllowInvalidUTF8(true)) // the caller may have gone
 }

@@ -95,7 +95,7 @@ func (m *Machine) stage(ctx context.Context, plan *Plan) error {
 		}
 	}
 	result, err := session.Call[protocol.PublishResult](ctx, conn, protocol.DeviceStatePublish, plan.Devices)
-	plan.StagedUntil = (time.Time{})
+	plan.StagedUntil = time.Time{}
 	if err != nil || result.Status == protocol.StateAccepted {
 		return err
 	}

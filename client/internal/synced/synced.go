@@ -137,7 +137,7 @@ func (k Kind[T]) Put(tx *profile.Tx, m *Map, id string, v T) {
 	if e, ok := outbox.Get(tx, r.Sent); ok && e.State == outbox.Queued { // a week offline sends one edit of each value
 		m.outbox.Apply(tx, e, outbox.Event{Kind: outbox.Withdrawn})
 	}
-	r = (record{Latest: next})
+	r = record{Latest: next}
 	if m.self.HasOtherDevices() {
 		r.Sent = m.send(tx, protocol.MustEncode(next))
 	}

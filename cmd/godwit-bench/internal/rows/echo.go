@@ -76,7 +76,7 @@ func (b *Bench) underFlood(ctx context.Context, c *fixture, t typist, round int)
 	for i := range friendCount {
 		args = append(args, profileIn(c.home(friendName(i))))
 	}
-	cmd, err := b.crowdctl(ctx, args...)
+	cmd, err := b.benchfill(ctx, args...)
 	start, err1 := cmd.StdinPipe()
 	output, stdout, err2 := os.Pipe() // that of cmd would be closed as it exits, maybe unread
 	if err := errors.Join(err, err1, err2); err != nil {

@@ -56,12 +56,12 @@ type Bench struct {
 	Godwit   string
 	Progress io.Writer
 
-	crowdProgram string // once it has been built
+	fillProgram string // once it has been built
 }
 
 const (
 	godwitPackage = "github.com/godwit-im/godwit/cmd/godwit"
-	crowdPackage  = "github.com/godwit-im/godwit/client/internal/crowd/crowdctl"
+	fillPackage   = "github.com/godwit-im/godwit/client/internal/benchdata/benchfill"
 )
 
 // Build compiles Godwit from the workspace that the working folder is in.
@@ -79,11 +79,11 @@ func (b *Bench) godwit(ctx context.Context, home string, args ...string) *exec.C
 	return proc.Command(ctx, home, b.Godwit, args...)
 }
 
-func (b *Bench) crowdctl(ctx context.Context, args ...string) (_ *exec.Cmd, err error) {
-	if b.crowdProgram == "" {
-		b.crowdProgram, err = b.build(ctx, crowdPackage)
+func (b *Bench) benchfill(ctx context.Context, args ...string) (_ *exec.Cmd, err error) {
+	if b.fillProgram == "" {
+		b.fillProgram, err = b.build(ctx, fillPackage)
 	}
-	return proc.Command(ctx, b.Temp, b.crowdProgram, args...), err
+	return proc.Command(ctx, b.Temp, b.fillProgram, args...), err
 }
 
 // folder makes an empty one that ends with the run.

@@ -51,7 +51,7 @@ func (c *fixture) converse(ctx context.Context) error {
 func (b *Bench) largeFixture(ctx context.Context) (*fixture, app, error) {
 	c, err := b.openFixture(ctx, filepath.Join(b.Keep, fmt.Sprint("history-", b.History)), func(c *fixture) error {
 		b.say("filling a profile with %d messages", b.History)
-		fill, err := b.crowdctl(ctx, "-messages", strconv.Itoa(b.History), "fill", profileIn(c.home(aliceName)))
+		fill, err := b.benchfill(ctx, "-messages", strconv.Itoa(b.History), "fill", profileIn(c.home(aliceName)))
 		if err != nil {
 			return err
 		}
