@@ -6,7 +6,6 @@ import (
 	"errors"
 
 	"github.com/godwit-im/godwit/internal/control"
-	"github.com/godwit-im/godwit/internal/stack"
 )
 
 type none struct{}
@@ -40,7 +39,6 @@ func (p op[P, R]) runOn(ctx context.Context, o *owner, params P) (result R, err 
 		return result, control.ErrNoOwner
 	}
 	defer o.calls.Done()
-	stack.Grow()
 	running, cancel := context.WithCancel(ctx)
 	defer cancel()
 	defer context.AfterFunc(o.ctx, cancel)()

@@ -61,13 +61,7 @@ func (c *Client) Send(ctx context.Context, chat string, message Outgoing) (Messa
 
 var sendOp = define("send", func(o *owner, ctx context.Context, p sendParams) (Message, error) {
 	o.Sending.AskIfRemoved(ctx)
-	return core.Write(o.Store, func(tx *profile.Tx) (Message, error) {
-		m, err := o.compose(tx, p, nil)
-		if err == nil && len(m.Files) == 0 { // which a repeat may have
-			o.Outbox.Hasten(tx, m.ID, m.Chat)
-		}
-		return m, err
-	})
+	return core.Write(o.Store, func(tx *profile.Tx) (Message, error) { return o.compose(tx, p, nil) })
 })
 
 // sendParams has the new message's ID, so that a call that is made again sends it once.

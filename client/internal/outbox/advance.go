@@ -25,16 +25,14 @@ func (o *Outbox) next(tx *profile.Tx, chat string) (_ *Entry, behind bool) {
 	return &e, ok && !ahead.Attempt.InOrder && ahead.Number < e.Number && e.State == Queued && ahead.Attempt.Relay.ID == o.home.HomeID()
 }
 
-// advance takes a chat's first unsent entry as far as it will go. If early is not nil, it is that entry,
-// which may not be committed yet. Settling waits for that, and does nothing if it has failed.
-func (o *Outbox) advance(ctx context.Context, chat string, early *Entry) (_ progress, err error) {
-	first, behind := early, false
-	if early == nil {
-		err = o.store.View(func(tx *profile.Tx) error {
-			first, behind = o.next(tx, chat)
-			return nil
-		})
-	}
+// advance takes a chat's first unsent entry as far as it will go.
+func (o *Outbox) advance(ctx context.Context, chat string) (progress, error) {
+	var first *Entry
+	var behind bool
+	err := o.store.View(func(tx *profile.Tx) error {
+		first, behind = o.next(tx, chat)
+		return nil
+	})
 	if err != nil || first == nil || behind || ctx.Err() != nil {
 		return progress{empty: err == nil && first == nil}, err
 	}
@@ -48,7 +46,7 @@ func (o *Outbox) advance(ctx context.Context, chat string, early *Entry) (_ prog
 		ev = carrier.Submit(ctx, e)
 	default:
 		for _, prepare := range o.beforeSeal {
-			if ev.Kind == 0 && early == nil {
+			if ev.Kind == 0 {
 				ev = prepare(ctx, e)
 			}
 		}

@@ -4,9 +4,7 @@ import (
 	"context"
 	"time"
 
-	"github.com/godwit-im/godwit/client/internal/history"
 	"github.com/godwit-im/godwit/client/internal/wake"
-	"github.com/godwit-im/godwit/internal/stack"
 	"github.com/godwit-im/godwit/storage/profile"
 )
 
@@ -64,29 +62,13 @@ func (o *Outbox) start(chat string, now bool) {
 	switch l, ctx := o.lanes[chat], o.ctx; {
 	case ctx == nil:
 	case l == nil:
-		o.open(ctx, chat, nil)
+		l = new(lane)
+		o.lanes[chat] = l
+		o.running.Go(func() { o.work(ctx, chat, l) })
 	case now:
 		l.wake()
 	default:
 		l.dirty = true
-	}
-}
-
-// open starts a chat's worker. The caller holds the lock.
-func (o *Outbox) open(ctx context.Context, chat string, early *Entry) {
-	l := new(lane)
-	o.lanes[chat] = l
-	o.running.Go(func() { o.work(ctx, chat, l, early) })
-}
-
-// Hasten has a direct message without files, which tx has just added, made ready while tx commits, if
-// nothing is ahead of it. It is sealed and sent only afterwards, as any other is.
-func (o *Outbox) Hasten(tx *profile.Tx, id, chat string) {
-	e, behind := o.next(tx, chat)
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	if e != nil && e.ID == id && e.Kind == history.Direct && e.State == Queued && !behind && o.ctx != nil && o.lanes[chat] == nil {
-		o.open(o.ctx, chat, e)
 	}
 }
 
@@ -140,9 +122,8 @@ func closed(ch <-chan struct{}) bool {
 	}
 }
 
-func (o *Outbox) work(ctx context.Context, chat string, l *lane, early *Entry) {
+func (o *Outbox) work(ctx context.Context, chat string, l *lane) {
 	defer o.rested.Fire()
-	stack.Grow()
 	var notBefore time.Time
 	for failures := 0; ; {
 		nudged := o.begin(l)
@@ -150,8 +131,7 @@ func (o *Outbox) work(ctx context.Context, chat string, l *lane, early *Entry) {
 			o.rest(ctx, l, wait, nudged)
 			continue
 		}
-		step, err := o.advance(ctx, chat, early)
-		early = nil
+		step, err := o.advance(ctx, chat)
 		if err != nil {
 			o.log.Error("the outbox could not store a change", "error", err)
 		}

@@ -9,7 +9,6 @@ import (
 	"github.com/gorilla/websocket"
 
 	"github.com/godwit-im/godwit/internal/pace"
-	"github.com/godwit-im/godwit/internal/stack"
 )
 
 const (
@@ -79,7 +78,6 @@ func (c *conn) startFlush() {
 }
 
 func (c *conn) flush() {
-	stack.Grow()
 	for {
 		c.mu.Lock()
 		order, waiting := c.order, c.waiting

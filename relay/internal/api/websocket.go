@@ -14,7 +14,6 @@ import (
 	"github.com/gorilla/websocket"
 
 	"github.com/godwit-im/godwit/internal/pace"
-	"github.com/godwit-im/godwit/internal/stack"
 	"github.com/godwit-im/godwit/protocol"
 )
 
@@ -128,7 +127,6 @@ func (c *conn) read(ctx context.Context) (code int, reason string) {
 		}
 		c.slots <- struct{}{}
 		c.calls.Go(func() {
-			stack.Grow()
 			c.answer(ctx, frame)
 			<-c.slots
 		})

@@ -70,7 +70,7 @@ func (db *DB) stage(fn func(*Tx) error) (*staged, error) {
 	var s staged
 	var direct bool
 	err := db.View(func(tx *Tx) error {
-		tx.writable, tx.filters, tx.earlier = true, db.filters, landed
+		tx.writable, tx.earlier = true, landed
 		if db.flight != nil {
 			tx.latest, tx.earlier = db.flight.latest, db.flight.done
 		}

@@ -67,8 +67,6 @@ type DB struct {
 	journal journal
 	// swept has, by table, the key up to which the last fold took its surplus.
 	swept map[string]string
-	// filters has an entry for each table that is carried.
-	filters map[string]*filter
 }
 
 // pending is what a snapshot has on top of the bbolt file.

@@ -40,7 +40,6 @@ func (db *DB) startFold(carry int) {
 		return
 	}
 	folded, carried := db.split(p.latest, carry)
-	db.filterTables(carried)
 	db.journal.turn()
 	f, next, file := &fold{done: make(chan struct{})}, db.journal.at, db.journal.file
 	f.left.Store(folded)

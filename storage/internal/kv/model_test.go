@@ -79,13 +79,10 @@ func (m model) compare(random *rand.Rand, tx *Tx) error {
 
 func TestAgreesWithAModelThroughFoldsAndCrashes(t *testing.T) {
 	db, want, random := fresh(t), model{}, rand.New(rand.NewPCG(1, 2))
-	refused, carried, filtered := errors.New("refused"), 0, 0
+	refused, carried := errors.New("refused"), 0
 	for step := range 400 {
 		next, fails := maps.Clone(want), random.IntN(8) == 0
 		update := func(tx *Tx) error {
-			if tx.Table("scattered").filter != nil {
-				filtered++
-			}
 			err := next.change(random, tx, 1+random.IntN(400))
 			if random.IntN(4) == 0 {
 				revert := tx.Savepoint()
@@ -129,8 +126,8 @@ func TestAgreesWithAModelThroughFoldsAndCrashes(t *testing.T) {
 		}
 		must(t, db.View(func(tx *Tx) error { return want.compare(random, tx) }))
 	}
-	if sound, err := db.Check(); !sound || err != nil || carried == 0 || filtered == 0 {
-		t.Errorf("sound: %v, %v; %d crashes came with changes carried, and %d updates had a filter", sound, err, carried, filtered)
+	if sound, err := db.Check(); !sound || err != nil || carried == 0 {
+		t.Errorf("sound: %v, %v; %d crashes came with changes carried", sound, err, carried)
 	}
 }
 

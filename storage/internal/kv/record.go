@@ -72,7 +72,7 @@ func cutChange(data []byte) (c change, rest []byte, ok bool) {
 	table, rest, _ := CutSized(data)
 	key, rest, _ := CutSized(rest)
 	value, rest, ok := CutSized(rest)
-	c = (change{table: string(table), key: string(key)})
+	c = change{table: string(table), key: string(key)}
 	if len(value) > 0 {
 		c.value = bytes.Clone(value)
 	}

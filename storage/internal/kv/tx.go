@@ -17,7 +17,6 @@ type Tx struct {
 	tables        map[string]*Table
 
 	writable bool
-	filters  map[string]*filter
 	earlier  <-chan struct{}
 	// copied is set once latest is this transaction's own.
 	copied bool
@@ -88,9 +87,8 @@ func (tx *Tx) Tables() []string {
 
 // Table is an ordered map, as one transaction sees it. One that was never written to is empty.
 type Table struct {
-	tx     *Tx
-	name   string
-	filter *filter
+	tx   *Tx
+	name string
 	// Each of these may be nil, and hides those after it. Use [Table.stored] for the last.
 	latest, older *records
 	cursor        *bbolt.Cursor
@@ -101,7 +99,7 @@ type Table struct {
 func (tx *Tx) Table(name string) *Table {
 	t := tx.tables[name]
 	if t == nil {
-		t = &Table{tx: tx, name: name, filter: tx.filters[name], latest: tx.latest.table(name), older: tx.older.table(name)}
+		t = &Table{tx: tx, name: name, latest: tx.latest.table(name), older: tx.older.table(name)}
 		if tx.tables == nil {
 			tx.tables = map[string]*Table{}
 		}
@@ -130,7 +128,7 @@ func lookUp(changes *records, key string) (value []byte, changed bool) {
 
 // Get returns the value at key, or nil.
 func (t *Table) Get(key []byte) []byte {
-	if len(key) == 0 || t.filter.lacks(string(key)) {
+	if len(key) == 0 {
 		return nil
 	}
 	if value, changed := lookUp(t.latest, string(key)); changed {
@@ -186,7 +184,6 @@ func (t *Table) write(key string, value []byte, keep bool) error {
 		t.latest, t.owned = tx.latest.own(t.name), true
 	}
 	s := step{change: change{t.name, key, value}}
-	t.filter.add(key)
 	if keep {
 		s.old, s.replaced = t.latest.set(key, value)
 	} else {

@@ -174,7 +174,7 @@ func millis(t time.Time) int64 {
 type instant struct{ *time.Time }
 
 func (i instant) Scan(src any) error {
-	*i.Time = (time.Time{})
+	*i.Time = time.Time{}
 	if src != nil && src != int64(0) {
 		ms, ok := src.(int64)
 		if !ok {
