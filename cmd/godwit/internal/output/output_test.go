@@ -62,8 +62,8 @@ func TestALostResultIsAFailure(t *testing.T) {
 
 const moduleRoot = "../../../.."
 
-// declaredCodes returns the values of a package's constants whose names start with Code.
-func declaredCodes(t *testing.T, dir string) (codes []string) {
+// declaredCodes returns the values of a package's constants whose names start with prefix.
+func declaredCodes(t *testing.T, dir, prefix string) (codes []string) {
 	paths, _ := filepath.Glob(filepath.Join(dir, "*.go"))
 	for _, path := range paths {
 		file, err := parser.ParseFile(token.NewFileSet(), path, nil, 0)
@@ -71,7 +71,7 @@ func declaredCodes(t *testing.T, dir string) (codes []string) {
 			t.Fatal(err)
 		}
 		for node := range ast.Preorder(file) {
-			if spec, ok := node.(*ast.ValueSpec); ok && strings.HasPrefix(spec.Names[0].Name, "Code") {
+			if spec, ok := node.(*ast.ValueSpec); ok && len(spec.Values) > 0 && strings.HasPrefix(spec.Names[0].Name, prefix) {
 				codes = append(codes, strings.Trim(spec.Values[0].(*ast.BasicLit).Value, `"`))
 			}
 		}
@@ -89,7 +89,7 @@ func TestTheManualListsEveryCodeWithItsExitCode(t *testing.T) {
 		documented[row[1]], _ = strconv.Atoi(row[2])
 	}
 	actual := map[string]int{}
-	for _, code := range append(declaredCodes(t, moduleRoot+"/client"), declaredCodes(t, ".")...) {
+	for _, code := range append(declaredCodes(t, moduleRoot+"/internal/fault", ""), declaredCodes(t, ".", "Code")...) {
 		kind, ok := kinds[code]
 		if !ok {
 			t.Errorf("%s has no exit code", code)
