@@ -32,8 +32,7 @@ func just(action group.Action, done func(group.State) bool) plan {
 func (v *visit) administer(ctx context.Context, next plan) error {
 	g, err := v.current(ctx)
 	for try := 1; err == nil; try++ {
-		var failure error
-		failure = v.attempt(ctx, g, next)
+		failure := v.attempt(ctx, g, next)
 		if failure == nil {
 			return nil
 		}

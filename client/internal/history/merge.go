@@ -141,9 +141,10 @@ func Merge(tx *profile.Tx, id, after string, run []Exported, source Source) (add
 		}
 		m.Unread = m.counts() && (source != FromBackup || !g.readBeyond(m.Place))
 		m = chat.put(tx, m, m.Place)
-		if source == PassedOn {
+		switch source {
+		case PassedOn:
 			chat.passedOn(tx, m)
-		} else if source == FromBackup {
+		case FromBackup:
 			enterMessage(tx, nil, m)
 		}
 		added = append(added, m)

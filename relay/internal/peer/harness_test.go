@@ -18,8 +18,6 @@ import (
 	"github.com/godwit-im/godwit/protocol"
 )
 
-const patience = 60 * time.Second
-
 // testRelay is a Host with real descriptors, and its running transport.
 type testRelay struct {
 	*node
