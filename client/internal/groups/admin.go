@@ -134,6 +134,9 @@ func (v *visit) doDueWork(ctx context.Context, g Group) error {
 		if err := v.administer(ctx, v.rotation); err != nil {
 			return err
 		}
+	case g.KeyMissing && !g.KeyAsked && g.Chain.Owner != v.Account && !v.HasOtherDevices(): // so nobody has the key
+		_, err := v.recoverKey(ctx, g)
+		return err
 	}
 	g, err := v.replaceKey(ctx, g)
 	if err != nil {

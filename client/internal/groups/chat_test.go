@@ -143,16 +143,20 @@ func TestAMessageWaitsForItsKey(t *testing.T) {
 	bob.wantUnread(1, false)
 	bob.Must(bob.MarkRead(t.Context(), bob.chat().Last.ID))
 	held := bob.Say(bob.group, "four")
-	bob.awaitMessage(held, func(m client.Message) bool { return m.State == client.Queued && strings.Contains(m.Reason, "recover") })
+	bob.awaitMessage(held, func(m client.Message) bool { return m.State == client.Queued && strings.Contains(m.Reason, "key") })
 
 	recovering := func(info client.GroupInfo) bool { return info.Recovering }
+	bob.await("asks for a key by itself", recovering)
+	alice.Must(alice.Dismiss(t.Context(), alice.AwaitRequest(bob.ID).ID))
+	bob.await("hears of the rejection", func(info client.GroupInfo) bool { return !recovering(info) })
+	bob.sync()
+	if recovering(bob.info()) {
+		t.Error("Bob asks again by himself")
+	}
+	carol.sync()
 	if !recovering(must(bob.RecoverGroup(t.Context(), bob.group))) {
 		t.Error("the recovery does not show")
 	}
-	alice.Must(alice.Dismiss(t.Context(), alice.AwaitRequest(bob.ID).ID))
-	bob.await("hears of the rejection", func(info client.GroupInfo) bool { return !recovering(info) })
-	carol.sync()
-	bob.Must(refusal(bob.RecoverGroup(t.Context(), bob.group)))
 	if request := carol.AwaitRequest(bob.ID); request.Kind != client.GroupRecovery || request.GroupName != "crew" {
 		t.Errorf("Carol is asked %+v", request)
 	} else {

@@ -168,6 +168,7 @@ func (u *update) checkKey() {
 		return
 	}
 	u.KeyMissing = u.secret(u.Chain.Epoch) == nil && u.NextKey > u.Chain.Epoch
+	u.KeyAsked = u.KeyAsked && u.KeyMissing
 	switch key := u.Chain.Members[u.me].Key; {
 	case !u.m.HasOtherDevices(): // so nobody has the key, and an owner needs nobody's approval for a new one
 		u.Rekeying = u.Rekeying || u.KeyMissing && u.Chain.Owner == u.me

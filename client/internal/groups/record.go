@@ -89,6 +89,8 @@ type Record struct {
 	Shared protocol.Key32
 	// KeyMissing is set while the present epoch's secret cannot be had.
 	KeyMissing bool `json:",omitzero"`
+	// KeyAsked is set once a missing key has been asked for. If that is turned down, only the user asks again.
+	KeyAsked bool `json:",omitzero"`
 	// Recovering is the public key of the user's recovery request, while that waits.
 	Recovering *protocol.Key32 `json:",omitzero"`
 

@@ -74,7 +74,9 @@ func (v *visit) replaceKey(ctx context.Context, g Group) (Group, error) {
 		if !r.Submitted {
 			u.Recovering, u.Replacing.Until, u.Replacing.Submitted = new(r.Key), until, true
 		}
-		if u.overtaken(u.me, r.Key) && u.now.Sub(r.WrittenAt).Abs() >= r.pause() {
+		// The owner may take for a message what this device was not shown, so any event between counts.
+		k := u.KeyRequests[u.me]
+		if (u.overtaken(u.me, r.Key) || k.asksFor(r.Key) && k.ReadThrough < k.Sequence-1) && u.now.Sub(r.WrittenAt).Abs() >= r.pause() {
 			u.writeKeyRequest()
 		}
 	})

@@ -120,7 +120,7 @@ func (v *visit) recoverKey(ctx context.Context, g Group) (Group, error) {
 	if _, err := v.submitRecovery(ctx, key); err != nil {
 		return g, err
 	}
-	return v.edit(v.id, func(u *update) { u.Recovering = &key })
+	return v.edit(v.id, func(u *update) { u.Recovering, u.KeyAsked = &key, u.KeyMissing })
 }
 
 // submitRecovery asks the group's administrators for key to become the user's member key.
