@@ -9,6 +9,7 @@ import (
 	"github.com/godwit-im/godwit/client/internal/contacts"
 	"github.com/godwit-im/godwit/client/internal/core"
 	"github.com/godwit-im/godwit/client/internal/hosted"
+	"github.com/godwit-im/godwit/client/internal/mention"
 	"github.com/godwit-im/godwit/protocol"
 	"github.com/godwit-im/godwit/protocol/channel"
 	"github.com/godwit-im/godwit/protocol/link"
@@ -249,6 +250,7 @@ func (o *owner) channel(ctx context.Context, id string) (ChannelInfo, error) {
 			Host: hosted.Address(host.Endpoint), Warning: hosted.Warning(host, c.Embedded), OwnHost: c.Host.ID == o.State().EmbeddedID,
 			Can: c.Abilities(o.Account),
 		}
+		handles := mention.Handles(o.Channels.Mentionable(tx, c))
 		for _, account := range channels.Writers(d) {
 			writer := ChannelWriter{Account: string(account), Mention: channels.NameOf(tx, d.ChannelID, account), Role: ChannelModerator}
 			writer.Can = c.AbilitiesOver(o.Account, account)
@@ -259,6 +261,7 @@ func (o *owner) channel(ctx context.Context, id string) (ChannelInfo, error) {
 				info.Role, writer.Mention = writer.Role, o.State().Name
 			}
 			writer.Name = cmp.Or(contacts.Get(tx, account).Alias, writer.Mention, contacts.NameOf(tx, account, ""))
+			writer.Mention = handles[account]
 			info.Writers = append(info.Writers, writer)
 		}
 		return info, nil

@@ -53,6 +53,8 @@ type Chat struct {
 	ForwardSecret bool
 	// Muted, Pinned and Archived are set by [Client.Organize].
 	Muted, Pinned, Archived bool
+	// Notify is set by [Client.SetNotify]. It is [NotifyNone] exactly when the chat is muted.
+	Notify NotifyLevel
 	// DisappearAfter is how many seconds new messages are kept, or 0 for ever.
 	DisappearAfter int64
 	// Can says what the user can do with it, whatever their role there.
@@ -227,7 +229,7 @@ func (pr presenter) chatOf(tx *profile.Tx, c history.Chat) Chat {
 		Unread: c.Unread, Mentioned: c.Mentions > 0, ActiveAt: c.ActiveAt,
 		Note: cmp.Or(pr.Unreached.Note(tx, c.ID), c.Note), Verified: c.Verified, ReadOnly: c.ReadOnly, Draft: history.GetDraft(tx, c.ID),
 		Muted: c.Prefs.Muted, Pinned: c.Prefs.Pinned, Archived: c.Prefs.Archived, DisappearAfter: c.Timer.Seconds,
-		Can: pr.chatAbilities(tx, c),
+		Notify: c.Prefs.Level(), Can: pr.chatAbilities(tx, c),
 	}
 	chat.ForwardSecret = c.Kind == history.Direct && pr.Direct.Ratchet.ForwardSecret(tx, c.ID)
 	for _, last := range lastShown(tx, c) {

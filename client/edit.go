@@ -34,7 +34,9 @@ var editOp = define("message.edit", func(o *owner, ctx context.Context, p postPa
 	if err := sending.CheckSize(text); err != nil {
 		return "", err
 	}
-	return o.withMessage(p.ID, func(tx *profile.Tx, m history.Message) (string, error) { return o.Edits.Edit(tx, m, text) })
+	return o.withMessage(p.ID, func(tx *profile.Tx, m history.Message) (string, error) {
+		return o.Edits.Edit(tx, m, text, o.Groups.Resolve(tx, m.Chat, text, m.Mentions))
+	})
 })
 
 // Delete erases the user's own message here, and asks everyone else's Godwit to do so. One that is

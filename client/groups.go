@@ -10,6 +10,7 @@ import (
 	"github.com/godwit-im/godwit/client/internal/core"
 	"github.com/godwit-im/godwit/client/internal/groups"
 	"github.com/godwit-im/godwit/client/internal/hosted"
+	"github.com/godwit-im/godwit/client/internal/mention"
 	"github.com/godwit-im/godwit/protocol"
 	"github.com/godwit-im/godwit/protocol/group"
 	"github.com/godwit-im/godwit/storage/profile"
@@ -91,6 +92,7 @@ type GroupMember struct {
 	// Nickname is what the member has chosen to be called in this group, if anything.
 	Nickname string
 	// Mention is what follows an @ to get the member's attention. It is never the user's own alias.
+	// Between namesakes it ends in a tag, as in "Ann#3kPq".
 	Mention string
 	Role    GroupRole
 	// Me marks the user.
@@ -256,6 +258,10 @@ func (pr presenter) groupInfo(tx *profile.Tx, g groups.Group) GroupInfo {
 		if account != pr.Account || g.Shown() == groups.Joined || g.Shown() == groups.Closed {
 			info.Members = append(info.Members, pr.memberOf(tx, g, account))
 		}
+	}
+	handles := mention.Handles(pr.Groups.Mentionable(tx, g))
+	for i, member := range info.Members {
+		info.Members[i].Mention = handles[protocol.AccountID(member.Account)]
 	}
 	for account := range g.Chain.Bans {
 		info.Banned = append(info.Banned, pr.memberOf(tx, g, account))

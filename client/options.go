@@ -48,6 +48,8 @@ type Options struct {
 	TorProgress func(string)
 	// RecoveryProgress, if it is set, is told how far [Open] has got with a [Recover] that was cut short.
 	RecoveryProgress func(BackupProgress)
+	// SettingsFile is where the keywords and the choices about notifications are read, whenever it changes.
+	SettingsFile string
 	// Logger gets no keys and no message text. It may get the IDs of accounts, chats and relays. Nil discards.
 	Logger *slog.Logger
 	// LogFile, if Logger writes to one, is kept under the profile's keys.
@@ -98,7 +100,7 @@ func (options Options) proxy() way.Proxy {
 }
 
 func (options Options) config() engine.Config {
-	config := engine.Config{Log: options.Logger, Dir: options.Dir, FetchUnasked: !options.FetchOnRequest}
+	config := engine.Config{Log: options.Logger, Dir: options.Dir, SettingsFile: options.SettingsFile, FetchUnasked: !options.FetchOnRequest}
 	config.Config = connect.Config{Now: options.Hooks.Now, Hooks: options.Hooks, Way: way.Config{
 		Proxy: options.proxy(), Dial: options.Hooks.Dial, Log: options.Logger,
 		TorDir: filepath.Join(options.Dir, torFolder), Torrc: cmp.Or(options.Torrc, os.Getenv("GODWIT_TORRC")),

@@ -15,8 +15,9 @@ type entry struct {
 	key    []string // in lower case, from the top
 	kind   unstable.Kind
 	values []string // an array's elements, or the one value
+	texts  []string // those of an array's elements that are strings, with their spaces
 	line   int
-	raw    unstable.Range // of a string or boolean, in the text
+	raw    unstable.Range // of a string, boolean or array, in the text
 }
 
 func entriesOf(text string) (entries []entry, mistake *Mistake) {
@@ -47,10 +48,15 @@ func entriesOf(text string) (entries []entry, mistake *Mistake) {
 			} else {
 				e.values = append(e.values, strings.TrimSpace(string(children.Node().Data)))
 			}
+			if children.Node().Kind == unstable.String {
+				e.texts = append(e.texts, string(children.Node().Data))
+			}
 		}
 		if value.Kind != unstable.InlineTable {
 			if value.Kind != unstable.Array {
 				e.values = []string{strings.TrimSpace(string(value.Data))}
+			} else {
+				e.raw = arrayRange(text, pair)
 			}
 			entries = append(entries, e)
 		}
@@ -64,6 +70,23 @@ func entriesOf(text string) (entries []entry, mistake *Mistake) {
 		}
 	}
 	return entries, nil
+}
+
+// arrayRange finds a pair's array in the text. The parser gives only the range of the whole pair.
+func arrayRange(text string, pair *unstable.Node) unstable.Range {
+	var start uint32
+	for parts := pair.Key(); parts.Next(); {
+		start = parts.Node().Raw.Offset + parts.Node().Raw.Length
+	}
+	start += uint32(strings.IndexByte(text[start:], '['))
+	return unstable.Range{Offset: start, Length: pair.Raw.Offset + pair.Raw.Length - start}
+}
+
+func (e entry) list(example string) ([]string, error) {
+	if e.kind != unstable.Array || len(e.texts) != len(e.values) {
+		return nil, fmt.Errorf("%s must be a list of texts in quotes, such as %s", e.name(), example)
+	}
+	return e.texts, nil
 }
 
 func (e entry) name() string { return strings.Join(e.key, ".") }

@@ -13,7 +13,7 @@ import (
 // Save changes one top-level setting in the file, which it makes if need be. The
 // rest of the file, with its comments, stays as it is. A file with a mistake in
 // it is left alone, and so is one that the change would put a mistake in.
-func Save[T string | bool](path, name string, value T) error {
+func Save[T string | bool | []string](path, name string, value T) error {
 	if target, err := filepath.EvalSymlinks(path); err == nil {
 		path = target
 	}

@@ -26,8 +26,10 @@ type Settings struct {
 	Mouse            bool
 	TimeFormat       string
 	Notifications    string
-	NotificationText bool // whether a notification quotes the message
-	Markdown         bool // whether text with Markdown in it is sent as Markdown
+	NotificationText bool     // whether a notification quotes the message
+	NotifyCommand    []string // a program and its arguments
+	Keywords         []string // words that count as mentions
+	Markdown         bool     // whether text with Markdown in it is sent as Markdown
 	Images           string
 	Downloads        string // a folder, in which "~" may stand for the home folder
 	FetchFiles       bool   // whether small files are fetched in the background
@@ -172,6 +174,13 @@ func (s *Settings) take(e entry) (err error) {
 		s.Mouse, err = e.flag()
 	case name == "notification_text":
 		s.NotificationText, err = e.flag()
+	case name == "keywords":
+		s.Keywords, err = e.list(`["deploy", "on call"]`)
+	case name == "notify_command":
+		s.NotifyCommand, err = e.list(`["program", "argument"]`)
+		if len(s.NotifyCommand) > 0 && strings.TrimSpace(s.NotifyCommand[0]) == "" {
+			err = errors.New("notify_command must start with a program")
+		}
 	case name == "markdown":
 		s.Markdown, err = e.flag()
 	case name == "fetch_files":

@@ -87,6 +87,8 @@ type Content struct {
 	Body        *protocol.Body              `json:"body,omitzero"`
 	Attachments []protocol.ContentReference `json:"attachments,omitzero"`
 	ReplyTo     *int64                      `json:"reply_to_seq,omitzero"`
+	// Mentions is Godwit's addition. It is left unread, so that no value of it makes a message invalid.
+	Mentions protocol.Doc `json:"godwit_mentions,omitzero"`
 	protocol.Identity
 }
 

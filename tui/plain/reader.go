@@ -130,6 +130,7 @@ func (r *reader) announce(ctx context.Context, n follow.News) error {
 		case c.Chat == r.chat.ID:
 			here = append(here, *m)
 		case m.Mine, m.Blocked, chat.ID == "", chat.Muted, m.Notice == client.NoticeEvent && chat.Kind != client.Direct:
+		case chat.Notify == client.NotifyMentions && !m.Mention:
 		default:
 			elsewhere = append(elsewhere, *m)
 		}

@@ -14,6 +14,7 @@ import (
 	"github.com/godwit-im/godwit/client/internal/core"
 	"github.com/godwit-im/godwit/client/internal/hosted"
 	"github.com/godwit-im/godwit/client/internal/inbox"
+	"github.com/godwit-im/godwit/client/internal/mention"
 	"github.com/godwit-im/godwit/client/internal/outbox"
 	"github.com/godwit-im/godwit/client/internal/session"
 	"github.com/godwit-im/godwit/client/internal/synced"
@@ -28,11 +29,12 @@ type Channels struct {
 	// Watcher keeps them up to date while it runs.
 	*hosted.Watcher
 
-	self   *account.Self
-	outbox *outbox.Outbox
-	inbox  *inbox.Inbox
-	values *synced.Map
-	log    *slog.Logger
+	self     *account.Self
+	outbox   *outbox.Outbox
+	inbox    *inbox.Inbox
+	values   *synced.Map
+	log      *slog.Logger
+	mentions mention.Reader
 
 	mu sync.Mutex
 	// checkedOn holds the connection on which each channel's host was seen to have kept what it had shown.
@@ -41,7 +43,7 @@ type Channels struct {
 
 // New returns a profile's channels. It starts nothing.
 func New(c *core.Core, values *synced.Map) *Channels {
-	m := &Channels{self: c.Self, outbox: c.Outbox, inbox: c.Inbox, values: values, log: c.Log, checkedOn: map[channel.ID]*session.Conn{}}
+	m := &Channels{self: c.Self, outbox: c.Outbox, inbox: c.Inbox, values: values, log: c.Log, mentions: c.Mentions, checkedOn: map[channel.ID]*session.Conn{}}
 	m.Watcher = hosted.NewWatcher(c.Self, c.Log, hosted.Module{
 		Capability: protocol.CapChannelHost,
 		List:       hosts,

@@ -7,6 +7,7 @@ import (
 	"github.com/godwit-im/godwit/client/internal/contacts"
 	"github.com/godwit-im/godwit/client/internal/history"
 	"github.com/godwit-im/godwit/client/internal/hosted"
+	"github.com/godwit-im/godwit/client/internal/mention"
 	"github.com/godwit-im/godwit/protocol"
 	"github.com/godwit-im/godwit/protocol/channel"
 	"github.com/godwit-im/godwit/storage/profile"
@@ -79,7 +80,7 @@ func (u *update) messageID(e channel.Verified) string {
 // show makes a message say what a post says.
 func (u *update) show(m *history.Message, state channel.State) {
 	m.SetBody(state.Body, state.Attachments)
-	m.Mention = !m.Mine && history.Mentions(m.Text, u.m.self.State().Name)
+	m.Mention = u.m.mentions.Mentioned(m.Text, m.From, nil, func() []mention.Member { return u.m.Mentionable(u.tx, u.Channel) })
 	key := u.key.Then(uint64(state.ReplyTo()))
 	answered, _ := posts.Get(u.tx, key)
 	m.ReplyTo = answered.Message
@@ -117,4 +118,15 @@ func (u *update) delete(sequence int64) {
 	}
 	heldEdits.Clear(u.tx, key)
 	posts.Put(u.tx, key, post{Deleted: true})
+}
+
+// Mentionable lists those who are known to be in a channel: the user and its writers.
+func (m *Channels) Mentionable(tx *profile.Tx, c Channel) []mention.Member {
+	members := []mention.Member{{Account: m.self.Account, Name: m.self.State().Name}}
+	for _, account := range Writers(c.Descriptor) {
+		if account != m.self.Account {
+			members = append(members, mention.Member{Account: account, Name: NameOf(tx, c.ID(), account)})
+		}
+	}
+	return members
 }

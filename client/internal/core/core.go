@@ -9,8 +9,11 @@ import (
 
 	"github.com/godwit-im/godwit/client/internal/account"
 	"github.com/godwit-im/godwit/client/internal/inbox"
+	"github.com/godwit-im/godwit/client/internal/mention"
 	"github.com/godwit-im/godwit/client/internal/outbox"
 	"github.com/godwit-im/godwit/client/internal/wake"
+	"github.com/godwit-im/godwit/internal/settings"
+	"github.com/godwit-im/godwit/protocol"
 	"github.com/godwit-im/godwit/storage/profile"
 )
 
@@ -20,6 +23,9 @@ type Core struct {
 	Outbox *outbox.Outbox
 	Inbox  *inbox.Inbox
 	Log    *slog.Logger
+	// Preferences is the user's settings file.
+	Preferences settings.Live
+	Mentions    mention.Reader
 	// Committed fires after every commit, so whenever the change log may have grown, and when the
 	// status may have changed without one.
 	Committed wake.Signal
@@ -42,8 +48,17 @@ func New(store *profile.Store, now func() time.Time, log *slog.Logger, beforeCom
 		return nil, err
 	}
 	c := &Core{Self: self, Outbox: outbox.New(store, now, self, log), Inbox: inbox.New(self, log), Log: log}
+	c.Mentions = mention.Reader{Me: self.Account, Keywords: func() []string {
+		s, _ := c.Preferences.Get() // the screen reports a mistake
+		return s.Keywords
+	}}
 	store.BeforeCommit, store.AfterCommit = beforeCommit, c.afterCommit
 	return c, nil
+}
+
+// MentionedDirectly reports whether a text in a direct chat mentions the user.
+func (c *Core) MentionedDirectly(text string, from protocol.AccountID) bool {
+	return c.Mentions.Mentioned(text, from, nil, func() []mention.Member { return []mention.Member{{Account: c.Account, Name: c.State().Name}} })
 }
 
 // CommitErr returns why the last commit failed, if it did.

@@ -25,6 +25,8 @@ type Carrier struct {
 	people *contacts.Contacts
 	outbox *outbox.Outbox
 	inbox  *inbox.Inbox
+	// mentioned reports whether a text mentions the user.
+	mentioned func(text string, from protocol.AccountID) bool
 
 	// unproven holds, by attempt ID, since when a former home has been asked in vain.
 	unproven sync.Map
@@ -32,7 +34,7 @@ type Carrier struct {
 
 // New returns the carrier, and registers it with the outbox and the inbox.
 func New(parts *core.Core, people *contacts.Contacts) *Carrier {
-	c := &Carrier{self: parts.Self, people: people, outbox: parts.Outbox, inbox: parts.Inbox}
+	c := &Carrier{self: parts.Self, people: people, outbox: parts.Outbox, inbox: parts.Inbox, mentioned: parts.MentionedDirectly}
 	c.Ratchet = ratchet.New(c.self, c.outbox, c.inbox, c, parts.Log)
 	people.Book.OnResendSettings(c.Ratchet.AskAgain)
 	people.Blocks.OnDropped(c.Ratchet.AskForAll)

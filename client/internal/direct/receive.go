@@ -51,6 +51,7 @@ func (c *Carrier) onMessage(tx *profile.Tx, in inbox.Incoming) error {
 		ratchet.Note(tx, envelope.From, false)
 	}
 	m.SetBody(message.Body, message.Attachments)
+	m.Mention = c.mentioned(m.Text, m.From)
 	if message.ReplyTo != nil {
 		m.ReplyTo = c.parent(tx, chat, *message.ReplyTo)
 	}

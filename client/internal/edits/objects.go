@@ -49,6 +49,7 @@ type edit struct {
 	Target   target        `json:"target"`
 	Revision int64         `json:"revision"`
 	Body     protocol.Body `json:"body"`
+	Mentions protocol.Doc  `json:"godwit_mentions,omitzero"`
 }
 
 // Check implements [protocol.Checker].

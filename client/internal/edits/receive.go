@@ -8,6 +8,7 @@ import (
 	"github.com/godwit-im/godwit/client/internal/core"
 	"github.com/godwit-im/godwit/client/internal/history"
 	"github.com/godwit-im/godwit/client/internal/inbox"
+	"github.com/godwit-im/godwit/client/internal/mention"
 	"github.com/godwit-im/godwit/protocol"
 	"github.com/godwit-im/godwit/storage/profile"
 )
@@ -16,9 +17,10 @@ import (
 type From struct {
 	Chat    string
 	Account protocol.AccountID
-	// Name is the sender's in a group, and MyNames what else the user is called there.
-	Name    string
-	MyNames []string
+	// Name is the sender's in a group.
+	Name string
+	// Mentioned reports whether a text mentions the user. It is not called for the user's own.
+	Mentioned func(text string, from protocol.AccountID, said mention.Resolved) bool
 }
 
 // New has the inbox pass this package's objects to [Receive], and tells a contact the timer again
@@ -28,6 +30,9 @@ func New(c *core.Core, book *contacts.Book, gate *contacts.Gate) Sender {
 	c.Outbox.Observe(sender.onOutbox)
 	handler := gate.Changes(gate.RefuseRemoved(func(tx *profile.Tx, in inbox.Incoming) error {
 		from := From{Chat: string(in.Envelope.From), Account: in.Envelope.From}
+		from.Mentioned = func(text string, sender protocol.AccountID, _ mention.Resolved) bool {
+			return c.MentionedDirectly(text, sender)
+		}
 		if in.Own {
 			from.Chat = string(in.Envelope.To)
 		}
@@ -105,14 +110,17 @@ func (r receiver) own(t target) (string, error) {
 
 func (r receiver) edit(e edit) error {
 	id, err := r.own(e.Target)
-	if err == nil {
-		mention := r.Account != r.self.Account && history.Mentions(e.Body.Text, append(r.MyNames, r.self.State().Name)...)
-		chat, _ := history.GetChat(r.tx, r.Chat)
-		history.ApplyEdits(r.tx, r.Chat, id, history.Edits{Edit: &history.Edit{
-			From: r.Account, Text: e.Body.Text, Markdown: e.Body.IsMarkdown(), Mention: mention && chat.Kind == history.Group, Revision: e.Revision,
-		}})
+	if err != nil {
+		return err
 	}
-	return err
+	next := history.Edit{From: r.Account, Text: e.Body.Text, Markdown: e.Body.IsMarkdown(), Revision: e.Revision}
+	if said := mention.Decode(e.Mentions); r.Account == r.self.Account {
+		next.Mentions = said
+	} else {
+		next.Mention = r.Mentioned(next.Text, r.Account, said)
+	}
+	history.ApplyEdits(r.tx, r.Chat, id, history.Edits{Edit: &next})
+	return nil
 }
 
 func (r receiver) delete(d about) error {

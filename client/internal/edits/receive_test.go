@@ -11,6 +11,7 @@ import (
 
 	"github.com/godwit-im/godwit/client/internal/account"
 	"github.com/godwit-im/godwit/client/internal/history"
+	"github.com/godwit-im/godwit/client/internal/mention"
 	"github.com/godwit-im/godwit/client/internal/testprofile"
 	"github.com/godwit-im/godwit/protocol"
 	"github.com/godwit-im/godwit/storage/profile"
@@ -39,7 +40,7 @@ func scratch(t *testing.T) func(fn func(*profile.Tx)) {
 }
 
 func say[T any](tx *profile.Tx, chat string, from protocol.AccountID, typ string, object T) error {
-	return Receive(tx, self, From{Chat: chat, Account: from, MyNames: []string{"Ali"}}, protocol.MustEncode(object).With("$type", protocol.MustEncode(typ)))
+	return Receive(tx, self, From{Chat: chat, Account: from, Mentioned: namesAli}, protocol.MustEncode(object).With("$type", protocol.MustEncode(typ)))
 }
 
 func plain(text string) protocol.Body {
@@ -60,9 +61,11 @@ func TestAnyOrderGivesOneResult(t *testing.T) {
 	try, random := scratch(t), rand.New(rand.NewPCG(1, 2))
 	steps := []func(*profile.Tx) error{
 		bobSpeaks,
-		func(tx *profile.Tx) error { return say(tx, "crew", bob, typeEdit, edit{bobs, 1, plain("second")}) },
-		func(tx *profile.Tx) error { return say(tx, "crew", bob, typeEdit, edit{bobs, 2, plain("a tie")}) },
-		func(tx *profile.Tx) error { return say(tx, "crew", bob, typeEdit, edit{bobs, 2, plain("last, @ali")}) },
+		func(tx *profile.Tx) error { return say(tx, "crew", bob, typeEdit, edit{bobs, 1, plain("second"), nil}) },
+		func(tx *profile.Tx) error { return say(tx, "crew", bob, typeEdit, edit{bobs, 2, plain("a tie"), nil}) },
+		func(tx *profile.Tx) error {
+			return say(tx, "crew", bob, typeEdit, edit{bobs, 2, plain("last, @ali"), nil})
+		},
 		func(tx *profile.Tx) error {
 			return say(tx, "crew", eve, typeReaction, reaction{bobs, 1, []string{"👍"}})
 		},
@@ -109,7 +112,7 @@ func TestOthersCannotChangeAMessage(t *testing.T) {
 		before := history.Cursor(tx)
 		for _, chat := range []string{"crew", string(eve)} {
 			for _, victim := range []target{bobs, {From: me, LocalID: "m1"}, {From: eve, LocalID: "b1"}, {From: eve, LocalID: bobsID}, {From: eve, Sequence: 5}} {
-				_ = say(tx, chat, eve, typeEdit, edit{victim, 9, plain("forged")})
+				_ = say(tx, chat, eve, typeEdit, edit{victim, 9, plain("forged"), nil})
 				_ = say(tx, chat, eve, typeDelete, about{victim})
 				_ = say(tx, chat, eve, typeRead, about{victim})
 			}
@@ -135,7 +138,7 @@ func TestMalformedObjectsAreRejected(t *testing.T) {
 		if err := say(tx, "crew", eve, typeReaction, reaction{bobs, 1, []string{"👨‍👩‍👧‍👦", "🇳🇿", "❤️", "1️⃣", "👍🏽"}}); err != nil {
 			t.Error(err)
 		}
-		if say(tx, "crew", bob, typeEdit, edit{bobs, 1, plain(" ")}) == nil || say(tx, "crew", bob, typeDelete, about{target{From: bob}}) == nil {
+		if say(tx, "crew", bob, typeEdit, edit{bobs, 1, plain(" "), nil}) == nil || say(tx, "crew", bob, typeDelete, about{target{From: bob}}) == nil {
 			t.Error("a blank edit or an empty target was taken")
 		}
 	})
@@ -158,4 +161,8 @@ func TestTimerTakesTheLatestSoundValue(t *testing.T) {
 			}
 		}
 	})
+}
+
+func namesAli(text string, _ protocol.AccountID, _ mention.Resolved) bool {
+	return strings.Contains(text, "@ali")
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/godwit-im/godwit/client/internal/ability"
 	"github.com/godwit-im/godwit/client/internal/account"
 	"github.com/godwit-im/godwit/client/internal/history"
+	"github.com/godwit-im/godwit/client/internal/mention"
 	"github.com/godwit-im/godwit/client/internal/outbox"
 	"github.com/godwit-im/godwit/client/internal/session"
 	"github.com/godwit-im/godwit/internal/fault"
@@ -89,21 +90,21 @@ func Unseen(m history.Message) bool {
 	return m.State == outbox.Canceled || m.State == outbox.Failed && !m.MayHaveArrived
 }
 
-// Edit replaces the text of the user's message.
-func (s Sender) Edit(tx *profile.Tx, m history.Message, text string) (string, error) {
+// Edit replaces the text of the user's message. mentions is whom the new text addresses.
+func (s Sender) Edit(tx *profile.Tx, m history.Message, text string, mentions mention.Resolved) (string, error) {
 	switch {
 	case !m.Mine:
 		return "", fault.New(fault.NotAllowed, "only your own messages can be edited")
 	case m.Text == text:
 		return "", nil
 	case Unseen(m): // a retry will send the new text
-		m.Text = text
+		m.Text, m.Mentions = text, mentions
 		history.Update(tx, m)
 		return "", nil
 	}
 	s.withdraw(tx, m, typeEdit)
 	m.Text = text
-	return send(s, tx, m.Chat, typeEdit, edit{targetOf(m), s.after(m.Revision), *m.Body()})
+	return send(s, tx, m.Chat, typeEdit, edit{targetOf(m), s.after(m.Revision), *m.Body(), mention.Encode(mentions)})
 }
 
 // Delete erases the user's message here, and asks everyone who may have it to do the same.

@@ -46,6 +46,8 @@ type Config struct {
 	Log *slog.Logger
 	// Dir is the profile's folder.
 	Dir string
+	// SettingsFile may be empty.
+	SettingsFile string
 	// StartRelay is nil in a program that cannot run the embedded relay.
 	StartRelay func(lan bool) (embedding.Relay, error)
 	// FetchUnasked has files fetched before the user opens them.
@@ -95,6 +97,7 @@ func New(store *profile.Store, config Config) (*Engine, error) {
 	if err != nil {
 		return nil, err
 	}
+	c.Preferences.Use(config.SettingsFile)
 	e := &Engine{Core: c}
 	e.ctx, e.stop = context.WithCancel(context.Background())
 	e.Own = ownrelay.New(e.ctx, c, filepath.Join(config.Dir, RelayFolder), config.StartRelay)

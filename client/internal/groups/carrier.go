@@ -8,6 +8,7 @@ import (
 
 	"github.com/godwit-im/godwit/client/internal/core"
 	"github.com/godwit-im/godwit/client/internal/history"
+	"github.com/godwit-im/godwit/client/internal/mention"
 	"github.com/godwit-im/godwit/client/internal/outbox"
 	"github.com/godwit-im/godwit/client/internal/session"
 	"github.com/godwit-im/godwit/internal/fault"
@@ -16,9 +17,10 @@ import (
 	"github.com/godwit-im/godwit/storage/profile"
 )
 
-// Compose sends the user's nickname ahead of a message if someone has joined who has not seen it.
+// Compose resolves a message's mentions, and sends the user's nickname ahead of it if someone has joined who has not seen it.
 func (m *Groups) Compose(tx *profile.Tx, message *history.Message) error {
 	id := group.ID(message.Chat)
+	message.Mentions = m.Resolve(tx, message.Chat, message.Text, nil)
 	if record, _ := records.Get(tx, keyOf(tx, id)); !record.Reintroduce {
 		return nil
 	}
@@ -128,7 +130,7 @@ func contentOf(tx *profile.Tx, id string) (protocol.Doc, error) {
 	if !ok {
 		return nil, protocol.Errorf(protocol.BadRequest, "the message has been deleted")
 	}
-	content := group.Content{Body: message.Body(), Attachments: message.Attachments, Identity: message.Identity}
+	content := group.Content{Body: message.Body(), Attachments: message.Attachments, Mentions: mention.Encode(message.Mentions), Identity: message.Identity}
 	parent, _ := history.Get(tx, message.ReplyTo)
 	if sequence, err := strconv.ParseInt(parent.WireID, 10, 64); err == nil {
 		content.ReplyTo = &sequence

@@ -7,6 +7,7 @@ import (
 	"github.com/godwit-im/godwit/client/internal/edits"
 	"github.com/godwit-im/godwit/client/internal/history"
 	"github.com/godwit-im/godwit/client/internal/hosted"
+	"github.com/godwit-im/godwit/client/internal/mention"
 	"github.com/godwit-im/godwit/protocol"
 	"github.com/godwit-im/godwit/protocol/group"
 	"github.com/godwit-im/godwit/storage/profile"
@@ -79,7 +80,7 @@ func (u *update) open(s sealed, m history.Message) string {
 	case plain.Other != nil && hasType(plain.Other, typeKeyRequest):
 		err = u.onKeyRequest(s, plain.Other)
 	case plain.Other != nil:
-		err = edits.Receive(u.tx, u.m.Self, edits.From{Chat: u.chat, Account: m.From, Name: m.Name, MyNames: []string{u.Known[u.me], u.Nickname}}, plain.Other)
+		err = edits.Receive(u.tx, u.m.Self, edits.From{Chat: u.chat, Account: m.From, Name: m.Name, Mentioned: u.mentioned}, plain.Other)
 	case plain.Nickname != nil && u.firstSight(s, string(s.Envelope.MessageID)):
 		u.rename(s, *plain.Nickname)
 	case plain.Content != nil && (plain.Content.LocalID == "" || u.firstSight(s, plain.Content.LocalID)):
@@ -132,7 +133,11 @@ func (u *update) show(s sealed, m history.Message, content group.Content) string
 	}
 	m.Identity, m.Unread = content.Identity, true
 	m.SetBody(content.Body, content.Attachments)
-	m.Mention = !m.Mine && history.Mentions(m.Text, u.m.State().Name, u.Known[u.me], u.Nickname)
+	if said := mention.Decode(content.Mentions); m.Mine {
+		m.Mentions = said
+	} else {
+		m.Mention = u.mentioned(m.Text, m.From, said)
+	}
 	if content.ReplyTo != nil {
 		if parent, ok := history.AtSequence(u.tx, u.chat, *content.ReplyTo); parent.Waiting {
 			heldReplies.Put(u.tx, u.key.Then(uint64(*content.ReplyTo), uint64(s.Sequence)), m.ID)

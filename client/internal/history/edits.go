@@ -20,8 +20,9 @@ type Reaction struct {
 type Edit struct {
 	From     protocol.AccountID
 	Text     string
-	Markdown bool `json:",omitzero"`
-	Mention  bool `json:",omitzero"`
+	Markdown bool              `json:",omitzero"`
+	Mention  bool              `json:",omitzero"`
+	Mentions map[string]string `json:",omitzero"`
 	Revision int64
 }
 
@@ -75,6 +76,7 @@ func (m *Message) apply(a Edits) (changed bool) {
 	m.Reactions, changed = mergeReactions(m.Reactions, a.Reactions)
 	if e := a.Edit; e != nil && e.From == m.From && e.beats(m.Revision, m.Text) {
 		m.Text, m.Markdown, m.Mention, m.Revision, m.Edited = e.Text, e.Markdown, e.Mention, e.Revision, true
+		m.Mentions = e.Mentions
 		return true
 	}
 	return changed
@@ -103,7 +105,7 @@ func (m *Message) inherit(old Message) {
 func (m Message) edits() Edits {
 	a := Edits{Reactions: m.Reactions}
 	if m.Revision > 0 {
-		a.Edit = &Edit{m.From, m.Text, m.Markdown, m.Mention, m.Revision}
+		a.Edit = &Edit{m.From, m.Text, m.Markdown, m.Mention, m.Mentions, m.Revision}
 	}
 	return a
 }

@@ -40,6 +40,8 @@ type Message struct {
 	Mention     bool   `json:",omitzero"`
 	Edited      bool   `json:",omitzero"`
 	Waiting     bool   `json:",omitzero"`
+	// Mentions is what the names in the user's own message to a group were resolved to.
+	Mentions map[string]string `json:",omitzero"`
 	// ForwardSecret is set if it travelled inside the ratchet.
 	ForwardSecret bool `json:",omitzero"`
 	// Revision is that of the edit that gave the text, if one did.

@@ -11,13 +11,38 @@ import (
 // Prefs is how the user wants a chat shown.
 type Prefs struct {
 	Muted, Pinned, Archived bool `json:",omitzero"`
+	// MentionsOnly counts while the chat is not muted.
+	MentionsOnly bool `json:",omitzero"`
 	// Stamp is in milliseconds of the clock of the device that chose them.
 	Stamp int64 `json:",omitzero"`
 }
 
+// Level says which of a chat's messages notify.
+type Level string
+
+// The levels.
+const (
+	NotifyAll      Level = "all"
+	NotifyMentions Level = "mentions"
+	NotifyNone     Level = "none"
+)
+
+// Level returns the chat's level.
+func (p Prefs) Level() Level {
+	switch {
+	case p.Muted:
+		return NotifyNone
+	case p.MentionsOnly:
+		return NotifyMentions
+	}
+	return NotifyAll
+}
+
 const pinned = profile.Table[string]("chat_pins") // chat number → chat ID
 
-func (p Prefs) rank() int { return one(p.Muted)<<2 | one(p.Pinned)<<1 | one(p.Archived) }
+func (p Prefs) rank() int {
+	return one(p.MentionsOnly)<<3 | one(p.Muted)<<2 | one(p.Pinned)<<1 | one(p.Archived)
+}
 
 // MergePrefs stores a chat's preferences if they are the latest, and reports whether they were.
 func MergePrefs(tx *profile.Tx, id string, prefs Prefs) bool {

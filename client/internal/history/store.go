@@ -34,6 +34,7 @@ func gone(tx *profile.Tx, m Message) bool { return traces.Has(tx, tx.Blind(m.ID)
 // put stores a new message with all of its indexes. The caller saves the chat.
 func (c *Chat) put(tx *profile.Tx, m Message, place profile.Key) Message {
 	c.takeHeld(tx, &m)
+	m.settleMention(tx)
 	m.Doc = 0
 	if m.Notice == "" {
 		m.Doc = search.Add(tx)
@@ -63,6 +64,7 @@ func (c *Chat) add(tx *profile.Tx, m Message, place profile.Key, change ChangeTy
 func (c *Chat) replace(tx *profile.Tx, old, m Message) {
 	recounted := false
 	m.Doc = old.Doc
+	m.settleMention(tx)
 	if !bytes.Equal(old.Place, m.Place) {
 		recounted = c.recount(tx, old.Place, false, false)
 		messages.Delete(tx, old.Place)

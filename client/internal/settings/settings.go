@@ -3,12 +3,16 @@
 package settings
 
 import (
+	"maps"
+	"slices"
+
 	"github.com/godwit-im/godwit/client/internal/account"
 	"github.com/godwit-im/godwit/client/internal/contacts"
 	"github.com/godwit-im/godwit/client/internal/core"
 	"github.com/godwit-im/godwit/client/internal/history"
 	"github.com/godwit-im/godwit/client/internal/outbox"
 	"github.com/godwit-im/godwit/client/internal/synced"
+	"github.com/godwit-im/godwit/internal/fault"
 	"github.com/godwit-im/godwit/protocol"
 	"github.com/godwit-im/godwit/storage/profile"
 )
@@ -26,9 +30,10 @@ const (
 
 // prefs are shared one by one, by chat, so that muting here does not undo pinning there.
 var prefs = map[synced.Kind[bool]]func(*history.Prefs) *bool{
-	"muted":    func(p *history.Prefs) *bool { return &p.Muted },
-	"pinned":   func(p *history.Prefs) *bool { return &p.Pinned },
-	"archived": func(p *history.Prefs) *bool { return &p.Archived },
+	"muted":         func(p *history.Prefs) *bool { return &p.Muted },
+	"pinned":        func(p *history.Prefs) *bool { return &p.Pinned },
+	"archived":      func(p *history.Prefs) *bool { return &p.Archived },
+	"mentions_only": func(p *history.Prefs) *bool { return &p.MentionsOnly },
 }
 
 // Settings makes the user's small decisions, on every device.
@@ -161,6 +166,27 @@ func (st *Settings) Organize(tx *profile.Tx, id string, change Organizing) error
 	if next != chat.Prefs {
 		next.Stamp = max(next.Stamp+1, st.Now().UnixMilli())
 		history.MergePrefs(tx, id, next)
+	}
+	return nil
+}
+
+// SetLevel says which of a chat's messages notify, on every device.
+func (st *Settings) SetLevel(tx *profile.Tx, id string, level history.Level) error {
+	flags := map[synced.Kind[bool]]bool{"muted": level == history.NotifyNone}
+	switch level {
+	case history.NotifyAll, history.NotifyMentions:
+		flags["mentions_only"] = level == history.NotifyMentions
+	case history.NotifyNone:
+	default:
+		return fault.New(fault.BadInput, "%.40q is not a level of notification", level).Try("choose all, mentions or none")
+	}
+	if _, ok := history.GetChat(tx, id); !ok {
+		return history.ErrNoChat
+	}
+	// An unchanged flag is sent too, so that the latest choice wins whole over one that is still on its way.
+	for _, kind := range slices.Sorted(maps.Keys(flags)) {
+		kind.Put(tx, st.values, id, flags[kind])
+		st.setPref(tx, id, kind, flags[kind])
 	}
 	return nil
 }

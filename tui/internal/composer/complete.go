@@ -38,9 +38,9 @@ func (m *Model) candidates() (found []candidate) {
 			found = append(found, candidate{text: e.Text, label: e.Text + " :" + e.Name + ":"})
 		}
 	case strings.HasPrefix(word, "@"):
-		for _, name := range m.table.Rooms.Mentionable() {
-			if strings.HasPrefix(words.Fold(name), words.Fold(word[1:])) {
-				found = append(found, candidate{text: "@" + name + " ", label: "@" + name})
+		for _, handle := range m.table.Rooms.Mentionable() {
+			if strings.HasPrefix(words.Fold(handle.Name), words.Fold(word[1:])) {
+				found = append(found, candidate{"@" + handle.Name + " ", "@" + handle.Name, handle.About})
 			}
 		}
 	}

@@ -14,7 +14,7 @@ import (
 )
 
 // set changes a setting at once, and then in the file.
-func set[T string | bool](env *action.Env, name string, setting *T, value T, done string) action.Step {
+func set[T string | bool | []string](env *action.Env, name string, setting *T, value T, done string) action.Step {
 	was, path := *setting, env.SettingsFile
 	*setting = value
 	env.SettingsChanged()
@@ -42,6 +42,19 @@ func ToggleMouse(env *action.Env, _ action.Target) action.Step {
 		done = "The mouse is off, so it selects text as usual."
 	}
 	return set(env, "mouse", &env.Settings.Mouse, !env.Settings.Mouse, done)
+}
+
+func askKeywords(env *action.Env) action.Step {
+	field := action.Field{Text: strings.Join(env.Settings.Keywords, ", "), Kind: action.Sentence}
+	return action.Prompt("Keywords", "Words that count as a mention of you, with commas between them, or off.", field, func(typed string) action.Step {
+		list := []string{}
+		for word := range strings.SplitSeq(typed, ",") {
+			if strings.TrimSpace(word) != "" && !strings.EqualFold(typed, "off") {
+				list = append(list, strings.TrimSpace(word))
+			}
+		}
+		return set(env, "keywords", &env.Settings.Keywords, list, "Saved.")
+	})
 }
 
 // List shows the settings, each of which can be changed.
@@ -77,6 +90,7 @@ func List(env *action.Env, _ action.Target) action.Step {
 			flip("Mouse", "mouse", &s.Mouse),
 			cycle("Notifications", "notifications", &s.Notifications, settings.Choices["notifications"]),
 			flip("Message text in notifications", "notification_text", &s.NotificationText),
+			row("Keywords", "keywords", words.OnOff(len(s.Keywords) > 0), func() action.Step { return askKeywords(env) }),
 			row("Send read receipts", "receipts", words.OnOff(receipts), func() action.Step {
 				on := !receipts
 				return action.Do("Send read receipts: "+words.OnOff(on)+".", func(ctx context.Context) error { return env.Client.SetReadReceipts(ctx, on) })

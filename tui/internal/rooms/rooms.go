@@ -5,9 +5,11 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"strings"
 
 	"github.com/godwit-im/godwit/client"
 	"github.com/godwit-im/godwit/internal/inert"
+	"github.com/godwit-im/godwit/protocol"
 	"github.com/godwit-im/godwit/tui/internal/account"
 	"github.com/godwit-im/godwit/tui/internal/action"
 	"github.com/godwit-im/godwit/tui/internal/people"
@@ -65,20 +67,32 @@ func (r *Room) Summary() string {
 	return words.Gist(r.Channel.Description)
 }
 
-// Mentionable returns the names that may follow an @.
-func (m *Model) Mentionable() (names []string) {
-	for _, member := range m.Group.Members {
-		if !member.Me && member.Mention != "" {
-			names = append(names, inert.Line(member.Mention))
+// Handle is what follows an @ to mention somebody. About tells namesakes apart.
+type Handle struct{ Name, About string }
+
+// Mentionable returns what may follow an @.
+func (m *Model) Mentionable() (list []Handle) {
+	add := func(account, handle, name string) {
+		if account == m.env.Account.ID || handle == "" {
+			return
 		}
+		var about string
+		if strings.Contains(handle, "#") {
+			about = name + " (" + protocol.AccountID(account).Short() + ")"
+		}
+		list = append(list, Handle{inert.Line(handle), inert.Line(about)})
+	}
+	for _, member := range m.Group.Members {
+		add(member.Account, member.Mention, member.Name)
 	}
 	for _, writer := range m.Channel.Writers {
-		if writer.Account != m.env.Account.ID && writer.Mention != "" {
-			names = append(names, inert.Line(writer.Mention))
-		}
+		add(writer.Account, writer.Mention, writer.Name)
 	}
-	slices.Sort(names)
-	return slices.Compact(names)
+	slices.SortFunc(list, func(a, b Handle) int { return cmp.Compare(a.Name, b.Name) })
+	if m.Group.ID != "" {
+		list = append(list, Handle{"all", "everyone here"})
+	}
+	return list
 }
 
 func (m *Model) groupName(g client.GroupInfo) string {

@@ -110,6 +110,7 @@ func (tb *Table) chat() []action.Action {
 		tb.switches("archive", "Archived. It leaves the list until a message arrives, and /go still finds it.",
 			func(c client.Chat) bool { return c.Archived }, func(on *bool) client.Organizing { return client.Organizing{Archived: on} }),
 		[]action.Action{
+			{Name: "notify", Title: "Notifications from this chat", Arg: "[LEVEL]", LineArg: "[all, mentions or none]", Start: tb.with(chats.Notify)},
 			{Name: "disappear", Title: "Disappearing messages", Arg: "[TIME]", When: chatCan(client.CanSetTimer), Start: tb.with(chats.Disappear)},
 			{
 				Name: "info", Title: "About this chat", Start: tb.with(chats.About),

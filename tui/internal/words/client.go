@@ -101,6 +101,8 @@ func Flag(c client.Chat) string {
 		return "archived"
 	case c.Muted:
 		return "muted"
+	case c.Notify == client.NotifyMentions:
+		return "mentions only"
 	case c.Pinned:
 		return "pinned"
 	}

@@ -89,6 +89,7 @@ func (env *Env) Options(profile folders.Profile, how Access) (client.Options, er
 		LogFile:     log,
 
 		RecoveryProgress: env.ShowBackupProgress,
+		SettingsFile:     profile.Settings,
 		FetchOnRequest:   !chosen.FetchFiles,
 		StartRelay:       startEmbedded,
 	}, nil

@@ -50,7 +50,8 @@ func ChatName(c client.Chat) string {
 func Chat(c client.Chat) string {
 	return ChatName(c) + clauses{
 		{c.Unread > 0, strconv.Itoa(c.Unread) + " unread"}, {c.Mentioned, "mentions you"}, {c.Verified, "verified"},
-		{c.Pinned, "pinned"}, {c.Muted, "muted"}, {c.Archived, "archived"}, {c.Draft.Text != "", "has a draft"},
+		{c.Pinned, "pinned"}, {c.Muted, "muted"}, {c.Notify == client.NotifyMentions, "mentions only"},
+		{c.Archived, "archived"}, {c.Draft.Text != "", "has a draft"},
 		{c.DisappearAfter > 0, "messages disappear after " + words.Span(time.Duration(c.DisappearAfter)*time.Second)},
 	}.String()
 }

@@ -15,23 +15,24 @@ import (
 )
 
 type chatRecord struct {
-	ID             string          `json:"id"`
-	Kind           client.ChatKind `json:"kind"`
-	Name           string          `json:"name"`
-	Unread         int             `json:"unread"`
-	Mentioned      bool            `json:"mentioned,omitzero"`
-	Self           bool            `json:"self,omitzero"`
-	ReadOnly       bool            `json:"read_only,omitzero"`
-	Note           string          `json:"note,omitzero"`
-	Muted          bool            `json:"muted,omitzero"`
-	Pinned         bool            `json:"pinned,omitzero"`
-	Archived       bool            `json:"archived,omitzero"`
-	DisappearAfter int64           `json:"disappear_after,omitzero"`
-	ForwardSecret  bool            `json:"forward_secret,omitzero"`
+	ID             string             `json:"id"`
+	Kind           client.ChatKind    `json:"kind"`
+	Name           string             `json:"name"`
+	Unread         int                `json:"unread"`
+	Mentioned      bool               `json:"mentioned,omitzero"`
+	Self           bool               `json:"self,omitzero"`
+	ReadOnly       bool               `json:"read_only,omitzero"`
+	Note           string             `json:"note,omitzero"`
+	Muted          bool               `json:"muted,omitzero"`
+	Pinned         bool               `json:"pinned,omitzero"`
+	Archived       bool               `json:"archived,omitzero"`
+	DisappearAfter int64              `json:"disappear_after,omitzero"`
+	ForwardSecret  bool               `json:"forward_secret,omitzero"`
+	Notify         client.NotifyLevel `json:"notify"`
 }
 
 func newChatRecord(c client.Chat) chatRecord {
-	return chatRecord{c.ID, c.Kind, c.Name, c.Unread, c.Mentioned, c.Self, c.ReadOnly, c.Note, c.Muted, c.Pinned, c.Archived, c.DisappearAfter, c.ForwardSecret}
+	return chatRecord{c.ID, c.Kind, c.Name, c.Unread, c.Mentioned, c.Self, c.ReadOnly, c.Note, c.Muted, c.Pinned, c.Archived, c.DisappearAfter, c.ForwardSecret, c.Notify}
 }
 
 // List returns "godwit chats".
@@ -55,7 +56,8 @@ func List(env *cli.Env) *cobra.Command {
 					Cells: []string{
 						chat.ID, string(chat.Kind),
 						output.When(chat.Unread > 0, fmt.Sprintf("%d unread", chat.Unread)) + output.When(chat.Mentioned, " @"),
-						strings.TrimSpace(output.When(chat.Pinned, "pinned ") + output.When(chat.Muted, "muted ") + output.When(chat.Archived, "archived")),
+						strings.TrimSpace(output.When(chat.Pinned, "pinned ") + output.When(chat.Muted, "muted ") +
+							output.When(chat.Notify == client.NotifyMentions, "mentions ") + output.When(chat.Archived, "archived")),
 						chat.Name, chat.Note,
 					},
 				})

@@ -25,7 +25,7 @@ func Command(env *cli.Env) *cobra.Command {
 		organizeCommand(env, "unpin", "Unpinned", "Let a chat sort like the others again.", client.Organizing{Pinned: no}),
 		organizeCommand(env, "archive", "Archived", "Hide a chat on the screen, until a message arrives while it is not muted.", client.Organizing{Archived: yes}),
 		organizeCommand(env, "unarchive", "Unarchived", "Show a chat on the screen again.", client.Organizing{Archived: no}),
-		disappearCommand(env), receiptsCommand(env))
+		notifyCommand(env), disappearCommand(env), receiptsCommand(env))
 }
 
 func organizeCommand(env *cli.Env, verb, done, help string, change client.Organizing) *cobra.Command {
@@ -37,6 +37,32 @@ func organizeCommand(env *cli.Env, verb, done, help string, change client.Organi
 			}
 			return err
 		}))
+}
+
+func notifyCommand(env *cli.Env) *cobra.Command {
+	level := cli.Choice{Allowed: []string{string(client.NotifyAll), string(client.NotifyMentions), string(client.NotifyNone)}}
+	cmd := cli.Define("notify CHAT all|mentions|none", `Choose which of a chat's messages notify, on all your devices.
+
+A mention is your name after an @ or before a colon at the start, a reply to you, @all,
+or one of the keywords in your settings. "none" is the same as muting the chat.`,
+		"godwit chat notify crew mentions",
+		lookup.WithChat(env, func(ctx context.Context, c *client.Client, chat string, args []string) error {
+			err := c.SetNotify(ctx, chat, client.NotifyLevel(level.Value))
+			if err == nil {
+				env.Out.Resultf(struct {
+					ID     string `json:"id"`
+					Notify string `json:"notify"`
+				}{chat, level.Value}, "Notifications from %s: %s.", args[0], level.Value)
+			}
+			return err
+		}))
+	cmd.PreRunE = func(cmd *cobra.Command, args []string) error {
+		if level.Set(args[1]) != nil {
+			return cli.UsageError(cmd, "%.40q is not a level: choose all, mentions or none", args[1])
+		}
+		return nil
+	}
+	return cmd
 }
 
 func disappearCommand(env *cli.Env) *cobra.Command {
