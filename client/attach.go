@@ -5,11 +5,9 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
-	"os"
 	"time"
 
 	"github.com/godwit-im/godwit/client/internal/wake"
-	"github.com/godwit-im/godwit/client/internal/way"
 	"github.com/godwit-im/godwit/internal/control"
 	"github.com/godwit-im/godwit/storage/profile"
 )
@@ -17,31 +15,13 @@ import (
 // ownerPatience is how long the profile may stay locked by a process that does not answer.
 const ownerPatience = 15 * time.Second
 
-// ownerInfo is how the owner of a profile introduces itself.
-type ownerInfo struct {
-	PID    int
-	Screen bool
-	Proxy  way.Proxy
-}
-
-var (
-	helloOp = define("hello", func(o *owner, _ context.Context, _ none) (ownerInfo, error) {
-		return ownerInfo{os.Getpid(), o.screen, o.Dialer.Way.Proxy()}, nil
-	})
-	// yieldOp makes an owner that is no screen close the profile.
-	yieldOp = defineDo("yield", func(o *owner, _ context.Context, _ none) error {
-		if !o.screen {
-			go o.close() //nolint:errcheck // its client's Close reports the same error
-		}
-		return nil
-	})
-	// stayOp keeps the owner online until it or the caller stops.
-	stayOp = defineDo("stay", func(o *owner, ctx context.Context, _ none) error {
-		o.GoOnline()
-		<-ctx.Done()
-		return ctx.Err()
-	})
-)
+// yieldOp makes a brief owner close the profile, so that no screen depends on a short command.
+var yieldOp = defineDo("yield", func(o *owner, _ context.Context, _ none) error {
+	if o.greeting.Brief {
+		go o.close() //nolint:errcheck // its client's Close reports the same error
+	}
+	return nil
+})
 
 // attach returns once some process serves the profile: another one, or else this one.
 func (c *Client) attach(ctx context.Context) error {
@@ -62,17 +42,15 @@ func (c *Client) attach(ctx context.Context) error {
 	}
 	for deadline := time.Now().Add(ownerPatience); c.ctx.Err() == nil; {
 		other, err := c.hello(ctx, deadline)
+		displace := other.Brief && c.options.standby()
 		switch found := err == nil; {
 		case !found && !errors.Is(err, control.ErrNoOwner):
 			return err
-		case found && !c.options.Screen && !other.Proxy.Covers(c.options.proxy()):
+		case found && !displace && !other.Proxy.Covers(c.options.proxy()):
 			return &Error{Code: CodeNotAllowed, Message: fmt.Sprintf("this profile is open in process %d, which would not send through this proxy", other.PID),
 				Hint: "quit that one, or start it again with the same proxy"}
-		case found && !c.options.Screen:
+		case found && !displace && (c.access != nil || !c.options.standby()):
 			return nil
-		case found && other.Screen:
-			return &Error{Code: CodeProfileLocked, Message: fmt.Sprintf("this profile is already open on another screen, in process %d", other.PID),
-				Hint: "switch to that one, or quit it first"}
 		case c.access == nil: // a prompt may take any time, so look again afterwards
 			if err := c.unlock(ctx); err != nil {
 				return err
@@ -95,7 +73,7 @@ func (c *Client) attach(ctx context.Context) error {
 	return errClosed
 }
 
-func (c *Client) hello(ctx context.Context, deadline time.Time) (ownerInfo, error) {
+func (c *Client) hello(ctx context.Context, deadline time.Time) (greeting, error) {
 	timed, cancel := context.WithDeadline(ctx, deadline)
 	defer cancel()
 	other, err := callOwner(timed, c, helloOp, none{})
@@ -124,7 +102,7 @@ func (c *Client) unlock(ctx context.Context) (err error) {
 
 func (c *Client) own() error {
 	c.access.AcceptLoss = c.options.AcceptLoss
-	o, err := startOwner(c.access, c.options)
+	o, err := startOwner(c.access, c.options, c.id)
 	if err == nil {
 		c.mu.Lock()
 		c.owner = o

@@ -2,6 +2,7 @@ package client
 
 import (
 	"context"
+	"crypto/rand"
 	"log/slog"
 	"sync"
 	"time"
@@ -13,6 +14,7 @@ import (
 // Client is an open profile. Its methods are safe for concurrent use.
 type Client struct {
 	options Options
+	id      string // tells it from the profile's other clients
 
 	ctx  context.Context // ends at Close
 	stop context.CancelFunc
@@ -39,7 +41,7 @@ func open(ctx context.Context, options Options, access *profile.Access) (*Client
 	if options.Logger == nil {
 		options.Logger = slog.New(slog.DiscardHandler)
 	}
-	c := &Client{options: options, access: access}
+	c := &Client{options: options, id: rand.Text(), access: access}
 	c.ctx, c.stop = context.WithCancel(context.Background())
 	if err := c.attach(ctx); err != nil {
 		c.stop()
@@ -55,7 +57,7 @@ func open(ctx context.Context, options Options, access *profile.Access) (*Client
 // stayOnline keeps whoever owns the profile online, and so takes over when nobody does.
 func (c *Client) stayOnline() {
 	for failures := 1; c.ctx.Err() == nil; failures++ {
-		if err := do(c.ctx, c, stayOp, none{}); err != nil && c.ctx.Err() == nil {
+		if err := do(c.ctx, c, stayOp, c.id); err != nil && c.ctx.Err() == nil {
 			c.options.Logger.Warn("the profile could not be taken over", "error", err)
 			wake.Sleep(c.ctx, wake.Backoff(failures), nil)
 		}

@@ -40,7 +40,7 @@ const (
 
 // Codes for faults of this computer or of a relay.
 const (
-	CodeProfileLocked  = fault.ProfileLocked // a second screen, or an owner that does not answer
+	CodeProfileLocked  = fault.ProfileLocked // an owner that does not answer
 	CodeProfileDamaged = fault.ProfileDamaged
 	CodeJournalLost    = fault.JournalLost // the latest changes are missing; see [Options.AcceptLoss]
 	CodeProfileNewer   = fault.ProfileNewer

@@ -25,12 +25,18 @@ func join(t *testing.T, options client.Options, opts ...testclient.Option) (*cli
 
 func screen(o *client.Options) { o.Screen = true }
 
-func TestAScreenTakesOverAndHandsBack(t *testing.T) {
+func TestScreensJoinAndLeave(t *testing.T) {
 	_, alice, bob := pair(t)
 	first, err := join(t, alice.Options, screen)
 	alice.Must(err)
 	_, err = join(t, alice.Options, screen)
-	wantError(t, err, client.CodeProfileLocked, fmt.Sprint("process ", os.Getpid()))
+	alice.Must(err)
+	if owner, ok := client.Running(t.Context(), alice.Options.Dir); !ok || owner.Screen || owner.PID != os.Getpid() {
+		t.Errorf("the owner is %+v, %v", owner, ok)
+	}
+	if stays, err := first.StaysOn(t.Context()); err != nil || !stays {
+		t.Errorf("stays on: %v, %v", stays, err)
+	}
 
 	alice.Deliver(bob.ID, "as a guest")
 	if chats, err := first.Chats(t.Context(), 1); err != nil || chats[0].Last.Text != "as a guest" {

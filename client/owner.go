@@ -16,8 +16,9 @@ const torFolder = "tor"
 // owner is a profile's running engine, and the socket through which guests reach it.
 type owner struct {
 	*engine.Engine
-	screen bool
-	show   presenter
+	greeting greeting
+	staying  stayers
+	show     presenter
 
 	ctx  context.Context // ends when it starts to close
 	stop context.CancelFunc
@@ -30,7 +31,7 @@ type owner struct {
 // presenter turns what is stored into the types of this package. Its methods change nothing.
 type presenter struct{ *engine.Engine }
 
-func startOwner(access *profile.Access, options Options) (*owner, error) {
+func startOwner(access *profile.Access, options Options, clientID string) (*owner, error) {
 	store, err := access.Open()
 	if err != nil {
 		return nil, err
@@ -50,7 +51,10 @@ func startOwner(access *profile.Access, options Options) (*owner, error) {
 		}
 	}
 	e.Start()
-	o := &owner{Engine: e, screen: options.Screen, show: presenter{e}}
+	o := &owner{Engine: e, greeting: options.greeting(), show: presenter{e}}
+	if !options.Offline {
+		o.staying.ids.Store(clientID, true)
+	}
 	o.ctx, o.stop = context.WithCancel(context.Background())
 	handlers := make(map[string]control.Handler, len(guestOps))
 	for name, serve := range guestOps {

@@ -4,7 +4,6 @@ package e2e
 
 import (
 	"bytes"
-	"fmt"
 	"slices"
 	"strings"
 	"syscall"
@@ -109,11 +108,10 @@ func TestTwoNewcomersNeedNoServer(t *testing.T) {
 	alice.See("and no server")
 }
 
-func TestOneScreenAndManyCommands(t *testing.T) {
+func TestManyScreensAndManyCommands(t *testing.T) {
 	w := newWorld(t)
 	w.people(w.serve("Estuary"), "Alice", "Bob")
 
-	// The screen takes the profile over from "run", which goes on as its guest.
 	run := w.open("Alice", "run")
 	run.See("online")
 	first := w.open("Alice")
@@ -123,17 +121,20 @@ func TestOneScreenAndManyCommands(t *testing.T) {
 	first.seeState("sent by a script", "✓✓")
 
 	second := w.open("Alice")
-	if code := second.wait(); code != 1 {
-		t.Errorf("the second screen exited with %d", code)
-	}
-	second.See(fmt.Sprint(first.cmd.Process.Pid), "hint: ")
-
-	first.end(syscall.SIGKILL)
-	second = w.open("Alice")
 	second.See("sent by a script", "● online")
-	second.quit()
 
-	// With both screens gone, "run" has the profile again.
+	// The screens go on when "run" is killed, and then when one of them is.
+	run.end(syscall.SIGKILL)
+	w.run("Bob", "send", "Alice", "after run")
+	first.See("after run")
+	second.See("after run")
+	first.end(syscall.SIGKILL)
+	w.run("Bob", "send", "Alice", "after the first")
+	second.See("after the first")
+
+	run = w.open("Alice", "run")
+	run.See("online")
+	second.quit()
 	w.run("Bob", "send", "Alice", "are you there")
 	run.Until("the message arrive", func() bool { return slices.Contains(w.field("text", "Alice", "read", "Bob"), "are you there") })
 	run.quit()
