@@ -26,8 +26,14 @@ type Options struct {
 	Keyring bool
 	// Offline puts off connecting until a method needs the network. Reading and queueing never do.
 	Offline bool
-	// Screen takes the profile over from any other process but another screen.
+	// Screen says that a person reads along. It implies Standby.
 	Screen bool
+	// Standby unlocks the keys at [Open] even if another process owns the profile, so that this one
+	// can take over with no prompt. It takes over at once from a process that is Offline and no standby.
+	Standby bool
+	// Restart is set by a process that can start itself anew from the installed program. It is
+	// called, on a goroutine of its own, when a newer Godwit asks for that. It must lead to [Client.Close].
+	Restart func()
 	// FetchOnRequest keeps files from being fetched in the background while this process has the profile.
 	FetchOnRequest bool
 	// AcceptLoss opens the profile despite [CodeJournalLost], and gives up for good what is missing.
