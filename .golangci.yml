@@ -35,7 +35,7 @@ linters:
             - { pkg: github.com/godwit-im/godwit/relay, desc: client and relay never import each other }
         flows:
           files:
-            - "${base-path}/tui/internal/{action,table,follow,people,rooms,account,chats,messages,preferences,welcome}/**"
+            - "${base-path}/tui/internal/{action,table,follow,people,rooms,account,chats,messages,preferences,staying,welcome}/**"
             - "!$test"
           deny:
             - { pkg: github.com/charmbracelet/bubbletea, desc: plain mode presents the same flows }

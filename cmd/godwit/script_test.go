@@ -37,6 +37,8 @@ func TestScripts(t *testing.T) {
 			"exits":      positive(exits),
 			"field":      positive(field),
 			"eventually": positive(eventually),
+			"shows":      positive(shows),
+			"finally":    positive(finally),
 			"await":      positive(await),
 			"start":      positive(start),
 			"signal":     positive(sendSignal),

@@ -46,7 +46,13 @@ func (m *Model) Passphrase(action.Target) action.Step {
 		}
 		from, to := old.Take(), next.Text
 		p.Focus = p.Fields[0]
-		change := func(ctx context.Context) error { return m.env.Client.ChangePassphrase(ctx, from, to) }
+		change := func(ctx context.Context) error {
+			err := m.env.Client.ChangePassphrase(ctx, from, to)
+			if err == nil && m.env.Service != nil {
+				m.env.Service.Share(ctx, to)
+			}
+			return err
+		}
 		const none = "The profile has no passphrase now."
 		switch {
 		case to != "":

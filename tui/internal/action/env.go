@@ -14,11 +14,12 @@ import (
 )
 
 // Env is what every flow knows. The front end keeps it up to date. A call's work may use only
-// Client and Environ, which never change once set.
+// Client, Environ and Service, which never change once set.
 type Env struct {
 	Client  *client.Client // nil during the welcome
 	Environ env.Env
 	Clock   func() time.Time
+	Service Service // nil where there is none
 
 	Account client.Account
 	Status  client.Status

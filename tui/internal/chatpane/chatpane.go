@@ -30,6 +30,7 @@ type Model struct {
 	roomReads int                           // counts those begun, so that only the last is taken
 	decoding  bool                          // a picture
 	fetching  bool                          // older posts
+	offering  bool                          // to stay online
 }
 
 // New returns a pane with no messages.
@@ -78,6 +79,18 @@ func (m *Model) LoadRoom() tea.Cmd {
 		if err == nil && mine == m.roomReads {
 			open.Room = room
 		}
+		return m.offerStaying()
+	})
+}
+
+// offerStaying puts up the banner about staying online, if this is the one time for it.
+func (m *Model) offerStaying() tea.Cmd {
+	if !m.table.Staying.OfferIsDue() {
+		return nil
+	}
+	first := func(context.Context) (bool, error) { return m.ui.Env.Service.FirstOffer(), nil }
+	return ui.Call(m.ui.Loop.Ctx, first, func(first bool, _ error) tea.Cmd {
+		m.offering = first
 		return nil
 	})
 }

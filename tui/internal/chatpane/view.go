@@ -99,6 +99,9 @@ func (m *Model) banners(chat client.Chat, width int) (lines []string) {
 	} else if waiting.Incoming > 1 {
 		add(theme.Accent, fmt.Sprintf("%d requests are waiting. Press %s to answer.", waiting.Incoming, e.Shortcut("requests")))
 	}
+	if m.offering && m.table.Staying.OfferStands() {
+		add(theme.Dim, m.table.Staying.Offer())
+	}
 	if m.Hint != "" {
 		add(theme.Dim, m.Hint)
 	}

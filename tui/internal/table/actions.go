@@ -11,6 +11,7 @@ import (
 	"github.com/godwit-im/godwit/tui/internal/chats"
 	"github.com/godwit-im/godwit/tui/internal/people"
 	"github.com/godwit-im/godwit/tui/internal/preferences"
+	"github.com/godwit-im/godwit/tui/internal/staying"
 	"github.com/godwit-im/godwit/tui/internal/words"
 )
 
@@ -205,6 +206,7 @@ func gettingAround() []action.Action {
 func (tb *Table) program() []action.Action {
 	return []action.Action{
 		{Name: "preferences", Title: "Theme, notifications and keys", LineTitle: "List or change the settings", LineArg: "[change NAME]", Start: tb.with(preferences.List)},
+		{Name: "stay", Title: staying.Title, Arg: "[on or off]", When: tb.Staying.Available, Start: tb.Staying.Switch},
 		{Name: "help", Title: "Help", LineArg: "[TOPIC or COMMAND]", Keys: keys("f1")},
 		{Name: "mouse", Title: "Switch the mouse on or off", Only: action.Screen, Start: tb.with(preferences.ToggleMouse)},
 		{Name: "redraw", Title: "Redraw the screen", Keys: keys("ctrl+l"), Scope: action.Everywhere, KeyOnly: true, Only: action.Screen},

@@ -13,6 +13,7 @@ import (
 	"github.com/godwit-im/godwit/tui/internal/messages"
 	"github.com/godwit-im/godwit/tui/internal/people"
 	"github.com/godwit-im/godwit/tui/internal/rooms"
+	"github.com/godwit-im/godwit/tui/internal/staying"
 )
 
 // Table is the actions, with the models that they work on.
@@ -23,6 +24,7 @@ type Table struct {
 	People   *people.Model
 	Rooms    *rooms.Model
 	Messages *messages.Model
+	Staying  *staying.Model
 
 	env *action.Env
 }
@@ -32,6 +34,7 @@ func New(env *action.Env) *Table {
 	t := &Table{env: env, Account: account.New(env), Messages: messages.New(env)}
 	t.People = people.New(env, t.Account)
 	t.Rooms = rooms.New(env, t.Account, t.People)
+	t.Staying = staying.New(env, t.Rooms)
 	t.Actions = slices.Concat(
 		section("Writing", writing()),
 		section("People", t.people()),

@@ -10,7 +10,7 @@ import (
 )
 
 // shownFlags keep their values in the process list, so that processes can be told apart.
-var shownFlags = []string{"home", "profile", "data", "config", "listen"}
+var shownFlags = []string{"home", "profile", "data", "config", "listen", "service"}
 
 // Main runs the process's own command line, and returns the exit code. Any user can read that line
 // in the process list, so first the links, names and text in it are wiped.

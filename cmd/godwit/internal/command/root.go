@@ -52,7 +52,8 @@ func newRoot(env *cli.Env) *cobra.Command {
 	section("Safekeeping", backup.Phrase, backup.Backup, backup.Restore, account.Recover, backup.Export, backup.Wallet, doctor.Command, doctor.Log)
 	section("People", contact.Invite, contact.Command)
 	section("Messages", message.Send, online.Sync, chat.List, message.Read, message.Save, message.Search, chat.Unread,
-		message.Command, chat.Command, outbox.Command, online.Watch, online.Run)
+		message.Command, chat.Command, outbox.Command, online.Watch)
+	section("Staying on", online.Service, online.Unlock, online.Run)
 	section("Groups and channels", group.Command, channel.Command)
 	section("Hosting", hosting.Command)
 	root.AddCommand(versionCommand(env))

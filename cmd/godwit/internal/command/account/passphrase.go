@@ -35,6 +35,9 @@ earlier still open with the old passphrase.`,
 				if err := c.ChangePassphrase(ctx, old, chosen); err != nil {
 					return err
 				}
+				if s, err := env.Service(); err == nil {
+					s.Share(ctx, chosen)
+				}
 				env.Out.Advise("The change is made. Re-encrypting the profile under a new key…")
 				if err := c.Reencrypt(ctx); err != nil {
 					return err

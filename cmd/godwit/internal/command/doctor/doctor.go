@@ -27,15 +27,18 @@ It changes nothing without --repair, and prints no key, name or message, so its
 output can go into a bug report. The exit code is 1 if a check fails.`,
 		"godwit doctor\ngodwit doctor --repair",
 		func(cmd *cobra.Command, _ []string) error {
-			profile, err := env.Profile()
+			s, err := env.Service()
 			if err != nil {
 				return err
 			}
 			findings, err := checkProfile(cmd.Context(), env, repair)
-			if err != nil {
+			service := checkService(cmd.Context(), s)
+			if client.ErrorCode(err) == client.CodePassphraseNeeded && len(service) > 0 && !service[0].OK {
+				env.Out.Advise("The profile is not checked: %v.", err)
+			} else if err != nil {
 				return err
 			}
-			return printFindings(env.Out, append(findings, checkSettings(profile.Settings), checkTerminal()))
+			return printFindings(env.Out, append(append(findings, service...), checkSettings(s.Profile.Settings), checkTerminal()))
 		})
 	cmd.Flags().BoolVar(&repair, "repair", false, "rebuild indexes and counts that are wrong, drop records that no longer decrypt, and go on without a lost journal")
 	return cmd

@@ -1,7 +1,9 @@
-// Package online has the commands that connect with no screen: sync, run and watch.
+// Package online has the commands that connect with no screen: sync, run, watch, and the service.
 package online
 
 import (
+	"context"
+
 	"github.com/spf13/cobra"
 
 	"github.com/godwit-im/godwit/client"
@@ -11,28 +13,44 @@ import (
 
 // Run returns "godwit run".
 func Run(env *cli.Env) *cobra.Command {
-	return cli.Define("run", `Stay online with no screen.
+	var serviceFolder string
+	cmd := cli.Define("run", `Stay online with no screen.
 
 Messages arrive, the outbox drains, and other commands work through this process.
-It prints a line whenever the connection changes, and ends on Ctrl+C or SIGTERM.`,
+It prints a line whenever the connection changes, and ends on Ctrl+C or SIGTERM.
+"godwit service install" keeps it going in the background.`,
 		"godwit run\ngodwit run --profile alerts --passphrase-file /run/secrets/godwit",
 		func(cmd *cobra.Command, _ []string) error {
-			ctx := cmd.Context()
-			return cli.IgnoreStop(ctx, env.WithClient(ctx, cli.Online, func(c *client.Client) error {
-				var last client.Status
-				var shown connectionRecord
-				status, err := c.Status(ctx)
-				for ; err == nil; status, err = c.NextStatus(ctx, last) {
-					warnOfStatus(env.Out, status, last)
-					if now := (connectionRecord{status.Connection, status.Reason}); now.settled() && now != shown {
-						shown = now
-						env.Out.Result(shown, string(shown.Connection)+output.When(shown.Reason != "", ": "+shown.Reason))
-					}
-					last = status
+			return restartable(cmd.Context(), func(ctx context.Context, restart func()) error {
+				if serviceFolder != "" {
+					return serve(ctx, env, serviceFolder, restart)
 				}
-				return err
-			}))
+				c, err := openStandby(ctx, env, restart)
+				if err != nil {
+					return err
+				}
+				defer env.Close(c)
+				return printConnection(ctx, env.Out, c)
+			})
 		})
+	cmd.Flags().StringVar(&serviceFolder, "service", "", "be the service that is installed in `DIR`, as its unit does")
+	return cmd
+}
+
+// printConnection prints each change of the connection, until ctx ends.
+func printConnection(ctx context.Context, out *output.Printer, c *client.Client) error {
+	var last client.Status
+	var shown connectionRecord
+	status, err := c.Status(ctx)
+	for ; err == nil; status, err = c.NextStatus(ctx, last) {
+		warnOfStatus(out, status, last)
+		if now := (connectionRecord{status.Connection, status.Reason}); now.settled() && now != shown {
+			shown = now
+			out.Result(shown, string(shown.Connection)+output.When(shown.Reason != "", ": "+shown.Reason))
+		}
+		last = status
+	}
+	return err
 }
 
 type connectionRecord struct {

@@ -77,13 +77,14 @@ func takeTerminal(plainMode, usedStdin bool) error {
 
 func open(ctx context.Context, env *cli.Env, link string, plainMode bool) error {
 	defer tune.Runtime(tune.ScreenHeadroom)()
-	profile, err := env.Profile()
+	s, err := env.Service()
 	if err != nil {
 		return err
 	}
+	profile := s.Profile
 	options := tui.Options{Link: link, SettingsFile: profile.Settings}
 	if client.Exists(profile.Dir) {
-		options.Client, err = env.Open(ctx, profile, cli.OnScreen)
+		options.Client, err = openUnlocking(ctx, env, s)
 		if err != nil {
 			return err
 		}
