@@ -226,8 +226,9 @@ var pushAddressOp = define("push", func(o *owner, _ context.Context, _ none) (st
 	return profile.Read(o.Store, devices.PushAddress)
 })
 
-// SetPushAddress has the home relay post to a UnifiedPush or ntfy address when a direct message
-// comes while this device is not answering. The post says nothing of the message. "" ends that.
+// SetPushAddress has the home relay post to a UnifiedPush or ntfy address when a direct message, or one
+// in a group that is not muted, comes while this device is not answering. The post says nothing of the
+// message. "" ends that.
 func (c *Client) SetPushAddress(ctx context.Context, address string) error {
 	if err := checkText("the address", address); err != nil {
 		return err

@@ -18,6 +18,7 @@ import (
 	"github.com/godwit-im/godwit/relay/internal/modules/channelhost"
 	"github.com/godwit-im/godwit/relay/internal/modules/contactlist"
 	"github.com/godwit-im/godwit/relay/internal/modules/grouphost"
+	"github.com/godwit-im/godwit/relay/internal/modules/groupwake"
 	"github.com/godwit-im/godwit/relay/internal/modules/keypackages"
 	"github.com/godwit-im/godwit/relay/internal/modules/metrics"
 	"github.com/godwit-im/godwit/relay/internal/modules/presence"
@@ -87,6 +88,8 @@ func newServices(env core.Env, cfg settings, with resources) *services {
 		uploads.Rooms{Group: grouphost.MayUpload, Channel: channelhost.MayUpload},
 		uploads.Limits{MaxUpload: cfg.MaxUpload, Quota: cfg.UploadQuota, Space: cfg.UploadSpace})
 	online := presence.New(env, directory, relays.Dial)
+	homes := groupwake.NewCaller(groupwake.NewHome(env, directory, online), relays, table, forwarder, cfg.embedded())
+	waker := grouphost.NewWaker(groups, homes)
 	contactlist.Serve(env, directory)
 	rendezvous.Serve(env, directory)
 
@@ -108,13 +111,13 @@ func newServices(env core.Env, cfg settings, with resources) *services {
 		admin: newAdmin(env, relays, cfg.DataDir, with.identity, with.descriptor),
 
 		capabilities: slices.Concat(own, accounts.Capabilities, keypackages.Capabilities, blocklist.Capabilities, channelhost.Capabilities,
-			contactlist.Capabilities, uploads.Capabilities, rendezvous.Capabilities, presence.Capabilities, grouphost.Capabilities),
+			contactlist.Capabilities, uploads.Capabilities, rendezvous.Capabilities, presence.Capabilities, grouphost.Capabilities, groupwake.Capabilities),
 		limits: groups.Announce(channels.Announce(protocol.Limits{MessageRetention: env.RetentionSeconds()})),
 		workers: []func(context.Context){
 			online.RunTracker, online.RunPush,
 			func(ctx context.Context) { devices.CheckVisitors(ctx, limits.VisitorInterval) },
 		},
-		leaderWorkers: []func(context.Context){pinned.Run, table.Run, messages.Run, devices.Run},
+		leaderWorkers: []func(context.Context){pinned.Run, table.Run, messages.Run, devices.Run, waker.Run},
 		sweeps:        []core.Sweep{messages.Sweep, env.Purge, channels.Sweep, files.Sweep, groups.SweepMessages, groups.SweepRequests},
 		watchers:      []func(relaystore.Wakeup){env.API.Woken, pinned.Woken, relays.Woken},
 	}

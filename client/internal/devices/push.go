@@ -3,7 +3,9 @@ package devices
 import (
 	"context"
 
+	"github.com/godwit-im/godwit/client/internal/account"
 	"github.com/godwit-im/godwit/client/internal/session"
+	"github.com/godwit-im/godwit/client/internal/synced"
 	"github.com/godwit-im/godwit/client/internal/wake"
 	"github.com/godwit-im/godwit/internal/devicewire"
 	"github.com/godwit-im/godwit/internal/fault"
@@ -18,6 +20,45 @@ type push struct {
 }
 
 const pushes = profile.Cell[push]("push_address")
+
+// What the devices share, so that any of them can have groups wake the others.
+const (
+	pushRelays = synced.Kind[protocol.RelayID]("push")   // by device: the relay that has its address, or ""
+	wakeKey    = synced.Kind[protocol.Key32]("wake_key") // no ID
+)
+
+// Waking is what the account's devices know of its wake-ups.
+type Waking struct {
+	// Key makes the tokens that hosts are given.
+	Key protocol.Key32
+	// ChangedAt is when a device last gave its address to a relay or took it away, in milliseconds.
+	ChangedAt int64
+}
+
+// Wakeable reports whether any of the account's devices has a push address.
+func Wakeable(tx *profile.Tx, self *account.Self) (w Waking, wakeable bool) {
+	w.Key = wakeKey.Get(tx, "")
+	if w.Key == (protocol.Key32{}) {
+		return w, false
+	}
+	for _, cert := range self.State().Devices.Certificates {
+		id := string(cert.ID(self.Network))
+		w.ChangedAt, wakeable = max(w.ChangedAt, pushRelays.Stamp(tx, id)), wakeable || pushRelays.Get(tx, id) != ""
+	}
+	return w, wakeable
+}
+
+// sharePush tells the other devices which relay has this one's address, if any has.
+func (m *Manager) sharePush(tx *profile.Tx, p push) {
+	if p.Address == "" {
+		p.At = ""
+	} else if wakeKey.Get(tx, "") == (protocol.Key32{}) {
+		wakeKey.Put(tx, m.values, "", protocol.Key32(protocol.Random(32)))
+	}
+	if p.At != "" || pushRelays.Get(tx, string(m.DeviceID)) != "" {
+		pushRelays.Put(tx, m.values, string(m.DeviceID), p.At)
+	}
+}
 
 // PushAddress returns where the home relay posts this device's wake-ups, or "".
 func PushAddress(tx *profile.Tx) string {
@@ -43,7 +84,9 @@ func (m *Manager) SetPushAddress(ctx context.Context, address string) error {
 		return err
 	}
 	return m.Store.Update(func(tx *profile.Tx) error {
-		pushes.Put(tx, push{address, conn.Descriptor.RelayID})
+		p := push{address, conn.Descriptor.RelayID}
+		pushes.Put(tx, p)
+		m.sharePush(tx, p)
 		return nil
 	})
 }
@@ -61,6 +104,9 @@ func (m *Manager) keepPushAddress(ctx context.Context) {
 		moved, wait := m.Changed.C(), wake.Forever
 		p, _ := profile.Read(m.Store, func(tx *profile.Tx) push {
 			p, _ := pushes.Get(tx)
+			if pushRelays.Get(tx, string(m.DeviceID)) != p.At { // the other devices have yet to hear of it
+				p.At = ""
+			}
 			return p
 		})
 		if p.Address != "" && p.At != m.State().Home.ID {

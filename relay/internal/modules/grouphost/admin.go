@@ -118,6 +118,7 @@ func (c *change) commit(st step) (group.State, error) {
 		err = protocol.First(err,
 			c.dropKeys(account),
 			members.Delete(c.tx, key(c.id, account)),
+			wakeRequests.Delete(c.tx, key(c.id, account)),
 			memberships.Delete(c.tx, key(account, c.id)))
 	}
 	next.Epoch, c.Closed = c.Epoch, next.Closed

@@ -36,6 +36,7 @@ const (
 	recoveries   relaystore.Table[recovery]             = "group.recovery"    // group/account
 	receipts     relaystore.Table[receipt]              = "group.receipt"     // account/message
 	usage        relaystore.Table[int64]                = "group.usage"       // group/account: bytes of retained messages
+	wakeRequests relaystore.Table[wakeRequest]          = "group.wake"        // group/account, of members only
 )
 
 func key[A, B ~string](a A, b B) string { return string(a) + "/" + string(b) }
@@ -57,6 +58,8 @@ type header struct {
 	Leap int64 `json:"leap,omitzero"`
 	// Restored is set from a restore until somebody adds a new operation to the chain.
 	Restored bool `json:"restored,omitzero"`
+	// Wakes is set if any member may have asked to be woken.
+	Wakes bool `json:"wakes,omitzero"`
 }
 
 // member exists exactly while its account is in the group's state.

@@ -86,7 +86,7 @@ func (h *Service) send(ctx context.Context, call *api.Call, m group.Envelope) (g
 		if err != nil {
 			return err
 		}
-		return receipts.PutUntil(c.tx, receiptKey, receipt{digest, result.Sequence}, expires)
+		return protocol.First(c.noteNews(call.Account, m), receipts.PutUntil(c.tx, receiptKey, receipt{digest, result.Sequence}, expires))
 	}, scope(receiptKey))
 	return result, err
 }

@@ -78,17 +78,33 @@ func (h *Service) Appended(tx relaystore.Tx, account protocol.AccountID, message
 	if !message.Notify || message.From == account {
 		return nil
 	}
+	wakeable, err := h.Wakeable(tx, account, devices)
+	if err != nil {
+		return err
+	}
+	return h.Wake(tx, account, wakeable)
+}
+
+// Wakeable returns those of an account's devices that have a push address.
+func (h *Service) Wakeable(r relaystore.Reader, account protocol.AccountID, devices []protocol.DeviceID) (wakeable []protocol.DeviceID, _ error) {
 	for _, id := range devices {
-		w := wakeup{Account: account, Device: id}
-		_, found, err := addresses.Get(tx, w.device().key())
-		if found {
-			err = w.schedule(tx, time.Time{})
-		}
+		_, found, err := addresses.Get(r, device{account, id}.key())
 		if err != nil {
-			return err
+			return nil, err
+		}
+		if found {
+			wakeable = append(wakeable, id)
 		}
 	}
-	return nil
+	return wakeable, nil
+}
+
+// Wake has each of the devices woken, unless it is online. tx must lock the account.
+func (h *Service) Wake(tx relaystore.Tx, account protocol.AccountID, devices []protocol.DeviceID) (err error) {
+	for _, id := range devices {
+		err = errors.Join(err, wakeup{Account: account, Device: id}.schedule(tx, time.Time{}))
+	}
+	return err
 }
 
 // RunPush posts the wake-ups that are due, until ctx ends.

@@ -92,8 +92,9 @@ Its sessions end at once. What it has stored stays on it.`, "godwit device remov
 func pushCommand(env *cli.Env) *cobra.Command {
 	return cli.Define("push [URL|off]", `Show or set where the relay posts wake-ups for this device.
 
-URL is a UnifiedPush or ntfy address. A post goes out when a direct message comes
-while this device is not answering, and says nothing of the message.`,
+URL is a UnifiedPush or ntfy address. A post goes out when a direct message, or one in
+a group that is not muted, comes while this device is not answering. It says nothing
+of the message.`,
 		"godwit device push https://ntfy.example.org/a-secret-topic\ngodwit device push off",
 		env.Remote(func(ctx context.Context, c *client.Client, args []string) error {
 			if len(args) > 0 {
@@ -107,6 +108,9 @@ while this device is not answering, and says nothing of the message.`,
 					Address string `json:"address"`
 				}{address}, address+output.When(address == "", "off"))
 			}
-			return err
+			if err != nil || len(args) == 0 {
+				return err
+			}
+			return delivery.Flush(ctx, env, c) // the other devices ask the hosts of groups while this one is away
 		}))
 }
