@@ -129,6 +129,8 @@ func (pr presenter) status(tx *profile.Tx) Status {
 		status.Fault = "the account could not be renewed: " + plan.Problem
 	case state.Misplaced() && status.Fault == "":
 		status.Fault = "the account has moved to a relay that this device cannot find; give `godwit migrate` the link of the one that it is to live on"
+	case status.Fault == "":
+		status.Fault = pr.Alerts.Command.Failure(tx)
 	}
 	return status
 }

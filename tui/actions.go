@@ -58,10 +58,13 @@ func (m *model) newPresenters() map[string]presenter {
 		"preferences": {run: m.showPreferences},
 		"help":        do(m.keys.ShowHelp),
 		"redraw":      send(term.Redraw),
-		"suspend":     send(term.Suspend),
-		"quit":        send(tea.Quit),
-		"reply":       onMessage(m.composer.Reply),
-		"edit":        onMessage(m.composer.Edit),
+		"suspend": {run: func(action.Target) tea.Cmd {
+			m.alerts.Suspended = true
+			return term.Suspend
+		}},
+		"quit":  send(tea.Quit),
+		"reply": onMessage(m.composer.Reply),
+		"edit":  onMessage(m.composer.Edit),
 		"retry": {run: func(t action.Target) tea.Cmd {
 			m.pane.Timeline().Follow()
 			return m.present.Start(m.table.Find("retry").Start(t))

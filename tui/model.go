@@ -65,7 +65,7 @@ func newModel(ctx context.Context, options Options, environ []string) *model {
 	m.pane = chatpane.New(m.ui, m.table)
 	m.pane.Hint = options.Hint
 	m.composer = composer.New(m.ui, m.table, m.keys, m.present)
-	m.alerts = &alerts.Model{UI: m.ui}
+	m.alerts = &alerts.Model{UI: m.ui, NoDesktop: options.NoDesktop}
 	m.presenters = m.newPresenters()
 	m.adopt(settings.Load(options.SettingsFile))
 	return m
@@ -91,6 +91,7 @@ func (m *model) Update(msg tea.Msg) tea.Cmd {
 	case tea.WindowSizeMsg:
 		m.width, m.height = msg.Width, msg.Height
 	case term.Resumed:
+		m.alerts.Suspended = false
 		m.pane.ForgetPictures()
 	case tea.FocusMsg:
 		m.blurred = false
@@ -105,6 +106,7 @@ func (m *model) Update(msg tea.Msg) tea.Cmd {
 	case term.Key, term.Paste, term.Click, term.Wheel:
 		cmd = m.input(msg)
 	}
+	m.alerts.Update(m.watched())
 	if m.ui.Open == "" || m.tooSmall() || m.chatWidth() == 0 {
 		return cmd
 	}

@@ -55,6 +55,7 @@ func (m *model) finishLoading(status client.Status, n follow.News, err error) te
 		return tea.Quit
 	}
 	m.loaded = true
+	cmds = append(cmds, m.alerts.Start())
 	if m.welcome.Link != "" {
 		cmds = append(cmds, m.present.Start(action.UseLink(m.welcome.Link)))
 	} else if m.table.Account.Moving() && len(m.early) == 0 {
@@ -87,7 +88,6 @@ func (m *model) applyNews(n follow.News) tea.Cmd {
 		open := change.Chat == m.ui.Open
 		m.pane.TagSender(change.Message)
 		cmds = append(cmds, m.composer.Apply(change), m.pane.Apply(change, open && m.watched()))
-		m.alerts.Apply(change, open && m.watched())
 		roomChanged = roomChanged || open && change.Type == client.ChatChanged
 	}
 	if roomChanged {
@@ -96,7 +96,7 @@ func (m *model) applyNews(n follow.News) tea.Cmd {
 	if m.ui.Chats.Find(m.ui.Open) == nil && len(m.ui.Chats.Chats) > 0 {
 		cmds = append(cmds, m.show(m.fallbackChat()))
 	}
-	return tea.Batch(append(cmds, m.ui.Dialogs.Reload(), m.alerts.Schedule())...)
+	return tea.Batch(append(cmds, m.ui.Dialogs.Reload())...)
 }
 
 // takeLists updates the chats, the account and the requests.
@@ -127,11 +127,7 @@ func (m *model) takeLists(n follow.News) {
 	if n.Requests == nil {
 		return
 	}
-	for _, r := range m.table.People.SetRequests(*n.Requests) {
-		if m.loaded {
-			m.alerts.Request(r)
-		}
-	}
+	m.table.People.SetRequests(*n.Requests)
 	list.Incoming = m.table.People.Incoming
 	list.Outgoing = len(*n.Requests) - list.Incoming
 }
@@ -155,7 +151,7 @@ func (m *model) takeStatus(status client.Status, err error) tea.Cmd {
 		m.ui.Dialogs.Say(words.Moved(move.To))
 	}
 	m.env.Status = status
-	return tea.Batch(ui.Call(m.ui.Loop.Ctx, m.follower.Status, m.takeStatus), m.countDown(), m.ui.Dialogs.Reload(), m.alerts.Schedule())
+	return tea.Batch(ui.Call(m.ui.Loop.Ctx, m.follower.Status, m.takeStatus), m.countDown(), m.ui.Dialogs.Reload())
 }
 
 // countDown redraws each second while the status line counts towards a retry.

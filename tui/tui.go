@@ -35,6 +35,8 @@ type Options struct {
 	// SettingsFile is read at the start, and changed from the screen. If it is
 	// empty the defaults apply, and changes last until the screen closes.
 	SettingsFile string
+	// NoDesktop keeps this screen's notifications in its terminal.
+	NoDesktop bool
 }
 
 // Run shows the screen on standard input and output until the user quits, ctx

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/godwit-im/godwit/client"
+	"github.com/godwit-im/godwit/internal/notify"
 	"github.com/godwit-im/godwit/internal/settings"
 	"github.com/godwit-im/godwit/tui"
 	"github.com/godwit-im/godwit/tui/internal/action"
@@ -115,9 +116,13 @@ func (s *session) converse(ctx context.Context, options tui.Options) error {
 	watchers.Go(func() { failed <- forward(watching, follower.Changes, news) })
 	watchers.Go(func() { failed <- forward(watching, follower.Status, statuses) })
 
+	// The open chat needs no focus, as what arrives there is read at once.
+	notifications := follow.NewNotifications(s.env.Environ, options.SettingsFile, options.NoDesktop)
+
 	s.env.Account = *first.Account
 	err = s.greet(ctx, options, first)
 	for s.report(ctx, err) {
+		notifications.Listen(watching, s.env.Client, s.env.Settings)
 		if lines := s.console.TakeLines(); lines != nil {
 			err = s.typed(ctx, lines)
 			continue
@@ -130,6 +135,10 @@ func (s *session) converse(ctx context.Context, options tui.Options) error {
 			err = s.announce(ctx, n)
 		case status := <-statuses:
 			s.status.Update(status)
+		case n := <-notifications.C:
+			if n.Mode == "terminal" || n.Mode == "bell" { // otherwise the line that has been said is enough
+				s.console.Signal(notify.InTerminal(s.env.Environ, n.Mode, n.Text))
+			}
 		case <-s.messages.Settled:
 			s.messages.TellStates()
 		case err := <-failed:

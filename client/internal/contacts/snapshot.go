@@ -65,7 +65,7 @@ func (b *Book) Adopt(tx *profile.Tx, theirs Exported) {
 	c.fill(theirs.Credentials)
 	c.save(tx, account)
 	if _, listed := history.GetRequest(tx, string(account)); !listed && theirs.Request != nil && p.Relation == theirs.Person.Relation {
-		history.PutRequest(tx, *theirs.Request)
+		history.MergeRequest(tx, *theirs.Request)
 	}
 	b.save(tx, p)
 	if _, signed := c.GrantTo.Signatures[b.self.DeviceID]; !signed && !c.GrantTo.IsZero() && p.Relation.granted() {

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/godwit-im/godwit/client/internal/account"
+	"github.com/godwit-im/godwit/client/internal/alerts"
 	"github.com/godwit-im/godwit/client/internal/audit"
 	"github.com/godwit-im/godwit/client/internal/contacts"
 	"github.com/godwit-im/godwit/client/internal/core"
@@ -63,6 +64,8 @@ type Doctor struct {
 	Ratchet   *ratchet.Ratchet
 	Rollback  *rollback.Recovery
 	Unreached *unreached.Tracker
+
+	NotifyCommand *alerts.Command
 }
 
 // exam is one run of the doctor.
@@ -84,6 +87,9 @@ func (d Doctor) Examine(ctx context.Context, repair bool, timeout time.Duration)
 	findings = append(append(findings, x.home(timed)...), x.outbox(), x.reach(timed), x.contacts(ctx))
 	if err := d.Own.SealRelay(); err != nil {
 		findings = append(findings, bad("keys", "make room on the disk if it is full, and run `godwit doctor --repair`", "the embedded relay's data is not encrypted: %v", err))
+	}
+	if problem, _ := profile.Read(d.Store, d.NotifyCommand.Problem); problem != "" {
+		findings = append(findings, bad("notifications", "mend the settings file, or the program that it names", "%s", problem))
 	}
 	return findings, ctx.Err()
 }

@@ -9,6 +9,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/godwit-im/godwit/client/internal/alerts"
 	"github.com/godwit-im/godwit/client/internal/channels"
 	"github.com/godwit-im/godwit/client/internal/connect"
 	"github.com/godwit-im/godwit/client/internal/contacts"
@@ -72,6 +73,7 @@ type Engine struct {
 	OwnDevices *devices.Manager
 	Files      *files.Files
 	Upkeep     *upkeep.Upkeep
+	Alerts     *alerts.Alerts
 	Doctor     doctor.Doctor
 
 	rollback *rollback.Recovery
@@ -136,12 +138,15 @@ func New(store *profile.Store, config Config) (*Engine, error) {
 	e.Transfers = transfer.New(c, book, e.Snapshots, filler)
 	e.OwnDevices = devices.New(c, e.Homes.Machine, book, values)
 
+	e.Alerts = alerts.New(c, e.catchingUp)
+
 	// The profile's folder.
 	e.Files = files.New(c, e, connector, resolver, files.Config{Dir: filepath.Join(config.Dir, filesFolder), FetchUnasked: config.FetchUnasked})
 	e.Upkeep = upkeep.New(c, e.Files.RemoveErased, e.Edits.Redactors(), gaps.Redactors(), files.Redactors())
 	e.rollback = rollback.New(c, e.Own)
 	e.Doctor = doctor.Doctor{
 		Core: c, Book: book, Machine: e.Homes.Machine, Own: e.Own, Ratchet: e.Direct.Ratchet, Rollback: e.rollback, Unreached: e.Unreached,
+		NotifyCommand: e.Alerts.Command,
 	}
 
 	e.workers = []func(context.Context){

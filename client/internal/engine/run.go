@@ -5,6 +5,8 @@ import (
 	"errors"
 
 	"github.com/godwit-im/godwit/client/internal/connect"
+	"github.com/godwit-im/godwit/client/internal/transfer"
+	"github.com/godwit-im/godwit/storage/profile"
 )
 
 // Start begins the work that needs no network. It must come before the engine is used for a person.
@@ -14,6 +16,7 @@ func (e *Engine) Start() {
 	if _, err := e.Upkeep.Expire(e.ctx); err != nil { // a full disk must not keep the user from reading
 		e.Log.Error("erasing expired messages failed", "error", err)
 	}
+	e.running.Go(func() { e.Alerts.Run(e.ctx) })
 	for _, job := range e.jobs {
 		e.running.Go(func() { e.Upkeep.Repeat(e.ctx, job) })
 	}
@@ -32,6 +35,12 @@ func (e *Engine) GoOnline() {
 
 // Online reports whether the workers have been started.
 func (e *Engine) Online() bool { return e.online.Load() }
+
+// catchingUp reports whether what waited at the home relay, or a new device's history, is still on its way.
+func (e *Engine) catchingUp(tx *profile.Tx) bool {
+	fetched, err := e.Homes.LastFetch()
+	return e.Online() && e.Pool.State(e.HomeID()).Err == nil && (fetched.IsZero() && err == nil || transfer.Arriving(tx))
+}
 
 // Retry ends every back-off.
 func (e *Engine) Retry() {

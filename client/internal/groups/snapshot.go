@@ -179,6 +179,6 @@ func mergeInvitation(tx *profile.Tx, theirs exportedInvitation) {
 	key := tx.Blind(theirs.Request.ID)
 	if g, _ := records.Get(tx, keyOf(tx, theirs.Invitation.Invite.Group)); !g.Membership.active() && !invitations.Has(tx, key) && !isAnswered(tx, theirs.Invitation.Invite) {
 		invitations.Put(tx, key, theirs.Invitation)
-		history.PutRequest(tx, theirs.Request)
+		history.MergeRequest(tx, theirs.Request)
 	}
 }

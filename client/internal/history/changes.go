@@ -25,6 +25,8 @@ type Change struct {
 	Message string `json:",omitzero"`
 	// Merged is set if the chat has gained messages that have no entries of their own.
 	Merged bool `json:",omitzero"`
+	// News is set if it may deserve a notification. What comes from a backup or another device does not.
+	News bool `json:",omitzero"`
 }
 
 // LogSize is how many changes are kept.

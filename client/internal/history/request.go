@@ -41,23 +41,28 @@ const requests = profile.Table[Request]("requests") // by blinded ID
 func GetRequest(tx *profile.Tx, id string) (Request, bool) { return requests.Get(tx, tx.Blind(id)) }
 
 // PutRequest adds or replaces a request.
-func PutRequest(tx *profile.Tx, r Request) {
+func PutRequest(tx *profile.Tx, r Request) { putRequest(tx, r, true) }
+
+// MergeRequest is [PutRequest] for one from a backup or another device, which is no news.
+func MergeRequest(tx *profile.Tx, r Request) { putRequest(tx, r, false) }
+
+func putRequest(tx *profile.Tx, r Request, news bool) {
 	old, _ := GetRequest(tx, r.ID)
 	requests.Put(tx, tx.Blind(r.ID), r)
-	requestChanged(tx, r.ID, one(r.Incoming)-one(old.Incoming))
+	requestChanged(tx, r.ID, one(r.Incoming)-one(old.Incoming), news)
 }
 
 // DeleteRequest removes a request, if it is there.
 func DeleteRequest(tx *profile.Tx, id string) {
 	if old, ok := GetRequest(tx, id); ok {
 		requests.Delete(tx, tx.Blind(id))
-		requestChanged(tx, id, -one(old.Incoming))
+		requestChanged(tx, id, -one(old.Incoming), false)
 	}
 }
 
-func requestChanged(tx *profile.Tx, id string, incoming int) {
+func requestChanged(tx *profile.Tx, id string, incoming int, news bool) {
 	totals.Edit(tx, func(t *Totals) { t.Requests += incoming })
-	Log(tx, Change{Type: RequestChanged, Chat: id})
+	Log(tx, Change{Type: RequestChanged, Chat: id, News: news && incoming > 0})
 }
 
 // Requests lists the requests: incoming ones first, each sort oldest first.

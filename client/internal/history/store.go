@@ -57,7 +57,7 @@ func (c *Chat) add(tx *profile.Tx, m Message, place profile.Key, change ChangeTy
 	} else {
 		enterMessage(tx, nil, m)
 	}
-	Log(tx, Change{Type: change, Chat: c.ID, Message: m.ID})
+	Log(tx, Change{Type: change, Chat: c.ID, Message: m.ID, News: m.counts()})
 }
 
 // replace stores m, at m.Place, instead of the same message as it was.
@@ -99,7 +99,8 @@ func (c *Chat) replace(tx *profile.Tx, old, m Message) {
 	}
 	messages.Put(tx, m.Place, m)
 	enterMessage(tx, &old, m)
-	Log(tx, Change{Type: MessageChanged, Chat: m.Chat, Message: m.ID})
+	news := m.counts() && m.Mention && !old.Mention && c.Prefs.Level() == NotifyMentions // its arrival was not told
+	Log(tx, Change{Type: MessageChanged, Chat: m.Chat, Message: m.ID, News: news})
 }
 
 // unindex takes a message out of the indexes that are not kept by chat.

@@ -3,7 +3,6 @@ package people
 import (
 	"cmp"
 	"context"
-	"slices"
 	"strings"
 
 	"github.com/godwit-im/godwit/client"
@@ -13,20 +12,14 @@ import (
 	"github.com/godwit-im/godwit/tui/internal/words"
 )
 
-// SetRequests takes the open requests, and returns the incoming ones that are new.
-func (m *Model) SetRequests(requests []client.Request) (fresh []client.Request) {
-	m.Incoming = 0
+// SetRequests takes the open requests.
+func (m *Model) SetRequests(requests []client.Request) {
+	m.Requests, m.Incoming = requests, 0
 	for _, r := range requests {
-		if !r.Incoming {
-			continue
-		}
-		m.Incoming++
-		if !slices.ContainsFunc(m.Requests, func(old client.Request) bool { return old.ID == r.ID }) {
-			fresh = append(fresh, r)
+		if r.Incoming {
+			m.Incoming++
 		}
 	}
-	m.Requests = requests
-	return fresh
 }
 
 func requestName(r client.Request) string { return cmp.Or(r.Name, client.ShortID(r.Account)) }

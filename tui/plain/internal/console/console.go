@@ -98,6 +98,13 @@ func pass[T any](ctx context.Context, to chan<- T, value T) bool {
 	}
 }
 
+// Signal sends the terminal a control sequence that shows nothing in it.
+func (c *Console) Signal(sequence string) {
+	if c.Broken == nil {
+		_, c.Broken = io.WriteString(c.out, sequence)
+	}
+}
+
 // Say appends one line. Whatever is in it stays text, and on that line.
 func (c *Console) Say(format string, args ...any) {
 	if c.Broken == nil {

@@ -40,6 +40,9 @@ func openStandby(ctx context.Context, env *cli.Env, restart func()) (c *client.C
 			options.Standby = false
 			c, err = client.Open(ctx, options)
 		}
+		if err == nil {
+			go notify(ctx, c, options)
+		}
 		return err
 	})
 	return c, err
@@ -107,5 +110,14 @@ func openOnce(ctx context.Context, options client.Options, passphrase string) (*
 		}
 		return "", errLocked
 	}
-	return client.Open(ctx, options)
+	c, err := client.Open(ctx, options)
+	if err == nil {
+		go notify(context.WithoutCancel(ctx), c, options) // ctx may be only for the opening
+	}
+	return c, err
+}
+
+// notify has the user notified of what arrives, until the client is closed or has lost the profile.
+func notify(ctx context.Context, c *client.Client, options client.Options) {
+	_, _ = c.Listen(ctx, client.Listener{Environ: os.Environ(), SettingsFile: options.SettingsFile}) // the caller's own calls fail too
 }

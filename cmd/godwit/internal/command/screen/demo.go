@@ -28,7 +28,7 @@ are not touched, and nothing is left behind.`, "godwit demo",
 			if err != nil {
 				return cli.IgnoreStop(cmd.Context(), err)
 			}
-			err = run(cmd.Context(), tui.Options{Client: d.User, Hint: demo.Hint, SettingsFile: d.SettingsFile()}, plainMode)
+			err = run(cmd.Context(), tui.Options{Client: d.User, Hint: demo.Hint, SettingsFile: d.SettingsFile(), NoDesktop: true}, plainMode)
 			return errors.Join(err, d.Close())
 		})
 	addPlainFlag(cmd, &plainMode)

@@ -3,6 +3,7 @@ package notify
 
 import (
 	"context"
+	"errors"
 	"os/exec"
 	"runtime"
 	"strconv"
@@ -20,20 +21,37 @@ const (
 	Bell = "\a"
 )
 
-// HasDesktop reports whether the user sits at a desktop that [Desktop] can reach.
-func HasDesktop(e env.Env) bool {
-	return e.Get("SSH_CONNECTION") == "" && (runtime.GOOS == "darwin" && e.Get("TERM_PROGRAM") != "" || e.Get("DBUS_SESSION_BUS_ADDRESS") != "")
+// Place is where a process runs. It is all that [Desktop] knows, so the zero value reaches none.
+type Place struct {
+	// Bus is the address of the D-Bus session, and Mac is set in a session of macOS.
+	Bus string
+	Mac bool
+	// Remote is set over SSH.
+	Remote bool
+	// HasDesktop is set if the user sits at a desktop that [Desktop] can reach.
+	HasDesktop bool
+}
+
+// PlaceOf reads a process's environment.
+func PlaceOf(e env.Env) Place {
+	p := Place{Bus: e.Get("DBUS_SESSION_BUS_ADDRESS"), Remote: e.Get("SSH_CONNECTION") != ""}
+	p.Mac = runtime.GOOS == "darwin" && (e.Get("TERM_PROGRAM") != "" || e.Get("XPC_SERVICE_NAME") != "" || p.Remote)
+	p.HasDesktop = !p.Remote && (p.Mac || p.Bus != "")
+	return p
 }
 
 // Desktop shows a notification on the desktop.
-func Desktop(ctx context.Context, e env.Env, text string) error {
+func Desktop(ctx context.Context, p Place, text string) error {
 	text = inert.Line(text)
-	if runtime.GOOS == "darwin" { // not as an argument, which any user could read
+	if p.Mac { // not as an argument, which any user could read
 		cmd := exec.CommandContext(ctx, "osascript", "-l", "JavaScript")
 		cmd.Stdin = strings.NewReader(macScript(text))
 		return cmd.Run()
 	}
-	bus, err := dbus.Connect(e.Get("DBUS_SESSION_BUS_ADDRESS"), dbus.WithContext(ctx))
+	if p.Bus == "" {
+		return errors.New("there is no desktop")
+	}
+	bus, err := dbus.Connect(p.Bus, dbus.WithContext(ctx))
 	if err != nil {
 		return err
 	}
@@ -53,6 +71,14 @@ func macScript(text string) string {
 	}
 	return `const app = Application.currentApplication(); app.includeStandardAdditions = true; ` +
 		`app.displayNotification(String.fromCodePoint(` + strings.Join(points, ",") + `), {withTitle: "` + title + `"})` + "\n"
+}
+
+// InTerminal returns what to write to a terminal, for a value of the setting "notifications".
+func InTerminal(e env.Env, mode, text string) string {
+	if mode == "terminal" || mode != "bell" && TerminalKnown(e) {
+		return Escape(e, text)
+	}
+	return Bell
 }
 
 // TerminalKnown reports whether the terminal is one that is known to obey [Escape].

@@ -1,0 +1,7 @@
+//go:build !unix
+
+package alerts
+
+import "os/exec"
+
+func isolate(*exec.Cmd) {}
