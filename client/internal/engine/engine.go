@@ -34,6 +34,7 @@ import (
 	"github.com/godwit-im/godwit/client/internal/transfer"
 	"github.com/godwit-im/godwit/client/internal/unreached"
 	"github.com/godwit-im/godwit/client/internal/upkeep"
+	"github.com/godwit-im/godwit/client/internal/wakeups"
 	"github.com/godwit-im/godwit/internal/embedding"
 	"github.com/godwit-im/godwit/storage/profile"
 )
@@ -71,6 +72,7 @@ type Engine struct {
 	Snapshots  *snapshot.Snapshots
 	Transfers  *transfer.Transfers
 	OwnDevices *devices.Manager
+	Wakeups    *wakeups.Keeper
 	Files      *files.Files
 	Upkeep     *upkeep.Upkeep
 	Alerts     *alerts.Alerts
@@ -137,6 +139,7 @@ func New(store *profile.Store, config Config) (*Engine, error) {
 	filler := gaps.New(c, book, e.Snapshots, transfer.Arriving)
 	e.Transfers = transfer.New(c, book, e.Snapshots, filler)
 	e.OwnDevices = devices.New(c, e.Homes.Machine, book, values)
+	e.Wakeups = wakeups.New(c)
 
 	e.Alerts = alerts.New(c, e.catchingUp)
 
@@ -152,10 +155,10 @@ func New(store *profile.Store, config Config) (*Engine, error) {
 	e.workers = []func(context.Context){
 		e.Homes.Run, c.Outbox.Run, connector.Run, e.Direct.Ratchet.Run, e.followNetwork, e.Own.Run, e.Unreached.Run,
 		func(ctx context.Context) { values.Run(ctx, &c.Committed) },
-		filler.Run, e.Transfers.Run, e.OwnDevices.Run, e.Contacts.Run, e.Groups.Run, e.Channels.Run,
+		filler.Run, e.Transfers.Run, e.OwnDevices.Run, e.Contacts.Run, e.Groups.Run, e.Channels.Run, e.Wakeups.Run,
 	}
 	e.jobs = append(e.Files.Jobs(), e.Upkeep.Jobs()...)
-	e.syncs = []func(context.Context) error{e.Contacts.Sync, e.Groups.Sync, e.Channels.Sync, values.Sync, e.syncDevices}
+	e.syncs = []func(context.Context) error{e.Contacts.Sync, e.Groups.Sync, e.Channels.Sync, values.Sync, e.syncDevices, e.Wakeups.Sync}
 
 	if err := c.Outbox.Recover(); err != nil { // a full disk must not keep the user from reading
 		c.Log.Error("the outbox could not be recovered", "error", err)
