@@ -15,6 +15,9 @@ import (
 // ownerPatience is how long the profile may stay locked by a process that does not answer.
 const ownerPatience = 15 * time.Second
 
+// keysGrace is how long a client whose keys no longer fit leaves the profile to one whose keys do.
+const keysGrace = 300 * time.Millisecond
+
 // yieldOp makes a brief owner close the profile, so that no screen depends on a short command.
 var yieldOp = defineDo("yield", func(o *owner, _ context.Context, _ none) error {
 	if o.greeting.Brief {
@@ -40,16 +43,26 @@ func (c *Client) attach(ctx context.Context) error {
 	if !Exists(c.options.Dir) {
 		return public(profile.ErrNotFound)
 	}
+	defer func() { c.opened = true }()
+	var leaveUntil time.Time // the profile is another's to take until then
 	for deadline := time.Now().Add(ownerPatience); c.ctx.Err() == nil; {
 		other, err := c.hello(ctx, deadline)
+		found, restarting := err == nil, false
+		if found {
+			restarting, err = c.reconcile(ctx, other)
+		}
 		displace := other.Brief && c.options.standby()
-		switch found := err == nil; {
-		case !found && !errors.Is(err, control.ErrNoOwner):
+		switch {
+		case err != nil && !errors.Is(err, control.ErrNoOwner):
 			return err
+		case restarting:
+			leaveUntil, deadline = time.Now().Add(restartGrace), time.Now().Add(ownerPatience)
+		case !found && time.Now().Before(leaveUntil):
 		case found && !displace && !other.Proxy.Covers(c.options.proxy()):
 			return &Error{Code: CodeNotAllowed, Message: fmt.Sprintf("this profile is open in process %d, which would not send through this proxy", other.PID),
 				Hint: "quit that one, or start it again with the same proxy"}
-		case found && !displace && (c.access != nil || !c.options.standby()):
+		case found && !displace && (c.access != nil || c.opened || !c.options.standby()):
+			c.ownerPID.Store(int64(other.PID))
 			return nil
 		case c.access == nil: // a prompt may take any time, so look again afterwards
 			if err := c.unlock(ctx); err != nil {
@@ -61,7 +74,7 @@ func (c *Client) attach(ctx context.Context) error {
 			_, _ = callOwner(ctx, c, yieldOp, none{}) // the next round shows how it went
 		default:
 			if err := c.own(); errors.Is(err, profile.ErrAccessEnded) {
-				c.access = nil
+				c.access, leaveUntil = nil, time.Now().Add(keysGrace)
 			} else if !errors.Is(err, profile.ErrLocked) {
 				return public(err)
 			}
@@ -76,18 +89,26 @@ func (c *Client) attach(ctx context.Context) error {
 func (c *Client) hello(ctx context.Context, deadline time.Time) (greeting, error) {
 	timed, cancel := context.WithDeadline(ctx, deadline)
 	defer cancel()
-	other, err := callOwner(timed, c, helloOp, none{})
-	if err != nil && timed.Err() != nil && ctx.Err() == nil {
-		err = &Error{Code: CodeProfileLocked, Message: "another process has this profile open, and does not answer",
+	defer context.AfterFunc(c.ctx, cancel)()
+	other, err := control.Call[greeting](timed, c.options.Dir, helloOp.name, hello{c.greeting.Operations})
+	switch {
+	case err == nil || errors.Is(err, control.ErrNoOwner):
+		return other, err
+	case ctx.Err() != nil:
+		return other, ctx.Err()
+	case c.ctx.Err() != nil:
+		return other, errClosed
+	case timed.Err() != nil:
+		return other, &Error{Code: CodeProfileLocked, Message: "another process has this profile open, and does not answer",
 			Hint: "if a Godwit is suspended, bring it back with fg, or end it"}
 	}
-	return other, err
+	return other, public(err)
 }
 
 func (c *Client) unlock(ctx context.Context) (err error) {
 	var promptErr error
 	var prompt func() (string, error)
-	if c.options.Passphrase != nil {
+	if c.options.Passphrase != nil && (!c.opened || !c.options.Screen) { // an open screen has the terminal
 		prompt = func() (text string, _ error) {
 			text, promptErr = c.options.Passphrase()
 			return text, promptErr
@@ -102,7 +123,7 @@ func (c *Client) unlock(ctx context.Context) (err error) {
 
 func (c *Client) own() error {
 	c.access.AcceptLoss = c.options.AcceptLoss
-	o, err := startOwner(c.access, c.options, c.id)
+	o, err := startOwner(c.access, c.options, c.greeting)
 	if err == nil {
 		c.mu.Lock()
 		c.owner = o

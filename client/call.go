@@ -4,7 +4,10 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"reflect"
+	"sync"
 
+	"github.com/godwit-im/godwit/client/internal/build"
 	"github.com/godwit-im/godwit/internal/control"
 )
 
@@ -20,8 +23,15 @@ type op[P, R any] struct {
 // guestOps holds, by name, how each op is served to guests.
 var guestOps = map[string]func(*owner) control.Handler{}
 
+// signatures holds, by name, what each op takes and returns.
+var signatures = map[string]build.Signature{}
+
+// operations is the version of the socket: processes can work together if theirs are equal.
+var operations = sync.OnceValue(func() string { return build.Fingerprint(signatures) })
+
 func define[P, R any](name string, run func(*owner, context.Context, P) (R, error)) op[P, R] {
 	defined := op[P, R]{name, run}
+	signatures[name] = build.Signature{Params: reflect.TypeFor[P](), Result: reflect.TypeFor[R]()}
 	guestOps[name] = func(o *owner) control.Handler {
 		return control.Handle(func(ctx context.Context, params P) (R, error) { return defined.runOn(ctx, o, params) })
 	}
@@ -78,7 +88,7 @@ func callOwner[P, R any](ctx context.Context, c *Client, p op[P, R], params P) (
 	calling, cancel := context.WithCancel(ctx)
 	defer cancel()
 	defer context.AfterFunc(c.ctx, cancel)()
-	result, err := control.Call[R](calling, c.options.Dir, p.name, params)
+	result, err := control.CallOn[R](calling, c.pool, p.name, params)
 	switch refusal, ok := errors.AsType[*Error](err); {
 	case ok:
 		return result, &Error{Code: cmp.Or(refusal.Code, CodeFailed), Message: refusal.Message, Hint: refusal.Hint}

@@ -203,26 +203,6 @@ var setReceiptsOp = defineDo("receipts.set", func(o *owner, _ context.Context, o
 	})
 })
 
-// SaveDraft stores a chat's draft; an empty one removes it. It is no [Change].
-func (c *Client) SaveDraft(ctx context.Context, chat string, draft Draft) error {
-	return do(ctx, c, draftOp, draftParams{chat, draft})
-}
-
-var draftOp = defineDo("draft", func(o *owner, _ context.Context, p draftParams) error {
-	return o.Store.Update(func(tx *profile.Tx) error {
-		if _, ok := history.GetChat(tx, p.Chat); !ok {
-			return history.ErrNoChat
-		}
-		history.PutDraft(tx, p.Chat, history.Draft{Text: strings.ToValidUTF8(p.Draft.Text, "\ufffd"), ReplyTo: p.Draft.ReplyTo})
-		return nil
-	})
-})
-
-type draftParams struct {
-	Chat  string
-	Draft Draft
-}
-
 func (pr presenter) chatOf(tx *profile.Tx, c history.Chat) Chat {
 	chat := Chat{
 		ID: c.ID, Kind: c.Kind, Name: c.Name, Tag: contacts.Tag(tx, protocol.AccountID(c.ID)), Self: c.ID == string(pr.Account),

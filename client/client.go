@@ -2,28 +2,32 @@ package client
 
 import (
 	"context"
-	"crypto/rand"
 	"log/slog"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/godwit-im/godwit/client/internal/wake"
+	"github.com/godwit-im/godwit/internal/control"
 	"github.com/godwit-im/godwit/storage/profile"
 )
 
 // Client is an open profile. Its methods are safe for concurrent use.
 type Client struct {
-	options Options
-	id      string // tells it from the profile's other clients
+	options  Options
+	greeting greeting // what it says if it is the owner
+	pool     *control.Pool
+	ownerPID atomic.Int64
 
 	ctx  context.Context // ends at Close
 	stop context.CancelFunc
 	// standby runs while the client is to take over from an owner that exits.
 	standby sync.WaitGroup
 
-	// attaching is held while the client looks for the owner, or becomes it. It guards access.
+	// attaching is held while the client looks for the owner, or becomes it. It guards access and opened.
 	attaching sync.Mutex
 	access    *profile.Access
+	opened    bool
 
 	mu    sync.Mutex
 	owner *owner // nil while this is a guest
@@ -41,7 +45,8 @@ func open(ctx context.Context, options Options, access *profile.Access) (*Client
 	if options.Logger == nil {
 		options.Logger = slog.New(slog.DiscardHandler)
 	}
-	c := &Client{options: options, id: rand.Text(), access: access}
+	c := &Client{options: options, greeting: options.greeting(), access: access}
+	c.pool = &control.Pool{Dir: options.Dir, Version: c.greeting.Operations}
 	c.ctx, c.stop = context.WithCancel(context.Background())
 	if err := c.attach(ctx); err != nil {
 		c.stop()
@@ -57,7 +62,7 @@ func open(ctx context.Context, options Options, access *profile.Access) (*Client
 // stayOnline keeps whoever owns the profile online, and so takes over when nobody does.
 func (c *Client) stayOnline() {
 	for failures := 1; c.ctx.Err() == nil; failures++ {
-		if err := do(c.ctx, c, stayOp, c.id); err != nil && c.ctx.Err() == nil {
+		if err := do(c.ctx, c, stayOp, c.greeting.Instance); err != nil && c.ctx.Err() == nil {
 			c.options.Logger.Warn("the profile could not be taken over", "error", err)
 			wake.Sleep(c.ctx, wake.Backoff(failures), nil)
 		}
@@ -68,6 +73,7 @@ func (c *Client) stayOnline() {
 func (c *Client) Close() error {
 	c.stop()
 	c.standby.Wait()
+	c.pool.Close()
 	c.attaching.Lock()
 	defer c.attaching.Unlock()
 	if o := c.current(); o != nil {

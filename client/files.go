@@ -2,11 +2,13 @@ package client
 
 import (
 	"context"
+	"io"
 	"os"
 	"path/filepath"
 
 	"github.com/godwit-im/godwit/client/internal/files"
 	"github.com/godwit-im/godwit/client/internal/history"
+	"github.com/godwit-im/godwit/internal/control"
 	"github.com/godwit-im/godwit/protocol"
 	"github.com/godwit-im/godwit/storage/profile"
 )
@@ -59,16 +61,26 @@ func (c *Client) SendAttachments(ctx context.Context, chat string, message Outgo
 	if err := checkOutgoing(message); err != nil && (len(attachments) == 0 || ErrorCode(err) != CodeEmptyMessage) {
 		return Message{}, err
 	}
+	if err := protocol.First(checkText("the key", message.Key), public(files.CheckCount(len(attachments)))); err != nil {
+		return Message{}, err
+	}
 	params := sendFilesParams{Send: sendParams{history.NewID(), chat, message, c.options.Screen}}
+	var opened []*os.File // here, as the profile's owner may not see the same files
 	for _, a := range attachments {
-		absolute, err := filepath.Abs(a.Path) // the profile's owner may be another process
+		file, size, err := files.Source(a).Open()
 		if err != nil {
 			return Message{}, public(err)
 		}
-		params.Files = append(params.Files, fileParams{[]byte(absolute), a.Original})
+		defer file.Close()
+		opened, params.Files = append(opened, file), append(params.Files, fileParams{[]byte(a.Path), a.Original, size})
+		params.Size += size
 	}
-	if err := checkText("the key", message.Key); err != nil {
-		return Message{}, err
+	params.Open = func() io.Reader {
+		contents := make([]io.Reader, len(opened))
+		for i, file := range opened {
+			contents[i] = io.NewSectionReader(file, 0, params.Files[i].Size)
+		}
+		return io.MultiReader(contents...)
 	}
 	return call(ctx, c, sendFilesOp, params)
 }
@@ -77,9 +89,10 @@ var sendFilesOp = define("files.attach", func(o *owner, _ context.Context, p sen
 	if protocol.Blank(cleanText(p.Send.Message.Text)) {
 		p.Send.Message.Text = ""
 	}
-	var sources []files.Source
+	var sources []files.Sending
+	contents := p.Open()
 	for _, file := range p.Files {
-		sources = append(sources, files.Source{Path: string(file.Path), Original: file.Original})
+		sources = append(sources, files.Sending{Source: files.Source{Path: string(file.Path), Original: file.Original}, Size: file.Size, Content: contents})
 	}
 	err = o.Files.Attach(sources, func(tx *profile.Tx, attachments []protocol.ContentReference) (_ string, err error) {
 		sent, err = o.compose(tx, p.Send, attachments)
@@ -92,14 +105,16 @@ var sendFilesOp = define("files.attach", func(o *owner, _ context.Context, p sen
 })
 
 type sendFilesParams struct {
-	Send  sendParams
-	Files []fileParams
+	Send         sendParams
+	Files        []fileParams
+	control.Body // their contents, one after another
 }
 
 // fileParams has the path as bytes, as it need not be UTF-8.
 type fileParams struct {
 	Path     []byte
 	Original bool
+	Size     int64
 }
 
 // ReadFile returns the content of one of a message's [Message.Files], checked against the hash that
@@ -107,12 +122,26 @@ type fileParams struct {
 // address. Ending ctx stops a download, and the next call resumes it. A file that has expired is asked
 // of its sender; if no answer comes in 15 seconds, that is [CodeNotFound], and it is fetched when one does.
 func (c *Client) ReadFile(ctx context.Context, messageID string, index int) ([]byte, error) {
-	return call(ctx, c, readFileOp, readFileParams{messageID, index})
+	file, err := call(ctx, c, readFileOp, readFileParams{messageID, index})
+	if err != nil {
+		return nil, err
+	}
+	return file.Bytes()
 }
 
-var readFileOp = define("files.read", func(o *owner, ctx context.Context, p readFileParams) ([]byte, error) {
-	return o.Files.Read(ctx, p.ID, p.Index)
+var readFileOp = define("files.read", func(o *owner, ctx context.Context, p readFileParams) (readFile, error) {
+	content, all, err := o.Files.Read(ctx, p.ID, p.Index)
+	if err != nil {
+		return readFile{}, err
+	}
+	return readFile{files.Name(all[p.Index]), len(all), control.BodyOf(content)}, nil
 })
+
+type readFile struct {
+	Name  string
+	Count int // of the message's files
+	control.Body
+}
 
 type readFileParams struct {
 	ID    string
@@ -134,14 +163,21 @@ func (c *Client) SaveFiles(ctx context.Context, messageID, dir string) ([]string
 	if err := protocol.First(public(err), checkText("the folder's path", dir)); err != nil {
 		return nil, err
 	}
-	return call(ctx, c, saveFilesOp, saveFilesParams{messageID, dir})
+	var paths []string
+	for count := 1; len(paths) < count; {
+		file, err := call(ctx, c, readFileOp, readFileParams{messageID, len(paths)})
+		if err != nil {
+			return nil, err
+		}
+		content, _ := file.Bytes() // a result's body is in memory
+		path, err := files.Save(dir, file.Name, content)
+		if err != nil {
+			return nil, public(err)
+		}
+		paths, count = append(paths, path), file.Count
+	}
+	return paths, nil
 }
-
-var saveFilesOp = define("files.save", func(o *owner, ctx context.Context, p saveFilesParams) ([]string, error) {
-	return o.Files.SaveAll(ctx, p.ID, p.Dir)
-})
-
-type saveFilesParams struct{ ID, Dir string }
 
 func (pr presenter) filesOf(tx *profile.Tx, m history.Message) []File {
 	var list []File

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/godwit-im/godwit/client/internal/logfile"
+	"github.com/godwit-im/godwit/internal/control"
 	"github.com/godwit-im/godwit/storage/profile"
 )
 
@@ -64,7 +65,8 @@ func ReadLog(ctx context.Context, options Options) (LogText, error) {
 	if options.LogFile == nil {
 		return LogText{}, &Error{Code: CodeBadInput, Message: "the options name no log file"}
 	}
-	c := &Client{options: options, ctx: ctx}
+	c := &Client{options: options, ctx: ctx, pool: &control.Pool{Dir: options.Dir, Version: operations()}}
+	defer c.pool.Close()
 	timed, cancel := context.WithTimeout(ctx, logPatience)
 	defer cancel()
 	if text, err := callOwner(timed, c, logOp, options.LogFile.log.Path()); err == nil || ctx.Err() != nil {

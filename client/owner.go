@@ -5,6 +5,7 @@ import (
 	"errors"
 	"sync"
 
+	"github.com/godwit-im/godwit/client/internal/drafts"
 	"github.com/godwit-im/godwit/client/internal/engine"
 	"github.com/godwit-im/godwit/internal/control"
 	"github.com/godwit-im/godwit/storage/profile"
@@ -18,6 +19,8 @@ type owner struct {
 	*engine.Engine
 	greeting greeting
 	staying  stayers
+	restart  func()
+	drafts   drafts.Journal
 	show     presenter
 
 	ctx  context.Context // ends when it starts to close
@@ -31,7 +34,7 @@ type owner struct {
 // presenter turns what is stored into the types of this package. Its methods change nothing.
 type presenter struct{ *engine.Engine }
 
-func startOwner(access *profile.Access, options Options, clientID string) (*owner, error) {
+func startOwner(access *profile.Access, options Options, self greeting) (*owner, error) {
 	store, err := access.Open()
 	if err != nil {
 		return nil, err
@@ -51,9 +54,12 @@ func startOwner(access *profile.Access, options Options, clientID string) (*owne
 		}
 	}
 	e.Start()
-	o := &owner{Engine: e, greeting: options.greeting(), show: presenter{e}}
+	o := &owner{Engine: e, greeting: self, show: presenter{e}}
+	if options.Restart != nil {
+		o.restart = sync.OnceFunc(options.Restart)
+	}
 	if !options.Offline {
-		o.staying.ids.Store(clientID, true)
+		o.staying.ids.Store(self.Instance, true)
 	}
 	o.ctx, o.stop = context.WithCancel(context.Background())
 	handlers := make(map[string]control.Handler, len(guestOps))
@@ -64,6 +70,7 @@ func startOwner(access *profile.Access, options Options, clientID string) (*owne
 	serving, stopServing := context.WithCancel(context.Background())
 	var served sync.WaitGroup
 	if server != nil {
+		server.Version = self.Operations
 		served.Go(func() { server.Serve(serving, handlers) })
 	}
 	o.close = sync.OnceValue(func() error {

@@ -20,7 +20,16 @@ func (c *Client) ChangePassphrase(ctx context.Context, old, next string) error {
 	if !utf8.ValidString(old) || !utf8.ValidString(next) {
 		return &Error{Code: CodeBadInput, Message: "the passphrase is not UTF-8"}
 	}
-	return do(ctx, c, passphraseOp, passphraseParams{old, next, c.options.Keyring})
+	if err := do(ctx, c, passphraseOp, passphraseParams{old, next, c.options.Keyring}); err != nil {
+		return err
+	}
+	if c.options.standby() && c.current() == nil { // it must still be able to take over
+		access, _ := profile.UnlockContext(ctx, c.options.Dir, func() (string, error) { return next, nil }) // or taking over says why not
+		c.attaching.Lock()
+		defer c.attaching.Unlock()
+		c.access = access
+	}
+	return nil
 }
 
 // Reencryption is how far the profile has been brought under a new key, after [Client.ChangePassphrase].

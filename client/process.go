@@ -1,12 +1,15 @@
 package client
 
 import (
+	"cmp"
 	"context"
+	"crypto/rand"
+	"fmt"
 	"os"
-	"runtime/debug"
 	"sync"
 	"time"
 
+	"github.com/godwit-im/godwit/client/internal/build"
 	"github.com/godwit-im/godwit/client/internal/way"
 	"github.com/godwit-im/godwit/internal/control"
 )
@@ -23,33 +26,52 @@ type Process struct {
 func Running(ctx context.Context, dir string) (Process, bool) {
 	ctx, cancel := context.WithTimeout(ctx, 3*time.Second)
 	defer cancel()
-	owner, err := control.Call[greeting](ctx, dir, helloOp.name, none{})
+	owner, err := control.Call[greeting](ctx, dir, helloOp.name, hello{operations()})
 	return owner.Process, err == nil
 }
+
+// hello and greeting pass between any two builds, so they may only gain fields.
+type hello struct{ Operations string }
 
 // greeting is how the owner of a profile introduces itself.
 type greeting struct {
 	Process
+	// Instance tells a client from all others, and from itself after a restart.
+	Instance string
+	// Operations is the socket's version, and Built the time of the program's file.
+	Operations string
+	Built      int64
 	// Brief is set for a process that was not opened to stay, such as a short command.
 	Brief bool
 	Proxy way.Proxy
 }
 
-var helloOp = define("hello", func(o *owner, _ context.Context, _ none) (greeting, error) { return o.greeting, nil })
+var helloOp = define("hello", func(o *owner, _ context.Context, guest hello) (greeting, error) {
+	if guest.Operations == "" { // it would not look at ours
+		return greeting{}, &Error{Code: CodeProfileLocked, Hint: "start the installed Godwit instead of this one",
+			Message: fmt.Sprintf("this profile is open in a newer Godwit (%s), in process %d", o.greeting.Version, o.greeting.PID)}
+	}
+	return o.greeting, nil
+})
 
 func (options Options) greeting() greeting {
-	process := Process{PID: os.Getpid(), Screen: options.Screen, Service: options.Restart != nil}
-	if info, ok := debug.ReadBuildInfo(); ok {
-		process.Version = info.Main.Version
+	this := build.This()
+	return greeting{
+		Process:  Process{os.Getpid(), cmp.Or(options.Hooks.Version, this.Version), options.Screen, options.Restart != nil},
+		Instance: rand.Text(), Operations: cmp.Or(options.Hooks.Operations, operations()), Built: this.Time,
+		Brief: options.Offline && !options.standby(), Proxy: options.proxy(),
 	}
-	return greeting{Process: process, Brief: options.Offline && !options.standby(), Proxy: options.proxy()}
 }
+
+func (g greeting) build() build.Build { return build.Build{Version: g.Version, Time: g.Built} }
 
 func (options Options) standby() bool { return options.Standby || options.Screen }
 
 // StaysOn reports whether another process will keep the profile online once this client has closed:
 // a screen, or any other client that is not [Options.Offline].
-func (c *Client) StaysOn(ctx context.Context) (bool, error) { return call(ctx, c, staysOnOp, c.id) }
+func (c *Client) StaysOn(ctx context.Context) (bool, error) {
+	return call(ctx, c, staysOnOp, c.greeting.Instance)
+}
 
 var staysOnOp = define("stays", func(o *owner, _ context.Context, id string) (bool, error) {
 	return o.staying.besides(id), nil

@@ -4,6 +4,7 @@ package tui
 
 import (
 	"context"
+	"errors"
 	"regexp"
 	"strings"
 	"sync"
@@ -149,6 +150,11 @@ func (u *user) welcome(link string) {
 }
 
 func (u *user) start(options Options) {
+	leave := func() error { return nil }
+	if asGuest && options.Client != nil {
+		options.Client = u.guest()
+		leave = options.Client.Close
+	}
 	term, done := termtest.New(u.t, 110, 32, true), make(chan error)
 	ctx, cancel := context.WithCancel(context.Background())
 	go func() {
@@ -156,7 +162,7 @@ func (u *user) start(options Options) {
 	}()
 	u.Terminal, u.quit = term, sync.OnceFunc(func() {
 		cancel()
-		if err := <-done; err != nil {
+		if err := errors.Join(<-done, leave()); err != nil {
 			u.t.Errorf("the screen ended with: %v", err)
 		}
 	})

@@ -1,11 +1,14 @@
 package control
 
 import (
+	"bytes"
 	"context"
 	"errors"
+	"net"
 	"os"
 	"path/filepath"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"github.com/godwit-im/godwit/internal/fault"
@@ -94,5 +97,62 @@ func TestAnotherUsersFolderIsNamedAsSuch(t *testing.T) {
 	}
 	if _, err := Call[int](t.Context(), dir, "double", 1); err == nil || !strings.Contains(err.Error(), "sudo -u '#54321'") {
 		t.Errorf("got %v", err)
+	}
+}
+
+type countingListener struct {
+	net.Listener
+	accepted atomic.Int32
+}
+
+func (l *countingListener) Accept() (net.Conn, error) {
+	conn, err := l.Listener.Accept()
+	l.accepted.Add(1)
+	return conn, err
+}
+
+type parcel struct {
+	Refuse bool
+	Body
+}
+
+func TestOneConnectionCarriesCallsAndBodies(t *testing.T) {
+	dir := t.TempDir()
+	server, err := Listen(dir)
+	if err != nil {
+		t.Fatal(err)
+	}
+	listener := &countingListener{Listener: server.listener}
+	server.Version, server.listener = "1", listener
+	go server.Serve(t.Context(), map[string]Handler{"echo": Handle(func(_ context.Context, p parcel) (parcel, error) {
+		if p.Refuse {
+			return p, errors.New("refused")
+		}
+		content, err := p.Bytes()
+		return parcel{Body: BodyOf(content)}, err
+	})})
+	pool := &Pool{Dir: dir, Version: "1"}
+	defer pool.Close()
+	for _, size := range []int{0, 1, 3 << 20, 0, 70} {
+		sent := bytes.Repeat([]byte("{\xff"), size)
+		if _, err := CallOn[parcel](t.Context(), pool, "echo", parcel{true, BodyOf(sent)}); err == nil || err.Error() != "refused" {
+			t.Fatalf("got %v", err)
+		}
+		result, err := CallOn[parcel](t.Context(), pool, "echo", parcel{Body: BodyOf(sent)})
+		if err != nil {
+			t.Fatal(err)
+		}
+		if got, _ := result.Bytes(); !bytes.Equal(got, sent) {
+			t.Errorf("got %d bytes of %d", len(got), len(sent))
+		}
+	}
+	if n := listener.accepted.Load(); n != 1 {
+		t.Errorf("it took %d connections", n)
+	}
+	if _, err := CallOn[parcel](t.Context(), pool, "echo", parcel{Body: Body{9, BodyOf([]byte("short")).Open}}); !errors.Is(err, ErrShortBody) {
+		t.Errorf("a short body: %v", err)
+	}
+	if _, err := CallOn[parcel](t.Context(), &Pool{Dir: dir, Version: "2"}, "echo", parcel{}); !errors.Is(err, ErrNoOwner) {
+		t.Errorf("another version: %v", err)
 	}
 }

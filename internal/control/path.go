@@ -1,5 +1,6 @@
 // Package control is the private Unix socket through which commands reach the process that owns
-// a profile or a relay's data folder. Each call is one connection: a JSON request, a JSON answer.
+// a profile or a relay's data folder. A connection carries one call at a time: a JSON request and
+// a JSON answer, each of which a [Body] may follow.
 // Whoever can open the socket is trusted, so it lies in a folder that only its owner can enter.
 package control
 

@@ -17,36 +17,45 @@ import (
 )
 
 type request struct {
-	Method string
-	Params jsontext.Value
+	Method   string
+	Params   jsontext.Value
+	Version  string `json:",omitzero"`
+	BodySize int64  `json:",omitzero"`
 }
 
 type response struct {
-	Result jsontext.Value `json:",omitzero"`
-	Error  *fault.Error   `json:",omitzero"`
+	Result   jsontext.Value `json:",omitzero"`
+	Error    *fault.Error   `json:",omitzero"`
+	BodySize int64          `json:",omitzero"`
 }
 
 // Handler serves one method. Its context ends when the caller hangs up or the server stops.
 // Returning [ErrNoOwner] hands the call back, to be made again.
-type Handler func(ctx context.Context, params jsontext.Value) (jsontext.Value, error)
+type Handler func(ctx context.Context, params jsontext.Value, body Body) (jsontext.Value, Body, error)
 
 // Handle adapts a typed function.
 func Handle[P, R any](fn func(context.Context, P) (R, error)) Handler {
-	return func(ctx context.Context, raw jsontext.Value) (jsontext.Value, error) {
+	return func(ctx context.Context, raw jsontext.Value, body Body) (jsontext.Value, Body, error) {
 		var params P
 		if err := json.Unmarshal(raw, &params); err != nil {
-			return nil, errors.New("the running Godwit did not understand the call; it may be another version")
+			return nil, Body{}, errors.New("the running Godwit did not understand the call; it may be another version")
 		}
+		*bodyIn(&params) = body
 		result, err := fn(ctx, params)
 		if err != nil {
-			return nil, err
+			return nil, Body{}, err
 		}
-		return json.Marshal(result, jsontext.AllowInvalidUTF8(true))
+		raw, err = json.Marshal(result, jsontext.AllowInvalidUTF8(true))
+		return raw, *bodyIn(&result), err
 	}
 }
 
 // Server is a listening socket.
-type Server struct{ listener net.Listener }
+type Server struct {
+	// Version is compared with [Pool.Version]. Set it before serving.
+	Version  string
+	listener net.Listener
+}
 
 // Listen opens the socket for dir, replacing one that a dead process left. The caller must hold
 // the folder's lock, and keep it until [Server.Serve] has returned.
@@ -65,7 +74,7 @@ func Listen(dir string) (*Server, error) {
 		return nil, err
 	}
 	listener, err := listen(dir, path)
-	return &Server{listener}, err
+	return &Server{listener: listener}, err
 }
 
 // Serve answers calls until ctx ends, then removes the socket and waits for the calls under way.
@@ -80,7 +89,7 @@ func (s *Server) Serve(ctx context.Context, handlers map[string]Handler) {
 	for {
 		conn, err := s.listener.Accept()
 		if err == nil {
-			calls.Go(func() { serve(ctx, conn, handlers) })
+			calls.Go(func() { s.serve(ctx, newStream(conn), handlers) })
 			continue
 		}
 		select {
@@ -91,31 +100,61 @@ func (s *Server) Serve(ctx context.Context, handlers map[string]Handler) {
 	}
 }
 
-func serve(ctx context.Context, conn net.Conn, handlers map[string]Handler) {
+func (s *Server) serve(ctx context.Context, conn *stream, handlers map[string]Handler) {
 	defer conn.Close()
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	// A caller that neither writes nor reads must not keep the owner from exiting.
 	context.AfterFunc(ctx, func() { _ = conn.SetDeadline(time.Now().Add(2 * time.Second)) })
 
-	var req request
-	if json.UnmarshalDecode(jsontext.NewDecoder(conn), &req) != nil {
-		return
+	// The next request is awaited while a call runs, as that is how hanging up shows.
+	requests := make(chan request, 1)
+	await := func() {
+		var req request
+		if json.UnmarshalDecode(conn.decoder, &req) != nil {
+			cancel()
+			return
+		}
+		requests <- req
 	}
-	go func() {
-		_, _ = io.Copy(io.Discard, conn)
-		cancel()
-	}()
-	var res response
+	go await()
+	for {
+		var req request
+		select {
+		case req = <-requests:
+		case <-ctx.Done():
+			return
+		}
+		if req.Version != "" && req.Version != s.Version {
+			return
+		}
+		body := conn.nextBody(req.BodySize)
+		if body.Size == 0 {
+			go await()
+		}
+		res, reply, ok := answer(ctx, handlers, req, body)
+		if !ok {
+			return
+		}
+		if body.Size > 0 {
+			_, _ = io.Copy(io.Discard, body.Open()) // what a refusal left unread; if this fails, so does await
+			go await()
+		}
+		if json.MarshalWrite(conn, res, jsontext.AllowInvalidUTF8(true)) != nil || reply.writeTo(conn) != nil {
+			return
+		}
+	}
+}
+
+// answer runs a call. ok is false if it is handed back.
+func answer(ctx context.Context, handlers map[string]Handler, req request, body Body) (res response, reply Body, ok bool) {
 	var err error = &fault.Error{Message: "the running Godwit does not know " + req.Method + "; restart it"}
 	if handler := handlers[req.Method]; handler != nil {
-		res.Result, err = handler(ctx, req.Params)
-	}
-	if errors.Is(err, ErrNoOwner) {
-		return
+		res.Result, reply, err = handler(ctx, req.Params, body)
 	}
 	if err != nil && !errors.As(err, &res.Error) {
 		res.Error = &fault.Error{Message: err.Error()}
 	}
-	_ = json.MarshalWrite(conn, res, jsontext.AllowInvalidUTF8(true)) // the caller may have gone
+	res.BodySize = reply.Size
+	return res, reply, !errors.Is(err, ErrNoOwner)
 }

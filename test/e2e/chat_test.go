@@ -4,6 +4,7 @@ package e2e
 
 import (
 	"bytes"
+	"fmt"
 	"slices"
 	"strings"
 	"syscall"
@@ -171,4 +172,17 @@ func TestPassphrasePrompt(t *testing.T) {
 	s.See("Enter the profile's passphrase:")
 	s.typeSecret(passphrase, "from a pipe")
 	s.quit()
+}
+
+func TestAScreenSaysThatTheOwnerIsSuspended(t *testing.T) {
+	w := newWorld(t)
+	w.people(w.serve("Estuary"), "Alice", "Bob")
+	run := w.open("Alice", "run")
+	run.See("online")
+	screen := w.open("Alice")
+	screen.See("● online")
+	_ = run.cmd.Process.Signal(syscall.SIGSTOP)
+	screen.See(fmt.Sprint("rocess ", run.cmd.Process.Pid))
+	_ = run.cmd.Process.Signal(syscall.SIGCONT)
+	screen.Gone("has this profile open")
 }

@@ -104,7 +104,7 @@ func chatting(t *testing.T) (r *user, server *testnet.Server, alice, bob *testcl
 	server = testnet.Relay(t)
 	alice, bob = testclient.New(t, "Alice", server.Link()), testclient.New(t, "Bob", server.Link())
 	alice.Befriend(bob)
-	r = start(t, tui.Options{Client: alice.Client})
+	r = start(t, tui.Options{Client: clientOf(t, alice)})
 	r.hear(`Now in chat with Bob(?s:.*)Online\.`)
 	return r, server, alice, bob
 }
@@ -323,7 +323,7 @@ func TestBackupAndRecoveryWithoutATerminal(t *testing.T) {
 	t.Parallel()
 	server, dir := testnet.Relay(t), t.TempDir()
 	alice, backup, export := testclient.New(t, "Alice", server.Link()), filepath.Join(dir, "backup"), filepath.Join(dir, "notes.json")
-	script(t, tui.Options{Client: alice.Client}, "first", "/draft", "second", "third", "/send", "/backup "+backup, "/export "+export)
+	script(t, tui.Options{Client: clientOf(t, alice)}, "first", "/draft", "second", "third", "/send", "/backup "+backup, "/export "+export)
 	alice.Expect(alice.ID, "first", "second\nthird")
 	if exported, _ := os.ReadFile(export); !strings.Contains(string(exported), `"text":"second\nthird"`) {
 		t.Errorf("exported %s", exported)
@@ -346,7 +346,7 @@ func TestEveryCommandAnswers(t *testing.T) {
 		if a.Name == "quit" {
 			continue
 		}
-		output := script(t, tui.Options{Client: alice.Client}, "/help "+a.Name, "/"+a.Name, "")
+		output := script(t, tui.Options{Client: clientOf(t, alice)}, "/help "+a.Name, "/"+a.Name, "")
 		answer := regexp.MustCompile(`(?m)^(/`+a.Name+`[ :].*|Online\.)$`).ReplaceAllString(output[strings.Index(output, explanation(a)):], "")
 		if strings.TrimSpace(answer) == "" {
 			t.Errorf("/%s got no answer:\n%s", a.Name, output)
@@ -363,7 +363,7 @@ func TestTheSettingsFileApplies(t *testing.T) {
 	alice.Must(os.WriteFile(good, fmt.Appendf(nil, "time_format = '12h'\ndownloads = %q", filepath.Join(dir, "saved")), 0o600))
 	alice.Must(os.WriteFile(bad, []byte("\ntime_format = 'sundial'"), 0o600))
 
-	r := start(t, tui.Options{Client: alice.Client, SettingsFile: good})
+	r := start(t, tui.Options{Client: clientOf(t, alice), SettingsFile: good})
 	r.hear("Now in chat with Bob")
 	_, err := bob.SendFiles(t.Context(), alice.ID, client.Outgoing{Text: "here"}, bad)
 	bob.Must(err)
@@ -371,5 +371,5 @@ func TestTheSettingsFileApplies(t *testing.T) {
 	if saved := r.do("/save "+number, `Saved as (.*)\r`); saved != filepath.Join(dir, "saved", "bad.toml") {
 		t.Errorf("saved as %s", saved)
 	}
-	start(t, tui.Options{Client: bob.Client, SettingsFile: bad}).hear("a mistake in [^\r]*bad.toml, line 2")
+	start(t, tui.Options{Client: clientOf(t, bob), SettingsFile: bad}).hear("a mistake in [^\r]*bad.toml, line 2")
 }

@@ -140,6 +140,7 @@ func (w *writer) addToDraft(ctx context.Context, added []string, pasted bool) er
 	if err != nil {
 		return err
 	}
+	known := draft
 	lines = append(lines, added...)
 	draft.Text = strings.Join(lines, "\n")
 	if len(draft.Text) > client.MaxTextSize {
@@ -149,7 +150,7 @@ func (w *writer) addToDraft(ctx context.Context, added []string, pasted bool) er
 	if pasted {
 		w.console.Say("Pasted into a draft, which has %s. Nothing was sent. %s", words.Count(len(lines), "line"), draftHint)
 	}
-	return w.env.Client.SaveDraft(ctx, w.chat.ID, draft)
+	return w.env.Client.EditDraft(ctx, w.chat.ID, known, draft)
 }
 
 func (w *writer) sendDraft(ctx context.Context, _ action.Target) error {
@@ -164,7 +165,8 @@ func (w *writer) sendDraft(ctx context.Context, _ action.Target) error {
 	if err := w.sent(w.env.Client.Send(ctx, w.chat.ID, client.Outgoing{Text: draft.Text, ReplyTo: draft.ReplyTo})); err != nil {
 		return err
 	}
-	return w.dropDraft(ctx)
+	w.drafting = false
+	return w.env.Client.EditDraft(ctx, w.chat.ID, draft, client.Draft{})
 }
 
 func (w *writer) discardDraft(ctx context.Context, _ action.Target) error {

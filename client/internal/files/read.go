@@ -6,6 +6,7 @@ import (
 	"github.com/godwit-im/godwit/client/internal/core"
 	"github.com/godwit-im/godwit/client/internal/history"
 	"github.com/godwit-im/godwit/internal/fault"
+	"github.com/godwit-im/godwit/protocol"
 	"github.com/godwit-im/godwit/storage/profile"
 )
 
@@ -22,35 +23,15 @@ func (f *Files) withFiles(id string) (history.Message, error) {
 	})
 }
 
-// Read returns the content of one of a message's files, as [Files.Open] does.
-func (f *Files) Read(ctx context.Context, id string, index int) ([]byte, error) {
+// Read returns the content of one of a message's files, as [Files.Open] does, and all their references.
+func (f *Files) Read(ctx context.Context, id string, index int) ([]byte, []protocol.ContentReference, error) {
 	m, err := f.withFiles(id)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	if index < 0 || index >= len(m.Attachments) {
-		return nil, fault.New(fault.NotFound, "that message's files are numbered from 0 to %d", len(m.Attachments)-1)
+		return nil, nil, fault.New(fault.NotFound, "that message's files are numbered from 0 to %d", len(m.Attachments)-1)
 	}
-	return f.Open(ctx, m, m.Attachments[index])
-}
-
-// SaveAll writes a message's files into a folder, and returns their paths.
-func (f *Files) SaveAll(ctx context.Context, id, dir string) ([]string, error) {
-	m, err := f.withFiles(id)
-	if err != nil {
-		return nil, err
-	}
-	var paths []string
-	for _, ref := range m.Attachments {
-		content, err := f.Open(ctx, m, ref)
-		if err != nil {
-			return nil, err
-		}
-		path, err := Save(dir, ref, content)
-		if err != nil {
-			return nil, err
-		}
-		paths = append(paths, path)
-	}
-	return paths, nil
+	content, err := f.Open(ctx, m, m.Attachments[index])
+	return content, m.Attachments, err
 }

@@ -1,7 +1,7 @@
 package files
 
 import (
-	"crypto/sha256"
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -68,15 +68,15 @@ func split(name string) (stem, extension string) {
 // saving keeps two saves under one name from removing each other's drafts.
 var saving sync.Mutex
 
-// Save writes checked content into a folder, whole or not at all, and returns its path. It overwrites
-// nothing: if the name is taken by other content, it gets a number.
-func Save(dir string, ref protocol.ContentReference, content []byte) (string, error) {
+// Save writes checked content into a folder under its [Name], whole or not at all, and returns its path.
+// It overwrites nothing: if the name is taken by other content, it gets a number.
+func Save(dir, name string, content []byte) (string, error) {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return "", unwritable(dir, err)
 	}
 	saving.Lock()
 	defer saving.Unlock()
-	stem, extension := split(Name(ref))
+	stem, extension := split(name)
 	for n := 1; ; n++ {
 		target := filepath.Join(dir, stem+extension)
 		if n > 1 {
@@ -95,19 +95,19 @@ func Save(dir string, ref protocol.ContentReference, content []byte) (string, er
 			return "", err
 		case !errors.Is(err, fs.ErrExist):
 			return "", unwritable(dir, err)
-		case holds(target, ref):
+		case holds(target, content):
 			return target, nil
 		}
 	}
 }
 
 // holds reports whether an ordinary file has the content already.
-func holds(path string, ref protocol.ContentReference) bool {
-	if info, err := os.Lstat(path); err != nil || !info.Mode().IsRegular() || info.Size() != ref.Size {
+func holds(path string, content []byte) bool {
+	if info, err := os.Lstat(path); err != nil || !info.Mode().IsRegular() || info.Size() != int64(len(content)) {
 		return false
 	}
-	content, err := os.ReadFile(path)
-	return err == nil && sha256.Sum256(content) == ref.Hash
+	held, err := os.ReadFile(path)
+	return err == nil && bytes.Equal(held, content)
 }
 
 func unwritable(dir string, err error) error {

@@ -42,7 +42,7 @@ func TestSavingOverwritesNothing(t *testing.T) {
 	dir, outside := filepath.Join(t.TempDir(), "new"), filepath.Join(t.TempDir(), "outside")
 	save := func(content, want string) {
 		t.Helper()
-		path, err := Save(dir, named("../a.txt", content), []byte(content))
+		path, err := Save(dir, Name(named("../a.txt", content)), []byte(content))
 		saved, _ := os.ReadFile(path)
 		if err != nil || path != filepath.Join(dir, want) || string(saved) != content {
 			t.Errorf("%s is saved as %s with %q: %v", content, path, saved, err)

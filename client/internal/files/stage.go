@@ -1,7 +1,6 @@
 package files
 
 import (
-	"bytes"
 	"cmp"
 	"errors"
 	"io"
@@ -26,26 +25,55 @@ type Source struct {
 	Original bool
 }
 
-// Check returns the reason for which [Files.Attach] would refuse the file, if any.
+// Check returns the reason for which the file would be refused, if any.
 func (s Source) Check() error {
 	err := checkFile(s.Path)
-	if err == nil && !s.Original {
-		_, err = s.read()
+	if err != nil || s.Original {
+		return err
 	}
+	file, size, err := s.Open()
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	_, err = Sending{s, size, file}.read()
 	return err
 }
 
-// Attach encrypts files into the profile, and has queue store a message with them. queue returns
+// Open returns the file and its size, if it is one that can be sent.
+func (s Source) Open() (*os.File, int64, error) {
+	if err := checkFile(s.Path); err != nil {
+		return nil, 0, err
+	}
+	file, err := os.Open(s.Path)
+	if err != nil {
+		return nil, 0, unreadable(s.Path, err)
+	}
+	info, err := file.Stat()
+	if err != nil {
+		return nil, 0, errors.Join(unreadable(s.Path, err), file.Close())
+	}
+	return file, info.Size(), nil
+}
+
+// Sending is a [Source] that its sender has opened, maybe in another process. Its path only names it.
+type Sending struct {
+	Source
+	Size    int64
+	Content io.Reader
+}
+
+// CheckCount refuses more files than a message holds.
+func CheckCount(n int) error {
+	if n > MaxCount {
+		return fault.New(fault.BadInput, "a message has at most %d files, and these are %d", MaxCount, n).Try("send them in several messages")
+	}
+	return nil
+}
+
+// Attach encrypts files, in order, into the profile, and has queue store a message with them. queue returns
 // the ID of the message that stands, which may be an earlier one; then nothing of these remains.
-func (f *Files) Attach(sources []Source, queue func(*profile.Tx, []protocol.ContentReference) (string, error)) (err error) {
-	if len(sources) > MaxCount {
-		return fault.New(fault.BadInput, "a message has at most %d files, and these are %d", MaxCount, len(sources)).Try("send them in several messages")
-	}
-	for _, source := range sources { // a refusal comes before any of the work
-		if err := checkFile(source.Path); err != nil {
-			return err
-		}
-	}
+func (f *Files) Attach(sources []Sending, queue func(*profile.Tx, []protocol.ContentReference) (string, error)) (err error) {
 	var refs []protocol.ContentReference
 	var slots []slot
 	var used bool
@@ -116,7 +144,7 @@ func tooLarge(name string, size int64) error {
 	return fault.New(fault.TooLong, "%s has %d bytes, and the limit for a file is %d MiB", name, size, MaxSize>>20)
 }
 
-func (s Source) encrypt() (protocol.ContentReference, []byte, error) {
+func (s Sending) encrypt() (protocol.ContentReference, []byte, error) {
 	content, err := s.read()
 	if err != nil {
 		return protocol.ContentReference{}, nil, err
@@ -127,8 +155,9 @@ func (s Source) encrypt() (protocol.ContentReference, []byte, error) {
 }
 
 // read returns what the file's readers will get.
-func (s Source) read() ([]byte, error) {
-	content, err := readAtMost(s.Path, MaxSize+1)
+func (s Sending) read() ([]byte, error) {
+	content := make([]byte, min(s.Size, MaxSize+1))
+	_, err := io.ReadFull(s.Content, content)
 	if err != nil {
 		return nil, unreadable(s.Path, err)
 	}
@@ -142,21 +171,6 @@ func (s Source) read() ([]byte, error) {
 		return nil, tooLarge(s.Path, int64(len(content)))
 	}
 	return content, nil
-}
-
-func readAtMost(path string, limit int64) ([]byte, error) {
-	file, err := os.Open(path)
-	if err != nil {
-		return nil, err
-	}
-	defer file.Close()
-	info, err := file.Stat()
-	if err != nil {
-		return nil, err
-	}
-	content := bytes.NewBuffer(make([]byte, 0, min(info.Size(), limit)+bytes.MinRead)) // so that it is not copied as it grows
-	_, err = content.ReadFrom(io.LimitReader(file, limit))
-	return content.Bytes(), err
 }
 
 // contentType names the kind of content, and carries the file's name. A picture is known by its

@@ -28,6 +28,8 @@ type Hooks struct {
 	Answered func(method string, repeat func(context.Context) error) error
 	// NoSocket opens no control socket, which would hold a fake clock still. There can be no guests.
 	NoSocket bool
+	// Version and Operations stand for those of another build.
+	Version, Operations string
 	// NoRatchet makes a new device one that has only the standard encryption.
 	NoRatchet bool
 }

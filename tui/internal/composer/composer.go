@@ -32,6 +32,8 @@ type Model struct {
 	replyTo string
 	quote   string // the start of that message
 	saveDue bool
+	saves   int  // how often a draft has been stored
+	typed   bool // whether the user has written in this draft on this screen
 
 	editing *client.Message            // the message that the text replaces; the draft is set aside meanwhile
 	cycle   *completion                // set while Tab steps through candidates
@@ -55,7 +57,7 @@ func (m *Model) Editing() bool { return m.editing != nil }
 
 // Edited follows every change to the text, and is given its error.
 func (m *Model) Edited(err error) tea.Cmd {
-	m.cycle = nil
+	m.cycle, m.typed = nil, true
 	if err != nil {
 		m.ui.Dialogs.Complain(words.Sentence(err.Error()) + " Your draft is kept.")
 	}
@@ -82,15 +84,22 @@ func (m *Model) storeDraft(id string, draft client.Draft) tea.Cmd {
 	if chat == nil || chat.Draft == draft {
 		return nil
 	}
+	known := chat.Draft
 	chat.Draft = draft
-	return m.ui.Write(func(ctx context.Context) error { return m.ui.Env.Client.SaveDraft(ctx, id, draft) })
+	m.saves++
+	return m.ui.Write(func(ctx context.Context) error { return m.ui.Env.Client.EditDraft(ctx, id, known, draft) })
 }
 
 // LoadDraft takes up the open chat's draft.
 func (m *Model) LoadDraft() tea.Cmd {
 	draft := m.ui.Chat().Draft
 	m.SetText(draft.Text)
-	m.replyTo, m.quote, m.cycle = draft.ReplyTo, "", nil
+	m.cycle, m.typed = nil, false
+	return m.loadReply(draft)
+}
+
+func (m *Model) loadReply(draft client.Draft) tea.Cmd {
+	m.replyTo, m.quote = draft.ReplyTo, ""
 	if draft.ReplyTo == "" {
 		return nil
 	}

@@ -42,7 +42,7 @@ type Row struct {
 
 // All lists the rows in the order of the table.
 var All = []Row{
-	{"relay", (*Bench).relay}, {"start", (*Bench).start}, {"echo", (*Bench).echo},
+	{"relay", (*Bench).relay}, {"start", (*Bench).start}, {"echo", (*Bench).echo}, {"guest", (*Bench).guest},
 	{"idle", (*Bench).idle}, {"enter", (*Bench).enter}, {"catch-up", (*Bench).catchUp},
 }
 
