@@ -34,7 +34,8 @@ func (u *user) guest() *client.Client {
 
 // secondScreen opens another screen on the user's profile.
 func (u *user) secondScreen() *user {
-	other := &user{t: u.t, id: u.id, dir: u.dir, c: u.guest()}
+	other := &user{t: u.t, id: u.id, dir: u.dir, c: must(client.Open(u.t.Context(), u.options()))}
+	u.t.Cleanup(func() { other.c.Close() })
 	return other.sit()
 }
 
