@@ -33,6 +33,8 @@ type Status struct {
 	Queued, Failed int
 	// Fault is a lasting problem apart from the connection, such as a full disk.
 	Fault string
+	// Stalled is set, for a screen, while the process that owns the profile does not answer. Fault says so.
+	Stalled bool
 	// Move is set while the account is being established, moved or recovered, and after a move
 	// has ended, until the next start.
 	Move *Move
@@ -79,6 +81,9 @@ var statusOp = define("status", func(o *owner, ctx context.Context, last *Status
 
 // NextStatus waits until the status differs from last.
 func (c *Client) NextStatus(ctx context.Context, last Status) (Status, error) {
+	if c.options.Screen && !last.Stalled && c.current() == nil {
+		return c.nextStatusOrStall(ctx, last)
+	}
 	return call(ctx, c, statusOp, &last)
 }
 

@@ -55,6 +55,7 @@ func (m *model) finishLoading(status client.Status, n follow.News, err error) te
 		return tea.Quit
 	}
 	m.loaded = true
+	cmds = append(cmds, m.composer.FollowDrafts())
 	cmds = append(cmds, m.alerts.Start())
 	if m.welcome.Link != "" {
 		cmds = append(cmds, m.present.Start(action.UseLink(m.welcome.Link)))
