@@ -92,6 +92,7 @@ func TestRunningAChannel(t *testing.T) {
 
 	alice.do(up+"e", "Editing a message")
 	alice.do(" fixed\r", "edited")
+	alice.Gone("Editing a message")
 	bob.See("│ <130> fixed")
 
 	alice.do("/moderators\r", "add a contact")
