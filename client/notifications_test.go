@@ -83,6 +83,25 @@ func TestTheDesktopIsNotifiedOnce(t *testing.T) {
 	}
 }
 
+func TestAFocusLastsAsLongAsItsCall(t *testing.T) {
+	server, alice, bob := pair(t)
+	carol, shown := testclient.New(t, "Carol", server.Link()), make(chan string, 10)
+	alice.Befriend(carol)
+	ctx, blur := context.WithCancel(t.Context())
+	defer blur()
+	ended := make(chan error, 1)
+	go func() { ended <- alice.Focus(ctx, "one", bob.ID) }()
+	bob.Deliver(alice.ID, "watched")
+	alice.Expect(bob.ID, "watched")
+	carol.Deliver(alice.ID, "elsewhere")
+	listen(t, alice.Client, client.Listener{Screen: "two"}, shown)
+	wantNext(t, shown, "Carol: 1 new message")
+	blur()
+	<-ended
+	bob.Deliver(alice.ID, "not watched")
+	wantNext(t, shown, "Bob: 1 new message")
+}
+
 func TestTransferredHistoryIsNoNews(t *testing.T) {
 	_, alice, bob := pair(t)
 	bob.Deliver(alice.ID, "old")

@@ -16,7 +16,6 @@ import (
 
 	"github.com/godwit-im/godwit/client/internal/core"
 	"github.com/godwit-im/godwit/internal/env"
-	"github.com/godwit-im/godwit/internal/settings"
 	"github.com/godwit-im/godwit/storage/profile"
 )
 
@@ -154,10 +153,7 @@ func (c *Command) Failure(tx *profile.Tx) string {
 
 // Problem is [Command.Failure], or else why the command would not run.
 func (c *Command) Problem(tx *profile.Tx) string {
-	chosen, mistake := c.core.Preferences.Get()
-	if m, ok := errors.AsType[*settings.Mistake](mistake); ok {
-		return fmt.Sprintf("the default settings apply, because of a mistake in line %d of the settings file", m.Line)
-	}
+	chosen, _ := c.core.Preferences.Get() // a mistake has its own check
 	if len(chosen.NotifyCommand) > 0 {
 		if _, err := findProgram(chosen.NotifyCommand[0]); err != nil {
 			return "notify_command cannot be run: " + err.Error()
