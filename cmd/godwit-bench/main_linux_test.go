@@ -20,7 +20,7 @@ func TestQuickRun(t *testing.T) {
 		t.Fatal(err)
 	}
 	t.Log(out.String())
-	for peer, lines := range map[string]int{"NATS": 1, "Prosody": 1, "WeeChat": 5, "its parts": 1, "their cryptography": 1} {
+	for peer, lines := range map[string]int{"NATS": 1, "Prosody": 1, "WeeChat": 5, "As the owner": 2, "its parts": 1, "their cryptography": 1} {
 		outcome := `([\d.]+|\+Inf)× .*(met|MISSED)`
 		if strings.Contains(out.String(), peer+" is not installed") {
 			outcome = `not installed .*unknown`
