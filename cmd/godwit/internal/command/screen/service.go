@@ -1,7 +1,9 @@
 package screen
 
 import (
+	"cmp"
 	"context"
+	"sync/atomic"
 
 	"github.com/godwit-im/godwit/client"
 	"github.com/godwit-im/godwit/cmd/godwit/internal/cli"
@@ -12,11 +14,13 @@ import (
 // openUnlocking opens the profile for a screen. A service that waits for the passphrase gets it
 // first, so that it has the profile and the screen is its guest.
 func openUnlocking(ctx context.Context, env *cli.Env, s service.Service) (c *client.Client, err error) {
+	var typed atomic.Pointer[string]
 	err = env.WithOptions(ctx, cli.OnScreen, func(options client.Options) (err error) {
 		ask := options.Passphrase
 		options.Passphrase = func() (string, error) {
 			passphrase, err := ask()
 			if err == nil {
+				typed.Store(&passphrase)
 				s.Share(ctx, passphrase)
 			}
 			return passphrase, err
@@ -24,8 +28,8 @@ func openUnlocking(ctx context.Context, env *cli.Env, s service.Service) (c *cli
 		c, err = client.Open(ctx, options)
 		return err
 	})
-	if err == nil {
-		go s.Share(ctx, "") // the user may just have unlocked the keyring
+	if err == nil { // opening may have restarted an outdated service, or had the keyring unlocked
+		go s.Share(ctx, *cmp.Or(typed.Swap(nil), new("")))
 	}
 	return c, err
 }
