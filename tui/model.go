@@ -54,7 +54,7 @@ func newModel(ctx context.Context, options Options, environ []string) *model {
 	m := &model{}
 	m.env = &action.Env{
 		Client: options.Client, Environ: environ, Clock: time.Now, Status: client.Status{Connection: client.Connecting},
-		SettingsFile: options.SettingsFile, SettingsChanged: m.pickTheme, ChatName: words.ChatName,
+		SettingsFile: options.SettingsFile, SettingsChanged: m.pickTheme, ChatName: words.ChatName, Service: options.Service,
 	}
 	m.ui = &ui.Context{Env: m.env, Loop: ui.NewLoop(ctx)}
 	m.table = table.New(m.env)

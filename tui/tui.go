@@ -35,6 +35,8 @@ type Options struct {
 	// SettingsFile is read at the start, and changed from the screen. If it is
 	// empty the defaults apply, and changes last until the screen closes.
 	SettingsFile string
+	// Service keeps Godwit online after the screen has closed. If it is nil, that is not on offer.
+	Service Service
 	// NoDesktop keeps this screen's notifications in its terminal.
 	NoDesktop bool
 }
@@ -59,7 +61,7 @@ func run(ctx context.Context, options Options, environ []string, in, out *os.Fil
 	m.composer.SaveDraft()
 	m.ui.Loop.Wait()
 	if c := cmp.Or(options.Client, m.welcome.Created); c != nil && err == nil {
-		if farewell := follow.Farewell(ctx, c); farewell != "" {
+		if farewell := follow.Farewell(ctx, c, options.Service); farewell != "" {
 			fmt.Fprintln(out, farewell)
 		}
 	}

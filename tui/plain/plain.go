@@ -52,7 +52,7 @@ func newSession(c *console.Console, options tui.Options, environ []string) *sess
 	s := &session{console: c, rows: map[string]map[string]int{}}
 	s.env = &action.Env{
 		Client: options.Client, Environ: environ, Clock: time.Now, SettingsFile: options.SettingsFile, SettingsChanged: func() {},
-		Shortcut: func(name string) string { return "/" + name }, ChatName: narrator.ChatName,
+		Shortcut: func(name string) string { return "/" + name }, ChatName: narrator.ChatName, Service: options.Service,
 	}
 	s.env.Settings, s.env.Mistake = settings.Load(options.SettingsFile)
 	s.table = table.New(s.env)
@@ -86,7 +86,7 @@ func run(ctx context.Context, options tui.Options, environ []string, in *os.File
 		s.env.Client, options.Link = w.Created, w.Link
 	}
 	err = unlessQuit(ctx, s.converse(ctx, options))
-	if farewell := follow.Farewell(ctx, s.env.Client); farewell != "" {
+	if farewell := follow.Farewell(ctx, s.env.Client, options.Service); farewell != "" {
 		s.console.Say("%s", farewell)
 	}
 	return err
@@ -122,6 +122,9 @@ func (s *session) converse(ctx context.Context, options tui.Options) error {
 	s.env.Account = *first.Account
 	err = s.greet(ctx, options, first)
 	for s.report(ctx, err) {
+		if staying := s.table.Staying; !s.writer.drafting && staying.OfferIsDue() && s.env.Service.FirstOffer() {
+			s.console.Say("%s.", staying.Offer())
+		}
 		notifications.Listen(watching, s.env.Client, s.env.Settings)
 		if lines := s.console.TakeLines(); lines != nil {
 			err = s.typed(ctx, lines)

@@ -5,7 +5,6 @@ import (
 	"context"
 
 	"github.com/godwit-im/godwit/client"
-	"github.com/godwit-im/godwit/tui/internal/words"
 )
 
 // News is a batch of changes, with all that had to be read again because of them.
@@ -50,13 +49,4 @@ func (f *Follower) Status(ctx context.Context) (client.Status, error) {
 		f.status = status
 	}
 	return status, err
-}
-
-// Farewell says what is left unsent on quitting, or is empty.
-func Farewell(ctx context.Context, c *client.Client) string {
-	status, err := c.Status(context.WithoutCancel(ctx))
-	if err != nil || status.Queued == 0 {
-		return ""
-	}
-	return words.Count(status.Queued, "message") + " still queued. Sending goes on whenever Godwit is running."
 }

@@ -82,7 +82,7 @@ func open(ctx context.Context, env *cli.Env, link string, plainMode bool) error 
 		return err
 	}
 	profile := s.Profile
-	options := tui.Options{Link: link, SettingsFile: profile.Settings}
+	options := tui.Options{Link: link, SettingsFile: profile.Settings, Service: screenService{s, env}}
 	if client.Exists(profile.Dir) {
 		options.Client, err = openUnlocking(ctx, env, s)
 		if err != nil {
