@@ -114,7 +114,7 @@ func (s *session) converse(ctx context.Context, options tui.Options) error {
 	news, statuses, failed := make(chan follow.News), make(chan client.Status, 1), make(chan error, 2)
 	statuses <- status
 	watchers.Go(func() { failed <- forward(watching, follower.Changes, news) })
-	watchers.Go(func() { failed <- forward(watching, follower.Status, statuses) })
+	watchers.Go(func() { failed <- forward(watching, s.nextStatus(follower), statuses) })
 
 	// The open chat needs no focus, as what arrives there is read at once.
 	notifications := follow.NewNotifications(s.env.Environ, options.SettingsFile, options.NoDesktop)
@@ -149,6 +149,18 @@ func (s *session) converse(ctx context.Context, options tui.Options) error {
 		}
 	}
 	return errors.Join(err, s.console.Broken)
+}
+
+// nextStatus tells of a stalled owner at once, as the conversation may be waiting for that very process.
+func (s *session) nextStatus(follower *follow.Follower) func(context.Context) (client.Status, error) {
+	return func(ctx context.Context) (client.Status, error) {
+		status, err := follower.Status(ctx)
+		if err != nil || !status.Stalled {
+			return status, err
+		}
+		s.console.Interject("Problem: " + words.Sentence(status.Fault))
+		return follower.Status(ctx)
+	}
 }
 
 // forward sends on all that next returns, until it fails.
