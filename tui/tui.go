@@ -58,6 +58,9 @@ func run(ctx context.Context, options Options, environ []string, in, out *os.Fil
 	defer m.composer.RemoveScratch()
 	err := term.Run(ctx, m, in, out)
 	cancel()
+	if m.env.Status.Stalled {
+		fmt.Fprintln(out, "Waiting to store what you typed:", m.env.Status.Fault)
+	}
 	m.composer.SaveDraft()
 	m.ui.Loop.Wait()
 	if c := cmp.Or(options.Client, m.welcome.Created); c != nil && err == nil {
