@@ -143,7 +143,11 @@ func (p *process) run(ctx context.Context, try *attempt) error {
 	}
 	status, err := c.Status(ctx)
 	for ; err == nil; status, err = c.NextStatus(ctx, status) {
-		p.set(report{State: Running, Connection: status.Connection}, c)
+		now := report{State: Running, Connection: status.Connection}
+		if status.Connection == client.Offline && status.Reason == "" { // it has not tried yet
+			now.Connection = client.Connecting
+		}
+		p.set(now, c)
 	}
 	return err
 }
