@@ -97,7 +97,7 @@ func TestAFocusLastsAsLongAsItsCall(t *testing.T) {
 	listen(t, alice.Client, client.Listener{Screen: "two"}, shown)
 	wantNext(t, shown, "Carol: 1 new message")
 	blur()
-	<-ended
+	_ = <-ended
 	bob.Deliver(alice.ID, "not watched")
 	wantNext(t, shown, "Bob: 1 new message")
 }
