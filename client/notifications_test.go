@@ -4,6 +4,7 @@ package client_test
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -97,7 +98,9 @@ func TestAFocusLastsAsLongAsItsCall(t *testing.T) {
 	listen(t, alice.Client, client.Listener{Screen: "two"}, shown)
 	wantNext(t, shown, "Carol: 1 new message")
 	blur()
-	_ = <-ended
+	if err := <-ended; !errors.Is(err, context.Canceled) {
+		t.Errorf("the focus ended with %v", err)
+	}
 	bob.Deliver(alice.ID, "not watched")
 	wantNext(t, shown, "Bob: 1 new message")
 }
