@@ -44,7 +44,6 @@ type model struct {
 	reveal        bool   // whether the list keeps that row in view
 
 	follower *follow.Follower
-	readRest tea.Cmd // reads the chats that the first frame does not show
 	loaded   bool
 	early    []tea.Msg // typed before the chats were read
 	ticking  bool      // a countdown is running on the status line
@@ -108,14 +107,11 @@ func (m *model) Update(msg tea.Msg) tea.Cmd {
 		cmd = m.input(msg)
 	}
 	m.alerts.Update(m.watched())
-	if m.ui.Open != "" && !m.tooSmall() && m.chatWidth() > 0 {
-		m.chatColumn()
-		cmd = tea.Batch(cmd, m.pane.AfterLayout(m.watched(), m.chatWidth()-4, m.height/2))
+	if m.ui.Open == "" || m.tooSmall() || m.chatWidth() == 0 {
+		return cmd
 	}
-	if m.readRest != nil && !m.pane.Timeline().Loading() { // or it would hold up the first page
-		cmd, m.readRest = tea.Batch(cmd, m.readRest), nil
-	}
-	return cmd
+	m.chatColumn()
+	return tea.Batch(cmd, m.pane.AfterLayout(m.watched(), m.chatWidth()-4, m.height/2))
 }
 
 // selected returns the selected message, or nil.

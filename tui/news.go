@@ -16,7 +16,7 @@ import (
 )
 
 // firstChats is more than a screen lists. The first frame does not wait for the others.
-const firstChats = 50
+const firstChats = 100
 
 // start reads what the screen shows, and routes each change to its parts from then on.
 func (m *model) start() tea.Cmd {
@@ -31,11 +31,10 @@ func (m *model) start() tea.Cmd {
 		if err != nil || len(n.AllChats) < firstChats {
 			return m.finishLoading(status, n, err)
 		}
-		m.readRest = ui.Call(m.ui.Loop.Ctx, all, func(list []client.Chat, err error) tea.Cmd {
+		return tea.Batch(m.preview(status, n), ui.Call(m.ui.Loop.Ctx, all, func(list []client.Chat, err error) tea.Cmd {
 			n.AllChats = list
 			return m.finishLoading(status, n, err)
-		})
-		return m.preview(status, n)
+		}))
 	})
 }
 

@@ -118,9 +118,6 @@ func (t *Timeline) Add(asked client.Page, page Page) {
 // Loaded reports whether the first page has arrived.
 func (t *Timeline) Loaded() bool { return t.loaded }
 
-// Loading reports whether a page has been asked for and has not come.
-func (t *Timeline) Loading() bool { return t.loading }
-
 // Apply takes a change to the chat's messages. watched says whether the
 // reader is looking at this pane.
 func (t *Timeline) Apply(change client.Change, watched bool) {
