@@ -2,6 +2,7 @@ package service
 
 import (
 	"context"
+	"errors"
 	"os"
 	"path/filepath"
 	"time"
@@ -31,4 +32,16 @@ func isLocked(folder string) bool {
 	}
 	defer file.Close()
 	return !tryLock(file)
+}
+
+// awaitInstalling waits until no other command is installing the service, and keeps them out until the file is closed.
+func awaitInstalling(ctx context.Context, folder string) (*os.File, error) {
+	file, err := os.OpenFile(filepath.Join(folder, "installing"), os.O_CREATE|os.O_RDWR, 0o600)
+	if err != nil {
+		return nil, err
+	}
+	if err := poll(ctx, func() bool { return tryLock(file) }); err != nil {
+		return nil, errors.Join(err, file.Close())
+	}
+	return file, nil
 }

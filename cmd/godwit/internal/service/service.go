@@ -43,6 +43,11 @@ func (s Service) Install(ctx context.Context) (Status, error) {
 	if err := os.MkdirAll(s.folder(), 0o700); err != nil {
 		return Status{}, err
 	}
+	turn, err := awaitInstalling(ctx, s.folder())
+	if err != nil {
+		return Status{}, err
+	}
+	defer turn.Close()
 	before, _ := readRecord(s.folder()) // a damaged one is replaced
 	r, err := s.newRecord()
 	if err != nil {
