@@ -11,8 +11,9 @@ import (
 	"runtime/debug"
 	"slices"
 	"strconv"
-	"strings"
 	"sync"
+
+	"golang.org/x/mod/semver"
 )
 
 const module = "github.com/godwit-im/godwit"
@@ -47,33 +48,10 @@ func (b Build) Newer(other Build) bool {
 
 // CompareVersions orders semantic versions. It returns 0 if either is none.
 func CompareVersions(a, b string) int {
-	releaseA, preA := split(a)
-	releaseB, preB := split(b)
-	if releaseA == nil || releaseB == nil {
+	if !semver.IsValid(a) || !semver.IsValid(b) {
 		return 0
 	}
-	order := slices.Compare(releaseA, releaseB)
-	if preA == "" || preB == "" { // a release comes after its previews
-		return cmp.Or(order, cmp.Compare(preB, preA))
-	}
-	return cmp.Or(order, slices.CompareFunc(strings.Split(preA, "."), strings.Split(preB, "."), func(x, y string) int {
-		m, _ := strconv.Atoi(x)
-		n, _ := strconv.Atoi(y)
-		if m > 0 && n > 0 {
-			return cmp.Compare(m, n)
-		}
-		return cmp.Compare(x, y)
-	}))
-}
-
-func split(version string) (release []int, preview string) {
-	version, _, _ = strings.Cut(version, "+")
-	release = make([]int, 3)
-	if _, err := fmt.Sscanf(version, "v%d.%d.%d", &release[0], &release[1], &release[2]); err != nil {
-		return nil, ""
-	}
-	_, preview, _ = strings.Cut(version, "-")
-	return release, preview
+	return semver.Compare(a, b)
 }
 
 // Signature is what an operation takes and returns.
