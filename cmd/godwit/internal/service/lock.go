@@ -12,16 +12,13 @@ const lockName = "lock"
 
 // lock makes this the folder's only process, until the file is closed. It returns nil if there is another.
 func lock(ctx context.Context, folder string) (*os.File, error) {
-	file, err := os.OpenFile(filepath.Join(folder, lockName), os.O_CREATE|os.O_RDWR, 0o600)
-	if err != nil {
-		return nil, err
-	}
 	ctx, cancel := context.WithTimeout(ctx, time.Second) // isLocked holds it for a moment
 	defer cancel()
-	if poll(ctx, func() bool { return tryLock(file) }) != nil {
-		return nil, file.Close()
+	file, err := awaitLock(ctx, filepath.Join(folder, lockName))
+	if err != nil && errors.Is(err, ctx.Err()) {
+		return nil, nil
 	}
-	return file, nil
+	return file, err
 }
 
 // isLocked reports whether the process is there, even if it does not answer.
@@ -34,9 +31,9 @@ func isLocked(folder string) bool {
 	return !tryLock(file)
 }
 
-// awaitInstalling waits until no other command is installing the service, and keeps them out until the file is closed.
-func awaitInstalling(ctx context.Context, folder string) (*os.File, error) {
-	file, err := os.OpenFile(filepath.Join(folder, "installing"), os.O_CREATE|os.O_RDWR, 0o600)
+// awaitLock waits until nobody else holds the file at path, and holds it until it is closed.
+func awaitLock(ctx context.Context, path string) (*os.File, error) {
+	file, err := os.OpenFile(path, os.O_CREATE|os.O_RDWR, 0o600)
 	if err != nil {
 		return nil, err
 	}

@@ -43,7 +43,7 @@ func (s Service) Install(ctx context.Context) (Status, error) {
 	if err := os.MkdirAll(s.folder(), 0o700); err != nil {
 		return Status{}, err
 	}
-	turn, err := awaitInstalling(ctx, s.folder())
+	turn, err := awaitLock(ctx, filepath.Join(s.folder(), "installing")) // installs take turns
 	if err != nil {
 		return Status{}, err
 	}
