@@ -105,7 +105,7 @@ func (u *update) noteNewKey(account protocol.AccountID, key protocol.Key32) {
 // announced the recovery, and its sender has read every message and is within its bound.
 func (g Group) grantDue(me protocol.AccountID, recovery group.Enrolment, now time.Time) bool {
 	k := g.KeyRequests[recovery.Account]
-	return g.Chain.Owner == me && k.asksFor(recovery.Key) && k.ReadThrough >= g.LastMessage && k.allowed(now)
+	return g.Chain.Owner == me && k.asksFor(recovery.Key) && !g.overtaken(recovery.Account, recovery.Key) && k.allowed(now)
 }
 
 // grant is the plan that approves a recovery for as long as that is due.
