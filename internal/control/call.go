@@ -52,16 +52,16 @@ func CallOn[R, P any](ctx context.Context, pool *Pool, method string, params P) 
 	}
 	body := *bodyIn(&params)
 	keepOpen := context.AfterFunc(ctx, func() { _ = s.Close() })
-	res, content, err := s.exchange(request{method, raw, pool.Version, body.Size}, body)
+	res, content, err := exchange[R](s, request{method, raw, pool.Version, body.Size}, body)
 	if keepOpen() && err == nil {
 		pool.put(s)
 	} else {
 		_ = s.Close()
 	}
-	switch {
+	switch _, unfit := errors.AsType[*json.SemanticError](err); {
 	case err != nil && ctx.Err() != nil:
 		return result, ctx.Err()
-	case errors.Is(err, ErrShortBody):
+	case unfit || errors.Is(err, ErrShortBody):
 		return result, err
 	case err != nil:
 		pool.dropIdle()
@@ -69,12 +69,11 @@ func CallOn[R, P any](ctx context.Context, pool *Pool, method string, params P) 
 	case res.Error != nil:
 		return result, res.Error
 	}
-	err = json.Unmarshal(res.Result, &result)
-	*bodyIn(&result) = BodyOf(content)
-	return result, err
+	*bodyIn(&res.Result) = BodyOf(content)
+	return res.Result, nil
 }
 
-func (s *stream) exchange(req request, body Body) (res response, content []byte, err error) {
+func exchange[R any](s *stream, req request, body Body) (res response[R], content []byte, err error) {
 	if err := json.MarshalWrite(s, req); err != nil {
 		return res, nil, err
 	}

@@ -23,19 +23,22 @@ type request struct {
 	BodySize int64  `json:",omitzero"`
 }
 
-type response struct {
-	Result   jsontext.Value `json:",omitzero"`
-	Error    *fault.Error   `json:",omitzero"`
-	BodySize int64          `json:",omitzero"`
+type response[R any] struct {
+	Result   R            `json:",omitzero"`
+	Error    *fault.Error `json:",omitzero"`
+	BodySize int64        `json:",omitzero"`
 }
 
-// Handler serves one method. Its context ends when the caller hangs up or the server stops.
-// Returning [ErrNoOwner] hands the call back, to be made again.
-type Handler func(ctx context.Context, params jsontext.Value, body Body) (jsontext.Value, Body, error)
+// encoding leaves zero fields out, which are most of a message's or a chat's.
+var encoding = json.JoinOptions(json.OmitZeroStructFields(true), jsontext.AllowInvalidUTF8(true))
+
+// Handler serves one method, and returns the encoded response. Its context ends when the caller
+// hangs up or the server stops. Returning [ErrNoOwner] hands the call back, to be made again.
+type Handler func(ctx context.Context, params jsontext.Value, body Body) ([]byte, Body, error)
 
 // Handle adapts a typed function.
 func Handle[P, R any](fn func(context.Context, P) (R, error)) Handler {
-	return func(ctx context.Context, raw jsontext.Value, body Body) (jsontext.Value, Body, error) {
+	return func(ctx context.Context, raw jsontext.Value, body Body) ([]byte, Body, error) {
 		var params P
 		if err := json.Unmarshal(raw, &params); err != nil {
 			return nil, Body{}, errors.New("the running Godwit did not understand the call; it may be another version")
@@ -45,8 +48,9 @@ func Handle[P, R any](fn func(context.Context, P) (R, error)) Handler {
 		if err != nil {
 			return nil, Body{}, err
 		}
-		raw, err = json.Marshal(result, jsontext.AllowInvalidUTF8(true))
-		return raw, *bodyIn(&result), err
+		reply := *bodyIn(&result)
+		encoded, err := json.Marshal(response[R]{Result: result, BodySize: reply.Size}, encoding)
+		return encoded, reply, err
 	}
 }
 
@@ -132,29 +136,33 @@ func (s *Server) serve(ctx context.Context, conn *stream, handlers map[string]Ha
 		if body.Size == 0 {
 			go await()
 		}
-		res, reply, ok := answer(ctx, handlers, req, body)
-		if !ok {
+		res, reply, err := answer(ctx, handlers, req, body)
+		if err != nil {
 			return
 		}
 		if body.Size > 0 {
 			_, _ = io.Copy(io.Discard, body.Open()) // what a refusal left unread; if this fails, so does await
 			go await()
 		}
-		if json.MarshalWrite(conn, res, jsontext.AllowInvalidUTF8(true)) != nil || reply.writeTo(conn) != nil {
+		if _, err := conn.Write(res); err != nil || reply.writeTo(conn) != nil {
 			return
 		}
 	}
 }
 
-// answer runs a call. ok is false if it is handed back.
-func answer(ctx context.Context, handlers map[string]Handler, req request, body Body) (res response, reply Body, ok bool) {
-	var err error = &fault.Error{Message: "the running Godwit does not know " + req.Method + "; restart it"}
+// answer runs a call. A refusal is an answer too; an error hands the call back.
+func answer(ctx context.Context, handlers map[string]Handler, req request, body Body) (res []byte, reply Body, err error) {
+	err = &fault.Error{Message: "the running Godwit does not know " + req.Method + "; restart it"}
 	if handler := handlers[req.Method]; handler != nil {
-		res.Result, reply, err = handler(ctx, req.Params, body)
+		res, reply, err = handler(ctx, req.Params, body)
 	}
-	if err != nil && !errors.As(err, &res.Error) {
-		res.Error = &fault.Error{Message: err.Error()}
+	if err == nil || errors.Is(err, ErrNoOwner) {
+		return res, reply, err
 	}
-	res.BodySize = reply.Size
-	return res, reply, !errors.Is(err, ErrNoOwner)
+	refusal, ok := errors.AsType[*fault.Error](err)
+	if !ok {
+		refusal = &fault.Error{Message: err.Error()}
+	}
+	res, err = json.Marshal(response[struct{}]{Error: refusal}, encoding)
+	return res, Body{}, err
 }

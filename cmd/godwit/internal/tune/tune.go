@@ -9,7 +9,7 @@ import (
 
 // What a long-running command adds to the heap that the collector paces itself by.
 const (
-	ScreenHeadroom = 8 << 20
+	ClientHeadroom = 8 << 20
 	RelayHeadroom  = 64 << 20
 )
 

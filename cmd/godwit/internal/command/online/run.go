@@ -9,6 +9,7 @@ import (
 	"github.com/godwit-im/godwit/client"
 	"github.com/godwit-im/godwit/cmd/godwit/internal/cli"
 	"github.com/godwit-im/godwit/cmd/godwit/internal/output"
+	"github.com/godwit-im/godwit/cmd/godwit/internal/tune"
 )
 
 // Run returns "godwit run".
@@ -21,6 +22,7 @@ It prints a line whenever the connection changes, and ends on Ctrl+C or SIGTERM.
 "godwit service install" keeps it going in the background.`,
 		"godwit run\ngodwit run --profile alerts --passphrase-file /run/secrets/godwit",
 		func(cmd *cobra.Command, _ []string) error {
+			defer tune.Runtime(tune.ClientHeadroom)()
 			return restartable(cmd.Context(), func(ctx context.Context, restart func()) error {
 				if serviceFolder != "" {
 					return serve(ctx, env, serviceFolder, restart)

@@ -76,7 +76,7 @@ func takeTerminal(plainMode, usedStdin bool) error {
 }
 
 func open(ctx context.Context, env *cli.Env, link string, plainMode bool) error {
-	defer tune.Runtime(tune.ScreenHeadroom)()
+	defer tune.Runtime(tune.ClientHeadroom)()
 	s, err := env.Service()
 	if err != nil {
 		return err
