@@ -11,6 +11,7 @@ import (
 	"github.com/godwit-im/godwit/client/internal/groups"
 	"github.com/godwit-im/godwit/client/internal/hosted"
 	"github.com/godwit-im/godwit/client/internal/mention"
+	"github.com/godwit-im/godwit/client/internal/session"
 	"github.com/godwit-im/godwit/protocol"
 	"github.com/godwit-im/godwit/protocol/group"
 	"github.com/godwit-im/godwit/storage/profile"
@@ -50,6 +51,18 @@ const (
 	InviteAnyone   InvitePolicy = "members_shareable" // links too
 )
 
+// Posting says who may write messages in a group. Everyone may react.
+type Posting = group.Posting
+
+// The values of [Posting].
+const (
+	PostingAll    = group.PostingAll    // "all"
+	PostingAdmins = group.PostingAdmins // "admins"
+)
+
+// TeamHistory is how many seconds of history a team and its rooms give newcomers, unless told otherwise.
+const TeamHistory = 30 * 24 * 60 * 60
+
 // GroupInfo describes a private group, as this device has verified it. The group is also a [Chat]
 // with the same ID. Messages are end-to-end encrypted; the host sees the name, the description and
 // who the members are.
@@ -69,6 +82,11 @@ type GroupInfo struct {
 	Members, Banned []GroupMember
 	Capacity        int
 	Policy          InvitePolicy
+	// History is how many seconds of earlier messages a newcomer is given.
+	History int64
+	Posting Posting
+	// Team is set for a team, whose members can write to each other with no request.
+	Team bool
 	// Host is the address of the relay that the group is on, for ever.
 	Host string
 	// Warning is set if not everyone can reach the host, and says who can.
@@ -111,6 +129,23 @@ type NewGroup struct {
 	Capacity int
 	// Policy is [InviteAdmins] if it is empty.
 	Policy InvitePolicy
+	// History is how many seconds of earlier messages a newcomer is given. Nil means [TeamHistory]
+	// in a team, and none elsewhere.
+	History *int64
+	// Posting is [PostingAll] if it is empty.
+	Posting Posting
+	// Team makes a team.
+	Team bool
+}
+
+func (g NewGroup) settings() group.Settings {
+	settings := group.Settings{Team: g.Team, Posting: postingOf(g.Posting)}
+	if g.History != nil {
+		settings.History = *g.History
+	} else if g.Team {
+		settings.History = TeamHistory
+	}
+	return settings
 }
 
 // CreateGroup makes a group that the user owns, and returns once its host has accepted it.
@@ -126,12 +161,17 @@ var createGroupOp = define("group.create", func(o *owner, ctx context.Context, p
 	if err != nil {
 		return GroupInfo{}, err
 	}
+	settings := p.Group.settings()
+	if err := settings.Check(); err != nil {
+		return GroupInfo{}, &Error{Code: CodeBadInput, Message: session.Explain(err)}
+	}
 	host, err := o.Homes.Host(p.Group.Relay)
 	if err != nil {
 		return GroupInfo{}, err
 	}
 	return o.groupAfter(o.groupsOnline().Create(ctx, host, group.Create{
 		Nonce: p.Nonce, Name: name, Description: cleanNote(p.Group.Description), Capacity: int64(p.Group.Capacity), Policy: policyOf(p.Group.Policy),
+		Addition: group.Add(settings),
 	}))
 })
 
@@ -219,6 +259,8 @@ func policyOf(p InvitePolicy) group.Policy {
 	return group.Policy(strings.ToLower(strings.TrimSpace(string(p))))
 }
 
+func postingOf(p Posting) Posting { return Posting(strings.ToLower(strings.TrimSpace(string(p)))) }
+
 // groupAfter describes the group that a call has returned.
 func (o *owner) groupAfter(g groups.Group, err error) (GroupInfo, error) {
 	if err != nil {
@@ -245,6 +287,7 @@ func (pr presenter) groupInfo(tx *profile.Tx, g groups.Group) GroupInfo {
 		Nickname: g.Nickname, Capacity: int(g.Chain.Capacity), Policy: InvitePolicy(g.Chain.Policy),
 		Host: hosted.Address(host.Endpoint), Warning: hosted.Warning(host, g.Embedded),
 		OwnHost: g.Host.ID == pr.State().EmbeddedID, KeyMissing: g.KeyMissing, Recovering: g.Recovering != nil,
+		History: g.Chain.Settings.History, Posting: cmp.Or(g.Chain.Settings.Posting, PostingAll), Team: g.Chain.Settings.Team,
 		Can: g.Abilities(pr.Account),
 	}
 	if info.State == GroupJoined {

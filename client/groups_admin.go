@@ -110,6 +110,9 @@ type GroupUpdate struct {
 	Name, Description *string
 	Capacity          *int
 	Policy            *InvitePolicy
+	// History is in seconds, and 0 turns it off.
+	History *int64
+	Posting *Posting
 }
 
 // UpdateGroup changes the settings of a group that the user owns. It needs the host.
@@ -142,7 +145,11 @@ var updateGroupOp = defineDo("group.update", func(o *owner, ctx context.Context,
 	if p.Update.Policy != nil {
 		change.Policy = new(policyOf(*p.Update.Policy))
 	}
-	return o.groupsOnline().Update(ctx, group.ID(p.ID), change)
+	settings := group.SettingsChange{History: p.Update.History}
+	if p.Update.Posting != nil {
+		settings.Posting = new(cmp.Or(postingOf(*p.Update.Posting), PostingAll))
+	}
+	return o.groupsOnline().Update(ctx, group.ID(p.ID), change, settings)
 })
 
 type updateGroupParams struct {

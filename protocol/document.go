@@ -152,6 +152,12 @@ func (d Doc) Type() (string, error) {
 	return string(text), nil
 }
 
+// Is reports whether d is an object of this type.
+func (d Doc) Is(typ string) bool {
+	got, _ := d.Type()
+	return got == typ
+}
+
 // Without returns a copy of the object without the named members.
 func (d Doc) Without(names ...string) Doc {
 	out := append(make(Doc, 0, len(d)), '{')

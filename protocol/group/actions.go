@@ -57,13 +57,14 @@ type Create struct {
 	Policy      Policy          `json:"invite_policy"`
 	Owner       Enrolment       `json:"owner"`
 	Commitment  protocol.Digest `json:"client_secret_commitment"`
+	Addition[Settings]
 }
 
 // Check implements [protocol.Checker].
 func (c Create) Check() error {
 	return protocol.First(
 		protocol.Require(len(c.Nonce) == 16, "nonce must be 16 bytes"),
-		Update{&c.Name, &c.Description, &c.Capacity, &c.Policy}.Check(),
+		Update{Name: &c.Name, Description: &c.Description, Capacity: &c.Capacity, Policy: &c.Policy}.Check(),
 	)
 }
 
@@ -73,12 +74,18 @@ type Update struct {
 	Description *string `json:"description,omitzero"`
 	Capacity    *int64  `json:"member_capacity,omitzero"`
 	Policy      *Policy `json:"invite_policy,omitzero"`
+	Addition[SettingsChange]
+}
+
+// Empty reports whether the update gives none of the specification's properties, which makes it invalid.
+func (u Update) Empty() bool {
+	return u.Name == nil && u.Description == nil && u.Capacity == nil && u.Policy == nil
 }
 
 // Check implements [protocol.Checker].
 func (u Update) Check() error {
 	err := protocol.First(
-		protocol.Require(u != Update{}, "an update must change at least one property"),
+		protocol.Require(!u.Empty(), "an update must change at least one property"),
 		protocol.Require(u.Capacity == nil || *u.Capacity > 0, "the capacity must be at least 1"),
 	)
 	if u.Name != nil {

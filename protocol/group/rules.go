@@ -78,7 +78,7 @@ func (c Create) permit(s State, actor protocol.AccountID) error {
 
 func (c Create) apply(s *State, _ *Effect) error {
 	s.Name, s.Description, s.Capacity, s.Policy = c.Name, c.Description, c.Capacity, c.Policy
-	s.Owner, s.Commitment = c.Owner.Account, c.Commitment
+	s.Owner, s.Commitment, s.Settings = c.Owner.Account, c.Commitment, SettingsChange{}.after(c.Settings())
 	s.Members = map[protocol.AccountID]Member{s.Owner: {RoleOwner, c.Owner.Key, s.Sequence, c.Owner.Name()}}
 	return nil
 }
@@ -92,6 +92,7 @@ func (u Update) apply(s *State, _ *Effect) error {
 	replace(&s.Description, u.Description)
 	replace(&s.Capacity, u.Capacity)
 	replace(&s.Policy, u.Policy)
+	s.Settings = u.Settings().after(s.Settings)
 	return nil
 }
 

@@ -16,6 +16,7 @@ type State struct {
 	Description string                        `json:"description,omitzero"`
 	Capacity    int64                         `json:"capacity,omitzero"`
 	Policy      Policy                        `json:"policy,omitzero"`
+	Settings    Settings                      `json:"settings,omitzero"`
 	Closed      bool                          `json:"closed,omitzero"`
 	Owner       protocol.AccountID            `json:"owner,omitzero"`
 	Members     map[protocol.AccountID]Member `json:"members,omitzero"`
@@ -132,7 +133,7 @@ const (
 // Check implements [protocol.Checker].
 func (s Summary) Check() error {
 	return protocol.First(
-		Update{&s.Name, &s.Description, &s.Capacity, &s.Policy}.Check(),
+		Update{Name: &s.Name, Description: &s.Description, Capacity: &s.Capacity, Policy: &s.Policy}.Check(),
 		protocol.Require(s.Status == StatusActive || s.Status == StatusClosed, "status must be active or closed"),
 		protocol.Require(s.Count > 0, "member_count must be positive"),
 	)

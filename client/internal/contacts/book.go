@@ -102,7 +102,7 @@ func (b *Book) onOutbox(tx *profile.Tx, e outbox.Entry) {
 	if e.Kind == uploadKind && e.Purpose != purposeBlocks && (e.State == outbox.Failed || e.State == outbox.Canceled) {
 		listedAt.Edit(tx, func(h *listHome) { h.At = time.Time{} }) // all of it goes again when it can
 	}
-	if e.Kind == history.Direct && e.State == outbox.Queued && e.Purpose != "" && !hasType(e.Content, protocol.TypeConsent) && Get(tx, protocol.AccountID(e.Chat)).waiting() {
+	if e.Kind == history.Direct && e.State == outbox.Queued && e.Purpose != "" && !e.Content.Is(protocol.TypeConsent) && Get(tx, protocol.AccountID(e.Chat)).waiting() {
 		outbox.Postpone(tx, e) // it may have been on its way when the request was queued
 	}
 	if e.Kind != history.Direct || e.Purpose != purposeRequest {
@@ -135,7 +135,7 @@ func (b *Book) Requeue(tx *profile.Tx, e outbox.Entry, id string) {
 		b.step(tx, p, event{kind: ownRequest})
 	}
 	e.ID = id
-	if hasType(e.Content, protocol.TypeConsent) {
+	if e.Content.Is(protocol.TypeConsent) {
 		b.queueAhead(tx, e)
 	} else {
 		b.outbox.Add(tx, e)

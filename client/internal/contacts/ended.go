@@ -43,7 +43,7 @@ const PurposeResend = "resend"
 // outlastsContact reports whether an entry goes to a former contact too: an ending, or what is shown
 // as delivered already.
 func outlastsContact(e outbox.Entry) bool {
-	return hasType(e.Content, protocol.TypeContactEnded) || e.Purpose == PurposeResend
+	return e.Content.Is(protocol.TypeContactEnded) || e.Purpose == PurposeResend
 }
 
 // sayEnded tells a person that they are not a contact, and which of their messages were not shown.
@@ -54,7 +54,7 @@ func (b *Book) sayEnded(tx *profile.Tx, p Person, returned []string) {
 	}
 	for _, e := range outbox.Unsent(tx, string(p.Account)) {
 		var queued protocol.ContactEnded
-		if e.State == outbox.Queued && hasType(e.Content, protocol.TypeContactEnded) && protocol.Decode(e.Content, &queued) == nil &&
+		if e.State == outbox.Queued && e.Content.Is(protocol.TypeContactEnded) && protocol.Decode(e.Content, &queued) == nil &&
 			len(queued.Returned)+len(returned) <= protocol.MaxReturned {
 			returned = append(queued.Returned, returned...)
 			b.outbox.Apply(tx, e, outbox.Event{Kind: outbox.Withdrawn})

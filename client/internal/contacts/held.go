@@ -54,7 +54,7 @@ func (g *Gate) Messages(handle inbox.Handler) inbox.Handler {
 		}
 		// What was held, and so has no JSON, is old news; a receipt proves nothing.
 		ev := event{kind: theyWrite}
-		if next, _ := p.next(ev); next != p.Pair && in.Envelope.JSON() != nil && hasType(in.Content, protocol.TypeDirectMessage) {
+		if next, _ := p.next(ev); next != p.Pair && in.Envelope.JSON() != nil && in.Content.Is(protocol.TypeDirectMessage) {
 			g.book.step(tx, p, ev)
 		}
 		return nil
@@ -150,7 +150,7 @@ func (b *Book) returnHeld(tx *profile.Tx, p Person) {
 // returnable returns the ID by which the sender knows a chat message, if it has one.
 func returnable(content protocol.Doc) []string {
 	var m protocol.DirectMessage
-	if !hasType(content, protocol.TypeDirectMessage) || protocol.Decode(content, &m) != nil || m.LocalID == "" {
+	if !content.Is(protocol.TypeDirectMessage) || protocol.Decode(content, &m) != nil || m.LocalID == "" {
 		return nil
 	}
 	return []string{m.LocalID}

@@ -45,7 +45,7 @@ func (rs *Resolver) Recipient(ctx context.Context, account protocol.AccountID, e
 	if err := cmp.Or(err, p.Admits(e)); err != nil {
 		return Recipient{}, err
 	}
-	consent := hasType(e.Content, protocol.TypeConsent)
+	consent := e.Content.Is(protocol.TypeConsent)
 	home, err := rs.self.HomeConn(ctx)
 	if err != nil {
 		return Recipient{}, err
@@ -94,7 +94,7 @@ func (p Person) Admits(e outbox.Entry) error {
 	case outlastsContact(e) && p.Relation != Asked && !p.Blocked:
 	case !p.Relation.granted():
 		return lasting(p.Name() + " is not a contact")
-	case hasType(e.Content, protocol.TypeConsent), e.Quiet && p.Relation == Active:
+	case e.Content.Is(protocol.TypeConsent), e.Quiet && p.Relation == Active:
 	case p.waiting():
 		return fault.New(fault.Unfinished, "waiting for %s to accept", p.Name())
 	case p.Ended:

@@ -58,16 +58,11 @@ func consentDoc(w word, note string) protocol.Doc {
 	return content
 }
 
-func hasType(content protocol.Doc, typ string) bool {
-	got, _ := content.Type()
-	return got == typ
-}
-
 // queuedConsent returns a request or acceptance that has not been sealed yet.
 func queuedConsent(tx *profile.Tx, to protocol.AccountID, w word) (outbox.Entry, bool) {
 	list := outbox.Unsent(tx, string(to))
 	at := slices.IndexFunc(list, func(e outbox.Entry) bool {
-		return e.State == outbox.Queued && hasType(e.Content, protocol.TypeConsent) && (e.Content.Get("godwit_answer") != nil) == (w == acceptance)
+		return e.State == outbox.Queued && e.Content.Is(protocol.TypeConsent) && (e.Content.Get("godwit_answer") != nil) == (w == acceptance)
 	})
 	if at < 0 {
 		return outbox.Entry{}, false
@@ -91,7 +86,7 @@ func (b *Book) consent(tx *profile.Tx, to protocol.AccountID, e outbox.Entry) st
 func (b *Book) queueAhead(tx *profile.Tx, e outbox.Entry) string {
 	waiting, id := outbox.Unsent(tx, e.Chat), b.queue(tx, e)
 	for _, e := range waiting {
-		if e.Purpose != "" && !hasType(e.Content, protocol.TypeConsent) {
+		if e.Purpose != "" && !e.Content.Is(protocol.TypeConsent) {
 			outbox.Postpone(tx, e)
 		}
 	}

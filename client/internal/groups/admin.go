@@ -219,40 +219,6 @@ func (m *Groups) Manage(ctx context.Context, id group.ID, verb Verb, who protoco
 	})
 }
 
-// Update changes a group's settings.
-func (m *Groups) Update(ctx context.Context, id group.ID, change group.Update) error {
-	err := change.Check()
-	if change.Policy != nil {
-		err = protocol.First(err, checkPolicy(*change.Policy))
-	}
-	if err != nil {
-		return broken(err)
-	}
-	return m.visitNow(ctx, id, func(v *visit) error {
-		return v.administer(ctx, func(_ context.Context, g Group) (group.Action, group.Boxes, error) {
-			s := g.Chain
-			rest := group.Update{
-				Name: differing(change.Name, s.Name), Description: differing(change.Description, s.Description),
-				Capacity: differing(change.Capacity, s.Capacity), Policy: differing(change.Policy, s.Policy),
-			}
-			if err := broken(s.Permits(m.Account, change)); err != nil || rest == (group.Update{}) {
-				return nil, nil, err
-			}
-			if rest.Capacity != nil && *rest.Capacity > s.Capacity {
-				return rest, nil, checkCapacity(v.conn, *rest.Capacity)
-			}
-			return rest, nil, nil
-		})
-	})
-}
-
-func differing[T comparable](wanted *T, now T) *T {
-	if wanted == nil || *wanted == now {
-		return nil
-	}
-	return wanted
-}
-
 // End closes a group for good.
 func (m *Groups) End(ctx context.Context, id group.ID) error {
 	err := m.visitNow(ctx, id, func(v *visit) error { return v.administer(ctx, just(group.Close{}, nil)) })

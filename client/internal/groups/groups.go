@@ -24,6 +24,9 @@ import (
 // Groups is one profile's groups.
 type Groups struct {
 	*core.Core
+	// Observers is for the features that are built on groups.
+	Observers Observers
+
 	book   *contacts.Book
 	values *synced.Map
 	// beforeStep, if set, runs before and after each request that administers a group. An error fails that try.
@@ -52,6 +55,7 @@ type live struct {
 // New registers groups with the inbox. It starts nothing. beforeStep is the tests' hook, or nil.
 func New(c *core.Core, book *contacts.Book, gate *contacts.Gate, values *synced.Map, beforeStep func(name string) error) *Groups {
 	m := &Groups{Core: c, book: book, values: values, beforeStep: beforeStep, live: map[group.ID]*live{}}
+	m.Observers.objects = map[string]func(*profile.Tx, Object) error{}
 	m.watcher = hosted.NewWatcher(m.Self, m.Log, hosted.Module{
 		Capability: protocol.CapGroupHost,
 		List:       followed,

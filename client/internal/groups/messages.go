@@ -8,7 +8,6 @@ import (
 	"github.com/godwit-im/godwit/client/internal/history"
 	"github.com/godwit-im/godwit/client/internal/hosted"
 	"github.com/godwit-im/godwit/client/internal/mention"
-	"github.com/godwit-im/godwit/protocol"
 	"github.com/godwit-im/godwit/protocol/group"
 	"github.com/godwit-im/godwit/storage/profile"
 )
@@ -18,6 +17,7 @@ type sealed struct {
 	Envelope group.Envelope
 	Sender   group.Sender
 	Sequence int64
+	Standing
 }
 
 // entry returns the message as the chat shows it before it is opened.
@@ -30,7 +30,7 @@ func (u *update) entry(s sealed) history.Message {
 }
 
 func (u *update) addMessage(e verified) {
-	s := sealed{e.Message, e.Sender, e.Sequence}
+	s := sealed{e.Message, e.Sender, e.Sequence, Standing{u.Chain.Members[e.Sender.Account].Role, u.Chain.Settings}}
 	m := u.entry(s)
 	switch _, wasMember := u.Chain.Members[u.me]; {
 	case history.Has(u.tx, m.ID) || !wasMember:
@@ -76,9 +76,11 @@ func (u *update) open(s sealed, m history.Message) string {
 		history.Insert(u.tx, notice, s.Sequence, u.now)
 		return m.ID
 	}
-	switch {
-	case plain.Other != nil && hasType(plain.Other, typeKeyRequest):
+	switch typ, _ := plain.Other.Type(); {
+	case typ == typeKeyRequest:
 		err = u.onKeyRequest(s, plain.Other)
+	case u.m.Observers.objects[typ] != nil:
+		err = u.m.Observers.objects[typ](u.tx, Object{&u.Group, s.Sender, s.Standing, m.Name, m.Mine, s.Sequence, m.SentAt, plain.Other})
 	case plain.Other != nil:
 		err = edits.Receive(u.tx, u.m.Self, edits.From{Chat: u.chat, Account: m.From, Name: m.Name, Mentioned: u.mentioned}, plain.Other)
 	case plain.Nickname != nil && u.firstSight(s, string(s.Envelope.MessageID)):
@@ -90,11 +92,6 @@ func (u *update) open(s sealed, m history.Message) string {
 		u.m.Log.Warn("a group message was rejected", "sequence", s.Sequence, "error", err)
 	}
 	return ""
-}
-
-func hasType(doc protocol.Doc, typ string) bool {
-	got, _ := doc.Type()
-	return got == typ
 }
 
 // firstSight reports whether this is the first time that a sender's message of this name has come.

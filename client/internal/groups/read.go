@@ -36,6 +36,7 @@ type batch struct {
 
 // catchUp reads a page of a group's timeline, and once it is at the end does what is due.
 func (m *Groups) catchUp(ctx context.Context, conn *session.Conn, chat string) (more bool, err error) {
+	var read Group
 	err = m.inTurn(ctx, group.ID(chat), conn, func(v *visit) error {
 		g, err := m.get(v.id)
 		if fault.CodeOf(err) == fault.NotFound || err == nil && !g.Membership.active() {
@@ -49,8 +50,14 @@ func (m *Groups) catchUp(ctx context.Context, conn *session.Conn, chat string) (
 		if err != nil || more {
 			return err
 		}
+		read = g
 		return v.doDueWork(ctx, g)
 	})
+	for _, work := range m.Observers.caughtUp {
+		if err == nil && read.Membership == Joined {
+			err = work(ctx, read)
+		}
+	}
 	return more, err
 }
 
@@ -208,7 +215,8 @@ func (u *update) apply(b batch, retention time.Duration) {
 }
 
 func (u *update) applyEvent(e verified) {
-	_, wasMember := u.Chain.Members[u.me]
+	before := u.Chain
+	_, wasMember := before.Members[u.me]
 	if group.Leapt(e.Epoch) && e.Epoch > u.Chain.Epoch+1 {
 		u.noteLeap()
 	}
@@ -225,11 +233,14 @@ func (u *update) applyEvent(e verified) {
 		u.rosterChanged, u.bearers = true, nil
 		u.Anchor = landmarkOf(u.m.Network, e.Event)
 		u.applyOperation(e)
+		for _, observe := range u.m.Observers.operations {
+			observe(u.tx, Operation{&u.Group, e.Step, e.Sequence, u.timeOf(e.AcceptedAt)})
+		}
 		_, isMember := u.Chain.Members[u.me]
 		if !wasMember && !isMember {
 			break
 		}
-		if line := u.describe(e.Step); line != "" {
+		if line := u.describe(before, e.Step); line != "" {
 			id := history.DeriveID(u.chat, "event", fmt.Sprint(e.Sequence))
 			history.Insert(u.tx, history.Message{ID: id, Chat: u.chat, Notice: history.NoticeEvent, Text: line, SentAt: u.timeOf(e.AcceptedAt)}, e.Sequence, u.now)
 		}

@@ -109,7 +109,7 @@ func (u *update) called(accounts ...protocol.AccountID) string {
 }
 
 // describe returns the chat's line for an operation, or "" if it gets none.
-func (u *update) describe(step group.Step) string {
+func (u *update) describe(before group.State, step group.Step) string {
 	var did string
 	switch action := step.Action.(type) {
 	case group.Create:
@@ -119,10 +119,7 @@ func (u *update) describe(step group.Step) string {
 	case group.RecoveryApproval:
 		did = "approved a new key for " + u.called(group.AccountsOf(action.Members)...)
 	case group.Update:
-		did = "changed the group's settings"
-		if action.Name != nil {
-			did = "named the group " + *action.Name
-		}
+		did = describeUpdate(before, u.Chain)
 	case group.RoleUpdate:
 		did = "made " + u.called(action.Account) + " an ordinary member"
 		if action.Role == group.RoleAdmin {

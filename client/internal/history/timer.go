@@ -98,13 +98,13 @@ func SetTimer(tx *profile.Tx, id string, t Timer, by Author, now time.Time) {
 		who = chat.Name
 	}
 	if t.Seconds > 0 {
-		what = " set new messages to disappear after " + spell(t.Seconds)
+		what = " set new messages to disappear after " + Spell(t.Seconds)
 	}
 	AddNotice(tx, id, NoticeEvent, who+what, now)
 }
 
-// spell writes a time in the largest unit that divides it.
-func spell(seconds int64) string {
+// Spell writes a time in the largest unit that divides it.
+func Spell(seconds int64) string {
 	count, name := seconds, "second"
 	for _, unit := range []struct {
 		seconds int64

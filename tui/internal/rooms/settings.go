@@ -34,6 +34,7 @@ func (m *Model) GroupSettings(action.Target) action.Step {
 				p.Body = append(p.Body, action.Fact("Who invites", policy.text))
 			}
 		}
+		p.Body = append(p.Body, action.Fact("Who posts", postings[g.Posting]), action.Fact("Newcomers", historyText(g.History)))
 		p.Body = append(p.Body, action.Fact("Privacy", "Messages are end-to-end encrypted. The host sees the name, the description and who is a member."))
 		if g.Role != "" {
 			p.Body = append(p.Body, action.Fact("Your role", words.Capital(string(g.Role))))
@@ -67,6 +68,7 @@ func (m *Model) offerGroupUpdates(p *action.Page, g client.GroupInfo) {
 				}),
 			}
 		}},
+		postingChoice(g, update), historyChoice(update),
 		action.Choice{Key: "s", Label: "size", Word: "capacity", Do: func() action.Step {
 			return action.Prompt("Size of the group", "The most members that it may have.", action.Field{Text: strconv.Itoa(g.Capacity)}, func(typed string) action.Step {
 				capacity, err := strconv.Atoi(typed)

@@ -51,68 +51,13 @@ type groupRecord struct {
 	Invites     client.InvitePolicy `json:"invites"`
 	Host        string              `json:"host"`
 	Note        string              `json:"note,omitzero"`
+	History     int64               `json:"history"`
+	Posting     client.Posting      `json:"posting"`
+	Team        bool                `json:"team"`
 }
 
 func newGroupRecord(g client.GroupInfo) groupRecord {
-	return groupRecord{g.ID, g.Name, g.Description, g.State, g.Role, len(g.Members), g.Capacity, g.Policy, g.Host, g.Note}
-}
-
-func addPolicyFlag(cmd *cobra.Command, policy *cli.Choice) {
-	policy.Allowed = []string{string(client.InviteAdmins), string(client.InviteContacts), string(client.InviteAnyone)}
-	cmd.Flags().Var(policy, "invites", "who may invite: administrators, members too but only their contacts, or members by link as well")
-}
-
-func createCommand(env *cli.Env) *cobra.Command {
-	var group client.NewGroup
-	var policy cli.Choice
-	cmd := cli.Define("create NAME", "Create a private group, and print its ID.",
-		"godwit group create crew --description 'Release planning'\ngodwit group create crew --relay @relay-link.txt",
-		env.Remote(func(ctx context.Context, c *client.Client, args []string) error {
-			group.Name, group.Policy = args[0], client.InvitePolicy(policy.Value)
-			info, err := c.CreateGroup(ctx, group)
-			if err != nil {
-				return err
-			}
-			env.Out.Result(newGroupRecord(info), info.ID)
-			hosted.ShowHost(env.Out, client.Group, info.Host, info.Warning)
-			return nil
-		}))
-	hosted.AddRelayFlag(cmd, &group.Relay)
-	cmd.Flags().StringVar(&group.Description, "description", "", "a `TEXT` that says what it is for")
-	cmd.Flags().IntVar(&group.Capacity, "capacity", 0, "allow at most `N` members (default: the host's limit)")
-	addPolicyFlag(cmd, &policy)
-	return cmd
-}
-
-func setCommand(env *cli.Env) *cobra.Command {
-	var name, description string
-	var capacity int
-	var policy cli.Choice
-	var update client.GroupUpdate
-	cmd := cli.Define("set CHAT", "Change the settings of a group that you own.", "godwit group set crew --name 'Release crew' --capacity 20",
-		hosted.WithChat(env, client.Group, func(ctx context.Context, c *client.Client, id string, _ []string) error {
-			if err := c.UpdateGroup(ctx, id, update); err != nil {
-				return err
-			}
-			return printGroup(ctx, env.Out, c, id)
-		}))
-	cmd.Flags().StringVar(&name, "name", "", "the new `NAME`")
-	cmd.Flags().StringVar(&description, "description", "", "the new description, a `TEXT`")
-	cmd.Flags().IntVar(&capacity, "capacity", 0, "allow at most `N` members")
-	addPolicyFlag(cmd, &policy)
-	cmd.PreRunE = func(cmd *cobra.Command, _ []string) error {
-		update = client.GroupUpdate{
-			Name:        cli.IfGiven(cmd, "name", name),
-			Description: cli.IfGiven(cmd, "description", description),
-			Capacity:    cli.IfGiven(cmd, "capacity", capacity),
-			Policy:      cli.IfGiven(cmd, "invites", client.InvitePolicy(policy.Value)),
-		}
-		if update == (client.GroupUpdate{}) {
-			return cli.UsageError(cmd, "set needs --name, --description, --capacity or --invites")
-		}
-		return nil
-	}
-	return cmd
+	return groupRecord{g.ID, g.Name, g.Description, g.State, g.Role, len(g.Members), g.Capacity, g.Policy, g.Host, g.Note, g.History, g.Posting, g.Team}
 }
 
 func infoCommand(env *cli.Env) *cobra.Command {
@@ -135,6 +80,8 @@ func printGroup(ctx context.Context, out *output.Printer, c *client.Client, id s
 		"your role    "+string(g.Role),
 		fmt.Sprintf("members      %d of %d", len(g.Members), g.Capacity),
 		"invites      "+string(g.Policy),
+		"posting      "+string(g.Posting),
+		"history      "+historyText(g.History),
 		"host         "+g.Host,
 	)
 	return nil
