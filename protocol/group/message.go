@@ -31,13 +31,17 @@ type Header struct {
 
 // key returns the message key and the additional authenticated data.
 func (h Header) key(n protocol.Network, from Sender, secret protocol.Key32) (key protocol.Key32, aad []byte) {
+	aad = h.aad(n, from)
+	return derive(secret[:], "Meshline/group-message-salt/v1", aad), aad
+}
+
+func (h Header) aad(n protocol.Network, from Sender) []byte {
 	h.Notify = false
-	aad = n.Input(protocol.MustEncode(struct {
+	return n.Input(protocol.MustEncode(struct {
 		Type string `json:"$type"`
 		Header
 		Sender
 	}{"meshline.group.message.aad", h, from}))
-	return derive(secret[:], "Meshline/group-message-salt/v1", aad), aad
 }
 
 // Seal encrypts plaintext under the epoch's application secret, and signs it.

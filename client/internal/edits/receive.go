@@ -10,6 +10,7 @@ import (
 	"github.com/godwit-im/godwit/client/internal/inbox"
 	"github.com/godwit-im/godwit/client/internal/mention"
 	"github.com/godwit-im/godwit/protocol"
+	"github.com/godwit-im/godwit/protocol/group"
 	"github.com/godwit-im/godwit/storage/profile"
 )
 
@@ -19,6 +20,8 @@ type From struct {
 	Account protocol.AccountID
 	// Name is the sender's in a group.
 	Name string
+	// Proof is the object's, in a group that has history on.
+	Proof *group.Proof
 	// Mentioned reports whether a text mentions the user. It is not called for the user's own.
 	Mentioned func(text string, from protocol.AccountID, said mention.Resolved) bool
 }
@@ -94,7 +97,11 @@ func (r receiver) resolve(t target) (string, error) {
 		return history.DeriveID(r.Chat, string(t.From), cmp.Or(t.LocalID, string(t.MessageID))), nil
 	}
 	chat, _ := history.GetChat(r.tx, r.Chat)
-	if m, ok := history.AtSequence(r.tx, r.Chat, t.Sequence); ok && chat.Kind == history.Group && m.From == t.From {
+	switch m, stored := history.AtSequence(r.tx, r.Chat, t.Sequence); {
+	case chat.Kind != history.Group:
+	case !stored: // a member may yet pass it on
+		return history.IDAtSequence(r.Chat, t.From, t.Sequence), nil
+	case m.From == t.From:
 		return m.ID, nil
 	}
 	return "", protocol.Errorf(protocol.NotFound, "the chat has no such message")
@@ -113,7 +120,7 @@ func (r receiver) edit(e edit) error {
 	if err != nil {
 		return err
 	}
-	next := history.Edit{From: r.Account, Text: e.Body.Text, Markdown: e.Body.IsMarkdown(), Revision: e.Revision}
+	next := history.Edit{From: r.Account, Text: e.Body.Text, Markdown: e.Body.IsMarkdown(), Revision: e.Revision, Proof: r.Proof}
 	if said := mention.Decode(e.Mentions); r.Account == r.self.Account {
 		next.Mentions = said
 	} else {
@@ -135,7 +142,7 @@ func (r receiver) react(re reaction) error {
 	id, err := r.resolve(re.Target)
 	if err == nil {
 		history.ApplyEdits(r.tx, r.Chat, id, history.Edits{Reactions: []history.Reaction{
-			{From: r.Account, Name: r.Name, Emoji: re.Emoji, Revision: re.Revision},
+			{From: r.Account, Name: r.Name, Emoji: re.Emoji, Revision: re.Revision, Proof: r.Proof},
 		}})
 	}
 	return err

@@ -32,6 +32,9 @@ func (u *update) entry(s sealed) history.Message {
 func (u *update) addMessage(e verified) {
 	s := sealed{e.Message, e.Sender, e.Sequence, Standing{u.Chain.Members[e.Sender.Account].Role, u.Chain.Settings}}
 	m := u.entry(s)
+	if s.Settings.History > 0 {
+		KeepSigner(u.tx, u.ID, e.Sender.Device, e.signer)
+	}
 	switch _, wasMember := u.Chain.Members[u.me]; {
 	case history.Has(u.tx, m.ID) || !wasMember:
 	case u.secret(e.Epoch) != nil:
@@ -82,7 +85,7 @@ func (u *update) open(s sealed, m history.Message) string {
 	case u.m.Observers.objects[typ] != nil:
 		err = u.m.Observers.objects[typ](u.tx, Object{&u.Group, s.Sender, s.Standing, m.Name, m.Mine, s.Sequence, m.SentAt, plain.Other})
 	case plain.Other != nil:
-		err = edits.Receive(u.tx, u.m.Self, edits.From{Chat: u.chat, Account: m.From, Name: m.Name, Mentioned: u.mentioned}, plain.Other)
+		err = edits.Receive(u.tx, u.m.Self, edits.From{Chat: u.chat, Account: m.From, Name: m.Name, Proof: u.prove(s), Mentioned: u.mentioned}, plain.Other)
 	case plain.Nickname != nil && u.firstSight(s, string(s.Envelope.MessageID)):
 		u.rename(s, *plain.Nickname)
 	case plain.Content != nil && (plain.Content.LocalID == "" || u.firstSight(s, plain.Content.LocalID)):
@@ -129,6 +132,7 @@ func (u *update) show(s sealed, m history.Message, content group.Content) string
 		}
 	}
 	m.Identity, m.Unread = content.Identity, true
+	m.PassFor, m.Proof = s.Settings.History, u.prove(s)
 	m.SetBody(content.Body, content.Attachments)
 	if said := mention.Decode(content.Mentions); m.Mine {
 		m.Mentions = said
@@ -136,7 +140,8 @@ func (u *update) show(s sealed, m history.Message, content group.Content) string
 		m.Mention = u.mentioned(m.Text, m.From, said)
 	}
 	if content.ReplyTo != nil {
-		if parent, ok := history.AtSequence(u.tx, u.chat, *content.ReplyTo); parent.Waiting {
+		parent, ok := history.AtSequence(u.tx, u.chat, *content.ReplyTo)
+		if parent.Waiting || !ok && m.PassFor > 0 { // a member may yet pass it on
 			heldReplies.Put(u.tx, u.key.Then(uint64(*content.ReplyTo), uint64(s.Sequence)), m.ID)
 		} else if ok && parent.Notice == "" {
 			m.ReplyTo = parent.ID

@@ -233,6 +233,7 @@ func (u *update) applyEvent(e verified) {
 		u.rosterChanged, u.bearers = true, nil
 		u.Anchor = landmarkOf(u.m.Network, e.Event)
 		u.applyOperation(e)
+		u.keepPoint(e)
 		for _, observe := range u.m.Observers.operations {
 			observe(u.tx, Operation{&u.Group, e.Step, e.Sequence, u.timeOf(e.AcceptedAt)})
 		}

@@ -25,6 +25,8 @@ func (sn *Snapshots) Sections() []snapshot.Section {
 		snapshot.TableSection(records, exportGroup, sn.mergeGroup),
 		snapshot.TableSection(epochs, exportEpoch, sn.mergeEpoch),
 		snapshot.TableSection(operations, exportOperation, mergeOperation),
+		snapshot.TableSection(points, exportPoint, mergePoint),
+		snapshot.TableSection(authors, exportSigner, mergeSigner),
 		snapshot.TableSection(waiting, exportWaiting, sn.mergeWaiting),
 		snapshot.TableSection(invitations, exportInvitation, mergeInvitation),
 	}

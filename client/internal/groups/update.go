@@ -147,6 +147,8 @@ func (u *update) erase() {
 	heldReplies.Clear(u.tx, u.key)
 	seen.Clear(u.tx, u.key)
 	operations.Clear(u.tx, u.key)
+	points.Clear(u.tx, u.key)
+	authors.Clear(u.tx, u.key)
 	history.DeleteChat(u.tx, u.chat)
 	u.m.watcher.Reload(u.tx)
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/godwit-im/godwit/protocol"
+	"github.com/godwit-im/godwit/protocol/group"
 	"github.com/godwit-im/godwit/storage/profile"
 )
 
@@ -14,6 +15,7 @@ type Reaction struct {
 	Name     string   `json:",omitzero"`
 	Emoji    []string `json:",omitzero"`
 	Revision int64
+	Proof    *group.Proof `json:",omitzero"`
 }
 
 // Edit is a new text for a message, from its author.
@@ -24,6 +26,7 @@ type Edit struct {
 	Mention  bool              `json:",omitzero"`
 	Mentions map[string]string `json:",omitzero"`
 	Revision int64
+	Proof    *group.Proof `json:",omitzero"`
 }
 
 // Edits is what has been said about a message since it was sent. The highest revision wins, with
@@ -74,9 +77,14 @@ func (e *Edit) beats(revision int64, text string) bool {
 // apply reports whether it changed the message.
 func (m *Message) apply(a Edits) (changed bool) {
 	m.Reactions, changed = mergeReactions(m.Reactions, a.Reactions)
-	if e := a.Edit; e != nil && e.From == m.From && e.beats(m.Revision, m.Text) {
+	switch e := a.Edit; {
+	case e == nil || e.From != m.From:
+	case e.Proof != nil && m.Proof == nil && e.Revision == m.Revision && e.Text == m.Text: // the user's own, read back
+		m.Proof = e.Proof
+		return true
+	case e.beats(m.Revision, m.Text):
 		m.Text, m.Markdown, m.Mention, m.Revision, m.Edited = e.Text, e.Markdown, e.Mention, e.Revision, true
-		m.Mentions = e.Mentions
+		m.Mentions, m.Proof = e.Mentions, e.Proof
 		return true
 	}
 	return changed
@@ -88,7 +96,10 @@ func mergeReactions(list, news []Reaction) (_ []Reaction, changed bool) {
 		i, found := slices.BinarySearchFunc(list, r, func(a, b Reaction) int { return cmp.Compare(a.From, b.From) })
 		if !found {
 			list, changed = slices.Insert(list, i, r), true
-		} else if cmp.Or(cmp.Compare(r.Revision, list[i].Revision), slices.Compare(r.Emoji, list[i].Emoji)) > 0 {
+			continue
+		}
+		order := cmp.Or(cmp.Compare(r.Revision, list[i].Revision), slices.Compare(r.Emoji, list[i].Emoji))
+		if order > 0 || order == 0 && r.Proof != nil && list[i].Proof == nil {
 			list[i], changed = r, true
 		}
 	}
@@ -105,7 +116,7 @@ func (m *Message) inherit(old Message) {
 func (m Message) edits() Edits {
 	a := Edits{Reactions: m.Reactions}
 	if m.Revision > 0 {
-		a.Edit = &Edit{m.From, m.Text, m.Markdown, m.Mention, m.Mentions, m.Revision}
+		a.Edit = &Edit{m.From, m.Text, m.Markdown, m.Mention, m.Mentions, m.Revision, m.Proof}
 	}
 	return a
 }

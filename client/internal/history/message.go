@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/godwit-im/godwit/protocol"
+	"github.com/godwit-im/godwit/protocol/group"
 	"github.com/godwit-im/godwit/storage/profile"
 )
 
@@ -47,6 +48,12 @@ type Message struct {
 	// Revision is that of the edit that gave the text, if one did.
 	Revision  int64      `json:",omitzero"`
 	Reactions []Reaction `json:",omitzero"`
+	// PassFor is for how many seconds a group's newcomers are given the message: what was set when it was written.
+	PassFor int64 `json:",omitzero"`
+	// Proof shows them who wrote the text. With a Revision it is the edit's, so no replaced text stays.
+	Proof *group.Proof `json:",omitzero"`
+	// PassedOnBy is the member on whose word alone the message is From's.
+	PassedOnBy *Author `json:",omitzero"`
 	// Seen is set on the user's own message by a read receipt.
 	Seen bool `json:",omitzero"`
 	// ExpiresAt is when the message disappears, if it does.
