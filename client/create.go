@@ -7,20 +7,26 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"time"
 
 	"github.com/godwit-im/godwit/client/internal/account"
 	"github.com/godwit-im/godwit/client/internal/engine"
+	"github.com/godwit-im/godwit/client/internal/groups"
 	"github.com/godwit-im/godwit/client/internal/history"
 	"github.com/godwit-im/godwit/client/internal/signup"
 	"github.com/godwit-im/godwit/client/internal/way"
 	"github.com/godwit-im/godwit/crypto/neo"
 	"github.com/godwit-im/godwit/crypto/phrase"
+	"github.com/godwit-im/godwit/protocol/link"
 	"github.com/godwit-im/godwit/storage/profile"
 )
 
 // Create makes a profile and its account, and returns once the relay has accepted it. If the relay
 // refuses or cannot be reached, nothing is left behind. If ctx ends midway, the error is
 // [CodeUnfinished] and the next [Open] goes on.
+//
+// With a link to a group it also applies to that. The account lives where the link admits it, or on
+// the embedded relay if the link admits nowhere.
 func Create(ctx context.Context, options Options, setup Setup) (*Client, error) {
 	if Exists(options.Dir) {
 		return nil, public(profile.ErrExists)
@@ -38,11 +44,15 @@ func Create(ctx context.Context, options Options, setup Setup) (*Client, error) 
 		return nil, public(unreachableIfLate(ctx, err))
 	}
 	now := options.config().Now()
+	toGroup, notToGroup := link.ParseGroup(setup.Link, seed.Network)
 	if err := profile.Create(options.Dir, setup.Passphrase, options.Keyring, func(tx *profile.Tx) error {
 		notes := string(seed.Save(tx, now))
 		history.PutChat(tx, notes, history.Direct, history.Look{Name: "Notes to self"}, now)
 		if seed.Recover && !options.recovering {
 			history.AddNotice(tx, notes, history.NoticeGap, "Your history, groups and channels are missing: the phrase alone does not bring them back. A backup does.", now)
+		}
+		if notToGroup == nil {
+			groups.Expect(tx, toGroup, now.Add(time.Millisecond)) // so that it heads the chats
 		}
 		return nil
 	}); err != nil {
@@ -61,6 +71,9 @@ func Create(ctx context.Context, options Options, setup Setup) (*Client, error) 
 	}
 	if err == nil {
 		err = do(ctx, c, waitMoveOp, none{})
+	}
+	if err == nil && notToGroup == nil {
+		_, _ = c.JoinGroup(ctx, setup.Link) // the account stands, and the group's chat says how this went
 	}
 	if err == nil {
 		return c, nil

@@ -180,11 +180,16 @@ var closeGroupOp = defineDo("group.close", func(o *owner, ctx context.Context, i
 type GroupInviteOptions struct {
 	// Expires is how long it works; 0 means 7 days.
 	Expires time.Duration
-	// MaxUses is how many people it can admit; 0 means any number.
+	// MaxUses is how many people it can admit; 0 means any number, or with Admit or Approve, [DefaultLinkUses].
 	MaxUses int
 	// Contact is the account of the one contact whom it is for. It is sent to them, and shows in
 	// their requests. If the user may approve, their application is approved without asking again.
 	Contact string
+	// Admit also lets the link's holders open accounts on the user's relay, as its operator allows.
+	Admit bool
+	// Approve has any administrator's client let the link's holders in unasked, for as long as the
+	// user is an administrator. Somebody who has been removed from the group still has to ask.
+	Approve bool
 }
 
 // GroupInvite lets people apply to a group.
@@ -194,13 +199,16 @@ type GroupInvite struct {
 	// From is the name of whoever made it, and For that of the one person whom it is for, if any.
 	From, For     string
 	Uses, MaxUses int
+	// Admit and Approve say what its link does now. File only lets people apply, and so does Link if
+	// the group's secret has been replaced between the making of the invite and the user's joining.
+	Admit, Approve bool
 	// Sent is the ID of the message to [GroupInviteOptions.Contact] in the outbox, for [Client.Wait].
 	Sent string
 }
 
 // InviteToGroup makes an invite. It needs the host.
 func (c *Client) InviteToGroup(ctx context.Context, id string, options GroupInviteOptions) (GroupInvite, error) {
-	params := groupInviteParams{id, protocol.Random(16), int64(options.Expires), int64(options.MaxUses), options.Contact}
+	params := groupInviteParams{id, protocol.Random(16), int64(options.Expires), int64(options.MaxUses), options.Contact, options.Admit, options.Approve}
 	return call(ctx, c, inviteToGroupOp, params)
 }
 
@@ -210,6 +218,7 @@ var inviteToGroupOp = define("group.invite", func(o *owner, ctx context.Context,
 	}
 	invite, err := o.groupsOnline().Invite(ctx, group.ID(p.ID), groups.InviteOptions{
 		ID: group.InviteID("inv_" + p.Invite.String()), Life: time.Duration(p.Nanos), MaxUses: p.MaxUses, Contact: protocol.AccountID(p.Contact),
+		Admit: p.Admit, Approve: p.Approve,
 	})
 	if err != nil {
 		return GroupInvite{}, err
@@ -223,6 +232,7 @@ type groupInviteParams struct {
 	Invite         protocol.Bytes
 	Nanos, MaxUses int64
 	Contact        string
+	Admit, Approve bool
 }
 
 // GroupInvites asks the host for the invites that still work: all of them for the owner and
@@ -245,7 +255,7 @@ var groupInvitesOp = define("group.invites", func(o *owner, ctx context.Context,
 	})
 })
 
-// RevokeGroupInvite ends an invite, given by its ID or link, and the applications made with it.
+// RevokeGroupInvite ends an invite, given by its ID or link, the applications made with it and its right to open accounts.
 // The owner may revoke any, and others their own. It needs the host.
 func (c *Client) RevokeGroupInvite(ctx context.Context, id, invite string) error {
 	return do(ctx, c, revokeGroupInviteOp, groupText{id, invite})
@@ -270,7 +280,7 @@ func (pr presenter) groupInviteOf(tx *profile.Tx, g groups.Group, i groups.Invit
 	invite := GroupInvite{
 		Invite: Invite{Link: i.String(), File: i.File(), ExpiresAt: time.Unix(min(i.Invite.ExpiresAt, 1<<37), 0), Reach: reachOf(i.Relay.RelayHint)},
 		ID:     string(i.Invite.ID), From: pr.memberOf(tx, g, i.Invite.Inviter).Name,
-		Uses: int(i.Uses), MaxUses: int(i.Invite.Limit()), Sent: i.Sent,
+		Uses: int(i.Uses), MaxUses: int(i.Invite.Limit()), Sent: i.Sent, Admit: i.Admit, Approve: i.Approve,
 	}
 	if i.Invite.Invitee != "" {
 		invite.For = pr.memberOf(tx, g, i.Invite.Invitee).Name

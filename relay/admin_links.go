@@ -109,7 +109,7 @@ func (f folder) links(ctx context.Context, q linkQuery) (linkPage, error) {
 		entries, last, err := read(r, relaystore.Keys{After: string(q.After), Limit: AdminPage})
 		for _, e := range entries {
 			name, problem := accounts.Nickname(r, e.Giver)
-			page.Links = append(page.Links, RegistrationLink{ID: e.ID, LinkLimits: LinkLimits{1, e.Expires}, Inviter: e.Giver, InviterName: name, Newcomer: e.Newcomer})
+			page.Links = append(page.Links, RegistrationLink{ID: e.ID, LinkLimits: LinkLimits{e.Uses, e.Expires}, Used: e.Used, Inviter: e.Giver, InviterName: name, Newcomer: e.Newcomer})
 			err = errors.Join(err, problem)
 		}
 		page.Last = []byte(last)

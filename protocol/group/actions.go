@@ -100,6 +100,8 @@ func (u Update) Check() error {
 // Approval admits applicants as ordinary members.
 type Approval struct {
 	Members []Enrolment `json:"members"`
+	// RawArrival holds an [Arrival].
+	RawArrival protocol.Doc `json:"godwit_arrival,omitzero"`
 }
 
 // Check implements [protocol.Checker].

@@ -36,6 +36,8 @@ type InviteBody struct {
 	CreatedAt int64              `json:"created_at"`
 	ExpiresAt int64              `json:"expires_at"`
 	Signature protocol.Signature `json:"device_signature"`
+	// RawPowers holds [Powers].
+	RawPowers protocol.Doc `json:"godwit_link,omitzero"`
 }
 
 // Check implements [protocol.Checker].
@@ -91,6 +93,8 @@ type ApplicationBody struct {
 	Group     ID                 `json:"group_id"`
 	Invite    InviteID           `json:"invite_id"`
 	Signature protocol.Signature `json:"device_signature"`
+	// RawProof is set by [Pass.Prove].
+	RawProof protocol.Doc `json:"godwit_proof,omitzero"`
 }
 
 // Sign makes the application.

@@ -11,10 +11,11 @@ import (
 // A relay's other endpoints end every link, each as a tag and its bytes. A tag that is not known
 // ends the list.
 const (
-	tagText  = iota // as the first endpoint is written
-	tagIPv4         // 4 bytes and the port
-	tagIPv6         // 16 bytes and the port
-	tagOnion        // the 35 bytes that the name spells, on port 443
+	tagText    = iota // as the first endpoint is written
+	tagIPv4           // 4 bytes and the port
+	tagIPv6           // 16 bytes and the port
+	tagOnion          // the 35 bytes that the name spells, on port 443
+	tagWelcome        // no endpoint: a [Welcome] follows
 
 	onionSize = 35
 	// othersRoom is how many bytes the other endpoints may take, so that any link fits a QR code.
@@ -37,7 +38,7 @@ func lengthen(short string) string {
 	return "https://" + short + protocol.BasePath
 }
 
-// others writes the endpoints that there is room for. Nothing may follow them.
+// others writes the endpoints that there is room for. Only another tag may follow them.
 func (w *writer) others(endpoints []string) {
 	room := othersRoom
 	for _, endpoint := range endpoints {
@@ -66,7 +67,7 @@ func pack(short string) (w writer) {
 	return w
 }
 
-// others reads the rest of a link into its relay, and returns the first fault of the whole link.
+// others reads the endpoints at the end of a link into its relay, and returns the first fault of the whole link.
 func (r *reader) others(relay *Relay) error {
 	address := func(size int) string {
 		ip, _ := netip.AddrFromSlice(r.fixed(size))
@@ -74,6 +75,7 @@ func (r *reader) others(relay *Relay) error {
 	}
 	for r.err == nil && len(r.data) > 0 {
 		var short string
+		rest := r.data
 		switch r.number() {
 		case tagText:
 			short = string(r.bytes())
@@ -84,6 +86,7 @@ func (r *reader) others(relay *Relay) error {
 		case tagOnion:
 			short = encoding.EncodeToString(r.fixed(onionSize)) + ".onion"
 		default:
+			r.data = rest
 			return r.err
 		}
 		relay.Others = append(relay.Others, lengthen(short))

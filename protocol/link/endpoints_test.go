@@ -33,7 +33,7 @@ func TestEveryAddressOfAComputerFitsAQRCode(t *testing.T) {
 		host := Relay{Network: protocol.OpenNetwork, RelayHint: invite.Relay.RelayHint}
 		for _, text := range []string{
 			invite.String(), invite.Relay.String(), Device{Relay: host, ExpiresAt: 1900000000}.String(),
-			Group{host, host.Key.RelayID(), signed, invite.Name}.String(),
+			Group{host, host.Key.RelayID(), signed, invite.Name, nil}.String(),
 		} {
 			if got := RelayOf("> " + wrap(text, "\r\n> ")).Endpoints(); !slices.Equal(got, endpoints) || len(text) > qrRoom {
 				t.Errorf("%.20s has %d bytes, and %v", text, len(text), got)

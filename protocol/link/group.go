@@ -14,9 +14,11 @@ type Group struct {
 	Invite group.Invite
 	// Name is what the group is called. It is not signed, and may be cut short.
 	Name string
+	// Welcome is nil if the link only lets its holder apply, as an invite file does.
+	Welcome *Welcome
 }
 
-// String returns the link. The invite must have no fields but the specification's.
+// String returns the link. Of the invite it keeps the specification's fields, which are all that an applicant needs.
 func (g Group) String() string {
 	var w writer
 	w.relay(g.Relay)
@@ -35,6 +37,9 @@ func (g Group) String() string {
 	w.fixed(g.Invite.Signature[:])
 	w.name(g.Name)
 	w.others(g.Relay.Others)
+	if g.Welcome != nil {
+		w.welcome(*g.Welcome, g.Relay.Key)
+	}
 	return format(KindGroup, w)
 }
 
@@ -71,8 +76,11 @@ func ParseGroup(text string, network protocol.Network) (Group, error) {
 	doc, err := protocol.Typed(group.TypeInvite, body)
 	r.check(err)
 	r.check(g.Invite.UnmarshalJSON(doc))
-	err = r.others(&g.Relay)
-	return g, err
+	if err := r.others(&g.Relay); err != nil {
+		return g, err
+	}
+	g.Welcome = r.welcome(g.Relay)
+	return g, r.err
 }
 
 func groupFromFile(doc protocol.Doc, network protocol.Network) (Group, error) {

@@ -24,7 +24,7 @@ func TestGroupInvite(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		want := Group{contact.Relay, contact.Relay.Key.RelayID(), invite, strings.Repeat("é", 24)}
+		want := Group{contact.Relay, contact.Relay.Key.RelayID(), invite, strings.Repeat("é", 24), nil}
 		if got, err := ParseGroup("Join us:\r\n> "+wrap(strings.ToUpper(want.String()), "\r\n> "), n); err != nil || !reflect.DeepEqual(got, want) {
 			t.Errorf("%s: got %+v, %v", name, got, err)
 		}

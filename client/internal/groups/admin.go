@@ -221,7 +221,7 @@ func (m *Groups) Manage(ctx context.Context, id group.ID, verb Verb, who protoco
 
 // End closes a group for good.
 func (m *Groups) End(ctx context.Context, id group.ID) error {
-	err := m.visitNow(ctx, id, func(v *visit) error { return v.administer(ctx, just(group.Close{}, nil)) })
+	err := m.visitNow(ctx, id, func(v *visit) error { return v.closeWithLinks(ctx) })
 	if g, _ := m.get(id); g.Membership == Closed && g.Chain.Owner == m.Account {
 		return nil // also if it was the answer that was lost
 	}

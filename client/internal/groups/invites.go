@@ -27,12 +27,16 @@ type InviteOptions struct {
 	MaxUses int64
 	// Contact is the one account that it is for, and is sent to.
 	Contact protocol.AccountID
+	// Admit lets its holders open accounts on the user's home, and Approve has them approved unasked.
+	Admit, Approve bool
 }
 
 // Invite is an invite that works.
 type Invite struct {
 	link.Group
 	Uses int64
+	// Admit and Approve are the powers that it has now.
+	Admit, Approve bool
 	// Sent is the outbox entry that brings it to a contact.
 	Sent string
 }
@@ -48,6 +52,8 @@ func (m *Groups) checkInviteOptions(o InviteOptions) error {
 		return fault.New(fault.BadInput, "an invite must last at least a second")
 	case o.MaxUses < 0 || o.MaxUses > protocol.MaxInteger || o.MaxUses > 1 && o.Contact != "":
 		return fault.New(fault.BadInput, "the number of uses must be positive, and an invite to a contact has one")
+	case o.Contact != "" && (o.Admit || o.Approve):
+		return fault.New(fault.BadInput, "only a link can open accounts or approve by itself, and an invite to a contact needs neither")
 	case err == nil && o.Contact != "" && !person.MayWrite():
 		return fault.New(fault.NotFound, "that account is not one of your contacts").Try("send them an invite link instead")
 	}
@@ -69,6 +75,7 @@ func (m *Groups) Invite(ctx context.Context, id group.ID, o InviteOptions) (made
 			return err
 		}
 		var sendErr error
+		var sent string
 		g, err = m.edit(id, func(u *update) {
 			if o.Contact == "" {
 				return
@@ -78,9 +85,10 @@ func (m *Groups) Invite(ctx context.Context, id group.ID, o InviteOptions) (made
 			}
 			u.Invited[o.Contact] = invite.ID
 			invitation := group.Invitation{Invite: invite, Host: v.conn.Target().Hint(), Name: u.Name()}
-			made.Sent, sendErr = contacts.Send(u.tx, m.book, o.Contact, "invitation to "+u.Name(), group.TypeInvitation, invitation)
+			sent, sendErr = contacts.Send(u.tx, m.book, o.Contact, "invitation to "+u.Name(), group.TypeInvitation, invitation)
 		})
-		made.Group = v.linkTo(g, invite)
+		made = v.present(g, invite, 0)
+		made.Sent = sent
 		return protocol.First(err, sendErr)
 	})
 	return made, err
@@ -107,6 +115,11 @@ func (v *visit) createInvite(ctx context.Context, g Group, o InviteOptions) (gro
 	if o.MaxUses > 0 && o.Contact == "" {
 		body.MaxUses = &o.MaxUses
 	}
+	if o.Admit || o.Approve {
+		if err := v.empower(ctx, g, o, &body); err != nil {
+			return group.Invite{}, err
+		}
+	}
 	invite, err := body.Sign(self.Network, self.Device)
 	if err != nil {
 		return invite, broken(err)
@@ -116,6 +129,9 @@ func (v *visit) createInvite(ctx context.Context, g Group, o InviteOptions) (gro
 		if earlier, _ := v.inviteByMember(ctx, g, o.ID); !earlier.IsZero() { // this call is being run again
 			return earlier, nil
 		}
+	}
+	if admit := body.Powers().Admit; admit != nil && protocol.CodeOf(err) != "" {
+		_ = v.endToken(ctx, *admit) // nobody has the token, so it only takes up room until it expires
 	}
 	return invite, err
 }
@@ -130,7 +146,7 @@ func (m *Groups) Invites(ctx context.Context, id group.ID) (found []Invite, err 
 		return listAll(ctx, v, group.MethodInviteList, func(list group.InviteList) (group.Cursor, error) {
 			for _, entry := range list.Invites {
 				if _, known := g.Known[entry.Invite.Inviter]; known && entry.Invite.Group == id {
-					found = append(found, Invite{Group: v.linkTo(g, entry.Invite), Uses: entry.Uses})
+					found = append(found, v.present(g, entry.Invite, entry.Uses))
 				}
 			}
 			return list.Next, session.InvalidAnswer(group.MethodInviteList, list.Verify(m.Network))
@@ -150,10 +166,14 @@ func (m *Groups) Revoke(ctx context.Context, id group.ID, text string) error {
 		invite = parsed.Invite.ID
 	}
 	return m.visitNow(ctx, id, func(v *visit) error {
-		if _, err := v.current(ctx); err != nil {
+		g, err := v.current(ctx)
+		if err == nil {
+			err = v.dropTokenOf(ctx, g, invite)
+		}
+		if err != nil {
 			return err
 		}
-		err := send(ctx, v.conn, group.MethodInviteRevoke, group.InviteParams{Group: id, Invite: invite})
+		err = send(ctx, v.conn, group.MethodInviteRevoke, group.InviteParams{Group: id, Invite: invite})
 		switch protocol.CodeOf(err) {
 		case protocol.NotFound:
 			return fault.New(fault.NotFound, "this group has no such invite, or it has expired or been used up")
@@ -167,7 +187,10 @@ func (m *Groups) Revoke(ctx context.Context, id group.ID, text string) error {
 				maps.DeleteFunc(u.Invited, func(_ protocol.AccountID, made group.InviteID) bool { return made == invite })
 			})
 		}
-		return err
+		if err != nil {
+			return err
+		}
+		return unfinished(v.endTokens(ctx), "the invite is revoked, but the relay on which it opens accounts has not been told yet")
 	})
 }
 
@@ -242,7 +265,7 @@ func (m *Groups) answerInvitation(ctx context.Context, id string, accept bool) e
 		return invitation
 	})
 	if err == nil && accept {
-		_, err = m.join(ctx, session.TargetOf(invitation.Host), invitation.Invite)
+		_, err = m.join(ctx, session.TargetOf(invitation.Host), ticket{Invite: invitation.Invite})
 	}
 	if err != nil && (invitation.Invite.ExpiresAt == 0 || m.Now().Unix() < invitation.Invite.ExpiresAt) {
 		return err // it stays until it is dismissed or has expired, as a full group may have room later

@@ -54,7 +54,7 @@ func (m *Groups) Create(ctx context.Context, host session.Target, settings group
 	err = m.inTurn(ctx, id, conn, func(v *visit) error {
 		g, err = m.get(id)
 		if fault.CodeOf(err) == fault.NotFound {
-			err = v.enter(ctx, settings.Name, private, 0, opening{group.MethodCreate, protocol.MustEncode(params)})
+			err = v.enter(ctx, settings.Name, private, ticket{}, opening{group.MethodCreate, protocol.MustEncode(params)})
 		}
 		if err == nil {
 			g, err = v.readToEnd(ctx)
@@ -101,14 +101,12 @@ func (m *Groups) Join(ctx context.Context, text string) (Group, error) {
 	if err != nil {
 		return Group{}, err
 	}
-	host := session.Target{ID: invite.Host}
-	if invite.Relay.Endpoint != "" {
-		host = session.TargetOf(invite.Relay.RelayHint)
-	}
-	return m.join(ctx, host, invite.Invite)
+	host, t := ticketOf(invite)
+	return m.join(ctx, host, t)
 }
 
-func (m *Groups) join(ctx context.Context, host session.Target, invite group.Invite) (g Group, err error) {
+func (m *Groups) join(ctx context.Context, host session.Target, t ticket) (g Group, err error) {
+	invite := t.Invite
 	g, _ = m.get(invite.Group)
 	if g.ID != "" && g.Host.ID != host.ID {
 		return g, fault.New(fault.BadLink, "this invite names another host than the group's own")
@@ -132,7 +130,7 @@ func (m *Groups) join(ctx context.Context, host session.Target, invite group.Inv
 				return err
 			}
 		}
-		err = v.apply(ctx, invite)
+		err = v.apply(ctx, t)
 		if err == nil {
 			g, err = v.readToEnd(ctx)
 			err = unfinished(err, "your request has been sent, but its state could not be read")
@@ -146,7 +144,8 @@ func (m *Groups) join(ctx context.Context, host session.Target, invite group.Inv
 	return g, explain(err)
 }
 
-func (v *visit) apply(ctx context.Context, invite group.Invite) error {
+func (v *visit) apply(ctx context.Context, t ticket) error {
+	invite := t.Invite
 	summary, err := session.Call[group.Summary](ctx, v.conn, group.MethodResolve, group.ResolveParams{Group: v.id, Invite: invite.ID})
 	switch code := protocol.CodeOf(err); {
 	case code == protocol.NotFound:
@@ -164,11 +163,15 @@ func (v *visit) apply(ctx context.Context, invite group.Invite) error {
 	if g, _ := v.get(v.id); g.Membership == Pending && len(g.Keys) > 0 { // the same application again changes nothing
 		private = g.Keys[len(g.Keys)-1]
 	}
-	application, err := group.ApplicationBody{Enrolment: v.enrolment(private), Group: v.id, Invite: invite.ID}.Sign(v.Network, v.Device)
+	body := group.ApplicationBody{Enrolment: v.enrolment(private), Group: v.id, Invite: invite.ID}
+	if t.Pass != nil {
+		body = t.Pass.Prove(body)
+	}
+	application, err := body.Sign(v.Network, v.Device)
 	if err != nil {
 		return err
 	}
-	return v.enter(ctx, summary.Name, private, invite.ExpiresAt, opening{group.MethodApplicationSubmit, application.JSON()})
+	return v.enter(ctx, summary.Name, private, t, opening{group.MethodApplicationSubmit, application.JSON()})
 }
 
 // isInside reports whether the host takes the user for a member.
@@ -178,14 +181,15 @@ func (v *visit) isInside(ctx context.Context) bool {
 }
 
 // enter stores a pending group and sends its opening. If that is refused, a new group leaves nothing behind.
-func (v *visit) enter(ctx context.Context, title string, private protocol.Key32, appliedUntil int64, first opening) error {
+func (v *visit) enter(ctx context.Context, title string, private protocol.Key32, t ticket, first opening) error {
 	var isNew bool
 	err := v.Store.Update(func(tx *profile.Tx) error {
 		u := v.beginOrAdd(tx, v.id, v.conn.Target())
 		isNew = u.Membership == ""
 		u.addKey(private)
+		u.ByLink, u.Ticket = u.expectsLink(t), nil
 		u.Title, u.Embedded, u.Membership, u.Ended, u.Leaving = title, v.conn.Info.Embedded, Pending, "", false
-		u.Opening, u.AppliedUntil = &first, appliedUntil
+		u.Opening, u.AppliedUntil = &first, t.Invite.ExpiresAt
 		u.dropInvitation()
 		u.save()
 		return nil

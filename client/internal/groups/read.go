@@ -233,6 +233,7 @@ func (u *update) applyEvent(e verified) {
 		u.rosterChanged, u.bearers = true, nil
 		u.Anchor = landmarkOf(u.m.Network, e.Event)
 		u.applyOperation(e)
+		noteDepartures(u, before, e.Step)
 		u.keepPoint(e)
 		for _, observe := range u.m.Observers.operations {
 			observe(u.tx, Operation{&u.Group, e.Step, e.Sequence, u.timeOf(e.AcceptedAt)})
@@ -291,7 +292,7 @@ func (u *update) settle() {
 	case u.Chain.Closed:
 		u.end(Closed, groupClosed)
 	case in:
-		u.Membership, u.Opening, u.AppliedUntil = Joined, nil, 0
+		u.Membership, u.Opening, u.Ticket, u.AppliedUntil = Joined, nil, nil, 0
 		u.Title = cmp.Or(u.Title, u.Chain.Name)
 		if u.Recovering != nil && *u.Recovering == me.Key {
 			u.Recovering = nil
@@ -327,6 +328,8 @@ func (u *update) expelled(banned bool) {
 func (v *visit) shutOut(ctx context.Context, g Group, refused error) (_ Group, more bool, err error) {
 	reason, gone := protocol.ReasonOf(refused), protocol.CodeOf(refused) == protocol.NotFound
 	switch {
+	case g.Ticket != nil:
+		return v.redeem(ctx, *g.Ticket)
 	case g.Opening != nil:
 		err = v.open(ctx, *g.Opening)
 		g, _ = v.get(v.id)

@@ -74,6 +74,13 @@ type Record struct {
 
 	// Opening is the creation or application that the host is not yet known to have.
 	Opening *opening `json:",omitzero"`
+	// Ticket is the link that the profile was made with, until there is an application.
+	Ticket *ticket `json:",omitzero"`
+	// ByLink is set if the application needs nobody's word, only an administrator who is online.
+	ByLink bool `json:",omitzero"`
+	// Departed holds the former members, with their roles, whose links have yet to be looked at.
+	Departed   map[protocol.AccountID]group.Role `json:",omitzero"`
+	DeadTokens []deadToken                       `json:",omitempty"`
 	// AppliedUntil is when the invite of the user's application expires, in Unix seconds.
 	AppliedUntil int64 `json:",omitzero"`
 	// Leaving, Rotating and Rekeying are what the user has asked for, until the chain shows it done.
@@ -109,6 +116,8 @@ type Roster struct {
 	// Known has everyone who has ever been a member, with the name under which they first joined.
 	Known     map[protocol.AccountID]string
 	Nicknames group.Nicknames
+	// Leavers has the former members who went by their own choice.
+	Leavers map[protocol.AccountID]bool `json:",omitzero"`
 	// KeyRequests has those who have asked for a new key after removing a device.
 	KeyRequests map[protocol.AccountID]keyRequests `json:",omitzero"`
 }
@@ -182,8 +191,10 @@ func (g Group) Note() string {
 		return "paused, as the host's record of this group does not verify: " + g.Paused
 	case g.Problem != "":
 		return "not up to date: " + g.Problem
-	case g.Opening != nil:
+	case g.Opening != nil || g.Ticket != nil:
 		return "waiting for the group's host"
+	case g.Membership == Pending && g.ByLink:
+		return "waiting for an administrator to come online, which lets you in; what you write goes out then"
 	case g.Membership == Pending:
 		return "waiting for an administrator to approve you; what you write goes out then"
 	case g.KeyMissing && g.Recovering != nil:

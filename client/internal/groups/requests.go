@@ -13,7 +13,6 @@ import (
 	"github.com/godwit-im/godwit/internal/fault"
 	"github.com/godwit-im/godwit/protocol"
 	"github.com/godwit-im/godwit/protocol/group"
-	"github.com/godwit-im/godwit/storage/profile"
 )
 
 // RecoveryRequest is the kind of request by which a member asks for a new key.
@@ -29,6 +28,8 @@ type petition struct {
 	at   int64
 	// invite is an application's, and has been verified too.
 	invite group.Invite
+	// proven is set if the applicant has the pass of an invite that approves.
+	proven bool
 }
 
 // listAll calls each with every page of one of a group's lists. each returns the page's cursor.
@@ -65,7 +66,7 @@ func (v *visit) applications(ctx context.Context, g Group) (found []petition, er
 				invites[a.Invite] = invite
 			}
 			if !invite.IsZero() && cmp.Or(invite.Invitee, a.Account) == a.Account {
-				found = append(found, petition{a.Enrolment, history.GroupApplication, entry.AcceptedAt, invite})
+				found = append(found, petition{a.Enrolment, history.GroupApplication, entry.AcceptedAt, invite, a.Proves(invite)})
 			}
 		}
 		return list.Next, nil
@@ -115,12 +116,16 @@ func (v *visit) petitions(ctx context.Context, g Group) (found []petition, err e
 }
 
 // refreshRequests brings the user's requests into line with the host's lists, and approves those
-// whom the user invited by name, and the new keys of members who have removed a device.
+// whom the user invited by name or a link lets in, and the new keys of members who have removed a device.
 func (v *visit) refreshRequests(ctx context.Context, g Group) error {
 	if !v.shouldAsk(v.id, v.conn) {
 		return nil
 	}
+	defer v.tidyTokens(ctx, g)
 	found, err := v.petitions(ctx, g)
+	if err == nil {
+		found, err = v.approveByLink(ctx, g, found)
+	}
 	if err != nil {
 		v.askAgain(v.id)
 		return err
@@ -227,13 +232,9 @@ func (v *visit) approval(who protocol.AccountID) plan {
 			return nil, nil, fault.New(fault.NotAllowed, "they have yet to fetch the latest messages, which a new key would cut off").
 				Try("wait: the owner's Godwit approves it once they have")
 		}
-		var secret protocol.Key32
-		var have bool
-		if err := v.Store.View(func(tx *profile.Tx) error {
-			secret, have = clientSecret(tx, v.id, g.Chain.Commitment)
-			return nil
-		}); err != nil || !have {
-			return nil, nil, cmp.Or(err, error(fault.New(fault.NotAllowed, "this device does not have the group's key to pass on").Try("recover your own key first")))
+		secret, err := v.secret(g.Chain.Commitment)
+		if err != nil {
+			return nil, nil, err
 		}
 		// Only the name is passed on, and not whatever else the applicant put in its place.
 		named := []group.Enrolment{{Account: who, Key: found[i].Key, Naming: group.Named(found[i].Name())}}
@@ -241,7 +242,7 @@ func (v *visit) approval(who protocol.AccountID) plan {
 		if in {
 			return group.RecoveryApproval{Members: named}, group.Boxes{who: box}, err
 		}
-		return group.Approval{Members: named}, group.Boxes{who: box}, err
+		return group.Approval{Members: named, RawArrival: found[i].arrival(false)}, group.Boxes{who: box}, err
 	}
 }
 

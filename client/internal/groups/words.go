@@ -115,6 +115,9 @@ func (u *update) describe(before group.State, step group.Step) string {
 	case group.Create:
 		did = "created the group"
 	case group.Approval:
+		if line := describeArrival(u, step); line != "" {
+			return line
+		}
 		did = "let " + u.called(group.AccountsOf(action.Members)...) + " in"
 	case group.RecoveryApproval:
 		did = "approved a new key for " + u.called(group.AccountsOf(action.Members)...)

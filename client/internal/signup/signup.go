@@ -20,7 +20,7 @@ import (
 // Setup is what the user has asked for.
 type Setup struct {
 	connect.Config
-	// Link is a relay link, a contact invite, or empty. Network may be empty too.
+	// Link is a relay link, a contact or group invite, or empty. Network may be empty too.
 	Link, Network string
 	// CanEmbed is set if this program can run the embedded relay.
 	CanEmbed bool
@@ -49,6 +49,21 @@ func FindHome(ctx context.Context, setup Setup, seed *account.Seed) (invited boo
 		invited, linked = true, invite.Relay.Network
 		if invite.Relay.Endpoint != "" && !notWorthAsking(invite.Relay, setup) {
 			candidates = append(candidates, account.DestinationOf(invite.Relay))
+		}
+	case kind == link.KindGroup && !seed.Recover:
+		invite, err := link.ParseGroup(setup.Link, seed.Network)
+		if err == nil {
+			err = link.CheckExpiry(invite.Invite.ExpiresAt, setup.Now())
+		}
+		if err == nil && invite.Invite.Invitee != "" && invite.Invite.Invitee != invite.Relay.Network.Account(seed.Key.Public().ScriptHash()) {
+			err = fault.New(fault.Refused, "this invite is for another account").Try("ask for a new invite")
+		}
+		if err != nil {
+			return false, err
+		}
+		linked = invite.Relay.Network
+		if home, ok := invite.Home(); ok {
+			candidates = append(candidates, account.DestinationOf(home))
 		}
 	case !protocol.Blank(setup.Link) && setup.Link != ownrelay.Name:
 		to, network, err := account.ParseDestination(setup.Link, seed.Network)

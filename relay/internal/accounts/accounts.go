@@ -78,7 +78,7 @@ type Config struct {
 }
 
 // Capabilities are those that [Service] adds to the descriptor.
-var Capabilities = []string{devicewire.CapRestore}
+var Capabilities = []string{devicewire.CapRestore, protocol.CapSharedToken}
 
 // Service admits accounts, and keeps their device states, profiles and routes. It is safe for concurrent use.
 type Service struct {
@@ -107,6 +107,8 @@ func New(env core.Env, m *mesh.Mesh, table *routes.Table, directory *Directory, 
 	}
 	api.Handle(env.API, protocol.AccountAdmit, api.AccountSession, s.admit)
 	api.Handle(env.API, protocol.AccountInvite, api.DeviceSession, s.invite)
+	api.Handle(env.API, protocol.TokenShare, api.DeviceSession, s.shareToken)
+	api.Handle(env.API, protocol.TokenEnd, api.Public, s.endSharedToken)
 	api.Handle(env.API, protocol.DeviceStatePublish, api.AnySession, s.publishState)
 	api.Handle(env.API, protocol.DeviceStateResolve, api.AnySession, s.resolveState)
 	api.Handle(env.API, protocol.DeviceStateQuery, api.DeviceSession, s.queryState)

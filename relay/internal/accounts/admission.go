@@ -2,7 +2,6 @@ package accounts
 
 import (
 	"context"
-	"crypto/sha256"
 	"errors"
 	"time"
 
@@ -24,7 +23,7 @@ const (
 	retirementKey = "retirement"
 
 	// TokenSize is the length of a registration token.
-	TokenSize = 16
+	TokenSize = protocol.TokenSize
 
 	admissionLife = 30 * 24 * time.Hour
 	maxTokenLife  = 366 * 24 * time.Hour
@@ -116,10 +115,7 @@ func (s *Service) mayMoveIn(r relaystore.Reader, id protocol.AccountID) error {
 	return refuse(protocol.ReasonNeedsLink, "an account on this relay needs a link from its operator")
 }
 
-func tokenKey(token []byte) string {
-	hash := sha256.Sum256(token)
-	return string(hash[:])
-}
+func tokenKey(token []byte) string { return string(protocol.HashToken(token)) }
 
 func (s *Service) admit(ctx context.Context, call *api.Call, p protocol.AdmitParams) (protocol.None, error) {
 	return protocol.None{}, s.Store.Update(ctx, routes.Scopes(call.Account), func(tx relaystore.Tx) error {
@@ -134,37 +130,40 @@ func (s *Service) admit(ctx context.Context, call *api.Call, p protocol.AdmitPar
 	})
 }
 
-func (s *Service) invite(ctx context.Context, call *api.Call, p protocol.TokenParams) (protocol.AdmitParams, error) {
-	if now := s.Now(); p.ExpiresAt <= now.Unix() || p.ExpiresAt > now.Add(maxTokenLife).Unix() {
-		return protocol.AdmitParams{}, protocol.Errorf(protocol.BadRequest, "expires_at must be in the next 366 days")
+// mayInvite refuses an account that may not give out one more token, and reports whether newcomers need one.
+func (s *Service) mayInvite(tx relaystore.Tx, giver protocol.AccountID, expiresAt int64) (needed bool, _ error) {
+	if now := s.Now(); expiresAt <= now.Unix() || expiresAt > now.Add(maxTokenLife).Unix() {
+		return false, protocol.Errorf(protocol.BadRequest, "expires_at must be in the next 366 days")
 	}
+	if err := s.directory.RequireHome(tx, giver); err != nil {
+		return false, err
+	}
+	open, err1 := tokenIndex.Scan(tx, relaystore.Keys{Prefix: string(giver) + "/"})
+	notice, err2 := Retirement(tx)
+	suspended, err3 := Suspended(tx, giver)
+	switch err := errors.Join(err1, err2, err3); {
+	case err != nil:
+		return false, err
+	case suspended:
+		return false, errSuspended
+	case !notice.IsZero():
+		return false, errRetiring
+	case s.cfg.Registration == protocol.RegistrationClosed:
+		return false, errClosed
+	case s.cfg.Registration == protocol.RegistrationOpen:
+		return false, nil
+	case len(open) >= maxOpenTokens:
+		return false, protocol.Errorf(protocol.RateLimited, "an account has at most %d unused links that admit someone", maxOpenTokens)
+	}
+	return true, nil
+}
+
+func (s *Service) invite(ctx context.Context, call *api.Call, p protocol.TokenParams) (protocol.AdmitParams, error) {
 	token := protocol.Random(TokenSize)
 	return core.Update(ctx, s.Store, routes.Scopes(call.Account), func(tx relaystore.Tx) (none protocol.AdmitParams, _ error) {
-		if err := s.directory.RequireHome(tx, call.Account); err != nil {
+		if needed, err := s.mayInvite(tx, call.Account, p.ExpiresAt); !needed {
 			return none, err
 		}
-		prefix := string(call.Account) + "/"
-		open, err1 := tokenIndex.Scan(tx, relaystore.Keys{Prefix: prefix})
-		notice, err2 := Retirement(tx)
-		suspended, err3 := Suspended(tx, call.Account)
-		switch err := errors.Join(err1, err2, err3); {
-		case err != nil:
-			return none, err
-		case suspended:
-			return none, errSuspended
-		case !notice.IsZero():
-			return none, errRetiring
-		case s.cfg.Registration == protocol.RegistrationClosed:
-			return none, errClosed
-		case s.cfg.Registration == protocol.RegistrationOpen:
-			return none, nil
-		case len(open) >= maxOpenTokens:
-			return none, protocol.Errorf(protocol.RateLimited, "an account has at most %d unused links that admit someone", maxOpenTokens)
-		}
-		expires := time.Unix(p.ExpiresAt, 0)
-		return protocol.AdmitParams{Token: token}, errors.Join(
-			tokens.PutUntil(tx, tokenKey(token), call.Account, expires),
-			tokenIndex.PutUntil(tx, prefix+tokenKey(token), protocol.None{}, expires),
-		)
+		return protocol.AdmitParams{Token: token}, putToken(tx, call.Account, tokenKey(token), time.Unix(p.ExpiresAt, 0))
 	})
 }

@@ -61,8 +61,12 @@ func endAdmissionsFrom(tx relaystore.Tx, origin string) (ended int, _ error) {
 	return len(pending), err
 }
 
+func putToken(tx relaystore.Tx, giver protocol.AccountID, key string, expires time.Time) error {
+	return errors.Join(tokens.PutUntil(tx, key, giver, expires), tokenIndex.PutUntil(tx, string(giver)+"/"+key, protocol.None{}, expires))
+}
+
 func endToken(tx relaystore.Tx, giver protocol.AccountID, key string) error {
-	return errors.Join(tokens.Delete(tx, key), tokenIndex.Delete(tx, string(giver)+"/"+key))
+	return errors.Join(tokens.Delete(tx, key), shares.Delete(tx, key), tokenIndex.Delete(tx, string(giver)+"/"+key))
 }
 
 // endInvitesOf closes every way in that an account has given out.
@@ -83,24 +87,26 @@ func mayGive(r relaystore.Reader, giver protocol.AccountID) (bool, error) {
 	return account.Resident && !suspended, errors.Join(err1, err2)
 }
 
-// Entry is a way in for one account that the operator did not make: the token in a user's invite,
+// Entry is a way in that the operator did not make: the token in a user's invite,
 // or the place of a newcomer who has shown a link and not moved in yet.
 type Entry struct {
 	// ID is a [LinkID], or the newcomer's address.
 	ID              string
 	Giver, Newcomer protocol.AccountID
 	Expires         time.Time
+	Uses, Used      int
 }
 
-// Invites lists the unused tokens of accounts. last is the key to go on after, or "" at the end.
+// Invites lists the tokens of accounts that have uses left. last is the key to go on after, or "" at the end.
 func Invites(r relaystore.Reader, keys relaystore.Keys) (list []Entry, last string, _ error) {
 	records, err := r.Scan(string(tokens), keys)
 	for _, record := range records {
 		giver, err1 := tokens.Decode(record)
 		counts, err2 := mayGive(r, giver)
-		last, err = record.Key, errors.Join(err, err1, err2)
+		shared, _, err3 := shares.Get(r, record.Key)
+		last, err = record.Key, errors.Join(err, err1, err2, err3)
 		if counts {
-			list = append(list, Entry{ID: idOfKey(record.Key), Giver: giver, Expires: record.Expires})
+			list = append(list, Entry{ID: idOfKey(record.Key), Giver: giver, Expires: record.Expires, Uses: max(shared.Uses, 1), Used: shared.Used})
 		}
 	}
 	return list, last, err
@@ -112,7 +118,7 @@ func Newcomers(r relaystore.Reader, keys relaystore.Keys) (list []Entry, last st
 	for _, record := range records {
 		a, problem := admitted.Decode(record)
 		newcomer := protocol.AccountID(record.Key)
-		list = append(list, Entry{newcomer.Address(), a.Giver, newcomer, record.Expires})
+		list = append(list, Entry{newcomer.Address(), a.Giver, newcomer, record.Expires, 1, 0})
 		last, err = record.Key, errors.Join(err, problem)
 	}
 	return list, last, err

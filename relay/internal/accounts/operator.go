@@ -99,7 +99,7 @@ func (s *Service) redeem(tx relaystore.Tx, token []byte) (admission, error) {
 		link.Used++
 		return admission{Link: LinkID(token)}, links.Put(tx, LinkID(token), link)
 	case given && counts:
-		return admission{LinkID(token), giver}, endToken(tx, giver, key)
+		return admission{LinkID(token), giver}, useToken(tx, giver, key)
 	}
 	return admission{}, errBadToken
 }

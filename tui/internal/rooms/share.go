@@ -39,14 +39,25 @@ func (m *Model) shareMenu() *action.Page {
 		link = func() action.Step { return m.channelLink(c) }
 		add("link", "A link to this channel", instead(link))
 	}
-	if g.Can.Has(client.CanInviteByLink) {
+	const straightIn = "A link that lets people straight in"
+	oneLink := func() action.Step { return m.oneLink(g, 0) }
+	if g.Team && mayLetIn(g) {
+		link = oneLink
+		add("link", straightIn, instead(link))
+		add("ask", "A link with which they ask to join", instead(func() action.Step { return m.groupLink(g, 0) }))
+	} else if g.Can.Has(client.CanInviteByLink) {
 		link = func() action.Step { return m.groupLink(g, 0) }
 		add("link", "A link to this group", instead(link))
+	}
+	if g.Can.Has(client.CanInviteByLink) {
 		add("once", "A link to this group, for one person", instead(func() action.Step { return m.groupLink(g, 1) }))
 	}
 	if g.Can.Has(client.CanInviteContact) {
 		add("contact", "One of my contacts, straight to this group", func() action.Step { return m.pickInvitee(g) })
 		add("invites", "See or revoke this group's invites", func() action.Step { return m.groupInvites(g) })
+	}
+	if !g.Team && mayLetIn(g) {
+		add("open", straightIn, instead(oneLink))
 	}
 	add("friend", "Someone to be my contact instead", instead(func() action.Step { return m.people.Invite(client.InviteOptions{}) }))
 	p.Shorthand = func(typed string) action.Step {
@@ -64,7 +75,7 @@ func (m *Model) shareMenu() *action.Page {
 // isLinkChoice reports whether typed is meant for the page of the link that /share alone makes.
 func isLinkChoice(typed string) bool {
 	word, _ := words.First(typed)
-	return word == "save" || word == "widen"
+	return word == "save" || word == "widen" || word == "uses"
 }
 
 func (m *Model) channelLink(c client.ChannelInfo) action.Step {
@@ -132,9 +143,12 @@ func (m *Model) groupInvites(g client.GroupInfo) action.Step {
 		p.Empty = "No invite is open."
 		p.Rows = action.Rows(invites, func(invite client.GroupInvite) action.Row {
 			row := action.Row{ID: invite.ID, Label: "Link", Right: "used " + words.Count(invite.Uses, "time"), Names: []string{invite.For}}
-			row.Detail = "Made by " + invite.From + ". " + m.account.Validity(invite.Invite)
+			row.Detail = strings.TrimSpace("Made by " + invite.From + ". " + m.account.Validity(invite.Invite) + " " + powers(invite))
 			if invite.For != "" {
 				row.Label = "For " + invite.For
+			}
+			if invite.Approve {
+				row.Label = "Link that lets people straight in"
 			}
 			if invite.MaxUses > 0 {
 				row.Right = fmt.Sprintf("used %d of %d", invite.Uses, invite.MaxUses)

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/godwit-im/godwit/client"
+	"github.com/godwit-im/godwit/internal/inert"
 	"github.com/godwit-im/godwit/tui/internal/account"
 	"github.com/godwit-im/godwit/tui/internal/action"
 	"github.com/godwit-im/godwit/tui/internal/words"
@@ -61,6 +62,10 @@ func (m *Model) Start() action.Step {
 	case err != nil:
 		p.Body = append(p.Body, action.Para{}, action.Warning(words.Error(err)+" Going on without it."))
 		m.Link = ""
+	case kind == "group":
+		if link, err := client.ReadGroupLink(m.Link); err == nil && link.Name != "" {
+			p.Body[len(p.Body)-1].Text = "Type your name to join " + inert.Line(link.Name) + "."
+		}
 	}
 	return p
 }
@@ -130,13 +135,13 @@ func (m *Model) askLink(setup client.Setup) action.Step {
 	}
 }
 
-// withLink goes on with a link. One to a group or a channel gives the account no home, so it is
-// opened afterwards, from the embedded relay.
+// withLink goes on with a link. One to a channel gives the account no home, so it is opened
+// afterwards, from the embedded relay. So is one to a group, for an account that is recovered.
 func (m *Model) withLink(setup client.Setup, link string, next func(client.Setup) action.Step) action.Step {
 	switch kind, err := client.LinkKind(link); {
 	case err != nil:
 		return action.Fail{Err: err}
-	case kind == "group" || kind == "channel":
+	case kind == "group" && setup.Phrase != "" || kind == "channel":
 		m.Link = link
 	default:
 		setup.Link = link

@@ -21,11 +21,15 @@ func Init(env *cli.Env) *cobra.Command {
 
 Without --relay it lives on the embedded relay, which runs while Godwit runs.
 --relay also takes a contact's invite, and then sends them a request.
+With a group's link it joins that group, and can be repeated if it is cut short.
 With --passphrase-file or --ask-passphrase the profile gets a passphrase.`,
 		`godwit init --name Alice
 godwit init --name Alice --relay @relay-link.txt --ask-passphrase
 godwit init --name Alice --network public --neo-rpc https://neo.example.org --wallet wallet.json`,
 		func(cmd *cobra.Command, _ []string) error {
+			if resumed, err := resumeInit(cmd, env, &flags); resumed || err != nil {
+				return err
+			}
 			profile, err := setup.Prepare(cmd.Context(), env, &flags)
 			if err != nil {
 				return err
@@ -36,7 +40,9 @@ godwit init --name Alice --network public --neo-rpc https://neo.example.org --wa
 			if flags.Key == nil {
 				env.Out.Advise("Write down the words that `godwit phrase` prints: they are the only way to recover the account.")
 			}
-			env.Out.Advise("Next, `godwit invite` makes a link to give to someone.")
+			if kind, _ := client.LinkKind(flags.Link); kind != "group" {
+				env.Out.Advise("Next, `godwit invite` makes a link to give to someone.")
+			}
 			return nil
 		})
 	flags.AddTo(cmd)
@@ -117,6 +123,9 @@ func create(ctx context.Context, env *cli.Env, profile folders.Profile, flags *s
 		return err
 	}
 	show.OwnRelayAdvice(ctx, env.Out, c)
+	if err := reportGroup(ctx, env, c, flags.Link); err != nil {
+		return err
+	}
 	// An invite has queued a contact request, and a recovery has news for other relays.
 	return delivery.Flush(ctx, env, c)
 }

@@ -22,8 +22,9 @@ func inviteCommand(env *cli.Env) *cobra.Command {
 	var options client.GroupInviteOptions
 	cmd := cli.Define("invite CHAT [WHO]", `Print a link with which people can apply to a group.
 
-With WHO, the invite is for that contact alone, and is sent to them.`,
-		"godwit group invite crew --uses 5 --expires 1d\ngodwit group invite crew Bob",
+With WHO, the invite is for that contact alone, and is sent to them.
+With --admit and --approve, a newcomer needs only the link and a name.`,
+		"godwit group invite crew --admit --approve --uses 5\ngodwit group invite crew --uses 5 --expires 1d\ngodwit group invite crew Bob",
 		hosted.WithChat(env, client.Group, func(ctx context.Context, c *client.Client, id string, args []string) (err error) {
 			if len(args) > 1 {
 				options.Contact, err = lookup.Person(ctx, c, args[1])
@@ -39,8 +40,12 @@ With WHO, the invite is for that contact alone, and is sent to them.`,
 			if err != nil {
 				return err
 			}
-			if err := invite.Print(env.Out, made.Invite, flags.File); err != nil || made.Sent == "" {
+			if err := invite.Print(env.Out, made.Invite, flags.File); err != nil {
 				return err
+			}
+			advisePowers(ctx, env.Out, c, made, flags.File != "")
+			if made.Sent == "" {
+				return nil
 			}
 			receipt, err := wait.Wait(ctx, c, made.Sent)
 			env.Out.Advise("The invite to %s: %s.", args[1], output.DescribeReceipt(receipt))
@@ -48,7 +53,9 @@ With WHO, the invite is for that contact alone, and is sent to them.`,
 		}))
 	flags.AddTo(cmd)
 	wait.AddTo(cmd)
-	cmd.Flags().IntVar(&options.MaxUses, "uses", 0, "admit at most `N` people (default: any number)")
+	cmd.Flags().IntVar(&options.MaxUses, "uses", 0, fmt.Sprintf("admit at most `N` people (default: any, or %d with --admit or --approve)", client.DefaultLinkUses))
+	cmd.Flags().BoolVar(&options.Admit, "admit", false, "also let them open an account on your relay")
+	cmd.Flags().BoolVar(&options.Approve, "approve", false, "have any administrator's Godwit approve them by itself")
 	return cmd
 }
 
@@ -70,11 +77,13 @@ func invitesCommand(env *cli.Env) *cobra.Command {
 						For       string `json:"for,omitzero"`
 						Uses      int    `json:"uses"`
 						MaxUses   int    `json:"max_uses,omitzero"`
-					}{i.ID, i.Link, output.Timestamp(i.ExpiresAt), i.From, i.For, i.Uses, i.MaxUses},
+						Admit     bool   `json:"admit"`
+						Approve   bool   `json:"approve"`
+					}{i.ID, i.Link, output.Timestamp(i.ExpiresAt), i.From, i.For, i.Uses, i.MaxUses, i.Admit, i.Approve},
 					Cells: []string{
 						i.ID, "until " + output.LocalTime(i.ExpiresAt),
 						fmt.Sprint("used ", i.Uses) + output.When(i.MaxUses > 0, fmt.Sprint(" of ", i.MaxUses)),
-						"from " + i.From, output.When(i.For != "", "for "+i.For),
+						"from " + i.From, output.When(i.For != "", "for "+i.For) + powers(i),
 					},
 				})
 			}

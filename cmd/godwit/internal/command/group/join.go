@@ -20,11 +20,17 @@ LINK may also be the name or ID of a group in "godwit group invitations".
 You are a member once an administrator approves.`, "godwit group join godwit://group/...\ngodwit group join crew",
 		env.WithLink(0, env.Remote(func(ctx context.Context, c *client.Client, args []string) error {
 			g, err := joinGroup(ctx, c, args[0])
+			link, _ := client.ReadGroupLink(args[0]) // a name approves nobody
+			if err == nil && link.Approve {
+				g, err = c.AwaitGroupLink(ctx, g.ID)
+			}
 			if err != nil {
 				return err
 			}
 			env.Out.Resultf(newGroupRecord(g), "%s  %s  %s", g.ID, g.State, g.Name)
-			if g.State == client.GroupPending {
+			if g.State == client.GroupPending && link.Approve {
+				env.Out.Advise("You are %s. `godwit sync` fetches the answer.", g.Note)
+			} else if g.State == client.GroupPending {
 				env.Out.Advise("An administrator has to approve; `godwit sync` fetches the answer.")
 			}
 			return nil
