@@ -69,7 +69,7 @@ var findPersonOp = define("contact.find", func(o *owner, _ context.Context, name
 	}
 	var candidates []candidate
 	for _, p := range people {
-		if p.Relation != contacts.Stranger || p.Blocked {
+		if p.Relation != contacts.Stranger && !p.Hidden() || p.Blocked {
 			candidates = append(candidates, candidate{string(p.Account), p.Alias, p.FirstName})
 		}
 	}

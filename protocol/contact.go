@@ -28,6 +28,8 @@ type Consent struct {
 	// Stamp orders the consent among the sender's [ContactEnded] objects. A client that gives one
 	// also confirms acceptances.
 	Stamp int64 `json:"godwit_stamp,omitzero"`
+	// Via is the group in whose name it asks, if any.
+	Via *Via `json:"godwit_group,omitzero"`
 }
 
 // Check implements [Checker].

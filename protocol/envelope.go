@@ -52,7 +52,7 @@ func (p Payload) Open(key, aad []byte) ([]byte, error) {
 	return keybox.Decrypt(key, p.Nonce[:], p.Ciphertext, aad)
 }
 
-// Header is what an envelope says in the clear. Its encryption is bound to all but Notify.
+// Header is what an envelope says in the clear. Its encryption is bound to all but Notify and Member.
 type Header struct {
 	MessageID  MessageID `json:"message_id"`
 	CreatedAt  int64     `json:"created_at"`
@@ -61,6 +61,8 @@ type Header struct {
 	To         AccountID `json:"to"`
 	// Notify allows a relay to wake the recipient's devices.
 	Notify bool `json:"notify,omitzero"`
+	// Member says that it is sent under an invite that was given to a group.
+	Member bool `json:"godwit_member,omitzero"`
 }
 
 // AAD returns the payload's additional authenticated data.

@@ -17,6 +17,8 @@ type InviteBody struct {
 	Signer    DeviceID  `json:"signer_device_id"`
 	ExpiresAt int64     `json:"expires_at"`
 	Signature Signature `json:"device_signature"`
+	// Member marks one that was given to a group.
+	Member bool `json:"godwit_member,omitzero"`
 }
 
 // UnmarshalJSON checks the structure and keeps the JSON.

@@ -33,6 +33,7 @@ type Settings struct {
 	Images           string
 	Downloads        string // a folder, in which "~" may stand for the home folder
 	FetchFiles       bool   // whether small files are fetched in the background
+	MemberRequests   bool   // whether members of ordinary groups can ask to be contacts
 	Proxy            string // a socks5:// or http:// address, or ""
 	Torrc            string // a file of extra lines for tor, or ""
 
@@ -69,7 +70,7 @@ var Roles = []string{"accent", "dim", "rule", "selected", "good", "warn", "bad",
 func Default() Settings {
 	return Settings{
 		Theme: "auto", Mouse: true, TimeFormat: "24h", Notifications: "auto", Markdown: true, Images: "auto",
-		Downloads: "~/Downloads", FetchFiles: true, Themes: map[string]Theme{},
+		Downloads: "~/Downloads", FetchFiles: true, MemberRequests: true, Themes: map[string]Theme{},
 	}
 }
 
@@ -185,6 +186,8 @@ func (s *Settings) take(e entry) (err error) {
 		s.Markdown, err = e.flag()
 	case name == "fetch_files":
 		s.FetchFiles, err = e.flag()
+	case name == "member_requests":
+		s.MemberRequests, err = e.flag()
 	case name == "downloads":
 		s.Downloads, err = e.text()
 	case name == "torrc":

@@ -17,6 +17,8 @@ import (
 type Lead struct {
 	Account protocol.AccountID
 	link.Invite
+	// Via is set if the invite is from their card in a group.
+	Via Via
 }
 
 // ParseLead reads an invite link, an invite file or an account ID.
@@ -34,7 +36,7 @@ func (b *Book) ParseLead(text string) (Lead, error) {
 	if err != nil {
 		return Lead{}, err
 	}
-	return Lead{invite.Invite.Inviter, invite}, link.CheckExpiry(invite.Invite.ExpiresAt, b.self.Now())
+	return Lead{Account: invite.Invite.Inviter, Invite: invite}, link.CheckExpiry(invite.Invite.ExpiresAt, b.self.Now())
 }
 
 // Add asks a person to be a contact, or accepts them if they have asked. id names the consent in
@@ -54,7 +56,7 @@ func (b *Book) Add(tx *profile.Tx, lead Lead, note, id string) (p Person, sent s
 	}
 	c := credentialsOf(tx, p.Account)
 	if !lead.Invite.Invite.IsZero() {
-		c.Invite, c.RefusedAt = lead.Invite.Invite, time.Time{}
+		c.Invite, c.RefusedAt, p.Via = lead.Invite.Invite, time.Time{}, lead.Via
 	}
 	if lead.Relay.Endpoint != "" { // of a known contact, this refreshes where they live
 		c.Relay, c.IntroducedAt = &lead.Relay.RelayHint, ""
@@ -97,7 +99,11 @@ func (c credentials) grantDiedWith(invite protocol.Invite) bool {
 
 // Accept answers a person's request. sent is empty if they are a contact already.
 func (b *Book) Accept(tx *profile.Tx, account protocol.AccountID) (p Person, sent string, err error) {
-	p = Get(tx, account)
+	return b.accept(tx, Get(tx, account))
+}
+
+func (b *Book) accept(tx *profile.Tx, p Person) (_ Person, sent string, err error) {
+	account := p.Account
 	if p.Agreed() {
 		return p, "", nil
 	}
@@ -135,6 +141,9 @@ func (b *Book) Complete(tx *profile.Tx, to protocol.AccountID, content protocol.
 		content = content.With("godwit_stamp", protocol.MustEncode(p.stamp(b.self.Now())))
 		if p.Relation == Active {
 			content = content.With("godwit_contact", protocol.Doc("true"))
+		}
+		if p.Via.Group != "" && content.Get("godwit_answer") == nil {
+			content = content.With("godwit_group", protocol.MustEncode(protocol.Via{Group: p.Via.Group, Team: p.Via.Team, Name: p.FirstName}))
 		}
 		if p.Relation == Asked && b.self.HasOtherDevices() {
 			content = content.With(fieldLead, protocol.MustEncode(credentialsOf(tx, to).lead()))

@@ -7,6 +7,7 @@ import (
 	"github.com/godwit-im/godwit/client/internal/history"
 	"github.com/godwit-im/godwit/client/internal/inbox"
 	"github.com/godwit-im/godwit/client/internal/outbox"
+	"github.com/godwit-im/godwit/client/internal/synced"
 	"github.com/godwit-im/godwit/client/internal/wake"
 	"github.com/godwit-im/godwit/protocol"
 	"github.com/godwit-im/godwit/storage/profile"
@@ -20,7 +21,10 @@ type Book struct {
 	// nameless fires when somebody has been stored without a name.
 	nameless wake.Signal
 	// accepted fires when somebody has been stored with an unconfirmed acceptance.
-	accepted         wake.Signal
+	accepted wake.Signal
+	// claimed fires when somebody has been stored with a claim to check.
+	claimed          wake.Signal
+	values           *synced.Map
 	parts            *listParts
 	onResendSettings []func(*profile.Tx, protocol.AccountID)
 }
@@ -28,6 +32,7 @@ type Book struct {
 // save stores a person, and brings their chat and request into line.
 func (b *Book) save(tx *profile.Tx, p Person) {
 	was := Get(tx, p.Account)
+	b.settleVia(tx, &p)
 	indexName(tx, was, p)
 	id, key := string(p.Account), tx.Blind(string(p.Account))
 	switch p.Relation {
@@ -118,6 +123,9 @@ func (b *Book) onOutbox(tx *profile.Tx, e outbox.Entry) {
 	switch {
 	case e.State == outbox.Canceled:
 		b.Dismiss(tx, p.Account)
+	case e.State == outbox.Failed && p.early(): // without it, what follows would be dropped
+		p.Via.Team = false
+		b.save(tx, p)
 	case e.State == outbox.Failed && p.AskedAgain:
 		b.step(tx, p, event{kind: requestFailed})
 	}

@@ -10,17 +10,18 @@ import (
 
 // Contacts is the parts of this package, for one profile.
 type Contacts struct {
-	Book     *Book
-	Resolver *Resolver
-	Gate     *Gate
-	Blocks   *BlockList
-	Backup   *ListBackup
+	Book          *Book
+	Resolver      *Resolver
+	Gate          *Gate
+	Blocks        *BlockList
+	Backup        *ListBackup
+	Introductions *Introductions
 }
 
 // New registers with the inbox and the outbox. It starts nothing.
 func New(c *core.Core, values *synced.Map) *Contacts {
 	self, parts := c.Self, &listParts{c.Self, c.Outbox}
-	book := &Book{self: self, outbox: c.Outbox, inbox: c.Inbox, parts: parts}
+	book := &Book{self: self, outbox: c.Outbox, inbox: c.Inbox, values: values, parts: parts}
 	blocks := &BlockList{self: self}
 	resolver := &Resolver{self, book, blocks}
 	(&receiver{self, c.Outbox, c.Inbox, values, book, resolver}).register()
@@ -28,7 +29,7 @@ func New(c *core.Core, values *synced.Map) *Contacts {
 	c.Outbox.Observe(book.onOutbox)
 	self.OnDevices(book.onOwnDevices)
 	self.OnRepeat(book.sendAll)
-	return &Contacts{book, resolver, &Gate{self, book, resolver}, blocks, &ListBackup{self: self, book: book}}
+	return &Contacts{book, resolver, &Gate{self, book, resolver}, blocks, &ListBackup{self: self, book: book}, &Introductions{book}}
 }
 
 // Run repeats acceptances, and keeps the sealed list and the blocks on the home relay, until ctx ends.

@@ -16,10 +16,18 @@ import (
 )
 
 // Dismiss drops a person's request, or withdraws ours.
-func (b *Book) Dismiss(tx *profile.Tx, account protocol.AccountID) { b.part(tx, account, weDismiss) }
+func (b *Book) Dismiss(tx *profile.Tx, account protocol.AccountID) { b.decline(tx, account, weDismiss) }
 
 // Remove ends a contact. For a request it is [Book.Dismiss].
-func (b *Book) Remove(tx *profile.Tx, account protocol.AccountID) { b.part(tx, account, weRemove) }
+func (b *Book) Remove(tx *profile.Tx, account protocol.AccountID) { b.decline(tx, account, weRemove) }
+
+// decline is [Book.part] as the user's own decision, which no team overrides.
+func (b *Book) decline(tx *profile.Tx, account protocol.AccountID, how eventKind) {
+	if Get(tx, account).Relation == Asking && !dismissed.Get(tx, string(account)) {
+		dismissed.Put(tx, b.values, string(account), true)
+	}
+	b.part(tx, account, how)
+}
 
 // part leaves a tombstone for anybody who may write to the user, and nothing for a mere request.
 func (b *Book) part(tx *profile.Tx, account protocol.AccountID, how eventKind) {

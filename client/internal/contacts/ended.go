@@ -77,6 +77,9 @@ func (rc *receiver) onEnded(tx *profile.Tx, in inbox.Incoming) error {
 	if next, _ := p.next(ev); next != p.Pair {
 		p = rc.book.step(tx, p, ev)
 	}
+	if p.early() && len(ended.Returned) > 0 { // they have said no, and all that follows would come back too
+		p = rc.book.step(tx, p, event{kind: ownRemoved})
+	}
 	failed := false
 	for _, id := range ended.Returned {
 		failed = rc.takeBack(tx, p, id, ended.Several) || failed

@@ -14,7 +14,7 @@ func (rs *Resolver) LearnNames(ctx context.Context) {
 		more := rs.book.nameless.C()
 		list, _ := profile.Read(rs.self.Store, All) // names can wait until the store works again
 		for _, p := range list {
-			if p.Relation != Stranger && p.FirstName == "" {
+			if p.Relation != Stranger && p.FirstName == "" && p.Via.Claimed == 0 {
 				rs.learnName(ctx, p)
 			}
 		}

@@ -20,6 +20,7 @@ type Person struct {
 	Nickname  string `json:",omitzero"`
 	Alias     string `json:",omitzero"`
 	Verified  bool   `json:",omitzero"`
+	Via       Via    `json:",omitzero"`
 	// Reconnect is how formats 1 and 2 mark a contact who has asked anew, and has had no answer.
 	Reconnect bool `json:",omitzero"`
 	// AcceptedAt and RepeatedAt are when an unconfirmed acceptance was first and last queued.
@@ -37,7 +38,8 @@ func (p Person) Name() string { return cmp.Or(p.Alias, p.FirstName, p.Account.Sh
 // sawName notes a name that the person gave themselves.
 func (p *Person) sawName(name string) {
 	// A link holds only the start of a long name.
-	if p.FirstName == "" || p.Nickname == "" && len(p.FirstName) > 44 && strings.HasPrefix(name, p.FirstName) {
+	longer := p.Nickname == "" && len(p.FirstName) > 44 && strings.HasPrefix(name, p.FirstName)
+	if p.Via.Claimed == 0 && (p.FirstName == "" || longer) { // a member's name comes from the group
 		p.FirstName = name
 	}
 	p.Nickname = cmp.Or(name, p.Nickname)
@@ -53,7 +55,7 @@ func (p Person) look() history.Look {
 		look.Note, look.ReadOnly = "You have blocked "+p.Name(), true
 	case p.waiting():
 		look.Note = p.Name() + " has not accepted yet; what you write goes out when they do"
-	case p.Relation != Active:
+	case p.Relation != Active && !p.early():
 		look.Note, look.ReadOnly = p.Name()+" is no longer a contact", true
 	}
 	return look

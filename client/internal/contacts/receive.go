@@ -50,6 +50,8 @@ func (rc *receiver) onConsent(tx *profile.Tx, in inbox.Incoming) error {
 	if err := protocol.First(
 		protocol.Require(!p.Blocked, "its sender is blocked"),
 		protocol.Require(p.Relation != Stranger || history.GetTotals(tx).Requests < history.MaxRequests, "too many requests are waiting"),
+		protocol.Require(p.Relation != Stranger || consent.Via == nil || claims.Len(tx) < history.MaxRequests, "too many requests are unchecked"),
+		protocol.Require(p.Relation.granted() || consent.Via != nil || !in.Envelope.Member, "it uses a member's invite, and names no group"),
 		consent.Verify(network, in.Envelope, now),
 		consent.DeviceState.Follows(c.Devices),
 	); err != nil {
@@ -66,15 +68,16 @@ func (rc *receiver) onConsent(tx *profile.Tx, in inbox.Incoming) error {
 	c.save(tx, p.Account)
 
 	was := p
+	p.takeClaim(consent.Via, now)
 	p.sawName(consent.Name)
 	p = rc.book.step(tx, p, consentEvent(tx, p, in, consent))
 	switch p.Relation {
 	case Asking:
-		if request, _ := history.GetRequest(tx, string(p.Account)); consent.Note != nil {
+		if request, listed := history.GetRequest(tx, string(p.Account)); listed && consent.Note != nil {
 			request.Note = *consent.Note
 			history.PutRequest(tx, request)
 		}
-		if was.Relation != Asking {
+		if (was.Relation != Asking || was.Hidden()) && !p.Hidden() {
 			rc.inbox.Arrived(tx)
 		}
 	case Active:
@@ -84,7 +87,7 @@ func (rc *receiver) onConsent(tx *profile.Tx, in inbox.Incoming) error {
 }
 
 func consentEvent(tx *profile.Tx, p Person, in inbox.Incoming, consent protocol.Consent) event {
-	ev := event{kind: theyAsk, stamp: consent.Stamp, expectant: consent.Contact}
+	ev := event{kind: theyAsk, stamp: consent.Stamp, expectant: consent.Contact || consent.Via != nil && consent.Via.Team}
 	// Other clients do not mark an acceptance, and the specification has none answered.
 	ours, _ := outbox.Get(tx, p.Sent)
 	awaited := (p.Relation == Asked || p.AskedAgain) && ours.State != outbox.Failed
@@ -126,6 +129,11 @@ func (rc *receiver) onOwnConsent(tx *profile.Tx, in inbox.Incoming, consent prot
 	if !p.Relation.granted() {
 		c.GrantTo = consent.Grant
 		c.save(tx, p.Account)
+	}
+	if via := consent.Via; via != nil {
+		p.Via, p.FirstName = Via{Group: via.Group, Team: via.Team}, cmp.Or(p.FirstName, via.Name)
+	} else if !consent.Answer {
+		p.Via = Via{}
 	}
 	p.Reconnect = false
 	p = rc.book.step(tx, p, ev)

@@ -39,7 +39,7 @@ type Recipient struct {
 }
 
 // Recipient gets ready to write to a person. A consent may use their invite; anything else waits
-// until they are a contact. An error for which [session.Lasting] holds will not go away.
+// until they are a contact, except in a team. An error for which [session.Lasting] holds will not go away.
 func (rs *Resolver) Recipient(ctx context.Context, account protocol.AccountID, e outbox.Entry) (Recipient, error) {
 	p, c, err := rs.load(account)
 	if err := cmp.Or(err, p.Admits(e)); err != nil {
@@ -55,7 +55,7 @@ func (rs *Resolver) Recipient(ctx context.Context, account protocol.AccountID, e
 	}
 	now := rs.self.Now()
 	auth := protocol.Authorization{Grant: c.GrantFrom}
-	if consent && !c.Invite.IsZero() && (c.GrantFrom.IsZero() || c.Invite.ExpiresAt > now.Unix() && c.grantDiedWith(c.Invite)) {
+	if (consent || p.early()) && !c.Invite.IsZero() && (c.GrantFrom.IsZero() || c.Invite.ExpiresAt > now.Unix() && c.grantDiedWith(c.Invite)) {
 		auth = protocol.Authorization{Invite: c.Invite}
 	}
 	if c.IntroducedAt != home.Descriptor.RelayID {

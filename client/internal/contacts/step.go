@@ -114,12 +114,14 @@ func (b *Book) end(tx *profile.Tx, p Person) Person {
 func (b *Book) listRequest(tx *profile.Tx, p Person) {
 	id, incoming := string(p.Account), p.Relation == Asking
 	switch r, listed := history.GetRequest(tx, id); {
-	case !incoming && !p.waiting():
+	case !incoming && !p.waiting(), p.Hidden():
 		history.DeleteRequest(tx, id)
 	case !listed || r.Incoming != incoming:
 		r = history.Request{ID: id, Kind: history.ContactRequest, Incoming: incoming, Account: p.Account, Name: p.Name(), At: b.self.Now()}
 		if !incoming {
 			r.Sent = p.Sent
+		} else if p.Via.GroupName != "" {
+			r.Group, r.GroupName = p.Via.Group, p.Via.GroupName
 		}
 		history.PutRequest(tx, r)
 	case r.Name != p.Name():

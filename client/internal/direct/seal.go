@@ -91,6 +91,7 @@ func (p *prepared) address(self *account.Self) (err error) {
 		MessageID: protocol.NewMessageID(), CreatedAt: self.Now().Unix(),
 		From: self.Account, FromDevice: self.DeviceID, To: protocol.AccountID(p.Entry.Chat),
 		Notify: p.Entry.Chat != string(self.Account) && isToBeRead(p.Entry),
+		Member: p.Authorization.Invite.Member,
 	}
 	p.params.Authorization = p.Authorization
 	p.params.RecipientBoxes, err = p.header.SealBoxes(self.Network, rand.Reader, p.key, p.To)

@@ -124,13 +124,13 @@ func TestNicknames(t *testing.T) {
 }
 
 func TestAMessageWaitsForItsKey(t *testing.T) {
-	host, all := crew(t, "Bob", "Carol")
+	host, all := crewWith(t, noCards, "Bob", "Carol")
 	alice, bob, carol := all[0], all[1], all[2]
 	alice.do(client.GroupPromote, carol)
 	alice.say("one")
 	bob.find("one")
 	bob.inProfile(func(tx *profile.Tx, _ *account.Self) { groups.LoseKeys(tx, group.ID(bob.group)) })
-	alice.admit(testclient.New(t, "Dave", host.Link())) // a new epoch
+	alice.admit(testclient.New(t, "Dave", host.Link(), noCards)) // a new epoch
 	alice.Must(alice.SetGroupNickname(t.Context(), alice.group, "Al"))
 	alice.say("two @Bob")
 	carol.Must(refusal(carol.Send(t.Context(), carol.group, client.Outgoing{Text: "three", ReplyTo: carol.find("two @Bob").ID})))

@@ -11,7 +11,7 @@ import (
 )
 
 func TestAnUnansweredMessageArrivesOnceAcrossARotation(t *testing.T) {
-	host, all := crew(t, "Bob")
+	host, all := crewWith(t, noCards, "Bob")
 	alice, bob := all[0], all[1]
 	var c testclient.Cable
 	bob.Open(c.Plug)

@@ -55,11 +55,19 @@ func create(t testing.TB, u *testclient.User) member {
 // crew returns a host, with a group of Alice, who owns it, and others.
 func crew(t *testing.T, others ...string) (*testnet.Server, []member) {
 	t.Helper()
+	return crewWith(t, online, others...)
+}
+
+// noCards is for a test that counts a group's events.
+func noCards(o *client.Options) { o.Hooks.NoCards = true }
+
+func crewWith(t *testing.T, option testclient.Option, others ...string) (*testnet.Server, []member) {
+	t.Helper()
 	t.Parallel()
 	host := testnet.Relay(t)
-	all := []member{create(t, testclient.New(t, "Alice", host.Link()))}
+	all := []member{create(t, testclient.New(t, "Alice", host.Link(), option))}
 	for _, name := range others {
-		all = append(all, all[0].admit(testclient.New(t, name, host.Link())))
+		all = append(all, all[0].admit(testclient.New(t, name, host.Link(), option)))
 	}
 	return host, all
 }

@@ -165,7 +165,7 @@ func TestAHostThatWithholdsTheUsersOwnChange(t *testing.T) {
 }
 
 func TestInventedRequestsAreNeitherShownNorApproved(t *testing.T) {
-	host, all := crew(t, "Bob")
+	host, all := crewWith(t, noCards, "Bob")
 	alice, bob := all[0], all[1]
 	id, now := group.ID(alice.group), time.Now().Unix()
 	genuine := group.InviteID(alice.invite(client.GroupInviteOptions{}).ID)

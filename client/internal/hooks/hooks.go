@@ -32,6 +32,8 @@ type Hooks struct {
 	Version, Operations string
 	// NoRatchet makes a new device one that has only the standard encryption.
 	NoRatchet bool
+	// NoCards makes a client that neither posts nor reads members' cards.
+	NoCards bool
 }
 
 // Features returns what a device's certificates declare.

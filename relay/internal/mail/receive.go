@@ -86,7 +86,7 @@ func firstReceipt(r relaystore.Reader, key string, p *parcel) (*receipt, error) 
 func (s *Service) deposit(tx relaystore.Tx, p *parcel, now time.Time) (*receipt, error) {
 	e := p.Envelope
 	account, err := s.accounts.Home(tx, e.To)
-	if err := protocol.First(err, s.checkAge(e, now)); err != nil {
+	if err := protocol.First(err, s.checkAge(e, now), p.Authorization.Covers(e.Header)); err != nil {
 		return nil, err
 	}
 	if e.From != e.To && p.authorizedAt != account.Revision {
