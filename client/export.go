@@ -93,6 +93,9 @@ func remarks(m Message) string {
 	if m.Quote != nil {
 		list = append(list, fmt.Sprintf("reply to %s: %.40s", m.Quote.Name, m.Quote.Text))
 	}
+	if m.PassedOnBy != "" {
+		list = append(list, "passed on by "+m.PassedOnByName)
+	}
 	if m.Edited {
 		list = append(list, "edited")
 	}

@@ -39,6 +39,9 @@ type Message struct {
 	// Unread and Mention are as counted in [Chat].
 	Unread, Mention bool
 	Edited          bool
+	// PassedOnBy is the account of the member who gave the user this earlier message of a group, if no
+	// signature shows that it is From's. PassedOnByName is what that member is called here.
+	PassedOnBy, PassedOnByName string
 	// Waiting marks a group message whose key has not arrived. Text fills in later.
 	Waiting bool
 	// Blocked marks what a blocked person has written in a group or a channel. All that it says is
@@ -184,6 +187,9 @@ func (pr presenter) wholeMessage(tx *profile.Tx, chat history.Chat, m history.Me
 		Unread: m.Unread, Mention: m.Mention, Edited: m.Edited, Waiting: m.Waiting, Files: pr.filesOf(tx, m),
 		Receipt: Receipt{State: m.State, Reason: m.Reason, MayHaveArrived: m.MayHaveArrived}, ForwardSecret: m.ForwardSecret,
 		Reactions: pr.reactionsOf(tx, chat, m), Seen: m.Seen, ExpiresAt: m.ExpiresAt, Can: pr.messageAbilities(chat, m),
+	}
+	if by := m.PassedOnBy; by != nil {
+		message.PassedOnBy, message.PassedOnByName = string(by.Account), pr.senderName(tx, chat, history.Message{From: by.Account, Name: by.Name})
 	}
 	if _, unreached := pr.Unreached.People()[protocol.AccountID(m.Chat)]; unreached { // the chat's note has the rest
 		message.Receipt = sending.HeldUp(message.Receipt, chat.Name+" cannot be reached")

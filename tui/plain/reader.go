@@ -49,6 +49,11 @@ func (r *reader) enter(ctx context.Context, id string) error {
 	r.chat, r.oldest, r.gone = chat, "", false
 	r.entered()
 	r.console.Say("Now in %s.", narrator.Chat(chat))
+	if chat.Kind == client.Group {
+		if group, err := r.env.Client.Group(ctx, id); err == nil && group.Description != "" {
+			r.console.Say("Description: %s", words.Gist(group.Description))
+		}
+	}
 	if chat.Note != "" {
 		r.console.Say("This chat: %s", words.Sentence(chat.Note))
 	}

@@ -18,6 +18,9 @@ import (
 func (m *Model) View(chat client.Chat, width, height int) (lines []string, timelineTop int) {
 	room := height - 1
 	banners := m.banners(chat, width)
+	if group := m.table.Rooms.Group; group.ID == chat.ID && group.Description != "" {
+		banners = append(banners, " "+m.ui.Theme.Dim.Render(cells.Clip(words.Gist(group.Description), width-2)))
+	}
 	banners = banners[:min(len(banners), room/3)]
 	if len(banners) == 0 && room > 8 {
 		banners = []string{""}

@@ -132,6 +132,9 @@ func body(e *entry, look Look, width int) (rows []string) {
 	} else if mark != "" {
 		rows = append(rows, cells.Spread("", mark, width))
 	}
+	if m.PassedOnBy != "" {
+		rows = append(rows, th.Dim.Render(cells.Clip("passed on by "+inert.Line(m.PassedOnByName), width)))
+	}
 	if len(m.Reactions) > 0 {
 		rows = append(rows, cells.Clip(reactions(m.Reactions, th), width))
 	}

@@ -82,6 +82,7 @@ func (n *Messages) Tell(m client.Message, where string) {
 	about := clauses{
 		{m.Quote != nil, fmt.Sprintf("replying to %s, %q", words.Sender(quote.Name, quote.Mine), fmt.Sprintf("%.40s", inert.Line(quote.Text)))},
 		{m.Mention, "mentions you"},
+		{m.PassedOnBy != "", "passed on by " + m.PassedOnByName},
 		{m.Edited, "edited"},
 		{m.State != "" && !m.Seen, state(m.Receipt)},
 		{m.Seen, "read"},
