@@ -35,6 +35,9 @@ type Chat struct {
 	Tag string
 	// Self marks the notes to self, which every profile has.
 	Self bool
+	// IsTeam marks a team. Team is set for each of its rooms, to the team's ID.
+	IsTeam bool
+	Team string
 	// Unread counts other people's messages not yet read. Mentioned is set if one names the user.
 	Unread    int
 	Mentioned bool
@@ -209,6 +212,7 @@ func (pr presenter) chatOf(tx *profile.Tx, c history.Chat) Chat {
 		Unread: c.Unread, Mentioned: c.Mentions > 0, ActiveAt: c.ActiveAt,
 		Note: cmp.Or(pr.Unreached.Note(tx, c.ID), c.Note), Verified: c.Verified, ReadOnly: c.ReadOnly, Draft: history.GetDraft(tx, c.ID),
 		Muted: c.Prefs.Muted, Pinned: c.Prefs.Pinned, Archived: c.Prefs.Archived, DisappearAfter: c.Timer.Seconds,
+		IsTeam: c.IsTeam, Team: c.Team,
 		Notify: c.Prefs.Level(), Can: pr.chatAbilities(tx, c),
 	}
 	chat.ForwardSecret = c.Kind == history.Direct && pr.Direct.Ratchet.ForwardSecret(tx, c.ID)

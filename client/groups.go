@@ -12,6 +12,7 @@ import (
 	"github.com/godwit-im/godwit/client/internal/hosted"
 	"github.com/godwit-im/godwit/client/internal/mention"
 	"github.com/godwit-im/godwit/client/internal/session"
+	"github.com/godwit-im/godwit/client/internal/teams"
 	"github.com/godwit-im/godwit/protocol"
 	"github.com/godwit-im/godwit/protocol/group"
 	"github.com/godwit-im/godwit/storage/profile"
@@ -87,6 +88,9 @@ type GroupInfo struct {
 	Posting Posting
 	// Team is set for a team, whose members can write to each other with no request.
 	Team bool
+	// In is the ID of the team that this is a room of. Private is as in [Room].
+	In string
+	Private bool
 	// Host is the address of the relay that the group is on, for ever.
 	Host string
 	// Warning is set if not everyone can reach the host, and says who can.
@@ -136,10 +140,15 @@ type NewGroup struct {
 	Posting Posting
 	// Team makes a team.
 	Team bool
+	// In makes a room of the team with this ID, which the user must administer. History is then the
+	// team's by default, and so is the host, if that lets the user create groups.
+	In string
+	// Private keeps a room to the team's administrators, and those whom they invite.
+	Private bool
 }
 
 func (g NewGroup) settings() group.Settings {
-	settings := group.Settings{Team: g.Team, Posting: postingOf(g.Posting)}
+	settings := group.Settings{Team: g.Team, RoomOf: group.ID(g.In), Private: g.Private, Posting: postingOf(g.Posting)}
 	if g.History != nil {
 		settings.History = *g.History
 	} else if g.Team {
@@ -169,10 +178,16 @@ var createGroupOp = define("group.create", func(o *owner, ctx context.Context, p
 	if err != nil {
 		return GroupInfo{}, err
 	}
-	return o.groupAfter(o.groupsOnline().Create(ctx, host, group.Create{
+	create := group.Create{
 		Nonce: p.Nonce, Name: name, Description: cleanNote(p.Group.Description), Capacity: int64(p.Group.Capacity), Policy: policyOf(p.Group.Policy),
-		Addition: group.Add(settings),
-	}))
+	}
+	if p.Group.In != "" {
+		return o.groupAfter(o.teamsOnline().Create(ctx, teams.NewRoom{
+			Create: create, Team: settings.RoomOf, Settings: settings, TeamHistory: p.Group.History == nil, Host: host, TeamHost: protocol.Blank(p.Group.Relay),
+		}))
+	}
+	create.Addition = group.Add(settings)
+	return o.groupAfter(o.groupsOnline().Create(ctx, host, create))
 })
 
 // createGroupParams has the nonce of the group's ID, so that a call that is made again creates it once.
@@ -221,13 +236,14 @@ var groupNicknameOp = defineDo("group.nickname", func(o *owner, _ context.Contex
 type groupText struct{ ID, Text string }
 
 // LeaveGroup ends the user's membership, and needs the host. The history stays. An owner must
-// transfer or close the group instead. For a pending group it only stops waiting.
+// transfer or close the group instead. For a pending group it only stops waiting. Leaving a team
+// leaves its rooms.
 func (c *Client) LeaveGroup(ctx context.Context, id string) error {
 	return do(ctx, c, leaveGroupOp, id)
 }
 
 var leaveGroupOp = defineDo("group.leave", func(o *owner, ctx context.Context, id string) error {
-	return o.groupsOnline().Leave(ctx, group.ID(id))
+	return o.teamsOnline().Leave(ctx, group.ID(id))
 })
 
 // ForgetGroup removes a group, with its history and keys, from this profile. It is refused while
@@ -288,8 +304,10 @@ func (pr presenter) groupInfo(tx *profile.Tx, g groups.Group) GroupInfo {
 		Host: hosted.Address(host.Endpoint), Warning: hosted.Warning(host, g.Embedded),
 		OwnHost: g.Host.ID == pr.State().EmbeddedID, KeyMissing: g.KeyMissing, Recovering: g.Recovering != nil,
 		History: g.Chain.Settings.History, Posting: cmp.Or(g.Chain.Settings.Posting, PostingAll), Team: g.Chain.Settings.Team,
-		Can: g.Abilities(pr.Account),
+		Can: pr.Teams.Abilities(tx, g, g.Abilities(pr.Account)),
 	}
+	team, private := teams.Of(tx, g)
+	info.In, info.Private = string(team), private
 	if info.State == GroupJoined {
 		info.Role, info.RotationDue = GroupRole(g.Chain.Members[pr.Account].Role), g.Exposed || g.Rotating || g.Rekeying
 	}
@@ -325,6 +343,7 @@ func (pr presenter) memberOf(tx *profile.Tx, g groups.Group, account protocol.Ac
 		Mention: cmp.Or(g.OwnName(account), contacts.Get(tx, account).Nickname), Role: GroupRole(g.Chain.Members[account].Role),
 		Can: g.AbilitiesOver(pr.Account, account),
 	}
+	member.Can = teams.AbilitiesOver(tx, g, member.Can)
 	member.Me = account == pr.Account
 	if member.Me {
 		member.Name, member.Nickname = pr.State().Name, g.Nickname

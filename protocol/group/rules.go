@@ -215,6 +215,7 @@ func (b Ban) apply(s *State, e *Effect) error {
 		s.Bans = make(map[protocol.AccountID]bool)
 	}
 	for _, account := range b.Accounts {
+		s.noteBanOrigin(account, b.Settings())
 		s.Bans[account] = true
 		if _, in := s.Members[account]; in {
 			s.remove(account, e)
@@ -230,6 +231,7 @@ func (Unban) permit(s State, actor protocol.AccountID) error {
 func (u Unban) apply(s *State, _ *Effect) error {
 	for _, account := range u.Accounts {
 		delete(s.Bans, account)
+		delete(s.TeamBans, account)
 	}
 	return nil
 }

@@ -62,6 +62,24 @@ func (c SettingsChange) after(s Settings) Settings {
 	return s
 }
 
+// BanOrigin marks a ban in a room that repeats one in its team, and so is to be lifted with that.
+type BanOrigin struct {
+	Team bool `json:"team,omitzero"`
+}
+
+// noteBanOrigin comes before the ban itself. A ban of the room's own outlasts the team's.
+func (s *State) noteBanOrigin(account protocol.AccountID, origin BanOrigin) {
+	switch {
+	case !origin.Team:
+		delete(s.TeamBans, account)
+	case s.Bans[account]:
+	case s.TeamBans == nil:
+		s.TeamBans = map[protocol.AccountID]bool{account: true}
+	default:
+		s.TeamBans[account] = true
+	}
+}
+
 // Addition is a value that Godwit adds to an operation. Other clients sign and hash it without
 // knowing it, so no content of it may make the operation invalid.
 type Addition[T comparable] struct {

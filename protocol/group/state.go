@@ -21,6 +21,8 @@ type State struct {
 	Owner       protocol.AccountID            `json:"owner,omitzero"`
 	Members     map[protocol.AccountID]Member `json:"members,omitzero"`
 	Bans        map[protocol.AccountID]bool   `json:"bans,omitzero"`
+	// TeamBans holds those of a room's bans that stand only for one in its team.
+	TeamBans map[protocol.AccountID]bool `json:"team_bans,omitempty"`
 	// Commitment is that of the client secret in use.
 	Commitment protocol.Digest `json:"commitment"`
 	// Head is the digest of the latest operation.
@@ -103,7 +105,7 @@ func (s State) Next(n protocol.Network, actor protocol.AccountID, op Operation, 
 		return s, Effect{}, protocol.Errorf(protocol.BadRequest, "group_id is not derived from this creator, host and nonce")
 	}
 	next := s
-	next.Members, next.Bans = maps.Clone(s.Members), maps.Clone(s.Bans)
+	next.Members, next.Bans, next.TeamBans = maps.Clone(s.Members), maps.Clone(s.Bans), maps.Clone(s.TeamBans)
 	next.Head, next.Sequence = n.Hash(op.JSON()), sequence
 	var effect Effect
 	if err := op.Action.apply(&next, &effect); err != nil {

@@ -91,6 +91,12 @@ func (cr *Carrier) Seal(ctx context.Context, e outbox.Entry) outbox.Event {
 	case g.rotationDue(cr.Account):
 		return outbox.Event{Kind: outbox.Held, Reason: "the group's secret is being replaced"}
 	}
+	switch reason, err := cr.groups.overseer.Hold(ctx, g); {
+	case err != nil:
+		return outbox.Hold(err)
+	case reason != "":
+		return outbox.Event{Kind: outbox.Held, Reason: reason}
+	}
 	return cr.seal(e, g, conn)
 }
 

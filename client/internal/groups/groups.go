@@ -32,6 +32,8 @@ type Groups struct {
 	// beforeStep, if set, runs before and after each request that administers a group. An error fails that try.
 	beforeStep func(name string) error
 	watcher    *hosted.Watcher
+	// overseer is set by [NewAgent].
+	overseer Overseer
 
 	mu   sync.Mutex
 	live map[group.ID]*live

@@ -92,6 +92,9 @@ func (u *update) save() {
 	if u.rosterChanged || look.Note != before.Note || u.NextKey != u.was.NextKey {
 		u.m.Outbox.WakeChat(u.tx, u.chat)
 	}
+	if u.rosterChanged || u.Membership != u.was.Membership || u.Leaving != u.was.Leaving {
+		u.m.overseer.Changed(u.tx, &u.Group)
+	}
 	if u.Membership != u.was.Membership || !u.Host.Equal(u.was.Host) {
 		u.m.watcher.Reload(u.tx)
 	}
@@ -99,6 +102,7 @@ func (u *update) save() {
 
 func (u *update) putChat() history.Look {
 	look := history.Look{Name: u.Name(), FirstName: u.Title, Note: u.Note(), ReadOnly: !u.Shown().active() || u.Paused != ""}
+	u.m.overseer.Look(u.tx, &u.Group, &look)
 	history.PutChat(u.tx, u.chat, history.Group, look, u.now)
 	return look
 }
@@ -150,5 +154,6 @@ func (u *update) erase() {
 	points.Clear(u.tx, u.key)
 	authors.Clear(u.tx, u.key)
 	history.DeleteChat(u.tx, u.chat)
+	u.m.overseer.Changed(u.tx, &u.Group)
 	u.m.watcher.Reload(u.tx)
 }

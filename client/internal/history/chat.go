@@ -50,6 +50,9 @@ type Look struct {
 	Note     string `json:",omitzero"`
 	ReadOnly bool   `json:",omitzero"`
 	Verified bool   `json:",omitzero"`
+	// Team is the chat of the team that this is a room of.
+	Team string `json:",omitzero"`
+	IsTeam bool `json:",omitzero"`
 }
 
 // Draft is an unsent message.

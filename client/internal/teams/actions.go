@@ -47,8 +47,18 @@ func (t *Teams) Abilities(tx *profile.Tx, g groups.Group, can ability.Set) abili
 	return can
 }
 
-// SetsRoles reports whether a verb is one that is done in a team, and not in its rooms.
-func SetsRoles(verb groups.Verb) bool {
+// AbilitiesOver takes from what the user can do to a group's member all that a room leaves to its team.
+func AbilitiesOver(tx *profile.Tx, g groups.Group, can ability.Set) ability.Set {
+	return slices.DeleteFunc(can, func(a ability.Ability) bool {
+		if !setsRoles(groups.Verb(a)) {
+			return false
+		}
+		_, isRoom := roomFor(tx, &g)
+		return isRoom
+	})
+}
+
+func setsRoles(verb groups.Verb) bool {
 	return verb == groups.Promote || verb == groups.Demote || verb == groups.Transfer
 }
 
@@ -246,7 +256,7 @@ func (t *Teams) Revoked(ctx context.Context, id group.ID) error {
 // Manage does something to one account of any group. In a team it then does the same in the rooms.
 func (t *Teams) Manage(ctx context.Context, id group.ID, verb groups.Verb, who protocol.AccountID) error {
 	g, _ := t.get(id) // what is wrong with it is said below
-	if _, isRoom, _ := t.roomFor(g); isRoom && SetsRoles(verb) {
+	if _, isRoom, _ := t.roomFor(g); isRoom && setsRoles(verb) {
 		return fault.New(fault.NotAllowed, "roles in a room follow those in its team").Try("change the role in the team")
 	}
 	err := t.groups.Manage(ctx, id, verb, who)
@@ -266,6 +276,15 @@ func (t *Teams) Manage(ctx context.Context, id group.ID, verb groups.Verb, who p
 		return fault.New(fault.Unfinished, "they are out of the team, but not all of its rooms are done: %s", session.Explain(failure)).Try(goesOn)
 	}
 	return protocol.First(err, readErr)
+}
+
+// Leave leaves any group, and a team with its rooms.
+func (t *Teams) Leave(ctx context.Context, id group.ID) error {
+	err := t.groups.Leave(ctx, id)
+	if err == nil {
+		t.Follow(ctx, id)
+	}
+	return err
 }
 
 // Close ends any group for good, and a team with its rooms.

@@ -37,17 +37,13 @@ func (o overseer) Screen(ctx context.Context, g groups.Group) (func(protocol.Acc
 // administer brings a room into step with its team. The team is read after the room, so that
 // nobody who has just joined both is taken for an outsider.
 func (t *Teams) administer(ctx context.Context, teamID, id group.ID) error {
-	err := t.agent.Administer(ctx, id, func(ctx context.Context, g groups.Group) (group.Action, error) {
+	return t.agent.Administer(ctx, id, func(ctx context.Context, g groups.Group) (group.Action, error) {
 		team, err := t.agent.Read(ctx, teamID)
 		if err != nil {
 			return nil, err
 		}
 		return nextAction(team, g, t.Account), nil
 	})
-	if team, _ := t.get(teamID); team.Membership != groups.Joined && fault.CodeOf(err) == fault.Refused {
-		return nil // only the applications were left unanswered
-	}
-	return err
 }
 
 // nextAction returns what me can do next to bring a room into step with its team, or nil.

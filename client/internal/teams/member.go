@@ -95,8 +95,11 @@ func (t *Teams) withdraw(ctx context.Context, team, g groups.Group) (err error) 
 		err = t.administer(ctx, team.ID, g.ID)
 		g, _ = t.get(g.ID)
 	}
+	team, _ = t.get(team.ID)
 	switch {
-	case err != nil:
+	case team.Shown() == groups.Joined: // again, on another device
+		return nil
+	case err != nil && (!lasting(err) || g.Chain.Owner == t.Account):
 		return err
 	case team.Shown() == groups.Left && g.Membership == groups.Joined:
 		return t.groups.Leave(ctx, g.ID)
