@@ -151,7 +151,7 @@ func TestAnotherAdministratorFinishesARemoval(t *testing.T) {
 
 func stopAtSecondRemoval(o *client.Options) {
 	removed := false
-	o.Hooks.BeforeStep = func(step string) error {
+	o.Hooks.Step = func(step string) error {
 		if removed && step == "group.member.remove" {
 			return errors.New("killed")
 		}
