@@ -48,7 +48,7 @@ const (
 	CanRotate        = ability.Rotate        // RotateGroup
 	CanLeave         = ability.Leave         // LeaveGroup
 	CanForget        = ability.Forget        // ForgetGroup
-	CanAddRoom = ability.AddRoom // CreateGroup with In, in a team or any of its rooms
+	CanAddRoom       = ability.AddRoom       // CreateGroup with In, in a team or any of its rooms
 	CanUnfollow      = ability.Unfollow      // UnfollowChannel
 	CanAddModerator  = ability.AddModerator  // SetChannelModerator with true
 	CanLoadOlder     = ability.LoadOlder     // LoadOlderPosts

@@ -37,7 +37,7 @@ type Chat struct {
 	Self bool
 	// IsTeam marks a team. Team is set for each of its rooms, to the team's ID.
 	IsTeam bool
-	Team string
+	Team   string
 	// Unread counts other people's messages not yet read. Mentioned is set if one names the user.
 	Unread    int
 	Mentioned bool

@@ -89,7 +89,7 @@ type GroupInfo struct {
 	// Team is set for a team, whose members can write to each other with no request.
 	Team bool
 	// In is the ID of the team that this is a room of. Private is as in [Room].
-	In string
+	In      string
 	Private bool
 	// Host is the address of the relay that the group is on, for ever.
 	Host string

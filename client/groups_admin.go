@@ -38,6 +38,9 @@ const (
 // ManageGroup takes an action on an account. It needs the host. If another administrator acts at
 // the same moment, the action is checked again and follows theirs; if it has been taken already,
 // that is success. When a member goes, the owner's client replaces the group's secret by itself.
+//
+// What is done in a team is done in its rooms too. A removal or a ban that has not reached them
+// all fails with [CodeUnfinished], and goes on by itself.
 func (c *Client) ManageGroup(ctx context.Context, id string, action GroupAction, account string) error {
 	return do(ctx, c, manageGroupOp, manageGroupParams{id, action, account})
 }
@@ -47,7 +50,7 @@ var manageGroupOp = defineDo("group.manage", func(o *owner, ctx context.Context,
 	if err != nil || o.Network.CheckAccount(account) != nil {
 		return &Error{Code: CodeBadInput, Message: "that is not an account ID of this network"}
 	}
-	return o.groupsOnline().Manage(ctx, group.ID(p.ID), p.Action, account)
+	return o.teamsOnline().Manage(ctx, group.ID(p.ID), p.Action, account)
 })
 
 type manageGroupParams struct {
@@ -149,7 +152,11 @@ var updateGroupOp = defineDo("group.update", func(o *owner, ctx context.Context,
 	if p.Update.Posting != nil {
 		settings.Posting = new(cmp.Or(postingOf(*p.Update.Posting), PostingAll))
 	}
-	return o.groupsOnline().Update(ctx, group.ID(p.ID), change, settings)
+	err := o.groupsOnline().Update(ctx, group.ID(p.ID), change, settings)
+	if err == nil {
+		o.Teams.Follow(ctx, group.ID(p.ID))
+	}
+	return err
 })
 
 type updateGroupParams struct {
@@ -167,13 +174,13 @@ var rotateGroupOp = defineDo("group.rotate", func(o *owner, ctx context.Context,
 	return o.groupsOnline().Rotate(ctx, group.ID(id))
 })
 
-// CloseGroup ends a group that the user owns, for everyone and for good. It needs the host.
+// CloseGroup ends a group that the user owns, for everyone and for good, and a team with its rooms. It needs the host.
 func (c *Client) CloseGroup(ctx context.Context, id string) error {
 	return do(ctx, c, closeGroupOp, id)
 }
 
 var closeGroupOp = defineDo("group.close", func(o *owner, ctx context.Context, id string) error {
-	return o.groupsOnline().End(ctx, group.ID(id))
+	return o.teamsOnline().Close(ctx, group.ID(id))
 })
 
 // GroupInviteOptions shapes an invite to a group.
@@ -184,6 +191,7 @@ type GroupInviteOptions struct {
 	MaxUses int
 	// Contact is the account of the one contact whom it is for. It is sent to them, and shows in
 	// their requests. If the user may approve, their application is approved without asking again.
+	// For a room it is any member of the team, whom an administrator's invite brings in unasked.
 	Contact string
 	// Admit also lets the link's holders open accounts on the user's relay, as its operator allows.
 	Admit bool
@@ -216,7 +224,7 @@ var inviteToGroupOp = define("group.invite", func(o *owner, ctx context.Context,
 	if err := o.Own.AwaitAddresses(ctx); err != nil {
 		return GroupInvite{}, err
 	}
-	invite, err := o.groupsOnline().Invite(ctx, group.ID(p.ID), groups.InviteOptions{
+	invite, err := o.teamsOnline().Invite(ctx, group.ID(p.ID), groups.InviteOptions{
 		ID: group.InviteID("inv_" + p.Invite.String()), Life: time.Duration(p.Nanos), MaxUses: p.MaxUses, Contact: protocol.AccountID(p.Contact),
 		Admit: p.Admit, Approve: p.Approve,
 	})
@@ -262,7 +270,10 @@ func (c *Client) RevokeGroupInvite(ctx context.Context, id, invite string) error
 }
 
 var revokeGroupInviteOp = defineDo("group.revoke", func(o *owner, ctx context.Context, p groupText) error {
-	return o.groupsOnline().Revoke(ctx, group.ID(p.ID), cleanNote(p.Text))
+	if err := o.groupsOnline().Revoke(ctx, group.ID(p.ID), cleanNote(p.Text)); err != nil {
+		return err
+	}
+	return o.Teams.Revoked(ctx, group.ID(p.ID))
 })
 
 func (pr presenter) requestsIn(tx *profile.Tx, g groups.Group) []Request {

@@ -156,6 +156,7 @@ func (r Removal) Check() error { return checkAccounts(r.Accounts) }
 // Ban keeps accounts out, and removes those that are members.
 type Ban struct {
 	Accounts []protocol.AccountID `json:"accounts"`
+	Addition[BanOrigin]
 }
 
 // Check implements [protocol.Checker].

@@ -41,7 +41,7 @@ const (
 	Rotate        Ability = "rotate"
 	Leave         Ability = "leave"
 	Forget        Ability = "forget"
-	AddRoom Ability = "add_room"
+	AddRoom       Ability = "add_room"
 	Unfollow      Ability = "unfollow"
 	AddModerator  Ability = "add_moderator"
 	LoadOlder     Ability = "load_older"

@@ -58,7 +58,9 @@ func (a Agent) visit(ctx context.Context, id group.ID, fn func(*visit) error) er
 func (a Agent) Read(ctx context.Context, id group.ID) (Group, error) { return a.read(ctx, id, true) }
 
 // ReadOnce returns a group that has been read to its end on the present connection.
-func (a Agent) ReadOnce(ctx context.Context, id group.ID) (Group, error) { return a.read(ctx, id, false) }
+func (a Agent) ReadOnce(ctx context.Context, id group.ID) (Group, error) {
+	return a.read(ctx, id, false)
+}
 
 func (a Agent) read(ctx context.Context, id group.ID, again bool) (Group, error) {
 	g, err := a.groups.get(id)
@@ -109,7 +111,7 @@ func (a Agent) Apply(ctx context.Context, host session.Target, title string, inv
 		application, err := group.ApplicationBody{Enrolment: m.enrolment(private), Group: v.id, Invite: invite.ID}.Sign(m.Network, m.Device)
 		if err == nil {
 			m.askAgain(v.id)
-			err = v.enter(ctx, title, private, invite.ExpiresAt, opening{group.MethodApplicationSubmit, application.JSON()})
+			err = v.enter(ctx, title, private, ticket{Invite: group.Invite{InviteBody: invite}}, opening{group.MethodApplicationSubmit, application.JSON()})
 		}
 		// This device may be away when the approval comes. Only a Godwit host tells the others that it is still awaited.
 		if err != nil || !m.HasOtherDevices() || !conn.Descriptor.Has(group.Capability) {

@@ -362,7 +362,7 @@ func (v *visit) shutOut(ctx context.Context, g Group, refused error) (_ Group, m
 		case u.now.Unix() >= u.AppliedUntil:
 			u.end(Rejected, "the invite expired before you were approved")
 		case reason == group.ReasonNotMember:
-			u.end(Rejected, "your request to join was turned down")
+			u.end(Rejected, turnedDown)
 		case explained:
 			u.end(Rejected, "your request to join has lapsed: "+known.message)
 		}

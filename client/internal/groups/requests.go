@@ -30,6 +30,8 @@ type petition struct {
 	invite group.Invite
 	// proven is set if the applicant has the pass of an invite that approves.
 	proven bool
+	// verdict is the overseer's, on an application.
+	verdict Verdict
 }
 
 // listAll calls each with every page of one of a group's lists. each returns the page's cursor.
@@ -66,12 +68,15 @@ func (v *visit) applications(ctx context.Context, g Group) (found []petition, er
 				invites[a.Invite] = invite
 			}
 			if !invite.IsZero() && cmp.Or(invite.Invitee, a.Account) == a.Account {
-				found = append(found, petition{a.Enrolment, history.GroupApplication, entry.AcceptedAt, invite, a.Proves(invite)})
+				found = append(found, petition{a.Enrolment, history.GroupApplication, entry.AcceptedAt, invite, a.Proves(invite), AskUser})
 			}
 		}
 		return list.Next, nil
 	})
-	return found, err
+	if err != nil {
+		return nil, err
+	}
+	return screen(ctx, v, g, found)
 }
 
 // inviteByMember returns an invite that works and that a member, present or past, signed; else none.
@@ -123,6 +128,9 @@ func (v *visit) refreshRequests(ctx context.Context, g Group) error {
 	}
 	defer v.tidyTokens(ctx, g)
 	found, err := v.petitions(ctx, g)
+	if err == nil {
+		found, err = letIn(ctx, v, found)
+	}
 	if err == nil {
 		found, err = v.approveByLink(ctx, g, found)
 	}

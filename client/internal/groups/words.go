@@ -17,6 +17,7 @@ import (
 const (
 	youLeft     = "you left this group"
 	groupClosed = "this group is closed"
+	turnedDown  = "your request to join was turned down"
 	newInvite   = "ask for a new invite"
 )
 

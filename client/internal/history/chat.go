@@ -51,8 +51,8 @@ type Look struct {
 	ReadOnly bool   `json:",omitzero"`
 	Verified bool   `json:",omitzero"`
 	// Team is the chat of the team that this is a room of.
-	Team string `json:",omitzero"`
-	IsTeam bool `json:",omitzero"`
+	Team   string `json:",omitzero"`
+	IsTeam bool   `json:",omitzero"`
 }
 
 // Draft is an unsent message.

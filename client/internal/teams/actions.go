@@ -216,7 +216,7 @@ func (t *Teams) Invite(ctx context.Context, id group.ID, o groups.InviteOptions)
 		return made, err
 	case team.Chain.Members[o.Contact].Role == "":
 		return made, fault.New(fault.Refused, "that account is not in the team %s", team.Name()).Try("invite them to the team first")
-	case !t.manages(team) || o.MaxUses > 1 || o.MaxUses < 0 || o.Life != 0 && o.Life < time.Second:
+	case !t.manages(team) || o.Admit || o.Approve || o.MaxUses > 1 || o.MaxUses < 0 || o.Life != 0 && o.Life < time.Second:
 		return t.groups.Invite(ctx, id, o)
 	}
 	made, err = t.agent.Invite(ctx, id, o)

@@ -3,7 +3,6 @@ package teams
 import (
 	"cmp"
 	"context"
-	"maps"
 	"slices"
 
 	"github.com/godwit-im/godwit/client/internal/groups"

@@ -4,12 +4,10 @@ import (
 	"crypto/aes"
 	"crypto/cipher"
 	"crypto/rand"
-	"slices"
 
 	"github.com/godwit-im/godwit/client/internal/groups"
 	"github.com/godwit-im/godwit/protocol"
 	"github.com/godwit-im/godwit/protocol/group"
-	"github.com/godwit-im/godwit/protocol/link"
 	"github.com/godwit-im/godwit/storage/profile"
 )
 
@@ -26,8 +24,8 @@ type roomList struct {
 
 // listing is what a team's members are told of a room.
 type listing struct {
-	ID   group.ID         `json:"group_id"`
-	Host protocol.RelayID `json:"relay_id"`
+	ID   group.ID            `json:"group_id"`
+	Host protocol.RelayID    `json:"relay_id"`
 	Hint *protocol.RelayHint `json:"relay,omitzero"`
 	// Name and Description are as of the room's event AsOf.
 	Name        string `json:"name"`

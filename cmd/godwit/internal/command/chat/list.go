@@ -29,8 +29,8 @@ type chatRecord struct {
 	DisappearAfter int64              `json:"disappear_after,omitzero"`
 	ForwardSecret  bool               `json:"forward_secret,omitzero"`
 	Notify         client.NotifyLevel `json:"notify"`
-	Team string `json:"team,omitzero"`
-	IsTeam bool `json:"is_team,omitzero"`
+	Team           string             `json:"team,omitzero"`
+	IsTeam         bool               `json:"is_team,omitzero"`
 }
 
 func newChatRecord(c client.Chat) chatRecord {

@@ -16,7 +16,7 @@ func createCommand(env *cli.Env) *cobra.Command {
 	var team string
 	cmd := cli.Define("create NAME", "Create a private group, and print its ID.",
 		"godwit group create crew --description 'Release planning'\ngodwit group create crew --relay @relay-link.txt\n"+
-"godwit group create acme --team\ngodwit group create design --in acme",
+			"godwit group create acme --team\ngodwit group create design --in acme",
 		env.Remote(func(ctx context.Context, c *client.Client, args []string) (err error) {
 			if team != "" {
 				group.In, err = c.FindChat(ctx, team)

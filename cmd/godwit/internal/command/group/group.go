@@ -22,7 +22,7 @@ any other chat.`,
 		"godwit group create crew\ngodwit group invite crew\ngodwit group approve crew Bob",
 		createCommand(env), inviteCommand(env), invitesCommand(env), revokeCommand(env),
 		joinCommand(env), invitationsCommand(env), declineCommand(env),
-		infoCommand(env), membersCommand(env), requestsCommand(env),
+		infoCommand(env), roomsCommand(env), membersCommand(env), requestsCommand(env),
 		approveCommand(env),
 		memberCommand(env, client.GroupReject, "Rejected", "Turn down an application, or a request for a new key."),
 		memberCommand(env, client.GroupRemove, "Removed", "Remove a member. The group's secret is then replaced."),
@@ -54,10 +54,12 @@ type groupRecord struct {
 	History     int64               `json:"history"`
 	Posting     client.Posting      `json:"posting"`
 	Team        bool                `json:"team"`
+	In          string              `json:"in,omitzero"`
+	Private     bool                `json:"private,omitzero"`
 }
 
 func newGroupRecord(g client.GroupInfo) groupRecord {
-	return groupRecord{g.ID, g.Name, g.Description, g.State, g.Role, len(g.Members), g.Capacity, g.Policy, g.Host, g.Note, g.History, g.Posting, g.Team}
+	return groupRecord{g.ID, g.Name, g.Description, g.State, g.Role, len(g.Members), g.Capacity, g.Policy, g.Host, g.Note, g.History, g.Posting, g.Team, g.In, g.Private}
 }
 
 func infoCommand(env *cli.Env) *cobra.Command {

@@ -12,7 +12,6 @@ import (
 	"github.com/godwit-im/godwit/cmd/godwit/internal/delivery"
 	"github.com/godwit-im/godwit/cmd/godwit/internal/hosted"
 	"github.com/godwit-im/godwit/cmd/godwit/internal/invite"
-	"github.com/godwit-im/godwit/cmd/godwit/internal/lookup"
 	"github.com/godwit-im/godwit/cmd/godwit/internal/output"
 )
 
@@ -23,11 +22,12 @@ func inviteCommand(env *cli.Env) *cobra.Command {
 	cmd := cli.Define("invite CHAT [WHO]", `Print a link with which people can apply to a group.
 
 With WHO, the invite is for that contact alone, and is sent to them.
+In a team's room, WHO is any member of the team, and is brought in.
 With --admit and --approve, a newcomer needs only the link and a name.`,
 		"godwit group invite crew --admit --approve --uses 5\ngodwit group invite crew --uses 5 --expires 1d\ngodwit group invite crew Bob",
 		hosted.WithChat(env, client.Group, func(ctx context.Context, c *client.Client, id string, args []string) (err error) {
 			if len(args) > 1 {
-				options.Contact, err = lookup.Person(ctx, c, args[1])
+				options.Contact, err = findInvitee(ctx, c, id, args[1])
 				if err != nil {
 					return err
 				}

@@ -16,7 +16,8 @@ import (
 func joinCommand(env *cli.Env) *cobra.Command {
 	return cli.Define("join LINK", `Apply to a group.
 
-LINK may also be the name or ID of a group in "godwit group invitations".
+LINK may also be the name or ID of a group in "godwit group invitations",
+or of a room in "godwit group rooms".
 You are a member once an administrator approves.`, "godwit group join godwit://group/...\ngodwit group join crew",
 		env.WithLink(0, env.Remote(func(ctx context.Context, c *client.Client, args []string) error {
 			g, err := joinGroup(ctx, c, args[0])
@@ -44,7 +45,7 @@ func joinGroup(ctx context.Context, c *client.Client, linkOrName string) (client
 	}
 	invitation, err := findInvitation(ctx, c, linkOrName)
 	if client.ErrorCode(err) == client.CodeNotFound {
-		return c.JoinGroup(ctx, linkOrName) // which says what is wrong with it as a link
+		return joinRoom(ctx, c, linkOrName)
 	}
 	if err == nil {
 		_, err = c.Accept(ctx, invitation.ID)

@@ -80,3 +80,17 @@ func findInvitee(ctx context.Context, c *client.Client, id, name string) (string
 	}
 	return lookup.Person(ctx, c, name)
 }
+
+func joinRoom(ctx context.Context, c *client.Client, name string) (client.GroupInfo, error) {
+	team, room, err := findRoom(ctx, c, name)
+	if err == nil && room == "" {
+		return c.JoinGroup(ctx, name) // which says what is wrong with it as a link
+	}
+	if err == nil {
+		err = c.JoinRoom(ctx, team, room)
+	}
+	if err != nil {
+		return client.GroupInfo{}, err
+	}
+	return c.Group(ctx, room)
+}
