@@ -32,6 +32,7 @@ import (
 	"github.com/godwit-im/godwit/client/internal/settings"
 	"github.com/godwit-im/godwit/client/internal/snapshot"
 	"github.com/godwit-im/godwit/client/internal/synced"
+	"github.com/godwit-im/godwit/client/internal/teams"
 	"github.com/godwit-im/godwit/client/internal/transfer"
 	"github.com/godwit-im/godwit/client/internal/unreached"
 	"github.com/godwit-im/godwit/client/internal/upkeep"
@@ -67,6 +68,7 @@ type Engine struct {
 	Edits      edits.Sender
 	Groups     *groups.Groups
 	Members    *members.Members
+	Teams      *teams.Teams
 	Channels   *channels.Channels
 	Homes      *homes.Follower
 	Unreached  *unreached.Tracker
@@ -126,11 +128,12 @@ func New(store *profile.Store, config Config) (*Engine, error) {
 	// Each kind of hosted chat has a carrier, a composer, a part in snapshots, and hosts.
 	e.Groups = groups.New(c, book, gate, values, config.Hooks.Step)
 	e.Members = members.New(c, e, e.Contacts, e.Groups, e.catchingUp, config.Hooks.NoCards)
+	e.Teams = teams.New(c, e.Groups, values)
 	e.Channels = channels.New(c, values)
 	c.Outbox.Register(history.Group, groups.NewCarrier(e.Groups))
 	c.Outbox.Register(history.Channel, e.Channels)
 	e.Sending = sending.New(c, e, book, e.Unreached, map[history.Kind]sending.Composer{history.Group: e.Groups, history.Channel: e.Channels})
-	e.Snapshots = snapshot.New(c, book, groups.NewSnapshots(e.Groups), members.Snapshots{}, e.Channels)
+	e.Snapshots = snapshot.New(c, book, e.Teams.WithSnapshots(groups.NewSnapshots(e.Groups)), members.Snapshots{}, e.Channels)
 	hosts := func(tx *profile.Tx) []session.Target { return append(e.Groups.Hosts(tx), e.Channels.Hosts(tx)...) }
 
 	// Relays.
@@ -158,10 +161,10 @@ func New(store *profile.Store, config Config) (*Engine, error) {
 	e.workers = []func(context.Context){
 		e.Homes.Run, c.Outbox.Run, connector.Run, e.Direct.Ratchet.Run, e.followNetwork, e.Own.Run, e.Unreached.Run,
 		func(ctx context.Context) { values.Run(ctx, &c.Committed) },
-		filler.Run, e.Transfers.Run, e.OwnDevices.Run, e.Contacts.Run, e.Groups.Run, e.Members.Run, e.Channels.Run, e.Wakeups.Run,
+		filler.Run, e.Transfers.Run, e.OwnDevices.Run, e.Contacts.Run, e.Groups.Run, e.Teams.Run, e.Members.Run, e.Channels.Run, e.Wakeups.Run,
 	}
 	e.jobs = append(e.Files.Jobs(), e.Upkeep.Jobs()...)
-	e.syncs = []func(context.Context) error{e.Contacts.Sync, e.Groups.Sync, e.Members.Sync, e.Channels.Sync, values.Sync, e.syncDevices, e.Wakeups.Sync}
+	e.syncs = []func(context.Context) error{e.Contacts.Sync, e.Groups.Sync, e.Teams.Sync, e.Members.Sync, e.Channels.Sync, values.Sync, e.syncDevices, e.Wakeups.Sync}
 
 	if err := c.Outbox.Recover(); err != nil { // a full disk must not keep the user from reading
 		c.Log.Error("the outbox could not be recovered", "error", err)
