@@ -10,6 +10,7 @@ import (
 	"sync/atomic"
 
 	"github.com/godwit-im/godwit/client/internal/alerts"
+	"github.com/godwit-im/godwit/client/internal/backlog"
 	"github.com/godwit-im/godwit/client/internal/channels"
 	"github.com/godwit-im/godwit/client/internal/connect"
 	"github.com/godwit-im/godwit/client/internal/contacts"
@@ -82,6 +83,7 @@ type Engine struct {
 	Alerts     *alerts.Alerts
 	Doctor     doctor.Doctor
 
+	backlog  *backlog.Backlog
 	rollback *rollback.Recovery
 	// workers run from when the engine goes online, and jobs from its start.
 	workers []func(context.Context)
@@ -129,6 +131,7 @@ func New(store *profile.Store, config Config) (*Engine, error) {
 	e.Groups = groups.New(c, book, gate, values, config.Hooks.Step)
 	e.Members = members.New(c, e, e.Contacts, e.Groups, e.catchingUp, config.Hooks.NoCards)
 	e.Teams = teams.New(c, e.Groups, values)
+	e.backlog = backlog.New(c, e.Groups, transfer.Arriving)
 	e.Channels = channels.New(c, values)
 	c.Outbox.Register(history.Group, groups.NewCarrier(e.Groups))
 	c.Outbox.Register(history.Channel, e.Channels)
@@ -161,10 +164,10 @@ func New(store *profile.Store, config Config) (*Engine, error) {
 	e.workers = []func(context.Context){
 		e.Homes.Run, c.Outbox.Run, connector.Run, e.Direct.Ratchet.Run, e.followNetwork, e.Own.Run, e.Unreached.Run,
 		func(ctx context.Context) { values.Run(ctx, &c.Committed) },
-		filler.Run, e.Transfers.Run, e.OwnDevices.Run, e.Contacts.Run, e.Groups.Run, e.Teams.Run, e.Members.Run, e.Channels.Run, e.Wakeups.Run,
+		filler.Run, e.Transfers.Run, e.OwnDevices.Run, e.Contacts.Run, e.Groups.Run, e.backlog.Run, e.Teams.Run, e.Members.Run, e.Channels.Run, e.Wakeups.Run,
 	}
 	e.jobs = append(e.Files.Jobs(), e.Upkeep.Jobs()...)
-	e.syncs = []func(context.Context) error{e.Contacts.Sync, e.Groups.Sync, e.Teams.Sync, e.Members.Sync, e.Channels.Sync, values.Sync, e.syncDevices, e.Wakeups.Sync}
+	e.syncs = []func(context.Context) error{e.Contacts.Sync, e.Groups.Sync, e.Teams.Sync, e.Members.Sync, e.backlog.Sync, e.Channels.Sync, values.Sync, e.syncDevices, e.Wakeups.Sync}
 
 	if err := c.Outbox.Recover(); err != nil { // a full disk must not keep the user from reading
 		c.Log.Error("the outbox could not be recovered", "error", err)

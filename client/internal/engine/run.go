@@ -105,6 +105,9 @@ func (e *Engine) syncDevices(ctx context.Context) error {
 // Close stops the workers and the embedded relay, and closes the store. No call may be under way.
 func (e *Engine) Close() error {
 	e.Members.Finish(e.ctx)
+	if e.Online() {
+		e.backlog.Finish(e.ctx)
+	}
 	e.Wakeups.Finish(e.ctx, e)
 	e.Files.Finish()
 	e.stop()
