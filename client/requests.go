@@ -31,7 +31,7 @@ type Request struct {
 	Account, Name, Note string
 	// Tag is as in [Contact].
 	Tag string
-	// Group and GroupName are set for the kinds that concern a group.
+	// Group and GroupName are set for the kinds that concern a group, and for a contact request from a member of one.
 	Group, GroupName string
 	At               time.Time
 	// Sent and Receipt are the outbox entry of an outgoing request.

@@ -32,6 +32,7 @@ func (m *model) newPresenters() map[string]presenter {
 			return run(*t.Message)
 		}}
 	}
+	message := func(account string) tea.Cmd { return m.present.Start(m.table.People.Message(account)) }
 	return map[string]presenter{
 		"send":     do(m.submit),
 		"new-line": do(func() tea.Cmd { return m.composer.Edited(m.composer.Replace(0, "\n")) }),
@@ -50,7 +51,7 @@ func (m *model) newPresenters() map[string]presenter {
 			m.focusComposer()
 			return m.composer.OpenEditor()
 		}),
-		"go":          withArg(func(query string) tea.Cmd { return m.keys.ShowPalette(query, m.goTo) }),
+		"go":          withArg(func(query string) tea.Cmd { return m.keys.ShowPalette(query, m.goTo, message) }),
 		"search":      withArg(func(text string) tea.Cmd { return search.Show(m.ui, text, m.table.Rooms.Group.Members, m.jumpTo) }),
 		"next":        do(m.nextUnread),
 		"scroll-up":   do(func() tea.Cmd { return m.scroll(-1) }),

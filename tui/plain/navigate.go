@@ -61,6 +61,9 @@ func (r *reader) goTo(ctx context.Context, t action.Target) error {
 		return err
 	}
 	id, err := r.env.Client.FindChat(ctx, name)
+	if client.ErrorCode(err) == client.CodeNotFound && r.isMember(ctx, name) {
+		id, err = pages.Within(ctx, func(ctx context.Context) (string, error) { return r.env.Client.StartChat(ctx, name) })
+	}
 	if client.ErrorCode(err) == client.CodeNotFound {
 		all, _ := r.env.Client.Chats(ctx, 0) // failing that, the first refusal stands
 		all = slices.DeleteFunc(all, func(c client.Chat) bool {
@@ -74,6 +77,12 @@ func (r *reader) goTo(ctx context.Context, t action.Target) error {
 		return err
 	}
 	return r.open(ctx, id)
+}
+
+// isMember reports whether a name or an ID is that of a member with whom there is no chat yet.
+func (r *reader) isMember(ctx context.Context, name string) bool {
+	members, _ := r.env.Client.Members(ctx) // failing that, it is not
+	return slices.ContainsFunc(members, func(who client.Member) bool { return who.Account == name || words.Fold(who.Name) == words.Fold(name) })
 }
 
 func (r *reader) nextUnread(ctx context.Context, _ action.Target) error {

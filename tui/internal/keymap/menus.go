@@ -8,10 +8,14 @@ import (
 
 	tea "github.com/charmbracelet/bubbletea"
 
+	"github.com/godwit-im/godwit/client"
+	"github.com/godwit-im/godwit/internal/inert"
+	"github.com/godwit-im/godwit/tui/internal/cells"
 	"github.com/godwit-im/godwit/tui/internal/dialog"
 	"github.com/godwit-im/godwit/tui/internal/present"
 	"github.com/godwit-im/godwit/tui/internal/term"
 	"github.com/godwit-im/godwit/tui/internal/theme"
+	"github.com/godwit-im/godwit/tui/internal/ui"
 	"github.com/godwit-im/godwit/tui/internal/words"
 )
 
@@ -26,28 +30,34 @@ func (m *Map) chosen(e Entry) func() tea.Cmd {
 	}
 }
 
-// picker opens a list of items and all commands, which typing narrows.
-func (m *Map) picker(title, placeholder, query string, items []dialog.Item) tea.Cmd {
+// commandItems lists the commands that are on offer.
+func (m *Map) commandItems() (items []dialog.Item) {
 	for _, e := range m.Commands("") {
 		items = append(items, dialog.Item{
 			Heading: e.Section, Label: e.Title, Right: cmp.Or(e.Key(), "/"+e.Name), Also: e.Name + " /" + e.Name,
 			Choices: dialog.Enter("choose", m.chosen(e)),
 		})
 	}
+	return items
+}
+
+// picker returns a list that typing narrows.
+func picker(title, placeholder, query string, items []dialog.Item) *dialog.Dialog {
 	field := dialog.NewField("", query, present.MaxName)
 	field.Placeholder = placeholder
 	d := &dialog.Dialog{Title: title, Fields: []*dialog.Field{field}, Filter: true, Empty: "Nothing matches.", Width: 54}
 	d.SetItems(items)
-	return m.UI.Dialogs.Push(d)
+	return d
 }
 
 // ShowMenu lists the commands.
 func (m *Map) ShowMenu() tea.Cmd {
-	return m.picker("Menu", "Type to narrow, or use the arrows", "", nil)
+	return m.UI.Dialogs.Push(picker("Menu", "Type to narrow, or use the arrows", "", m.commandItems()))
 }
 
-// ShowPalette lists the chats and the commands.
-func (m *Map) ShowPalette(query string, open func(chat string) tea.Cmd) tea.Cmd {
+// ShowPalette lists the chats, the commands, and then the members of the user's groups who have no
+// chat yet. Those are read once, while it is open already.
+func (m *Map) ShowPalette(query string, open, message func(id string) tea.Cmd) tea.Cmd {
 	var items []dialog.Item
 	for _, c := range m.UI.Chats.Chats {
 		item := dialog.Item{ID: c.ID, Heading: "Chats", Label: words.ChatName(c), Right: words.Flag(c), Also: words.Flag(c)}
@@ -57,7 +67,25 @@ func (m *Map) ShowPalette(query string, open func(chat string) tea.Cmd) tea.Cmd 
 		item.Choices = dialog.Enter("open", func() tea.Cmd { return open(item.ID) })
 		items = append(items, item)
 	}
-	return m.picker("Go to", "A chat or an action", query, items)
+	items = append(items, m.commandItems()...)
+	d := picker("Go to", "A chat, a person or an action", query, items)
+	return tea.Batch(m.UI.Dialogs.Push(d), ui.Call(m.UI.Loop.Ctx, m.UI.Env.Client.Members, func(members []client.Member, _ error) tea.Cmd { // the rest works without them
+		if len(members) == 0 {
+			return nil
+		}
+		for _, who := range members {
+			items = append(items, dialog.Item{
+				ID: who.Account, Heading: "Members of your groups", Label: inert.Line(who.Name),
+				Right:   "# " + cells.Clip(inert.Line(who.GroupName), 16) + "  " + client.ShortID(who.Account),
+				Choices: dialog.Enter("message", func() tea.Cmd { return message(who.Account) }),
+			})
+		}
+		if d.Fields[0].Value() != "" { // the best match may be among them, so the selection starts anew
+			d.SetItems(nil)
+		}
+		d.SetItems(items)
+		return nil
+	}))
 }
 
 // ShowMessageMenu lists what can be done with the selected message.

@@ -39,6 +39,9 @@ func Purpose(r client.Request, group string) string {
 	case client.GroupRecovery:
 		return "asks for a new key to " + group
 	}
+	if r.Group != "" {
+		return "from " + group + " wants to be your contact"
+	}
 	return "wants to be your contact"
 }
 
@@ -120,7 +123,11 @@ func (m *Model) accept(r client.Request) action.Step {
 	if m.Incoming > 1 {
 		return action.Do(done, job)
 	}
-	return m.env.OpenChat("Accepting…", done, func(ctx context.Context) (string, error) { return cmp.Or(r.Group, r.Account), job(ctx) })
+	chat := r.Group
+	if r.Kind == client.ContactRequest {
+		chat = r.Account
+	}
+	return m.env.OpenChat("Accepting…", done, func(ctx context.Context) (string, error) { return chat, job(ctx) })
 }
 
 // Reconnect accepts a contact's wish to reconnect.

@@ -95,6 +95,7 @@ func List(env *action.Env, _ action.Target) action.Step {
 				on := !receipts
 				return action.Do("Send read receipts: "+words.OnOff(on)+".", func(ctx context.Context) error { return env.Client.SetReadReceipts(ctx, on) })
 			}),
+			flip("Requests from group members", "member_requests", &s.MemberRequests),
 			flip("Send Markdown as Markdown", "markdown", &s.Markdown),
 			cycle("Images", "images", &s.Images, settings.Choices["images"]),
 			typed("Download folder", "downloads", "Where attachments are saved.", s.Downloads, &s.Downloads),

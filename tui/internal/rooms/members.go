@@ -51,6 +51,8 @@ func (m *Model) memberRow(group, heading string, who client.GroupMember) action.
 	}
 	if who.Me {
 		row.Right, row.Spoken = "you", ""
+	} else if !who.Can.Has(client.CanUnban) {
+		row.Choices = action.Enter("message", func() action.Step { return m.people.Message(who.Account) })
 	}
 	named := strings.NewReplacer("NAME", cmp.Or(who.Name, client.ShortID(who.Account))).Replace
 	for _, a := range memberActions {

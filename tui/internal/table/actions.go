@@ -236,6 +236,7 @@ func (tb *Table) message() []action.Action {
 			Name: "copy", Title: "Copy", LineTitle: "Print a message's text", Keys: keys("c"), When: func(t target) bool { return t.Message.Text != "" },
 			Start: func(t target) step { return action.Copy{Text: inert.Text(t.Message.Text)} }, // a clipboard is often pasted into a shell
 		},
+		{Name: "message", Title: "Message its author", Keys: keys("m"), When: people.FromMember, Start: tb.People.MessageAuthor},
 		{Name: "details", Title: "Details", Keys: keys("i"), Start: m.Details},
 		{Name: "report", Title: "Report", LineArg: "[NUMBER] REASON", Keys: keys("!"), When: messageCan(client.CanReport), Start: m.Report},
 	}

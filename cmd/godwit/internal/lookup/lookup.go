@@ -17,7 +17,15 @@ type Action func(ctx context.Context, c *client.Client, id string, args []string
 // Chat returns the ID of the chat that name stands for.
 func Chat(ctx context.Context, c *client.Client, name string) (string, error) {
 	chat, err := c.FindChat(ctx, name)
-	return chat, output.WithHint(err, client.CodeNotFound, "`godwit chats` lists the chats, and `godwit contact add LINK` starts one")
+	return chat, output.WithHint(err, client.CodeNotFound, chatHint)
+}
+
+const chatHint = "`godwit chats` lists the chats, and `godwit contact add LINK` starts one"
+
+// Recipient is [Chat], but also starts a chat with a member of one of the user's groups.
+func Recipient(ctx context.Context, c *client.Client, name string) (string, error) {
+	chat, err := c.FindRecipient(ctx, name)
+	return chat, output.WithHint(err, client.CodeNotFound, chatHint)
 }
 
 // WithChat runs an action on the chat that the first argument names.

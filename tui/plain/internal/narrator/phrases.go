@@ -59,7 +59,7 @@ func Chat(c client.Chat) string {
 // Request says what an incoming request asks for.
 func Request(r client.Request) string {
 	text := tagged(r.Name, client.ShortID(r.Account)) + " " + people.Purpose(r, "group "+r.GroupName) + "."
-	if r.Kind == client.ContactRequest {
+	if r.Kind == client.ContactRequest && r.Group == "" {
 		text = tagged(r.Name, client.ShortID(r.Account)) + " asks to be your contact."
 	}
 	if r.Note != "" {

@@ -91,10 +91,12 @@ func requestsCommand(env *cli.Env) *cobra.Command {
 						Name      string       `json:"name"`
 						Direction string       `json:"direction"`
 						Note      string       `json:"note"`
+						Group     string       `json:"group,omitzero"`
+						GroupName string       `json:"group_name,omitzero"`
 						State     client.State `json:"state,omitzero"`
 						Reason    string       `json:"reason,omitzero"`
-					}{r.Account, r.Name, direction, r.Note, r.State, r.Reason},
-					Cells: []string{r.Account, direction, output.DescribeReceipt(r.Receipt), r.Name, r.Note},
+					}{r.Account, r.Name, direction, r.Note, r.Group, r.GroupName, r.State, r.Reason},
+					Cells: []string{r.Account, direction, output.DescribeReceipt(r.Receipt), r.Name + output.When(r.Group != "", " from "+r.GroupName), r.Note},
 				})
 			}
 			env.Out.List(rows, "No requests. `godwit sync` fetches new ones.")

@@ -24,7 +24,7 @@ type queuedLine struct {
 
 // sendLines stores each line as it comes, and prints the receipts in the same order.
 func sendLines(ctx context.Context, env *cli.Env, c *client.Client, name string, message client.Outgoing, wait delivery.WaitFlag) error {
-	chat, err := lookup.Chat(ctx, c, name)
+	chat, err := lookup.Recipient(ctx, c, name)
 	if err != nil {
 		return err
 	}

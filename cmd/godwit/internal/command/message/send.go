@@ -28,6 +28,9 @@ message. It is stored before it is sent, so exit code 3 means that it is still o
 its way: do not send it again. With --key, running the command again is safe.
 What you send to a channel is public, and not encrypted.
 
+If no chat has that name, it may be the one under which someone joined a group of
+yours. In a team they get the message; elsewhere a request, and then the message.
+
 A JPEG, PNG, WebP or GIF loses its position, dates and other metadata. About a video
 or another kind of picture you are asked; with no terminal it needs --original.`,
 		`godwit send Bob "The build is green"
@@ -53,7 +56,11 @@ tail -f app.log | godwit send ops --lines`,
 					return err
 				}
 			}
-			return lookup.WithChat(env, func(ctx context.Context, c *client.Client, chat string, _ []string) error {
+			return env.Local(func(ctx context.Context, c *client.Client, _ []string) error {
+				chat, err := lookup.Recipient(ctx, c, args[0])
+				if err != nil {
+					return err
+				}
 				var attachments []client.Attachment
 				for _, path := range files {
 					attachments = append(attachments, client.Attachment{Path: path, Original: original})
