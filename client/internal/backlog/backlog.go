@@ -8,6 +8,7 @@ package backlog
 import (
 	"context"
 	"errors"
+	"maps"
 	"sync"
 	"time"
 
@@ -82,31 +83,46 @@ func (b *Backlog) Sync(ctx context.Context) error {
 func (b *Backlog) Finish(ctx context.Context) {
 	ctx, cancel := context.WithTimeout(ctx, exitPatience)
 	defer cancel()
-	connected := func(tx *profile.Tx, id group.ID) bool {
-		g, err := groups.Get(tx, id)
-		return err == nil && b.Pool.State(g.Host.ID).Conn != nil
-	}
-	owing, _ := profile.Read(b.Store, func(tx *profile.Tx) (ids []group.ID) { // the next start does what is left
-		for _, s := range states.Scan(tx, profile.Range{}) {
-			if len(b.owed(tx, s, false)) > 0 && connected(tx, s.Group) {
-				ids = append(ids, s.Group)
-			}
+	// Another feature may approve somebody meanwhile.
+	for first := true; ctx.Err() == nil; first = false {
+		owing, err := profile.Read(b.Store, b.owingNow)
+		if err != nil || len(owing) == 0 && !first {
+			return
 		}
-		return ids
-	})
-	_ = b.visitAll(ctx, owing, false)
-	_ = b.Committed.Until(ctx, func() (bool, error) {
-		return profile.Read(b.Store, func(tx *profile.Tx) bool {
-			b.mu.Lock()
-			defer b.mu.Unlock()
-			for id, entry := range b.offered {
-				if e, ok := outbox.Get(tx, entry); ok && !e.State.Final() && e.Reason == "" && connected(tx, id) {
-					return false
-				}
-			}
-			return true
-		})
-	})
+		err = b.visitAll(ctx, owing, false)
+		sent := b.Committed.Until(ctx, func() (bool, error) { return profile.Read(b.Store, b.offersSent) })
+		if err != nil || sent != nil {
+			return // the next start does what is left
+		}
+	}
+}
+
+func (b *Backlog) connected(tx *profile.Tx, id group.ID) bool {
+	g, err := groups.Get(tx, id)
+	return err == nil && b.Pool.State(g.Host.ID).Conn != nil
+}
+
+// owingNow lists the groups in which an offer is due and can be made.
+func (b *Backlog) owingNow(tx *profile.Tx) (ids []group.ID) {
+	for _, s := range states.Scan(tx, profile.Range{}) {
+		if len(b.owed(tx, s, false)) > 0 && b.connected(tx, s.Group) {
+			ids = append(ids, s.Group)
+		}
+	}
+	return ids
+}
+
+// offersSent reports whether this process's offers have gone out, or are held up.
+func (b *Backlog) offersSent(tx *profile.Tx) bool {
+	b.mu.Lock()
+	offered := maps.Clone(b.offered)
+	b.mu.Unlock()
+	for id, entry := range offered {
+		if e, ok := outbox.Get(tx, entry); ok && !e.State.Final() && e.Reason == "" && b.connected(tx, id) {
+			return false
+		}
+	}
+	return true
 }
 
 // pass visits the groups in which something is due, and returns how long it is until more will be.

@@ -1,6 +1,7 @@
 package backlog_test
 
 import (
+	"context"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -12,6 +13,7 @@ import (
 
 	"github.com/godwit-im/godwit/client"
 	"github.com/godwit-im/godwit/internal/testkit/wait"
+	"github.com/godwit-im/godwit/internal/uploadwire"
 	"github.com/godwit-im/godwit/relay"
 	"github.com/godwit-im/godwit/test/testnet"
 	"github.com/godwit-im/godwit/test/testnet/testclient"
@@ -219,4 +221,26 @@ func TestHistoryIsPassedOnAgainAndReachesOtherDevices(t *testing.T) {
 	if m := dave.find("first"); m.PassedOnBy != "" || m.From != bob.ID {
 		t.Errorf("got %+v", m)
 	}
+}
+
+func TestBundleLeavesTheHostOnceTaken(t *testing.T) {
+	host, alice, _ := crew(t)
+	var deleted atomic.Bool
+	alice.Open(func(o *client.Options) {
+		o.Hooks.Answered = func(method string, _ func(context.Context) error) error {
+			deleted.CompareAndSwap(false, method == uploadwire.MethodDelete.Name)
+			return nil
+		}
+	})
+	alice.say("first")
+	carol := alice.applicant(testclient.New(t, "Carol", host.Link()))
+	carol.Stop()
+	alice.approve(carol)
+	settle(alice)
+	if deleted.Load() {
+		t.Error("the bundle was deleted before it was taken")
+	}
+	carol.Open()
+	wait.Until(t, "the bundle is deleted", deleted.Load)
+	carol.find("first")
 }

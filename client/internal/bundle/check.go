@@ -27,6 +27,7 @@ type proven struct {
 	group.Plaintext
 	from      protocol.AccountID
 	createdAt int64
+	mayPost   bool
 }
 
 // open checks a proof. Its sequence is the giver's word, so it must lie in the epoch that its author signed.
@@ -40,7 +41,7 @@ func (c *checker) open(p *group.Proof) (proven, bool) {
 		return proven{}, false
 	}
 	h, plain, err := p.Open(c.self.Network, signer)
-	return proven{plain, signer.Account, h.CreatedAt}, err == nil && h.Group == c.Group && h.Epoch == point.Epoch
+	return proven{plain, signer.Account, h.CreatedAt, point.Settings.LetPost(role)}, err == nil && h.Group == c.Group && h.Epoch == point.Epoch
 }
 
 // check returns an entry's message, or the zero value if it is refused.
@@ -85,7 +86,7 @@ func (c *checker) told(doc protocol.Doc, proof *group.Proof) groups.Earlier {
 	m.Edited, m.PassedOnBy = t.Edited, &history.Author{Account: c.Giver}
 	said, valid := c.open(proof)
 	edit, ok := edits.EditOf(m.Message, said.Other)
-	if !valid || !ok || said.from != m.From || proof.Sequence <= t.Sequence {
+	if !valid || !ok || said.from != m.From || !said.mayPost || proof.Sequence <= t.Sequence {
 		return m
 	}
 	m.Text, m.Markdown, m.Revision, m.Edited, m.Proof = edit.Text, edit.Markdown, edit.Revision, true, proof
