@@ -32,6 +32,9 @@ func createCommand(env *cli.Env) *cobra.Command {
 			}
 			env.Out.Result(newGroupRecord(info), info.ID)
 			hosted.ShowHost(env.Out, client.Group, info.Host, info.Warning)
+			if info.Team {
+				env.Out.Advise("Next, `godwit group invite %s --admit --approve` makes the one link that brings people in.", info.ID)
+			}
 			return nil
 		}))
 	hosted.AddRelayFlag(cmd, &group.Relay)
