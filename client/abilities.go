@@ -16,8 +16,8 @@ import (
 // no rules of its own. A host may still refuse, if the group has changed meanwhile. What would be
 // accepted and have no use is left out, such as a reply to a message that nobody else has.
 //
-// [Chat.Can] holds only what costs the same for a chat of any size. What depends on the user's role
-// is in [GroupInfo.Can] and [ChannelInfo.Can]; append those to it for all that a chat offers.
+// [Chat.Can] holds only what costs the same for a chat of any size. Most of what depends on the user's
+// role is in [GroupInfo.Can] and [ChannelInfo.Can]; append those to it for all that a chat offers.
 // Muting, pinning, archiving and exporting work on every chat, and have no ability.
 type Ability = ability.Ability
 
@@ -28,6 +28,7 @@ type Abilities = ability.Set
 const (
 	CanSend          = ability.Send          // Send and SendAttachments
 	CanSetTimer      = ability.SetTimer      // SetDisappearing
+	CanModerate      = ability.Moderate      // Delete, of other people's messages in a group
 	CanSetAlias      = ability.SetAlias      // SetAlias
 	CanVerify        = ability.Verify        // SafetyNumber and SetVerified
 	CanRemoveContact = ability.RemoveContact // RemoveContact
@@ -68,6 +69,7 @@ const (
 const (
 	CanReply  = ability.Reply  // Send with ReplyTo
 	CanReact  = ability.React  // React
+	CanPin    = ability.Pin    // PinMessage
 	CanEdit   = ability.Edit   // Edit
 	CanDelete = ability.Delete // Delete, for everyone
 	CanErase  = ability.Erase  // Erase, from this device
@@ -85,7 +87,8 @@ const (
 
 func (pr presenter) chatAbilities(tx *profile.Tx, chat history.Chat) Abilities {
 	can := pr.Edits.ChatAbilities(chat)
-	can.Add(CanSend, !chat.ReadOnly)
+	can.Add(CanSend, !chat.ReadOnly && !chat.Listener)
+	can.Add(CanModerate, !chat.ReadOnly && chat.Role.Manages())
 	can.Add(CanViewGroup, chat.Kind == history.Group)
 	can.Add(CanViewChannel, chat.Kind == history.Channel)
 	if chat.Kind == history.Direct && chat.ID != string(pr.Account) {
@@ -100,7 +103,7 @@ func (pr presenter) messageAbilities(chat history.Chat, m history.Message) (can 
 	} else {
 		can = pr.Edits.Abilities(chat, m)
 	}
-	can.Add(CanReply, !chat.ReadOnly && edits.OthersHave(m))
+	can.Add(CanReply, !chat.ReadOnly && !chat.Listener && edits.OthersHave(m))
 	can.Add(CanAccept, m.Notice == history.NoticeReconnect)
 	return append(append(can, CanErase), m.State.Abilities()...)
 }

@@ -51,7 +51,9 @@ type Chat struct {
 	Verified bool
 	// ReadOnly is set when nothing can be sent; Note says why.
 	ReadOnly bool
-	Draft    Draft
+	// Listening is set, with ReadOnly, in a group where only administrators post. The user can still react.
+	Listening bool
+	Draft     Draft
 	// ForwardSecret is set if every device in this direct chat has the ratchet.
 	ForwardSecret bool
 	// Muted, Pinned and Archived are set by [Client.Organize].
@@ -60,9 +62,15 @@ type Chat struct {
 	Notify NotifyLevel
 	// DisappearAfter is how many seconds new messages are kept, or 0 for ever.
 	DisappearAfter int64
-	// Can says what the user can do with it, whatever their role there.
+	// LatestPin is the first of [Client.Pins], or nil, and Pins is their number.
+	LatestPin *Message
+	Pins      int
+	// Can says what the user can do with it.
 	Can Abilities
 }
+
+// ListeningNote is the Note of a chat that is Listening, while there is nothing else to say.
+const ListeningNote = "only administrators post here; you can react"
 
 // Draft is an unsent message: its Text, and in ReplyTo the ID of the message that it answers.
 type Draft = history.Draft
@@ -215,6 +223,10 @@ func (pr presenter) chatOf(tx *profile.Tx, c history.Chat) Chat {
 		IsTeam: c.IsTeam, Team: c.Team,
 		Notify: c.Prefs.Level(), Can: pr.chatAbilities(tx, c),
 	}
+	if c.Listener && !c.ReadOnly {
+		chat.ReadOnly, chat.Listening, chat.Note = true, true, cmp.Or(chat.Note, ListeningNote)
+	}
+	chat.LatestPin, chat.Pins = pr.latestPin(tx, c)
 	chat.ForwardSecret = c.Kind == history.Direct && pr.Direct.Ratchet.ForwardSecret(tx, c.ID)
 	for _, last := range lastShown(tx, c) {
 		chat.Last = new(pr.messageOf(tx, c, last))

@@ -40,8 +40,9 @@ var editOp = define("message.edit", func(o *owner, ctx context.Context, p postPa
 })
 
 // Delete erases the user's own message here, and asks everyone else's Godwit to do so. One that is
-// still queued is never sent. It returns as [Client.Edit] does. A channel's owner and moderators
-// can delete anyone's post, which needs the host.
+// still queued is never sent. It returns as [Client.Edit] does. A group's administrators can delete
+// anyone's message, and the chat says so. A channel's owner and moderators can delete anyone's
+// post, which needs the host.
 func (c *Client) Delete(ctx context.Context, messageID string) (sent string, err error) {
 	return call(ctx, c, deleteOp, messageID)
 }
@@ -94,8 +95,8 @@ type reactParams struct {
 }
 
 // SetDisappearing makes new messages in a direct chat or group disappear from every Godwit, so long
-// after they arrive there: from 5 seconds to 365 days, or 0 to keep them. Anyone in the chat may
-// change it, and the chat says who did. It returns as [Client.Edit] does.
+// after they arrive there: from 5 seconds to 365 days, or 0 to keep them. In a group only
+// administrators may change it. The chat says who did. It returns as [Client.Edit] does.
 func (c *Client) SetDisappearing(ctx context.Context, chat string, after time.Duration) (sent string, err error) {
 	if after%time.Second != 0 {
 		return "", &Error{Code: CodeBadInput, Message: "messages disappear after a whole number of seconds"}

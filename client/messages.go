@@ -42,6 +42,8 @@ type Message struct {
 	// PassedOnBy is the account of the member who gave the user this earlier message of a group, if no
 	// signature shows that it is From's. PassedOnByName is what that member is called here.
 	PassedOnBy, PassedOnByName string
+	// Pinned is set if it is among [Client.Pins].
+	Pinned bool
 	// Waiting marks a group message whose key has not arrived. Text fills in later.
 	Waiting bool
 	// Blocked marks what a blocked person has written in a group or a channel. All that it says is
@@ -149,7 +151,7 @@ func (pr presenter) folded(tx *profile.Tx, chat history.Chat, m history.Message)
 	message := pr.wholeMessage(tx, chat, history.Message{
 		ID: m.ID, Chat: m.Chat, Place: m.Place, From: m.From, Name: m.Name, SentAt: m.SentAt, ExpiresAt: m.ExpiresAt, Unread: m.Unread,
 	})
-	message.Blocked = true
+	message.Blocked, message.Pinned = true, history.IsPinned(tx, chat, m)
 	message.Can = slices.DeleteFunc(pr.messageAbilities(chat, m), func(a Ability) bool { return a == CanReply || a == CanReact || a == CanEdit })
 	return message
 }
@@ -191,6 +193,7 @@ func (pr presenter) wholeMessage(tx *profile.Tx, chat history.Chat, m history.Me
 	if by := m.PassedOnBy; by != nil {
 		message.PassedOnBy, message.PassedOnByName = string(by.Account), pr.senderName(tx, chat, history.Message{From: by.Account, Name: by.Name})
 	}
+	message.Pinned = history.IsPinned(tx, chat, m)
 	if _, unreached := pr.Unreached.People()[protocol.AccountID(m.Chat)]; unreached { // the chat's note has the rest
 		message.Receipt = sending.HeldUp(message.Receipt, chat.Name+" cannot be reached")
 	}

@@ -21,6 +21,7 @@ type MessageRecord struct {
 	Edited         bool             `json:"edited,omitzero"`
 	PassedOnBy     string           `json:"passed_on_by,omitzero"`
 	PassedOnByName string           `json:"passed_on_by_name,omitzero"`
+	Pinned         bool             `json:"pinned,omitzero"`
 	Waiting        bool             `json:"waiting,omitzero"`
 	Blocked        bool             `json:"blocked,omitzero"`
 	Seen           bool             `json:"seen,omitzero"`
@@ -50,7 +51,7 @@ func (m Message) Record() MessageRecord {
 	record := MessageRecord{
 		ID: m.ID, Chat: m.Chat, From: m.From, Name: m.Name, Text: m.Text, SentAt: m.SentAt.UTC().Format(time.RFC3339),
 		Mine: m.Mine, Notice: m.Notice, Unread: m.Unread, State: m.State, Reason: m.Reason, MayHaveArrived: m.MayHaveArrived,
-		ReplyTo: m.ReplyTo, Markdown: m.Markdown, Edited: m.Edited, Waiting: m.Waiting, Blocked: m.Blocked, Seen: m.Seen, ForwardSecret: m.ForwardSecret,
+		ReplyTo: m.ReplyTo, Markdown: m.Markdown, Edited: m.Edited, Pinned: m.Pinned, Waiting: m.Waiting, Blocked: m.Blocked, Seen: m.Seen, ForwardSecret: m.ForwardSecret,
 		PassedOnBy: m.PassedOnBy, PassedOnByName: m.PassedOnByName,
 	}
 	if !m.ExpiresAt.IsZero() {

@@ -88,13 +88,18 @@ func (h held) delete() {
 // setTimer sets one that runs out before the world has settled, or one that does not, or none.
 func (w *world) setTimer(d *dice) {
 	setter, after := w.someDevice(d), pick(d, []time.Duration{10 * time.Second, 10 * time.Second, 24 * time.Hour, 0})
-	if chats := setter.chats(func(c client.Chat) bool { return writable(c) && !isChannel(c) }); len(chats) > 0 {
+	if chats := setter.chats(func(c client.Chat) bool { return writable(c) && c.Can.Has(client.CanSetTimer) }); len(chats) > 0 {
 		chat := pick(d, chats)
 		setter.setTimer(chat, after)
 		if d.heads() {
 			setter.write(chat)
 		}
 	}
+}
+
+// timerMayHold reports whether a group's timer, which the writer had not heard of, may cut a message short.
+func (w *world) timerMayHold(m *message) bool {
+	return isGroup(m.chat) && slices.ContainsFunc(w.timers, func(t *change) bool { return t.chat.ID == m.chat.ID && t.by != m.from })
 }
 
 func (d *device) setTimer(chat client.Chat, after time.Duration) {

@@ -128,6 +128,7 @@ func (c *checker) checkEdits(m *message, d *device, shown client.Message) {
 // checkExpiry demands that a message disappears if, and only if, it was written under a timer.
 func (c *checker) checkExpiry(m *message, d *device, shown client.Message) {
 	switch {
+	case m.lasts == 0 && c.w.timerMayHold(m):
 	case m.lasts == 0 && !shown.ExpiresAt.IsZero():
 		c.report("timer: %s was written to stay, and will disappear from %s", m.text, d.name)
 	case m.lasts > 0 && shown.ExpiresAt.IsZero():

@@ -57,7 +57,7 @@ func (m *message) chatAt(a *account) string {
 // mayBeGone reports whether the message may have been deleted, or have disappeared. Its time starts
 // on each device when it arrives there, by a clock that may jump.
 func (m *message) mayBeGone() bool {
-	return m.deletion != nil || m.lasts > 0 && m.lasts < time.Since(m.writtenAt)+time.Hour
+	return m.deletion != nil || m.from.w.timerMayHold(m) || m.lasts > 0 && m.lasts < time.Since(m.writtenAt)+time.Hour
 }
 
 // isOlderPost reports whether an account got the message by following its channel, which counts as reading it.

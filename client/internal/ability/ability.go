@@ -24,6 +24,7 @@ func (s *Set) Add(a Ability, allowed bool) {
 const (
 	Send          Ability = "send"
 	SetTimer      Ability = "set_timer"
+	Moderate      Ability = "moderate"
 	SetAlias      Ability = "set_alias"
 	Verify        Ability = "verify"
 	RemoveContact Ability = "remove_contact"
@@ -55,6 +56,7 @@ const (
 
 	Reply  Ability = "reply"
 	React  Ability = "react"
+	Pin    Ability = "pin"
 	Edit   Ability = "edit"
 	Delete Ability = "delete"
 	Erase  Ability = "erase"

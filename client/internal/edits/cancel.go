@@ -15,6 +15,7 @@ var takingBack = map[string]string{
 	purposes[typeEdit]:     "edit the message again; that replaces this edit",
 	purposes[typeDelete]:   "the text is erased here, so send it anew if it is to stay",
 	purposes[typeReaction]: "change the reaction again; that replaces this one",
+	purposes[typePin]:      "pin or unpin the message again; that replaces this change",
 	purposes[typeTimer]:    "set the timer again",
 }
 
@@ -26,12 +27,16 @@ func MayCancel(e outbox.Entry) error {
 	return nil
 }
 
-// noteUnsent says in the chat that a change which shows here has not reached the others.
+// noteUnsent says in the chat that a change which shows here has not reached the others. In a group
+// it is taken back where that can be done: if it has arrived after all, the timeline brings it again.
 func (s Sender) noteUnsent(tx *profile.Tx, e outbox.Entry) {
 	if _, ok := takingBack[e.Purpose]; !ok || e.State == outbox.TargetAccepted || e.Reason == replaced {
 		return
 	}
 	outcome := " was not delivered, and shows only here: "
+	if e.Kind == history.Group && Undo(tx, s.Self, e.Chat, e.Content) {
+		outcome = " was not delivered, and is taken back: "
+	}
 	if e.MayHaveArrived {
 		outcome = " may not have been delivered: "
 	}

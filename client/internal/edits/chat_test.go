@@ -230,7 +230,12 @@ func TestDisappearingMessages(t *testing.T) {
 			bob.summary().DisappearAfter != 120 || time.Until(bob.summary().Last.ExpiresAt) > 2*time.Minute {
 			t.Errorf("Bob has %+v", bob.History(bob.chat))
 		}
-		bob.done(bob.SetDisappearing(ctx, bob.chat, 0))
+		lifter := bob
+		if bob.summary().Kind == client.Group {
+			lifter = alice
+		}
+		lifter.done(lifter.SetDisappearing(ctx, lifter.chat, 0))
+		wait.Until(t, "Bob's timer is off", func() bool { return bob.summary().DisappearAfter == 0 })
 		bob.Deliver(bob.chat, "stays too")
 		alice.sees("stays", "goes", "goes too", "stays too")
 

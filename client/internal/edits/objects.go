@@ -1,5 +1,5 @@
 // Package edits is what can be said about a message or a chat after the fact, in direct chats and
-// groups: edits, deletions, reactions, read receipts and the timer for disappearing messages.
+// groups: edits, deletions, reactions, pins, read receipts and the timer for disappearing messages.
 //
 // Each is an encrypted object that other Meshline clients ignore. The user's own is applied at once,
 // by the same code that applies it elsewhere, and sent through the outbox.
@@ -19,6 +19,7 @@ const (
 	typeEdit     = "godwit.message.edit"
 	typeDelete   = "godwit.message.delete"
 	typeReaction = "godwit.message.reaction"
+	typePin      = "godwit.message.pin"
 	typeRead     = "godwit.message.read"
 	typeTimer    = "godwit.chat.timer"
 )

@@ -20,6 +20,11 @@ type From struct {
 	Account protocol.AccountID
 	// Name is the sender's in a group.
 	Name string
+	// Rights are the sender's, at Sequence of a group's timeline. That is 0 for what the user has yet to send.
+	history.Rights
+	Sequence int64
+	// Label returns a member's name in a group. It may be nil.
+	Label func(protocol.AccountID) string
 	// Proof is the object's, in a group that has history on.
 	Proof *group.Proof
 	// Mentioned reports whether a text mentions the user. It is not called for the user's own.
@@ -59,6 +64,9 @@ func New(c *core.Core, book *contacts.Book, gate *contacts.Gate) Sender {
 // the result. It writes nothing if it fails.
 func Receive(tx *profile.Tx, self *account.Self, from From, doc protocol.Doc) error {
 	r := receiver{tx, self, from}
+	if err := Permit(from.Rights, from.Account, doc); err != nil {
+		return err
+	}
 	switch typ, _ := doc.Type(); typ {
 	case typeEdit:
 		return decoded(doc, r.edit)
@@ -66,6 +74,8 @@ func Receive(tx *profile.Tx, self *account.Self, from From, doc protocol.Doc) er
 		return decoded(doc, r.delete)
 	case typeReaction:
 		return decoded(doc, r.react)
+	case typePin:
+		return decoded(doc, r.pin)
 	case typeRead:
 		return decoded(doc, r.read)
 	case typeTimer:
@@ -110,7 +120,7 @@ func (r receiver) resolve(t target) (string, error) {
 // own is resolve for what only a message's author may do.
 func (r receiver) own(t target) (string, error) {
 	if t.From != r.Account {
-		return "", protocol.Errorf(protocol.Forbidden, "only its author may edit or delete a message")
+		return "", protocol.Errorf(protocol.Forbidden, "only its author may edit a message")
 	}
 	return r.resolve(t)
 }
@@ -131,7 +141,10 @@ func (r receiver) edit(e edit) error {
 }
 
 func (r receiver) delete(d about) error {
-	id, err := r.own(d.Target)
+	if d.Target.From != r.Account {
+		return r.moderate(d.Target)
+	}
+	id, err := r.resolve(d.Target)
 	if err == nil {
 		history.Retract(r.tx, r.Chat, id)
 	}
@@ -158,6 +171,13 @@ func (r receiver) read(receipt about) error {
 
 func (r receiver) setTimer(t timer) error {
 	by := history.Author{Account: r.Account, Name: r.Name, Mine: r.Account == r.self.Account}
-	history.SetTimer(r.tx, r.Chat, history.Timer(t), by, r.self.Now())
+	switch chat, _ := history.GetChat(r.tx, r.Chat); {
+	case chat.Kind != history.Group:
+		history.SetTimer(r.tx, r.Chat, history.Timer(t), by, r.self.Now())
+	case by.Mine && r.Sequence == 0:
+		history.ProposeTimer(r.tx, r.Chat, history.Timer(t), r.self.Now())
+	default:
+		history.AgreeTimer(r.tx, r.Chat, history.Timer(t), by, r.Sequence, r.self.Now())
+	}
 	return nil
 }

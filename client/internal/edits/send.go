@@ -25,10 +25,10 @@ type Sender struct {
 
 // How the outbox lists each object.
 var purposes = map[string]string{
-	typeEdit: "edit", typeDelete: "deletion", typeReaction: "reaction", typeRead: "read receipt", typeTimer: "timer change",
+	typeEdit: "edit", typeDelete: "deletion", typeReaction: "reaction", typePin: "pin", typeRead: "read receipt", typeTimer: "timer change",
 }
 
-var errInChannel = fault.New(fault.NotAllowed, "a channel has no reactions and no timer, and a post can be edited only once its host has it")
+var errInChannel = fault.New(fault.NotAllowed, "a channel has no reactions, pins or timer, and a post can be edited only once its host has it")
 
 // maySend refuses an object that cannot go to a chat.
 func (s Sender) maySend(chat history.Chat, typ string) error {
@@ -38,7 +38,7 @@ func (s Sender) maySend(chat history.Chat, typ string) error {
 	case chat.Kind == history.Channel:
 		return errInChannel
 	}
-	return chat.CheckWritable()
+	return protocol.First(chat.CheckWritable(), permitType(chat.Rights, typ))
 }
 
 // ChatAbilities returns what this package lets the user do with a chat.
@@ -49,10 +49,12 @@ func (s Sender) ChatAbilities(chat history.Chat) (can ability.Set) {
 
 // Abilities returns what this package lets the user do with a message.
 func (s Sender) Abilities(chat history.Chat, m history.Message) (can ability.Set) {
-	sends := s.maySend(chat, typeEdit) == nil
-	can.Add(ability.React, sends && OthersHave(m))
-	can.Add(ability.Edit, m.Mine && (sends || Unseen(m)))
-	can.Add(ability.Delete, m.Mine && !Unseen(m) && (sends || m.State == outbox.Queued))
+	may := func(typ string) bool { return s.maySend(chat, typ) == nil }
+	can.Add(ability.React, may(typeReaction) && OthersHave(m))
+	can.Add(ability.Pin, may(typePin) && OthersHave(m))
+	can.Add(ability.Edit, m.Mine && (may(typeEdit) || Unseen(m)))
+	can.Add(ability.Delete, m.Mine && !Unseen(m) && (may(typeDelete) || m.State == outbox.Queued) ||
+		!m.Mine && chat.Role.Manages() && may(typeDelete) && OthersHave(m))
 	return can
 }
 
@@ -67,7 +69,7 @@ func send[T any](s Sender, tx *profile.Tx, chatID, typ string, object T) (string
 	}
 	doc, err := protocol.Typed(typ, object)
 	if err == nil {
-		err = Receive(tx, s.Self, From{Chat: chatID, Account: s.Self.Account}, doc)
+		err = Receive(tx, s.Self, From{Chat: chatID, Account: s.Self.Account, Rights: chat.Rights}, doc)
 	}
 	if err != nil {
 		return "", fault.New(fault.BadInput, "%s", session.Explain(err))
@@ -107,16 +109,21 @@ func (s Sender) Edit(tx *profile.Tx, m history.Message, text string, mentions me
 	return send(s, tx, m.Chat, typeEdit, edit{targetOf(m), s.after(m.Revision), *m.Body(), mention.Encode(mentions)})
 }
 
-// Delete erases the user's message here, and asks everyone who may have it to do the same.
+// Delete erases a message here, and asks everyone who may have it to do the same. It is the user's
+// own, or else in a group that they administer.
 func (s Sender) Delete(tx *profile.Tx, m history.Message) (string, error) {
 	if !m.Mine {
-		return "", fault.New(fault.NotAllowed, "only your own messages can be deleted for everyone").Try("remove it from this device instead")
+		if chat, _ := history.GetChat(tx, m.Chat); !chat.Role.Manages() || !OthersHave(m) {
+			return "", errNotYours
+		}
+		s.withdraw(tx, m, typeReaction, typePin)
+		return send(s, tx, m.Chat, typeDelete, about{targetOf(m)})
 	}
 	s.Remove(tx, m)
 	if Unseen(m) || m.State == outbox.Queued {
 		return "", nil
 	}
-	s.withdraw(tx, m, typeEdit, typeReaction)
+	s.withdraw(tx, m, typeEdit, typeReaction, typePin)
 	history.Retract(tx, m.Chat, m.ID)
 	return send(s, tx, m.Chat, typeDelete, about{targetOf(m)})
 }
@@ -155,7 +162,7 @@ func (s Sender) SetTimer(tx *profile.Tx, chat history.Chat, seconds int64) (stri
 		return "", fault.New(fault.BadInput, "messages can disappear after %d seconds to %d days", history.MinTimer/time.Second, history.MaxTimer/(24*time.Hour))
 	}
 	if chat.Timer.Seconds == seconds {
-		return "", nil
+		return "", permitType(chat.Rights, typeTimer)
 	}
 	return send(s, tx, chat.ID, typeTimer, timer{seconds, s.after(chat.Timer.Revision)})
 }
@@ -183,6 +190,6 @@ func (s Sender) onOutbox(tx *profile.Tx, e outbox.Entry) {
 		history.Trail(tx, e.ID, e.State, e.MayHaveArrived)
 		outbox.Forget(tx, e)
 	} else if Unseen(m) { // so an edit must not give its text away
-		s.withdraw(tx, m, typeEdit, typeReaction)
+		s.withdraw(tx, m, typeEdit, typeReaction, typePin)
 	}
 }

@@ -27,6 +27,7 @@ import (
 	"github.com/godwit-im/godwit/client/internal/members"
 	"github.com/godwit-im/godwit/client/internal/ownrelay"
 	"github.com/godwit-im/godwit/client/internal/reach"
+	"github.com/godwit-im/godwit/client/internal/restate"
 	"github.com/godwit-im/godwit/client/internal/rollback"
 	"github.com/godwit-im/godwit/client/internal/sending"
 	"github.com/godwit-im/godwit/client/internal/session"
@@ -132,6 +133,7 @@ func New(store *profile.Store, config Config) (*Engine, error) {
 	e.Members = members.New(c, e, e.Contacts, e.Groups, e.catchingUp, config.Hooks.NoCards)
 	e.Teams = teams.New(c, e.Groups, values)
 	e.backlog = backlog.New(c, e.Groups, transfer.Arriving)
+	restater := restate.New(c, &e.Groups.Observers, e.Edits)
 	e.Channels = channels.New(c, values)
 	c.Outbox.Register(history.Group, groups.NewCarrier(e.Groups))
 	c.Outbox.Register(history.Channel, e.Channels)
@@ -154,7 +156,7 @@ func New(store *profile.Store, config Config) (*Engine, error) {
 
 	// The profile's folder.
 	e.Files = files.New(c, e, connector, resolver, files.Config{Dir: filepath.Join(config.Dir, filesFolder), FetchUnasked: config.FetchUnasked})
-	e.Upkeep = upkeep.New(c, e.Files.RemoveErased, e.Edits.Redactors(), gaps.Redactors(), files.Redactors())
+	e.Upkeep = upkeep.New(c, e.Files.RemoveErased, e.Edits.Redactors(), restater.Redactors(), gaps.Redactors(), files.Redactors())
 	e.rollback = rollback.New(c, e.Own)
 	e.Doctor = doctor.Doctor{
 		Core: c, Book: book, Machine: e.Homes.Machine, Own: e.Own, Ratchet: e.Direct.Ratchet, Rollback: e.rollback, Unreached: e.Unreached,

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/godwit-im/godwit/client/internal/core"
+	"github.com/godwit-im/godwit/client/internal/edits"
 	"github.com/godwit-im/godwit/client/internal/history"
 	"github.com/godwit-im/godwit/client/internal/mention"
 	"github.com/godwit-im/godwit/client/internal/outbox"
@@ -97,6 +98,9 @@ func (cr *Carrier) Seal(ctx context.Context, e outbox.Entry) outbox.Event {
 	case reason != "":
 		return outbox.Event{Kind: outbox.Held, Reason: reason}
 	}
+	if err := edits.Permit(g.rightsOf(cr.Account), cr.Account, e.Content); err != nil {
+		return outbox.Event{Kind: outbox.Refused, Reason: err.Error()}
+	}
 	return cr.seal(e, g, conn)
 }
 
@@ -163,6 +167,7 @@ func (cr *Carrier) Submit(ctx context.Context, e outbox.Entry) outbox.Event {
 	}
 	receipt, err := session.Call[group.Receipt](ctx, conn, group.MethodSend, e.Attempt.Request)
 	if err == nil {
+		cr.readIfOvertaken(ctx, conn, e, record.Next, receipt.Sequence)
 		err = cr.Store.Update(func(tx *profile.Tx) error {
 			cr.place(tx, e, receipt.Sequence)
 			if entry, ok := outbox.Get(tx, e.ID); ok {

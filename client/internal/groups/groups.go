@@ -52,6 +52,8 @@ type live struct {
 	// waiting requests, or the fate of the user's own application.
 	askedOn *session.Conn
 	askedAt time.Time
+	// lastSent is the sequence of the user's last message, if only their own are unread ahead of it.
+	lastSent int64
 }
 
 // New registers groups with the inbox. It starts nothing. beforeStep is the tests' hook, or nil.

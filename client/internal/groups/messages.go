@@ -80,12 +80,17 @@ func (u *update) open(s sealed, m history.Message) string {
 		return m.ID
 	}
 	switch typ, _ := plain.Other.Type(); {
+	case !u.permitted(s, m, plain):
 	case typ == typeKeyRequest:
 		err = u.onKeyRequest(s, plain.Other)
 	case u.m.Observers.objects[typ] != nil:
 		err = u.m.Observers.objects[typ](u.tx, Object{&u.Group, s.Sender, s.Standing, m.Name, m.Mine, s.Sequence, m.SentAt, plain.Other})
 	case plain.Other != nil:
-		err = edits.Receive(u.tx, u.m.Self, edits.From{Chat: u.chat, Account: m.From, Name: m.Name, Proof: u.prove(s), Mentioned: u.mentioned}, plain.Other)
+		from := edits.From{
+			Chat: u.chat, Account: m.From, Name: m.Name, Rights: s.rights(), Sequence: s.Sequence,
+			Proof: u.prove(s), Label: u.label, Mentioned: u.mentioned,
+		}
+		err = edits.Receive(u.tx, u.m.Self, from, plain.Other)
 	case plain.Nickname != nil && u.firstSight(s, string(s.Envelope.MessageID)):
 		u.rename(s, *plain.Nickname)
 	case plain.Content != nil && (plain.Content.LocalID == "" || u.firstSight(s, plain.Content.LocalID)):
@@ -147,7 +152,7 @@ func (u *update) show(s sealed, m history.Message, content group.Content) string
 			m.ReplyTo = parent.ID
 		}
 	}
-	history.Insert(u.tx, m, s.Sequence, u.now)
+	u.insertTimed(s, m)
 	if !m.Mine && !m.Blocked {
 		u.m.Inbox.Arrived(u.tx)
 	}

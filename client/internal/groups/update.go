@@ -103,6 +103,7 @@ func (u *update) save() {
 func (u *update) putChat() history.Look {
 	look := history.Look{Name: u.Name(), FirstName: u.Title, Note: u.Note(), ReadOnly: !u.Shown().active() || u.Paused != ""}
 	u.m.overseer.Look(u.tx, &u.Group, &look)
+	look.Rights = u.rightsOf(u.me)
 	history.PutChat(u.tx, u.chat, history.Group, look, u.now)
 	return look
 }

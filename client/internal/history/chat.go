@@ -38,6 +38,10 @@ type Chat struct {
 	Sent  int64 `json:",omitzero"`
 	Prefs Prefs `json:",omitzero"`
 	Timer Timer `json:",omitzero"`
+	// Agreed is the timer that a group's other members have, while Timer is the user's change on its way.
+	Agreed *Timer `json:",omitzero"`
+	// TimerSince is the sequence at which a group's timeline gave the agreed timer, if it has.
+	TimerSince int64 `json:",omitzero"`
 }
 
 // Look is the part of a chat's summary that its feature decides.
@@ -50,6 +54,8 @@ type Look struct {
 	Note     string `json:",omitzero"`
 	ReadOnly bool   `json:",omitzero"`
 	Verified bool   `json:",omitzero"`
+	// Rights are the user's.
+	Rights
 	// Team is the chat of the team that this is a room of.
 	Team   string `json:",omitzero"`
 	IsTeam bool   `json:",omitzero"`
@@ -155,6 +161,7 @@ func DeleteChat(tx *profile.Tx, id string) {
 		tx.NoteErased()
 	}
 	held.Clear(tx, prefix)
+	pins.Clear(tx, prefix)
 	pinned.Delete(tx, prefix)
 	messages.Clear(tx, prefix)
 	unread.Clear(tx, prefix)

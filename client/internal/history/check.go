@@ -13,7 +13,7 @@ import (
 func Derived(table string) bool {
 	return search.Owns(table) || slices.Contains([]string{
 		string(places), string(docs), string(expiries), string(sequences), string(unread),
-		string(activity), string(pinned), string(totals), string(changes),
+		string(activity), string(pinned), string(pins), string(totals), string(changes),
 	}, table)
 }
 
@@ -52,6 +52,10 @@ func IndexRules() []audit.Rule {
 			m, ok := Get(tx, id)
 			return ok && bytes.Equal(m.expiryKey(tx), key)
 		}),
+		audit.Only(pins, func(tx *profile.Tx, key profile.Key, id string) bool {
+			m, _ := Get(tx, id)
+			return m.Pin.On && bytes.Equal(m.pinKey(tx, m.Place), key)
+		}),
 		audit.Each(messages, checkMessage),
 		audit.Only(activity, func(tx *profile.Tx, key profile.Key, id string) bool {
 			chat, ok := GetChat(tx, id)
@@ -67,11 +71,12 @@ func IndexRules() []audit.Rule {
 
 func checkMessage(tx *profile.Tx, place profile.Key, m Message) func() {
 	if places.Has(tx, tx.Blind(m.ID)) && (m.Doc == 0 || docs.Has(tx, profile.Number(m.Doc))) &&
-		(m.ExpiresAt.IsZero() || expiries.Has(tx, m.expiryKey(tx))) {
+		(m.ExpiresAt.IsZero() || expiries.Has(tx, m.expiryKey(tx))) && (!m.Pin.On || pins.Has(tx, m.pinKey(tx, place))) {
 		return nil
 	}
 	return func() {
 		places.Put(tx, tx.Blind(m.ID), place)
+		indexPin(tx, m, place)
 		if m.Doc > 0 {
 			docs.Put(tx, profile.Number(m.Doc), place)
 			search.Drop(tx, m.Doc)

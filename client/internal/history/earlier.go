@@ -17,12 +17,26 @@ func IDAtSequence(chat string, from protocol.AccountID, sequence int64) string {
 // is taken, and reports whether it has added m. The caller logs one merged change for all of them.
 func (c *Chat) AddEarlier(tx *profile.Tx, m Message, sequence int64) bool {
 	place := hostedPlace(*c, sequence)
+	if old, ok := Get(tx, m.ID); ok && old.PassedOnBy != nil && m.PassedOnBy == nil {
+		c.verify(tx, old, m, place)
+	}
 	if Has(tx, m.ID) || gone(tx, m) || messages.Has(tx, place) {
 		return false
 	}
 	m.Unread = false
 	enterMessage(tx, nil, c.put(tx, m, place))
 	return true
+}
+
+// verify replaces a copy that stood on a member's word, such as that of a pinned message, by the proven one.
+// What has been said about it since stays.
+func (c *Chat) verify(tx *profile.Tx, old, proven Message, place profile.Key) {
+	proven.Place, proven.Unread = place, false
+	if messages.Has(tx, place) {
+		proven.Place = old.Place
+	}
+	proven.apply(old.edits())
+	c.replace(tx, old, proven)
 }
 
 // PutNoticeAfter adds a notice just behind one of a hosted chat's sequences, or replaces its text.

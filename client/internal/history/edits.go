@@ -34,6 +34,7 @@ type Edit struct {
 type Edits struct {
 	Edit      *Edit      `json:",omitzero"`
 	Reactions []Reaction `json:",omitzero"`
+	Pin       Pin        `json:",omitzero"`
 }
 
 // held keeps edits that overtook their message, by chat number and blinded message ID.
@@ -56,6 +57,9 @@ func ApplyEdits(tx *profile.Tx, chat, id string, a Edits) {
 			tx.NoteErased()
 		}
 		waiting.Reactions, _ = mergeReactions(waiting.Reactions, a.Reactions)
+		if a.Pin.Beats(waiting.Pin) {
+			waiting.Pin = a.Pin
+		}
 		held.Put(tx, c.heldKey(tx, id), waiting)
 	case m.Chat == chat && m.Notice == "" && m.apply(a):
 		Update(tx, m)
@@ -77,6 +81,9 @@ func (e *Edit) beats(revision int64, text string) bool {
 // apply reports whether it changed the message.
 func (m *Message) apply(a Edits) (changed bool) {
 	m.Reactions, changed = mergeReactions(m.Reactions, a.Reactions)
+	if a.Pin.Beats(m.Pin) {
+		m.Pin, changed = a.Pin, true
+	}
 	switch e := a.Edit; {
 	case e == nil || e.From != m.From:
 	case e.Proof != nil && m.Proof == nil && e.Revision == m.Revision && e.Text == m.Text: // the user's own, read back
@@ -114,7 +121,7 @@ func (m *Message) inherit(old Message) {
 
 // edits returns all that has been said about m.
 func (m Message) edits() Edits {
-	a := Edits{Reactions: m.Reactions}
+	a := Edits{Reactions: m.Reactions, Pin: m.Pin}
 	if m.Revision > 0 {
 		a.Edit = &Edit{m.From, m.Text, m.Markdown, m.Mention, m.Mentions, m.Revision, m.Proof}
 	}

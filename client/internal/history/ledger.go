@@ -14,7 +14,7 @@ import (
 // Mark is an entry of the ledger: a message as it stands, a deleted one, or a chat's timer.
 type Mark struct {
 	ID string `json:"id,omitzero"`
-	// Version rises with each edit and reaction.
+	// Version rises with each edit, reaction and pin.
 	Version int64 `json:"version,omitzero"`
 	// Chat is set for a deletion, and with Timer.
 	Chat  string     `json:"chat,omitzero"`
@@ -84,7 +84,7 @@ func (m Message) said() bool {
 }
 
 func (m Message) version() int64 {
-	sum := min(max(m.Revision, 0), protocol.MaxInteger)
+	sum := min(max(m.Revision, 0)+m.Pin.Revision, protocol.MaxInteger)
 	for _, r := range m.Reactions {
 		sum = min(sum+max(r.Revision, 0), protocol.MaxInteger)
 	}
@@ -107,7 +107,7 @@ func Lacks(tx *profile.Tx, mark Mark) bool {
 	return stored && m.version() < mark.Version || !stored && Erased(tx, mark.ID) == nil
 }
 
-// Retract is [Erase] for a message that its author has deleted for everybody.
+// Retract is [Erase] for a message that has been deleted for everybody.
 func Retract(tx *profile.Tx, chat, id string) {
 	erase(tx, chat, id, retracted)
 	if trace := Erased(tx, id); trace != nil && trace.Chat == chat && !trace.Retracted {

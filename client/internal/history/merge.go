@@ -49,6 +49,7 @@ func CountMessages(tx *profile.Tx) int { return messages.Len(tx) }
 // messages here. Its counts stay this profile's, and so does its look if it has one. It reports
 // whether the chat is new.
 func MergeChat(tx *profile.Tx, theirs Chat) bool {
+	theirs.Timer, theirs.Agreed = theirs.AgreedTimer(), nil
 	ours, known := GetChat(tx, theirs.ID)
 	if !known {
 		PutChat(tx, theirs.ID, theirs.Kind, theirs.Look, theirs.ActiveAt)
@@ -57,7 +58,7 @@ func MergeChat(tx *profile.Tx, theirs Chat) bool {
 		MergePrefs(tx, theirs.ID, theirs.Prefs)
 		if theirs.Timer.Revision > ours.Timer.Revision {
 			ours, _ = GetChat(tx, theirs.ID)
-			ours.Timer = theirs.Timer
+			ours.Timer, ours.Agreed, ours.TimerSince = theirs.Timer, nil, theirs.TimerSince
 			ours.save(tx)
 		}
 		return false
@@ -67,7 +68,7 @@ func MergeChat(tx *profile.Tx, theirs Chat) bool {
 	prefs := theirs.Prefs
 	theirs.Prefs = ours.Prefs
 	if ours.Timer.Revision > theirs.Timer.Revision {
-		theirs.Timer = ours.Timer
+		theirs.Timer, theirs.Agreed, theirs.TimerSince = ours.Timer, ours.Agreed, ours.TimerSince
 	}
 	theirs.save(tx)
 	MergePrefs(tx, theirs.ID, prefs)

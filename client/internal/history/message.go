@@ -54,6 +54,7 @@ type Message struct {
 	Proof *group.Proof `json:",omitzero"`
 	// PassedOnBy is the member on whose word alone the message is From's.
 	PassedOnBy *Author `json:",omitzero"`
+	Pin        Pin     `json:",omitzero"`
 	// Seen is set on the user's own message by a read receipt.
 	Seen bool `json:",omitzero"`
 	// ExpiresAt is when the message disappears, if it does.

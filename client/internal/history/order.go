@@ -39,10 +39,11 @@ func Append(tx *profile.Tx, m Message, now time.Time) bool {
 
 // arrive returns the chat of a new message, raised in the list, and starts the message's timer.
 func arrive(tx *profile.Tx, m *Message, now time.Time) (Chat, bool) {
-	if m.TTLRevision > 0 {
-		SetTimer(tx, m.Chat, Timer{m.TTL, m.TTLRevision}, Author{m.From, m.Name, m.Mine}, now)
-	}
 	chat, ok := GetChat(tx, m.Chat)
+	if m.TTLRevision > 0 && chat.Kind != Group { // where it depends on the sender's role
+		SetTimer(tx, m.Chat, Timer{m.TTL, m.TTLRevision}, Author{m.From, m.Name, m.Mine}, now)
+		chat, ok = GetChat(tx, m.Chat)
+	}
 	if !ok {
 		return chat, false
 	}

@@ -15,7 +15,7 @@ type Trace struct {
 	// State and MayHaveArrived are the last known of a message sent from this device.
 	State          SendState `json:",omitzero"`
 	MayHaveArrived bool      `json:",omitzero"`
-	// Retracted is set if its author has deleted it for everybody.
+	// Retracted is set if it was deleted for everybody.
 	Retracted bool `json:",omitzero"`
 }
 
@@ -43,6 +43,7 @@ func (c *Chat) put(tx *profile.Tx, m Message, place profile.Key) Message {
 	if !m.ExpiresAt.IsZero() {
 		expiries.Put(tx, m.expiryKey(tx), m.ID)
 	}
+	indexPin(tx, m, place)
 	messages.Put(tx, place, m)
 	places.Put(tx, tx.Blind(m.ID), place)
 	c.recount(tx, place, m.counts(), m.Mention)
@@ -94,6 +95,10 @@ func (c *Chat) replace(tx *profile.Tx, old, m Message) {
 			expiries.Put(tx, m.expiryKey(tx), m.ID)
 		}
 	}
+	if m.Pin != old.Pin {
+		unindexPin(tx, old)
+		indexPin(tx, m, m.Place)
+	}
 	if c.recount(tx, m.Place, m.counts(), m.Mention) || recounted {
 		c.save(tx)
 	}
@@ -136,6 +141,7 @@ func Delete(tx *profile.Tx, id string) {
 		chat.save(tx)
 	}
 	messages.Delete(tx, m.Place)
+	unindexPin(tx, m)
 	unindex(tx, m)
 	Log(tx, Change{Type: MessageDeleted, Chat: m.Chat, Message: id})
 	settleTail(tx, m.Chat)

@@ -69,8 +69,7 @@ func takeEarlyTimer(tx *profile.Tx, id string, now time.Time) {
 	}
 }
 
-// SetTimer makes t a chat's timer if it is the latest, and says so in the chat. A revision more than
-// a day ahead is ignored, as nobody could ever replace it.
+// SetTimer makes t a chat's timer if it is the latest and [Plausible], and says so in the chat.
 func SetTimer(tx *profile.Tx, id string, t Timer, by Author, now time.Time) {
 	chat, ok := GetChat(tx, id)
 	if !ok {
@@ -79,28 +78,45 @@ func SetTimer(tx *profile.Tx, id string, t Timer, by Author, now time.Time) {
 		}
 		return
 	}
-	old := chat.Timer
-	if chat.Kind == Channel || !t.Valid() || t.Revision > now.Add(24*time.Hour).UnixMilli() ||
-		cmp.Or(cmp.Compare(t.Revision, old.Revision), cmp.Compare(t.Seconds, old.Seconds)) <= 0 {
+	if chat.Kind == Channel || !t.Valid() || !Plausible(t.Revision, now) || !t.beats(chat.AgreedTimer()) {
 		return
 	}
-	chat.Timer = t
 	enter(tx, Mark{Chat: id, Timer: new(markTimer(t))})
-	chat.save(tx)
+	chat.Agreed, chat.TimerSince = nil, 0
+	if chat.Timer.beats(t) { // the user's change is still on its way
+		chat.Agreed, t = new(t), chat.Timer
+	}
+	chat.showTimer(tx, t, by, now)
+}
+
+// Plausible reports whether a revision is at most a day ahead. Nobody could replace a later one.
+func Plausible(revision int64, now time.Time) bool {
+	return revision <= now.Add(24*time.Hour).UnixMilli()
+}
+
+func (t Timer) beats(other Timer) bool {
+	return cmp.Or(cmp.Compare(t.Revision, other.Revision), cmp.Compare(t.Seconds, other.Seconds)) > 0
+}
+
+// showTimer saves the chat with a timer, and says so there if that is a change.
+func (c *Chat) showTimer(tx *profile.Tx, t Timer, by Author, now time.Time) {
+	old := c.Timer
+	c.Timer = t
+	c.save(tx)
 	if t.Seconds == old.Seconds {
 		return
 	}
-	Log(tx, Change{Type: ChatChanged, Chat: id})
+	Log(tx, Change{Type: ChatChanged, Chat: c.ID})
 	who, what := cmp.Or(by.Name, by.Account.Short()), " turned off disappearing messages"
 	if by.Mine {
 		who = "You"
-	} else if chat.Kind == Direct && by.Account != "" {
-		who = chat.Name
+	} else if c.Kind == Direct && by.Account != "" {
+		who = c.Name
 	}
 	if t.Seconds > 0 {
 		what = " set new messages to disappear after " + Spell(t.Seconds)
 	}
-	AddNotice(tx, id, NoticeEvent, who+what, now)
+	AddNotice(tx, c.ID, NoticeEvent, who+what, now)
 }
 
 // Spell writes a time in the largest unit that divides it.

@@ -80,6 +80,8 @@ func (s *Sender) Queue(tx *profile.Tx, m history.Message) error {
 		return history.ErrNoChat
 	case chat.ReadOnly:
 		return chat.CheckWritable()
+	case chat.Listener:
+		return history.ErrAdminsPost
 	case m.ReplyTo != "" && (parent.Chat != m.Chat || parent.Notice != ""):
 		return fault.New(fault.NotFound, "the message to reply to is not in this chat")
 	case m.Depth > MaxDepth:
