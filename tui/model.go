@@ -60,7 +60,7 @@ func newModel(ctx context.Context, options Options, environ []string) *model {
 	m.table = table.New(m.env)
 	m.keys = &keymap.Map{UI: m.ui, Offered: m.offered, Run: m.run}
 	m.env.Shortcut = m.keys.Shortcut
-	m.present = &present.Presenter{UI: m.ui, Run: m.runNamed, Open: m.arriveAt, Ready: m.welcomed}
+	m.present = &present.Presenter{UI: m.ui, Run: m.runNamed, Open: m.arriveAt, Show: m.jumpTo, Ready: m.welcomed}
 	m.welcome = &welcome.Model{Env: m.env, Create: options.Create, Recover: options.Recover, Join: options.Join, Link: options.Link}
 	m.pane = chatpane.New(m.ui, m.table)
 	m.pane.Hint = options.Hint

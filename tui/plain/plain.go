@@ -58,7 +58,7 @@ func newSession(c *console.Console, options tui.Options, environ []string) *sess
 	s.table = table.New(s.env)
 	s.messages, s.status = narrator.NewMessages(c, s.env), &narrator.Status{Out: c, Env: s.env}
 	s.reader = &reader{console: c, env: s.env, table: s.table, messages: s.messages, entered: func() { s.writer.drafting = false }}
-	s.pages = &pages.Presenter{Console: c, Run: s.runCommand, Number: s.rowNumber, Open: func(ctx context.Context, chat client.Chat) error {
+	s.pages = &pages.Presenter{Console: c, Run: s.runCommand, Number: s.rowNumber, Show: s.reader.show, Open: func(ctx context.Context, chat client.Chat) error {
 		return s.reader.open(ctx, chat.ID)
 	}}
 	s.writer = &writer{console: c, env: s.env, table: s.table, messages: s.messages, pages: s.pages, chat: &s.reader.chat}

@@ -10,6 +10,7 @@ import (
 	"github.com/godwit-im/godwit/client"
 	"github.com/godwit-im/godwit/tui/internal/action"
 	"github.com/godwit-im/godwit/tui/internal/follow"
+	"github.com/godwit-im/godwit/tui/internal/messages"
 	"github.com/godwit-im/godwit/tui/internal/table"
 	"github.com/godwit-im/godwit/tui/internal/words"
 	"github.com/godwit-im/godwit/tui/plain/internal/console"
@@ -56,6 +57,9 @@ func (r *reader) enter(ctx context.Context, id string) error {
 	}
 	if chat.Note != "" {
 		r.console.Say("This chat: %s", words.Sentence(chat.Note))
+	}
+	if pin := chat.LatestPin; pin != nil {
+		r.console.Say("/pins lists %s. The latest is from %s: %s", words.Count(chat.Pins, "pinned message"), messages.PinSender(*pin), messages.PinGist(*pin))
 	}
 	return nil
 }

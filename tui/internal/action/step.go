@@ -27,6 +27,8 @@ type (
 		Chat client.Chat
 		Note Para
 	}
+	// Show closes all pages and shows a message in its chat.
+	Show struct{ Message client.Message }
 	// Run starts another action, even one that is not on offer.
 	Run struct{ Name, Arg string }
 	// Copy hands over text: on the clipboard, or on a line of its own.
@@ -71,6 +73,7 @@ func (Fail) isStep()  {}
 func (Again) isStep() {}
 func (Close) isStep() {}
 func (Open) isStep()  {}
+func (Show) isStep()  {}
 func (Run) isStep()   {}
 func (Copy) isStep()  {}
 func (Ready) isStep() {}

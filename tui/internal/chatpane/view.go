@@ -18,6 +18,9 @@ import (
 func (m *Model) View(chat client.Chat, width, height int) (lines []string, timelineTop int) {
 	room := height - 1
 	banners := m.banners(chat, width)
+	if chat.LatestPin != nil && len(banners) < room/3 {
+		banners = slices.Insert(banners, 0, m.pinLine(chat, width))
+	}
 	if group := m.table.Rooms.Group; group.ID == chat.ID && group.Description != "" {
 		banners = append(banners, " "+m.ui.Theme.Dim.Render(cells.Clip(words.Gist(group.Description), width-2)))
 	}
@@ -91,7 +94,7 @@ func (m *Model) banners(chat client.Chat, width int) (lines []string) {
 		add(theme.Warn, "Your relay is closing, and names another to move to. Press "+e.Shortcut("follow-relay")+" to move there.")
 	}
 	onlyReads := words.Public(chat) && chat.ReadOnly && !m.table.Rooms.Channel.Closed // which is nothing to warn of
-	if chat.Note != "" && !onlyReads {
+	if chat.Note != "" && !onlyReads && chat.Note != client.ListeningNote {           // which the composer says
 		add(theme.Warn, words.Sentence(chat.Note))
 	}
 	if m.FirstRun && e.Account.Home.Embedded && !chat.Self && (chat.Last == nil || chat.Last.Notice != "") {

@@ -108,6 +108,8 @@ func (m *Model) Top(chat client.Chat, edge theme.Style, width int, following boo
 
 func placeholder(chat client.Chat) string {
 	switch {
+	case chat.Listening:
+		return "Only administrators post here; you can react"
 	case !chat.Can.Has(client.CanSend):
 		return "Read only; /commands still work"
 	case chat.Self:

@@ -29,6 +29,9 @@ func (m *Model) Delete(t action.Target) action.Step {
 	p := &action.Page{Title: "Delete this message?", Escape: "cancel", Body: []action.Para{quoted(t.Message.Text), {}}}
 	if t.Message.Can.Has(client.CanDelete) {
 		p.Body = append(p.Body, action.Text("Everyone's Godwit erases it, but other apps may not, and copies may have been made.")...)
+		if !t.Message.Mine && t.Chat.Kind == client.Group {
+			p.Body = append(p.Body, action.Para{}, action.Para{Text: "The group is told that you deleted a message from " + words.Sender(t.Message.Name, false) + "."})
+		}
 		p.Choices = []action.Choice{{Key: "y", Label: "for everyone", Do: func() action.Step { return action.Do("Deleted.", action.WithoutResult(m.env.Client.Delete, id)) }}}
 	} else {
 		p.Body = append(p.Body, action.Text("It is erased from this device for good. Others keep theirs.")...)

@@ -20,6 +20,7 @@ type Presenter struct {
 	UI    *ui.Context
 	Run   func(name, arg string) tea.Cmd
 	Open  func(client.Chat) tea.Cmd
+	Show  func(client.Message) tea.Cmd
 	Ready func() tea.Cmd
 
 	windows []*window
@@ -58,6 +59,8 @@ func (p *Presenter) Take(from *dialog.Dialog, step action.Step) tea.Cmd {
 		cmd := p.Open(s.Chat)
 		dialogs.Tell(s.Note.Tone, s.Note.Text)
 		return cmd
+	case action.Show:
+		return p.Show(s.Message)
 	case action.Run:
 		return p.Run(s.Name, s.Arg)
 	case action.Copy:

@@ -127,6 +127,9 @@ func body(e *entry, look Look, width int) (rows []string) {
 	if m.Edited {
 		mark = strings.TrimSpace(th.Dim.Render("edited") + " " + mark)
 	}
+	if m.Pinned {
+		mark = strings.TrimSpace(th.Accent.Render("pinned") + " " + mark)
+	}
 	if last := len(rows) - 1; cells.Width(rows[last])+cells.Width(mark) < width {
 		rows[last] = cells.Spread(rows[last], mark, width)
 	} else if mark != "" {

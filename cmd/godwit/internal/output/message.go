@@ -26,6 +26,7 @@ func MessageLines(m client.Message) []string {
 	mark(m.Quote != nil, "reply to "+quoted(m.Quote))
 	mark(m.PassedOnBy != "", "passed on by "+m.PassedOnByName)
 	mark(m.Edited, "edited")
+	mark(m.Pinned, "pinned")
 	mark(m.Waiting, "waiting for its key")
 	for _, file := range m.Files {
 		marks = append(marks, fmt.Sprintf("file %s, %s", file.Name, Count(int(file.Size), "byte")))

@@ -84,6 +84,7 @@ func (n *Messages) Tell(m client.Message, where string) {
 		{m.Mention, "mentions you"},
 		{m.PassedOnBy != "", "passed on by " + m.PassedOnByName},
 		{m.Edited, "edited"},
+		{m.Pinned, "pinned"},
 		{m.State != "" && !m.Seen, state(m.Receipt)},
 		{m.Seen, "read"},
 		{!m.ExpiresAt.IsZero(), "disappearing"},

@@ -27,6 +27,7 @@ type Presenter struct {
 	Console *console.Console
 	Run     func(ctx context.Context, name, arg string) error
 	Open    func(context.Context, client.Chat) error
+	Show    func(context.Context, action.Target) error
 	// Number returns the number of a row in the list that a command reads out. It never changes.
 	Number func(ctx context.Context, command, id string) int
 }
@@ -70,6 +71,8 @@ func (f *flow) take(ctx context.Context, step action.Step) error {
 	case action.Open:
 		f.sayParas(s.Note)
 		return f.Open(ctx, s.Chat)
+	case action.Show:
+		return f.Show(ctx, action.Target{Message: &s.Message})
 	case action.Run:
 		return f.Run(ctx, s.Name, cmp.Or(s.Arg, f.typed))
 	case action.Copy:

@@ -70,7 +70,8 @@ func disappearCommand(env *cli.Env) *cobra.Command {
 	var after input.Duration
 	cmd := cli.Define("disappear CHAT DURATION", `Make a chat's new messages disappear, so long after they arrive.
 
-DURATION is from 5s to 365d, or "off". It holds for everyone in the chat who uses Godwit.`,
+DURATION is from 5s to 365d, or "off". It holds for everyone in the chat who uses Godwit.
+In a group, only administrators set it.`,
 		"godwit chat disappear Bob 7d\ngodwit chat disappear Bob off",
 		lookup.WithChat(env, func(ctx context.Context, c *client.Client, chat string, _ []string) error {
 			ctx, cancel := env.WithTimeout(ctx)
