@@ -81,6 +81,7 @@ func (d *device) writeThrough(c *client.Client, chat client.Chat, file []byte) *
 	w := d.w
 	w.written++
 	m := &message{text: fmt.Sprint("m", w.written), from: d, chat: chat, readers: w.readersOf(d.account, chat), file: file, writtenAt: time.Now()}
+	w.closeToFormerMembers(m)
 	var sent client.Message
 	var err error
 	what := string(chat.Kind) + " messages written"

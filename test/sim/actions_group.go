@@ -52,7 +52,7 @@ func (d *device) invite(ctx context.Context, g client.GroupInfo, guest *account)
 // administerGroup has an owner invite, remove or rotate, or another member leave.
 func (w *world) administerGroup(d *dice) {
 	actor, other, choice := w.someDevice(d), pick(d, w.accounts), d.IntN(4)
-	groups := actor.chats(func(c client.Chat) bool { return isGroup(c) && writable(c) })
+	groups := actor.chats(func(c client.Chat) bool { return isGroup(c) && writable(c) && !c.IsTeam && !isRoom(c) })
 	if len(groups) == 0 {
 		return
 	}

@@ -19,8 +19,10 @@ func (c *checker) report(format string, args ...any) {
 }
 
 func (c *checker) check() {
+	c.oustFromRooms()
 	for _, m := range c.w.messages {
 		c.checkMessage(m)
+		c.checkClosed(m)
 	}
 	c.checkTimers()
 	c.checkMembers()
@@ -28,6 +30,7 @@ func (c *checker) check() {
 		c.checkIdle(d)
 		c.checkOrder(d)
 		c.checkUnread(d)
+		c.checkTeam(d)
 		if first := c.w.first(d.account); d != first {
 			c.checkAgreement(first, d)
 			c.checkAgreement(d, first)

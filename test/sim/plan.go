@@ -54,7 +54,7 @@ type step struct {
 func kinds() []kind { return slices.Concat(actions, faults, upheavals) }
 
 // plan returns the steps of a seed. It has many of the kinds that with names, and none of those that without names.
-func plan(seed uint64, with, without []string) []step {
+func plan(seed uint64, s shape, with, without []string) []step {
 	d := &dice{rand.New(rand.NewPCG(seed, 0))}
 	var urn []kind
 	for _, k := range kinds() {
@@ -62,6 +62,11 @@ func plan(seed uint64, with, without []string) []step {
 		case slices.Contains(with, k.name):
 			urn = append(urn, slices.Repeat([]kind{k}, 5*k.weight)...)
 		case drawn && !slices.Contains(without, k.name):
+			urn = append(urn, slices.Repeat([]kind{k}, k.weight)...)
+		}
+	}
+	for _, k := range teamActions {
+		if s.team && !slices.Contains(without, k.name) {
 			urn = append(urn, slices.Repeat([]kind{k}, k.weight)...)
 		}
 	}

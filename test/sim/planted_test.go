@@ -53,6 +53,16 @@ var bugs = []struct {
 	{"a member does not see that its group's host has gone back", "stuck", []substitution{
 		{"client/internal/groups/read.go", "\tif wentBack {", "\tif false && wentBack {"},
 	}},
+	{"a member who has left a room is brought back", "admitted twice", []substitution{
+		{"client/internal/teams/member.go", "case last.Membership <= team", "case gone || last.Membership <= team"},
+	}},
+	{"a removal from a team does not reach its rooms", "out of step", []substitution{
+		{"client/internal/teams/admin.go", `Role == "" && mayExpel(a)`, `Role == "" && mayExpel(a) && false`},
+		{"client/internal/teams/actions.go", `case names != "":`, `case false:`},
+	}},
+	{"a member writes in a room that still has somebody who left the team", "leaked", []substitution{
+		{"client/internal/teams/member.go", "was && !in {", "was && !in && false {"},
+	}},
 }
 
 func TestPlantedBugsAreFound(t *testing.T) {

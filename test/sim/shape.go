@@ -19,6 +19,8 @@ type shape struct {
 	public bool
 	// polled leaves the third relay without WebSocket.
 	polled bool
+	// team adds the team that [world.foundTeam] makes.
+	team bool
 }
 
 // embedded stands for the relay inside an account's first device, which reaches the local network.
@@ -35,6 +37,8 @@ var (
 		{homes: [3]int{1, 0, 1}, devices: [3]int{1, 2, 1}, public: true, polled: true},
 		{homes: [3]int{embedded, 1, embedded}, devices: [3]int{2, 1, 1}},
 		{homes: [3]int{0, embedded, 0}, devices: [3]int{1, 2, 1}},
+		{homes: [3]int{0, 1, 2}, devices: [3]int{2, 1, 1}, public: true, team: true},
+		{homes: [3]int{0, 0, 1}, devices: [3]int{1, 1, 2}, team: true},
 	}
 )
 
@@ -51,6 +55,7 @@ func (w *world) linkTo(home int) string {
 
 func (w *world) addAccount(i int) (*account, *device) {
 	a := &account{name: names[i], ousted: map[string]bool{}, blocked: map[*account]bool{}}
+	a.teammate = teammate{asked: map[string]int{}, left: map[string]bool{}, closed: map[*message]bool{}}
 	w.accounts = append(w.accounts, a)
 	return a, w.newDevice(a)
 }
@@ -107,6 +112,9 @@ func (w *world) build() error {
 	w.settle()
 	if chats := bob.chats(writable); len(chats) != 2 {
 		return fmt.Errorf("bob can write in %d chats", len(chats))
+	}
+	if w.shape.team {
+		return w.foundTeam()
 	}
 	return nil
 }

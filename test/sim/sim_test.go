@@ -19,6 +19,7 @@ var (
 	seeds   = flag.Uint64("seeds", quick, "how many seeds to run")
 	with    = flag.String("with", "", "kinds of step to have many of, with commas between")
 	without = flag.String("without", "", "kinds of step to leave out")
+	teams   = flag.Bool("teams", false, "run only the seeds that have a team")
 	verbose = flag.Bool("logs", false, "put the parties' own logs among a failure's steps")
 )
 
@@ -30,17 +31,20 @@ var exercised = []string{
 	"requests duplicated", "answers lost", "clocks skewed", "commits failed", "kills just before a commit",
 	"kills just after a commit", "restarts", "channel messages written",
 	"profiles handed over", "messages edited", "messages deleted", "timers set", "files opened",
+	"rooms created", "members removed from a team", "messages written after a removal from the team",
 }
 
 func TestSeeds(t *testing.T) {
 	defer debug.SetGCPercent(debug.SetGCPercent(800))
 	var total tally
 	for seed := *first; seed < *first+*seeds; seed++ {
-		t.Run(fmt.Sprint(seed), func(t *testing.T) { total.addAll(play(t, seed)) })
+		if !*teams || shapeOf(seed).team {
+			t.Run(fmt.Sprint(seed), func(t *testing.T) { total.addAll(play(t, seed)) })
+		}
 	}
 	t.Logf("what took effect in %d seeds:\n%s", *seeds, &total)
 	for _, what := range exercised {
-		if *seeds >= quick && *with+*without == "" && total.counts[what] == 0 {
+		if *seeds >= quick && *with+*without == "" && !*teams && total.counts[what] == 0 {
 			t.Errorf("there were no %s", what)
 		}
 	}
@@ -49,7 +53,7 @@ func TestSeeds(t *testing.T) {
 func shapeOf(seed uint64) shape { return shapes[seed%uint64(len(shapes))] }
 
 func planned(seed uint64) func(*world) {
-	return func(w *world) { w.follow(plan(seed, strings.Split(*with, ","), strings.Split(*without, ","))) }
+	return func(w *world) { w.follow(plan(seed, w.shape, strings.Split(*with, ","), strings.Split(*without, ","))) }
 }
 
 func play(t *testing.T, seed uint64) map[string]int {

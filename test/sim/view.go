@@ -22,6 +22,8 @@ type view struct {
 	said map[string][]client.Message
 	// members describes each group that the user is in.
 	members map[string][]string
+	// admissions counts the times that each chat says that the user was let in.
+	admissions map[string]int
 	// gaps holds the chats that say that something is missing.
 	gaps map[string]bool
 	// shared describes, line by line, what all of the account's devices are to show alike.
@@ -31,6 +33,7 @@ type view struct {
 func (d *device) view() (view, error) {
 	c, ctx := d.api(), d.w.ctx
 	v := view{chats: map[string]client.Chat{}, said: map[string][]client.Message{}, members: map[string][]string{}, gaps: map[string]bool{}}
+	v.admissions = map[string]int{}
 	var errs [7]error
 	var account client.Account
 	var chats []client.Chat
@@ -50,6 +53,7 @@ func (d *device) view() (view, error) {
 	}
 	for _, chat := range chats {
 		list, listErr := c.Messages(ctx, chat.ID, everything)
+		v.admissions[chat.ID] = countAdmissions(list)
 		v.gaps[chat.ID] = slices.ContainsFunc(list, func(m client.Message) bool { return m.Notice == client.NoticeGap || m.Waiting })
 		v.chats[chat.ID], v.said[chat.ID] = chat, slices.DeleteFunc(list, func(m client.Message) bool { return m.Notice != "" || m.Blocked || m.Waiting && d.w.shaken })
 		err = errors.Join(err, listErr)

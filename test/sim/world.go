@@ -79,7 +79,8 @@ type account struct {
 	// devices has the first device first, and keeps those that have been removed.
 	devices []*device
 	// ousted holds the groups and channels that it has tried to leave, or been meant to be removed from.
-	ousted map[string]bool
+	ousted   map[string]bool
+	teammate teammate
 	// blocked holds whom it has ever blocked.
 	blocked map[*account]bool
 	// putBack is set once one of its folders has been, and forgetful if that held its relay.
