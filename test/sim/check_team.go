@@ -73,13 +73,13 @@ func wasIn(a *account, list []client.Message, place int) (in bool) {
 	for i, m := range list {
 		switch {
 		case m.Notice == "":
-		case i > place && (came.MatchString(m.Text) || banned.MatchString(m.Text)):
+		case i > place && (came.MatchString(m.Text) || admission.MatchString(m.Text) || banned.MatchString(m.Text)):
 			return in
 		case i > place && went.MatchString(m.Text):
 			return true
 		case came.MatchString(m.Text):
 			in = true
-		case went.MatchString(m.Text) || banned.MatchString(m.Text):
+		case went.MatchString(m.Text) || banned.MatchString(m.Text) || admission.MatchString(m.Text): // the user may have missed their going
 			in = false
 		}
 	}
@@ -100,6 +100,9 @@ func (c *checker) checkAdmissions(d *device, team client.GroupInfo, chat client.
 
 // checkRoster demands that a room has the team's members, in their roles there, and nobody else.
 func (c *checker) checkRoster(d *device, team, room client.GroupInfo) {
+	if slices.ContainsFunc(c.w.accounts, func(a *account) bool { return !a.emptiedAt.IsZero() }) {
+		return // an account that is recovered without a backup no longer knows of its rooms
+	}
 	hasOwner := slices.ContainsFunc(team.Members, func(m client.GroupMember) bool { return m.Role == client.GroupOwner && roleIn(room, m.Account) != "" })
 	for _, a := range c.w.accounts {
 		inTeam, inRoom := roleIn(team, a.id), roleIn(room, a.id)

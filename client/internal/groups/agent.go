@@ -70,7 +70,7 @@ func (a Agent) read(ctx context.Context, id group.ID, again bool) (Group, error)
 	conn, err := a.groups.connect(ctx, g.Host)
 	switch {
 	case err != nil:
-	case again || !a.groups.isRead(id, conn):
+	case again || g.Membership == Pending || !a.groups.isRead(id, conn):
 		err = a.groups.inTurn(ctx, id, conn, func(v *visit) error {
 			g, err = v.readToEnd(ctx)
 			return err

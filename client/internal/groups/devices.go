@@ -91,7 +91,10 @@ func (ks *keySync) onStateSync(tx *profile.Tx, sync group.StateSync) {
 			host = session.TargetOf(*state.Hint)
 		}
 		u := ks.groups.beginOrAdd(tx, state.Group, host)
-		if !u.addKey(state.Key) {
+		// A room's key comes with the application and again with the approval. In between, this
+		// device may have taken the end of an earlier membership for the end of this one.
+		mayBeBack := u.Membership == Removed && (u.Chain.Settings.RoomOf != "" || !u.Chain.Exists())
+		if !u.addKey(state.Key) && !mayBeBack {
 			continue
 		}
 		// Whether the account is a member is for the chain to say.

@@ -95,9 +95,8 @@ func (t *Teams) withdraw(ctx context.Context, team, g groups.Group) (err error) 
 		err = t.administer(ctx, team.ID, g.ID)
 		g, _ = t.get(g.ID)
 	}
-	team, _ = t.get(team.ID)
-	switch {
-	case team.Shown() == groups.Joined: // again, on another device
+	switch now, _ := t.get(team.ID); {
+	case now.Shown() != team.Shown(): // another device has joined again, which has a pass of its own
 		return nil
 	case err != nil && (!lasting(err) || g.Chain.Owner == t.Account):
 		return err
