@@ -28,11 +28,11 @@ func (m *Members) Start(ctx context.Context, find func(*profile.Tx) (protocol.Ac
 	if m.net.Online() && try(false) == nil {
 		return account, nil
 	}
-	list, err := profile.Read(m.Store, groups.Memberships)
+	hosts, err := profile.Read(m.Store, m.groups.Hosts)
 	if err != nil {
 		return "", err
 	}
-	if len(list) > 0 {
+	if len(hosts) > 0 { // which counts a group whose approval has yet to be read
 		m.net.GoOnline()
 		timed, cancel := context.WithTimeout(ctx, hostPatience)
 		defer cancel()
