@@ -5,8 +5,8 @@ import (
 	"sync"
 )
 
-// memoSize covers those who are being written to just now.
-const memoSize = 32
+// memoSize covers those who are being written to just now, and a team's rooms.
+const memoSize = 64
 
 // memo keeps records of types that have a Clone method, with the bytes that they were decoded from.
 // The store is always asked, so it is never stale.

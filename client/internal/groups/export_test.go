@@ -57,3 +57,11 @@ func ForgetKeyRequests(tx *profile.Tx, id group.ID) {
 	g.KeyRequests = nil
 	rosters.Put(tx, keyOf(tx, id), g.Roster)
 }
+
+// ForgetSettings leaves a group as a version without settings would have stored it.
+func ForgetSettings(tx *profile.Tx, id group.ID) {
+	g, _ := Get(tx, id)
+	g.SettingsRead, g.Chain.Settings = false, group.Settings{}
+	records.Put(tx, keyOf(tx, id), g.Record)
+	rosters.Put(tx, keyOf(tx, id), g.Roster)
+}

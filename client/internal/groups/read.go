@@ -81,6 +81,10 @@ func (v *visit) current(ctx context.Context) (Group, error) {
 
 // readPage verifies one page and commits it, as far as it verifies, in one transaction.
 func (v *visit) readPage(ctx context.Context, g Group) (_ Group, more bool, _ error) {
+	if g.Chain.Exists() && !g.SettingsRead {
+		g, err := v.reread(ctx, g)
+		return g, err == nil, err
+	}
 	// A new connection reads the last event again, to see that the host still has what it had.
 	from, checking := g.Next, g.Last != nil && !v.isChecked(v.id, v.conn)
 	if checking {
@@ -263,7 +267,7 @@ func (u *update) applyOperation(e verified) {
 	}
 	switch action := e.Action.(type) {
 	case group.Create:
-		u.Known[action.Owner.Account] = action.Owner.Name()
+		u.Known[action.Owner.Account], u.SettingsRead = action.Owner.Name(), true
 	case group.Approval:
 		for _, m := range action.Members {
 			if u.Known[m.Account] == "" {

@@ -69,6 +69,8 @@ type Record struct {
 	// Operations counts those that are kept. HostMayBeBehind is set while the host may have lost some.
 	Operations      int  `json:",omitzero"`
 	HostMayBeBehind bool `json:"Doubted,omitzero"`
+	// SettingsRead is unset in a group that a version without settings has read; see [visit.reread].
+	SettingsRead bool `json:",omitzero"`
 	// Promised is the digest of an operation that the host has accepted and not yet shown.
 	Promised *protocol.Digest `json:",omitzero"`
 

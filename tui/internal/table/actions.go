@@ -49,6 +49,7 @@ func (tb *Table) people() []action.Action {
 func (tb *Table) newRooms() []action.Action {
 	return []action.Action{
 		{Name: "group", Title: "New private group", Arg: "[NAME]", Start: tb.Rooms.NewGroup},
+		{Name: "team", Title: "New team", Arg: "[NAME]", Start: tb.Rooms.NewTeam},
 		{Name: "channel", Title: "New public channel", Arg: "[NAME]", Start: tb.Rooms.NewChannel},
 		{Name: "join", Title: "Join a group or follow a channel", Arg: "[LINK]", Start: tb.Rooms.Join},
 	}
@@ -143,7 +144,9 @@ func (tb *Table) group() []action.Action {
 	return []action.Action{
 		{Name: "share", Title: "Invite to this group", LineArg: "[CONTACT, once or invites]", When: roomCan(&g.Can, client.CanInviteContact), Start: tb.Rooms.Share},
 		{Name: "members", Title: "Members", LineArg: "[ACTION NAME]", When: open, Start: tb.Rooms.Members},
-		{Name: "info", Title: "Group settings", LineArg: "[name, description, capacity or policy, and a VALUE]", When: open, Start: tb.Rooms.GroupSettings},
+		{Name: "rooms", Title: "This team's rooms", LineArg: "[ACTION NAME]", When: func(target) bool { return tb.Rooms.Team() != "" }, Start: tb.Rooms.Rooms},
+		{Name: "room", Title: "New room in this team", Arg: "[NAME]", When: roomCan(&g.Can, client.CanAddRoom), Start: tb.Rooms.NewRoom},
+		{Name: "info", Title: "Group settings", LineArg: "[name, description, capacity, policy, posting or history, and a VALUE]", When: open, Start: tb.Rooms.GroupSettings},
 		{Name: "nick", Title: "My nickname here", Arg: "[NAME]", When: roomCan(&g.Can, client.CanSetNickname), Start: func(t target) step {
 			return action.Setting{
 				Title: "Your nickname in " + e.ChatName(t.Chat), About: "Every member sees it. Leave it empty for none.",
@@ -157,9 +160,9 @@ func (tb *Table) group() []action.Action {
 		{Name: "rotate", Title: "Replace the group's secret", When: roomCan(&g.Can, client.CanRotate), Start: tb.confirm(
 			"Replace the group's secret?", "Do this if it may have leaked. Members need do nothing, and it happens by itself when someone is removed.",
 			"replace it", "The secret is replaced.", (*client.Client).RotateGroup)},
-		{Name: "leave", Title: "Leave this group", When: roomCan(&g.Can, client.CanLeave), Start: tb.confirm(
-			"Leave CHAT?", "Your history stays. To come back you will need a new invite.",
-			"leave", "You have left.", (*client.Client).LeaveGroup)},
+		{Name: "leave", Title: "Leave this group", When: roomCan(&g.Can, client.CanLeave), Start: func(t target) step {
+			return tb.confirm("Leave CHAT?", tb.Rooms.AboutLeaving(), "leave", "You have left.", (*client.Client).LeaveGroup)(t)
+		}},
 		{Name: "close", Title: "Close this group", When: roomCan(&g.Can, client.CanClose), Start: tb.confirm(
 			"Close CHAT?", "This ends the group for everyone, and cannot be undone. Each member keeps their history.",
 			"close it for good", "The group is closed.", (*client.Client).CloseGroup)},

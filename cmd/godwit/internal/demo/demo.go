@@ -25,7 +25,7 @@ type Demo struct {
 	bots, relays workers
 }
 
-// Start returns once the user has a contact, a request, a group and a channel. ctx bounds only the
+// Start returns once the user has a contact, a request, a team and a channel. ctx bounds only the
 // starting. After an error nothing is left.
 func Start(ctx context.Context) (*Demo, error) {
 	dir, err := os.MkdirTemp("", "godwit-demo-")

@@ -53,7 +53,9 @@ func TestANewcomerChatsAcceptsAndMoves(t *testing.T) {
 		t.Errorf("the first chat is %q", first.Name)
 	}
 	exchange(guideName, "hi", tour[0])
-	exchange(groupName, "coming", memberAnswer)
+	exchange(roomName, "coming", memberAnswer)
+	expect(teamName, teamRule)
+	expect(noticesName, notice)
 	must(user.Accept(ctx, must(user.Requests(ctx))[0].ID))
 	expect(askerName, askerGreeting)
 

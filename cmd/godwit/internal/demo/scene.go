@@ -2,6 +2,7 @@ package demo
 
 import (
 	"context"
+	"errors"
 	"slices"
 
 	"golang.org/x/sync/errgroup"
@@ -21,7 +22,7 @@ func (c cast) setScene(ctx context.Context) error {
 	steps, stepCtx := errgroup.WithContext(ctx)
 	steps.Go(func() error { return c.meetGuide(stepCtx) })
 	steps.Go(func() error { return c.leaveRequest(stepCtx) })
-	steps.Go(func() error { return c.joinGroup(stepCtx) })
+	steps.Go(func() error { return c.joinTeam(stepCtx) })
 	steps.Go(func() error { return c.followChannel(stepCtx) })
 	if err := steps.Wait(); err != nil {
 		return err
@@ -65,12 +66,23 @@ func (c cast) leaveRequest(ctx context.Context) error {
 	})
 }
 
-func (c cast) joinGroup(ctx context.Context) error {
-	group, err := c.guide.CreateGroup(ctx, client.NewGroup{Name: groupName, Description: "Who has seen what, and where"})
+func (c cast) joinTeam(ctx context.Context) error {
+	team, err := c.guide.CreateGroup(ctx, client.NewGroup{Name: teamName, Description: "Who has seen what, and where", Team: true})
 	if err != nil {
 		return err
 	}
-	invite, err := c.guide.InviteToGroup(ctx, group.ID, client.GroupInviteOptions{})
+	room, err := c.guide.CreateGroup(ctx, client.NewGroup{Name: roomName, In: team.ID})
+	if err != nil {
+		return err
+	}
+	notices, err := c.guide.CreateGroup(ctx, client.NewGroup{Name: noticesName, In: team.ID, Posting: client.PostingAdmins})
+	if err != nil {
+		return err
+	}
+	if err := errors.Join(c.guide.say(ctx, team.ID, teamRule), c.guide.say(ctx, notices.ID, notice)); err != nil {
+		return err
+	}
+	invite, err := c.guide.InviteToGroup(ctx, team.ID, client.GroupInviteOptions{Approve: true})
 	if err != nil {
 		return err
 	}
@@ -79,18 +91,21 @@ func (c cast) joinGroup(ctx context.Context) error {
 			return err
 		}
 		err := until(ctx, joiner, func() (bool, error) {
-			info, err := joiner.Group(ctx, group.ID)
-			return info.State == client.GroupJoined, err
+			rooms, err := joiner.Rooms(ctx, team.ID)
+			if client.ErrorCode(err) == client.CodeNotAllowed { // it is known to be a team only from inside
+				return false, nil
+			}
+			return len(rooms) > 0 && !slices.ContainsFunc(rooms, func(r client.Room) bool { return r.State != client.GroupJoined }), err
 		})
 		if err != nil {
 			return err
 		}
 	}
-	if err := c.member.say(ctx, group.ID, memberHello); err != nil {
+	if err := c.member.say(ctx, room.ID, memberHello); err != nil {
 		return err
 	}
 	return until(ctx, c.user, func() (bool, error) {
-		chat, err := c.user.Chat(ctx, group.ID)
+		chat, err := c.user.Chat(ctx, room.ID)
 		return chat.Unread > 0, err
 	})
 }

@@ -17,11 +17,15 @@ const (
 	guideName   = "Ada"
 	askerName   = "Ben"
 	memberName  = "Cleo"
-	groupName   = "birdwatchers"
+	teamName    = "birdwatchers"
+	roomName    = "sightings"
+	noticesName = "notices"
 	channelName = "Godwit news"
 
 	askerNote     = "We met at the bird hide. May I write to you?"
 	askerGreeting = "Thanks for accepting! I repeat whatever you write, so you can watch it go and come back."
+	teamRule      = "Be kind, and keep your distance from nests. This was written before you joined."
+	notice        = "The hide opens at dawn on Saturday. Only administrators post here, but you can react."
 	memberHello   = "A flock of godwits has just landed by the hide. Anyone coming?"
 	memberAnswer  = "Got it. The relay that hosts this group could not read that; only we members can."
 )
@@ -39,7 +43,7 @@ var posts = []string{
 // tour is what the guide answers, in turn. The last line is repeated.
 var tour = []string{
 	"That went through both relays. Now try moving house: type /move and pick " + otherRelay + ". You keep your identity, contacts and history.",
-	askerName + " has asked to be your contact: /requests shows it. There is also a group and a channel to read, and /help lists all that you can do.",
+	askerName + " has asked to be your contact: /requests shows it. There is also a team, whose /rooms you are in, and a channel to read, and /help lists all that you can do.",
 	"That is the tour. Run godwit without \"demo\" to make an account that lasts.",
 }
 

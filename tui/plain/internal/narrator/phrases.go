@@ -49,6 +49,7 @@ func ChatName(c client.Chat) string {
 // Chat names a chat with all that sets it apart.
 func Chat(c client.Chat) string {
 	return ChatName(c) + clauses{
+		{c.IsTeam, "a team"}, {c.Team != "", "a room of a team"},
 		{c.Unread > 0, strconv.Itoa(c.Unread) + " unread"}, {c.Mentioned, "mentions you"}, {c.Verified, "verified"},
 		{c.Pinned, "pinned"}, {c.Muted, "muted"}, {c.Notify == client.NotifyMentions, "mentions only"},
 		{c.Archived, "archived"}, {c.Draft.Text != "", "has a draft"},
