@@ -40,12 +40,12 @@ func New(env *action.Env) *Table {
 		section("People", t.people()),
 		section("Groups and channels", t.newRooms()),
 		section("Account", t.account()),
-		section("This chat", t.chat()),
+		section("This chat", append(t.chat(), t.listPins())),
 		section("This group", t.group()),
 		section("This channel", t.channel()),
 		section("Getting around", gettingAround()),
 		section("Godwit", t.program()),
-		section("With a message selected", t.message()),
+		section("With a message selected", append(t.message(), t.pinMessage())),
 	)
 	return t
 }
