@@ -36,6 +36,9 @@ func (m *Members) onOperation(tx *profile.Tx, op groups.Operation) {
 		cards.Delete(tx, cardKey(tx, g.ID, account))
 	}
 	approval, ok := op.Action.(group.Approval)
+	if ok && slices.Contains(group.AccountsOf(approval.Members), m.Account) {
+		m.entered.Store(true)
+	}
 	if !ok || op.Sender.Device != m.DeviceID || g.Membership != groups.Joined || isRoom(g) {
 		return
 	}

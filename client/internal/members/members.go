@@ -10,6 +10,7 @@ import (
 	"context"
 	"errors"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/godwit-im/godwit/client/internal/contacts"
@@ -39,6 +40,8 @@ type Members struct {
 	silent bool
 	// said holds the IDs of the entries that this process has queued, until they end.
 	said sync.Map
+	// entered is set once this process has read of the user's admission to a group.
+	entered atomic.Bool
 }
 
 // New registers with the groups and the outbox. It starts nothing.
@@ -86,17 +89,20 @@ func (m *Members) Sync(ctx context.Context) error {
 }
 
 // Finish gives a card or a bundle the moment that it needs to leave, as the command that joins a
-// group or approves a newcomer ends right after queueing it.
+// group or approves a newcomer ends as soon as that is done.
 func (m *Members) Finish(ctx context.Context) {
 	if !m.net.Online() {
 		return
+	}
+	if m.entered.Load() {
+		_ = m.keepCards() // or the next run does
 	}
 	ctx, cancel := context.WithTimeout(ctx, finishPatience)
 	defer cancel()
 	_ = m.Committed.Until(ctx, func() (bool, error) { // or the next run sends it
 		return profile.Read(m.Store, func(tx *profile.Tx) bool {
 			for id := range m.said.Range {
-				if e, ok := outbox.Get(tx, id.(string)); ok && e.Reason == "" {
+				if e, ok := outbox.Get(tx, id.(string)); ok && (e.Reason == "" || m.entered.Load()) {
 					return false
 				}
 			}
