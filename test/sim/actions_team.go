@@ -99,7 +99,8 @@ func (w *world) addRoom(d *dice) {
 // engage makes an account busy, unless it is.
 func (w *world) engage(a *account, going bool) (free bool) {
 	w.locked(func() {
-		if free = !a.teammate.busy; free {
+		free = !a.teammate.busy
+		if free {
 			a.teammate.busy, a.teammate.going, a.teammate.gone = true, going, false
 		}
 	})
