@@ -10,6 +10,7 @@ import (
 	"github.com/godwit-im/godwit/client/internal/ability"
 	"github.com/godwit-im/godwit/client/internal/core"
 	"github.com/godwit-im/godwit/client/internal/groups"
+	"github.com/godwit-im/godwit/client/internal/history"
 	"github.com/godwit-im/godwit/client/internal/outbox"
 	"github.com/godwit-im/godwit/client/internal/session"
 	"github.com/godwit-im/godwit/internal/fault"
@@ -225,10 +226,16 @@ func (t *Teams) Invite(ctx context.Context, id group.ID, o groups.InviteOptions)
 	}
 	l, err := t.describe(r, g)
 	l.Invite, l.Personal, l.Open = ticket{}, ticketOf(made.Invite), !r.Private
-	return made, protocol.First(err, t.Store.Update(func(tx *profile.Tx) error {
-		made.Sent, err = t.saySealed(tx, team, "invitation to "+l.Name, roomList{[]listing{l}}, []protocol.AccountID{o.Contact})
-		return err
-	}))
+	sealed, sealErr := seal(t.Network, team.Chain, roomList{[]listing{l}}, []protocol.AccountID{o.Contact})
+	content, typeErr := protocol.Typed(typeSealedRooms, sealed)
+	if err := protocol.First(err, sealErr, typeErr); err != nil {
+		return made, err
+	}
+	err = t.Store.Update(func(tx *profile.Tx) error { // unlike a list, it is the user's to wait for
+		made.Sent = t.Outbox.Add(tx, outbox.Entry{Chat: string(team.ID), Kind: history.Group, Purpose: "invitation to " + l.Name, Content: content})
+		return nil
+	})
+	return made, err
 }
 
 // Revoked replaces a room's listed invite, if that is the one that the user has just revoked.

@@ -164,7 +164,7 @@ func (t *Teams) post(team groups.Group, list []room, changes map[group.ID]listin
 			}
 		}
 		for _, part := range inParts(private) {
-			_, err = t.saySealed(tx, team, purpose, part, administrators(team))
+			err = t.saySealed(tx, team, part, administrators(team))
 			if err != nil {
 				return err
 			}
@@ -183,17 +183,17 @@ func (t *Teams) tellUntold(tx *profile.Tx, team groups.Group, r room) (err error
 	r.save(tx)
 	if len(readers) > 0 {
 		r.Invite, r.Personal = ticket{}, ticket{}
-		_, err = t.saySealed(tx, team, purpose, roomList{[]listing{r.listing}}, readers)
+		err = t.saySealed(tx, team, roomList{[]listing{r.listing}}, readers)
 	}
 	return err
 }
 
-func (t *Teams) saySealed(tx *profile.Tx, team groups.Group, purpose string, list roomList, readers []protocol.AccountID) (string, error) {
+func (t *Teams) saySealed(tx *profile.Tx, team groups.Group, list roomList, readers []protocol.AccountID) error {
 	sealed, err := seal(t.Network, team.Chain, list, readers)
-	if err != nil {
-		return "", err
+	if err == nil {
+		_, err = groups.Say(tx, t.Outbox, team.ID, purpose, typeSealedRooms, sealed)
 	}
-	return groups.Say(tx, t.Outbox, team.ID, purpose, typeSealedRooms, sealed)
+	return err
 }
 
 func administrators(g groups.Group) (list []protocol.AccountID) {
