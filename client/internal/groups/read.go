@@ -356,6 +356,8 @@ func (v *visit) shutOut(ctx context.Context, g Group, refused error) (_ Group, m
 		known, explained := refusals[reason]
 		u.Problem = ""
 		switch {
+		case u.Membership == Joined && reason == group.ReasonPending: // another device has seen the end, and applied again
+			u.Membership = Pending
 		case u.Membership == Joined || reason == group.ReasonBanned:
 			u.expelled(reason == group.ReasonBanned)
 		case reason == group.ReasonPending:
