@@ -114,7 +114,7 @@ func newStill(t testing.TB, width, height int, theirs func(string) string) *stil
 	s.send(term.Background{Dark: true}, tea.WindowSizeMsg{Width: width, Height: height})
 	s.group = client.GroupInfo{
 		ID: "crew", Name: theirs("release-crew"), Description: theirs("Shipping on time"), State: client.GroupJoined, Role: client.GroupOwner,
-		Capacity: 500, Policy: client.InviteAdmins, Host: theirs("relay.example"),
+		Capacity: 500, Policy: client.InviteAdmins, Posting: client.PostingAll, Host: theirs("relay.example"),
 		Can: client.Abilities{
 			client.CanUpdate, client.CanClose, client.CanInviteContact, client.CanInviteByLink, client.CanSetNickname, client.CanRecoverKey, client.CanRotate,
 		},

@@ -10,7 +10,7 @@ func TestATeamsRoomsOnTheScreen(t *testing.T) {
 	alice.sit().do("/team acme\r", "New team")
 	alice.do("\t\t\r", "Message # acme", "1 member")
 	alice.do("/room design\r", "For everyone in the team")
-	alice.do("\r", "Message # design", "   # design")
+	alice.do("\r", "Message # design", "▌  # design")
 	alice.open("acme")
 	alice.do("/share\r", "One of my contacts")
 	alice.pick("One of my contacts")

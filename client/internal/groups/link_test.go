@@ -96,7 +96,8 @@ func TestTwoAdministratorsApproveEachOnce(t *testing.T) {
 	}
 	alice.sync()
 	bob.sync()
-	if listed := must(bob.GroupInvites(t.Context(), bob.group)); len(alice.arrivals()) != 3 || listed[0].Uses != 3 || listed[0].Link != invite.Link {
+	listed := slices.DeleteFunc(must(bob.GroupInvites(t.Context(), bob.group)), func(i client.GroupInvite) bool { return i.ID != invite.ID })
+	if len(alice.arrivals()) != 3 || listed[0].Uses != 3 || listed[0].Link != invite.Link {
 		t.Errorf("%q, %+v", alice.arrivals(), listed)
 	}
 	alice.Stop()
