@@ -75,6 +75,7 @@ type Service struct {
 	embedded bool
 	limits   limits
 	started  time.Time
+	decoded  stateCache
 }
 
 // New registers the module's methods. embedded says that the relay starts and stops with a client.
@@ -83,7 +84,7 @@ func New(env core.Env, accounts Accounts, embedded bool) *Service {
 }
 
 func newService(env core.Env, accounts Accounts, embedded bool, l limits) *Service {
-	h := &Service{env, accounts, embedded, l, env.Now()}
+	h := &Service{env, accounts, embedded, l, env.Now(), newStateCache()}
 	handleWrite(h, group.MethodCreate, h.create)
 	handle(h, group.MethodResolve, h.resolve)
 	handle(h, group.MethodSync, h.sync)

@@ -138,10 +138,7 @@ func (v view) timers() relaystore.Log   { return relaystore.Log{Kind: timerKind,
 func (v view) topic() api.Topic         { return api.Topic{Kind: kind, ID: string(v.id)} }
 
 // state costs as much as the group has members.
-func (v view) state() (group.State, error) {
-	s, _, err := states.Get(v.r, string(v.id))
-	return s, err
-}
+func (v view) state() (group.State, error) { return v.decoded.get(v.r, v.id) }
 
 // stateFor returns the state and the role of an account that must be a member.
 func (v view) stateFor(account protocol.AccountID) (group.State, group.Role, error) {
