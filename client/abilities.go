@@ -46,6 +46,8 @@ const (
 	CanInviteByLink  = ability.InviteByLink  // InviteToGroup without a contact
 	CanSetNickname   = ability.SetNickname   // SetGroupNickname
 	CanRecoverKey    = ability.RecoverKey    // RecoverGroup
+	CanMove          = ability.Move          // MoveGroup or MoveChannel
+	CanTakeOver      = ability.TakeOver      // MoveGroup, standing in for the owner
 	CanRotate        = ability.Rotate        // RotateGroup
 	CanLeave         = ability.Leave         // LeaveGroup
 	CanForget        = ability.Forget        // ForgetGroup

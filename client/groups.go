@@ -91,8 +91,10 @@ type GroupInfo struct {
 	// In is the ID of the team that this is a room of. Private is as in [Room].
 	In      string
 	Private bool
-	// Host is the address of the relay that the group is on, for ever.
+	// Host is the address of the relay that the group is on.
 	Host string
+	// Move is nil unless the group is on its way to another host.
+	Move *HostMoveState
 	// Warning is set if not everyone can reach the host, and says who can.
 	Warning string
 	// OwnHost is set if the host is this profile's embedded relay.
@@ -119,6 +121,8 @@ type GroupMember struct {
 	Role    GroupRole
 	// Me marks the user.
 	Me bool
+	// Absent is set while the member has yet to follow the group to its new host.
+	Absent bool
 	// Can says what the user can do to the account.
 	Can Abilities
 }
@@ -127,7 +131,7 @@ type GroupMember struct {
 type NewGroup struct {
 	// Name has at most 256 bytes, and Description at most 4,096.
 	Name, Description string
-	// Relay is a link to the host, which can never be changed. Empty means the account's home.
+	// Relay is a link to the host. Empty means the account's home.
 	Relay string
 	// Capacity is the most members; 0 means as many as the host allows.
 	Capacity int
@@ -302,19 +306,19 @@ func (pr presenter) groupInfo(tx *profile.Tx, g groups.Group) GroupInfo {
 		ID: string(g.ID), Name: g.Name(), Description: g.Chain.Description, State: GroupState(g.Shown()), Note: g.Note(),
 		Nickname: g.Nickname, Capacity: int(g.Chain.Capacity), Policy: InvitePolicy(g.Chain.Policy),
 		Host: hosted.Address(host.Endpoint), Warning: hosted.Warning(host, g.Embedded),
-		OwnHost: g.Host.ID == pr.State().EmbeddedID, KeyMissing: g.KeyMissing, Recovering: g.Recovering != nil,
+		OwnHost: g.Host.ID == pr.State().EmbeddedID, Move: moveOf(g), KeyMissing: g.KeyMissing, Recovering: g.Recovering != nil,
 		History: g.Chain.Settings.History, Posting: cmp.Or(g.Chain.Settings.Posting, PostingAll), Team: g.Chain.Settings.Team,
 		Can: pr.Teams.Abilities(tx, g, g.Abilities(pr.Account)),
 	}
 	team, private := teams.Of(tx, g)
 	info.In, info.Private = string(team), private
 	if info.State == GroupJoined {
-		info.Role, info.RotationDue = GroupRole(g.Chain.Members[pr.Account].Role), g.Exposed || g.Rotating || g.Rekeying
+		info.Role, info.RotationDue = GroupRole(g.Chain.Belonging(pr.Account).Role), g.Exposed || g.Rotating || g.Rekeying
 	}
 	if g.Paused != "" {
 		info.State = GroupPaused
 	}
-	for account := range g.Chain.Members {
+	for account := range g.Chain.Everyone() {
 		// One who is out is not shown the event that says so.
 		if account != pr.Account || g.Shown() == groups.Joined || g.Shown() == groups.Closed {
 			info.Members = append(info.Members, pr.memberOf(tx, g, account))
@@ -340,11 +344,11 @@ func (pr presenter) groupInfo(tx *profile.Tx, g groups.Group) GroupInfo {
 func (pr presenter) memberOf(tx *profile.Tx, g groups.Group, account protocol.AccountID) GroupMember {
 	member := GroupMember{
 		Account: string(account), Name: contacts.NameOf(tx, account, g.Known[account]), Nickname: g.Nicknames[account].Name,
-		Mention: cmp.Or(g.OwnName(account), contacts.Get(tx, account).Nickname), Role: GroupRole(g.Chain.Members[account].Role),
+		Mention: cmp.Or(g.OwnName(account), contacts.Get(tx, account).Nickname), Role: GroupRole(g.Chain.Belonging(account).Role),
 		Can: g.AbilitiesOver(pr.Account, account),
 	}
 	member.Can = teams.AbilitiesOver(tx, g, member.Can)
-	member.Me = account == pr.Account
+	member.Me, member.Absent = account == pr.Account, member.Role != "" && g.Chain.Members[account].Role == ""
 	if member.Me {
 		member.Name, member.Nickname = pr.State().Name, g.Nickname
 	}

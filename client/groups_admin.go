@@ -82,7 +82,7 @@ var findInGroupOp = define("group.find", func(o *owner, _ context.Context, p gro
 		for _, r := range o.show.requestsIn(tx, g) {
 			names[protocol.AccountID(r.Account)] = r.Name
 		}
-		for account := range g.Chain.Members {
+		for account := range g.Chain.Everyone() {
 			names[account] = g.Known[account]
 		}
 		for account := range g.Chain.Bans {

@@ -8,6 +8,7 @@ import (
 	"github.com/godwit-im/godwit/client/internal/core"
 	"github.com/godwit-im/godwit/client/internal/history"
 	"github.com/godwit-im/godwit/protocol"
+	"github.com/godwit-im/godwit/protocol/group"
 	"github.com/godwit-im/godwit/storage/profile"
 )
 
@@ -108,5 +109,8 @@ func (o *owner) answer(ctx context.Context, id string, accept bool) (history.Req
 		return r, true, &Error{Code: CodeNotFound, Message: "that request is no longer open"}
 	}
 	o.GoOnline()
+	if r.Kind == GroupMoveRequest {
+		return r, true, o.GroupMover.Answer(ctx, group.ID(r.Group), accept)
+	}
 	return r, true, o.Groups.Answer(ctx, r, accept)
 }

@@ -30,6 +30,9 @@ type PrivateState struct {
 	Key   protocol.Key32   `json:"member_encryption_private_key"`
 	// Hint says where the host is, for networks without a registry to ask.
 	Hint *protocol.RelayHint `json:"godwit_relay,omitzero"`
+	// Chat is the ID under which the account knows a group that has moved, and Base is the group's.
+	Chat ID    `json:"godwit_chat,omitzero"`
+	Base int64 `json:"godwit_base,omitzero"`
 }
 
 // Check implements [protocol.Checker].

@@ -22,6 +22,8 @@ type Enrolment struct {
 	Account protocol.AccountID `json:"account"`
 	Key     protocol.Key32     `json:"member_encryption_public_key"`
 	Naming
+	// RawRead holds [Enrolment.ReadThrough].
+	RawRead protocol.Doc `json:"godwit_read_through,omitzero"`
 }
 
 // Naming is the name under which an account enters a group. Other clients sign and hash the
@@ -58,6 +60,8 @@ type Create struct {
 	Owner       Enrolment       `json:"owner"`
 	Commitment  protocol.Digest `json:"client_secret_commitment"`
 	Addition[Settings]
+	// RawOrigin holds an [Origin].
+	RawOrigin protocol.Doc `json:"godwit_origin,omitzero"`
 }
 
 // Check implements [protocol.Checker].
@@ -165,6 +169,7 @@ func (b Ban) Check() error { return checkAccounts(b.Accounts) }
 // Unban lets accounts apply again.
 type Unban struct {
 	Accounts []protocol.AccountID `json:"accounts"`
+	Addition[BanOrigin]
 }
 
 // Check implements [protocol.Checker].
@@ -177,7 +182,10 @@ type Rotation struct {
 }
 
 // Close ends the group for good.
-type Close struct{}
+type Close struct {
+	// RawPointer holds a [Pointer], if the group has moved.
+	RawPointer protocol.Doc `json:"godwit_pointer,omitzero"`
+}
 
 func (Create) wireType() string           { return "meshline.group.create" }
 func (Update) wireType() string           { return "meshline.group.update" }

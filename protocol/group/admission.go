@@ -36,6 +36,8 @@ type InviteBody struct {
 	CreatedAt int64              `json:"created_at"`
 	ExpiresAt int64              `json:"expires_at"`
 	Signature protocol.Signature `json:"device_signature"`
+	// RawMove is present in the invite of a [Pointer], which is only for the predecessor's members.
+	RawMove protocol.Doc `json:"godwit_move,omitzero"`
 	// RawPowers holds [Powers].
 	RawPowers protocol.Doc `json:"godwit_link,omitzero"`
 }

@@ -121,7 +121,7 @@ func (s State) Apply(n protocol.Network, e Event, signers protocol.Devices) (Sta
 
 func (s State) checkPlace(e Event) error {
 	if !s.Exists() {
-		return protocol.Require(e.Sequence == 0, "the timeline does not start with the group's creation")
+		return protocol.Require(e.Sequence == baseOf(e.Payload), "the timeline does not start with the group's creation")
 	}
 	return protocol.First(
 		protocol.Require(e.Sequence > s.Sequence, "the event is out of order"),

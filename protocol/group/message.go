@@ -93,6 +93,10 @@ type Content struct {
 	ReplyTo     *int64                      `json:"reply_to_seq,omitzero"`
 	// Mentions is Godwit's addition. It is left unread, so that no value of it makes a message invalid.
 	Mentions protocol.Doc `json:"godwit_mentions,omitzero"`
+	// RawEarlierReply stands for ReplyTo if that message is from before a move.
+	RawEarlierReply protocol.Doc `json:"godwit_earlier_reply,omitzero"`
+	// RawMoved is present in the message that tells other clients of a move.
+	RawMoved protocol.Doc `json:"godwit_moved,omitzero"`
 	protocol.Identity
 }
 

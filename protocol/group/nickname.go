@@ -33,7 +33,6 @@ func (names Nicknames) Prune(s State, reader protocol.AccountID) {
 }
 
 func (s State) bothIn(a, b protocol.AccountID, sequence int64) bool {
-	first, firstIn := s.Members[a]
-	second, secondIn := s.Members[b]
-	return firstIn && secondIn && sequence > max(first.Since, second.Since)
+	first, second := s.Belonging(a), s.Belonging(b)
+	return first.Role != "" && second.Role != "" && sequence > max(first.Start(), second.Start())
 }

@@ -44,12 +44,14 @@ func (s State) mayExpel(actor protocol.AccountID, verb string, targets []protoco
 
 func (s *State) remove(account protocol.AccountID, e *Effect) {
 	delete(s.Members, account)
+	delete(s.Awaited, account)
 	e.NewEpoch, e.Removed = true, append(e.Removed, account)
 }
 
 func (s *State) setRole(account protocol.AccountID, role Role) {
 	m := s.Members[account]
 	m.Role = role
+	delete(s.Awaited, account)
 	s.Members[account] = m
 }
 
@@ -79,7 +81,9 @@ func (c Create) permit(s State, actor protocol.AccountID) error {
 func (c Create) apply(s *State, _ *Effect) error {
 	s.Name, s.Description, s.Capacity, s.Policy = c.Name, c.Description, c.Capacity, c.Policy
 	s.Owner, s.Commitment, s.Settings = c.Owner.Account, c.Commitment, SettingsChange{}.after(c.Settings())
-	s.Members = map[protocol.AccountID]Member{s.Owner: {RoleOwner, c.Owner.Key, s.Sequence, c.Owner.Name()}}
+	s.Members = map[protocol.AccountID]Member{}
+	s.takeOver(c.Origin())
+	s.enrol(c.Owner, RoleOwner)
 	return nil
 }
 
@@ -114,7 +118,7 @@ func (a Approval) apply(s *State, e *Effect) error {
 		if s.Bans[m.Account] {
 			return conflict("that account is banned from the group")
 		}
-		s.Members[m.Account] = Member{RoleMember, m.Key, s.Sequence, m.Name()}
+		s.enrol(m, RoleMember)
 	}
 	if int64(len(s.Members)) > s.Capacity {
 		return conflict("the group is full").Because(ReasonFull)
@@ -217,6 +221,7 @@ func (b Ban) apply(s *State, e *Effect) error {
 	for _, account := range b.Accounts {
 		s.noteBanOrigin(account, b.Settings())
 		s.Bans[account] = true
+		delete(s.Awaited, account)
 		if _, in := s.Members[account]; in {
 			s.remove(account, e)
 		}

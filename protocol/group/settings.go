@@ -62,9 +62,14 @@ func (c SettingsChange) after(s Settings) Settings {
 	return s
 }
 
-// BanOrigin marks a ban in a room that repeats one in its team, and so is to be lifted with that.
+// BanOrigin says what a ban, or its lifting, stands for.
 type BanOrigin struct {
+	// Team marks a ban in a room that repeats one in its team, and so is to be lifted with that.
 	Team bool `json:"team,omitzero"`
+	// Moved marks one that a successor takes over.
+	Moved bool `json:"moved,omitzero"`
+	// Removal marks one that is lifted at once, which is how a member who has yet to follow a move is removed.
+	Removal bool `json:"removal,omitzero"`
 }
 
 // noteBanOrigin comes before the ban itself. A ban of the room's own outlasts the team's.

@@ -23,6 +23,11 @@ type State struct {
 	Bans        map[protocol.AccountID]bool   `json:"bans,omitzero"`
 	// TeamBans holds those of a room's bans that stand only for one in its team.
 	TeamBans map[protocol.AccountID]bool `json:"team_bans,omitempty"`
+	// Lineage and ReadThrough are from the [Origin]. Awaited holds those of its members who have yet to
+	// be approved, or to be made administrators again.
+	Lineage
+	ReadThrough int64                         `json:"read_through,omitzero"`
+	Awaited     map[protocol.AccountID]Member `json:"awaited,omitempty"`
 	// Commitment is that of the client secret in use.
 	Commitment protocol.Digest `json:"commitment"`
 	// Head is the digest of the latest operation.
@@ -40,6 +45,9 @@ type Member struct {
 	Since int64 `json:"since"`
 	// Name is the name under which it joined, if it gave one.
 	Name string `json:"name,omitzero"`
+	// Returned is set if the account was a member before a move, and Began is then as in [Returning].
+	Returned bool  `json:"returned,omitzero"`
+	Began    int64 `json:"began,omitzero"`
 }
 
 // Effect is what an operation means beyond the new state.
@@ -106,6 +114,7 @@ func (s State) Next(n protocol.Network, actor protocol.AccountID, op Operation, 
 	}
 	next := s
 	next.Members, next.Bans, next.TeamBans = maps.Clone(s.Members), maps.Clone(s.Bans), maps.Clone(s.TeamBans)
+	next.Awaited = maps.Clone(s.Awaited)
 	next.Head, next.Sequence = n.Hash(op.JSON()), sequence
 	var effect Effect
 	if err := op.Action.apply(&next, &effect); err != nil {

@@ -40,6 +40,8 @@ const (
 	SetNickname   Ability = "set_nickname"
 	RecoverKey    Ability = "recover_key"
 	Rotate        Ability = "rotate"
+	Move          Ability = "move"
+	TakeOver      Ability = "take_over"
 	Leave         Ability = "leave"
 	Forget        Ability = "forget"
 	AddRoom       Ability = "add_room"

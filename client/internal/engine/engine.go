@@ -69,6 +69,7 @@ type Engine struct {
 	Settings   *settings.Settings
 	Edits      edits.Sender
 	Groups     *groups.Groups
+	GroupMover *groups.Mover
 	Members    *members.Members
 	Teams      *teams.Teams
 	Channels   *channels.Channels
@@ -134,6 +135,7 @@ func New(store *profile.Store, config Config) (*Engine, error) {
 	e.Teams = teams.New(c, e.Groups, values)
 	e.backlog = backlog.New(c, e.Groups, transfer.Arriving)
 	restater := restate.New(c, &e.Groups.Observers, e.Edits)
+	e.GroupMover = groups.NewMover(e.Groups)
 	e.Channels = channels.New(c, values)
 	c.Outbox.Register(history.Group, groups.NewCarrier(e.Groups))
 	c.Outbox.Register(history.Channel, e.Channels)
@@ -166,10 +168,10 @@ func New(store *profile.Store, config Config) (*Engine, error) {
 	e.workers = []func(context.Context){
 		e.Homes.Run, c.Outbox.Run, connector.Run, e.Direct.Ratchet.Run, e.followNetwork, e.Own.Run, e.Unreached.Run,
 		func(ctx context.Context) { values.Run(ctx, &c.Committed) },
-		filler.Run, e.Transfers.Run, e.OwnDevices.Run, e.Contacts.Run, e.Groups.Run, e.backlog.Run, e.Teams.Run, e.Members.Run, e.Channels.Run, e.Wakeups.Run,
+		filler.Run, e.Transfers.Run, e.OwnDevices.Run, e.Contacts.Run, e.Groups.Run, e.GroupMover.Run, e.backlog.Run, e.Teams.Run, e.Members.Run, e.Channels.Run, e.Wakeups.Run,
 	}
 	e.jobs = append(e.Files.Jobs(), e.Upkeep.Jobs()...)
-	e.syncs = []func(context.Context) error{e.Contacts.Sync, e.Groups.Sync, e.Teams.Sync, e.Members.Sync, e.backlog.Sync, e.Channels.Sync, values.Sync, e.syncDevices, e.Wakeups.Sync}
+	e.syncs = []func(context.Context) error{e.Contacts.Sync, e.Groups.Sync, e.GroupMover.Sync, e.Teams.Sync, e.Members.Sync, e.backlog.Sync, e.Channels.Sync, values.Sync, e.syncDevices, e.Wakeups.Sync}
 
 	if err := c.Outbox.Recover(); err != nil { // a full disk must not keep the user from reading
 		c.Log.Error("the outbox could not be recovered", "error", err)

@@ -176,12 +176,12 @@ func (f *Files) placesFor(tx *profile.Tx, id string) ([]place, error) {
 		return nil, refused("the chat is gone")
 	case chat.Kind == history.Group:
 		g, err := groups.Get(tx, group.ID(id))
-		if g.Membership == groups.Pending || g.Paused != "" {
+		if g.Membership == groups.Pending || g.Following != nil || g.Paused != "" {
 			err = fault.New(fault.Unfinished, "%s", g.Note())
 		} else if chat.ReadOnly {
 			err = refused(chat.Note)
 		}
-		return []place{{g.Host, upload.Right{Group: g.ID}}}, err
+		return []place{{g.Host, upload.Right{Group: g.WireID()}}}, err
 	case chat.Kind == history.Channel:
 		c, err := channels.Get(tx, channel.ID(id))
 		return []place{{c.Host, upload.Right{Channel: channel.ID(id)}}}, err

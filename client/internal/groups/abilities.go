@@ -18,6 +18,8 @@ func (g Group) Abilities(me protocol.AccountID) (can ability.Set) {
 	can.Add(ability.RecoverKey, usable)
 	can.Add(ability.Rotate, permits(group.Rotation{}))
 	can.Add(ability.Leave, permits(group.Leave{Account: me}) || g.applied() && !g.Leaving)
+	can.Add(ability.Move, g.mayMove(me, false) == nil)
+	can.Add(ability.TakeOver, role == group.RoleAdmin && g.mayMove(me, true) == nil && (g.Problem != "" || g.Paused != ""))
 	can.Add(ability.Forget, g.mayForget())
 	return can
 }
@@ -39,7 +41,11 @@ func (g Group) AbilitiesOver(me, who protocol.AccountID) (can ability.Set) {
 }
 
 // applied reports whether the user's application waits for an answer.
-func (g Group) applied() bool { return g.Membership == Pending && g.AppliedUntil != 0 }
+func (g Group) applied() bool {
+	return g.Membership == Pending && g.AppliedUntil != 0 || g.Following != nil
+}
 
 // mayForget reports whether the group has ended for the user, or cannot be left in the usual way.
-func (g Group) mayForget() bool { return !g.Shown().active() || g.Paused != "" || g.Problem != "" }
+func (g Group) mayForget() bool {
+	return !g.Shown().active() || g.Paused != "" || g.Problem != "" || g.Following != nil
+}

@@ -2,6 +2,7 @@ package groups
 
 import (
 	"context"
+	"slices"
 
 	"github.com/godwit-im/godwit/client/internal/session"
 	"github.com/godwit-im/godwit/client/internal/wake"
@@ -113,14 +114,14 @@ func (v *visit) attempt(ctx context.Context, g Group, next plan) error {
 }
 
 // call runs the hook around a request.
-func (v *visit) call(method protocol.Method, request func() error) error {
-	if v.beforeStep == nil {
+func (m *Groups) call(method protocol.Method, request func() error) error {
+	if m.beforeStep == nil {
 		return request()
 	}
-	if err := v.beforeStep(method.Name); err != nil {
+	if err := m.beforeStep(method.Name); err != nil {
 		return err
 	}
-	return protocol.First(request(), v.beforeStep(method.Name+"-done"))
+	return protocol.First(request(), m.beforeStep(method.Name+"-done"))
 }
 
 // doDueWork does what the group, read to its end, is waiting for this device to do.
@@ -139,10 +140,16 @@ func (v *visit) doDueWork(ctx context.Context, g Group) error {
 		return err
 	}
 	g, err := v.replaceKey(ctx, g)
-	if err != nil {
+	if err == nil {
+		g, err = expelAgain(ctx, v, g)
+	}
+	if err == nil {
+		err = v.refreshRequests(ctx, g)
+	}
+	if err != nil || len(g.Chain.Awaited) == 0 || g.Chain.Owner != v.Account {
 		return err
 	}
-	return v.refreshRequests(ctx, g)
+	return restoreRoles(ctx, v)
 }
 
 // Verb is something that is done to one account.
@@ -165,7 +172,7 @@ const (
 func (verb Verb) action(who protocol.AccountID) (_ group.Action, done func(group.State) bool) {
 	only := []protocol.AccountID{who}
 	has := func(role group.Role) func(group.State) bool {
-		return func(s group.State) bool { return s.Members[who].Role == role }
+		return func(s group.State) bool { return s.Members[who].Role == role && s.Belonging(who).Role == role }
 	}
 	switch verb {
 	case Remove:
@@ -205,6 +212,11 @@ func (m *Groups) Manage(ctx context.Context, id group.ID, verb Verb, who protoco
 		if err == nil && verb == Transfer {
 			err = v.administer(ctx, v.rotation)
 		}
+		if absent := slices.Contains(g.Chain.Absent(), who); err == nil && absent && verb == Remove {
+			err = removeAbsent(ctx, v, who)
+		} else if err == nil && absent && verb != Ban {
+			err = fault.New(fault.NotAllowed, "they have yet to follow the group to its new host")
+		}
 		if err == nil {
 			err = v.administer(ctx, just(action, done))
 		}
@@ -221,7 +233,7 @@ func (m *Groups) Manage(ctx context.Context, id group.ID, verb Verb, who protoco
 
 // End closes a group for good.
 func (m *Groups) End(ctx context.Context, id group.ID) error {
-	err := m.visitNow(ctx, id, func(v *visit) error { return v.closeWithLinks(ctx) })
+	err := m.visitNow(ctx, id, func(v *visit) error { return (tokens{v}).closeWithLinks(ctx) })
 	if g, _ := m.get(id); g.Membership == Closed && g.Chain.Owner == m.Account {
 		return nil // also if it was the answer that was lost
 	}

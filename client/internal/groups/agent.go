@@ -108,7 +108,7 @@ func (a Agent) Apply(ctx context.Context, host session.Target, title string, inv
 			return err
 		}
 		private := group.NewSecret()
-		application, err := group.ApplicationBody{Enrolment: m.enrolment(private), Group: v.id, Invite: invite.ID}.Sign(m.Network, m.Device)
+		application, err := group.ApplicationBody{Enrolment: m.enrolment(private), Group: v.wire, Invite: invite.ID}.Sign(m.Network, m.Device)
 		if err == nil {
 			m.askAgain(v.id)
 			err = v.enter(ctx, title, private, ticket{Invite: group.Invite{InviteBody: invite}}, opening{group.MethodApplicationSubmit, application.JSON()})
@@ -118,7 +118,7 @@ func (a Agent) Apply(ctx context.Context, host session.Target, title string, inv
 			return err
 		}
 		return m.Store.Update(func(tx *profile.Tx) error {
-			state := group.PrivateState{Group: v.id, Host: host.ID, Key: private}
+			state := group.PrivateState{Group: v.wire, Host: host.ID, Key: private}
 			if host.Endpoint != "" {
 				state.Hint = new(hosted.Latest(tx, host))
 			}
@@ -148,7 +148,7 @@ func (a Agent) Invite(ctx context.Context, id group.ID, o InviteOptions) (made I
 func (a Agent) Administer(ctx context.Context, id group.ID, next func(context.Context, Group) (group.Action, error)) error {
 	return a.visit(ctx, id, func(v *visit) error {
 		g, err := v.readToEnd(ctx)
-		if err != nil || g.Membership != Joined {
+		if err != nil || g.Membership != Joined || g.Following != nil {
 			return err
 		}
 		v.askAgain(id)

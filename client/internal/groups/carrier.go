@@ -3,6 +3,7 @@ package groups
 import (
 	"context"
 	"crypto/rand"
+	"errors"
 	"strconv"
 	"time"
 
@@ -70,7 +71,7 @@ func (cr *Carrier) Seal(ctx context.Context, e outbox.Entry) outbox.Event {
 	id := group.ID(e.Chat)
 	g, err := cr.groups.get(id)
 	var conn *session.Conn
-	if err == nil && g.Shown() == Joined {
+	if err == nil && g.Shown() == Joined && g.Following == nil {
 		conn, err = cr.groups.connect(ctx, g.Host)
 	}
 	// What was written offline must not go out under a key that has been replaced meanwhile.
@@ -87,7 +88,7 @@ func (cr *Carrier) Seal(ctx context.Context, e outbox.Entry) outbox.Event {
 		return outbox.Hold(explain(err))
 	case !g.Shown().active():
 		return outbox.Event{Kind: outbox.Refused, Reason: g.Note()}
-	case g.Membership == Pending || g.Paused != "" || g.KeyMissing:
+	case g.Membership == Pending || g.Following != nil || g.Paused != "" || g.KeyMissing:
 		return outbox.Event{Kind: outbox.Held, Reason: g.Note()}
 	case g.rotationDue(cr.Account):
 		return outbox.Event{Kind: outbox.Held, Reason: "the group's secret is being replaced"}
@@ -110,7 +111,7 @@ func (cr *Carrier) seal(e outbox.Entry, g Group, conn *session.Conn) outbox.Even
 	err := self.Store.View(func(tx *profile.Tx) (err error) {
 		secret = epochAt(tx, g.ID, g.Chain.Epoch).Secret
 		if plaintext == nil {
-			plaintext, err = contentOf(tx, e.ID)
+			plaintext, err = contentOf(tx, e.ID, g.Chain.Base)
 		}
 		return err
 	})
@@ -118,7 +119,7 @@ func (cr *Carrier) seal(e outbox.Entry, g Group, conn *session.Conn) outbox.Even
 		return outbox.Event{Kind: outbox.Held, Reason: "waiting for the group's key"}
 	}
 	now := self.Now()
-	header := group.Header{MessageID: protocol.NewMessageID(), Group: g.ID, Epoch: g.Chain.Epoch, CreatedAt: now.Unix(), Notify: e.Purpose == ""}
+	header := group.Header{MessageID: protocol.NewMessageID(), Group: g.Chain.ID, Epoch: g.Chain.Epoch, CreatedAt: now.Unix(), Notify: e.Purpose == ""}
 	var envelope group.Envelope
 	if err == nil {
 		envelope, err = header.Seal(self.Network, rand.Reader, self.Device, group.Sender{Account: self.Account, Device: self.DeviceID}, *secret, plaintext)
@@ -135,7 +136,7 @@ func (cr *Carrier) seal(e outbox.Entry, g Group, conn *session.Conn) outbox.Even
 	}}
 }
 
-func contentOf(tx *profile.Tx, id string) (protocol.Doc, error) {
+func contentOf(tx *profile.Tx, id string, base int64) (protocol.Doc, error) {
 	message, ok := history.Get(tx, id)
 	if !ok {
 		return nil, protocol.Errorf(protocol.BadRequest, "the message has been deleted")
@@ -143,7 +144,7 @@ func contentOf(tx *profile.Tx, id string) (protocol.Doc, error) {
 	content := group.Content{Body: message.Body(), Attachments: message.Attachments, Mentions: mention.Encode(message.Mentions), Identity: message.Identity}
 	parent, _ := history.Get(tx, message.ReplyTo)
 	if sequence, err := strconv.ParseInt(parent.WireID, 10, 64); err == nil {
-		content.ReplyTo = &sequence
+		content.SetAnswers(sequence, base)
 	}
 	return protocol.Typed(group.TypeContent, content)
 }
@@ -158,6 +159,9 @@ func (cr *Carrier) Submit(ctx context.Context, e outbox.Entry) outbox.Event {
 	if err == nil && record.ID == "" {
 		return outbox.Event{Kind: outbox.Lost, Reason: "the group was removed from this device"}
 	}
+	if err == nil && record.Successor != "" && !e.Attempt.Request.Get("group_id").Equal(protocol.MustEncode(record.Successor)) {
+		return cr.sendAnew(e)
+	}
 	var conn *session.Conn
 	if err == nil {
 		conn, err = cr.groups.connect(ctx, record.Host)
@@ -167,6 +171,7 @@ func (cr *Carrier) Submit(ctx context.Context, e outbox.Entry) outbox.Event {
 	}
 	receipt, err := session.Call[group.Receipt](ctx, conn, group.MethodSend, e.Attempt.Request)
 	if err == nil {
+		receipt.Sequence += record.Base
 		cr.readIfOvertaken(ctx, conn, e, record.Next, receipt.Sequence)
 		err = cr.Store.Update(func(tx *profile.Tx) error {
 			cr.place(tx, e, receipt.Sequence)
@@ -187,6 +192,20 @@ func (cr *Carrier) Submit(ctx context.Context, e outbox.Entry) outbox.Event {
 		return cr.judge(ctx, conn, e, err)
 	}
 	return outbox.Failure(err)
+}
+
+// sendAnew is for an entry that was sealed for a host that the group has left. Readers know a
+// message that comes twice by its godwit_id.
+func (cr *Carrier) sendAnew(e outbox.Entry) outbox.Event {
+	if e.State == outbox.SubmissionUnknown {
+		if err := cr.Store.Update(func(tx *profile.Tx) error {
+			outbox.NoteResent(tx, e.ID)
+			return nil
+		}); err != nil {
+			return outbox.Hold(err)
+		}
+	}
+	return outbox.Event{Kind: outbox.Undelivered}
 }
 
 // place puts a message where its host says that it is. It may never be read back, as the user may
@@ -215,6 +234,8 @@ func (cr *Carrier) judge(ctx context.Context, conn *session.Conn, e outbox.Entry
 	ev := outbox.Event{Kind: outbox.Refused, Reason: session.Explain(explain(refused))}
 	var sent group.Envelope
 	switch {
+	case errors.Is(err, errMoved):
+		return cr.sendAnew(e)
 	case err != nil && !session.Lasting(err):
 		return outbox.Hold(err)
 	case err != nil:

@@ -1,6 +1,7 @@
 package groups
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/godwit-im/godwit/client/internal/account"
@@ -49,18 +50,21 @@ func tell[T any](tx *profile.Tx, m *Groups, typ string, body T) {
 // privateState returns what another device needs to follow the group, if this one has the key in use.
 func (g Group) privateState(tx *profile.Tx, me protocol.AccountID) (group.PrivateState, bool) {
 	private, have := g.privateKey(g.Chain.Members[me].Key)
-	state := group.PrivateState{Group: g.ID, Host: g.Host.ID, Key: private}
+	state := group.PrivateState{Group: g.WireID(), Host: g.Host.ID, Key: private}
+	if g.Successor != "" {
+		state.Chat, state.Base = g.ID, g.Base
+	}
 	if g.Host.Endpoint != "" {
 		state.Hint = new(hosted.Latest(tx, g.Host))
 	}
-	return state, have && g.Membership == Joined
+	return state, have && g.Membership == Joined && g.Following == nil
 }
 
 func (ks *keySync) onStateRequest(tx *profile.Tx, request group.StateRequest) {
 	var states []group.PrivateState
 	var secrets []group.HistorySecret
 	for key, record := range records.Scan(tx, profile.Range{}) {
-		if request.Group != "" && request.Group != record.ID {
+		if request.Group != "" && ChatOf(tx, request.Group) != record.ID {
 			continue
 		}
 		g, _ := Get(tx, record.ID) // a failure sticks to tx
@@ -72,7 +76,7 @@ func (ks *keySync) onStateRequest(tx *profile.Tx, request group.StateRequest) {
 		// Boxes of earlier epochs may be for keys that this one has replaced.
 		for place, e := range epochs.Scan(tx, profile.Range{Prefix: key}) {
 			if number := int64(place.Last()); e.Secret != nil && e.Context != nil && number < g.Chain.Epoch {
-				secrets = append(secrets, group.HistorySecret{Group: g.ID, Epoch: number, Secret: *e.Secret})
+				secrets = append(secrets, group.HistorySecret{Group: g.WireID(), Epoch: number, Secret: *e.Secret})
 			}
 		}
 	}
@@ -90,15 +94,19 @@ func (ks *keySync) onStateSync(tx *profile.Tx, sync group.StateSync) {
 		if state.Hint != nil && state.Hint.Key.RelayID() == state.Host {
 			host = session.TargetOf(*state.Hint)
 		}
-		u := ks.groups.beginOrAdd(tx, state.Group, host)
+		u := ks.groups.beginOrAdd(tx, cmp.Or(state.Chat, ChatOf(tx, state.Group)), host)
+		moved := state.Chat != "" && state.Base > u.Base
+		if moved {
+			switchTo(u, state.Group, state.Base, host)
+		}
 		// A room's key comes with the application and again with the approval. In between, this
 		// device may have taken the end of an earlier membership for the end of this one.
 		mayBeBack := u.Membership == Removed && (u.Chain.Settings.RoomOf != "" || !u.Chain.Exists())
-		if !u.addKey(state.Key) && !mayBeBack {
+		if u.WireID() != state.Group || !u.addKey(state.Key) && !mayBeBack && !moved {
 			continue
 		}
 		// Whether the account is a member is for the chain to say.
-		if !u.Membership.active() && !u.Chain.Closed {
+		if !u.Membership.active() && (!u.Chain.Closed || moved) {
 			u.Membership, u.Ended, u.AppliedUntil = Pending, "", 0
 		}
 		u.Shared = group.PublicKey(state.Key)
@@ -113,9 +121,10 @@ func (ks *keySync) onStateSync(tx *profile.Tx, sync group.StateSync) {
 func (ks *keySync) onSecretSync(tx *profile.Tx, sync group.SecretSync) {
 	touched := map[group.ID][]int64{}
 	for _, s := range sync.Secrets {
-		if e := epochAt(tx, s.Group, s.Epoch); e.Secret == nil {
-			e.Secret, touched[s.Group] = &s.Secret, append(touched[s.Group], s.Epoch)
-			epochs.Put(tx, keyOf(tx, s.Group).Then(uint64(s.Epoch)), e)
+		id, present := presentAs(tx, s.Group)
+		if e := epochAt(tx, id, s.Epoch); present && e.Secret == nil {
+			e.Secret, touched[id] = &s.Secret, append(touched[id], s.Epoch)
+			epochs.Put(tx, keyOf(tx, id).Then(uint64(s.Epoch)), e)
 		}
 	}
 	for id, numbers := range touched {

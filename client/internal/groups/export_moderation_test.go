@@ -32,7 +32,7 @@ func SealUnread(tx *profile.Tx, self *account.Self, id group.ID, messageID strin
 		ID: messageID, Chat: string(id), From: self.Account, Mine: true, Text: messageID, State: outbox.Queued, Identity: protocol.Identity{LocalID: messageID},
 	}, now)
 	box.Add(tx, outbox.Entry{ID: messageID, Chat: string(id), Kind: history.Group})
-	content, _ := contentOf(tx, messageID)
+	content, _ := contentOf(tx, messageID, 0)
 	header := group.Header{MessageID: protocol.NewMessageID(), Group: id, Epoch: g.Chain.Epoch, CreatedAt: now.Unix()}
 	envelope, _ := header.Seal(self.Network, rand.Reader, self.Device, group.Sender{Account: self.Account, Device: self.DeviceID}, *epochAt(tx, id, g.Chain.Epoch).Secret, content)
 	e, _ := outbox.Get(tx, messageID)

@@ -7,7 +7,10 @@
 package groups
 
 import (
+	"cmp"
 	"context"
+	"errors"
+	"slices"
 	"sync"
 	"time"
 
@@ -16,6 +19,7 @@ import (
 	"github.com/godwit-im/godwit/client/internal/hosted"
 	"github.com/godwit-im/godwit/client/internal/session"
 	"github.com/godwit-im/godwit/client/internal/synced"
+	"github.com/godwit-im/godwit/client/internal/wake"
 	"github.com/godwit-im/godwit/protocol"
 	"github.com/godwit-im/godwit/protocol/group"
 	"github.com/godwit-im/godwit/storage/profile"
@@ -32,11 +36,15 @@ type Groups struct {
 	// beforeStep, if set, runs before and after each request that administers a group. An error fails that try.
 	beforeStep func(name string) error
 	watcher    *hosted.Watcher
+	// movesDue tells the [Mover] that it has work.
+	movesDue wake.Signal
 	// overseer is set by [NewAgent].
 	overseer Overseer
 
 	mu   sync.Mutex
 	live map[group.ID]*live
+	// chats has the followed groups that have moved, by their IDs on the wire.
+	chats map[group.ID]group.ID
 }
 
 // live is what is known of a group only while the client runs. The lock of [Groups] guards it.
@@ -58,15 +66,15 @@ type live struct {
 
 // New registers groups with the inbox. It starts nothing. beforeStep is the tests' hook, or nil.
 func New(c *core.Core, book *contacts.Book, gate *contacts.Gate, values *synced.Map, beforeStep func(name string) error) *Groups {
-	m := &Groups{Core: c, book: book, values: values, beforeStep: beforeStep, live: map[group.ID]*live{}}
+	m := &Groups{Core: c, book: book, values: values, beforeStep: beforeStep, live: map[group.ID]*live{}, chats: map[group.ID]group.ID{}}
 	m.Observers.objects = map[string]func(*profile.Tx, Object) error{}
 	m.watcher = hosted.NewWatcher(m.Self, m.Log, hosted.Module{
 		Capability: protocol.CapGroupHost,
-		List:       followed,
+		List:       m.followed,
 		Subscribe:  m.subscribe,
 		Limit:      func(l protocol.Limits) *int64 { return l.MaxGroupSubscriptions },
 		Notices: map[string]func(protocol.Doc) string{
-			group.NotifyTimeline:     func(params protocol.Doc) string { return string(groupIn(params)) },
+			group.NotifyTimeline:     func(params protocol.Doc) string { return string(m.groupIn(params)) },
 			group.NotifyApplications: m.onListChanged,
 			group.NotifyRecoveries:   m.onListChanged,
 			group.NotifyAccess:       m.onListChanged,
@@ -96,36 +104,54 @@ func (m *Groups) Sync(ctx context.Context) error {
 // Hosts lists the relays that the groups are on.
 func (m *Groups) Hosts(tx *profile.Tx) []session.Target { return m.watcher.Hosts(tx) }
 
-func followed(tx *profile.Tx) map[string]session.Target {
+func (m *Groups) followed(tx *profile.Tx) map[string]session.Target {
 	list := map[string]session.Target{}
 	for _, g := range records.Scan(tx, profile.Range{}) {
 		if g.Membership.active() {
 			list[string(g.ID)] = g.Host
+		}
+		if g.Successor != "" {
+			m.mu.Lock()
+			m.chats[g.Successor] = g.ID
+			m.mu.Unlock()
 		}
 	}
 	return list
 }
 
 func (m *Groups) subscribe(ctx context.Context, conn *session.Conn, chats []string) error {
-	var p group.SubscribeParams
-	for _, chat := range chats {
-		p.Groups = append(p.Groups, group.ID(chat))
+	wires, err := profile.Read(m.Store, func(tx *profile.Tx) (wires []group.ID) {
+		for _, chat := range chats {
+			wires = append(wires, cmp.Or(Peek(tx, group.ID(chat)).Successor, group.ID(chat)))
+		}
+		return wires
+	})
+	if err == nil {
+		err = send(ctx, conn, group.MethodSubscribe, group.SubscribeParams{Groups: wires})
 	}
-	_, err := session.Call[protocol.None](ctx, conn, group.MethodSubscribe, p)
-	for _, id := range p.Groups {
-		m.askAgain(id) // what changed before now was not announced
+	if refusal, ok := errors.AsType[*protocol.Error](err); ok { // the watcher knows only chats
+		for i, wire := range refusal.Data.GroupIDs {
+			if at := slices.Index(wires, group.ID(wire)); at >= 0 {
+				refusal.Data.GroupIDs[i] = chats[at]
+			}
+		}
+	}
+	for _, chat := range chats {
+		m.askAgain(group.ID(chat)) // what changed before now was not announced
 	}
 	return err
 }
 
-func groupIn(params protocol.Doc) group.ID {
+func (m *Groups) groupIn(params protocol.Doc) group.ID {
 	var ref group.Ref
 	_ = protocol.Decode(params, &ref) // an unreadable hint is a lost one
-	return ref.Group
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return cmp.Or(m.chats[ref.Group], ref.Group)
 }
 
 func (m *Groups) onListChanged(params protocol.Doc) string {
-	id := groupIn(params)
+	id := m.groupIn(params)
 	m.askAgain(id)
 	return string(id)
 }
@@ -168,8 +194,9 @@ func (m *Groups) isRead(id group.ID, conn *session.Conn) (read bool) {
 // visit is one turn at a group: nobody else in this process reads or administers it meanwhile.
 type visit struct {
 	*Groups
-	id   group.ID
-	conn *session.Conn
+	// id is the stored group's, and wire what its host calls it.
+	id, wire group.ID
+	conn     *session.Conn
 }
 
 func (m *Groups) inTurn(ctx context.Context, id group.ID, conn *session.Conn, fn func(*visit) error) error {
@@ -178,10 +205,17 @@ func (m *Groups) inTurn(ctx context.Context, id group.ID, conn *session.Conn, fn
 	select {
 	case turn <- struct{}{}:
 		defer func() { <-turn }()
-		return fn(&visit{m, id, conn})
 	case <-ctx.Done():
 		return ctx.Err()
 	}
+	record, err := profile.Read(m.Store, func(tx *profile.Tx) Record { return Peek(tx, id) })
+	switch {
+	case err != nil:
+		return err
+	case conn != nil && record.Successor != "" && record.Host.ID != conn.Target().ID:
+		return errMoved
+	}
+	return fn(&visit{m, id, cmp.Or(record.Successor, id), conn})
 }
 
 // visitNow connects to a stored group's host for a person who is waiting, and takes a turn.

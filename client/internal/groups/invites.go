@@ -111,7 +111,7 @@ func (v *visit) createInvite(ctx context.Context, g Group, o InviteOptions) (gro
 		return group.Invite{}, fault.New(fault.BadInput, "an invite on this group's host lasts at most %.4g days", float64(longest)/(24*60*60))
 	}
 	now := self.Now().Unix()
-	body := group.InviteBody{ID: o.ID, Group: v.id, Inviter: self.Account, Invitee: o.Contact, CreatedAt: now, ExpiresAt: now + life}
+	body := group.InviteBody{ID: o.ID, Group: v.wire, Inviter: self.Account, Invitee: o.Contact, CreatedAt: now, ExpiresAt: now + life}
 	if o.MaxUses > 0 && o.Contact == "" {
 		body.MaxUses = &o.MaxUses
 	}
@@ -131,7 +131,7 @@ func (v *visit) createInvite(ctx context.Context, g Group, o InviteOptions) (gro
 		}
 	}
 	if admit := body.Powers().Admit; admit != nil && protocol.CodeOf(err) != "" {
-		_ = v.endToken(ctx, *admit) // nobody has the token, so it only takes up room until it expires
+		_ = (tokens{v}).endToken(ctx, *admit) // nobody has the token, so it only takes up room until it expires
 	}
 	return invite, err
 }
@@ -145,7 +145,7 @@ func (m *Groups) Invites(ctx context.Context, id group.ID) (found []Invite, err 
 		}
 		return listAll(ctx, v, group.MethodInviteList, func(list group.InviteList) (group.Cursor, error) {
 			for _, entry := range list.Invites {
-				if _, known := g.Known[entry.Invite.Inviter]; known && entry.Invite.Group == id {
+				if _, known := g.Known[entry.Invite.Inviter]; known && entry.Invite.Group == v.wire && entry.Invite.RawMove == nil {
 					found = append(found, v.present(g, entry.Invite, entry.Uses))
 				}
 			}
@@ -168,12 +168,12 @@ func (m *Groups) Revoke(ctx context.Context, id group.ID, text string) error {
 	return m.visitNow(ctx, id, func(v *visit) error {
 		g, err := v.current(ctx)
 		if err == nil {
-			err = v.dropTokenOf(ctx, g, invite)
+			err = (tokens{v}).dropTokenOf(ctx, g, invite)
 		}
 		if err != nil {
 			return err
 		}
-		err = send(ctx, v.conn, group.MethodInviteRevoke, group.InviteParams{Group: id, Invite: invite})
+		err = send(ctx, v.conn, group.MethodInviteRevoke, group.InviteParams{Group: v.wire, Invite: invite})
 		switch protocol.CodeOf(err) {
 		case protocol.NotFound:
 			return fault.New(fault.NotFound, "this group has no such invite, or it has expired or been used up")
@@ -190,7 +190,7 @@ func (m *Groups) Revoke(ctx context.Context, id group.ID, text string) error {
 		if err != nil {
 			return err
 		}
-		return unfinished(v.endTokens(ctx), "the invite is revoked, but the relay on which it opens accounts has not been told yet")
+		return unfinished((tokens{v}).endTokens(ctx), "the invite is revoked, but the relay on which it opens accounts has not been told yet")
 	})
 }
 

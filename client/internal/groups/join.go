@@ -107,7 +107,11 @@ func (m *Groups) Join(ctx context.Context, text string) (Group, error) {
 
 func (m *Groups) join(ctx context.Context, host session.Target, t ticket) (g Group, err error) {
 	invite := t.Invite
-	g, _ = m.get(invite.Group)
+	id, _ := profile.Read(m.Store, func(tx *profile.Tx) group.ID { return ChatOf(tx, invite.Group) }) // a failure shows below
+	g, _ = m.get(id)
+	if g.ID != "" && g.WireID() != invite.Group {
+		return g, fault.New(fault.Refused, "this group has moved since the invite was made").Try(newInvite)
+	}
 	if g.ID != "" && g.Host.ID != host.ID {
 		return g, fault.New(fault.BadLink, "this invite names another host than the group's own")
 	}
@@ -121,7 +125,7 @@ func (m *Groups) join(ctx context.Context, host session.Target, t ticket) (g Gro
 	if err != nil {
 		return g, err
 	}
-	err = m.inTurn(ctx, invite.Group, conn, func(v *visit) error {
+	err = m.inTurn(ctx, id, conn, func(v *visit) error {
 		// What is stored may be out of date: the user may have been removed, or turned down.
 		g, err = m.edit(v.id, func(u *update) { u.Host = conn.Target() })
 		if err == nil {
@@ -146,7 +150,7 @@ func (m *Groups) join(ctx context.Context, host session.Target, t ticket) (g Gro
 
 func (v *visit) apply(ctx context.Context, t ticket) error {
 	invite := t.Invite
-	summary, err := session.Call[group.Summary](ctx, v.conn, group.MethodResolve, group.ResolveParams{Group: v.id, Invite: invite.ID})
+	summary, err := session.Call[group.Summary](ctx, v.conn, group.MethodResolve, group.ResolveParams{Group: v.wire, Invite: invite.ID})
 	switch code := protocol.CodeOf(err); {
 	case code == protocol.NotFound:
 		return fault.New(fault.Refused, "the host no longer has this group; it may have been closed")
@@ -163,7 +167,7 @@ func (v *visit) apply(ctx context.Context, t ticket) error {
 	if g, _ := v.get(v.id); g.Membership == Pending && len(g.Keys) > 0 { // the same application again changes nothing
 		private = g.Keys[len(g.Keys)-1]
 	}
-	body := group.ApplicationBody{Enrolment: v.enrolment(private), Group: v.id, Invite: invite.ID}
+	body := group.ApplicationBody{Enrolment: v.enrolment(private), Group: v.wire, Invite: invite.ID}
 	if t.Pass != nil {
 		body = t.Pass.Prove(body)
 	}
@@ -176,7 +180,7 @@ func (v *visit) apply(ctx context.Context, t ticket) error {
 
 // isInside reports whether the host takes the user for a member.
 func (v *visit) isInside(ctx context.Context) bool {
-	_, err := session.Call[group.Summary](ctx, v.conn, group.MethodResolve, group.Ref{Group: v.id})
+	_, err := session.Call[group.Summary](ctx, v.conn, group.MethodResolve, group.Ref{Group: v.wire})
 	return err == nil
 }
 
@@ -225,7 +229,7 @@ func (v *visit) open(ctx context.Context, first opening) error {
 // Leave ends the user's membership. One that is still pending ends if it is ever approved.
 func (m *Groups) Leave(ctx context.Context, id group.ID) error {
 	g, err := m.edit(id, func(u *update) { u.Leaving = u.Leaving || u.applied() })
-	if err != nil || g.Membership == Left || g.Membership == Pending && g.Leaving {
+	if err != nil || g.Membership == Left || g.applied() && g.Leaving {
 		return err
 	}
 	return m.visitNow(ctx, id, func(v *visit) error {

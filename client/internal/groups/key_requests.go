@@ -127,7 +127,7 @@ func (v *visit) grant(recovery group.Enrolment) plan {
 func (u *update) noteReset(e verified, head int64) {
 	approval, ok := e.Action.(group.RecoveryApproval)
 	if ok && head > 0 && e.Sequence > u.Next && u.Membership == Joined && (u.Replacing != nil || !u.m.HasOtherDevices()) &&
-		!group.Leapt(e.Sequence) && slices.Contains(group.AccountsOf(approval.Members), u.me) {
+		!group.Leapt(e.Sequence-u.Chain.Base) && slices.Contains(group.AccountsOf(approval.Members), u.me) {
 		history.AddNotice(u.tx, u.chat, history.NoticeGap, "Messages may be missing here: they were not fetched before your new key was approved.", u.now)
 	}
 }

@@ -33,7 +33,7 @@ func (u *update) putEpoch(number int64, e epoch) {
 
 func (u *update) enterEpoch(number int64, commitment protocol.Digest, key protocol.Key32) {
 	e := epochAt(u.tx, u.ID, number)
-	e.Context = &group.ClientBox{Group: u.ID, Account: u.me, Key: key, Commitment: commitment}
+	e.Context = &group.ClientBox{Group: u.WireID(), Account: u.me, Key: key, Commitment: commitment}
 	u.putEpoch(number, e)
 }
 
@@ -65,7 +65,7 @@ func (v *visit) fetchKeys(ctx context.Context, g Group, chain group.State) (page
 	_, wasMember := g.Known[v.Account]
 	for err == nil && (isMember || wasMember) && from <= chain.Epoch {
 		var page group.KeyPage
-		page, err = session.Call[group.KeyPage](ctx, v.conn, group.MethodKeySync, group.SyncParams{Group: v.id, After: new(from - 1)})
+		page, err = session.Call[group.KeyPage](ctx, v.conn, group.MethodKeySync, group.SyncParams{Group: v.wire, After: new(from - 1)})
 		if err != nil {
 			break
 		}
@@ -96,7 +96,7 @@ func (u *update) takeKeys(page group.KeyPage, latest int64) {
 			e.Box = previous.Box
 		}
 		previous = e
-		relay, err := group.RelayBox{Group: u.ID, Account: u.me, Device: self.DeviceID, Epoch: entry.Epoch}.
+		relay, err := group.RelayBox{Group: u.WireID(), Account: u.me, Device: self.DeviceID, Epoch: entry.Epoch}.
 			Open(self.Network, entry.Relay, self.Device.EncryptionKey())
 		if err != nil || e.Box == nil {
 			u.m.Log.Warn("a group's host handed over a key that is not valid", "epoch", entry.Epoch)
@@ -124,7 +124,7 @@ func (u *update) unlock(number int64, e epoch) (learnt bool) {
 	if known || learnt {
 		// The first secret stays: a host cannot swap the key of messages that were read with it.
 		if e.Secret == nil {
-			e.Secret = new(group.EpochSecret(u.m.Network, u.ID, number, client, *e.Relay))
+			e.Secret = new(group.EpochSecret(u.m.Network, u.WireID(), number, client, *e.Relay))
 		}
 		e.Box, e.Relay = nil, nil
 	}
@@ -164,7 +164,7 @@ func (u *update) newKey() protocol.Key32 {
 
 // checkKey notes whether the present epoch can be read, and keeps the account's other devices in step.
 func (u *update) checkKey() {
-	if u.Membership != Joined {
+	if u.Membership != Joined || u.Following != nil {
 		return
 	}
 	u.KeyMissing = u.secret(u.Chain.Epoch) == nil && u.NextKey > u.Chain.Epoch
@@ -173,7 +173,7 @@ func (u *update) checkKey() {
 	case !u.m.HasOtherDevices(): // so nobody has the key, and an owner needs nobody's approval for a new one
 		u.Rekeying = u.Rekeying || u.KeyMissing && u.Chain.Owner == u.me
 	case u.KeyMissing && !u.was.KeyMissing:
-		tell(u.tx, u.m, group.TypeStateRequest, group.StateRequest{Group: u.ID})
+		tell(u.tx, u.m, group.TypeStateRequest, group.StateRequest{Group: u.WireID()})
 	case !u.KeyMissing && u.Shared != key:
 		if state, ok := u.privateState(u.tx, u.me); ok {
 			u.Shared = key

@@ -69,7 +69,7 @@ func (v *visit) nextArrivals(ctx context.Context, g Group) (batch []petition, us
 		}
 		id := p.invite.ID
 		if _, asked := left[id]; !asked {
-			status, err := session.Call[group.InviteStatus](ctx, v.conn, group.MethodInviteResolve, group.InviteParams{Group: v.id, Invite: id})
+			status, err := session.Call[group.InviteStatus](ctx, v.conn, group.MethodInviteResolve, group.InviteParams{Group: v.wire, Invite: id})
 			if err != nil {
 				return nil, nil, err
 			}
@@ -93,8 +93,8 @@ func (v *visit) arrivalOf(g Group, batch []petition) (group.Action, group.Boxes,
 	}
 	approval, boxes := group.Approval{RawArrival: batch[0].arrival(true)}, group.Boxes{}
 	for _, p := range batch {
-		approval.Members = append(approval.Members, group.Enrolment{Account: p.Account, Key: p.Key, Naming: group.Named(p.Name())})
-		boxes[p.Account], err = group.ClientBox{Group: v.id, Account: p.Account, Key: p.Key, Commitment: g.Chain.Commitment}.Seal(v.Network, rand.Reader, secret)
+		approval.Members = append(approval.Members, p.Passed())
+		boxes[p.Account], err = group.ClientBox{Group: v.wire, Account: p.Account, Key: p.Key, Commitment: g.Chain.Commitment}.Seal(v.Network, rand.Reader, secret)
 		if err != nil {
 			return nil, nil, err
 		}

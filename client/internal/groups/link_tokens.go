@@ -14,6 +14,9 @@ import (
 	"github.com/godwit-im/godwit/storage/profile"
 )
 
+// tokens ends, during a visit, the tokens with which a group's links open accounts.
+type tokens struct{ *visit }
+
 // tokenPatience bounds the wait for a relay that is to end a token, as the group's other work waits too.
 const tokenPatience = 5 * time.Second
 
@@ -37,7 +40,7 @@ func (r *Record) dropTokens(invites ...group.Invite) {
 }
 
 // dropTokenOf is dropTokens for an invite that the user is about to revoke, if they may.
-func (v *visit) dropTokenOf(ctx context.Context, g Group, id group.InviteID) error {
+func (v tokens) dropTokenOf(ctx context.Context, g Group, id group.InviteID) error {
 	invite, err := v.inviteByMember(ctx, g, id)
 	if session.Lasting(err) { // the revocation is refused too, and says why
 		return nil
@@ -50,11 +53,11 @@ func (v *visit) dropTokenOf(ctx context.Context, g Group, id group.InviteID) err
 
 // dropTokensOf is dropTokens for the working invites of the accounts that are given, with the roles that
 // they had. A relay that only an ordinary member has named is left alone: a visit would show it the user's address.
-func (v *visit) dropTokensOf(ctx context.Context, inviters map[protocol.AccountID]group.Role) error {
+func (v tokens) dropTokensOf(ctx context.Context, inviters map[protocol.AccountID]group.Role) error {
 	var invites []group.Invite
-	err := listAll(ctx, v, group.MethodInviteList, func(list group.InviteList) (group.Cursor, error) {
+	err := listAll(ctx, v.visit, group.MethodInviteList, func(list group.InviteList) (group.Cursor, error) {
 		for _, entry := range list.Invites {
-			if inviters[entry.Invite.Inviter] != "" && entry.Invite.Group == v.id && entry.Invite.Powers().Admit != nil {
+			if inviters[entry.Invite.Inviter] != "" && entry.Invite.Group == v.wire && entry.Invite.Powers().Admit != nil {
 				invites = append(invites, entry.Invite)
 			}
 		}
@@ -74,7 +77,7 @@ func (v *visit) dropTokensOf(ctx context.Context, inviters map[protocol.AccountI
 	return err
 }
 
-func (v *visit) isFamiliar(tx *profile.Tx, relay protocol.RelayHint) bool {
+func (v tokens) isFamiliar(tx *profile.Tx, relay protocol.RelayHint) bool {
 	id := relay.Key.RelayID()
 	_, known := account.KnownRelay(tx, id)
 	return known || id == v.conn.Target().ID || id == v.State().Home.ID
@@ -82,7 +85,7 @@ func (v *visit) isFamiliar(tx *profile.Tx, relay protocol.RelayHint) bool {
 
 // endTokens tells relays of the tokens that are to be ended. One that cannot be told is tried again
 // next time, until its token has expired.
-func (v *visit) endTokens(ctx context.Context) error {
+func (v tokens) endTokens(ctx context.Context) error {
 	r, err := profile.Read(v.Store, func(tx *profile.Tx) Record {
 		r, _ := records.Get(tx, keyOf(tx, v.id))
 		return r
@@ -104,7 +107,7 @@ func (v *visit) endTokens(ctx context.Context) error {
 	return protocol.First(saveErr, err)
 }
 
-func (v *visit) endToken(ctx context.Context, token group.Admission) (err error) {
+func (v tokens) endToken(ctx context.Context, token group.Admission) (err error) {
 	conn := v.conn
 	switch target := session.TargetOf(token.Relay); target.ID {
 	case conn.Target().ID:
@@ -123,7 +126,7 @@ func (v *visit) endToken(ctx context.Context, token group.Admission) (err error)
 }
 
 // tidyTokens ends the tokens of those who have gone, and any others that are due. A failure holds nothing up.
-func (v *visit) tidyTokens(ctx context.Context, g Group) {
+func (v tokens) tidyTokens(ctx context.Context, g Group) {
 	var err error
 	if len(g.Departed) > 0 {
 		err = v.dropTokensOf(ctx, g.Departed)
@@ -134,7 +137,7 @@ func (v *visit) tidyTokens(ctx context.Context, g Group) {
 }
 
 // closeWithLinks closes the group, and then ends the tokens of its links, which the host no longer lists by then.
-func (v *visit) closeWithLinks(ctx context.Context) error {
+func (v tokens) closeWithLinks(ctx context.Context) error {
 	g, err := v.current(ctx)
 	if err == nil && g.Chain.Owner == v.Account {
 		roles := map[protocol.AccountID]group.Role{}

@@ -12,7 +12,7 @@ import (
 
 // Mentionable lists a group's members by the names that they have given themselves.
 func (m *Groups) Mentionable(tx *profile.Tx, g Group) (members []mention.Member) {
-	for account := range g.Chain.Members {
+	for account := range g.Chain.Everyone() {
 		profileName := contacts.Get(tx, account).Nickname
 		member := mention.Member{Account: account, Name: cmp.Or(g.OwnName(account), profileName), Others: []string{g.Known[account], profileName}}
 		if account == m.Account {

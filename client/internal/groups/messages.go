@@ -30,7 +30,7 @@ func (u *update) entry(s sealed) history.Message {
 }
 
 func (u *update) addMessage(e verified) {
-	s := sealed{e.Message, e.Sender, e.Sequence, Standing{u.Chain.Members[e.Sender.Account].Role, u.Chain.Settings}}
+	s := sealed{e.Message, e.Sender, e.Sequence, Standing{u.Chain.Belonging(e.Sender.Account).Role, u.Chain.Settings}}
 	m := u.entry(s)
 	if s.Settings.History > 0 {
 		KeepSigner(u.tx, u.ID, e.Sender.Device, e.signer)
@@ -80,7 +80,8 @@ func (u *update) open(s sealed, m history.Message) string {
 		return m.ID
 	}
 	switch typ, _ := plain.Other.Type(); {
-	case !u.permitted(s, m, plain):
+	case !permitted(u, s, m, plain):
+	case plain.Content != nil && plain.Content.RawMoved != nil && s.Role == group.RoleOwner: // the closing says it
 	case typ == typeKeyRequest:
 		err = u.onKeyRequest(s, plain.Other)
 	case u.m.Observers.objects[typ] != nil:
@@ -144,15 +145,15 @@ func (u *update) show(s sealed, m history.Message, content group.Content) string
 	} else {
 		m.Mention = u.mentioned(m.Text, m.From, said)
 	}
-	if content.ReplyTo != nil {
-		parent, ok := history.AtSequence(u.tx, u.chat, *content.ReplyTo)
-		if parent.Waiting || !ok && m.PassFor > 0 { // a member may yet pass it on
-			heldReplies.Put(u.tx, u.key.Then(uint64(*content.ReplyTo), uint64(s.Sequence)), m.ID)
+	if answers := content.Answers(u.Chain.Base); 0 < answers && answers < s.Sequence {
+		parent, ok := history.AtSequence(u.tx, u.chat, answers)
+		if parent.Waiting || !ok && (m.PassFor > 0 || u.Chain.Base > 0) { // a member may yet pass it on
+			heldReplies.Put(u.tx, u.key.Then(uint64(answers), uint64(s.Sequence)), m.ID)
 		} else if ok && parent.Notice == "" {
 			m.ReplyTo = parent.ID
 		}
 	}
-	u.insertTimed(s, m)
+	insertTimed(u, s, m)
 	if !m.Mine && !m.Blocked {
 		u.m.Inbox.Arrived(u.tx)
 	}

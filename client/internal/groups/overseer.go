@@ -41,18 +41,23 @@ func screen(ctx context.Context, v *visit, g Group, found []petition) ([]petitio
 		return nil, nil
 	}
 	decide, err := v.overseer.Screen(ctx, g)
-	if decide == nil || err != nil {
-		return found, err
+	if err != nil {
+		return nil, err
 	}
 	var kept []petition
 	for _, p := range found {
-		p.verdict = decide(p.Account, p.invite)
+		if decide != nil {
+			p.verdict = decide(p.Account, p.invite)
+		}
+		if p.verdict == AskUser {
+			p.verdict = g.verdictAfterMove(p)
+		}
 		if p.verdict != TurnDown {
 			kept = append(kept, p)
 			continue
 		}
 		// One at a time, as a host refuses the whole of a list if somebody else has answered one.
-		err := send(ctx, v.conn, group.MethodApplicationReject, group.RejectParams{Group: v.id, Accounts: []protocol.AccountID{p.Account}})
+		err := send(ctx, v.conn, group.MethodApplicationReject, group.RejectParams{Group: v.wire, Accounts: []protocol.AccountID{p.Account}})
 		if err != nil && protocol.CodeOf(err) != protocol.NotFound {
 			return nil, err
 		}
@@ -91,8 +96,8 @@ func letIn(ctx context.Context, v *visit, found []petition) (rest []petition, er
 			case !p.isLetIn() || !in && int64(len(g.Chain.Members)+len(boxes)) >= g.Chain.Capacity:
 				rest = append(rest, p)
 			case !in && !g.Chain.Bans[p.Account] && have && len(boxes) < most: // an approval has the list read again
-				approval.Members = append(approval.Members, group.Enrolment{Account: p.Account, Key: p.Key, Naming: group.Named(p.Name())})
-				boxes[p.Account], err = group.ClientBox{Group: v.id, Account: p.Account, Key: p.Key, Commitment: g.Chain.Commitment}.Seal(v.Network, rand.Reader, secret)
+				approval.Members = append(approval.Members, p.Passed())
+				boxes[p.Account], err = group.ClientBox{Group: v.wire, Account: p.Account, Key: p.Key, Commitment: g.Chain.Commitment}.Seal(v.Network, rand.Reader, secret)
 			}
 			if err != nil {
 				return nil, nil, err

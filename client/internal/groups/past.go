@@ -36,7 +36,7 @@ func (u *update) keepPoint(e verified) {
 	}
 	p := Point{u.ID, e.Sequence, e.Epoch, u.timeOf(e.AcceptedAt), u.Chain.Settings, map[protocol.AccountID]group.Role{}}
 	for _, account := range touched {
-		p.Roles[account] = u.Chain.Members[account].Role
+		p.Roles[account] = u.Chain.Belonging(account).Role
 	}
 	p.put(u.tx)
 }

@@ -3,6 +3,7 @@ package groups
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"time"
 
@@ -47,12 +48,15 @@ func (m *Groups) catchUp(ctx context.Context, conn *session.Conn, chat string) (
 			return err
 		}
 		g, more, err = v.readPage(ctx, g)
-		if err != nil || more {
+		if err != nil || more || g.Following != nil {
 			return err
 		}
 		read = g
 		return v.doDueWork(ctx, g)
 	})
+	if errors.Is(err, errMoved) {
+		return false, nil
+	}
 	for _, work := range m.Observers.caughtUp {
 		if err == nil && read.Membership == Joined {
 			err = work(ctx, read)
@@ -86,28 +90,30 @@ func (v *visit) readPage(ctx context.Context, g Group) (_ Group, more bool, _ er
 		return g, err == nil, err
 	}
 	// A new connection reads the last event again, to see that the host still has what it had.
-	from, checking := g.Next, g.Last != nil && !v.isChecked(v.id, v.conn)
+	chain, checking := g.chainAtHost(), g.Last != nil && !v.isChecked(v.id, v.conn)
+	after := chain.Sequence
 	if checking {
-		from = g.Last.Sequence
+		after = g.Last.Sequence - 1
 	}
-	doc, err := v.conn.Raw(ctx, group.MethodSync, protocol.MustEncode(group.SyncParams{Group: v.id, After: new(from - 1), Limit: new(int64(pageSize))}))
+	doc, err := v.conn.Raw(ctx, group.MethodSync, protocol.MustEncode(group.SyncParams{Group: v.wire, After: new(after - chain.Base), Limit: new(int64(pageSize))}))
 	var b batch
 	var wentBack bool
 	switch code := protocol.CodeOf(err); {
 	case code == protocol.Forbidden || code == protocol.NotFound:
 		return v.shutOut(ctx, g, err)
-	case code == protocol.BadRequest && g.Next > 0:
+	case code == protocol.BadRequest && chain.Exists():
 		wentBack = true
 	case err != nil:
 		return g, false, err
 	default:
 		page, err := group.ReadPage(doc)
+		page.Rebase(chain)
 		wentBack = err == nil && checking && g.wentBack(v.Network, &page)
 		if err != nil {
 			b.flaw = session.Explain(err)
 		} else if !wentBack {
 			v.with(v.id, func(l *live) { l.checkedOn = v.conn })
-			b = v.verify(g.Chain, page)
+			b = g.checkSuccessor(v.verify(chain, page))
 		}
 	}
 	if wentBack {
@@ -117,7 +123,6 @@ func (v *visit) readPage(ctx context.Context, g Group) (_ Group, more bool, _ er
 		}
 		b.flaw = "it has lost events that it had shown"
 	}
-	chain := g.Chain
 	if len(b.events) > 0 {
 		chain = b.events[len(b.events)-1].state
 	}
@@ -130,8 +135,12 @@ func (v *visit) readPage(ctx context.Context, g Group) (_ Group, more bool, _ er
 		return g, false, err
 	}
 	switch {
+	case g.WireID() != v.wire:
+		return g, false, errMoved
 	case g.Paused != "":
 		return g, false, g.usable()
+	case b.atEnd && g.Following != nil:
+		return g, false, nil
 	case !b.atEnd:
 		return g, true, nil
 	case g.Membership == Joined && g.HostMayBeBehind: // before anything is sent under a secret that the host's members lack
@@ -169,6 +178,9 @@ func (v *visit) verify(chain group.State, page group.Page) batch {
 }
 
 func (u *update) apply(b batch, retention time.Duration) {
+	if len(b.events) > 0 && u.Chain.ID != u.WireID() {
+		beginSuccessor(u, b.events[0].state)
+	}
 	epoch, existed := u.Chain.Epoch, u.Chain.Exists()
 	for _, e := range b.events {
 		if me, in := e.state.Members[u.me]; in && (e.Epoch != epoch || !existed) {
@@ -213,14 +225,14 @@ func (u *update) apply(b batch, retention time.Duration) {
 	if len(b.events) > 0 || b.atEnd && u.Paused == "" {
 		u.Paused = "" // a host that merely stops showing the bad event has put nothing right
 	}
-	if b.atEnd && u.Paused == "" {
+	if b.atEnd && u.Paused == "" && u.Chain.ID == u.WireID() {
 		u.settle()
 	}
 }
 
 func (u *update) applyEvent(e verified) {
 	before := u.Chain
-	_, wasMember := before.Members[u.me]
+	wasMember := before.Members[u.me].Role != "" || u.Following != nil
 	if group.Leapt(e.Epoch) && e.Epoch > u.Chain.Epoch+1 {
 		u.noteLeap()
 	}
@@ -267,7 +279,14 @@ func (u *update) applyOperation(e verified) {
 	}
 	switch action := e.Action.(type) {
 	case group.Create:
-		u.Known[action.Owner.Account], u.SettingsRead = action.Owner.Name(), true
+		u.Known[action.Owner.Account], u.SettingsRead = cmp.Or(u.Known[action.Owner.Account], action.Owner.Name()), true
+		for account, m := range u.Chain.Awaited {
+			u.Known[account] = cmp.Or(u.Known[account], m.Name)
+		}
+	case group.Close:
+		if pointer, ok := action.Pointer(u.m.Network); ok && pointer.Signer.Account == e.Sender.Account && u.leadsOn(pointer) {
+			u.Offered = &pointer
+		}
 	case group.Approval:
 		for _, m := range action.Members {
 			if u.Known[m.Account] == "" {
@@ -293,9 +312,12 @@ func (u *update) applyOperation(e verified) {
 func (u *update) settle() {
 	me, in := u.Chain.Members[u.me]
 	switch {
+	case u.Chain.Closed && in && u.Offered != nil && u.Offered.Signer.Account == u.Chain.Owner:
+		follow(u, *u.Offered)
 	case u.Chain.Closed:
 		u.end(Closed, groupClosed)
 	case in:
+		arrive(u)
 		u.Membership, u.Opening, u.Ticket, u.AppliedUntil = Joined, nil, nil, 0
 		u.Title = cmp.Or(u.Title, u.Chain.Name)
 		if u.Recovering != nil && *u.Recovering == me.Key {
@@ -332,6 +354,8 @@ func (u *update) expelled(banned bool) {
 func (v *visit) shutOut(ctx context.Context, g Group, refused error) (_ Group, more bool, err error) {
 	reason, gone := protocol.ReasonOf(refused), protocol.CodeOf(refused) == protocol.NotFound
 	switch {
+	case g.Following != nil:
+		return knock(ctx, v, g, refused)
 	case g.Ticket != nil:
 		return v.redeem(ctx, *g.Ticket)
 	case g.Opening != nil:

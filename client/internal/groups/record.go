@@ -41,8 +41,10 @@ type Group struct {
 
 // Record is the part that is small, and changes with every message.
 type Record struct {
+	// ID is also the chat's, and outlasts a move. See [Record.WireID].
 	ID   group.ID
 	Host session.Target
+	Moves
 	// Embedded is set if the host runs only with its owner's client.
 	Embedded bool `json:",omitzero"`
 	// Title is the name first seen. It is shown only until the chain gives the name.
@@ -152,7 +154,7 @@ func Get(tx *profile.Tx, id group.ID) (Group, error) {
 	}
 	roster, ok := rosters.Get(tx, keyOf(tx, id))
 	if !ok {
-		roster = Roster{Chain: group.State{ID: id, Host: record.Host.ID}, Known: map[protocol.AccountID]string{}, Nicknames: group.Nicknames{}}
+		roster = Roster{Chain: group.State{ID: record.WireID(), Host: record.Host.ID}, Known: map[protocol.AccountID]string{}, Nicknames: group.Nicknames{}}
 	}
 	roster.Chain.Sequence = record.Next - 1 // messages do not rewrite the roster
 	return Group{record, roster}, nil
@@ -191,6 +193,8 @@ func (g Group) Note() string {
 		return youLeft
 	case g.Paused != "":
 		return "paused, as the host's record of this group does not verify: " + g.Paused
+	case g.Following != nil && g.Problem == "":
+		return g.Following.note()
 	case g.Problem != "":
 		return "not up to date: " + g.Problem
 	case g.Opening != nil || g.Ticket != nil:
@@ -214,7 +218,9 @@ func (g Group) usable() error {
 		return fault.New(fault.Refused, "%s", g.Ended)
 	case g.Paused != "":
 		return fault.New(fault.BadRelay, "the group is %s", g.Note()).
-			Try("it goes on by itself if the host puts that right; otherwise start a new group on another relay")
+			Try("it goes on by itself if the host puts that right; otherwise its owner can move it to another relay")
+	case g.Following != nil:
+		return fault.New(fault.Refused, "the group %s", g.Following.note())
 	case g.Membership == Pending:
 		return fault.New(fault.Refused, "you are not a member of this group yet").Try("wait for an administrator to approve you")
 	}

@@ -4,14 +4,7 @@ import (
 	"context"
 
 	"github.com/godwit-im/godwit/protocol/group"
-	"github.com/godwit-im/godwit/storage/profile"
 )
-
-// RecordOf returns a stored group without its roster, or the zero record.
-func RecordOf(tx *profile.Tx, id group.ID) Record {
-	record, _ := records.Get(tx, keyOf(tx, id))
-	return record
-}
 
 // ReadToEnd applies all that a group's host has now, for a decision that depends on who is a member.
 func ReadToEnd(ctx context.Context, m *Groups, id group.ID) error {

@@ -60,7 +60,7 @@ func (u *update) noteLeap() {
 
 // replay offers the host the end of the chain. ok is false if it refuses, or there is nothing to offer.
 func (v *visit) replay(ctx context.Context, g Group, beyond *int64) (answer group.Replayed, ok bool, _ error) {
-	params := group.ReplayParams{Group: v.id, Boxes: group.Boxes{}, Beyond: beyond}
+	params := group.ReplayParams{Group: v.wire, Boxes: group.Boxes{}, Beyond: beyond}
 	var secret protocol.Key32
 	var haveSecret bool
 	err := v.Store.View(func(tx *profile.Tx) error {
@@ -80,7 +80,7 @@ func (v *visit) replay(ctx context.Context, g Group, beyond *int64) (answer grou
 	}
 	slices.Reverse(params.Operations)
 	for account, member := range g.Chain.Members {
-		box, err := group.ClientBox{Group: v.id, Account: account, Key: member.Key, Commitment: g.Chain.Commitment}.Seal(v.Network, rand.Reader, secret)
+		box, err := group.ClientBox{Group: v.wire, Account: account, Key: member.Key, Commitment: g.Chain.Commitment}.Seal(v.Network, rand.Reader, secret)
 		if err == nil && haveSecret { // else the host refuses, if it needs that one
 			params.Boxes[account] = box
 		}
@@ -143,10 +143,11 @@ func (v *visit) goBack(ctx context.Context, g Group) (_ Group, ok bool, err erro
 		})
 		return g, true, err
 	}
-	answer, ok, err := v.replay(ctx, g, &g.Next)
-	if !ok || answer.Leap < g.Next {
+	answer, ok, err := v.replay(ctx, g, new(g.Next-g.Chain.Base))
+	leap := g.Chain.Base + answer.Leap
+	if !ok || leap < g.Next {
 		return g, false, err
 	}
-	g, err = v.edit(v.id, func(u *update) { u.Next, u.Last = answer.Leap+1, nil })
+	g, err = v.edit(v.id, func(u *update) { u.Next, u.Last = leap+1, nil })
 	return g, true, err
 }

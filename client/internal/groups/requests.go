@@ -36,7 +36,7 @@ type petition struct {
 
 // listAll calls each with every page of one of a group's lists. each returns the page's cursor.
 func listAll[R any](ctx context.Context, v *visit, method protocol.Method, each func(R) (group.Cursor, error)) error {
-	params := group.ListParams{Group: v.id}
+	params := group.ListParams{Group: v.wire}
 	for range maxListPages {
 		page, err := session.Call[R](ctx, v.conn, method, params)
 		if err == nil {
@@ -56,7 +56,7 @@ func (v *visit) applications(ctx context.Context, g Group) (found []petition, er
 	err = listAll(ctx, v, group.MethodApplicationList, func(list group.ApplicationList) (group.Cursor, error) {
 		for _, entry := range list.Applications {
 			a := entry.Application
-			if _, in := g.Chain.Members[a.Account]; in || g.Chain.Bans[a.Account] || a.Group != v.id || a.Verify(v.Network, entry.Signer) != nil {
+			if _, in := g.Chain.Members[a.Account]; in || g.Chain.Bans[a.Account] || a.Group != v.wire || a.Verify(v.Network, entry.Signer) != nil {
 				continue
 			}
 			invite, fetched := invites[a.Invite]
@@ -81,12 +81,12 @@ func (v *visit) applications(ctx context.Context, g Group) (found []petition, er
 
 // inviteByMember returns an invite that works and that a member, present or past, signed; else none.
 func (v *visit) inviteByMember(ctx context.Context, g Group, id group.InviteID) (group.Invite, error) {
-	status, err := session.Call[group.InviteStatus](ctx, v.conn, group.MethodInviteResolve, group.InviteParams{Group: v.id, Invite: id})
+	status, err := session.Call[group.InviteStatus](ctx, v.conn, group.MethodInviteResolve, group.InviteParams{Group: v.wire, Invite: id})
 	if err != nil && protocol.CodeOf(err) != protocol.NotFound {
 		return group.Invite{}, err
 	}
 	invite := status.Invite
-	if _, known := g.Known[invite.Inviter]; !known || invite.ID != id || invite.Group != v.id ||
+	if _, known := g.Known[invite.Inviter]; !known || invite.ID != id || invite.Group != v.wire ||
 		v.Now().Unix() >= invite.ExpiresAt || invite.Verify(v.Network, status.Signer) != nil {
 		return group.Invite{}, nil
 	}
@@ -97,7 +97,7 @@ func (v *visit) recoveries(ctx context.Context, g Group) (found []petition, err 
 	err = listAll(ctx, v, group.MethodRecoveryList, func(list group.RecoveryList) (group.Cursor, error) {
 		for _, entry := range list.Requests {
 			r := entry.Request
-			if member, in := g.Chain.Members[r.Account]; in && member.Key != r.Key && r.Group == v.id && r.Verify(v.Network, entry.Signer) == nil {
+			if member, in := g.Chain.Members[r.Account]; in && member.Key != r.Key && r.Group == v.wire && r.Verify(v.Network, entry.Signer) == nil {
 				found = append(found, petition{Enrolment: r.Enrolment, kind: RecoveryRequest, at: entry.AcceptedAt})
 			}
 		}
@@ -126,7 +126,7 @@ func (v *visit) refreshRequests(ctx context.Context, g Group) error {
 	if !v.shouldAsk(v.id, v.conn) {
 		return nil
 	}
-	defer v.tidyTokens(ctx, g)
+	defer (tokens{v}).tidyTokens(ctx, g)
 	found, err := v.petitions(ctx, g)
 	if err == nil {
 		found, err = letIn(ctx, v, found)
@@ -244,9 +244,8 @@ func (v *visit) approval(who protocol.AccountID) plan {
 		if err != nil {
 			return nil, nil, err
 		}
-		// Only the name is passed on, and not whatever else the applicant put in its place.
-		named := []group.Enrolment{{Account: who, Key: found[i].Key, Naming: group.Named(found[i].Name())}}
-		box, err := group.ClientBox{Group: v.id, Account: who, Key: found[i].Key, Commitment: g.Chain.Commitment}.Seal(v.Network, rand.Reader, secret)
+		named := []group.Enrolment{found[i].Passed()}
+		box, err := group.ClientBox{Group: v.wire, Account: who, Key: found[i].Key, Commitment: g.Chain.Commitment}.Seal(v.Network, rand.Reader, secret)
 		if in {
 			return group.RecoveryApproval{Members: named}, group.Boxes{who: box}, err
 		}
@@ -271,7 +270,7 @@ func (v *visit) decide(ctx context.Context, who protocol.AccountID, approve bool
 	if approve {
 		err = v.administer(ctx, v.approval(who))
 	} else {
-		err = send(ctx, v.conn, rejection, group.RejectParams{Group: v.id, Accounts: []protocol.AccountID{who}})
+		err = send(ctx, v.conn, rejection, group.RejectParams{Group: v.wire, Accounts: []protocol.AccountID{who}})
 		if protocol.CodeOf(err) == protocol.NotFound {
 			err = errNoPetition
 		}

@@ -10,9 +10,9 @@ import (
 // reread migrates a group that a version without settings has read. That passed over the settings in
 // the chain, and over the objects that [Observers] take, so both are fetched once more.
 func (v *visit) reread(ctx context.Context, g Group) (Group, error) {
-	chain := group.State{ID: g.ID, Host: g.Host.ID, Sequence: -1}
+	chain := group.State{ID: g.WireID(), Host: g.Host.ID, Sequence: -1}
 	for more := true; more; {
-		doc, err := v.conn.Raw(ctx, group.MethodSync, protocol.MustEncode(group.SyncParams{Group: v.id, After: new(chain.Sequence), Limit: new(int64(pageSize))}))
+		doc, err := v.conn.Raw(ctx, group.MethodSync, protocol.MustEncode(group.SyncParams{Group: v.wire, After: new(chain.Sequence), Limit: new(int64(pageSize))}))
 		if err != nil && protocol.CodeOf(err) != protocol.Forbidden && protocol.CodeOf(err) != protocol.NotFound {
 			return g, err
 		}
@@ -33,7 +33,7 @@ func (v *visit) reread(ctx context.Context, g Group) (Group, error) {
 		g, err = v.edit(v.id, func(u *update) {
 			u.Chain.Settings, u.rosterChanged, u.SettingsRead = chain.Settings, true, !more
 			for _, e := range messages {
-				u.observeAgain(e)
+				observeAgain(u, e)
 			}
 		})
 		if err != nil {
@@ -44,7 +44,7 @@ func (v *visit) reread(ctx context.Context, g Group) (Group, error) {
 }
 
 // observeAgain hands a message to its observer, if it has one.
-func (u *update) observeAgain(e verified) {
+func observeAgain(u *update, e verified) {
 	secret := u.secret(e.Epoch)
 	if secret == nil {
 		return

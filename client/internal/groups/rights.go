@@ -20,12 +20,12 @@ func (s Standing) rights() history.Rights {
 
 // rightsOf returns an account's rights as far as the chain has been read.
 func (g Group) rightsOf(account protocol.AccountID) history.Rights {
-	return Standing{cmp.Or(g.Chain.Members[account].Role, group.RoleMember), g.Chain.Settings}.rights()
+	return Standing{cmp.Or(g.Chain.Belonging(account).Role, group.RoleMember), g.Chain.Settings}.rights()
 }
 
 // permitted reports whether a message's sender had the right to it. If the user had not, it fails,
 // although the host has taken it: no reader does.
-func (u *update) permitted(s sealed, m history.Message, plain group.Plaintext) bool {
+func permitted(u *update, s sealed, m history.Message, plain group.Plaintext) bool {
 	if plain.Content == nil && plain.Other == nil {
 		return true
 	}
@@ -37,7 +37,7 @@ func (u *update) permitted(s sealed, m history.Message, plain group.Plaintext) b
 		u.m.Outbox.Apply(u.tx, e, outbox.Event{Kind: outbox.Refused, Reason: err.Error()})
 	}
 	if plain.Content != nil {
-		u.noteDropped(m, plain.Content.LocalID, err)
+		noteDropped(u, m, plain.Content.LocalID, err)
 	} else if m.Mine {
 		edits.Undo(u.tx, u.m.Self, u.chat, plain.Other)
 	}
@@ -46,7 +46,7 @@ func (u *update) permitted(s sealed, m history.Message, plain group.Plaintext) b
 
 // noteDropped tells the user that their own message is not shown. Of somebody else's it tells an
 // administrator, once a day for each writer, as another client would let them believe that they were read.
-func (u *update) noteDropped(m history.Message, localID string, why error) {
+func noteDropped(u *update, m history.Message, localID string, why error) {
 	if own, ok := history.Get(u.tx, localID); ok && m.Mine && own.Mine && own.Chat == u.chat && own.State != "" {
 		own.State, own.Reason, own.MayHaveArrived = outbox.Failed, why.Error(), false
 		history.Update(u.tx, own)
@@ -59,7 +59,7 @@ func (u *update) noteDropped(m history.Message, localID string, why error) {
 }
 
 // insertTimed stores a chat message. An administrator's also states the timer, and an ordinary member's is held to it.
-func (u *update) insertTimed(s sealed, m history.Message) {
+func insertTimed(u *update, s sealed, m history.Message) {
 	ordinary := s.Role == group.RoleMember
 	if m.Mine {
 		edits.ApplyEarlyDeletion(u.tx, m)

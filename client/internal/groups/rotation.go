@@ -31,7 +31,7 @@ func (v *visit) rotation(ctx context.Context, g Group) (group.Action, group.Boxe
 		return nil, nil, nil
 	}
 	secret, keys := group.NewSecret(), map[protocol.AccountID]protocol.Key32{}
-	rotation := group.Rotation{Commitment: group.Commit(self.Network, v.id, secret)}
+	rotation := group.Rotation{Commitment: group.Commit(self.Network, v.wire, secret)}
 	for account, member := range g.Chain.Members {
 		keys[account] = member.Key
 	}
@@ -45,9 +45,9 @@ func (v *visit) rotation(ctx context.Context, g Group) (group.Action, group.Boxe
 		return nil, nil, err
 	}
 	for accounts := range slices.Chunk(slices.Sorted(maps.Keys(keys)), boxBatch) {
-		params := group.PrepareParams{Group: v.id, Base: g.Chain.Commitment, Commitment: rotation.Commitment, Boxes: group.Boxes{}}
+		params := group.PrepareParams{Group: v.wire, Base: g.Chain.Commitment, Commitment: rotation.Commitment, Boxes: group.Boxes{}}
 		for _, account := range accounts {
-			box, err := group.ClientBox{Group: v.id, Account: account, Key: keys[account], Commitment: rotation.Commitment}.Seal(self.Network, rand.Reader, secret)
+			box, err := group.ClientBox{Group: v.wire, Account: account, Key: keys[account], Commitment: rotation.Commitment}.Seal(self.Network, rand.Reader, secret)
 			if err != nil {
 				return nil, nil, fault.New(fault.Refused, "the secret cannot be replaced, as the key of %s is unusable", account).Try("remove that member")
 			}
@@ -125,7 +125,7 @@ func (v *visit) recoverKey(ctx context.Context, g Group) (Group, error) {
 
 // submitRecovery asks the group's administrators for key to become the user's member key.
 func (v *visit) submitRecovery(ctx context.Context, key protocol.Key32) (group.Period, error) {
-	request, err := group.RecoveryBody{Enrolment: group.Enrolment{Account: v.Account, Key: key}, Group: v.id}.Sign(v.Network, v.Device)
+	request, err := group.RecoveryBody{Enrolment: group.Enrolment{Account: v.Account, Key: key}, Group: v.wire}.Sign(v.Network, v.Device)
 	if err != nil {
 		return group.Period{}, err
 	}

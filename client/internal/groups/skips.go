@@ -19,7 +19,7 @@ type stretch struct{ First, End int64 }
 // noteUnserved notes what a host skips before a new group's first reading: it serves a device only from
 // its first request on. Only a host that gives its head is known to leave no other gaps.
 func (u *update) noteUnserved(sequence, head int64) {
-	if _, in := u.Chain.Members[u.me]; in && u.Membership == Pending && head > 0 && sequence > u.Next && !group.Leapt(sequence) {
+	if _, in := u.Chain.Members[u.me]; in && u.Membership == Pending && head > 0 && sequence > u.Next && !group.Leapt(sequence-u.Chain.Base) {
 		u.Unserved = &stretch{u.Next, sequence}
 	}
 }

@@ -50,7 +50,7 @@ type exportedGroup struct {
 // exportGroup leaves out what this device has under way, and what the host tells anew.
 func exportGroup(tx *profile.Tx, key profile.Key, r Record) (exportedGroup, bool) {
 	r.Opening, r.Promised, r.Problem, r.Requests, r.Rotating, r.Rekeying = nil, nil, "", nil, false, false
-	r.Replacing = nil
+	r.Replacing, r.Moving, r.Farewell = nil, nil, nil
 	exported := exportedGroup{Record: r}
 	if roster, ok := rosters.Get(tx, key); ok {
 		exported.Roster = &roster
@@ -63,6 +63,9 @@ func (sn *Snapshots) mergeGroup(tx *profile.Tx, theirs exportedGroup) {
 	id := theirs.Record.ID
 	if key := keyOf(tx, id); !records.Has(tx, key) {
 		records.Put(tx, key, theirs.Record)
+		for _, wire := range theirs.Record.Successors {
+			chatIDs.Put(tx, keyOf(tx, wire), id)
+		}
 		if theirs.Roster != nil {
 			rosters.Put(tx, key, *theirs.Roster)
 		}
@@ -72,6 +75,9 @@ func (sn *Snapshots) mergeGroup(tx *profile.Tx, theirs exportedGroup) {
 	}
 	_, _ = sn.groups.change(tx, id, func(u *update) { // it is stored
 		var learnt bool
+		if r := theirs.Record; r.Base > u.Base && r.Membership == Joined && r.Following == nil {
+			switchTo(u, r.Successor, r.Base, r.Host)
+		}
 		for _, private := range theirs.Record.Keys {
 			learnt = u.addKey(private) || learnt
 		}
@@ -83,22 +89,22 @@ func (sn *Snapshots) mergeGroup(tx *profile.Tx, theirs exportedGroup) {
 }
 
 type exportedEpoch struct {
+	// Group is the ID on the wire.
 	Group  group.ID
 	Number int64
 	Epoch  epoch
 	Client *protocol.Key32 `json:",omitzero"`
 }
 
-func groupAt(tx *profile.Tx, key profile.Key) (group.ID, bool) {
-	record, ok := records.Get(tx, key[:vault.BlindSize])
-	return record.ID, ok
+func groupAt(tx *profile.Tx, key profile.Key) (Record, bool) {
+	return records.Get(tx, key[:vault.BlindSize])
 }
 
 func exportEpoch(tx *profile.Tx, key profile.Key, e epoch) (exportedEpoch, bool) {
-	id, ok := groupAt(tx, key)
-	exported := exportedEpoch{Group: id, Number: int64(key.Last()), Epoch: e}
+	r, ok := groupAt(tx, key)
+	exported := exportedEpoch{Group: r.WireID(), Number: int64(key.Last()), Epoch: e}
 	if e.Context != nil {
-		if client, known := clientSecret(tx, id, e.Context.Commitment); known {
+		if client, known := clientSecret(tx, r.ID, e.Context.Commitment); known {
 			exported.Client = &client
 		}
 	}
@@ -106,7 +112,11 @@ func exportEpoch(tx *profile.Tx, key profile.Key, e epoch) (exportedEpoch, bool)
 }
 
 func (sn *Snapshots) mergeEpoch(tx *profile.Tx, theirs exportedEpoch) {
-	_, _ = sn.groups.change(tx, theirs.Group, func(u *update) { // the group may have been erased meanwhile
+	id, present := presentAs(tx, theirs.Group)
+	if !present {
+		return
+	}
+	_, _ = sn.groups.change(tx, id, func(u *update) { // the group may have been erased meanwhile
 		if theirs.Client != nil {
 			clientSecrets.Put(tx, within(tx, u.ID, theirs.Epoch.Context.Commitment.String()), *theirs.Client)
 		}
@@ -138,9 +148,9 @@ func exportOperation(_ *profile.Tx, key profile.Key, op group.SignedOperation) (
 
 // mergeOperation takes what is part of the chain as far as it has been read here.
 func mergeOperation(tx *profile.Tx, theirs exportedOperation) {
-	key := keyOf(tx, theirs.Operation.Operation.Group)
-	if record, _ := records.Get(tx, key); theirs.Sequence < record.Next {
-		operations.Put(tx, key.Then(uint64(theirs.Sequence)), theirs.Operation)
+	id, present := presentAs(tx, theirs.Operation.Operation.Group)
+	if present && theirs.Sequence < Peek(tx, id).Next {
+		operations.Put(tx, keyOf(tx, id).Then(uint64(theirs.Sequence)), theirs.Operation)
 	}
 }
 
@@ -150,14 +160,14 @@ type exportedWaiting struct {
 }
 
 func exportWaiting(tx *profile.Tx, key profile.Key, s sealed) (exportedWaiting, bool) {
-	id, ok := groupAt(tx, key)
-	return exportedWaiting{id, s}, ok
+	r, ok := groupAt(tx, key)
+	return exportedWaiting{r.ID, s}, ok
 }
 
 func (sn *Snapshots) mergeWaiting(tx *profile.Tx, theirs exportedWaiting) {
 	_, _ = sn.groups.change(tx, theirs.Group, func(u *update) { // likewise
 		s := theirs.Message
-		if _, taken := history.AtSequence(tx, u.chat, s.Sequence); !taken {
+		if _, taken := history.AtSequence(tx, u.chat, s.Sequence); !taken && s.Envelope.Group == u.WireID() {
 			entry := u.entry(s)
 			entry.Waiting = true
 			history.Backfill(tx, entry, s.Sequence)

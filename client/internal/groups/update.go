@@ -86,7 +86,7 @@ func (u *update) save() {
 	records.Put(u.tx, u.key, u.Record)
 	before, _ := history.GetChat(u.tx, u.chat)
 	look := u.putChat()
-	if u.rosterChanged || u.Nickname != u.was.Nickname || (u.Recovering == nil) != (u.was.Recovering == nil) {
+	if u.rosterChanged || u.Nickname != u.was.Nickname || u.Moving != u.was.Moving || (u.Recovering == nil) != (u.was.Recovering == nil) {
 		history.Log(u.tx, history.Change{Type: history.ChatChanged, Chat: u.chat})
 	}
 	if u.rosterChanged || look.Note != before.Note || u.NextKey != u.was.NextKey {
@@ -95,7 +95,7 @@ func (u *update) save() {
 	if u.rosterChanged || u.Membership != u.was.Membership || u.Leaving != u.was.Leaving {
 		u.m.overseer.Changed(u.tx, &u.Group)
 	}
-	if u.Membership != u.was.Membership || !u.Host.Equal(u.was.Host) {
+	if u.Membership != u.was.Membership || !u.Host.Equal(u.was.Host) || u.Successor != u.was.Successor || (u.Following == nil) != (u.was.Following == nil) {
 		u.m.watcher.Reload(u.tx)
 	}
 }
@@ -113,6 +113,8 @@ func (u *update) end(membership Membership, why string) {
 	u.Membership, u.Ended = membership, why
 	u.Paused, u.Problem, u.Nickname, u.Promised, u.Opening, u.Recovering, u.Invited = "", "", "", nil, nil, nil, nil
 	u.Leaving, u.Rotating, u.Rekeying, u.KeyMissing, u.Replacing = false, false, false, false, nil
+	u.Following, u.Moving, u.Expel = nil, nil, nil
+	dropOffer(u)
 	u.setRequests(nil)
 	if !u.Chain.Closed { // which has its own line
 		history.AddNotice(u.tx, u.chat, history.NoticeEvent, sentence(why), u.now)
@@ -143,6 +145,10 @@ func (m *Groups) trouble(chat string, cause error) {
 // erase removes all that is stored of the group.
 func (u *update) erase() {
 	u.setRequests(nil)
+	dropOffer(u)
+	for _, wire := range u.Successors {
+		chatIDs.Delete(u.tx, keyOf(u.tx, wire))
+	}
 	u.m.Outbox.End(u.tx, u.chat, "the group was removed from this device")
 	records.Delete(u.tx, u.key)
 	rosters.Delete(u.tx, u.key)

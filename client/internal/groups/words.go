@@ -111,6 +111,9 @@ func (u *update) called(accounts ...protocol.AccountID) string {
 
 // describe returns the chat's line for an operation, or "" if it gets none.
 func (u *update) describe(before group.State, step group.Step) string {
+	if u.partOfMove(before, step) {
+		return ""
+	}
 	var did string
 	switch action := step.Action.(type) {
 	case group.Create:
@@ -137,6 +140,9 @@ func (u *update) describe(before group.State, step group.Step) string {
 		did = "removed " + u.called(action.Accounts...)
 	case group.Ban:
 		did = "banned " + u.called(action.Accounts...)
+		if action.Settings().Removal {
+			did = "removed " + u.called(action.Accounts...)
+		}
 	case group.Unban:
 		did = "lifted the ban on " + u.called(action.Accounts...)
 	case group.Close:

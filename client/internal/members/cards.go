@@ -99,7 +99,7 @@ func (l ledger) save(tx *profile.Tx) { ledgers.Put(tx, tx.Blind(string(l.Group))
 // forgetEnded drops the cards of the groups that the user is out of.
 func forgetEnded(tx *profile.Tx) error {
 	for key, l := range ledgers.Scan(tx, profile.Range{}) {
-		if membership := groups.RecordOf(tx, l.Group).Membership; membership != groups.Joined && membership != groups.Pending {
+		if membership := groups.Peek(tx, l.Group).Membership; membership != groups.Joined && membership != groups.Pending {
 			cards.Clear(tx, key)
 			ledgers.Delete(tx, key)
 		}

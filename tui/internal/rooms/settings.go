@@ -26,7 +26,7 @@ var policies = []policy{
 
 // GroupSettings shows the open group.
 func (m *Model) GroupSettings(action.Target) action.Step {
-	p := &action.Page{Title: "Group settings", Width: 68, View: true}
+	p := &action.Page{Title: "Group settings", Width: 76, View: true}
 	return m.liveGroup(p, func(g client.GroupInfo) {
 		p.Body = append(about(g.Name, g.Description, g.Host, g.Warning), action.Fact("Members", fmt.Sprintf("%d, of at most %d", len(g.Members), g.Capacity)))
 		for _, policy := range policies {
