@@ -23,5 +23,6 @@ func TestATeamsRoomsOnTheScreen(t *testing.T) {
 	bob.do("l", "You have left", "Enter join")
 	bob.do("\r", "Message # design", "2 members")
 	bob.do("back again\r", "✓✓")
+	alice.See("next unread")
 	alice.do(ctrlN, "back again")
 }
