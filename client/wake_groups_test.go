@@ -185,7 +185,12 @@ func TestWakeUpsFollowAMoveAndThePushAddress(t *testing.T) {
 	w.bob.Open()
 	w.bob.Must(w.bob.SetPushAddress(w.Context(), ntfy.URL))
 	w.bob.Stop()
-	w.expect(w.alice, "an address again", 1)
+	before := posts.Load()
+	wait.Until(t, "Bob is woken again", func() bool { // his relay may not have seen him go yet
+		w.forward(11 * time.Second)
+		w.alice.Deliver(w.group, "an address again")
+		return posts.Load() > before
+	})
 }
 
 func TestAnEmbeddedHostWakesADevice(t *testing.T) {
