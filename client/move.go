@@ -9,6 +9,7 @@ import (
 
 	"github.com/godwit-im/godwit/client/internal/account"
 	"github.com/godwit-im/godwit/client/internal/ownrelay"
+	"github.com/godwit-im/godwit/client/internal/session"
 	"github.com/godwit-im/godwit/protocol"
 	"github.com/godwit-im/godwit/protocol/link"
 )
@@ -26,7 +27,7 @@ type Relay struct {
 	// Embedded marks the profile's own relay.
 	Embedded bool
 
-	// The rest is set only by [Client.InspectRelay].
+	// The rest is set only by [Client.InspectRelay] and [Client.InspectHost].
 
 	// RoundTripMillis is how long one request took.
 	RoundTripMillis int
@@ -65,15 +66,19 @@ var inspectOp = define("relay.inspect", func(o *owner, ctx context.Context, text
 		return Relay{}, err
 	}
 	defer conn.Close()
-	relay := o.show.relayOf(account.Home{Target: conn.Target(), Name: conn.Info.Name, Embedded: to.Embedded})
+	return o.show.inspected(conn, to), nil
+})
+
+func (pr presenter) inspected(conn *session.Conn, to account.Destination) Relay {
+	relay := pr.relayOf(account.Home{Target: conn.Target(), Name: conn.Info.Name, Embedded: to.Embedded})
 	if !to.Embedded {
-		relay.Link = link.Relay{Network: o.Network, RelayHint: conn.Target().Hint(), Token: to.Token}.String()
+		relay.Link = link.Relay{Network: pr.Network, RelayHint: conn.Target().Hint(), Token: to.Token}.String()
 	}
 	relay.RoundTripMillis = int(conn.RoundTrip.Milliseconds())
 	relay.RetentionDays = int(conn.Info.Limits.MessageRetention / (24 * 60 * 60))
 	relay.Groups, relay.Channels = conn.Descriptor.Has(protocol.CapGroupHost), conn.Descriptor.Has(protocol.CapChannelHost)
-	return relay, nil
-})
+	return relay
+}
 
 // Move is the progress of establishing, moving or recovering the account.
 type Move struct {

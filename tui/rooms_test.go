@@ -11,7 +11,7 @@ import (
 func TestRunningAGroup(t *testing.T) {
 	home, alice, others := friends(t, "Bob")
 	bob, carol := others[0].sit(), newUser(t, "Carol", home).sit()
-	alice.sit().do("/group crew\r", "host is permanent", "this computer only")
+	alice.sit().do("/group crew\r", "You can move it", "this computer only")
 	alice.do("\t\t\r", "Message # crew", "1 member")
 
 	alice.do("/invite\r", "straight to this group")
@@ -70,7 +70,7 @@ func TestRunningAGroup(t *testing.T) {
 func TestRunningAChannel(t *testing.T) {
 	_, alice, others := friends(t, "Bob")
 	bob := others[0].sit()
-	alice.sit().do("/channel news\r", "not encrypted", "host is permanent")
+	alice.sit().do("/channel news\r", "not encrypted", "You can move it")
 	alice.do("\t\t\r", "╭─ public", "for anyone to read")
 	id := must(alice.c.FindChat(t.Context(), "news"))
 	for i := range 130 {

@@ -12,7 +12,7 @@ func TestCreateInviteApproveAndPost(t *testing.T) {
 	alice.See("● online")
 	bob.See("● online")
 
-	alice.answer("/group crew", "New private group", "permanent")
+	alice.answer("/group crew", "New private group", "You can move it")
 	alice.press(tab)
 	alice.press(tab)
 	alice.press(enter, "1 member")

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/godwit-im/godwit/client/internal/contacts"
+	"github.com/godwit-im/godwit/client/internal/groups"
 	"github.com/godwit-im/godwit/client/internal/history"
 	"github.com/godwit-im/godwit/internal/inert"
 	"github.com/godwit-im/godwit/storage/profile"
@@ -133,6 +134,8 @@ func purpose(r history.Request) string {
 		return "invites you to " + group
 	case history.GroupApplication:
 		return "asks to join " + group
+	case groups.MoveRequest:
+		return "has taken over " + group + ", and asks you to follow"
 	}
 	return "asks for a new key to " + group
 }

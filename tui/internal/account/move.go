@@ -1,16 +1,12 @@
 package account
 
 import (
-	"cmp"
 	"context"
-	"fmt"
-	"slices"
-	"strings"
 
 	"github.com/godwit-im/godwit/client"
 	"github.com/godwit-im/godwit/internal/inert"
 	"github.com/godwit-im/godwit/tui/internal/action"
-	"github.com/godwit-im/godwit/tui/internal/theme"
+	"github.com/godwit-im/godwit/tui/internal/moving"
 	"github.com/godwit-im/godwit/tui/internal/words"
 )
 
@@ -32,44 +28,21 @@ func (m *Model) Move(t action.Target) action.Step {
 	if m.env.Account.Linked {
 		return action.Refuse("only your first device can move the account", "")
 	}
-	link := &action.Field{Placeholder: "Paste a relay's link", Text: t.Arg, Kind: action.Link}
-	inspect := func(picked string) []action.Choice {
-		return action.Enter("look at it", func() action.Step { return m.inspect(cmp.Or(link.Text, picked)) })
-	}
-	p := &action.Page{
-		Title: moveTitle, Fields: []*action.Field{link}, Choices: inspect(""), Escape: "cancel", Submit: t.Arg != "",
-		Body: action.Text("Your account lives on " + words.RelayName(m.env.Account.Home) + ". Nothing changes until you confirm."),
-	}
-	if p.Submit {
-		return p
-	}
-	return action.Live(p, m.env.Client.Relays, func(relays []client.Relay) {
-		relays = slices.DeleteFunc(relays, func(r client.Relay) bool { return r.ID == m.env.Account.Home.ID })
-		p.Rows = action.Rows(relays, func(r client.Relay) action.Row {
-			return action.Row{ID: r.Link, Heading: "Or pick one that you know", Label: words.Capital(words.RelayName(r)), Right: words.Reach(r.Reach), Choices: inspect(r.Link)}
-		})
-	})
+	now := "Your account lives on " + words.RelayName(m.env.Account.Home) + "."
+	return moving.Picker{Title: moveTitle, Now: now, Typed: t.Arg, Inspect: m.inspect}.Page(m.env)
 }
 
 // inspect looks at a relay, and asks whether to move there.
-func (m *Model) inspect(link string) action.Step {
-	if strings.EqualFold(link, client.Embedded) {
-		link = client.Embedded
-	}
+func (m *Model) inspect(link string) *action.Call {
 	look := func(ctx context.Context) (client.Relay, error) { return m.env.Client.InspectRelay(ctx, link) }
-	call := action.Fetch("Looking at the relay…", look, func(r client.Relay) action.Step {
+	return action.Fetch("Looking at the relay…", look, func(r client.Relay) action.Step {
 		if r.ID == m.env.Account.Home.ID {
 			return action.Refuse("your account lives there already", "")
 		}
-		p := &action.Page{Title: "Move to " + words.RelayName(r) + "?", Width: 66, Body: []action.Para{
-			action.Fact("Address", inert.Line(r.Endpoint)),
-			action.Fact("Distance", fmt.Sprintf("%d ms there and back", max(r.RoundTripMillis, 1))),
-			action.Fact("Reachable", "From "+words.Reach(r.Reach)),
-			action.Fact("Offers", offers(r)),
-			{},
+		p := &action.Page{Title: "Move to " + words.RelayName(r) + "?", Width: 66, Body: append(moving.Facts(r), action.Para{},
 			action.Fact("Moves", "Your account. You keep your identity, contacts and history, and your contacts need do nothing."),
 			action.Fact("Stays", "Groups and channels stay on their hosts, and you stay in them."),
-		}}
+		)}
 		if r.Embedded {
 			p.Body = append(p.Body, action.Para{}, action.Warning("It takes messages only while Godwit is running."))
 		} else if !r.Reach.Far() {
@@ -78,21 +51,6 @@ func (m *Model) inspect(link string) action.Step {
 		p.Choices = action.Enter("move", func() action.Step { return m.startMove(link) })
 		return p
 	})
-	call.OverTor = client.LinkReach(link) == client.OverTor
-	return call
-}
-
-func offers(r client.Relay) string {
-	text := "Keeps waiting messages for " + words.Count(r.RetentionDays, "day")
-	switch {
-	case r.Groups && r.Channels:
-		text += "; hosts groups and channels"
-	case r.Groups:
-		text += "; hosts groups"
-	case r.Channels:
-		text += "; hosts channels"
-	}
-	return text
 }
 
 func (m *Model) startMove(link string) *action.Call {
@@ -130,20 +88,8 @@ func (m *Model) checklistPage() *action.Page {
 	})
 }
 
-func checklist(move client.Move) (body []action.Para) {
-	for i, step := range move.Steps {
-		mark, state, tone := "○", "To do", theme.Dim
-		switch {
-		case i < move.Current:
-			mark, state, tone = "✓", "Done", theme.Good
-		case i == move.Current && move.Stopped:
-			mark, state, tone = "✗", "Stopped", theme.Bad
-		case i == move.Current:
-			mark, state, tone = "◌", "Now", theme.Strong
-		}
-		body = append(body, action.Para{Text: mark + " " + words.Capital(step), Tone: tone, Spoken: state + ": " + step + "."})
-	}
-	body = append(body, action.Para{})
+func checklist(move client.Move) []action.Para {
+	body := append(moving.Checklist(move.Steps, move.Current, move.Stopped), action.Para{})
 	if move.Problem != "" && !move.Done() {
 		body = append(body, action.Warning(inert.Line(words.Sentence(move.Problem))))
 	}
@@ -153,5 +99,5 @@ func checklist(move client.Move) (body []action.Para) {
 	case move.Stopped:
 		return append(body, action.Para{Text: "The move has stopped, and waits for your decision."})
 	}
-	return append(body, action.Dim("It goes on in the background, and after a restart."))
+	return append(body, moving.Background)
 }

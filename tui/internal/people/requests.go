@@ -38,11 +38,18 @@ func Purpose(r client.Request, group string) string {
 		return "asks to join " + group
 	case client.GroupRecovery:
 		return "asks for a new key to " + group
+	case client.GroupMoveRequest:
+		return "has taken over " + group + ", and asks you to follow"
 	}
 	if r.Group != "" {
 		return "from " + group + " wants to be your contact"
 	}
 	return "wants to be your contact"
+}
+
+// AboutFollowing says where a group that was taken over has gone, and what following it means.
+func AboutFollowing(r client.Request) string {
+	return "It has moved " + inert.Line(r.Note) + ". Following makes them its owner, so accept only if the owner and the old host are gone. Your history stays either way."
 }
 
 // ListRequests shows what waits for an answer, the user's or another's.
@@ -84,7 +91,9 @@ func (m *Model) RequestRow(r client.Request) action.Row {
 	}
 
 	row.Detail = words.Sentence(Purpose(r, m.env.ChatName(client.Chat{Kind: client.Group, Name: cells.Clip(inert.Line(r.GroupName), 24)})))
-	if note := strings.TrimSpace(r.Note); note != "" {
+	if r.Kind == client.GroupMoveRequest {
+		row.Detail += "\n" + AboutFollowing(r)
+	} else if note := strings.TrimSpace(r.Note); note != "" {
 		row.Detail += "\n“" + inert.Line(note) + "”"
 	}
 	accept := action.Choice{Key: "a", Label: "accept", Do: func() action.Step { return m.accept(r) }}
@@ -96,6 +105,9 @@ func (m *Model) RequestRow(r client.Request) action.Row {
 	case client.GroupRecovery:
 		row.Detail += "\nAccept only if they told you that they lost their key."
 		row.Choices = []action.Choice{accept, dismiss("reject", "Rejected.")}
+	case client.GroupMoveRequest:
+		accept.Label, accept.Word = "follow", "accept"
+		row.Choices = []action.Choice{accept, dismiss("stay behind", "Dismissed.")}
 	default:
 		row.Choices = []action.Choice{accept, dismiss("dismiss", "Dismissed."), answer("b", "block", m.blocked(), func(ctx context.Context) error {
 			if r.Kind != client.ContactRequest {
@@ -120,6 +132,9 @@ func (m *Model) answer(done string, job action.Job) action.Step {
 // accept says yes, and goes to the chat that this opens unless more requests wait.
 func (m *Model) accept(r client.Request) action.Step {
 	done, job := "Accepted "+requestName(r)+".", action.WithoutResult(m.env.Client.Accept, r.ID)
+	if r.Kind == client.GroupMoveRequest {
+		done = "Following. You are let in while an administrator is online."
+	}
 	if m.Incoming > 1 {
 		return action.Do(done, job)
 	}

@@ -35,7 +35,7 @@ func (m *Model) create(title, about, typed string, create creator) action.Step {
 	description := &action.Field{Label: "Description (optional)", Kind: action.Sentence, Optional: true}
 	host := &action.Field{Label: "Host (optional)", Placeholder: "Your own relay, unless you paste another's link", Kind: action.Link, Optional: true}
 	p := &action.Page{Title: title, Fields: []*action.Field{name, description, host}, Escape: "cancel", Width: 68}
-	p.Body = action.Text(about + " Its host is permanent: it stays there even if you move.")
+	p.Body = action.Text(about + " You can move it to another host later.")
 	if reach := m.env.Account.Home.Reach; !reach.Far() {
 		p.Body = append(p.Body, action.Warning("Your own relay can be reached from "+words.Reach(reach)+"."))
 	}

@@ -49,6 +49,10 @@ func (m *Model) memberRow(group, heading string, who client.GroupMember) action.
 	if who.Nickname != "" {
 		row.Label += " “" + who.Nickname + "”"
 	}
+	if who.Absent {
+		row.Right, row.Spoken = "yet to follow  "+row.Right, "yet to follow, "+row.Spoken
+		row.Detail = "The group has moved. They are let in once they and an administrator are online."
+	}
 	if who.Me {
 		row.Right, row.Spoken = "you", ""
 	} else if !who.Can.Has(client.CanUnban) {

@@ -49,6 +49,7 @@ func (m *Model) GroupSettings(action.Target) action.Step {
 		if g.Can.Has(client.CanUpdate) {
 			m.offerGroupUpdates(p, g)
 		}
+		p.Choices = append(p.Choices, rehostChoice(g.Can)...)
 	})
 }
 
@@ -141,7 +142,7 @@ func about(name, description, host, caution string) []action.Para {
 	if description != "" {
 		body = append(body, action.Fact("About", description))
 	}
-	body = append(body, action.Fact("Host", inert.Line(host)+" (permanent)"))
+	body = append(body, action.Fact("Host", inert.Line(host)))
 	if caution != "" {
 		body = append(body, action.Para{Label: " ", Text: words.Sentence(caution), Tone: theme.Warn})
 	}

@@ -160,6 +160,8 @@ func (tb *Table) group() []action.Action {
 		{Name: "rotate", Title: "Replace the group's secret", When: roomCan(&g.Can, client.CanRotate), Start: tb.confirm(
 			"Replace the group's secret?", "Do this if it may have leaked. Members need do nothing, and it happens by itself when someone is removed.",
 			"replace it", "The secret is replaced.", (*client.Client).RotateGroup)},
+		{Name: "rehost", Title: "Move this group to another relay", Arg: "[LINK]", When: roomCan(&g.Can, client.CanMove), Start: tb.Rooms.Rehost},
+		{Name: "rehost", Title: "Take this group over", Arg: "[LINK]", When: roomCan(&g.Can, client.CanTakeOver), Start: tb.Rooms.Rehost},
 		{Name: "leave", Title: "Leave this group", When: roomCan(&g.Can, client.CanLeave), Start: func(t target) step {
 			return tb.confirm("Leave CHAT?", tb.Rooms.AboutLeaving(), "leave", "You have left.", (*client.Client).LeaveGroup)(t)
 		}},

@@ -50,7 +50,7 @@ var exampleChat = map[client.ChatKind]string{client.Group: "crew", client.Channe
 
 // AddRelayFlag adds the --relay of a command that creates a group or channel.
 func AddRelayFlag(cmd *cobra.Command, host *string) {
-	cmd.Flags().StringVar(host, "relay", "", "host it on the relay in this `LINK`, for ever (default: your home relay)")
+	cmd.Flags().StringVar(host, "relay", "", "host it on the relay in this `LINK` (default: your home relay)")
 	cmd.PreRunE = func(cmd *cobra.Command, _ []string) (err error) {
 		if *host != "" {
 			*host, err = input.Link(cmd.Context(), *host)
@@ -61,7 +61,7 @@ func AddRelayFlag(cmd *cobra.Command, host *string) {
 
 // ShowHost says where a new group or channel lives.
 func ShowHost(out *output.Printer, kind client.ChatKind, host, warning string) {
-	out.Advise("The %s is hosted on %s. That is permanent: it cannot move, even if you do.", kind, host)
+	out.Advise("The %s is hosted on %s. `godwit %s move` takes it to another relay.", kind, host, kind)
 	if warning != "" {
 		out.Advise("warning: %s", warning)
 	}
@@ -73,6 +73,7 @@ type Member struct {
 	Name     string `json:"name"`
 	Role     string `json:"role,omitzero"`
 	Nickname string `json:"nickname,omitzero"`
+	Absent   bool   `json:"absent,omitzero"`
 }
 
 // MemberChange is the JSON record of a change to somebody's place in a group or channel.

@@ -63,6 +63,9 @@ func Request(r client.Request) string {
 	if r.Kind == client.ContactRequest && r.Group == "" {
 		text = tagged(r.Name, client.ShortID(r.Account)) + " asks to be your contact."
 	}
+	if r.Kind == client.GroupMoveRequest {
+		return text + " " + people.AboutFollowing(r)
+	}
 	if r.Note != "" {
 		text += " Note: " + r.Note
 	}

@@ -33,7 +33,7 @@ any other chat.`,
 		memberCommand(env, client.GroupTransfer, "Handed the group to", "Make a member the owner. You become an ordinary member."),
 		setCommand(env), nicknameCommand(env),
 		hosted.Command(env, client.Group, "rotate", "Replaced the secret of", "Replace the group's secret, if it may have leaked.", (*client.Client).RotateGroup),
-		recoverCommand(env),
+		recoverCommand(env), moveCommand(env), followCommand(env),
 		hosted.Command(env, client.Group, "leave", "Left", "Leave a group. The history stays.", (*client.Client).LeaveGroup),
 		hosted.Command(env, client.Group, "close", "Closed", "End a group for everyone, for good.", (*client.Client).CloseGroup),
 		hosted.Command(env, client.Group, "forget", "Forgot", "Delete the history and keys of a group that you are no longer in.", (*client.Client).ForgetGroup),
@@ -56,10 +56,19 @@ type groupRecord struct {
 	Team        bool                `json:"team"`
 	In          string              `json:"in,omitzero"`
 	Private     bool                `json:"private,omitzero"`
+	MovingTo    string              `json:"moving_to,omitzero"`
+	Absent      []string            `json:"absent,omitzero"`
 }
 
 func newGroupRecord(g client.GroupInfo) groupRecord {
-	return groupRecord{g.ID, g.Name, g.Description, g.State, g.Role, len(g.Members), g.Capacity, g.Policy, g.Host, g.Note, g.History, g.Posting, g.Team, g.In, g.Private}
+	record := groupRecord{
+		g.ID, g.Name, g.Description, g.State, g.Role, len(g.Members), g.Capacity, g.Policy, g.Host, g.Note, g.History, g.Posting, g.Team, g.In, g.Private,
+		hosted.MovingTo(g.Move), nil,
+	}
+	for _, m := range hosted.Absent(g) {
+		record.Absent = append(record.Absent, m.Account)
+	}
+	return record
 }
 
 func infoCommand(env *cli.Env) *cobra.Command {
@@ -74,17 +83,18 @@ func printGroup(ctx context.Context, out *output.Printer, c *client.Client, id s
 	if err != nil {
 		return err
 	}
+	absent := hosted.Absent(g)
 	out.Result(newGroupRecord(g),
 		"name         "+g.Name,
 		"id           "+g.ID,
 		"description  "+g.Description,
 		"state        "+string(g.State)+output.When(g.Note != "", ": "+g.Note),
 		"your role    "+string(g.Role),
-		fmt.Sprintf("members      %d of %d", len(g.Members), g.Capacity),
+		fmt.Sprintf("members      %d of %d", len(g.Members), g.Capacity)+output.When(absent != nil, "; yet to follow: "+hosted.Names(absent)),
 		"invites      "+string(g.Policy),
 		"posting      "+string(g.Posting),
 		"history      "+historyText(g.History),
-		"host         "+g.Host,
+		hosted.HostLine(g.Host, g.Move),
 	)
 	return nil
 }

@@ -105,9 +105,9 @@ func invitationsCommand(env *cli.Env) *cobra.Command {
 }
 
 func declineCommand(env *cli.Env) *cobra.Command {
-	return cli.Define("decline NAME", "Dismiss a contact's invitation to a group.", "godwit group decline crew",
+	return cli.Define("decline NAME", "Dismiss an invitation to a group, or a request to follow one that was taken over.", "godwit group decline crew",
 		env.Remote(func(ctx context.Context, c *client.Client, args []string) error {
-			invitation, err := findInvitation(ctx, c, args[0])
+			invitation, err := findDeclinable(ctx, c, args[0])
 			if err == nil {
 				err = c.Dismiss(ctx, invitation.ID)
 			}

@@ -38,9 +38,10 @@ func membersCommand(env *cli.Env) *cobra.Command {
 			}
 			var rows []output.Row
 			for _, m := range g.Members {
+				remarks := output.When(m.Nickname != "", "("+m.Nickname+") ") + output.When(m.Absent, "yet to follow")
 				rows = append(rows, output.Row{
-					Record: hosted.Member{Account: m.Account, Name: m.Name, Role: string(m.Role), Nickname: m.Nickname},
-					Cells:  []string{m.Account, string(m.Role), m.Name, output.When(m.Nickname != "", "("+m.Nickname+")")},
+					Record: hosted.Member{Account: m.Account, Name: m.Name, Role: string(m.Role), Nickname: m.Nickname, Absent: m.Absent},
+					Cells:  []string{m.Account, string(m.Role), m.Name, strings.TrimSpace(remarks)},
 				})
 			}
 			env.Out.List(rows, "Nobody.")

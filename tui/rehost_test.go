@@ -1,0 +1,48 @@
+//go:build unix
+
+package tui
+
+import (
+	"errors"
+	"testing"
+
+	"github.com/godwit-im/godwit/client"
+	"github.com/godwit-im/godwit/test/testnet"
+)
+
+// crewOf makes a group of the owner and some contacts, who are in it when this returns.
+func crewOf(owner *user, members ...*user) string {
+	ctx := owner.t.Context()
+	id := must(owner.c.CreateGroup(ctx, client.NewGroup{Name: "crew"})).ID
+	link := must(owner.c.InviteToGroup(ctx, id, client.GroupInviteOptions{Approve: true})).Link
+	for _, member := range members {
+		must(member.c.JoinGroup(ctx, link))
+		member.await(func() bool { return must(member.c.Group(ctx, id)).State == client.GroupJoined })
+	}
+	return id
+}
+
+func (u *user) moveHome(to *testnet.Server) {
+	u.check(errors.Join(u.c.Move(u.t.Context(), to.Link()), u.c.WaitMove(u.t.Context())))
+}
+
+func TestMovingAGroup(t *testing.T) {
+	_, alice, others := friends(t, "Bob", "Carol")
+	bob, carol := others[0], others[1]
+	crewOf(alice, bob, carol)
+	carol.check(carol.c.Close())
+	alice.sit().open("crew")
+	alice.do("/rehost\r", "Or take your home relay")
+	alice.do("\r", "there already")
+	alice.back("Move this group")
+
+	alice.moveHome(testnet.Relay(t))
+	alice.do("/info\r", "r move to another relay")
+	alice.do("r", "Or take your home relay")
+	alice.do("\r", "there and back", "invite links stop working", "Members may not reach it")
+	alice.do("\r", "Moved to", "✓ Go on at the new host", "Yet to follow: Carol.")
+	alice.back("Moved to")
+	alice.do("/members\r", "yet to follow")
+	carol.c = must(client.Open(t.Context(), carol.options()))
+	alice.Gone("yet to follow")
+}
