@@ -40,6 +40,8 @@ type HostMoveState struct {
 // MoveGroup moves a group that the user owns to another host, even if the old one is dead, and returns
 // once the user is there. It stays the same chat. Members follow by themselves, and are let in while an
 // administrator is online. After [CodeUnfinished] it goes on by itself. A group that is on that host already stays.
+//
+// A team takes its rooms along. Those that cannot go yet are named in a [CodeUnfinished] error, and follow when they can.
 func (c *Client) MoveGroup(ctx context.Context, id string, move HostMove) (GroupInfo, error) {
 	return call(ctx, c, moveGroupOp, moveHostParams{id, move})
 }
@@ -53,7 +55,7 @@ var moveGroupOp = define("group.move", func(o *owner, ctx context.Context, p mov
 	host, err := o.Homes.Host(p.Move.Relay)
 	if err == nil {
 		o.GoOnline()
-		err = o.GroupMover.Move(ctx, group.ID(p.ID), groups.Destination{Host: host, TakeOver: p.Move.TakeOver})
+		err = o.Teams.Mover.Move(ctx, group.ID(p.ID), groups.Destination{Host: host, TakeOver: p.Move.TakeOver})
 	}
 	if err != nil {
 		return GroupInfo{}, err

@@ -110,7 +110,7 @@ func (o *owner) answer(ctx context.Context, id string, accept bool) (history.Req
 	}
 	o.GoOnline()
 	if r.Kind == GroupMoveRequest {
-		return r, true, o.GroupMover.Answer(ctx, group.ID(r.Group), accept)
+		return r, true, o.Teams.Mover.Answer(ctx, group.ID(r.Group), accept)
 	}
 	return r, true, o.Groups.Answer(ctx, r, accept)
 }

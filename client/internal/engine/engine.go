@@ -132,10 +132,10 @@ func New(store *profile.Store, config Config) (*Engine, error) {
 	// Each kind of hosted chat has a carrier, a composer, a part in snapshots, and hosts.
 	e.Groups = groups.New(c, book, gate, values, config.Hooks.Step)
 	e.Members = members.New(c, e, e.Contacts, e.Groups, e.catchingUp, config.Hooks.NoCards)
-	e.Teams = teams.New(c, e.Groups, values)
+	e.GroupMover = groups.NewMover(e.Groups)
+	e.Teams = teams.New(c, e.Groups, e.GroupMover, values)
 	e.backlog = backlog.New(c, e.Groups, transfer.Arriving)
 	restater := restate.New(c, &e.Groups.Observers, e.Edits)
-	e.GroupMover = groups.NewMover(e.Groups)
 	e.Channels = channels.New(c, values)
 	c.Outbox.Register(history.Group, groups.NewCarrier(e.Groups))
 	c.Outbox.Register(history.Channel, e.Channels)

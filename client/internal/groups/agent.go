@@ -99,7 +99,11 @@ func (a Agent) Apply(ctx context.Context, host session.Target, title string, inv
 	if err != nil {
 		return explain(err)
 	}
-	return explain(m.inTurn(ctx, invite.Group, conn, func(v *visit) error {
+	id, err := profile.Read(m.Store, func(tx *profile.Tx) group.ID { return ChatOf(tx, invite.Group) })
+	if err != nil {
+		return err
+	}
+	return explain(m.inTurn(ctx, id, conn, func(v *visit) error {
 		g, err := v.readToEnd(ctx)
 		switch {
 		case g.ID != "" && g.Host.ID != host.ID:
@@ -119,6 +123,9 @@ func (a Agent) Apply(ctx context.Context, host session.Target, title string, inv
 		}
 		return m.Store.Update(func(tx *profile.Tx) error {
 			state := group.PrivateState{Group: v.wire, Host: host.ID, Key: private}
+			if g.Successor != "" {
+				state.Chat, state.Base = g.ID, g.Base
+			}
 			if host.Endpoint != "" {
 				state.Hint = new(hosted.Latest(tx, host))
 			}

@@ -23,6 +23,9 @@ type Overseer interface {
 	// Screen returns what decides on the applications that have just been listed, or nil to leave
 	// them all to the user. It runs in the group's turn, so it may visit only other groups.
 	Screen(context.Context, Group) (func(protocol.AccountID, group.Invite) Verdict, error)
+	// Answers is told before the user is asked whether to follow an account's pointer. If it reports
+	// true the user is not asked, and it sees to [Mover.Answer] itself.
+	Answers(*profile.Tx, *Group, protocol.AccountID) bool
 }
 
 // Verdict is what an [Overseer] decides on an application.

@@ -79,15 +79,15 @@ func (t *Teams) Rooms(tx *profile.Tx, id group.ID) (list []Room, err error) {
 		return nil, err
 	}
 	for _, r := range roomsOf(tx, team.ID) {
-		g, _ := groups.Get(tx, r.ID) // a failure of the store sticks to tx
+		g, _ := groups.Get(tx, r.Chat) // a failure of the store sticks to tx
 		offered := r.Invite.ID != "" && (!r.Private || t.manages(team))
-		if r.Closed || g.Membership == groups.Closed || !r.fits(&g) || g.ID == "" && !offered {
+		if r.Closed || g.Membership == groups.Closed && !r.movedFrom(g) || !r.fits(tx, &g) || g.ID == "" && !offered {
 			continue
 		}
 		if g.Membership == groups.Joined {
 			r.Name, r.Description = g.Chain.Name, g.Chain.Description
 		}
-		list = append(list, Room{r.ID, r.Name, r.Description, r.Private, g})
+		list = append(list, Room{r.Chat, r.Name, r.Description, r.Private, g})
 	}
 	slices.SortFunc(list, func(a, b Room) int {
 		return cmp.Or(cmp.Compare(strings.ToLower(a.Name), strings.ToLower(b.Name)), cmp.Compare(a.ID, b.ID))
@@ -102,7 +102,7 @@ func (t *Teams) current(ctx context.Context, id group.ID) (groups.Group, error) 
 		t.Pool.Retry()
 		team, err = t.agent.Read(ctx, team.ID)
 	}
-	if err == nil && team.Shown() != groups.Joined {
+	if err == nil && (team.Shown() != groups.Joined || team.Following != nil) {
 		err = fault.New(fault.Refused, "%s: %s", team.Name(), team.Note())
 	}
 	return team, err
@@ -129,7 +129,7 @@ func (t *Teams) Create(ctx context.Context, n NewRoom) (groups.Group, error) {
 	if err != nil {
 		return groups.Group{}, err
 	}
-	n.Settings.RoomOf = team.ID
+	n.Team, n.Settings.RoomOf = team.ID, team.WireID()
 	if n.TeamHistory {
 		n.Settings.History = team.Chain.Settings.History
 	}
@@ -145,7 +145,7 @@ func (t *Teams) Create(ctx context.Context, n NewRoom) (groups.Group, error) {
 	if err != nil {
 		return g, err
 	}
-	if err := t.settle(ctx, team.ID, func(r room) bool { return r.ID == g.ID }, false); err != nil {
+	if err := t.settle(ctx, team.ID, func(r room) bool { return r.Chat == g.ID }, false); err != nil {
 		return g, fault.New(fault.Unfinished, "the room has been created, but the team has not been told yet: %s", session.Explain(err)).
 			Try("do not repeat it; it goes on whenever Godwit is online")
 	}
@@ -154,7 +154,7 @@ func (t *Teams) Create(ctx context.Context, n NewRoom) (groups.Group, error) {
 
 // createOn stores the room before its group, so that no kill leaves a group that is never listed.
 func (t *Teams) createOn(ctx context.Context, host session.Target, n NewRoom) (groups.Group, error) {
-	team, id := n.Settings.RoomOf, group.DeriveID(t.Network, t.Account, host.ID, n.Nonce)
+	team, id := n.Team, group.DeriveID(t.Network, t.Account, host.ID, n.Nonce)
 	if err := t.Store.Update(func(tx *profile.Tx) error {
 		t.merge(tx, team, listing{ID: id, Host: host.ID, Name: n.Name, Description: n.Description}, n.Settings.Private, 0)
 		return nil
@@ -178,21 +178,23 @@ func (t *Teams) Join(ctx context.Context, teamID, id group.ID) error {
 	}
 	var r room
 	var last entry
+	var fits bool
 	var g groups.Group
 	if err := t.Store.View(func(tx *profile.Tx) error {
-		r, _ = rooms.Get(tx, roomKey(tx, team.ID, id))
 		g, _ = groups.Get(tx, id)
-		last = entryOf(tx, r)
+		r, _ = findRoom(tx, team.ID, listing{ID: id, Former: g.Chain.Former})
+		g, _ = groups.Get(tx, r.Chat)
+		last, fits = entryOf(tx, r), r.fits(tx, &g)
 		return nil
 	}); err != nil {
 		return err
 	}
 	pass := t.ticketFor(team, r, last)
 	switch {
-	case r.ID == "" || !r.fits(&g):
+	case r.ID == "" || !fits:
 		return fault.New(fault.NotFound, "%s has no such room", team.Name())
-	case pass.ID != "":
-		return t.enter(ctx, team, r, pass)
+	case pass.ID != "" && !r.outdated(g):
+		return t.enter(ctx, team, r, g, pass)
 	case g.Shown() == groups.Joined || g.Shown() == groups.Pending:
 		return nil
 	case r.Closed:
@@ -215,8 +217,10 @@ func (t *Teams) Invite(ctx context.Context, id group.ID, o groups.InviteOptions)
 	switch {
 	case err != nil:
 		return made, err
-	case team.Chain.Members[o.Contact].Role == "":
+	case team.Chain.Belonging(o.Contact).Role == "":
 		return made, fault.New(fault.Refused, "that account is not in the team %s", team.Name()).Try("invite them to the team first")
+	case team.Chain.Members[o.Contact].Role == "": // nothing can be sealed to one who has yet to follow the team
+		return t.groups.Invite(ctx, id, o)
 	case !t.manages(team) || o.Admit || o.Approve || o.MaxUses > 1 || o.MaxUses < 0 || o.Life != 0 && o.Life < time.Second:
 		return t.groups.Invite(ctx, id, o)
 	}
@@ -242,7 +246,7 @@ func (t *Teams) Invite(ctx context.Context, id group.ID, o groups.InviteOptions)
 func (t *Teams) Revoked(ctx context.Context, id group.ID) error {
 	g, _ := t.get(id) // it was there just now
 	r, isRoom, err := t.roomFor(g)
-	if !isRoom || !t.manages(g) {
+	if !isRoom || !t.manages(g) || g.WireID() != r.ID {
 		return err
 	}
 	working, err := t.groups.Invites(ctx, id)
@@ -275,7 +279,7 @@ func (t *Teams) Manage(ctx context.Context, id group.ID, verb groups.Verb, who p
 		return err
 	}
 	failure := t.settle(ctx, id, func(room) bool { return true }, true)
-	names, readErr := t.roomsWhere(id, func(r Room) bool { return r.Group.Shown() != groups.Joined || r.Group.Chain.Members[who].Role != "" })
+	names, readErr := t.roomsWhere(id, func(r Room) bool { return r.Group.Shown() != groups.Joined || r.Group.Chain.Belonging(who).Role != "" })
 	switch {
 	case names != "":
 		return fault.New(fault.Unfinished, "they are out of the team, but may still be in %s", names).Try(goesOn)
@@ -328,7 +332,7 @@ func (t *Teams) roomsWhere(team group.ID, test func(Room) bool) (string, error) 
 // be about to end. What fails is left to later passes. For any other group it does nothing.
 func (t *Teams) Follow(ctx context.Context, id group.ID) {
 	if team, err := t.team(id); err == nil {
-		_ = t.settle(ctx, team.ID, func(r room) bool { return r.Team == id || r.ID == id }, false)
+		_ = t.settle(ctx, team.ID, func(r room) bool { return r.Team == id || r.Chat == id }, false)
 	}
 }
 

@@ -21,16 +21,25 @@ func (o overseer) Screen(ctx context.Context, g groups.Group) (func(protocol.Acc
 	if err == nil && team.Membership != groups.Joined && team.Membership != groups.Closed {
 		err = fault.New(fault.Refused, "you are no longer in this room's team")
 	}
+	if err == nil && !isCurrent(team, g) {
+		err = fault.New(fault.Unfinished, "this room's team has moved, and you have yet to follow it")
+	}
 	return func(account protocol.AccountID, invite group.Invite) groups.Verdict {
-		member, in := team.Chain.Members[account]
+		member := team.Chain.Belonging(account)
 		switch {
-		case !in || team.Membership == groups.Closed:
+		case member.Role == "" || team.Membership == groups.Closed:
 			return groups.TurnDown
-		case !g.Chain.Settings.Private || member.Role.Manages() || invite.Invitee == account && team.Chain.Members[invite.Inviter].Role.Manages():
+		case invite.RawMove != nil: // which is only for those who were in the room
+		case !g.Chain.Settings.Private || member.Role.Manages() || invite.Invitee == account && team.Chain.Belonging(invite.Inviter).Role.Manages():
 			return groups.LetIn
 		}
 		return groups.AskUser
 	}, err
+}
+
+// isCurrent reports false if the team is known to go on at a host where the user has not read it, so that its roster is stale.
+func isCurrent(team, g groups.Group) bool {
+	return team.Following == nil && (team.Offered == nil || team.Asked) && goesBy(team, g.Chain.Settings.RoomOf)
 }
 
 // administer brings a room into step with its team. The team is read after the room, so that
@@ -50,6 +59,8 @@ func nextAction(team, g groups.Group, me protocol.AccountID) group.Action {
 	roster, s := team.Chain, g.Chain
 	owns := s.Owner == me
 	switch {
+	case !isCurrent(team, g):
+		return nil
 	case owns && team.Membership == groups.Closed:
 		return group.Close{}
 	case owns && team.Shown() != groups.Joined:
@@ -58,22 +69,26 @@ func nextAction(team, g groups.Group, me protocol.AccountID) group.Action {
 		return nil
 	}
 	mayExpel := func(account protocol.AccountID) bool {
-		return account != me && (owns || !s.Members[account].Role.Manages())
+		return account != me && (owns || !s.Belonging(account).Role.Manages())
 	}
 	if list := those(roster.Bans, func(a protocol.AccountID) bool { return !s.Bans[a] && mayExpel(a) }); list != nil {
 		return group.Ban{Accounts: list, Addition: group.Add(group.BanOrigin{Team: true})}
 	}
-	if list := those(s.Members, func(a protocol.AccountID) bool { return roster.Members[a].Role == "" && mayExpel(a) }); list != nil {
+	outsider := func(a protocol.AccountID) bool { return roster.Belonging(a).Role == "" && mayExpel(a) }
+	if list := those(s.Members, outsider); list != nil {
 		return group.Removal{Accounts: list}
 	}
+	if list := those(s.Awaited, outsider); list != nil { // a host removes only members; the next step lifts this
+		return group.Ban{Accounts: list, Addition: group.Add(group.BanOrigin{Team: true, Removal: true})}
+	}
 	if list := those(s.TeamBans, func(a protocol.AccountID) bool { return !roster.Bans[a] }); list != nil {
-		return group.Unban{Accounts: list}
+		return group.Unban{Accounts: list, Addition: group.Add(group.BanOrigin{Removal: s.Base > 0})}
 	}
 	if !owns {
 		return nil
 	}
 	for _, account := range those(s.Members, func(a protocol.AccountID) bool {
-		return a != me && roster.Members[a].Role.Manages() != s.Members[a].Role.Manages()
+		return a != me && roster.Belonging(a).Role.Manages() != s.Members[a].Role.Manages()
 	}) {
 		if s.Members[account].Role.Manages() {
 			return group.RoleUpdate{Account: account, Role: group.RoleMember}
@@ -88,13 +103,17 @@ func nextAction(team, g groups.Group, me protocol.AccountID) group.Action {
 
 // handOver gives a room to whoever in it stands highest in the team, or closes it if there is nobody.
 func handOver(roster, s group.State, me protocol.AccountID) group.Action {
-	heirs := those(s.Members, func(a protocol.AccountID) bool { return a != me && roster.Members[a].Role != "" })
-	if heirs == nil {
+	isHeir := func(a protocol.AccountID) bool { return a != me && roster.Belonging(a).Role != "" }
+	heirs := those(s.Members, isHeir)
+	switch {
+	case heirs == nil && those(s.Awaited, isHeir) != nil:
+		return nil
+	case heirs == nil:
 		return group.Close{}
 	}
 	ranks := []group.Role{group.RoleOwner, group.RoleAdmin, group.RoleMember}
 	return group.Transfer{Account: slices.MinFunc(heirs, func(a, b protocol.AccountID) int {
-		return cmp.Compare(slices.Index(ranks, roster.Members[a].Role), slices.Index(ranks, roster.Members[b].Role))
+		return cmp.Compare(slices.Index(ranks, roster.Belonging(a).Role), slices.Index(ranks, roster.Belonging(b).Role))
 	})}
 }
 

@@ -4,6 +4,7 @@ import (
 	"crypto/aes"
 	"crypto/cipher"
 	"crypto/rand"
+	"slices"
 
 	"github.com/godwit-im/godwit/client/internal/groups"
 	"github.com/godwit-im/godwit/protocol"
@@ -24,9 +25,14 @@ type roomList struct {
 
 // listing is what a team's members are told of a room.
 type listing struct {
-	ID   group.ID            `json:"group_id"`
-	Host protocol.RelayID    `json:"relay_id"`
-	Hint *protocol.RelayHint `json:"relay,omitzero"`
+	// ID is the one on the wire. Former and Base are as in its creation, if it is a successor.
+	ID     group.ID   `json:"group_id"`
+	Former []group.ID `json:"former,omitzero"`
+	Base   int64      `json:"base,omitzero"`
+	// Pointer leads the members of a predecessor there.
+	Pointer protocol.Doc        `json:"pointer,omitzero"`
+	Host    protocol.RelayID    `json:"relay_id"`
+	Hint    *protocol.RelayHint `json:"relay,omitzero"`
 	// Name and Description are as of the room's event AsOf.
 	Name        string `json:"name"`
 	Description string `json:"description,omitzero"`
@@ -44,7 +50,21 @@ func (l listing) Check() error {
 	return protocol.First(
 		group.Update{Name: &l.Name, Description: &l.Description}.Check(),
 		protocol.Require(l.Hint == nil || l.Hint.Key.RelayID() == l.Host, "the hint is of another relay"),
+		protocol.Require(len(l.Former) <= group.MaxFormer && !slices.Contains(l.Former, l.ID), "the former IDs are too many, or hold the present one"),
 	)
+}
+
+// pointer returns the listing's pointer, if it has one that leads to the listed group.
+func (l listing) pointer() (p group.Pointer, ok bool) {
+	return p, l.Pointer != nil && p.UnmarshalJSON(l.Pointer) == nil && p.Group == l.ID && slices.Equal(p.Former, l.Former)
+}
+
+// pointerExpiry is 0 without a pointer.
+func (l listing) pointerExpiry() int64 {
+	if p, ok := l.pointer(); ok {
+		return p.ExpiresAt
+	}
+	return 0
 }
 
 // ticket is as much of an invite as it takes to apply with it, and to renew it in time.
@@ -125,7 +145,7 @@ func (t *Teams) onSealedRooms(tx *profile.Tx, o groups.Object) error {
 		return err
 	}
 	for _, box := range sealed.Boxes[:min(len(sealed.Boxes), len(o.Group.Known))] {
-		secret, ok := o.Group.OpenBox(t.Network, group.ClientBox{Group: o.Group.ID, Account: t.Account, Commitment: sealed.Commitment}, box)
+		secret, ok := t.openBox(o.Group, sealed.Commitment, box)
 		if !ok {
 			continue
 		}
@@ -147,20 +167,47 @@ func (t *Teams) onSealedRooms(tx *profile.Tx, o groups.Object) error {
 	return nil
 }
 
+// openBox also opens one that was waiting to be sent when the team moved.
+func (t *Teams) openBox(team *groups.Group, commitment protocol.Digest, box group.Box) (protocol.Key32, bool) {
+	bound := group.ClientBox{Group: team.Chain.ID, Account: t.Account, Commitment: commitment}
+	secret, ok := team.OpenBox(t.Network, bound, box)
+	if former := team.Chain.Former; !ok && len(former) > 0 {
+		bound.Group = former[len(former)-1]
+		return team.OpenBox(t.Network, bound, box)
+	}
+	return secret, ok
+}
+
 // merge stores a listing. What an administrator repeats from an older view undoes nothing.
 func (t *Teams) merge(tx *profile.Tx, team group.ID, l listing, private bool, told int64) room {
-	r, known := rooms.Get(tx, roomKey(tx, team, l.ID))
-	if !known {
-		r = room{listing: listing{ID: l.ID, Host: l.Host}, Team: team, Private: private}
+	r, known := findRoom(tx, team, l)
+	switch {
+	case !known:
+		r = room{listing: listing{ID: l.ID, Host: l.Host}, Team: team, First: firstOf("", l.Former), Private: private}
+	case l.ID != r.ID && l.Base > r.Base: // nothing that was said of the predecessor holds
+		r.listing, r.First, r.Told = listing{ID: l.ID, Host: l.Host}, r.first(), 0
+	case l.ID != r.ID:
+		return r
+	}
+	if l.Base > r.Base {
+		r.Former, r.Base, known = l.Former, l.Base, false
+	}
+	newPointer := l.pointerExpiry() > r.pointerExpiry()
+	if newPointer {
+		r.Pointer = l.Pointer
 	}
 	if l.AsOf >= r.AsOf && l.Host == r.Host {
 		r.Name, r.Description, r.AsOf, r.Hint = l.Name, l.Description, l.AsOf, l.Hint
 	}
 	r.Invite, r.Personal = r.Invite.orNewer(l.Invite), r.Personal.orNewer(l.Personal)
 	r.Closed, r.Told = r.Closed || l.Closed, max(r.Told, told)
+	r = r.located(tx)
 	r.save(tx)
-	if !known && l.ID != team {
-		t.agent.Redraw(tx, l.ID)
+	if !known && r.Chat != team {
+		t.agent.Redraw(tx, r.Chat)
+	}
+	if newPointer && r.Chat != team {
+		t.Mover.offer(tx, r)
 	}
 	return r
 }

@@ -27,7 +27,7 @@ type entry struct {
 
 const entries = synced.Kind[entry]("team_room") // by team and room
 
-func (r room) entryID() string { return string(r.Team) + " " + string(r.ID) }
+func (r room) entryID() string { return string(r.Team) + " " + string(r.first()) }
 
 func entryOf(tx *profile.Tx, r room) entry {
 	if shared := entries.Get(tx, r.entryID()); shared.Membership >= r.Entry.Membership {
@@ -53,22 +53,29 @@ func (t *Teams) enterIfDue(ctx context.Context, team groups.Group, r room, g gro
 	last, err := profile.Read(t.Store, func(tx *profile.Tx) entry { return entryOf(tx, r) })
 	pass := t.ticketFor(team, r, last)
 	gone := g.Shown() == groups.Left || g.Membership == groups.Removed
+	stranded := g.Shown() == groups.Pending && r.movedFrom(g)
 	switch {
-	case err != nil || g.Membership == groups.Closed:
+	case err != nil || g.Membership == groups.Closed && !r.movedFrom(g):
 		return err
-	case pass.ID == "":
+	case pass.ID == "" || r.outdated(g):
 		return nil
+	case stranded: // the application went to the old host
 	case r.Personal.ID != "" && r.Personal.ID != last.Personal: // invited by name
 	case last.Membership == 0 && gone: // word from the device that entered is still on its way
 		return nil
-	case last.Membership <= team.Chain.Members[t.Account].Since:
+	case last.Membership <= team.Chain.Members[t.Account].Start():
 	case pass.ID == last.Invite || !last.Refused && !g.ApplicationLapsed():
 		return nil
 	}
-	return t.enter(ctx, team, r, pass)
+	return t.enter(ctx, team, r, g, pass)
 }
 
-func (t *Teams) enter(ctx context.Context, team groups.Group, r room, pass ticket) error {
+// outdated reports whether the stored group has gone on from the one that is listed.
+func (r room) outdated(g groups.Group) bool {
+	return g.ID != "" && g.WireID() != r.ID && !r.movedFrom(g)
+}
+
+func (t *Teams) enter(ctx context.Context, team groups.Group, r room, g groups.Group, pass ticket) (err error) {
 	host := session.Target{ID: r.Host}
 	switch {
 	case r.Host == team.Host.ID: // which is known to be in reach at this address
@@ -76,12 +83,18 @@ func (t *Teams) enter(ctx context.Context, team groups.Group, r room, pass ticke
 	case r.Hint != nil:
 		host = session.TargetOf(*r.Hint)
 	}
-	err := t.agent.Apply(ctx, host, r.Name, group.InviteBody{ID: pass.ID, Group: r.ID, ExpiresAt: pass.ExpiresAt})
+	invite := group.InviteBody{ID: pass.ID, Group: r.ID, ExpiresAt: pass.ExpiresAt}
+	switch {
+	case !r.movedFrom(g):
+		err = t.agent.Apply(ctx, host, r.Name, invite)
+	case g.Membership != groups.Joined: // a member goes by a pointer
+		err = t.agent.Rejoin(ctx, g.ID, host, r.Base, invite)
+	}
 	if err != nil && !lasting(err) {
 		return err
 	}
 	return protocol.First(err, t.Store.Update(func(tx *profile.Tx) error {
-		entries.Put(tx, t.values, r.entryID(), entry{team.Chain.Members[t.Account].Since + 1, pass.ID, r.Personal.ID, err != nil})
+		entries.Put(tx, t.values, r.entryID(), entry{team.Chain.Members[t.Account].Start() + 1, pass.ID, r.Personal.ID, err != nil})
 		return nil
 	}))
 }
@@ -100,6 +113,8 @@ func (t *Teams) withdraw(ctx context.Context, team, g groups.Group) (err error) 
 		return nil
 	case err != nil && (!lasting(err) || g.Chain.Owner == t.Account):
 		return err
+	case g.Membership == groups.Joined && g.Chain.Owner == t.Account && len(g.Chain.Absent()) > 0: // its heir has yet to follow it
+		return nil
 	case team.Shown() == groups.Left && g.Membership == groups.Joined:
 		return t.groups.Leave(ctx, g.ID)
 	}
@@ -137,8 +152,7 @@ func (o overseer) Hold(ctx context.Context, g groups.Group) (string, error) {
 	}
 	h = hold{team: team.Chain.Head, room: g.Chain.Head}
 	for account := range g.Chain.Members {
-		_, in := team.Chain.Members[account]
-		if name, was := team.Known[account]; was && !in {
+		if name, was := team.Known[account]; was && team.Chain.Belonging(account).Role == "" {
 			name, err = profile.Read(o.Store, func(tx *profile.Tx) string { return contacts.NameOf(tx, account, name) })
 			h.reason = name + " is no longer in the team; waiting for an administrator to remove them from this room"
 			break

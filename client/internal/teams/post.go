@@ -1,7 +1,9 @@
 package teams
 
 import (
+	"bytes"
 	"context"
+	"maps"
 	"slices"
 	"time"
 
@@ -16,6 +18,8 @@ import (
 const (
 	purpose    = "list of rooms"
 	inviteLife = 30 * 24 * time.Hour
+	// pointerMargin is how long before its end a listed pointer is replaced.
+	pointerMargin = 7 * 24 * time.Hour
 	// grace is how long the list is left to the device that let somebody in, before others send it.
 	grace = 30 * time.Second
 )
@@ -49,6 +53,9 @@ func (t *Teams) onOperation(tx *profile.Tx, op groups.Operation) {
 	switch action := op.Action.(type) {
 	case group.Approval:
 		last.Member = now
+		if here && op.Group.Chain.Base > 0 {
+			tellAgain(tx, op.Group.ID, group.AccountsOf(action.Members))
+		}
 	case group.RecoveryApproval:
 		last = arrivals{now, now}
 	case group.Transfer:
@@ -59,6 +66,22 @@ func (t *Teams) onOperation(tx *profile.Tx, op groups.Operation) {
 		}
 	}
 	news.Put(tx, key, last)
+}
+
+// tellAgain notes who is to be sent the listings of their private rooms, which could not be sealed to them while they were absent.
+func tellAgain(tx *profile.Tx, team group.ID, arrived []protocol.AccountID) {
+	for _, r := range roomsOf(tx, team) {
+		if !r.Private {
+			continue
+		}
+		g, _ := groups.Get(tx, r.Chat) // a failure of the store sticks to tx
+		for _, account := range arrived {
+			if g.Chain.Belonging(account).Role != "" && r.fits(tx, &g) {
+				r.Untold = append(r.Untold, account)
+			}
+		}
+		r.save(tx)
+	}
 }
 
 // onSendState has a list that could not be sent made again in the next pass.
@@ -75,7 +98,10 @@ func onSendState(tx *profile.Tx, e outbox.Entry) {
 func (t *Teams) describe(r room, g groups.Group) (listing, error) {
 	l := r.listing
 	l.Personal = ticket{}
-	if g.Next > r.AsOf {
+	if r.outdated(g) {
+		l = listing{ID: g.Chain.ID, Former: g.Chain.Former, Base: g.Chain.Base, Host: g.Host.ID}
+	}
+	if g.Next > l.AsOf {
 		l.Name, l.Description, l.AsOf = g.Chain.Name, g.Chain.Description, g.Next
 	}
 	return l, t.Store.View(func(tx *profile.Tx) error {
@@ -90,26 +116,38 @@ func (t *Teams) describe(r room, g groups.Group) (listing, error) {
 // administrators who are online together do not all do it.
 func (t *Teams) revise(ctx context.Context, r room, g groups.Group) (*listing, error) {
 	owns := g.Chain.Owner == t.Account
-	if r.Closed || !t.manages(g) && g.Membership != groups.Closed {
+	moved := r.outdated(g) && g.Chain.ID == g.WireID() && g.Chain.Base > r.Base
+	if !moved && (r.Closed || g.WireID() != r.ID) || !t.manages(g) && g.Membership != groups.Closed {
 		return nil, nil
 	}
 	l, err := t.describe(r, g)
 	if err != nil {
 		return nil, err
 	}
-	life, left := r.Invite.ExpiresAt-r.Invite.CreatedAt, r.Invite.ExpiresAt-t.Now().Unix()
+	// Only the owner's pointer is followed unasked. It is kept fresh for as long as anybody is absent.
+	if owns && t.manages(g) && l.Base > 0 && (l.Pointer == nil || len(g.Chain.Absent()) > 0 && l.pointerExpiry() < t.Now().Add(pointerMargin).Unix()) {
+		p, err := t.Mover.groups.Pointer(ctx, g.ID)
+		if err != nil {
+			return nil, err
+		}
+		if p.ExpiresAt > l.pointerExpiry() {
+			l.Pointer, moved = p.JSON(), true
+		}
+	}
+	life, left := l.Invite.ExpiresAt-l.Invite.CreatedAt, l.Invite.ExpiresAt-t.Now().Unix()
 	_, inviterIn := g.Chain.Members[r.Invite.Inviter]
 	_, inviterKnown := g.Known[r.Invite.Inviter]
 	switch {
 	case g.Membership == groups.Closed:
 		l.Closed = true
 	case left <= life/4 || owns && (left <= life/2 || inviterKnown && !inviterIn):
-		made, err := t.agent.Invite(ctx, r.ID, groups.InviteOptions{ID: group.NewInviteID(), Life: inviteLife})
+		made, err := t.agent.Invite(ctx, g.ID, groups.InviteOptions{ID: group.NewInviteID(), Life: inviteLife})
 		if err != nil {
 			return nil, err
 		}
 		l.Invite = ticketOf(made.Invite)
 		l.Invite.CreatedAt = max(l.Invite.CreatedAt, r.Invite.CreatedAt+1) // whatever the clocks say, it replaces the last
+	case moved:
 	case !owns || l.Name == r.Name && l.Description == r.Description:
 		return nil, nil
 	}
@@ -139,21 +177,27 @@ func (t *Teams) post(team groups.Group, list []room, changes map[group.ID]listin
 	return t.Store.Update(func(tx *profile.Tx) error {
 		var open, private []listing
 		for _, r := range roomsOf(tx, team.ID) {
-			l, changed := changes[r.ID]
+			l, changed := changes[r.first()]
 			if !changed {
 				l = r.listing
 			}
 			l.Personal = ticket{}
+			if r.Private && !bytes.Equal(l.Pointer, r.Pointer) {
+				g, _ := groups.Get(tx, r.Chat) // it was there just now
+				r.Untold = slices.AppendSeq(r.Untold, maps.Keys(g.Chain.Everyone()))
+				r.save(tx)
+			}
+			due := changed || lacking(r)
+			if due {
+				r = t.merge(tx, team.ID, l, r.Private, team.Next)
+			}
 			if err := t.tellUntold(tx, team, r); err != nil {
 				return err
 			}
-			if !changed && !lacking(r) {
-				continue
-			}
-			t.merge(tx, team.ID, l, r.Private, team.Next)
-			if r.Private {
+			switch {
+			case due && r.Private:
 				private = append(private, l)
-			} else {
+			case due:
 				open = append(open, l)
 			}
 		}
@@ -178,7 +222,8 @@ func (t *Teams) tellUntold(tx *profile.Tx, team groups.Group, r room) (err error
 	if len(r.Untold) == 0 {
 		return nil
 	}
-	readers := slices.DeleteFunc(r.Untold, func(account protocol.AccountID) bool { return team.Chain.Members[account].Role != group.RoleMember })
+	slices.Sort(r.Untold)
+	readers := slices.DeleteFunc(slices.Compact(r.Untold), func(account protocol.AccountID) bool { return team.Chain.Members[account].Role != group.RoleMember })
 	r.Untold = nil
 	r.save(tx)
 	if len(readers) > 0 {

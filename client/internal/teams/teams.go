@@ -36,6 +36,9 @@ const (
 // Teams is one profile's teams.
 type Teams struct {
 	*core.Core
+	// Mover is how any group is moved.
+	Mover *Mover
+
 	groups *groups.Groups
 	agent  groups.Agent
 	values *synced.Map
@@ -52,8 +55,9 @@ type Teams struct {
 }
 
 // New puts the groups under the teams' oversight. It starts nothing.
-func New(c *core.Core, g *groups.Groups, values *synced.Map) *Teams {
+func New(c *core.Core, g *groups.Groups, mover *groups.Mover, values *synced.Map) *Teams {
 	t := &Teams{Core: c, groups: g, values: values, due: map[group.ID]bool{}, holds: map[group.ID]hold{}}
+	t.Mover = &Mover{teams: t, groups: mover}
 	t.agent = groups.NewAgent(g, overseer{t})
 	g.Observers.Handle(typeRooms, t.onRooms)
 	g.Observers.Handle(typeSealedRooms, t.onSealedRooms)
@@ -92,7 +96,7 @@ func (t *Teams) Run(ctx context.Context) {
 		if round {
 			nextRound = time.Now().Add(roundPause)
 		}
-		again, err := t.passOver(ctx, func(r room) bool { return round || due[r.Team] || due[r.ID] })
+		again, err := t.passOver(ctx, func(r room) bool { return round || due[r.Team] || due[r.Chat] })
 		wait := time.Until(nextRound)
 		if err != nil || len(again) > 0 {
 			failures++
@@ -126,7 +130,9 @@ func (t *Teams) passOver(ctx context.Context, chosen func(room) bool) (again map
 		if !isChosen {
 			continue
 		}
+		unmoved := t.Mover.resume(ctx, team)
 		result := t.pass(ctx, team, chosen, false)
+		result.add(unmoved)
 		if result.err != nil && ctx.Err() == nil {
 			t.Log.Info("a team's rooms are not in step yet", "error", session.Explain(result.err))
 		}
@@ -168,8 +174,8 @@ func (t *Teams) pass(ctx context.Context, id group.ID, chosen func(room) bool, t
 		err = t.Store.Update(func(tx *profile.Tx) error { return t.forget(tx, id) })
 	}
 	var list []room
-	if err == nil {
-		list, err = profile.Read(t.Store, func(tx *profile.Tx) []room { return roomsOf(tx, id) })
+	if err == nil && team.Following == nil {
+		list, err = t.roomsOf(id)
 	}
 	result.add(err)
 	var mu sync.Mutex
@@ -185,7 +191,7 @@ func (t *Teams) pass(ctx context.Context, id group.ID, chosen func(room) bool, t
 			mu.Lock()
 			defer mu.Unlock()
 			if change != nil {
-				changes[r.ID] = *change
+				changes[r.first()] = *change
 			}
 			result.add(err)
 			return nil
@@ -200,9 +206,9 @@ func (t *Teams) pass(ctx context.Context, id group.ID, chosen func(room) bool, t
 
 // tend does what is due in one room, and returns its listing if that has to change.
 func (t *Teams) tend(ctx context.Context, team groups.Group, r room, thorough bool) (*listing, error) {
-	g, err := t.get(r.ID)
+	g, fits, err := t.groupOf(r)
 	switch {
-	case err != nil || !r.fits(&g):
+	case err != nil || !fits:
 		return nil, err
 	case team.Shown() != groups.Joined && team.Membership != groups.Closed:
 		return nil, t.withdraw(ctx, team, g)
@@ -210,10 +216,10 @@ func (t *Teams) tend(ctx context.Context, team groups.Group, r room, thorough bo
 		err = t.enterIfDue(ctx, team, r, g)
 	}
 	if t.manages(g) && (thorough || nextAction(team, g, t.Account) != nil) {
-		err = errors.Join(err, t.administer(ctx, team.ID, r.ID))
-		g, _ = t.get(r.ID)
+		err = errors.Join(err, t.administer(ctx, team.ID, r.Chat))
+		g, _ = t.get(r.Chat)
 	}
-	t.releaseHold(r.ID)
+	t.releaseHold(r.Chat)
 	if !t.manages(team) {
 		return nil, err
 	}
@@ -230,15 +236,16 @@ func (t *Teams) get(id group.ID) (groups.Group, error) {
 }
 
 func (t *Teams) manages(g groups.Group) bool {
-	return g.Shown() == groups.Joined && g.Chain.Members[t.Account].Role.Manages()
+	return g.Shown() == groups.Joined && g.Following == nil && g.Chain.Members[t.Account].Role.Manages()
 }
 
 // forget drops the list of a team that the user has forgotten. Its rooms become ordinary groups.
 func (t *Teams) forget(tx *profile.Tx, team group.ID) error {
 	for _, r := range roomsOf(tx, team) {
-		rooms.Delete(tx, roomKey(tx, team, r.ID))
-		t.agent.Redraw(tx, r.ID)
+		rooms.Delete(tx, r.key(tx))
+		t.agent.Redraw(tx, r.Chat)
 	}
+	declined.Delete(tx, tx.Blind(string(team)))
 	news.Delete(tx, tx.Blind(string(team)))
 	return nil
 }
@@ -259,5 +266,18 @@ func (o overseer) Look(tx *profile.Tx, g *groups.Group, look *history.Look) {
 func (o overseer) Changed(tx *profile.Tx, g *groups.Group) {
 	if s := g.Chain.Settings; s.Team || s.RoomOf != "" || !g.Chain.Exists() {
 		o.touch(tx, g.ID)
+	}
+	if g.Following != nil && g.Chain.Settings.RoomOf != "" {
+		if r, ok := roomFor(tx, g); ok {
+			r.Followed = true
+			r.save(tx)
+		}
+	}
+	if g.Chain.Settings.Team && g.Chain.Base > 0 { // a room may have named the team by an ID that is known only now
+		for _, r := range roomsOf(tx, g.ID) {
+			if chat, ok := history.GetChat(tx, string(r.Chat)); ok && chat.Team == "" && r.Chat != g.ID {
+				o.agent.Redraw(tx, r.Chat)
+			}
+		}
 	}
 }
