@@ -61,7 +61,7 @@ var bugs = []struct {
 		{"client/internal/teams/actions.go", `case names != "":`, `case false:`},
 	}},
 	{"a member writes in a room that still has somebody who left the team", "leaked", []substitution{
-		{"client/internal/teams/member.go", "was && !in {", "was && !in && false {"},
+		{"client/internal/teams/member.go", "was && team.Chain", "was && false && team.Chain"},
 	}},
 }
 

@@ -166,8 +166,10 @@ func TestWhoeverLeavesTheTeamHandsOverTheirRooms(t *testing.T) {
 	tm.ann.Stop()
 	id := tm.room(bob, "bobs", false)
 	tm.awaitRoster(cat, id, "Bob* Cat")
+	cat.Stop() // or she may remove him, once the room is hers, before he has left it
 	bob.Must(bob.LeaveGroup(tm.ctx, tm.id))
 	tm.wantRooms(bob, "bobs left")
+	cat.Open()
 	tm.ann.Open()
 	tm.awaitRoster(cat, id, "Ann* Cat")
 }
