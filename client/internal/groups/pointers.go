@@ -8,6 +8,7 @@ import (
 	"github.com/godwit-im/godwit/client/internal/history"
 	"github.com/godwit-im/godwit/client/internal/hosted"
 	"github.com/godwit-im/godwit/client/internal/session"
+	"github.com/godwit-im/godwit/internal/fault"
 	"github.com/godwit-im/godwit/protocol"
 	"github.com/godwit-im/godwit/protocol/group"
 	"github.com/godwit-im/godwit/protocol/link"
@@ -16,6 +17,9 @@ import (
 
 // MoveRequest is the kind of request that asks whether to follow a successor that the owner has not signed for.
 const MoveRequest history.RequestKind = "group_move"
+
+// dismissedMoves holds the successors that the user has declined to follow, by blinded group and then successor.
+const dismissedMoves = profile.Table[bool]("group_dismissed_moves")
 
 func moveRequestID(id group.ID) string { return history.DeriveID(string(id), string(MoveRequest)) }
 
@@ -35,9 +39,12 @@ func (mv *Mover) Offer(tx *profile.Tx, p group.Pointer) error {
 			return protocol.Errorf(protocol.Forbidden, "the pointer is not signed by the group's owner or an administrator")
 		}
 		_, err = mv.groups.change(tx, g.ID, func(u *update) {
-			stronger := u.Offered == nil || u.trusts(signer, u.me) || u.Offered.Signer.Account == signer
-			if (u.Membership == Joined || u.Membership == Closed) && u.leadsOn(p) && stronger {
-				u.Offered, u.Asked = &p, false
+			trusted := u.trusts(signer, u.me)
+			stronger := u.Offered == nil || trusted || u.Offered.Signer.Account == signer
+			dismissed := !trusted && dismissedMoves.Has(tx, within(tx, u.ID, string(p.Group)))
+			if (u.Membership == Joined || u.Membership == Closed) && u.leadsOn(p) && stronger && !dismissed {
+				repeated := u.Offered != nil && u.Offered.Group == p.Group && !trusted
+				u.Offered, u.Asked = &p, u.Asked && repeated
 				tx.OnCommit(mv.groups.movesDue.Fire)
 			}
 		})
@@ -102,6 +109,9 @@ func (mv *Mover) Answer(ctx context.Context, id group.ID, accept bool) error {
 		if accept && u.Offered != nil && u.leadsOn(*u.Offered) {
 			follow(u, *u.Offered)
 		}
+		if !accept && u.Offered != nil {
+			dismissedMoves.Put(u.tx, within(u.tx, u.ID, string(u.Offered.Group)), true)
+		}
 		dropOffer(u)
 	})
 	if err != nil || !accept {
@@ -118,7 +128,8 @@ func (mv *Mover) Pointer(ctx context.Context, id group.ID) (p group.Pointer, err
 		if err != nil {
 			return err
 		}
-		if last := g.Pointer; last != nil && last.Group == v.wire && last.ExpiresAt-mv.Now().Unix() > inviteLife(v.conn)/2 {
+		if last := g.Pointer; last != nil && last.Group == v.wire && last.Signer.ID(mv.Network) == mv.DeviceID &&
+			last.ExpiresAt-mv.Now().Unix() > inviteLife(v.conn)/2 {
 			p = *last
 			return nil
 		}
@@ -153,10 +164,36 @@ func (mv *Mover) point(ctx context.Context, conn *session.Conn, wire group.ID, l
 }
 
 // PlainPointer returns what somebody on another client is told of a move: a sentence with a link.
-// An applicant needs only the IDs of its invite, so that is made anew here.
 func (mv *Mover) PlainPointer(name string, p group.Pointer) (string, error) {
+	to, err := mv.link(name, p)
+	return "The group " + name + " has moved to " + hosted.Address(p.Host.Endpoint) + ". Join it there with this link, which lets in only its members: " + to, err
+}
+
+// Link returns the link with which the members of a group that has moved get in at its new host.
+func (mv *Mover) Link(ctx context.Context, id group.ID) (string, error) {
+	g, err := mv.groups.get(id)
+	if err == nil {
+		err = g.usable()
+	}
+	switch {
+	case err != nil:
+		return "", err
+	case g.Chain.Base == 0:
+		return "", fault.New(fault.NotAllowed, "this group has not moved")
+	case !g.Chain.Members[mv.Account].Role.Manages():
+		return "", fault.New(fault.Refused, "only the group's owner or an administrator can give out the link to its new host")
+	}
+	p, err := mv.Pointer(ctx, id)
+	if err != nil {
+		return "", explain(err)
+	}
+	return mv.link(g.Name(), p)
+}
+
+// link makes the pointer's invite anew, as an applicant needs only its IDs.
+func (mv *Mover) link(name string, p group.Pointer) (string, error) {
 	invite, err := group.InviteBody{ID: p.Invite, Group: p.Group, Inviter: mv.Account, CreatedAt: min(mv.Now().Unix(), p.ExpiresAt-1), ExpiresAt: p.ExpiresAt}.
 		Sign(mv.Network, mv.Device)
 	to := link.Group{Relay: link.Relay{Network: mv.Network, RelayHint: p.Host}, Host: p.Host.Key.RelayID(), Invite: invite, Name: name}
-	return "The group " + name + " has moved to " + hosted.Address(p.Host.Endpoint) + ". Join it there with this link, which lets in only its members: " + to.String(), err
+	return to.String(), err
 }
