@@ -43,15 +43,21 @@ func (m *Members) onOperation(tx *profile.Tx, op groups.Operation) {
 		return
 	}
 	// A card that is queued now reaches them by itself.
-	if err := protocol.First(m.passOn(tx, g, group.AccountsOf(approval.Members)), m.postCard(tx, g)); err != nil {
+	if err := protocol.First(m.passOn(tx, g, group.AccountsOf(approval.Members), false), m.postCard(tx, g)); err != nil {
 		m.Log.Warn("passing on member cards failed", "error", err)
 	}
 }
 
-func (m *Members) passOn(tx *profile.Tx, g groups.Group, to []protocol.AccountID) error {
+// passOn gives members the cards that they could not read, or all of them.
+func (m *Members) passOn(tx *profile.Tx, g groups.Group, to []protocol.AccountID, all bool) error {
+	// Those who follow a move have the cards from before it.
+	returning := !all && !slices.ContainsFunc(to, func(account protocol.AccountID) bool { return !g.Chain.Members[account].Returned })
 	var parts [][]protocol.Doc
 	size := maxBundleSize
 	for _, k := range cards.Scan(tx, profile.Range{Prefix: tx.Blind(string(g.ID))}) {
+		if returning && k.In == "" {
+			continue
+		}
 		doc := protocol.MustEncode(k.Card)
 		size += len(doc)
 		if size > maxBundleSize {
@@ -67,7 +73,8 @@ func (m *Members) passOn(tx *profile.Tx, g groups.Group, to []protocol.AccountID
 	return nil
 }
 
-// onBundle takes an administrator's word for a card, unless the member's own is here and still works.
+// onBundle takes an administrator's word for a card, unless the member's own came since the
+// group's last move and still works.
 func (m *Members) onBundle(tx *profile.Tx, o groups.Object) error {
 	var to []protocol.AccountID
 	if err := protocol.First(
@@ -93,8 +100,9 @@ func (m *Members) onBundle(tx *profile.Tx, o groups.Object) error {
 		}
 		old, _ := cardOf(tx, o.Group.ID, c.Account)
 		_, works := old.Card.open(m.Now())
-		if _, in := o.Group.Chain.Members[c.Account]; in && (old.At.IsZero() || !works && !old.Card.closed()) {
-			kept{Group: o.Group.ID, Card: c}.save(tx)
+		outdated := old.At.IsZero() || !works && !old.Card.closed() || old.In != o.Group.Successor
+		if outdated && belongs(*o.Group, c.Account) {
+			kept{Group: o.Group.ID, Card: c, In: o.Group.Successor}.save(tx)
 		}
 	}
 	return nil
@@ -137,5 +145,5 @@ func (m *Members) answerWanting(tx *profile.Tx, g groups.Group) error {
 	to := l.Wanting
 	l.Wanting = nil
 	l.save(tx)
-	return m.passOn(tx, g, to)
+	return m.passOn(tx, g, to, true)
 }

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/godwit-im/godwit/client/internal/contacts"
 	"github.com/godwit-im/godwit/client/internal/groups"
 	"github.com/godwit-im/godwit/client/internal/history"
 	"github.com/godwit-im/godwit/client/internal/outbox"
@@ -32,6 +33,10 @@ type card struct {
 	// Invite is read only when it is used, as most cards are merely passed on.
 	Invite protocol.Doc        `json:"invite,omitzero"`
 	Relay  *protocol.RelayHint `json:"relay,omitzero"`
+	// Follows says that the member's client follows a pointer that comes to the account.
+	Follows bool `json:"follows,omitzero"`
+	// ForOwner is how the group's owner reaches a member who takes no requests.
+	ForOwner *sealedCard `json:"for_owner,omitzero"`
 }
 
 // Check implements [protocol.Checker].
@@ -56,6 +61,10 @@ type kept struct {
 	Card  card
 	// At is when its owner posted it. It is zero for one that was passed on.
 	At time.Time `json:",omitzero"`
+	// In is the successor in which it was read or posted, if the group had moved by then.
+	In group.ID `json:",omitzero"`
+	// Basis is the [Members.sealBasis] of the user's own card without an invite.
+	Basis string `json:",omitzero"`
 }
 
 // ledger is what is owed in a group. Every group that has cards has one.
@@ -121,11 +130,15 @@ func (m *Members) onCard(tx *profile.Tx, o groups.Object) error {
 	if o.Device == m.DeviceID || isRoom(*o.Group) {
 		return nil
 	}
-	kept{o.Group.ID, c, o.SentAt}.save(tx)
+	kept{Group: o.Group.ID, Card: c, At: o.SentAt, In: o.Group.Successor}.save(tx)
+	named := contacts.Get(tx, c.Account).Via.Group
+	if groups.ChatOf(tx, group.ID(named)) != o.Group.ID {
+		return nil
+	}
 	if invite, ok := c.open(m.Now()); ok {
-		m.people.Introductions.Renew(tx, string(o.Group.ID), invite)
+		m.people.Introductions.Renew(tx, named, invite)
 	} else if c.closed() {
-		m.people.Introductions.Abandon(tx, string(o.Group.ID), c.Account, takesNoRequests)
+		m.people.Introductions.Abandon(tx, named, c.Account, takesNoRequests)
 	}
 	return nil
 }
@@ -145,12 +158,15 @@ func (m *Members) takesRequests(g groups.Group) (bool, error) {
 func (m *Members) cardDue(tx *profile.Tx, g groups.Group) (due, open bool) {
 	open, err := m.takesRequests(g)
 	home, now := m.State().Home, m.Now()
-	if err != nil || home.ID == "" || len(g.Chain.Members) < 2 {
+	if err != nil || home.ID == "" || len(g.Chain.Members)+len(g.Chain.Awaited) < 2 {
 		return false, false
 	}
 	last, posted := cardOf(tx, g.ID, m.Account)
-	if !posted || last.Card.closed() || !open {
-		return !posted || m.First() && last.Card.closed() == open, open
+	switch {
+	case !posted || m.First() && (!last.Card.Follows || last.Card.closed() == open):
+		return true, open
+	case last.Card.closed() || !open:
+		return m.First() && m.sealDue(g, last), open
 	}
 	invite, ok := last.Card.open(now)
 	if _, current := m.Devices()[invite.Invite.Signer]; !ok || !current {
@@ -165,21 +181,25 @@ func (m *Members) postCard(tx *profile.Tx, g groups.Group) error {
 	if !due {
 		return nil
 	}
-	c := card{Account: m.Account}
-	if open {
-		invite, err := protocol.NewMemberInvite(m.Network, m.Device, m.Account, m.Now().Add(cardLife))
-		if err != nil {
-			return err
-		}
-		c.Invite, c.Relay = invite.JSON(), new(m.State().Home.Hint())
+	invite, err := protocol.NewMemberInvite(m.Network, m.Device, m.Account, m.Now().Add(cardLife))
+	if err != nil {
+		return err
 	}
-	kept{g.ID, c, m.Now()}.save(tx)
-	return say(tx, m, g.ID, purposeCard, typeCard, c)
+	full := card{Account: m.Account, Invite: invite.JSON(), Relay: new(m.State().Home.Hint()), Follows: true}
+	k := kept{Group: g.ID, Card: full, At: m.Now(), In: g.Successor}
+	if !open {
+		k.Card, k.Basis = card{Account: m.Account, Follows: true}, m.sealBasis(g)
+	}
+	if k.Basis != "" {
+		k.Card.ForOwner, _ = m.sealForOwner(g, full) // an owner's unusable key must not keep the card back
+	}
+	k.save(tx)
+	return say(tx, m, g.ID, purposeCard, typeCard, k.Card)
 }
 
 // postDue queues what the user owes a group. It runs after every message, and mostly only reads.
 func (m *Members) postDue(g groups.Group) error {
-	if isRoom(g) || g.Shown() != groups.Joined {
+	if isRoom(g) || g.Shown() != groups.Joined || g.Following != nil {
 		return nil
 	}
 	due, err := profile.Read(m.Store, func(tx *profile.Tx) bool {

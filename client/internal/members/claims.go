@@ -29,7 +29,10 @@ func (m *Members) checkClaims(ctx context.Context) (left int, err error) {
 		if current[p.Via.Group] == nil {
 			read := new(bool)
 			current[p.Via.Group] = read
-			readers.Go(func() { *read = groups.ReadToEnd(timed, m.groups, group.ID(p.Via.Group)) == nil })
+			readers.Go(func() {
+				id, err := profile.Read(m.Store, func(tx *profile.Tx) group.ID { return groups.ChatOf(tx, group.ID(p.Via.Group)) })
+				*read = err == nil && groups.ReadToEnd(timed, m.groups, id) == nil
+			})
 		}
 	}
 	readers.Wait()
@@ -52,14 +55,16 @@ func (m *Members) checkClaims(ctx context.Context) (left int, err error) {
 // last heard is shown as a request, and nobody is accepted or turned away.
 func (m *Members) judge(tx *profile.Tx, p contacts.Person, current bool) {
 	requests := m.people.Introductions
-	g, err := groups.Get(tx, group.ID(p.Via.Group))
+	g, err := groups.Get(tx, groups.ChatOf(tx, group.ID(p.Via.Group)))
 	if err != nil || g.Membership == groups.Pending {
 		if m.Now().Sub(time.Unix(p.Via.Claimed, 0)) > claimPatience {
 			requests.Refuse(tx, p)
 		}
 		return
 	}
-	_, in := g.Chain.Members[p.Account]
+	in := belongs(g, p.Account)
+	current = current && g.Following == nil
+	p.Via.Group = string(g.ID) // the request leads to the chat
 	switch open, _ := m.takesRequests(g); { // with a mistake in the settings, the user decides
 	case !open || isRoom(g) || g.Shown() != groups.Joined || current && !in:
 		requests.Refuse(tx, p)

@@ -36,11 +36,16 @@ func joined(tx *profile.Tx) (list []groups.Group) {
 	return list
 }
 
+// belongs reports whether an account is a member, even if it has yet to follow a move.
+func belongs(g groups.Group, account protocol.AccountID) bool {
+	return g.Chain.Belonging(account).Role != ""
+}
+
 // Directory lists the other members of the user's groups, each once, by account.
 func (m *Members) Directory(tx *profile.Tx) []Member {
 	all := map[protocol.AccountID]Member{}
 	for _, g := range joined(tx) {
-		for account := range g.Chain.Members {
+		for account := range g.Chain.Everyone() {
 			who := all[account]
 			who.Account, who.GroupName = account, cmp.Or(who.GroupName, g.Name())
 			if name := g.Known[account]; name != "" && !slices.Contains(who.Names, name) {

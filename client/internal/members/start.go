@@ -58,14 +58,14 @@ func (m *Members) start(tx *profile.Tx, account protocol.AccountID, last bool) e
 	var lacking []groups.Group
 	var name string
 	for _, g := range joined(tx) {
-		if _, in := g.Chain.Members[account]; !in {
+		if !belongs(g, account) {
 			continue
 		}
 		name = contacts.NameOf(tx, account, g.Known[account])
 		k, known := cardOf(tx, g.ID, account)
 		if invite, ok := k.Card.open(m.Now()); ok {
 			invite.Name = m.nameFor(tx, g, account)
-			lead := contacts.Lead{Account: account, Invite: invite, Via: contacts.Via{Group: string(g.ID), Team: g.Chain.Settings.Team}}
+			lead := contacts.Lead{Account: account, Invite: invite, Via: contacts.Via{Group: string(g.WireID()), Team: g.Chain.Settings.Team}}
 			_, _, err := m.people.Book.Add(tx, lead, "", history.NewID())
 			return err
 		}

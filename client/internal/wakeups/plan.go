@@ -68,6 +68,9 @@ func (k *Keeper) plan(tx *profile.Tx) plan {
 	p := plan{hosts: map[protocol.RelayID]*hostPlan{}, editedAt: push.ChangedAt}
 	current := map[protocol.Key32]bool{}
 	for _, g := range groups.Memberships(tx) {
+		if g.Following != nil { // the new host does not know the user yet
+			continue
+		}
 		now := basis{key: push.Key, blocks: contacts.BlockChanges(tx)}
 		if g.Anchor != nil {
 			now.anchor = g.Anchor.Sequence
@@ -81,7 +84,7 @@ func (k *Keeper) plan(tx *profile.Tx) plan {
 				p.hosts[g.Host.ID] = &hostPlan{target: g.Host, stamps: []int64{push.ChangedAt}}
 			}
 			host := p.hosts[g.Host.ID]
-			host.requests, host.stamps = append(host.requests, wakewire.Request{Group: g.ID, Token: protocol.Key32(m.token)}), append(host.stamps, stamp)
+			host.requests, host.stamps = append(host.requests, wakewire.Request{Group: g.WireID(), Token: protocol.Key32(m.token)}), append(host.stamps, stamp)
 		}
 		p.permits, p.editedAt, current[permit.Tag] = append(p.permits, permit), max(p.editedAt, stamp), true
 	}
@@ -109,7 +112,7 @@ func (k *Keeper) membership(tx *profile.Tx, id group.ID, now basis) membership {
 		return known
 	}
 	g, _ := groups.Get(tx, id) // which was just listed
-	m := membership{basis: now, token: wakewire.NewToken(now.key, id, strconv.FormatInt(g.Chain.Members[k.Account].Since, 10))}
+	m := membership{basis: now, token: wakewire.NewToken(now.key, g.WireID(), strconv.FormatInt(g.Chain.Members[k.Account].Since, 10))}
 	for _, account := range contacts.EverBlocked(tx) {
 		if _, ever := g.Known[account]; !ever {
 			continue
