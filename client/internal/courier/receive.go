@@ -58,19 +58,24 @@ func isNews(tx *profile.Tx, p group.Pointer) bool {
 	})
 }
 
-// checkDevice notes a device that its account has removed since. Without an answer, it is enough
-// that the home relay took the message, which it does only from a present device.
+// checkDevice notes a device that its account has removed. Without an answer the word of the relay
+// that sent the message must do, as for any other: the owner's may be an embedded one, and off.
 func (c *Courier) checkDevice(ctx context.Context, sender *errand, device protocol.DeviceID) error {
 	timed, cancel := context.WithTimeout(ctx, lookupPatience)
 	defer cancel()
+	removed := false
 	for _, way := range sender.ways {
-		way.Relay = nil // the home relay has just heard from theirs
-		if devices, err := c.resolver.Devices(timed, sender.to, way); err == nil {
-			if _, present := devices[device]; !present {
-				c.removed.Store(device, true)
-			}
+		devices, err := c.resolver.Devices(timed, sender.to, way)
+		if err == nil {
+			_, present := devices[device]
+			removed = !present
 			break
 		}
+		// An invite ends with the device that made it.
+		removed = removed || way.Invite.Signer == device && protocol.CodeOf(err) == protocol.Forbidden
+	}
+	if removed {
+		c.removed.Store(device, true)
 	}
 	return ctx.Err()
 }
