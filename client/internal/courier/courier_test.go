@@ -44,9 +44,15 @@ func newCrew(t *testing.T) crew {
 	host := testnet.Relay(t)
 	owner := testclient.New(t, "Olga", host.Link())
 	c := crew{t, host, owner, must(owner.CreateGroup(t.Context(), client.NewGroup{Name: "crew"})).ID}
-	owner.Must(owner.Move(t.Context(), testnet.Relay(t).Link()))
-	owner.Must(owner.WaitMove(t.Context()))
+	c.moveHome()
 	return c
+}
+
+func (c crew) moveHome() *testnet.Server {
+	home := testnet.Relay(c.t)
+	c.owner.Must(c.owner.Move(c.t.Context(), home.Link()))
+	c.owner.Must(c.owner.WaitMove(c.t.Context()))
+	return home
 }
 
 func (c crew) sync(users ...*user) {
@@ -141,10 +147,12 @@ func TestStrangersFollowWithTheOldHostDead(t *testing.T) {
 
 func TestAMemberWhoIsAwayFollowsTwoMoves(t *testing.T) {
 	c := newCrew(t)
-	ann, second := c.add("Ann"), testnet.Relay(t)
+	ann := c.add("Ann")
 	ann.Stop()
 	c.host.Stop()
-	c.move(c.owner, client.HostMove{Relay: second.Link()})
+	second := c.moveHome()
+	c.move(c.owner, client.HostMove{})
+	c.moveHome()
 	second.Stop()
 	host := c.move(c.owner, client.HostMove{})
 	ann.Open()

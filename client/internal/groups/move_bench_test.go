@@ -81,8 +81,10 @@ func (c *crowd) fill(messages int) {
 
 // move returns the time from the owner's command until the last member is in at the other host.
 func (c *crowd) move() time.Duration {
-	owner, start := c.all[0], time.Now()
-	host := must(owner.MoveGroup(c.t.Context(), owner.group, client.HostMove{Relay: c.hosts[1].Link()})).Host
+	owner := c.all[0]
+	owner.moveHome(c.hosts[1])
+	start := time.Now()
+	host := must(owner.MoveGroup(c.t.Context(), owner.group, client.HostMove{})).Host
 	c.awaitAll("at the new host", func(m member) bool {
 		info := m.info()
 		return info.Host == host && info.Move == nil && info.State == client.GroupJoined
