@@ -1,6 +1,7 @@
 package client
 
 import (
+	"cmp"
 	"context"
 
 	"github.com/godwit-im/godwit/client/internal/groups"
@@ -56,6 +57,9 @@ var moveGroupOp = define("group.move", func(o *owner, ctx context.Context, p mov
 	if err == nil {
 		o.GoOnline()
 		err = o.Teams.Mover.Move(ctx, group.ID(p.ID), groups.Destination{Host: host, TakeOver: p.Move.TakeOver})
+		if err == nil || ErrorCode(err) == CodeUnfinished { // a team may have moved without some of its rooms
+			err = cmp.Or(err, o.Courier.Deliver(ctx))
+		}
 	}
 	if err != nil {
 		return GroupInfo{}, err

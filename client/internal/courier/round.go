@@ -120,7 +120,9 @@ func (c *Courier) address(tx *profile.Tx, all []groups.Record, e *errand) {
 		e.ways, e.contact = []contacts.Way{{Authorization: protocol.Authorization{Grant: grant}, Relay: relay}}, !person.Blocked
 	}
 	cards := c.members.Addresses(tx, all, e.to)
-	slices.SortFunc(cards, func(a, b members.Address) int { return cmp.Compare(b.Invite.Invite.ExpiresAt, a.Invite.Invite.ExpiresAt) })
+	slices.SortFunc(cards, func(a, b members.Address) int {
+		return cmp.Compare(b.Invite.Invite.ExpiresAt, a.Invite.Invite.ExpiresAt)
+	})
 	tried := map[protocol.RelayID]bool{}
 	for _, card := range cards {
 		e.follows = e.follows || card.Follows

@@ -15,6 +15,7 @@ import (
 	"github.com/godwit-im/godwit/client/internal/connect"
 	"github.com/godwit-im/godwit/client/internal/contacts"
 	"github.com/godwit-im/godwit/client/internal/core"
+	"github.com/godwit-im/godwit/client/internal/courier"
 	"github.com/godwit-im/godwit/client/internal/devices"
 	"github.com/godwit-im/godwit/client/internal/direct"
 	"github.com/godwit-im/godwit/client/internal/doctor"
@@ -70,6 +71,7 @@ type Engine struct {
 	Edits      edits.Sender
 	Groups     *groups.Groups
 	GroupMover *groups.Mover
+	Courier    *courier.Courier
 	Members    *members.Members
 	Teams      *teams.Teams
 	Channels   *channels.Channels
@@ -136,6 +138,7 @@ func New(store *profile.Store, config Config) (*Engine, error) {
 	e.Teams = teams.New(c, e.Groups, e.GroupMover, values)
 	e.backlog = backlog.New(c, e.Groups, transfer.Arriving)
 	restater := restate.New(c, &e.Groups.Observers, e.Edits)
+	e.Courier = courier.New(c, e.Contacts, e.Members, e.GroupMover)
 	e.Channels = channels.New(c, values)
 	c.Outbox.Register(history.Group, groups.NewCarrier(e.Groups))
 	c.Outbox.Register(history.Channel, e.Channels)
@@ -168,10 +171,10 @@ func New(store *profile.Store, config Config) (*Engine, error) {
 	e.workers = []func(context.Context){
 		e.Homes.Run, c.Outbox.Run, connector.Run, e.Direct.Ratchet.Run, e.followNetwork, e.Own.Run, e.Unreached.Run,
 		func(ctx context.Context) { values.Run(ctx, &c.Committed) },
-		filler.Run, e.Transfers.Run, e.OwnDevices.Run, e.Contacts.Run, e.Groups.Run, e.GroupMover.Run, e.backlog.Run, e.Teams.Run, e.Members.Run, e.Channels.Run, e.Wakeups.Run,
+		filler.Run, e.Transfers.Run, e.OwnDevices.Run, e.Contacts.Run, e.Groups.Run, e.GroupMover.Run, e.backlog.Run, e.Teams.Run, e.Members.Run, e.Courier.Run, e.Channels.Run, e.Wakeups.Run,
 	}
 	e.jobs = append(e.Files.Jobs(), e.Upkeep.Jobs()...)
-	e.syncs = []func(context.Context) error{e.Contacts.Sync, e.Groups.Sync, e.GroupMover.Sync, e.Teams.Sync, e.Members.Sync, e.backlog.Sync, e.Channels.Sync, values.Sync, e.syncDevices, e.Wakeups.Sync}
+	e.syncs = []func(context.Context) error{e.Contacts.Sync, e.Groups.Sync, e.GroupMover.Sync, e.Teams.Sync, e.Members.Sync, e.Courier.Sync, e.backlog.Sync, e.Channels.Sync, values.Sync, e.syncDevices, e.Wakeups.Sync}
 
 	if err := c.Outbox.Recover(); err != nil { // a full disk must not keep the user from reading
 		c.Log.Error("the outbox could not be recovered", "error", err)

@@ -64,7 +64,7 @@ func (m *Members) judge(tx *profile.Tx, p contacts.Person, current bool) {
 	}
 	in := belongs(g, p.Account)
 	current = current && g.Following == nil
-	p.Via.Group = string(g.ID) // the request leads to the chat
+	p.Via.Group = string(g.ID)              // the request leads to the chat
 	switch open, _ := m.takesRequests(g); { // with a mistake in the settings, the user decides
 	case !open || isRoom(g) || g.Shown() != groups.Joined || current && !in:
 		requests.Refuse(tx, p)
