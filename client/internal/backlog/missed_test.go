@@ -54,8 +54,6 @@ func TestWhatWasSaidMeanwhileIsGiven(t *testing.T) {
 	must(bob.React(ctx, typo, "👍", true))
 	must(bob.PinMessage(ctx, typo, true))
 	settle(bob, alice)
-	alice.moveHome()
-	alice.moveGroup()
 	must(bob.Send(ctx, bob.group, client.Outgoing{Text: "@Carol look", ReplyTo: second}))
 	alice.find("look")
 	must(alice.SetDisappearing(ctx, alice.group, time.Hour))
