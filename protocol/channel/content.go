@@ -35,10 +35,15 @@ type PostBody struct {
 	Content
 	// LocalID and Depth, as in [protocol.Identity], and ReplyTo, the sequence of the post that this one
 	// answers, are Godwit's additions. They are left unread, so that no value of theirs makes a post invalid.
-	LocalID   protocol.Doc       `json:"godwit_id,omitzero"`
-	Depth     protocol.Doc       `json:"godwit_depth,omitzero"`
-	ReplyTo   protocol.Doc       `json:"godwit_reply_to,omitzero"`
-	Signature protocol.Signature `json:"device_signature"`
+	LocalID protocol.Doc `json:"godwit_id,omitzero"`
+	Depth   protocol.Doc `json:"godwit_depth,omitzero"`
+	ReplyTo protocol.Doc `json:"godwit_reply_to,omitzero"`
+	// So are these three. EarlierReply is as in [State.EarlierReply], Copied is a [Copy], and Moved
+	// marks the last post of a channel that has moved, which is for other clients.
+	EarlierReply protocol.Doc       `json:"godwit_earlier_reply,omitzero"`
+	Copied       protocol.Doc       `json:"godwit_copy,omitzero"`
+	Moved        protocol.Doc       `json:"godwit_moved,omitzero"`
+	Signature    protocol.Signature `json:"device_signature"`
 }
 
 // Check implements [protocol.Checker].
@@ -140,7 +145,9 @@ type Delete struct {
 // DeleteBody holds the known fields of a [Delete].
 type DeleteBody struct {
 	Target
-	Reason    *string            `json:"reason,omitzero"` // public
+	Reason *string `json:"reason,omitzero"` // public
+	// Copied is as in [Delete.Original].
+	Copied    protocol.Doc       `json:"godwit_original,omitzero"`
 	Signature protocol.Signature `json:"device_signature"`
 }
 

@@ -51,6 +51,8 @@ type Verifier struct {
 type Verified struct {
 	Event
 	Author protocol.AccountID
+	// Certificate is the signer's.
+	Certificate protocol.Certificate
 	// Fault says why the event must not be adopted.
 	Fault error
 
@@ -106,7 +108,7 @@ func (v Verifier) Verify(asked ReadParams, page Page, floor int64) ([]Verified, 
 
 // open reads an event's payload, and checks all that needs no other event.
 func (v Verifier) open(id ID, event Event, signer protocol.Certificate) Verified {
-	e := Verified{Event: event, Author: signer.Account}
+	e := Verified{Event: event, Author: signer.Account, Certificate: signer}
 	typ, err := event.Payload.Type()
 	about := id
 	switch typ {
