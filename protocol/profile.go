@@ -20,6 +20,8 @@ type ProfileBody struct {
 	PublicDiscovery bool              `json:"public_discovery"`
 	UpdatedAt       int64             `json:"updated_at"`
 	DeviceSignature Signature         `json:"device_signature"`
+	// Signposts, Godwit's addition, says where the account's channels have moved. It is left unread.
+	Signposts Doc `json:"godwit_channels,omitzero"`
 }
 
 // Check implements [Checker].

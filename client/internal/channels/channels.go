@@ -113,6 +113,9 @@ func (m *Channels) trouble(chat string, cause error) {
 	problem := "not up to date: " + session.Explain(explain(cause))
 	err := m.self.Store.Update(func(tx *profile.Tx) error {
 		if c, err := Get(tx, channel.ID(chat)); err == nil && c.Problem != problem {
+			if c.Problem == "" {
+				tx.OnCommit(m.movesDue.Fire)
+			}
 			c.Problem = problem
 			c.save(tx, m.self.Account, m.self.Now())
 		}

@@ -12,11 +12,8 @@ import (
 	"github.com/godwit-im/godwit/protocol/link"
 )
 
-// A dead host is tried every farewellPause, for farewellLife.
-const (
-	farewellPause = 10 * time.Minute
-	farewellLife  = 90 * 24 * time.Hour
-)
+// farewellLife is how long a dead host is tried.
+const farewellLife = 90 * 24 * time.Hour
 
 // farewell is a host that has yet to be told that a channel has left it, and how far it had been read.
 type farewell struct {

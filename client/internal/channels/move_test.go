@@ -212,3 +212,25 @@ func TestHostCannotForgeAPointer(t *testing.T) {
 		t.Errorf("got %+v", info)
 	}
 }
+
+func TestSignpostLeadsPastDeadHosts(t *testing.T) {
+	t.Parallel()
+	first, second, home := openHost(t), openHost(t), testnet.Relay(t)
+	alice, bob := hostedOn(t, first, home)
+	link := alice.info().Link
+	alice.Befriend(bob.User)
+	alice.post("one")
+	bob.Stop()
+	alice.moveTo(second)
+	second.Stop()
+	alice.moveTo(home)
+	carol := member{testclient.New(t, "Carol", home.Link()), t, alice.id}
+	carol.follow(link)
+	carol.sees("one")
+
+	first.Stop()
+	bob.Open(offline)
+	bob.sync()
+	bob.isOn(home, 1)
+	bob.sees("one")
+}

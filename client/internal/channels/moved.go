@@ -46,10 +46,18 @@ func (m *Channels) successorAt(ctx context.Context, d channel.Descriptor, p chan
 	return site{conn, next}, err
 }
 
-// successorOf follows the pointer of a channel that has left its host.
+// successorOf follows the pointer of a channel that has left its host. If that leads nowhere, the
+// channel may have moved again, and the host is asked for the owner's signpost.
 func (m *Channels) successorOf(ctx context.Context, old site) (site, error) {
 	p, _ := old.descriptor.Pointer()
-	return m.successorAt(ctx, old.descriptor, p)
+	next, err := m.successorAt(ctx, old.descriptor, p)
+	if err == nil {
+		return next, nil
+	}
+	if next, found := m.signposted(ctx, old.conn, old.descriptor); found {
+		return next, nil
+	}
+	return site{}, err
 }
 
 // moveOn takes a channel that has been read to its closing to its successor.
@@ -103,12 +111,12 @@ func (u *update) moveTo(host session.Target, embedded bool, d channel.Descriptor
 			u.Farewells = append(u.Farewells, farewell{u.Host, u.Descriptor, u.Base, u.Synced, channel.Pointer{Channel: d.ChannelID, Host: hosted.Latest(u.tx, host)}, u.now})
 		}
 		u.Moving, u.CopyFrom = nil, 1
-		u.tx.OnCommit(u.m.movesDue.Fire)
 	}
+	u.tx.OnCommit(u.m.movesDue.Fire)
 	history.GiveUpPlaces(u.tx, u.chat)
 	heldEdits.Clear(u.tx, u.key) // copies come as edited
 	u.Chat, u.LeftAt, u.Base = u.ID(), u.Base+u.Synced, d.Lineage().Base
-	u.Host, u.Embedded, u.Descriptor = host, embedded, d
+	u.Host, u.Embedded, u.Descriptor, u.SignpostAt = host, embedded, d, ""
 	u.position = position{CheckedAt: time.Unix(max(min(d.CreatedAt, u.now.Unix()), 0), 0)}
 	history.Insert(u.tx, u.movedLine(u.CheckedAt), u.Base, u.now)
 	for _, e := range outbox.Unsent(u.tx, u.chat) {

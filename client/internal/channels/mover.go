@@ -19,17 +19,22 @@ import (
 // copyPatience is how long [Mover.Move] waits for the earlier posts to be copied.
 const copyPatience = 15 * time.Second
 
+// recheckPause is between tries at a dead host, and between looks for a signpost.
+const recheckPause = 10 * time.Minute
+
 // Files puts a message's files on its chat's present host.
 type Files interface {
 	// Rehost returns the message's attachments, with a new address for each that this device holds.
 	Rehost(ctx context.Context, m history.Message) ([]protocol.ContentReference, error)
 }
 
-// Mover moves the user's channels to other hosts. Each step is safe to repeat.
+// Mover moves the user's channels to other hosts, and looks for those that have left a silent one. Each step is safe to repeat.
 type Mover struct {
 	m     *Channels
 	files Files
 	step  func(name string) error
+	// publishing is held while the user's profile is changed.
+	publishing wake.Turn
 
 	mu    sync.Mutex
 	turns map[channel.ID]*wake.Turn
@@ -105,7 +110,7 @@ func (mv *Mover) Move(ctx context.Context, id channel.ID, host session.Target) e
 	}
 	timed, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
-	_ = mv.copyAll(timed, id) // the rest is left to Run and Sync
+	_ = errors.Join(mv.inTurn(timed, id, mv.putSignpost), mv.copyAll(timed, id)) // the rest is left to Run and Sync
 	return nil
 }
 
@@ -274,24 +279,31 @@ func (mv *Mover) Sync(ctx context.Context) error {
 }
 
 func (mv *Mover) pass(ctx context.Context) (next time.Duration, _ error) {
-	list, err := profile.Read(mv.m.self.Store, func(tx *profile.Tx) (list []Channel) {
+	var own, silent []Channel
+	err := mv.m.self.Store.View(func(tx *profile.Tx) error {
 		for _, c := range followed.Scan(tx, profile.Range{}) {
-			if c.Moving != nil || c.CopyFrom > 0 || len(c.Farewells) > 0 {
-				list = append(list, c)
+			if c.Moving != nil || c.Base > 0 && c.Descriptor.Creator == mv.m.self.Account {
+				own = append(own, c)
+			}
+			if c.Moving == nil && mv.m.mayAskHome(tx, c) {
+				silent = append(silent, c)
 			}
 		}
-		return list
+		return nil
 	})
-	next = wake.Forever
-	for _, c := range list {
-		err = errors.Join(err, mv.inTurn(ctx, c.ID(), mv.resume), mv.copyAll(ctx, c.ID()))
+	for _, c := range silent {
+		err = errors.Join(err, mv.seek(ctx, c))
+	}
+	for _, c := range own {
+		err = errors.Join(err, mv.inTurn(ctx, c.ID(), mv.resume), mv.inTurn(ctx, c.ID(), mv.putSignpost), mv.copyAll(ctx, c.ID()))
 		for _, f := range c.Farewells {
-			if mv.sayLate(ctx, c.ID(), f) != nil {
-				next = farewellPause
-			} else {
+			if mv.sayLate(ctx, c.ID(), f) == nil {
 				err = errors.Join(err, mv.copyAll(ctx, c.ID()))
 			}
 		}
 	}
-	return next, err
+	if len(own)+len(silent) > 0 { // a host may come back, a signpost appear, or the home change
+		return recheckPause, err
+	}
+	return wake.Forever, err
 }

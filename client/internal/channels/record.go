@@ -28,6 +28,8 @@ type Channel struct {
 	Base int64 `json:",omitzero"`
 	// LeftAt is the last sequence that was read before the move. Copies of later posts are news.
 	LeftAt int64 `json:",omitzero"`
+	// SignpostAt is the home at which the owner's profile was seen to lead to the present host.
+	SignpostAt protocol.RelayID `json:",omitzero"`
 	// Moving, CopyFrom and Farewells are what is left to do on the device that moves the channel.
 	// CopyFrom is the sequence at which copying goes on, or 0.
 	Moving    *Moving    `json:",omitzero"`
