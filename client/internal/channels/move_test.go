@@ -89,7 +89,7 @@ func TestMovedChannelIsTheSameChat(t *testing.T) {
 	carol.isOn(home, 1)
 	carol.sees("one", "two", "three", "four")
 	carol.wantUnread(1, false)
-	bob.Open()
+	bob.sync()
 	alice.find("queued")
 
 	dave := member{testclient.New(t, "Dave", home.Link()), t, alice.id}
@@ -104,6 +104,7 @@ func TestMovedChannelIsTheSameChat(t *testing.T) {
 	alice.Must(errOf(alice.Edit(ctx, one, "first")))
 	bob.Must(errOf(bob.Delete(ctx, bob.find("four").ID)))
 	away.Open()
+	bob.sync()
 	for _, m := range []member{alice, bob, carol, dave, away} {
 		m.sees("first", "two", "three", "queued")
 		m.isOn(home, 1)
