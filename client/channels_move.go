@@ -8,9 +8,6 @@ import (
 	"github.com/godwit-im/godwit/protocol/channel"
 )
 
-// HostMoveCopying is a channel's last step: it works at its new host, which is being given the earlier posts.
-const HostMoveCopying HostMoveStep = "copying"
-
 // MoveChannel moves a channel that the user owns to another host, even if the old one is dead. It stays
 // the same chat, and followers follow by themselves. If [ChannelInfo.Move] is still set, earlier posts
 // are being copied. That goes on by itself, as does the move after [CodeUnfinished]. A channel that is
@@ -44,7 +41,7 @@ func channelMoveOf(c channels.Channel) *HostMoveState {
 	case pointed:
 		return &HostMoveState{To: hosted.Address(pointer.Host.Endpoint), Step: HostMoveEntering}
 	case c.CopyFrom > 0:
-		return &HostMoveState{To: hosted.Address(c.Host.Endpoint), Step: HostMoveCopying}
+		return &HostMoveState{To: hosted.Address(c.Host.Endpoint), Step: HostMoveEntering}
 	}
 	return nil
 }
