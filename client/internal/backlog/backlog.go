@@ -1,5 +1,4 @@
-// Package backlog gives a group's newcomers what was written before they joined, and those who follow a
-// move what was said meanwhile.
+// Package backlog gives a group's newcomers what was written before they joined.
 //
 // The device that approved them uploads a bundle to the host, and offers its key in the group. A
 // newcomer who gets none asks, and the members answer in turn until one has. Reading the timeline

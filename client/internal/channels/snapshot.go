@@ -38,13 +38,10 @@ func (m *Channels) Adopt(tx *profile.Tx, message history.Message) {
 }
 
 // Merged implements [snapshot.Module].
-func (m *Channels) Merged(tx *profile.Tx) {
-	m.Reload(tx)
-	tx.OnCommit(m.movesDue.Fire)
-}
+func (m *Channels) Merged(tx *profile.Tx) { m.Reload(tx) }
 
 func exportChannel(_ *profile.Tx, _ profile.Key, c Channel) (Channel, bool) {
-	c.Problem, c.Moving = "", nil
+	c.Problem = ""
 	return c, true
 }
 
@@ -54,10 +51,6 @@ func (m *Channels) mergeChannel(tx *profile.Tx, theirs Channel) {
 	switch {
 	case !known:
 		c = theirs
-	case theirs.WireID() != c.WireID():
-		u := m.begin(tx, c)
-		u.moveTo(theirs.Host, theirs.Embedded, theirs.Descriptor)
-		c = u.Channel
 	case theirs.Oldest < c.Oldest && theirs.Synced >= c.Oldest-1:
 		c.Oldest, c.Older = theirs.Oldest, theirs.Older
 	default:

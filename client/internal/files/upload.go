@@ -66,7 +66,7 @@ func (f *Files) send(ctx context.Context, m history.Message, index int) error {
 			return err
 		}
 		r, here, err := f.record(s)
-		if err != nil || ref.URI != unsent && (!here || r.fresh(f.Now()) && !f.leftByChannel(m.Chat, r)) {
+		if err != nil || ref.URI != unsent && (!here || r.fresh(f.Now())) {
 			return err
 		}
 		file, err := os.Open(s.path)
@@ -184,7 +184,7 @@ func (f *Files) placesFor(tx *profile.Tx, id string) ([]place, error) {
 		return []place{{g.Host, upload.Right{Group: g.WireID()}}}, err
 	case chat.Kind == history.Channel:
 		c, err := channels.Get(tx, channel.ID(id))
-		return []place{{c.Host, upload.Right{Channel: c.WireID()}}}, err
+		return []place{{c.Host, upload.Right{Channel: channel.ID(id)}}}, err
 	}
 	home := f.State().Home
 	if home.ID == "" {

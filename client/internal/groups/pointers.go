@@ -90,6 +90,9 @@ func ask(u *update, p group.Pointer, hostAnswers bool) {
 		note += ", although its host still answers"
 	}
 	u.Asked = true
+	if u.m.overseer.Answers(u.tx, &u.Group, signer) {
+		return
+	}
 	history.PutRequest(u.tx, history.Request{
 		ID: moveRequestID(u.ID), Kind: MoveRequest, Incoming: true, Account: signer, Name: contacts.NameOf(u.tx, signer, u.Known[signer]),
 		Group: u.chat, GroupName: u.Name(), Note: note, At: u.now,

@@ -30,10 +30,21 @@ const entries = synced.Kind[entry]("team_room") // by team and room
 func (r room) entryID() string { return string(r.Team) + " " + string(r.first()) }
 
 func entryOf(tx *profile.Tx, r room) entry {
-	if shared := entries.Get(tx, r.entryID()); shared.Membership >= r.Entry.Membership {
-		return shared
+	last := r.Entry
+	if shared := entries.Get(tx, r.entryID()); shared.Membership >= last.Membership {
+		last = shared
 	}
-	return r.Entry
+	if last.Membership > 0 {
+		return last
+	}
+	team, _ := groups.Get(tx, r.Team)          // a failure of the store sticks to tx
+	for _, former := range team.Chain.Former { // the user may have been in it before it moved, as another chat
+		r.Team = former
+		if earlier := entries.Get(tx, r.entryID()); earlier.Membership > last.Membership {
+			last = earlier
+		}
+	}
+	return last
 }
 
 // ticketFor returns an invite with which the user may apply to the room now, or none.

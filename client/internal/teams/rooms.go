@@ -92,6 +92,10 @@ func (t *Teams) groupOf(r room) (g groups.Group, fits bool, err error) {
 	err = t.Store.View(func(tx *profile.Tx) error {
 		g, _ = groups.Get(tx, r.Chat) // a failure of the store sticks to tx
 		fits = r.fits(tx, &g)
+		if fits && g.ID != "" && groups.Peek(tx, r.Team).Membership != groups.Joined { // the user may have come back to the team's successor
+			found, _ := roomFor(tx, &g)
+			fits = found.Team == r.Team || groups.Peek(tx, found.Team).Membership != groups.Joined
+		}
 		return nil
 	})
 	return g, fits, err
@@ -130,30 +134,34 @@ func roomFor(tx *profile.Tx, g *groups.Group) (room, bool) {
 		return room{}, false
 	}
 	team := groups.ChatOf(tx, claim)
-	if claim != "" && groups.Peek(tx, team).ID != "" {
+	if claim != "" && groups.Peek(tx, team).Membership == groups.Joined {
 		r, ok := findRoom(tx, team, listing{ID: g.Chain.ID, Former: g.Chain.Former})
 		if !ok || r.Chat != g.ID {
 			return room{}, false
 		}
 		return r, true
 	}
-	// The user has not known the team by that ID. Its earlier IDs are only its own claim, so it must be the only one to make it.
+	// The user is in no team by that ID, but may be in its successor.
+	var ended room
 	var claimants []room
 	for _, r := range allRooms(tx) {
 		if r.Chat != g.ID {
 			continue
 		}
-		if claim == "" || r.Followed || r.Team == team {
+		switch lister, _ := groups.Get(tx, r.Team); {
+		case claim != "" && !r.Followed && !goesBy(lister, claim):
+		case lister.Membership != groups.Joined:
+			ended = r
+		case claim == "" || r.Followed:
 			return r, true
-		}
-		if lister, _ := groups.Get(tx, r.Team); goesBy(lister, claim) {
+		default:
 			claimants = append(claimants, r)
 		}
 	}
-	if len(claimants) != 1 {
-		return room{}, false
+	if len(claimants) == 1 { // a team's earlier IDs are only its own claim, so no other may make it
+		return claimants[0], true
 	}
-	return claimants[0], true
+	return ended, ended.ID != ""
 }
 
 // Of returns the team that a group is a room of, or "", and whether the room is private.
