@@ -40,7 +40,7 @@ type ChannelInfo struct {
 	CreatedAt time.Time
 	// Link lets anyone follow the channel. It never expires.
 	Link string
-	// Host is the address of the relay that the channel is on, for ever.
+	// Host is the address of the relay that the channel is on.
 	Host string
 	// Warning is set if not everyone can reach the host, and says who can.
 	Warning string
@@ -48,6 +48,8 @@ type ChannelInfo struct {
 	OwnHost bool
 	// Older is set while the host may have earlier posts for [Client.LoadOlderPosts].
 	Older bool
+	// Move is set while the channel is moving to another host.
+	Move *HostMoveState
 	// Can says what the user can do with the channel, beyond [Chat.Can].
 	Can Abilities
 }
@@ -66,7 +68,7 @@ type ChannelWriter struct {
 type NewChannel struct {
 	// Name has at most 256 bytes, and Description at most 4,096.
 	Name, Description string
-	// Relay is a link to the host, or [Embedded]. It can never be changed. Empty means the account's home.
+	// Relay is a link to the host, or [Embedded]. Empty means the account's home.
 	Relay string
 }
 
@@ -101,7 +103,8 @@ type createChannelParams struct {
 }
 
 // FollowChannel adds the channel in a link to the chats, with its latest posts, which count as
-// read. It needs the host. Following again only refreshes the host's address.
+// read. It needs the host. Following again refreshes the host's address. Any link of a channel
+// that has moved leads to the same chat.
 func (c *Client) FollowChannel(ctx context.Context, link string) (ChannelInfo, error) {
 	return call(ctx, c, followChannelOp, link)
 }
@@ -245,14 +248,14 @@ func (o *owner) channel(ctx context.Context, id string) (ChannelInfo, error) {
 		d, host := c.Descriptor, hosted.Latest(tx, c.Host)
 		info := ChannelInfo{
 			ID: id, Name: d.Name, Description: d.Description, Role: ChannelReader,
-			Closed: d.Status == channel.Closed, CreatedAt: time.Unix(max(min(d.CreatedAt, o.Now().Unix()), 0), 0), Older: c.Older,
+			Closed: c.Closed(), CreatedAt: time.Unix(max(min(d.CreatedAt, o.Now().Unix()), 0), 0), Older: c.Older,
 			Link: link.Channel{Relay: link.Relay{Network: o.Network, RelayHint: host}, ID: d.ChannelID, Name: d.Name}.String(),
 			Host: hosted.Address(host.Endpoint), Warning: hosted.Warning(host, c.Embedded), OwnHost: c.Host.ID == o.State().EmbeddedID,
-			Can: c.Abilities(o.Account),
+			Can: c.Abilities(o.Account), Move: channelMoveOf(c),
 		}
 		handles := mention.Handles(o.Channels.Mentionable(tx, c))
 		for _, account := range channels.Writers(d) {
-			writer := ChannelWriter{Account: string(account), Mention: channels.NameOf(tx, d.ChannelID, account), Role: ChannelModerator}
+			writer := ChannelWriter{Account: string(account), Mention: channels.NameOf(tx, c.ID(), account), Role: ChannelModerator}
 			writer.Can = c.AbilitiesOver(o.Account, account)
 			if account == d.Creator {
 				writer.Role = ChannelOwner

@@ -1,4 +1,5 @@
-// Package backlog gives a group's newcomers what was written before they joined.
+// Package backlog gives a group's newcomers what was written before they joined, and those who follow a
+// move what was said meanwhile.
 //
 // The device that approved them uploads a bundle to the host, and offers its key in the group. A
 // newcomer who gets none asks, and the members answer in turn until one has. Reading the timeline

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"crypto/sha256"
 	"fmt"
+	"maps"
 	"math/bits"
 	"slices"
 	"time"
@@ -17,7 +18,7 @@ import (
 	"github.com/godwit-im/godwit/storage/profile"
 )
 
-// The $type values. A request and word that history was taken have no fields.
+// The $type values. Word that history was taken has no fields.
 const (
 	typeOffer   = "godwit.group.history.offer"
 	typeRequest = "godwit.group.history.request"
@@ -43,17 +44,31 @@ type offer struct {
 	Hash protocol.Digest `json:"hash"`
 	// Partial is set if the giver knows that messages are missing.
 	Partial bool `json:"partial,omitzero"`
+	// First is where the bundle starts for those who have followed a move. For them Partial means
+	// that the giver lacks messages, and Cut that they did not fit. If there are none, NothingFor
+	// takes the place of the bundle.
+	First      int64                `json:"first,omitzero"`
+	Cut        bool                 `json:"cut,omitzero"`
+	NothingFor []protocol.AccountID `json:"nothing_for,omitzero"`
+}
+
+// covers reports whether no other member would have more for one who has missed everything from first on.
+func (o offer) covers(first int64) bool { return 0 < o.First && o.First <= first && !o.Partial }
+
+// request asks for history, or with First for what was missed in a move.
+type request struct {
+	First int64 `json:"first,omitzero"`
 }
 
 // Check implements [protocol.Checker].
 func (o offer) Check() error {
-	return protocol.Require(0 < o.Size && o.Size <= bundle.MaxSize+keybox.TagSize, "size is out of range")
+	return protocol.Require((0 < o.Size || len(o.NothingFor) > 0) && o.Size <= bundle.MaxSize+keybox.TagSize, "size is out of range")
 }
 
 // arrivalAt returns the approval at a sequence, if it is recent and there is history to give for it.
 func (b *Backlog) arrivalAt(tx *profile.Tx, id group.ID, sequence int64) (arrival, bool) {
 	point, ok := groups.PointAt(tx, id, sequence)
-	a := arrival{sequence, point.At}
+	a := arrival{Sequence: sequence, At: point.At}
 	return a, ok && b.Now().Before(a.end()) && point.HasHistory(tx)
 }
 
@@ -63,6 +78,7 @@ func (b *Backlog) onOperation(tx *profile.Tx, op groups.Operation) {
 		b.change(tx, g.ID, func(s *state) {
 			for _, account := range op.Removed {
 				s.release(account)
+				s.settle(account)
 			}
 		})
 	}
@@ -72,8 +88,16 @@ func (b *Backlog) onOperation(tx *profile.Tx, op groups.Operation) {
 	if !approves && !slices.Contains(newcomers, b.Account) {
 		return
 	}
+	b.change(tx, g.ID, func(s *state) {
+		newcomers = nil
+		for _, e := range approval.Members {
+			if (approves || e.Account == b.Account) && !b.onReturn(tx, s, op, e) {
+				newcomers = append(newcomers, e.Account)
+			}
+		}
+	})
 	a, ok := b.arrivalAt(tx, g.ID, op.Sequence)
-	if !ok {
+	if !ok || len(newcomers) == 0 {
 		return
 	}
 	b.change(tx, g.ID, func(s *state) {
@@ -98,14 +122,16 @@ func (b *Backlog) onOffer(tx *profile.Tx, o groups.Object) error {
 		return err
 	}
 	b.change(tx, o.Group.ID, func(s *state) {
-		for account := range made.Boxes {
-			if s.Duties[account].Asked {
+		to := slices.AppendSeq(slices.Clip(made.NothingFor), maps.Keys(made.Boxes))
+		for _, account := range to {
+			if d := s.Duties[account]; d.Asked && (!d.returns() || made.covers(d.First)) {
 				s.settle(account)
 			}
 		}
-		box, forUser := made.Boxes[b.Account]
-		if w := s.Want; forUser && w != nil && len(w.Offers) < maxOffers && (w.Asked > 0 || o.Account == w.Approver) {
-			made.Boxes = map[protocol.AccountID]group.Box{b.Account: box}
+		w := s.Want
+		if w != nil && slices.Contains(to, b.Account) && len(w.Offers) < maxOffers && (w.Asked > 0 || o.Account == w.Approver) && w.returns() == (made.First > 0) {
+			made.NothingFor = nil
+			maps.DeleteFunc(made.Boxes, func(account protocol.AccountID, _ group.Box) bool { return account != b.Account })
 			w.Offers = append(w.Offers, offered{o.Account, made})
 		}
 	})
@@ -115,12 +141,20 @@ func (b *Backlog) onOffer(tx *profile.Tx, o groups.Object) error {
 func (b *Backlog) onRequest(tx *profile.Tx, o groups.Object) error {
 	member, in := o.Group.Chain.Members[o.Account]
 	a, recent := b.arrivalAt(tx, o.Group.ID, member.Since)
+	var asked request
+	if err := protocol.Decode(o.Content, &asked); err != nil {
+		return err
+	}
+	if asked.First > 0 {
+		a = returnAt(tx, o.Group, o.Account, asked.First)
+		recent = member.Returned && b.Now().Before(a.end())
+	}
 	if !in || !recent || o.Sequence < member.Since {
 		return nil
 	}
 	b.change(tx, o.Group.ID, func(s *state) {
 		if o.Mine {
-			if s.Want != nil && o.Device != b.DeviceID {
+			if s.Want != nil && !s.Want.returns() && o.Device != b.DeviceID {
 				s.Want.Asked++
 			}
 			return
@@ -130,9 +164,10 @@ func (b *Backlog) onRequest(tx *profile.Tx, o groups.Object) error {
 			d = duty{arrival: a}
 		}
 		if d.Due.IsZero() {
-			d.Due = b.Now().Add(b.turnAfter(o))
+			d.First, d.Due = a.First, b.Now().Add(b.turnAfter(o))
 		}
-		if d.Given < maxGifts {
+		d.First = min(d.First, a.First)
+		if d.Given < maxGifts || d.returns() && d.Given < maxGifts*maxGifts { // each of its devices may ask
 			d.Asked = true
 			s.Duties[o.Account] = d
 		}
@@ -163,6 +198,9 @@ func (b *Backlog) turnAfter(request groups.Object) time.Duration {
 func (b *Backlog) onTaken(tx *profile.Tx, o groups.Object) error {
 	b.change(tx, o.Group.ID, func(s *state) {
 		s.release(o.Account)
+		if s.Want != nil && s.Want.returns() {
+			return
+		}
 		if w := s.Want; o.Mine && w != nil && o.Sequence > w.Sequence && len(w.Offers) == 0 {
 			b.endWant(tx, s, takenElsewhere)
 		} else if o.Mine && w != nil && o.Sequence > w.Sequence {

@@ -24,13 +24,19 @@ type state struct {
 	Want    *want                       `json:",omitzero"`
 	Duties  map[protocol.AccountID]duty `json:",omitempty"`
 	Uploads []uploaded                  `json:",omitempty"`
+	// CompleteFrom is the end of the last stretch that was missed in a move, and never given.
+	CompleteFrom int64 `json:",omitzero"`
 }
 
-// arrival is the approval that began a membership.
+// arrival is the approval that began a membership, or carried it over a move.
 type arrival struct {
 	Sequence int64
 	At       time.Time
+	// First is set for one who has followed a move: the first sequence that was missed.
+	First int64 `json:",omitzero"`
 }
+
+func (a arrival) returns() bool { return a.First > 0 }
 
 func (a arrival) end() time.Time { return a.At.Add(newFor) }
 
@@ -112,7 +118,7 @@ func (b *Backlog) change(tx *profile.Tx, id group.ID, fn func(*state)) {
 	switch key := tx.Blind(string(id)); {
 	case bytes.Equal(was, s.json()):
 		return
-	case s.Want == nil && len(s.Duties)+len(s.Uploads) == 0:
+	case s.Want == nil && len(s.Duties)+len(s.Uploads) == 0 && s.CompleteFrom == 0:
 		states.Delete(tx, key)
 	default:
 		states.Put(tx, key, s)
@@ -133,7 +139,9 @@ func (s *state) release(account protocol.AccountID) {
 	for i, u := range s.Uploads {
 		s.Uploads[i].For = slices.DeleteFunc(u.For, func(other protocol.AccountID) bool { return other == account })
 	}
-	s.settle(account)
+	if !s.Duties[account].returns() { // where another of its devices may have asked
+		s.settle(account)
+	}
 }
 
 // settle ends what is owed to an account. The count of what it was given stays.
@@ -151,7 +159,9 @@ func (b *Backlog) dropMoot(tx *profile.Tx, s *state) {
 	moot := func(account protocol.AccountID, a arrival) bool {
 		return g.Membership != groups.Joined && g.Membership != groups.Pending || g.Chain.Members[account].Since != a.Sequence || !b.Now().Before(a.end())
 	}
-	if s.Want != nil && moot(b.Account, s.Want.arrival) {
+	if w := s.Want; w != nil && w.returns() && g.Following != nil { // it is carried over, however long that takes
+		w.Offers = slices.DeleteFunc(w.Offers, func(offered) bool { return g.Chain.ID != g.WireID() })
+	} else if w != nil && moot(b.Account, w.arrival) {
 		b.endWant(tx, s, "")
 	}
 	maps.DeleteFunc(s.Duties, func(account protocol.AccountID, d duty) bool { return moot(account, d.arrival) })
@@ -163,9 +173,8 @@ func (b *Backlog) nextDue(tx *profile.Tx, s state, hurry bool) time.Time {
 	if s.Want != nil {
 		times = append(times, s.Want.due(), s.Want.end())
 	}
-	lacks := b.lacks(tx, s)
 	for _, d := range s.Duties {
-		times = append(times, d.dueAt(lacks, hurry))
+		times = append(times, d.dueAt(b.lacks(tx, s, d), hurry))
 	}
 	for _, u := range s.Uploads {
 		times = append(times, u.due())

@@ -35,21 +35,16 @@ func (b *Backlog) take(ctx context.Context, g groups.Group, conn *session.Conn) 
 			return b.update(g.ID, b.ask)
 		}
 		o := w.Offers[0]
-		var count int
-		data, failure := b.fetch(ctx, g, conn, o.Offer)
-		if failure == nil {
-			count, failure = b.taker.Take(ctx, bundle.Terms{
-				Group: g.ID, Giver: o.From, Stretch: bundle.Stretch{End: w.Sequence},
-				Admits: func(s group.Settings) bool { return s.History > 0 },
-			}, data)
-		}
+		count, failure := b.takeOffer(ctx, g, conn, w, o)
 		if failure != nil && !errors.Is(failure, bundle.ErrInvalid) {
 			return failure
 		}
 		err = b.update(g.ID, func(tx *profile.Tx, s *state) error {
 			switch {
-			case s.Want == nil || s.Want.Sequence != w.Sequence:
+			case s.Want == nil || s.Want.Sequence != w.Sequence || len(s.Want.Offers) == 0:
 				return nil
+			case failure == nil && w.returns():
+				return b.noteMissedTaken(tx, s, o.Offer)
 			case failure == nil:
 				return b.noteTaken(tx, s, given(g.Called(tx, o.From), count, o.Offer.Partial))
 			}
@@ -60,6 +55,17 @@ func (b *Backlog) take(ctx context.Context, g groups.Group, conn *session.Conn) 
 			return err
 		}
 	}
+}
+
+func (b *Backlog) takeOffer(ctx context.Context, g groups.Group, conn *session.Conn, w *want, o offered) (int, error) {
+	if w.returns() && len(o.Offer.Boxes) == 0 { // nothing was said
+		return 0, nil
+	}
+	data, err := b.fetch(ctx, g, conn, o.Offer)
+	if err != nil {
+		return 0, err
+	}
+	return b.taker.Take(ctx, bundle.Terms{Group: g.ID, Giver: o.From, Stretch: bundle.Stretch{First: w.First, End: w.Sequence}, Missed: w.returns()}, data)
 }
 
 // fetch returns an offer's bundle. It looks nowhere but on the group's host.
@@ -77,7 +83,7 @@ func (b *Backlog) fetch(ctx context.Context, g groups.Group, conn *session.Conn,
 		sealed = fetched.Bytes()
 	}
 	for _, private := range g.Keys {
-		key, err := group.HistoryBox{Group: g.ID, Account: b.Account}.Open(b.Network, o.Boxes[b.Account], private)
+		key, err := group.HistoryBox{Group: g.WireID(), Account: b.Account}.Open(b.Network, o.Boxes[b.Account], private)
 		if err != nil || sha256.Sum256(sealed) != o.Hash {
 			continue
 		}
@@ -96,7 +102,10 @@ func (b *Backlog) ask(tx *profile.Tx, s *state) (err error) {
 		b.endWant(tx, s, takenElsewhere)
 	case !w.due().After(b.Now()):
 		w.Asked, w.AskAt = w.Asked+1, b.Now().Add(askAgainAfter)
-		_, err = groups.Say(tx, b.Outbox, s.Group, "request for history", typeRequest, struct{}{})
+		_, err = groups.Say(tx, b.Outbox, s.Group, "request for history", typeRequest, request{w.First})
+		if w.returns() {
+			s.sayMissing(tx)
+		}
 	}
 	return err
 }
@@ -114,7 +123,9 @@ const takenElsewhere = "Another of your devices was given the earlier messages"
 
 // endWant ends the wait, if there is one. The line that announced it then says how, or by default that nothing came.
 func (b *Backlog) endWant(tx *profile.Tx, s *state, line string) {
-	if s.Want != nil && !s.Want.Passive {
+	if s.Want != nil && s.Want.returns() {
+		b.endMissed(tx, s, false)
+	} else if s.Want != nil && !s.Want.Passive {
 		b.tell(tx, s, cmp.Or(line, "Nobody has passed on the earlier messages"))
 	}
 	s.Want = nil

@@ -32,7 +32,15 @@ type header struct {
 }
 
 // entry is one message: its proof, or else what the giver tells of it, with the proof of its last edit.
+// Or it is the proof of a change.
 type entry struct {
+	Change *group.Proof `json:"change,omitzero"`
+	// Answers and PassFor are for a message from before the last move, where the reader may not know the chain.
+	Answers int64 `json:"answers,omitzero"`
+	PassFor int64 `json:"pass_for,omitzero"`
+	// ExpiresAt is when the giver's copy disappears.
+	ExpiresAt int64 `json:"expires_at,omitzero"`
+
 	Proof     *group.Proof  `json:"proof,omitzero"`
 	Told      protocol.Doc  `json:"told,omitzero"`
 	Edit      *group.Proof  `json:"edit,omitzero"`

@@ -10,8 +10,10 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/godwit-im/godwit/client/internal/edits"
 	"github.com/godwit-im/godwit/client/internal/groups"
 	"github.com/godwit-im/godwit/client/internal/history"
+	"github.com/godwit-im/godwit/client/internal/mention"
 	"github.com/godwit-im/godwit/protocol"
 	"github.com/godwit-im/godwit/protocol/group"
 	"github.com/godwit-im/godwit/storage/profile"
@@ -19,9 +21,12 @@ import (
 
 const pageSize = 256
 
-// Selection says which messages to pack. Disappearing ones never are.
+// Selection says which messages to pack.
 type Selection struct {
 	Stretch
+	// Missed is for one who was a member all along: all of the stretch is packed, with the changes made
+	// in it. Otherwise disappearing messages stay out, and Oldest and Admits apply.
+	Missed bool
 	// Oldest is when the oldest of them may have been written.
 	Oldest time.Time
 	Admits func(history.Message) bool
@@ -31,8 +36,12 @@ type Selection struct {
 type Packed struct {
 	// Cut is set if older ones were left out for their size or number.
 	Cut bool
+	// Unread is set if one was left out because it waits for its key.
+	Unread bool
 
+	// newestFirst has the changes ahead of the messages, so that they are the last to be left out.
 	newestFirst  []line
+	size         int
 	certificates map[protocol.DeviceID]jsontext.Value
 	nicknames    map[protocol.AccountID]string
 }
@@ -53,30 +62,41 @@ func Pack(tx *profile.Tx, g groups.Group, which Selection) (*Packed, error) {
 	}
 	chat, _ := history.GetChat(tx, string(g.ID))
 	edge, _ := history.AtSequence(tx, chat.ID, which.End)
-	room := MaxSize - maxLine
+	if which.Missed {
+		for _, proof := range slices.Backward(groups.Changes(tx, g.ID, which.First, which.End)) {
+			if err := p.addChange(tx, g.ID, proof); err != nil || p.Cut {
+				return p, err
+			}
+		}
+	}
+	start, _ := history.AtSequence(tx, chat.ID, which.First)
 	// An author chooses a message's time, so only a whole page of old ones ends the search.
 	for recent := true; recent; {
 		page := history.Page(tx, chat, edge.Place, false, pageSize)
 		recent = false
 		for _, m := range slices.Backward(page) {
-			edge, recent = m, recent || !m.SentAt.Before(which.Oldest)
-			sequence, err := strconv.ParseInt(m.WireID, 10, 64)
-			if err != nil || !which.has(sequence) || !lasting(m) || m.SentAt.Before(which.Oldest) || !which.Admits(m) {
-				continue
-			}
-			next, err := p.lineOf(tx, g.ID, m, sequence)
-			if err != nil {
-				return nil, err
-			}
-			room -= len(next.json) + 1
-			p.Cut = room < 0 || p.Len() == maxMessages
-			if p.Cut {
+			if bytes.Compare(m.Place, start.Place) < 0 {
 				return p, nil
 			}
-			p.newestFirst = append(p.newestFirst, next)
+			edge, recent = m, recent || !m.SentAt.Before(which.Oldest)
+			sequence, err := strconv.ParseInt(m.WireID, 10, 64)
+			p.Unread = p.Unread || m.Waiting
+			if err != nil || !which.has(sequence) || !which.wants(m) {
+				continue
+			}
+			if err := p.addMessage(tx, g, m, sequence, which.Missed); err != nil || p.Cut {
+				return p, err
+			}
 		}
 	}
 	return p, nil
+}
+
+func (s Selection) wants(m history.Message) bool {
+	if s.Missed {
+		return edits.OthersHave(m)
+	}
+	return lasting(m) && !m.SentAt.Before(s.Oldest) && s.Admits(m)
 }
 
 // lasting reports whether m is something said that is not to disappear.
@@ -84,50 +104,84 @@ func lasting(m history.Message) bool {
 	return m.Notice == "" && !m.Waiting && m.TTL == 0 && m.ExpiresAt.IsZero()
 }
 
-func (p *Packed) lineOf(tx *profile.Tx, id group.ID, m history.Message, sequence int64) (l line, err error) {
-	usable := func(proof *group.Proof) bool {
-		if proof == nil {
-			return false
+// add appends an entry, or sets Cut if there is no room.
+func (p *Packed) add(e entry) (err error) {
+	var l line
+	for _, proof := range []*group.Proof{e.Proof, e.Edit, e.Change} {
+		if proof != nil {
+			l.signers = append(l.signers, proof.Device)
 		}
-		if p.certificates[proof.Device] == nil {
-			certificate, kept := groups.Signer(tx, id, proof.Device)
-			if !kept {
-				return false
-			}
-			p.certificates[proof.Device] = jsontext.Value(certificate.JSON())
-		}
-		l.signers = append(l.signers, proof.Device)
-		return true
 	}
+	for _, proof := range e.Reactions {
+		l.signers = append(l.signers, proof.Device)
+	}
+	l.json, err = json.Marshal(e)
+	p.size += len(l.json) + 1
+	p.Cut = p.size > MaxSize-maxLine || p.Len() == maxMessages
+	if !p.Cut {
+		p.newestFirst = append(p.newestFirst, l)
+	}
+	return err
+}
+
+// usable reports whether there is a proof, and its signer's certificate, which it then holds ready.
+func (p *Packed) usable(tx *profile.Tx, id group.ID, proof *group.Proof) bool {
+	if proof == nil || p.certificates[proof.Device] != nil {
+		return proof != nil
+	}
+	certificate, kept := groups.Signer(tx, id, proof.Device)
+	if kept {
+		p.certificates[proof.Device] = jsontext.Value(certificate.JSON())
+	}
+	return kept
+}
+
+func (p *Packed) addChange(tx *profile.Tx, id group.ID, proof *group.Proof) error {
+	if !p.usable(tx, id, proof) {
+		return nil
+	}
+	return p.add(entry{Change: proof})
+}
+
+func (p *Packed) addMessage(tx *profile.Tx, g groups.Group, m history.Message, sequence int64, missed bool) (err error) {
 	var e entry
 	switch {
-	case !usable(m.Proof):
+	case !p.usable(tx, g.ID, m.Proof):
 	case m.Revision > 0:
 		e.Edit = m.Proof
 	default:
 		e.Proof = m.Proof
 	}
+	parent, _ := history.Get(tx, m.ReplyTo)
+	answers, _ := strconv.ParseInt(parent.WireID, 10, 64)
+	if sequence < g.Chain.Base {
+		e.Answers, e.PassFor = answers, m.PassFor
+	}
+	if !m.ExpiresAt.IsZero() {
+		e.ExpiresAt = m.ExpiresAt.Unix() + 1
+	}
 	if e.Proof == nil {
 		content := group.Content{Body: m.Body(), Attachments: m.Attachments, Identity: protocol.Identity{LocalID: m.LocalID}}
-		parent, _ := history.Get(tx, m.ReplyTo)
-		if answers, err := strconv.ParseInt(parent.WireID, 10, 64); err == nil {
+		if missed {
+			content.Identity, content.Mentions = m.Identity, mention.Encode(m.Mentions)
+		}
+		if answers > 0 {
 			content.ReplyTo = &answers
 		}
 		e.Told, err = protocol.Encode(told{sequence, m.From, m.SentAt.Unix(), content, m.Edited})
 		if err != nil {
-			return l, err
+			return err
 		}
 	}
 	for _, r := range m.Reactions {
-		if len(r.Emoji) > 0 && usable(r.Proof) {
+		if !missed && len(r.Emoji) > 0 && p.usable(tx, g.ID, r.Proof) && !groups.HistoryWasOff(tx, g.ID, r.Proof.Sequence) {
 			e.Reactions = append(e.Reactions, *r.Proof)
 		}
 	}
-	l.json, err = json.Marshal(e)
-	return l, err
+	return p.add(e)
 }
 
-// Len returns the number of messages.
+// Len returns the number of entries.
 func (p *Packed) Len() int { return len(p.newestFirst) }
 
 // Encode returns the bundle. It leaves out the oldest messages until that has at most limit bytes.

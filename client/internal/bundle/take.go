@@ -39,8 +39,8 @@ type Terms struct {
 	Group group.ID
 	Giver protocol.AccountID
 	Stretch
-	// Admits reports whether a message that was written under these settings is.
-	Admits func(group.Settings) bool
+	// Missed is set if the user was a member all along. Otherwise only what was written with history on is accepted.
+	Missed bool
 }
 
 // Take stores those of a bundle's messages that pass their checks, and returns how many did. It replaces
@@ -51,11 +51,15 @@ func (t *Taker) Take(ctx context.Context, terms Terms, data []byte) (passed int,
 		return 0, err
 	}
 	m := t.groups
-	past, err := profile.Read(m.Store, func(tx *profile.Tx) groups.Past { return groups.ReadPast(tx, terms.Group) })
+	c := &checker{Terms: terms, self: m.Self, signers: t.signers(h)}
+	err = m.Store.View(func(tx *profile.Tx) error {
+		g, err := groups.Get(tx, terms.Group)
+		c.chain, c.past = g.Chain, groups.ReadPast(tx, terms.Group)
+		return err
+	})
 	if err != nil {
 		return 0, err
 	}
-	c := &checker{Terms: terms, self: m.Self, past: past, signers: t.signers(h)}
 	nicknames, kept := h.Nicknames, map[protocol.DeviceID]bool{}
 	for batch := range slices.Chunk(lines, batchSize) {
 		list := c.checkAll(batch)
@@ -74,7 +78,7 @@ func (t *Taker) Take(ctx context.Context, terms Terms, data []byte) (passed int,
 		if err != nil {
 			return passed, err
 		}
-		passed, nicknames = passed+len(list), nil
+		passed, nicknames = passed+len(slices.DeleteFunc(list, func(e groups.Earlier) bool { return e.Object != nil })), nil
 	}
 	return passed, nil
 }
@@ -137,5 +141,5 @@ func (c *checker) checkAll(lines [][]byte) []groups.Earlier {
 		})
 	}
 	running.Wait()
-	return slices.DeleteFunc(list, func(e groups.Earlier) bool { return e.ID == "" })
+	return slices.DeleteFunc(list, func(e groups.Earlier) bool { return e.From == "" })
 }

@@ -14,6 +14,7 @@ func (c Channel) Abilities(me protocol.AccountID) (can ability.Set) {
 	can.Add(ability.Update, c.mayRevise(me))
 	can.Add(ability.Close, c.mayRevise(me))
 	can.Add(ability.AddModerator, c.mayRevise(me))
+	can.Add(ability.Move, c.mayMove(me) == nil)
 	can.Add(ability.LoadOlder, c.Older)
 	return append(can, ability.Unfollow)
 }

@@ -17,13 +17,14 @@ import (
 
 // Compose refuses a message that is too long to be a post.
 func (m *Channels) Compose(_ *profile.Tx, message *history.Message) error {
-	_, err := m.sign(*message, protocol.MaxInteger)
+	_, err := m.sign(*message, channel.ID(message.Chat), protocol.MaxInteger, protocol.MaxInteger)
 	return err
 }
 
-func (m *Channels) sign(message history.Message, replyTo int64) (channel.Post, error) {
+// sign makes a message a post. It answers the host's sequence replyTo, and earlier if that post is from before a move.
+func (m *Channels) sign(message history.Message, wire channel.ID, replyTo, earlier int64) (channel.Post, error) {
 	body := channel.PostBody{
-		ChannelID: channel.ID(message.Chat),
+		ChannelID: wire,
 		MessageID: protocol.NewMessageID(),
 		Content:   channel.Content{Body: message.Body(), Attachments: message.Attachments},
 		LocalID:   protocol.MustEncode(message.ID),
@@ -33,6 +34,9 @@ func (m *Channels) sign(message history.Message, replyTo int64) (channel.Post, e
 	}
 	if replyTo > 0 {
 		body.ReplyTo = protocol.MustEncode(replyTo)
+	}
+	if earlier > 0 {
+		body.EarlierReply = protocol.MustEncode(earlier)
 	}
 	p, err := channel.NewPost(m.self.Network, m.self.Device, body)
 	return p, tooLong(err)
@@ -45,7 +49,7 @@ func tooLong(err error) error {
 	return err
 }
 
-// sequenceOf returns where the host has a message, or 0.
+// sequenceOf returns a message's sequence, with its channel's base, or 0.
 func sequenceOf(m history.Message) int64 {
 	sequence, _ := strconv.ParseInt(m.WireID, 10, 64)
 	return sequence
@@ -54,11 +58,16 @@ func sequenceOf(m history.Message) int64 {
 // Seal implements [outbox.Carrier].
 func (m *Channels) Seal(ctx context.Context, e outbox.Entry) outbox.Event {
 	var target Channel
-	var message, answered history.Message
+	var message history.Message
+	var replyTo, earlier int64
 	err := m.self.Store.View(func(tx *profile.Tx) (err error) {
 		message, _ = history.Get(tx, e.ID)
-		answered, _ = history.Get(tx, message.ReplyTo)
+		answered, _ := history.Get(tx, message.ReplyTo)
 		target, err = Get(tx, channel.ID(e.Chat))
+		replyTo = target.hostSequence(tx, sequenceOf(answered))
+		if sequenceOf(answered) < target.Base {
+			earlier = sequenceOf(answered)
+		}
 		return err
 	})
 	if fault.CodeOf(err) == fault.NotFound {
@@ -75,7 +84,7 @@ func (m *Channels) Seal(ctx context.Context, e outbox.Entry) outbox.Event {
 			return outbox.Hold(err)
 		}
 	}
-	p, err := m.sign(message, sequenceOf(answered))
+	p, err := m.sign(message, target.WireID(), replyTo, earlier)
 	if err != nil {
 		return outbox.Event{Kind: outbox.Refused, Reason: session.Explain(err)}
 	}
@@ -94,6 +103,9 @@ func (m *Channels) Submit(ctx context.Context, e outbox.Entry) outbox.Event {
 	if err != nil {
 		return outbox.Hold(err)
 	}
+	if !e.Attempt.Request.Get("channel_id").Equal(protocol.MustEncode(target.WireID())) {
+		return outbox.Event{Kind: outbox.Undelivered}
+	}
 	conn, err := m.connect(ctx, target.Host)
 	if err != nil {
 		return outbox.Hold(err)
@@ -101,7 +113,9 @@ func (m *Channels) Submit(ctx context.Context, e outbox.Entry) outbox.Event {
 	posted, err := session.Call[channel.Posted](ctx, conn, channel.MethodPost, e.Attempt.Request)
 	if err == nil {
 		err = m.self.Store.Update(func(tx *profile.Tx) error {
-			m.begin(tx, target).accepted(e.ID, posted.Sequence)
+			if now, _ := Get(tx, id); now.WireID() == target.WireID() { // else the move has queued it again
+				m.begin(tx, target).accepted(e.ID, target.Base+posted.Sequence)
+			}
 			return nil
 		})
 	}
@@ -116,11 +130,17 @@ func (m *Channels) Submit(ctx context.Context, e outbox.Entry) outbox.Event {
 	// The timeline says whether the channel was closed or the user dismissed, and settles the entry
 	// if an earlier try did arrive.
 	ev = outbox.Event{Kind: outbox.Refused, Reason: session.Explain(explain(err))}
-	if m.readToEnd(ctx, conn, id) == nil {
-		target, err = m.get(id)
-		if err == nil && target.Descriptor.CheckWriter(m.self.Account) != nil {
-			ev.Reason = session.Explain(target.Descriptor.CheckWriter(m.self.Account))
-		}
+	closed := protocol.CodeOf(err) == protocol.StateConflict
+	unread := m.readToEnd(ctx, conn, id)
+	now, err := m.get(id)
+	switch {
+	case err != nil:
+	case now.leaving() || now.WireID() != target.WireID():
+		return outbox.Hold(errMoving)
+	case closed && unread != nil && !session.Lasting(unread) && fault.CodeOf(unread) != fault.BadRelay: // it may have moved
+		return outbox.Hold(unread)
+	case unread == nil && now.Descriptor.CheckWriter(m.self.Account) != nil:
+		ev.Reason = session.Explain(now.Descriptor.CheckWriter(m.self.Account))
 	}
 	if e.State == outbox.SubmissionUnknown { // it may have arrived, and been deleted
 		ev.Kind = outbox.Lost

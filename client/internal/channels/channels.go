@@ -8,6 +8,7 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"slices"
 	"sync"
 
 	"github.com/godwit-im/godwit/client/internal/account"
@@ -18,6 +19,7 @@ import (
 	"github.com/godwit-im/godwit/client/internal/outbox"
 	"github.com/godwit-im/godwit/client/internal/session"
 	"github.com/godwit-im/godwit/client/internal/synced"
+	"github.com/godwit-im/godwit/client/internal/wake"
 	"github.com/godwit-im/godwit/internal/fault"
 	"github.com/godwit-im/godwit/protocol"
 	"github.com/godwit-im/godwit/protocol/channel"
@@ -39,17 +41,21 @@ type Channels struct {
 	mu sync.Mutex
 	// checkedOn holds the connection on which each channel's host was seen to have kept what it had shown.
 	checkedOn map[channel.ID]*session.Conn
+	// chats leads from the IDs that have been subscribed to, to their chats.
+	chats map[channel.ID]string
+
+	movesDue wake.Signal
 }
 
 // New returns a profile's channels. It starts nothing.
 func New(c *core.Core, values *synced.Map) *Channels {
-	m := &Channels{self: c.Self, outbox: c.Outbox, inbox: c.Inbox, values: values, log: c.Log, mentions: c.Mentions, checkedOn: map[channel.ID]*session.Conn{}}
+	m := &Channels{self: c.Self, outbox: c.Outbox, inbox: c.Inbox, values: values, log: c.Log, mentions: c.Mentions, checkedOn: map[channel.ID]*session.Conn{}, chats: map[channel.ID]string{}}
 	m.Watcher = hosted.NewWatcher(c.Self, c.Log, hosted.Module{
 		Capability: protocol.CapChannelHost,
 		List:       hosts,
-		Subscribe:  subscribe,
+		Subscribe:  m.subscribe,
 		Limit:      func(l protocol.Limits) *int64 { return l.MaxChannelSubscriptions },
-		Notices:    map[string]func(protocol.Doc) string{channel.NotifyChanged: changedChannel},
+		Notices:    map[string]func(protocol.Doc) string{channel.NotifyChanged: m.changedChat},
 		CatchUp: func(ctx context.Context, conn *session.Conn, chat string) (bool, error) {
 			return m.readNewer(ctx, conn, channel.ID(chat))
 		},
@@ -67,19 +73,39 @@ func hosts(tx *profile.Tx) map[string]session.Target {
 	return list
 }
 
-func subscribe(ctx context.Context, conn *session.Conn, chats []string) error {
+func (m *Channels) subscribe(ctx context.Context, conn *session.Conn, chats []string) error {
 	var p channel.SubscribeParams
 	for _, chat := range chats {
-		p.ChannelIDs = append(p.ChannelIDs, channel.ID(chat))
+		wire := channel.ID(chat)
+		if c, err := m.get(wire); err == nil {
+			wire = c.WireID()
+		}
+		if !slices.Contains(p.ChannelIDs, wire) {
+			p.ChannelIDs = append(p.ChannelIDs, wire)
+		}
+		m.mu.Lock()
+		m.chats[wire] = chat
+		m.mu.Unlock()
 	}
 	_, err := session.Call[protocol.None](ctx, conn, channel.MethodSubscribe, p)
+	if refusal, ok := errors.AsType[*protocol.Error](err); ok { // the watcher knows only chats
+		for i, wire := range refusal.Data.ChannelIDs {
+			refusal.Data.ChannelIDs[i] = m.subscribed(channel.ID(wire))
+		}
+	}
 	return err
 }
 
-func changedChannel(params protocol.Doc) string {
+func (m *Channels) subscribed(wire channel.ID) (chat string) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return m.chats[wire]
+}
+
+func (m *Channels) changedChat(params protocol.Doc) string {
 	var changed channel.Changed
 	_ = protocol.Decode(params, &changed) // an unreadable hint is a lost one
-	return string(changed.ChannelID)
+	return m.subscribed(changed.ChannelID)
 }
 
 // trouble shows on a channel's chat why it is not up to date.
@@ -87,6 +113,9 @@ func (m *Channels) trouble(chat string, cause error) {
 	problem := "not up to date: " + session.Explain(explain(cause))
 	err := m.self.Store.Update(func(tx *profile.Tx) error {
 		if c, err := Get(tx, channel.ID(chat)); err == nil && c.Problem != problem {
+			if c.Problem == "" {
+				tx.OnCommit(m.movesDue.Fire)
+			}
 			c.Problem = problem
 			c.save(tx, m.self.Account, m.self.Now())
 		}

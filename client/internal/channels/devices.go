@@ -20,8 +20,8 @@ const followedAt = synced.Kind[int64]("channel_from") // by channel
 // followOtherDevices makes this device follow and unfollow the channels that the account's others do.
 func (m *Channels) followOtherDevices() {
 	following.Handle(m.values, func(tx *profile.Tx, id, text string) bool {
-		_, err := Get(tx, channel.ID(id))
-		return (err == nil) == (text != "")
+		c, err := Get(tx, channel.ID(id))
+		return (err == nil) == (text != "") && m.hasReached(c, text)
 	})
 	following.Fetch(m.values, func(ctx context.Context, id, text string) error {
 		if text == "" {
@@ -39,13 +39,17 @@ const byUser, bySibling cause = false, true
 
 // share tells the account's other devices that the user follows a channel.
 func (m *Channels) share(tx *profile.Tx, c Channel) {
-	followedAt.Put(tx, m.values, string(c.ID()), c.Synced)
-	following.Put(tx, m.values, string(c.ID()), link.Channel{Relay: link.Relay{Network: m.self.Network, RelayHint: hosted.Latest(tx, c.Host)}, ID: c.ID()}.String())
+	followedAt.Put(tx, m.values, string(c.ID()), c.Base+c.Synced)
+	following.Put(tx, m.values, string(c.ID()), m.linkTo(tx, c))
+}
+
+func (m *Channels) linkTo(tx *profile.Tx, c Channel) string {
+	return link.Channel{Relay: link.Relay{Network: m.self.Network, RelayHint: hosted.Latest(tx, c.Host)}, ID: c.WireID()}.String()
 }
 
 // asFollowed cuts a channel's latest page back to what was there when another device followed it.
-func asFollowed(tx *profile.Tx, id channel.ID, latest page) page {
-	from := followedAt.Get(tx, string(id))
+func asFollowed(tx *profile.Tx, c Channel, latest page) page {
+	from := followedAt.Get(tx, string(c.ID())) - c.Base
 	if i := slices.IndexFunc(latest.events, func(e channel.Verified) bool { return e.Sequence > from }); i > 0 {
 		latest.events, latest.head = latest.events[:i], 0
 	}

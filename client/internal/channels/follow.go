@@ -21,14 +21,14 @@ func (m *Channels) Create(ctx context.Context, nonce protocol.Bytes, host sessio
 	}
 	return d.ChannelID, m.persist(ctx, host, func(conn *session.Conn, unsure bool) (sent bool, err error) {
 		if unsure {
-			err = m.follow(ctx, conn, d.ChannelID, byUser)
+			_, err = m.follow(ctx, conn, d.ChannelID, byUser)
 			if protocol.CodeOf(err) != protocol.NotFound {
 				return false, err
 			}
 		}
 		_, err = conn.Raw(ctx, channel.MethodCreate, d.JSON())
 		if err == nil || protocol.CodeOf(err) == protocol.StateConflict {
-			err = m.follow(ctx, conn, d.ChannelID, byUser)
+			_, err = m.follow(ctx, conn, d.ChannelID, byUser)
 		}
 		return true, err
 	})
@@ -58,15 +58,43 @@ func (m *Channels) followLink(ctx context.Context, text string, by cause) (chann
 	if err != nil {
 		return "", err
 	}
-	return l.ID, explain(m.follow(ctx, conn, l.ID, by))
+	id, err := m.follow(ctx, conn, l.ID, by)
+	return id, explain(err)
 }
 
-func (m *Channels) follow(ctx context.Context, conn *session.Conn, id channel.ID, by cause) error {
-	d, err := m.resolve(ctx, conn, id, nil)
+// follow adds the channel that a host has under wire, or what that has moved to, and returns its chat.
+func (m *Channels) follow(ctx context.Context, conn *session.Conn, wire channel.ID, by cause) (channel.ID, error) {
+	d, err := m.resolve(ctx, conn, wire, nil)
 	if err != nil {
-		return err
+		return "", err
 	}
-	c := Channel{Host: conn.Target(), Descriptor: d, Embedded: conn.Info.Embedded}
+	var known Channel
+	var isKnown bool
+	if err := m.self.Store.View(func(tx *profile.Tx) error {
+		known, isKnown = m.chatOf(tx, d)
+		return nil
+	}); err != nil {
+		return "", err
+	}
+	at := site{conn, d}
+	if isKnown {
+		return known.ID(), m.rejoin(ctx, known, at, by)
+	}
+	for _, left := Left(d); left; _, left = Left(at.descriptor) {
+		at, err = m.successorOf(ctx, at)
+		if err != nil {
+			return "", err
+		}
+	}
+	return at.descriptor.IDs(m.self.Network)[0], m.add(ctx, at.conn, at.descriptor, by)
+}
+
+// add stores a channel with its latest posts.
+func (m *Channels) add(ctx context.Context, conn *session.Conn, d channel.Descriptor, by cause) error {
+	c, id := Channel{Host: conn.Target(), Descriptor: d, Embedded: conn.Info.Embedded}, d.IDs(m.self.Network)[0]
+	if base := d.Lineage().Base; base > 0 {
+		c.Chat, c.Base, c.LeftAt = id, base, base
+	}
 	c.position = position{Oldest: protocol.MaxInteger, Older: true, CheckedAt: m.self.Now()}
 	latest, err := m.fetch(ctx, conn, c, channel.ReadParams{Limit: new(int64(olderPage))}, 0)
 	if err != nil {
@@ -78,15 +106,13 @@ func (m *Channels) follow(ctx context.Context, conn *session.Conn, id channel.ID
 		}
 		defer m.Reload(tx)
 		if known, err := Get(tx, id); err == nil {
-			known.Host = c.Host
-			known.save(tx, m.self.Account, m.self.Now())
 			if by == byUser {
 				m.share(tx, known)
 			}
 			return nil
 		}
 		if by == bySibling {
-			latest = asFollowed(tx, id, latest)
+			latest = asFollowed(tx, c, latest)
 		}
 		u := m.begin(tx, c)
 		u.save(tx, m.self.Account, u.now) // the chat must be there before its messages

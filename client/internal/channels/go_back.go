@@ -59,7 +59,7 @@ func (u *update) goBack() {
 	u.noteGoingBack()
 	u.Synced, u.Floor, u.Last = max(min(u.Oldest, u.Synced)-1, 0), 0, protocol.Digest{}
 	for key, p := range posts.Scan(u.tx, profile.Range{Prefix: u.key}) {
-		if p.Deleted { // its trace keeps the post itself out
+		if p.Deleted && int64(key.Last()) > u.Base { // its trace keeps the post itself out
 			posts.Delete(u.tx, key)
 		}
 	}
@@ -87,7 +87,8 @@ func (u *update) noteGoingBack() {
 func (m *Channels) restoreSettings(ctx context.Context, conn *session.Conn, c Channel) error {
 	ours := c.Descriptor
 	for range ours.Revision + 1 {
-		theirs, err := m.resolve(ctx, conn, c.ID(), nil)
+		theirs, err := m.resolve(ctx, conn, c.WireID(), nil)
+		pointer, pointed := ours.Pointer()
 		switch {
 		case err != nil:
 			return err
@@ -101,7 +102,11 @@ func (m *Channels) restoreSettings(ctx context.Context, conn *session.Conn, c Ch
 				_, err = session.Call[protocol.None](ctx, conn, channel.MethodClose, params)
 			}
 		default:
-			theirs, err = theirs.Revise(m.self.Network, m.self.Device, ours.Settings, m.self.Now())
+			if pointed {
+				theirs, err = theirs.Point(m.self.Network, m.self.Device, pointer, ours.Settings, m.self.Now())
+			} else {
+				theirs, err = theirs.Revise(m.self.Network, m.self.Device, ours.Settings, m.self.Now())
+			}
 			if err == nil {
 				_, err = conn.Raw(ctx, channel.MethodUpdate, theirs.JSON())
 			}

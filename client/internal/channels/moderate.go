@@ -11,7 +11,7 @@ import (
 	"github.com/godwit-im/godwit/storage/profile"
 )
 
-// target returns where the host has a message.
+// target returns a message's chat and its sequence there.
 func (m *Channels) target(messageID string) (t channel.Target, err error) {
 	err = m.self.Store.View(func(tx *profile.Tx) error {
 		message, ok := history.Get(tx, messageID)
@@ -27,6 +27,15 @@ func (m *Channels) target(messageID string) (t channel.Target, err error) {
 		return nil
 	})
 	return t, err
+}
+
+// onHost returns what the channel's present host calls a post.
+func (c Channel) onHost(tx *profile.Tx, t channel.Target) (channel.Target, error) {
+	t = channel.Target{ChannelID: c.WireID(), Sequence: c.hostSequence(tx, t.Sequence)}
+	if t.Sequence == 0 {
+		return t, fault.New(fault.Refused, "the channel has moved, and its new host does not have that post yet").Try("try again once the owner's Godwit has copied it")
+	}
+	return t, nil
 }
 
 // Edit replaces a post's text.
@@ -54,8 +63,12 @@ func (m *Channels) Edit(ctx context.Context, messageID, text string) error {
 		if known, _ := posts.Get(tx, keyOf(tx, t.ChannelID).Then(uint64(t.Sequence))); known.State != nil {
 			state = *known.State
 		}
+		hosted, err := c.onHost(tx, t)
+		if err != nil {
+			return nil, err
+		}
 		before, message.Text = message.Text, text
-		edit, err := channel.NewEdit(m.self.Network, m.self.Device, t, *message.Body(), state.NextRevision(m.self.Now()))
+		edit, err := channel.NewEdit(m.self.Network, m.self.Device, hosted, *message.Body(), state.NextRevision(m.self.Now()))
 		return edit.JSON(), tooLong(err)
 	}))
 }
@@ -73,7 +86,15 @@ func (m *Channels) Delete(ctx context.Context, messageID string) error {
 		if err := c.Descriptor.CheckWriter(m.self.Account); err != nil {
 			return nil, refusedBySettings(err)
 		}
-		deletion, err := channel.NewDelete(m.self.Network, m.self.Device, channel.DeleteBody{Target: t})
+		hosted, err := c.onHost(tx, t)
+		if err != nil {
+			return nil, err
+		}
+		body := channel.DeleteBody{Target: hosted}
+		if t.Sequence < c.Base {
+			body.Copied = protocol.MustEncode(t.Sequence)
+		}
+		deletion, err := channel.NewDelete(m.self.Network, m.self.Device, body)
 		return deletion.JSON(), err
 	}))
 }
@@ -87,11 +108,15 @@ func (m *Channels) Report(ctx context.Context, messageID, reason string) error {
 	if err := protocol.CheckText("the reason", reason, protocol.MaxNoteSize); err != nil {
 		return fault.New(fault.BadInput, "%s", session.Explain(err)).Try("say in a few words what is wrong with the post")
 	}
-	return refusedPost(m.write(ctx, t.ChannelID, channel.MethodReport, func(tx *profile.Tx, _ Channel, _ bool) (protocol.Doc, error) {
+	return refusedPost(m.write(ctx, t.ChannelID, channel.MethodReport, func(tx *profile.Tx, c Channel, _ bool) (protocol.Doc, error) {
 		if !history.Has(tx, messageID) {
 			return nil, fault.New(fault.NotFound, "the post has been deleted")
 		}
-		return protocol.Encode(channel.ReportParams{Target: t, Reason: reason})
+		hosted, err := c.onHost(tx, t)
+		if err != nil {
+			return nil, err
+		}
+		return protocol.Encode(channel.ReportParams{Target: hosted, Reason: reason})
 	}))
 }
 

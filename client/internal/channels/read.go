@@ -53,7 +53,7 @@ func refusedRead(err error) error {
 
 // fetch reads and verifies one page, with the names of the people in it.
 func (m *Channels) fetch(ctx context.Context, conn *session.Conn, c Channel, asked channel.ReadParams, floor int64) (page, error) {
-	asked.ChannelID = c.ID()
+	asked.ChannelID = c.WireID()
 	answer, err := session.Call[channel.Page](ctx, conn, channel.MethodRead, asked)
 	if err != nil {
 		return page{}, refusedRead(err)
@@ -63,7 +63,7 @@ func (m *Channels) fetch(ctx context.Context, conn *session.Conn, c Channel, ask
 		if revision == c.Descriptor.Revision {
 			return c.Descriptor, nil
 		}
-		d, err := m.resolve(ctx, conn, c.ID(), &revision)
+		d, err := m.resolve(ctx, conn, c.WireID(), &revision)
 		if protocol.CodeOf(err) == protocol.NotFound || fault.CodeOf(err) == fault.BadRelay {
 			return d, nil
 		}
@@ -84,7 +84,7 @@ func (m *Channels) fetch(ctx context.Context, conn *session.Conn, c Channel, ask
 
 // readNewer stores the next page after what has been read, and says whether there is more.
 func (m *Channels) readNewer(ctx context.Context, conn *session.Conn, id channel.ID) (more bool, err error) {
-	c, err := m.get(id)
+	c, conn, err := m.current(ctx, conn, id)
 	if err != nil {
 		return false, err
 	}
@@ -103,11 +103,12 @@ func (m *Channels) readNewer(ctx context.Context, conn *session.Conn, id channel
 	lapsed := m.self.Now().Sub(c.CheckedAt) > retention(conn)
 	var current channel.Descriptor
 	if lapsed {
-		current, err = m.resolve(ctx, conn, id, nil)
+		current, err = m.resolve(ctx, conn, c.WireID(), nil)
 		if err != nil {
 			return false, err
 		}
 	}
+	left := false
 	overtaken, err := m.commit(c, func(u *update) {
 		u.Lapsed = u.Lapsed || lapsed
 		u.addNewer(p)
@@ -116,8 +117,22 @@ func (m *Channels) readNewer(ctx context.Context, conn *session.Conn, id channel
 		if lapsed || !p.more && u.now.Sub(u.CheckedAt) > checkedPrecision {
 			u.CheckedAt = u.now
 		}
+		c = u.Channel
+		_, left = Left(c.Descriptor)
 	})
+	if left && !p.more && err == nil {
+		return true, m.moveOn(ctx, conn, c)
+	}
 	return p.more || overtaken, err
+}
+
+// current returns a channel and a connection to its host, which is conn unless it has moved.
+func (m *Channels) current(ctx context.Context, conn *session.Conn, id channel.ID) (Channel, *session.Conn, error) {
+	c, err := m.get(id)
+	if err == nil && c.Host.ID != conn.Descriptor.RelayID {
+		conn, err = m.connect(ctx, c.Host)
+	}
+	return c, conn, err
 }
 
 func retention(conn *session.Conn) time.Duration {
@@ -160,7 +175,7 @@ func (m *Channels) LoadOlder(ctx context.Context, id channel.ID) (more bool, err
 func (m *Channels) commit(was Channel, apply func(*update)) (overtaken bool, err error) {
 	err = m.self.Store.Update(func(tx *profile.Tx) error {
 		c, err := Get(tx, was.ID())
-		overtaken = c.Synced != was.Synced || c.Oldest != was.Oldest
+		overtaken = c.Synced != was.Synced || c.Oldest != was.Oldest || c.WireID() != was.WireID()
 		if err != nil || overtaken {
 			return err
 		}

@@ -1,6 +1,7 @@
 package channels
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -20,6 +21,20 @@ type Channel struct {
 	// Embedded is set if the host runs only with its owner's client.
 	Embedded bool `json:",omitzero"`
 	position
+
+	// Chat is the channel's first ID, if it has moved.
+	Chat channel.ID `json:",omitzero"`
+	// Base is added to the host's sequences wherever posts and messages are stored. The position has none.
+	Base int64 `json:",omitzero"`
+	// LeftAt is the last sequence that was read before the move. Copies of later posts are news.
+	LeftAt int64 `json:",omitzero"`
+	// SignpostAt is the home at which the owner's profile was seen to lead to the present host.
+	SignpostAt protocol.RelayID `json:",omitzero"`
+	// Moving, CopyFrom and Farewells are what is left to do on the device that moves the channel.
+	// CopyFrom is the sequence at which copying goes on, or 0.
+	Moving    *Moving    `json:",omitzero"`
+	CopyFrom  int64      `json:",omitzero"`
+	Farewells []farewell `json:",omitzero"`
 }
 
 // position says how much of a timeline has been read: the events from Oldest to Synced, without a break.
@@ -51,6 +66,12 @@ type post struct {
 	// State is nil for the user's own post, until it has been read back from the timeline.
 	State   *channel.State `json:",omitzero"`
 	Deleted bool           `json:",omitzero"`
+	// MessageID and Proof are for the post's copies.
+	MessageID protocol.MessageID `json:",omitzero"`
+	Proof     *channel.Proof     `json:",omitzero"`
+	// Copy is the sequence of its latest copy. The record there has only Of, which leads back.
+	Copy int64 `json:",omitzero"`
+	Of   int64 `json:",omitzero"`
 }
 
 // Every key starts with the channel's blinded ID.
@@ -63,12 +84,26 @@ const (
 	// seenPosts outlasts deletion, so that a host cannot serve a post twice: then the blinded message
 	// ID, or the author and its godwit_id.
 	seenPosts = profile.Table[bool]("channel_seen")
+	// writtenAt has the sequences of posts, for when one is sent to both hosts of a move: then the blinded author and godwit_id.
+	writtenAt = profile.Table[int64]("channel_written")
 )
 
 func keyOf(tx *profile.Tx, id channel.ID) profile.Key { return tx.Blind(string(id)) }
 
-// ID returns the channel's ID, which is also its chat's.
-func (c Channel) ID() channel.ID { return c.Descriptor.ChannelID }
+// ID returns the ID of the channel's chat, which a move does not change.
+func (c Channel) ID() channel.ID { return cmp.Or(c.Chat, c.WireID()) }
+
+// WireID returns what the channel's present host calls it.
+func (c Channel) WireID() channel.ID { return c.Descriptor.ChannelID }
+
+// Closed reports whether the channel has ended. One that is closed because it moves has not.
+func (c Channel) Closed() bool { return c.Descriptor.Status == channel.Closed && !c.leaving() }
+
+// leaving reports whether the host has been told of a successor.
+func (c Channel) leaving() bool {
+	_, pointed := c.Descriptor.Pointer()
+	return pointed
+}
 
 // Get returns a channel that the profile follows.
 func Get(tx *profile.Tx, id channel.ID) (Channel, error) {
@@ -82,10 +117,12 @@ func Get(tx *profile.Tx, id channel.ID) (Channel, error) {
 // save stores the channel, and brings its chat's look into line with it.
 func (c Channel) save(tx *profile.Tx, self protocol.AccountID, now time.Time) {
 	followed.Put(tx, keyOf(tx, c.ID()), c)
-	look := history.Look{Name: c.Descriptor.Name, Note: c.Problem, ReadOnly: c.Descriptor.CheckWriter(self) != nil}
+	look := history.Look{Name: c.Descriptor.Name, Note: c.Problem, ReadOnly: c.Closed() || !slices.Contains(Writers(c.Descriptor), self)}
 	switch {
 	case c.Problem != "":
-	case c.Descriptor.Status == channel.Closed:
+	case c.leaving():
+		look.Note = "this channel is moving to another host"
+	case c.Closed():
 		look.Note = "this channel is closed"
 	case look.ReadOnly:
 		look.Note = "only the channel's owner and moderators can post"
@@ -101,6 +138,7 @@ func forget(tx *profile.Tx, id channel.ID) {
 	heldEdits.Clear(tx, key)
 	heldReplies.Clear(tx, key)
 	seenPosts.Clear(tx, key)
+	writtenAt.Clear(tx, key)
 	names.Clear(tx, key)
 	history.DeleteChat(tx, string(id))
 }

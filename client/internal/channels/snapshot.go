@@ -38,10 +38,13 @@ func (m *Channels) Adopt(tx *profile.Tx, message history.Message) {
 }
 
 // Merged implements [snapshot.Module].
-func (m *Channels) Merged(tx *profile.Tx) { m.Reload(tx) }
+func (m *Channels) Merged(tx *profile.Tx) {
+	m.Reload(tx)
+	tx.OnCommit(m.movesDue.Fire)
+}
 
 func exportChannel(_ *profile.Tx, _ profile.Key, c Channel) (Channel, bool) {
-	c.Problem = ""
+	c.Problem, c.Moving = "", nil
 	return c, true
 }
 
@@ -51,6 +54,10 @@ func (m *Channels) mergeChannel(tx *profile.Tx, theirs Channel) {
 	switch {
 	case !known:
 		c = theirs
+	case theirs.WireID() != c.WireID():
+		u := m.begin(tx, c)
+		u.moveTo(theirs.Host, theirs.Embedded, theirs.Descriptor)
+		c = u.Channel
 	case theirs.Oldest < c.Oldest && theirs.Synced >= c.Oldest-1:
 		c.Oldest, c.Older = theirs.Oldest, theirs.Older
 	default:

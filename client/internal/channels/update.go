@@ -47,7 +47,7 @@ func (u *update) addNewer(p page) {
 		case e.Edit != nil:
 			u.edit(e)
 		case e.Delete != nil:
-			u.delete(e.Delete.Sequence)
+			u.delete(*e.Delete)
 		}
 	}
 	u.noteLast(p)
@@ -67,11 +67,13 @@ func (u *update) addOlder(p page) (added int) {
 		switch {
 		case e.Fault != nil:
 			if i == 0 || p.events[i-1].Fault == nil {
-				history.Backfill(u.tx, u.notice(e.Sequence, history.NoticeGap, unverified, u.timeOf(e)), e.Sequence)
+				history.Backfill(u.tx, u.notice(e.Sequence, history.NoticeGap, unverified, u.timeOf(e.AcceptedAt)), u.Base+e.Sequence)
 			}
+		case e.Descriptor != nil && e.Sequence == 0 && u.Base > 0:
+			history.Backfill(u.tx, u.movedLine(u.timeOf(e.AcceptedAt)), u.Base)
 		case e.Descriptor != nil && e.Sequence == 0:
 			text := u.called(e.Author) + " created this public channel"
-			history.Backfill(u.tx, u.notice(0, history.NoticeEvent, text, u.timeOf(e)), 0)
+			history.Backfill(u.tx, u.notice(0, history.NoticeEvent, text, u.timeOf(e.AcceptedAt)), 0)
 		case e.Post != nil:
 			if u.addPost(e, false) {
 				added++
@@ -79,13 +81,15 @@ func (u *update) addOlder(p page) (added int) {
 		case e.Edit != nil:
 			u.edit(e)
 		case e.Delete != nil:
-			u.delete(e.Delete.Sequence)
+			u.delete(*e.Delete)
 		}
 		u.Oldest = e.Sequence
 	}
 	u.Older = p.more
 	if !p.more {
 		heldEdits.Clear(u.tx, u.key)
+	}
+	if !p.more && u.Base == 0 { // else copies may be still to come
 		heldReplies.Clear(u.tx, u.key)
 	}
 	history.Log(u.tx, history.Change{Type: history.ChatChanged, Chat: u.chat})
@@ -99,12 +103,12 @@ func (u *update) raiseFloor(e channel.Verified) {
 }
 
 // timeOf is the host's time for an event, held to what can be true.
-func (u *update) timeOf(e channel.Verified) time.Time {
-	return time.Unix(max(min(e.AcceptedAt, u.now.Add(protocol.ClockTolerance).Unix()), 0), 0)
+func (u *update) timeOf(acceptedAt int64) time.Time {
+	return time.Unix(max(min(acceptedAt, u.now.Add(protocol.ClockTolerance).Unix()), 0), 0)
 }
 
 func (u *update) notice(sequence int64, kind history.Notice, text string, at time.Time) history.Message {
-	return history.Message{ID: history.DeriveID(u.chat, "event", strconv.FormatInt(sequence, 10)), Chat: u.chat, Notice: kind, Text: text, SentAt: at}
+	return history.Message{ID: history.DeriveID(u.chat, "event", strconv.FormatInt(u.Base+sequence, 10)), Chat: u.chat, Notice: kind, Text: text, SentAt: at}
 }
 
 // announce adds a line at a sequence that holds no post, or at the end if sequence is 0.
@@ -112,7 +116,7 @@ func (u *update) announce(sequence int64, kind history.Notice, text string) {
 	if sequence == 0 {
 		history.AddNotice(u.tx, u.chat, kind, text, u.now)
 	} else {
-		history.Insert(u.tx, u.notice(sequence, kind, text, u.now), sequence, u.now)
+		history.Insert(u.tx, u.notice(sequence, kind, text, u.now), u.Base+sequence, u.now)
 	}
 }
 
@@ -139,7 +143,7 @@ func (u *update) adopt(d channel.Descriptor, sequence int64) {
 	}
 	tell(d.Status == channel.Closed, "closed the channel")
 	u.Descriptor = d
-	if news != nil {
+	if news != nil && !u.leaving() {
 		u.announce(sequence, history.NoticeEvent, u.called(d.Creator)+" "+strings.Join(news, " and "))
 	}
 	history.Log(u.tx, history.Change{Type: history.ChatChanged, Chat: u.chat})

@@ -57,9 +57,16 @@ func (m *Channels) write(ctx context.Context, id channel.ID, method protocol.Met
 		if err := m.readToEnd(ctx, conn, id); err != nil {
 			return false, err
 		}
+		at, conn, err := m.current(ctx, conn, id)
+		if err != nil {
+			return false, err
+		}
 		var request protocol.Doc
 		err = m.self.Store.View(func(tx *profile.Tx) error {
 			c, err := Get(tx, id)
+			if err == nil && (c.leaving() || c.WireID() != at.WireID()) {
+				err = errMoving
+			}
 			if err == nil {
 				request, err = next(tx, c, unsure)
 			}
@@ -87,12 +94,16 @@ func (m *Channels) Revise(ctx context.Context, id channel.ID, edit func(*channel
 		}
 		s.Moderators = slices.Clone(s.Moderators)
 		edit(&s)
-		if s.Name == d.Name && s.Description == d.Description && slices.Equal(s.Moderators, d.Moderators) {
+		if sameSettings(s, d.Settings) {
 			return nil, nil
 		}
 		next, err := d.Revise(m.self.Network, m.self.Device, s, m.self.Now())
 		return next.JSON(), badSettings(err)
 	})
+}
+
+func sameSettings(a, b channel.Settings) bool {
+	return a.Name == b.Name && a.Description == b.Description && slices.Equal(a.Moderators, b.Moderators)
 }
 
 // Close ends a channel that the user owns.

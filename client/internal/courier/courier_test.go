@@ -237,3 +237,55 @@ func TestMembersAreAskedAboutATakeOverOnce(t *testing.T) {
 		t.Errorf("after a dismissal: %+v", list)
 	}
 }
+
+func TestATeamsPointersComeInOneMessage(t *testing.T) {
+	t.Parallel()
+	host := testnet.Relay(t)
+	c := crew{t: t, host: host, owner: testclient.New(t, "Olga", host.Link())}
+	c.id = must(c.owner.CreateGroup(t.Context(), client.NewGroup{Name: "crew", Team: true})).ID
+	room := c
+	room.id = must(c.owner.CreateGroup(t.Context(), client.NewGroup{Name: "ops", In: c.id})).ID
+	c.moveHome()
+	ann := c.add("Ann")
+	wait.Until(t, "Ann is in the room", func() bool {
+		info, _ := ann.Group(t.Context(), room.id)
+		return info.State == client.GroupJoined
+	})
+	c.sync(c.owner)
+	ann.Stop()
+	host.Stop()
+	to := c.move(c.owner, client.HostMove{})
+	inProfile(c.owner, func(tx *profile.Tx, _ *account.Self, _ *outbox.Outbox) {
+		type schedule struct {
+			Groups []string
+			Sent   int
+		}
+		if s, _ := profile.Table[schedule]("courier_schedules").Get(tx, tx.Blind(ann.ID)); len(s.Groups) != 2 || s.Sent != 1 {
+			t.Errorf("Ann's schedule is %+v", s)
+		}
+	})
+	ann.Open()
+	c.awaitHost(ann, to)
+	room.awaitHost(ann, to)
+}
+
+func TestThePointerOfARemovedDeviceChangesNothing(t *testing.T) {
+	c := newCrew(t)
+	ann := c.add("Ann")
+	before := c.info(ann).Host
+	tablet := c.owner.Link("tablet").AwaitHistory()
+	c.sync(tablet)
+	ann.Stop()
+	c.host.Stop()
+	c.move(tablet, client.HostMove{})
+	var device protocol.DeviceID
+	inProfile(tablet, func(_ *profile.Tx, self *account.Self, _ *outbox.Outbox) { device = self.DeviceID })
+	tablet.Stop()
+	c.owner.Must(c.owner.RemoveDevice(testclient.Context(t), string(device)))
+	c.owner.Stop()
+	ann.Open()
+	c.sync(ann)
+	if info := c.info(ann); info.Host != before {
+		t.Errorf("Ann has %+v", info)
+	}
+}

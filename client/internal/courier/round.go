@@ -242,7 +242,7 @@ func (c *Courier) report(tx *profile.Tx, errands []*errand) {
 		e.Reported = reported
 	}
 	for _, id := range slices.Sorted(maps.Keys(names)) {
-		text := "Godwit could not reach " + inWords(names[id]) + " with the group's new address. It keeps trying; you can also pass on the link to the new host yourself."
+		text := "Godwit could not reach " + inWords(names[id]) + " with the group's new address. It keeps trying; `godwit group move-link` prints a link that you can pass on."
 		history.AddNotice(tx, string(id), history.NoticeEvent, text, c.Now())
 	}
 }

@@ -64,28 +64,29 @@ type Config struct {
 // Engine is a running profile. It stays offline until [Engine.GoOnline].
 type Engine struct {
 	*core.Core
-	Own        *ownrelay.Relay
-	Contacts   *contacts.Contacts
-	Direct     *direct.Carrier
-	Settings   *settings.Settings
-	Edits      edits.Sender
-	Groups     *groups.Groups
-	GroupMover *groups.Mover
-	Courier    *courier.Courier
-	Members    *members.Members
-	Teams      *teams.Teams
-	Channels   *channels.Channels
-	Homes      *homes.Follower
-	Unreached  *unreached.Tracker
-	Sending    *sending.Sender
-	Snapshots  *snapshot.Snapshots
-	Transfers  *transfer.Transfers
-	OwnDevices *devices.Manager
-	Wakeups    *wakeups.Keeper
-	Files      *files.Files
-	Upkeep     *upkeep.Upkeep
-	Alerts     *alerts.Alerts
-	Doctor     doctor.Doctor
+	Own          *ownrelay.Relay
+	Contacts     *contacts.Contacts
+	Direct       *direct.Carrier
+	Settings     *settings.Settings
+	Edits        edits.Sender
+	Groups       *groups.Groups
+	GroupMover   *groups.Mover
+	Courier      *courier.Courier
+	Members      *members.Members
+	Teams        *teams.Teams
+	Channels     *channels.Channels
+	ChannelMover *channels.Mover
+	Homes        *homes.Follower
+	Unreached    *unreached.Tracker
+	Sending      *sending.Sender
+	Snapshots    *snapshot.Snapshots
+	Transfers    *transfer.Transfers
+	OwnDevices   *devices.Manager
+	Wakeups      *wakeups.Keeper
+	Files        *files.Files
+	Upkeep       *upkeep.Upkeep
+	Alerts       *alerts.Alerts
+	Doctor       doctor.Doctor
 
 	backlog  *backlog.Backlog
 	rollback *rollback.Recovery
@@ -161,6 +162,7 @@ func New(store *profile.Store, config Config) (*Engine, error) {
 
 	// The profile's folder.
 	e.Files = files.New(c, e, connector, resolver, files.Config{Dir: filepath.Join(config.Dir, filesFolder), FetchUnasked: config.FetchUnasked})
+	e.ChannelMover = channels.NewMover(e.Channels, files.ChannelFiles{Files: e.Files}, config.Hooks.Step)
 	e.Upkeep = upkeep.New(c, e.Files.RemoveErased, e.Edits.Redactors(), restater.Redactors(), gaps.Redactors(), files.Redactors())
 	e.rollback = rollback.New(c, e.Own)
 	e.Doctor = doctor.Doctor{
@@ -171,10 +173,10 @@ func New(store *profile.Store, config Config) (*Engine, error) {
 	e.workers = []func(context.Context){
 		e.Homes.Run, c.Outbox.Run, connector.Run, e.Direct.Ratchet.Run, e.followNetwork, e.Own.Run, e.Unreached.Run,
 		func(ctx context.Context) { values.Run(ctx, &c.Committed) },
-		filler.Run, e.Transfers.Run, e.OwnDevices.Run, e.Contacts.Run, e.Groups.Run, e.GroupMover.Run, e.backlog.Run, e.Teams.Run, e.Members.Run, e.Courier.Run, e.Channels.Run, e.Wakeups.Run,
+		filler.Run, e.Transfers.Run, e.OwnDevices.Run, e.Contacts.Run, e.Groups.Run, e.GroupMover.Run, e.backlog.Run, e.Teams.Run, e.Members.Run, e.Courier.Run, e.Channels.Run, e.ChannelMover.Run, e.Wakeups.Run,
 	}
 	e.jobs = append(e.Files.Jobs(), e.Upkeep.Jobs()...)
-	e.syncs = []func(context.Context) error{e.Contacts.Sync, e.Groups.Sync, e.GroupMover.Sync, e.Teams.Sync, e.Members.Sync, e.Courier.Sync, e.backlog.Sync, e.Channels.Sync, values.Sync, e.syncDevices, e.Wakeups.Sync}
+	e.syncs = []func(context.Context) error{e.Contacts.Sync, e.Groups.Sync, e.GroupMover.Sync, e.Teams.Sync, e.Members.Sync, e.Courier.Sync, e.backlog.Sync, e.Channels.Sync, e.ChannelMover.Sync, values.Sync, e.syncDevices, e.Wakeups.Sync}
 
 	if err := c.Outbox.Recover(); err != nil { // a full disk must not keep the user from reading
 		c.Log.Error("the outbox could not be recovered", "error", err)

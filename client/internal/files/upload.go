@@ -66,7 +66,7 @@ func (f *Files) send(ctx context.Context, m history.Message, index int) error {
 			return err
 		}
 		r, here, err := f.record(s)
-		if err != nil || ref.URI != unsent && (!here || r.fresh(f.Now())) {
+		if err != nil || ref.URI != unsent && (!here || r.fresh(f.Now()) && !f.leftByChannel(m.Chat, r)) {
 			return err
 		}
 		file, err := os.Open(s.path)
@@ -184,7 +184,7 @@ func (f *Files) placesFor(tx *profile.Tx, id string) ([]place, error) {
 		return []place{{g.Host, upload.Right{Group: g.WireID()}}}, err
 	case chat.Kind == history.Channel:
 		c, err := channels.Get(tx, channel.ID(id))
-		return []place{{c.Host, upload.Right{Channel: channel.ID(id)}}}, err
+		return []place{{c.Host, upload.Right{Channel: c.WireID()}}}, err
 	}
 	home := f.State().Home
 	if home.ID == "" {

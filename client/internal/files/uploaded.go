@@ -1,9 +1,11 @@
 package files
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"slices"
 
+	"github.com/godwit-im/godwit/client/internal/channels"
 	"github.com/godwit-im/godwit/client/internal/contacts"
 	"github.com/godwit-im/godwit/client/internal/history"
 	"github.com/godwit-im/godwit/client/internal/inbox"
@@ -93,7 +95,8 @@ func (f *Files) addressOf(tx *profile.Tx, d history.Dropped, ref protocol.Conten
 	if chat.Kind == history.Channel {
 		// Others can put any address into a post, even into the user's own. So only the host can tell
 		// whether the upload belongs to it.
-		r.Channel = channel.ID(d.Chat)
+		c, _ := channels.Get(tx, channel.ID(d.Chat))
+		r.Channel = cmp.Or(c.WireID(), channel.ID(d.Chat))
 		return r, r.Relay.ID != "" && !chat.ReadOnly
 	}
 	return r, r.Relay.ID != "" && d.Mine

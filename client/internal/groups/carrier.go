@@ -175,6 +175,7 @@ func (cr *Carrier) Submit(ctx context.Context, e outbox.Entry) outbox.Event {
 		cr.readIfOvertaken(ctx, conn, e, record.Next, receipt.Sequence)
 		err = cr.Store.Update(func(tx *profile.Tx) error {
 			cr.place(tx, e, receipt.Sequence)
+			cr.noteSent(tx, e, receipt.Sequence)
 			if entry, ok := outbox.Get(tx, e.ID); ok {
 				cr.Outbox.Apply(tx, entry, outbox.Event{Kind: outbox.Delivered})
 			}

@@ -2,6 +2,7 @@ package groups
 
 import (
 	"context"
+	"time"
 
 	"github.com/godwit-im/godwit/client/internal/contacts"
 	"github.com/godwit-im/godwit/client/internal/history"
@@ -11,7 +12,7 @@ import (
 	"github.com/godwit-im/godwit/storage/profile"
 )
 
-// author is a device that has written to a group while history was on.
+// author is a device that has written to a group.
 type author struct {
 	Group       group.ID
 	Device      protocol.DeviceID
@@ -41,11 +42,8 @@ func mergeSigner(tx *profile.Tx, s author) {
 	}
 }
 
-// prove returns the proof of a message that can be opened, if it was written while history was on.
+// prove returns the proof of a message that can be opened.
 func (u *update) prove(s sealed) *group.Proof {
-	if s.Settings.History == 0 {
-		return nil
-	}
 	return s.Envelope.Prove(u.m.Network, s.Sender, *u.secret(s.Envelope.Epoch), s.Sequence)
 }
 
@@ -69,9 +67,18 @@ type Earlier struct {
 	history.Message
 	// Sequence is its own, and Answers that of the message that it replies to, or 0.
 	Sequence, Answers int64
+	Standing
+	// Missed is set if the user was a member when it was written. Addressed is then whom it mentions,
+	// and Until when it disappears at the latest.
+	Missed    bool
+	Addressed protocol.Doc
+	Until     time.Time
+	// Object is set if it is no chat message. It has a proof.
+	Object protocol.Doc
 }
 
-// AddEarlier puts messages, oldest first, at their places in a group's chat, and returns how many were new.
+// AddEarlier puts messages, oldest first, at their places in a group's chat, and returns how many of those
+// from before the user joined were new.
 // nicknames names those members who have not named themselves since the user joined.
 func AddEarlier(tx *profile.Tx, m *Groups, id group.ID, nicknames map[protocol.AccountID]string, list []Earlier) (added int, err error) {
 	_, err = m.change(tx, id, func(u *update) {
@@ -84,7 +91,13 @@ func AddEarlier(tx *profile.Tx, m *Groups, id group.ID, nicknames map[protocol.A
 		}
 		chat, ok := history.GetChat(tx, u.chat)
 		for _, e := range list {
-			if ok && u.addEarlier(&chat, e) {
+			switch {
+			case !ok:
+			case e.Object != nil:
+				_ = applyChange(u, group.Sender{Account: e.From, Device: e.Device}, e.Standing, e.Proof, e.Object) // one that is refused is left out
+			case e.Missed:
+				addMissed(u, e)
+			case u.addEarlier(&chat, e):
 				added++
 			}
 		}
@@ -95,7 +108,8 @@ func AddEarlier(tx *profile.Tx, m *Groups, id group.ID, nicknames map[protocol.A
 	return added, err
 }
 
-func (u *update) addEarlier(chat *history.Chat, e Earlier) bool {
+// introduce returns e's message with its names, and with what it replies to.
+func introduce(u *update, e Earlier) history.Message {
 	e.Name = u.label(e.From)
 	for i, r := range e.Reactions {
 		e.Reactions[i].Name = u.label(r.From)
@@ -108,17 +122,26 @@ func (u *update) addEarlier(chat *history.Chat, e Earlier) bool {
 			e.ReplyTo = parent.ID
 		}
 	}
-	if !chat.AddEarlier(u.tx, e.Message, e.Sequence) {
-		return false
+	return e.Message
+}
+
+func (u *update) addEarlier(chat *history.Chat, e Earlier) bool {
+	added := chat.AddEarlier(u.tx, introduce(u, e), e.Sequence)
+	if added {
+		releaseReplies(u, e.Sequence, e.ID)
 	}
-	for key, replyID := range heldReplies.Scan(u.tx, profile.Range{Prefix: u.key.Then(uint64(e.Sequence))}) {
+	return added
+}
+
+// releaseReplies gives the replies that have waited for the message at a sequence its ID.
+func releaseReplies(u *update, sequence int64, id string) {
+	for key, replyID := range heldReplies.Scan(u.tx, profile.Range{Prefix: u.key.Then(uint64(sequence))}) {
 		if reply, ok := history.Get(u.tx, replyID); ok {
-			reply.ReplyTo = e.ID
+			reply.ReplyTo = id
 			history.Update(u.tx, reply)
 		}
 		heldReplies.Delete(u.tx, key)
 	}
-	return true
 }
 
 // Called returns what a line in the chat calls an account.

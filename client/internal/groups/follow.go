@@ -187,6 +187,7 @@ func arrive(u *update) {
 			u.m.Outbox.Add(u.tx, outbox.Entry{Chat: u.chat, Kind: history.Group, Purpose: "message for the new host", Content: content, Quiet: true})
 		}
 	}
+	resendChanges(u)
 }
 
 func sequenceOf(m history.Message) (int64, bool) {

@@ -4,7 +4,6 @@ import (
 	"strconv"
 
 	"github.com/godwit-im/godwit/client/internal/contacts"
-	"github.com/godwit-im/godwit/client/internal/edits"
 	"github.com/godwit-im/godwit/client/internal/history"
 	"github.com/godwit-im/godwit/client/internal/hosted"
 	"github.com/godwit-im/godwit/client/internal/mention"
@@ -32,9 +31,7 @@ func (u *update) entry(s sealed) history.Message {
 func (u *update) addMessage(e verified) {
 	s := sealed{e.Message, e.Sender, e.Sequence, Standing{u.Chain.Belonging(e.Sender.Account).Role, u.Chain.Settings}}
 	m := u.entry(s)
-	if s.Settings.History > 0 {
-		KeepSigner(u.tx, u.ID, e.Sender.Device, e.signer)
-	}
+	KeepSigner(u.tx, u.ID, e.Sender.Device, e.signer)
 	switch _, wasMember := u.Chain.Members[u.me]; {
 	case history.Has(u.tx, m.ID) || !wasMember:
 	case u.secret(e.Epoch) != nil:
@@ -58,13 +55,7 @@ func (u *update) fillIn(epoch int64) {
 		if id != m.ID {
 			history.Delete(u.tx, m.ID)
 		}
-		for key, replyID := range heldReplies.Scan(u.tx, profile.Range{Prefix: u.key.Then(uint64(s.Sequence))}) {
-			if reply, ok := history.Get(u.tx, replyID); ok {
-				reply.ReplyTo = id
-				history.Update(u.tx, reply)
-			}
-			heldReplies.Delete(u.tx, key)
-		}
+		releaseReplies(u, s.Sequence, id)
 	}
 }
 
@@ -87,11 +78,7 @@ func (u *update) open(s sealed, m history.Message) string {
 	case u.m.Observers.objects[typ] != nil:
 		err = u.m.Observers.objects[typ](u.tx, Object{&u.Group, s.Sender, s.Standing, m.Name, m.Mine, s.Sequence, m.SentAt, plain.Other})
 	case plain.Other != nil:
-		from := edits.From{
-			Chat: u.chat, Account: m.From, Name: m.Name, Rights: s.rights(), Sequence: s.Sequence,
-			Proof: u.prove(s), Label: u.label, Mentioned: u.mentioned,
-		}
-		err = edits.Receive(u.tx, u.m.Self, from, plain.Other)
+		err = applyChange(u, s.Sender, s.Standing, u.prove(s), plain.Other)
 	case plain.Nickname != nil && u.firstSight(s, string(s.Envelope.MessageID)):
 		u.rename(s, *plain.Nickname)
 	case plain.Content != nil && (plain.Content.LocalID == "" || u.firstSight(s, plain.Content.LocalID)):
@@ -138,7 +125,10 @@ func (u *update) show(s sealed, m history.Message, content group.Content) string
 		}
 	}
 	m.Identity, m.Unread = content.Identity, true
-	m.PassFor, m.Proof = s.Settings.History, u.prove(s)
+	m.PassFor = s.Settings.History
+	if m.PassFor > 0 || len(u.Chain.Awaited) > 0 { // so it may be passed on
+		m.Proof = u.prove(s)
+	}
 	m.SetBody(content.Body, content.Attachments)
 	if said := mention.Decode(content.Mentions); m.Mine {
 		m.Mentions = said

@@ -18,6 +18,8 @@ type Point struct {
 	Settings        group.Settings `json:",omitzero"`
 	// Roles has those that it has changed. A membership that has ended has none.
 	Roles map[protocol.AccountID]group.Role `json:",omitzero"`
+	// Moved is set at a successor's creation.
+	Moved bool `json:",omitzero"`
 }
 
 const points = profile.Table[Point]("group_points") // by the group's blinded ID, then the sequence
@@ -34,7 +36,7 @@ func (u *update) keepPoint(e verified) {
 	case group.Transfer:
 		touched = []protocol.AccountID{action.Account, e.Sender.Account}
 	}
-	p := Point{u.ID, e.Sequence, e.Epoch, u.timeOf(e.AcceptedAt), u.Chain.Settings, map[protocol.AccountID]group.Role{}}
+	p := Point{u.ID, e.Sequence, e.Epoch, u.timeOf(e.AcceptedAt), u.Chain.Settings, map[protocol.AccountID]group.Role{}, e.Sequence > 0 && e.Sequence == u.Chain.Base}
 	for _, account := range touched {
 		p.Roles[account] = u.Chain.Belonging(account).Role
 	}
@@ -48,6 +50,13 @@ func PointAt(tx *profile.Tx, id group.ID, sequence int64) (Point, bool) {
 	return points.Get(tx, keyOf(tx, id).Then(uint64(sequence)))
 }
 
+// HistoryWasOff reports whether a sequence is known to lie where history was off.
+func HistoryWasOff(tx *profile.Tx, id group.ID, sequence int64) bool {
+	key := keyOf(tx, id)
+	found, p := points.First(tx, profile.Range{Prefix: key, Beyond: key.Then(uint64(sequence)), Reverse: true})
+	return found != nil && p.Settings.History == 0
+}
+
 // HasHistory reports whether anything was written, with history on, within the span that ends at p.
 func (p Point) HasHistory(tx *profile.Tx) bool {
 	key, next := keyOf(tx, p.Group), p
@@ -58,6 +67,9 @@ func (p Point) HasHistory(tx *profile.Tx) bool {
 		}
 		if earlier.Settings.History > 0 && earlier.Sequence+1 < next.Sequence {
 			return true
+		}
+		if earlier.Moved { // a newcomer cannot see further back
+			return earlier.Settings.History > 0 && !earlier.At.Before(oldest)
 		}
 		next = earlier
 	}

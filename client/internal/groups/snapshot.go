@@ -27,6 +27,7 @@ func (sn *Snapshots) Sections() []snapshot.Section {
 		snapshot.TableSection(operations, exportOperation, mergeOperation),
 		snapshot.TableSection(points, exportPoint, mergePoint),
 		snapshot.TableSection(authors, exportSigner, mergeSigner),
+		snapshot.TableSection(changes, exportChange, mergeChange),
 		snapshot.TableSection(waiting, exportWaiting, sn.mergeWaiting),
 		snapshot.TableSection(invitations, exportInvitation, mergeInvitation),
 	}

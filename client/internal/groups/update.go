@@ -160,6 +160,7 @@ func (u *update) erase() {
 	operations.Clear(u.tx, u.key)
 	points.Clear(u.tx, u.key)
 	authors.Clear(u.tx, u.key)
+	changes.Clear(u.tx, u.key)
 	history.DeleteChat(u.tx, u.chat)
 	u.m.overseer.Changed(u.tx, &u.Group)
 	u.m.watcher.Reload(u.tx)

@@ -69,7 +69,13 @@ func New(c *core.Core, observers *groups.Observers, sender edits.Sender) *Restat
 
 // onOperation queues in the transaction that reads the approval, so a kill loses nothing.
 func (r *Restater) onOperation(tx *profile.Tx, op groups.Operation) {
-	if _, approval := op.Action.(group.Approval); !approval || op.Sender.Device != r.DeviceID {
+	approval, _ := op.Action.(group.Approval)
+	// One who follows a move has both, and is given the changes that were made meanwhile.
+	isNew := func(e group.Enrolment) bool {
+		_, follows := e.ReadThrough()
+		return !follows || !op.Group.Chain.Members[e.Account].Returned
+	}
+	if op.Sender.Device != r.DeviceID || !slices.ContainsFunc(approval.Members, isNew) {
 		return
 	}
 	chat, ok := history.GetChat(tx, string(op.Group.ID))
@@ -113,6 +119,9 @@ func (r *Restater) onPins(tx *profile.Tx, o groups.Object) error {
 		return protocol.Errorf(protocol.Forbidden, "only an administrator restates pins")
 	}
 	chat, joined := string(o.Group.ID), o.Group.Chain.Members[r.Account].Since
+	if o.Group.Successor != "" { // the user has come along, and did not join anew by a link
+		joined = o.Group.Chain.Members[r.Account].Start()
+	}
 	for _, p := range object.Pins {
 		if !history.Plausible(p.Revision, r.Now()) {
 			continue
