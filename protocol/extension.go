@@ -59,6 +59,7 @@ const (
 	NotifyDelivery = "godwit.delivery.changed" // a [DeliveryChanged], to the sender, also after a move away
 	NotifyPeer     = "godwit.peer.connected"   // a [PeerParams], to accounts that pinned or waited for that relay
 	NotifyRetiring = "godwit.relay.retiring"   // a [Retirement], to home accounts
+	NotifyClosing  = "godwit.relay.closing"    // empty, to all: [InfoExtension.Closing] has changed
 )
 
 // Reason tells apart refusals that share a [Code]. Modules define more.
@@ -96,6 +97,8 @@ type InfoExtension struct {
 	Embedded bool `json:"godwit_embedded,omitzero"`
 	// Retirement is given only to the sessions of home accounts, as its link admits them.
 	Retirement Retirement `json:"godwit_retirement,omitzero"`
+	// Closing is the same notice without a link, for everyone who is signed in.
+	Closing Retirement `json:"godwit_closing,omitzero"`
 }
 
 // AdmitParams carries a registration token of at most 64 bytes.
@@ -219,7 +222,7 @@ type Retirement struct {
 // RetirementBody holds the known fields of a [Retirement].
 type RetirementBody struct {
 	RelayID   RelayID   `json:"relay_id"`
-	To        string    `json:"to"` // a relay link
+	To        string    `json:"to"` // a relay link, or empty
 	CreatedAt int64     `json:"created_at"`
 	Signature Signature `json:"relay_signature"`
 }

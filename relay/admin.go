@@ -3,6 +3,7 @@ package relay
 import (
 	"context"
 	"errors"
+	"time"
 
 	"github.com/godwit-im/godwit/crypto/nep6"
 	"github.com/godwit-im/godwit/protocol"
@@ -10,6 +11,8 @@ import (
 	"github.com/godwit-im/godwit/relay/internal/accounts"
 	"github.com/godwit-im/godwit/relay/internal/core"
 	"github.com/godwit-im/godwit/relay/internal/mail"
+	"github.com/godwit-im/godwit/relay/internal/modules/channelhost"
+	"github.com/godwit-im/godwit/relay/internal/modules/grouphost"
 	"github.com/godwit-im/godwit/relay/internal/pins"
 	"github.com/godwit-im/godwit/storage/relaystore"
 )
@@ -26,15 +29,26 @@ type Status struct {
 
 	// Accounts counts those that live on the relay.
 	Accounts int
+	// Groups and Channels count those that are open.
+	Groups, Channels int
 	// Connections counts clients on WebSocket to this folder's process, and Peers connected relays.
 	Connections, Peers int
 	// Pending counts messages not yet delivered and routes not yet acknowledged.
 	Pending int
 	// RetiringTo is the link to which users are asked to move, if there is one.
-	RetiringTo string
+	RetiringTo    string
+	RetiringSince time.Time
 	// Moved counts the accounts that have left since then.
 	Moved int
 }
+
+// SafeToSwitchOff reports whether the relay is retiring, nothing lives on it, and it owes no other relay anything.
+func (s Status) SafeToSwitchOff() bool {
+	return s.RetiringTo != "" && s.Accounts+s.Groups+s.Channels+s.Pending == 0
+}
+
+// SwitchOffCaveat says what still ends with a relay that is safe to switch off.
+const SwitchOffCaveat = "Old channel links lead on only while it runs, and messages and files that a device has yet to fetch go with it."
 
 // The commands of the control socket.
 const (
@@ -48,8 +62,8 @@ func ReadStatus(ctx context.Context, dir string) (Status, error) {
 	return command(ctx, dir, commandStatus, protocol.None{}, folder.status)
 }
 
-// Retire makes the relay in dir stop taking accounts, and shows its users a
-// signed notice that asks them to move to the relay link to.
+// Retire makes the relay in dir stop taking accounts, groups and channels, and shows its users a
+// signed notice that asks them to move to the relay link to. Visitors get one without the link.
 func Retire(ctx context.Context, dir, to string) error {
 	status, err := ReadStatus(ctx, dir)
 	if err != nil {
@@ -92,11 +106,18 @@ func (f folder) status(ctx context.Context, none protocol.None) (Status, error) 
 		notice, err4 := accounts.Retirement(r)
 		moved, err5 := accounts.Moved(r)
 		token, err6 := accounts.MainToken(r, f.identity.Token)
+		groups, err7 := grouphost.CountOpen(r)
+		channels, err8 := channelhost.CountOpen(r)
+		var since time.Time
+		if !notice.IsZero() {
+			since = time.Unix(notice.CreatedAt, 0)
+		}
 		return Status{
 			ID: protocol.RelayIDOf(f.key.Public()), Endpoint: f.identity.Endpoint, Link: f.linkWith(token),
 			Running: f.running, Registration: f.identity.Registration, Connections: f.connections, Peers: len(peers),
 			Accounts: residents, Pending: deliveries + pushes, RetiringTo: notice.To, Moved: moved,
-		}, errors.Join(err1, err2, err3, err4, err5, err6)
+			Groups: groups, Channels: channels, RetiringSince: since,
+		}, errors.Join(err1, err2, err3, err4, err5, err6, err7, err8)
 	})
 }
 

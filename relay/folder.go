@@ -81,6 +81,8 @@ func (a *admin) commands() map[string]control.Handler {
 		commandAccounts:   handle(a, folder.accounts),
 		commandSuspend:    handle(a, folder.suspend),
 		commandReports:    handle(a, folder.reports),
+		commandGroups:     handle(a, folder.groups),
+		commandChannels:   handle(a, folder.channels),
 		commandDismiss:    handle(a, folder.dismiss),
 		commandLinks:      handle(a, folder.links),
 		commandMakeLink:   handle(a, folder.makeLink),

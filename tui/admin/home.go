@@ -7,7 +7,6 @@ import (
 
 	tea "github.com/charmbracelet/bubbletea"
 
-	"github.com/godwit-im/godwit/protocol/link"
 	"github.com/godwit-im/godwit/relay"
 	"github.com/godwit-im/godwit/tui/internal/dialog"
 	"github.com/godwit-im/godwit/tui/internal/theme"
@@ -37,16 +36,13 @@ func (m *model) home(first relay.Status) *dialog.Dialog {
 			entry("Waiting deliveries", fmt.Sprint(s.Pending), func() *dialog.Dialog { return m.peers(true) }),
 			entry("Registration links", "registration: "+s.Registration, m.links),
 			entry("Channel reports", "", m.reports),
+			entry("Groups and channels", words.Count(s.Groups, "group")+", "+words.Count(s.Channels, "channel"), m.hosted),
 			entry("Back up", "", m.backup),
 			entry("Retire", retirement, func() *dialog.Dialog { return m.retire(s) }),
 		})
 	}
 	show(first)
 	return follow(m, d, m.status, show)
-}
-
-func progress(s relay.Status) string {
-	return fmt.Sprintf("%d moved, %d remaining", s.Moved, s.Accounts)
 }
 
 func (m *model) backup() *dialog.Dialog {
@@ -60,34 +56,4 @@ func (m *model) backup() *dialog.Dialog {
 			return m.finish("Backed up to "+to, func() error { return relay.Backup(m.ctx, m.dir, to) })
 		}),
 	}
-}
-
-func (m *model) retire(first relay.Status) *dialog.Dialog {
-	d := &dialog.Dialog{Title: "Retire", Width: wide}
-	target := dialog.NewField("New relay's link", "", link.MaxText)
-	show := func(s relay.Status) {
-		if s.RetiringTo == "" {
-			d.Fields = []*dialog.Field{target}
-			d.Body = []dialog.Para{{Text: "The relay stops taking accounts. Its users see a signed notice, and move with one key."}}
-			d.Choices = dialog.Enter("retire", func() tea.Cmd {
-				to := target.Value()
-				return m.confirm("Retire", "Ask "+words.Count(s.Accounts, "account")+" to move to that relay?", "The relay is retiring.",
-					func() error { return relay.Retire(m.ctx, m.dir, to) })
-			})
-			return
-		}
-		to, _ := link.ParseRelay(s.RetiringTo, "") // Retire has checked it
-		advice := dialog.Para{Text: "Keep the relay running until nobody remains and nothing is pending."}
-		if s.Accounts == 0 && s.Pending == 0 {
-			advice = dialog.Para{Text: "Everyone has moved. Groups and channels hosted here end when the relay does.", Tone: theme.Good}
-		}
-		d.Fields = nil
-		d.Body = []dialog.Para{{Label: "To", Text: to.Endpoint}, {Label: "Accounts", Text: progress(s)}, {Label: "Pending", Text: fmt.Sprint(s.Pending)}, advice}
-		d.Choices = []dialog.Choice{{Key: "w", Label: "withdraw", Run: func() tea.Cmd {
-			return m.confirm("Withdraw", "Withdraw the notice, and take accounts again?", "The notice is withdrawn.",
-				func() error { return relay.Unretire(m.ctx, m.dir) })
-		}}}
-	}
-	show(first)
-	return follow(m, d, m.status, show)
 }

@@ -70,7 +70,7 @@ var reasons = map[protocol.Reason]struct{ message, hint string }{
 	protocol.ReasonBadToken:  {"this link no longer admits an account: it is used up, revoked or expired", "ask for a new link"},
 	protocol.ReasonClosed:    {"this relay is closed to new accounts", "choose another relay"},
 	protocol.ReasonFull:      {"this relay is full", "choose another relay"},
-	protocol.ReasonRetiring:  {"this relay is closing down and takes no new accounts", "choose another relay"},
+	protocol.ReasonRetiring:  {"this relay is closing down and takes no new accounts, groups or channels", "choose another relay"},
 }
 
 // Fault returns err as a [*fault.Error] if it is a relay's refusal, and otherwise as it is.

@@ -50,10 +50,11 @@ func Retirement(r relaystore.Reader) (protocol.Retirement, error) {
 	return notice, err
 }
 
-// Retire stops a relay taking accounts, and shows the notice to those it has.
+// Retire stops a relay taking accounts, groups and channels, and shows the notice to the accounts that it has.
 // The zero notice undoes that.
 func Retire(ctx context.Context, store relaystore.Store, notice protocol.Retirement) error {
 	return store.Update(ctx, []string{routes.SharedScope}, func(tx relaystore.Tx) error {
+		api.Notify(tx, api.Notice{Topic: api.Everyone, Method: protocol.NotifyClosing, Params: protocol.Doc("{}")})
 		if notice.IsZero() {
 			return errors.Join(retirements.Delete(tx, retirementKey), counters.Delete(tx, atRetirement))
 		}
@@ -74,7 +75,11 @@ func (s *Service) Info(r relaystore.Reader, caller protocol.AccountID) (protocol
 	if account.Resident {
 		info.Retirement = notice
 	}
-	return info, errors.Join(err1, err2, err3)
+	var err4 error
+	if !notice.IsZero() && caller != "" {
+		info.Closing, err4 = protocol.NewRetirement(s.Network, s.Key, "", time.Unix(notice.CreatedAt, 0))
+	}
+	return info, errors.Join(err1, err2, err3, err4)
 }
 
 func (s *Service) full(r relaystore.Reader) (bool, error) {

@@ -76,7 +76,12 @@ func (d *Directory) RequireHome(r relaystore.Reader, id protocol.AccountID) erro
 
 // MayCreate refuses an account that may not create a group or channel here.
 func (d *Directory) MayCreate(r relaystore.Reader, id protocol.AccountID) error {
-	if d.visitorsCreate {
+	switch notice, err := Retirement(r); {
+	case err != nil:
+		return err
+	case !notice.IsZero():
+		return errRetiring
+	case d.visitorsCreate:
 		return nil
 	}
 	return d.RequireHome(r, id)

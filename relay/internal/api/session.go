@@ -135,6 +135,7 @@ func (c *Call) SignIn(identity Session) (protocol.Credentials, error) {
 		}
 		if identity.Mode == protocol.DeviceMode {
 			c.server.hub.join(c.conn, AccountTopic(identity.Account))
+			c.server.hub.join(c.conn, Everyone)
 		}
 		if identity.Mode == protocol.DeviceMode && identity.Resident {
 			c.server.hub.join(c.conn, Residents)

@@ -18,6 +18,9 @@ func AccountTopic(account protocol.AccountID) Topic { return Topic{"account", st
 // Residents is followed by the device connections of all home accounts.
 var Residents = Topic{Kind: "residents"}
 
+// Everyone is followed by all device connections, visitors' too.
+var Everyone = Topic{Kind: "everyone"}
+
 // Subscribe replaces the set of topics of one kind that the caller's WebSocket
 // connection follows. It refuses, as bad_request, a repeated ID, and a set
 // larger than limit that adds a topic. Then it runs check, which decides on

@@ -35,3 +35,30 @@ func AdvanceTimelines(ctx context.Context, store relaystore.Store, head int64) e
 		return err
 	})
 }
+
+// Summary is what an operator sees of a channel. Bytes is the size of its retained events.
+type Summary struct {
+	Descriptor channel.Descriptor
+	Bytes      int64
+}
+
+// Summaries describes channels, in the order of their IDs.
+func Summaries(r relaystore.Reader, keys relaystore.Keys) (list []Summary, _ error) {
+	page, err := channels.Scan(r, keys)
+	for _, c := range page {
+		d, failure := Describe(r, channel.ID(c.Key))
+		list, err = append(list, Summary{d, c.Value.Bytes}), errors.Join(err, failure)
+	}
+	return list, err
+}
+
+// CountOpen counts the channels that are not closed.
+func CountOpen(r relaystore.Reader) (open int, _ error) {
+	all, err := r.Scan(string(owned), relaystore.Keys{})
+	for _, record := range all {
+		if record.Expires.IsZero() { // closing sets it
+			open++
+		}
+	}
+	return open, err
+}

@@ -25,7 +25,7 @@ func Command(env *cli.Env) *cobra.Command {
 Most commands work whether or not the relay is running. A relay on PostgreSQL must be.`,
 		"godwit relay serve --data /var/lib/godwit --listen 0.0.0.0:7443\ngodwit relay link --data /var/lib/godwit",
 		serveCommand(env), linkCommand(env), statusCommand(env), adminCommand(env), accountsCommand(env), suspendCommand(env),
-		peersCommand(env), ruleCommand(env), waitingCommand(env), linksCommand(env), reportsCommand(env), retireCommand(env),
+		peersCommand(env), ruleCommand(env), waitingCommand(env), linksCommand(env), reportsCommand(env), hostedCommand(env), retireCommand(env),
 		backupCommand(env), restoreCommand(env), copyCommand(env), walletCommand(env))
 }
 
@@ -84,7 +84,7 @@ func linkCommand(env *cli.Env) *cobra.Command {
 }
 
 func statusCommand(env *cli.Env) *cobra.Command {
-	return dataCommand("status", "Show how many accounts, connections, peers and pending deliveries it has.",
+	return dataCommand("status", "Show how many accounts, groups, channels, connections, peers and pending deliveries it has.",
 		"godwit relay status --data /var/lib/godwit --json",
 		func(ctx context.Context, dir string, _ []string) error { return printStatus(ctx, env, dir) })
 }
@@ -104,51 +104,24 @@ func printStatus(ctx context.Context, env *cli.Env, dir string) error {
 		Pending     int              `json:"pending"`
 		RetiringTo  string           `json:"retiring_to,omitzero"`
 		Moved       int              `json:"moved,omitzero"`
-	}{s.ID, s.Endpoint, s.Running, s.Accounts, s.Connections, s.Peers, s.Pending, s.RetiringTo, s.Moved},
+		Groups      int              `json:"groups"`
+		Channels    int              `json:"channels"`
+		Safe        bool             `json:"safe_to_switch_off,omitzero"`
+	}{s.ID, s.Endpoint, s.Running, s.Accounts, s.Connections, s.Peers, s.Pending, s.RetiringTo, s.Moved, s.Groups, s.Channels, s.SafeToSwitchOff()},
 		fmt.Sprint("relay        ", s.ID),
 		fmt.Sprint("endpoint     ", s.Endpoint),
 		fmt.Sprint("state        ", output.When(!s.Running, "not "), "running", output.When(s.RetiringTo != "", ", retiring")),
 		fmt.Sprint("accounts     ", s.Accounts, output.When(s.Moved > 0, fmt.Sprintf(" (%d moved)", s.Moved))),
+		fmt.Sprint("groups       ", s.Groups),
+		fmt.Sprint("channels     ", s.Channels),
 		fmt.Sprint("connections  ", s.Connections),
 		fmt.Sprint("peers        ", s.Peers),
 		fmt.Sprint("pending      ", s.Pending),
 	)
-	return nil
-}
-
-func retireCommand(env *cli.Env) *cobra.Command {
-	var to string
-	var undo bool
-	cmd := dataCommand("retire", `Stop taking accounts, and ask the users to move to another relay.
-
-They see a signed notice, and move with one key. Keep the relay running until its
-status shows no accounts and nothing pending.`,
-		"godwit relay retire --data /var/lib/godwit --to @new-relay.txt\ngodwit relay retire --data /var/lib/godwit --undo",
-		func(ctx context.Context, dir string, _ []string) (err error) {
-			waiting, cancel := env.WithTimeout(ctx)
-			defer cancel()
-			if undo {
-				err = relay.Unretire(waiting, dir)
-			} else {
-				err = relay.Retire(waiting, dir, to)
-			}
-			if err != nil {
-				return err
-			}
-			return printStatus(ctx, env, dir)
-		})
-	cmd.Flags().StringVar(&to, "to", "", "the `LINK` of the relay to move to")
-	cmd.Flags().BoolVar(&undo, "undo", false, "withdraw the notice, and take accounts again")
-	cmd.PreRunE = func(cmd *cobra.Command, _ []string) (err error) {
-		if undo == (to != "") {
-			return cli.UsageError(cmd, "retire needs either --to LINK or --undo")
-		}
-		if !undo {
-			to, err = input.Link(cmd.Context(), to)
-		}
-		return err
+	if s.SafeToSwitchOff() && !env.Out.JSON {
+		env.Out.Advise("The relay is safe to switch off. %s", relay.SwitchOffCaveat)
 	}
-	return cmd
+	return nil
 }
 
 func walletCommand(env *cli.Env) *cobra.Command {
