@@ -47,6 +47,8 @@ type Chat struct {
 	ActiveAt time.Time
 	// Note is a lasting remark on the chat's state, such as that a request is not accepted yet.
 	Note string
+	// HostNote is the part of Note which says that a group's or channel's host is retiring, or has been silent for a day.
+	HostNote string
 	// Verified is as in [Contact].
 	Verified bool
 	// ReadOnly is set when nothing can be sent; Note says why.
@@ -225,6 +227,14 @@ func (pr presenter) chatOf(tx *profile.Tx, c history.Chat) Chat {
 	}
 	if c.Listener && !c.ReadOnly {
 		chat.ReadOnly, chat.Listening, chat.Note = true, true, cmp.Or(chat.Note, ListeningNote)
+	}
+	if host := pr.Health.Trouble(tx, c.ID); host.Note != "" {
+		if chat.Note == "" || host.Silent && !chat.ReadOnly {
+			chat.Note = host.Note
+		} else {
+			chat.Note += "; " + host.Note
+		}
+		chat.HostNote = host.Note
 	}
 	chat.LatestPin, chat.Pins = pr.latestPin(tx, c)
 	chat.ForwardSecret = c.Kind == history.Direct && pr.Direct.Ratchet.ForwardSecret(tx, c.ID)

@@ -196,6 +196,8 @@ func (pr presenter) wholeMessage(tx *profile.Tx, chat history.Chat, m history.Me
 	message.Pinned = history.IsPinned(tx, chat, m)
 	if _, unreached := pr.Unreached.People()[protocol.AccountID(m.Chat)]; unreached { // the chat's note has the rest
 		message.Receipt = sending.HeldUp(message.Receipt, chat.Name+" cannot be reached")
+	} else if m.State != "" && !m.State.Final() {
+		message.Receipt = sending.HeldUp(message.Receipt, pr.Health.Delay(tx, m.Chat))
 	}
 	if m.ReplyTo == "" {
 		return message

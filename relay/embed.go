@@ -12,6 +12,11 @@ import (
 	"github.com/godwit-im/godwit/internal/addrguard"
 	"github.com/godwit-im/godwit/internal/embedding"
 	"github.com/godwit-im/godwit/protocol"
+	"github.com/godwit-im/godwit/relay/internal/core"
+	"github.com/godwit-im/godwit/relay/internal/mail"
+	"github.com/godwit-im/godwit/relay/internal/modules/channelhost"
+	"github.com/godwit-im/godwit/relay/internal/modules/grouphost"
+	"github.com/godwit-im/godwit/relay/internal/modules/uploads"
 	"github.com/godwit-im/godwit/storage/relaystore"
 )
 
@@ -69,6 +74,22 @@ func (e *Embedded) Link() string {
 func (e *Embedded) Pending() int {
 	status, _ := e.relay.services.admin.folder().status(context.Background(), protocol.None{}) // reading fails only after Close
 	return status.Pending
+}
+
+// Load says what the relay is still needed for.
+func (e *Embedded) Load() (embedding.Load, error) {
+	env := e.relay.env
+	return core.View(context.Background(), env.Store, func(r relaystore.Reader) (embedding.Load, error) {
+		groups, err1 := grouphost.CountOpen(r)
+		channels, err2 := channelhost.CountOpen(r)
+		deliveries, err3 := mail.Pending(r)
+		files, err4 := uploads.Any(r)
+		load := embedding.Load{Chats: groups + channels, Deliveries: deliveries}
+		if files {
+			load.FilesUntil = env.Now().Add(env.Retention)
+		}
+		return load, errors.Join(err1, err2, err3, err4)
+	})
 }
 
 // Port returns the one port for clients and other relays.

@@ -5,6 +5,7 @@ package embedding
 import (
 	"context"
 	"net/netip"
+	"time"
 
 	"github.com/godwit-im/godwit/internal/addrguard"
 	"github.com/godwit-im/godwit/protocol"
@@ -27,6 +28,8 @@ type Relay interface {
 	Link() string
 	// Pending counts what the relay has yet to pass to other relays.
 	Pending() int
+	// Load says what the relay is still needed for.
+	Load() (Load, error)
 	// Port returns the one port for clients and other relays.
 	Port() int
 	// OnionTarget returns the loopback HOST:PORT for Tor's visitors, which it opens if need be.
@@ -42,6 +45,14 @@ type Relay interface {
 	// Reseal moves all that the relay has stored to the newest of the keys that are lent to it.
 	Reseal(context.Context) error
 	Close() error
+}
+
+// Load is what an embedded relay holds for others.
+type Load struct {
+	// Chats counts its open groups and channels, and Deliveries the messages that it has yet to pass on.
+	Chats, Deliveries int
+	// FilesUntil is when its stored files will all have expired, or zero if it has none.
+	FilesUntil time.Time
 }
 
 // Network is an embedded relay's way to the world.

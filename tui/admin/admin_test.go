@@ -140,7 +140,7 @@ func TestEveryEntryOfTheMenu(t *testing.T) {
 	}
 
 	o.press("\x1b[B", "▌ Retire")
-	o.press("\r", "signed notice")
+	o.press("\r", "Must move")
 	o.Type(paste(far.Link()))
 	o.press("\r", "Ask 2 accounts, 1 group and 1 channel")
 	o.press("y", "still here")

@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"sync"
 	"time"
 
@@ -55,8 +56,11 @@ type State struct {
 
 	// Former lists the earlier homes.
 	Former []Former `json:",omitzero"`
-	// EmbeddedID is the embedded relay's, once it has been a home.
+	// EmbeddedID is the embedded relay's, from when it is a home until it stops for good.
 	EmbeddedID protocol.RelayID `json:",omitzero"`
+	// StoppedRelays lists the embedded relays that have. The last one's store holds files until KeepStoreUntil.
+	StoppedRelays  []protocol.RelayID `json:",omitempty"`
+	KeepStoreUntil time.Time          `json:",omitzero"`
 	// Reach is how far the embedded relay is to be reached. Formats 1 and 2 have LAN instead.
 	Reach reach.Choice `json:",omitzero"`
 	LAN   bool         `json:",omitzero"`
@@ -86,6 +90,18 @@ type State struct {
 
 // Misplaced reports whether the account lives on another relay than Home.
 func (s State) Misplaced() bool { return s.Elsewhere > s.Route.Revision }
+
+// StopEmbedded notes that the embedded relay stops for good. Only a move back starts one again.
+func (s *State) StopEmbedded(id protocol.RelayID, keepStoreUntil time.Time) {
+	if s.EmbeddedID == id {
+		s.StoppedRelays, s.EmbeddedID, s.KeepStoreUntil = append(s.StoppedRelays, id), "", keepStoreUntil
+	}
+}
+
+// Stopped reports whether a relay is an embedded one that has stopped for good.
+func (s State) Stopped(id protocol.RelayID) bool {
+	return id != s.EmbeddedID && slices.Contains(s.StoppedRelays, id)
+}
 
 // Chosen returns how far the embedded relay is to be reached.
 func (s State) Chosen() reach.Choice {

@@ -9,6 +9,7 @@ import (
 	"github.com/godwit-im/godwit/client/internal/account"
 	"github.com/godwit-im/godwit/client/internal/core"
 	"github.com/godwit-im/godwit/client/internal/direct"
+	"github.com/godwit-im/godwit/client/internal/hosthealth"
 	"github.com/godwit-im/godwit/client/internal/ownrelay"
 	"github.com/godwit-im/godwit/client/internal/session"
 	"github.com/godwit-im/godwit/client/internal/wake"
@@ -25,12 +26,13 @@ type Connector struct {
 	own     *ownrelay.Relay
 	machine *account.Machine
 	direct  *direct.Carrier
+	health  *hosthealth.Monitor
 	results chan pushedResult
 }
 
 // NewConnector returns a connector, whose results wait until it runs.
-func NewConnector(c *core.Core, own *ownrelay.Relay, machine *account.Machine, carrier *direct.Carrier) *Connector {
-	return &Connector{c, own, machine, carrier, make(chan pushedResult, 1024)}
+func NewConnector(c *core.Core, own *ownrelay.Relay, machine *account.Machine, carrier *direct.Carrier, health *hosthealth.Monitor) *Connector {
+	return &Connector{c, own, machine, carrier, health, make(chan pushedResult, 1024)}
 }
 
 // Prepare implements [session.Owner].
@@ -131,6 +133,7 @@ type pushedResult struct {
 
 // Connected implements [session.Owner].
 func (c *Connector) Connected(conn *session.Conn) {
+	c.health.Connected(conn)
 	conn.On(protocol.NotifyDelivery, func(params protocol.Doc) {
 		pushed := pushedResult{relay: conn.Descriptor.RelayID}
 		if protocol.Decode(params, &pushed.result) == nil {

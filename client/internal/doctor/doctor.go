@@ -19,6 +19,8 @@ import (
 	"github.com/godwit-im/godwit/client/internal/contacts"
 	"github.com/godwit-im/godwit/client/internal/core"
 	"github.com/godwit-im/godwit/client/internal/history"
+	"github.com/godwit-im/godwit/client/internal/homes"
+	"github.com/godwit-im/godwit/client/internal/hosthealth"
 	"github.com/godwit-im/godwit/client/internal/outbox"
 	"github.com/godwit-im/godwit/client/internal/ownrelay"
 	"github.com/godwit-im/godwit/client/internal/ratchet"
@@ -64,6 +66,8 @@ type Doctor struct {
 	Ratchet   *ratchet.Ratchet
 	Rollback  *rollback.Recovery
 	Unreached *unreached.Tracker
+	Health    *hosthealth.Monitor
+	Closer    *homes.Closer
 
 	NotifyCommand *alerts.Command
 }
@@ -85,6 +89,9 @@ func (d Doctor) Examine(ctx context.Context, repair bool, timeout time.Duration)
 	timed, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	findings = append(append(findings, x.home(timed)...), x.outbox(), x.reach(timed), x.contacts(ctx))
+	hostsTimed, cancel := context.WithTimeout(ctx, timeout)
+	defer cancel()
+	findings = append(findings, x.hosts(hostsTimed)...)
 	if err := d.Own.SealRelay(); err != nil {
 		findings = append(findings, bad("keys", "make room on the disk if it is full, and run `godwit doctor --repair`", "the embedded relay's data is not encrypted: %v", err))
 	}

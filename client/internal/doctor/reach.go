@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/godwit-im/godwit/client/internal/reach"
+	"github.com/godwit-im/godwit/storage/profile"
 )
 
 var within = map[reach.Choice]string{
@@ -22,7 +23,7 @@ func (x exam) reach(ctx context.Context) Finding {
 	if s.Home.ID == "" {
 		return good(check, "not checked, as there is no relay yet")
 	} else if !s.Home.Embedded {
-		return good(check, "the relay can be reached %s", within[reach.Of(s.Home.Endpoints())])
+		return good(check, "the relay can be reached %s%s", within[reach.Of(s.Home.Endpoints())], x.leftRelay())
 	}
 	err := x.Own.AwaitAddresses(ctx)
 	switch state, running := x.Own.Reach(); {
@@ -37,6 +38,17 @@ func (x exam) reach(ctx context.Context) Finding {
 		return bad(check, why.Hint, "`%s` is chosen, but the embedded relay can be reached only %s: %s",
 			s.Chosen(), strings.TrimSuffix(within[state.Reach], " only"), why.Message)
 	}
+}
+
+// leftRelay says what has become of an embedded relay that the account has left.
+func (x exam) leftRelay() string {
+	if until, _ := profile.Read(x.Store, x.Closer.Keeps); until != "" {
+		return "; the embedded relay still runs with Godwit, until " + until
+	}
+	if s := x.State(); s.EmbeddedID == "" && s.StoppedRelays != nil {
+		return "; the embedded relay has stopped for good"
+	}
+	return ""
 }
 
 // contacts names people by their short IDs, and leaves their addresses out.

@@ -68,7 +68,9 @@ func (e *Engine) Sync(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	return e.Files.Sync(ctx)
+	err = e.Files.Sync(ctx)
+	e.closer.Sync(ctx)
+	return err
 }
 
 func (e *Engine) exchange(ctx context.Context) error {
@@ -107,9 +109,11 @@ func (e *Engine) Close() error {
 	e.Members.Finish(e.ctx)
 	if e.Online() {
 		e.backlog.Finish(e.ctx)
+		e.Health.Look()
 	}
 	e.Wakeups.Finish(e.ctx, e)
 	e.Files.Finish()
+	e.closer.Finish(e.ctx)
 	e.stop()
 	e.running.Wait()
 	e.Pool.Close()

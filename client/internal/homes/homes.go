@@ -265,16 +265,13 @@ func (f *Follower) followFormer(ctx context.Context, former account.Former) {
 			return
 		}
 	}
-	err := f.Update(func(s *account.State) {
+	f.forget(former)
+}
+
+func (f *Follower) forget(former account.Former) {
+	_ = f.Update(func(s *account.State) { // or it is asked once more at the next start
 		s.Former = slices.DeleteFunc(s.Former, func(other account.Former) bool { return other.ID == former.ID && other.Until.Equal(former.Until) })
 	})
-	hosts, _ := profile.Read(f.Store, f.hosts)
-	if err == nil && former.Embedded && !slices.ContainsFunc(hosts, func(t session.Target) bool { return t.ID == former.ID }) {
-		f.Pool.Drop(former.ID)
-		if err := f.own.Stop(); err != nil {
-			f.Log.Error("the embedded relay did not stop cleanly", "error", err)
-		}
-	}
 }
 
 func (f *Follower) fetchFrom(ctx context.Context, relay session.Target) error {
@@ -298,5 +295,6 @@ func (f *Follower) embeddedIsDone(id protocol.RelayID) bool {
 			return !entry.State.Final() && (contacts.IsCard(entry) || entry.Attempt != nil && entry.Attempt.Relay.ID == id)
 		})
 	})
-	return err == nil && !busy && !f.HasOtherDevices() && f.Now().After(f.State().InvitesUntil) && f.own.Pending() == 0
+	_, running := f.own.Reach() // or it cannot say what is pending
+	return err == nil && running && !busy && !f.HasOtherDevices() && f.Now().After(f.State().InvitesUntil) && f.own.Pending() == 0
 }

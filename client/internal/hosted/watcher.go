@@ -66,10 +66,17 @@ func (w *Watcher) Nudge(chat string) {
 	}
 }
 
+// Chats returns the host of each chat that is watched. None is on an embedded relay that has stopped for good.
+func (w *Watcher) Chats(tx *profile.Tx) map[string]session.Target {
+	list, s := w.module.List(tx), w.self.State()
+	maps.DeleteFunc(list, func(_ string, host session.Target) bool { return s.Stopped(host.ID) })
+	return list
+}
+
 // Hosts lists the relays that are watched.
 func (w *Watcher) Hosts(tx *profile.Tx) []session.Target {
 	hosts := map[protocol.RelayID]session.Target{}
-	for _, target := range w.module.List(tx) {
+	for _, target := range w.Chats(tx) {
 		hosts[target.ID] = target
 	}
 	return slices.Collect(maps.Values(hosts))
@@ -82,7 +89,7 @@ type roster struct {
 }
 
 func (w *Watcher) rosters() (map[protocol.RelayID]roster, error) {
-	list, err := profile.Read(w.self.Store, w.module.List)
+	list, err := profile.Read(w.self.Store, w.Chats)
 	rosters := map[protocol.RelayID]roster{}
 	for _, chat := range slices.Sorted(maps.Keys(list)) {
 		target := list[chat]

@@ -92,9 +92,12 @@ func (o *Relay) CanEmbed() bool { return o.start != nil && o.Network == protocol
 // a token that admits the account.
 func (o *Relay) Locate(to account.Destination) (account.Destination, error) {
 	if !to.Embedded && (to.ID == "" || to.ID != o.State().EmbeddedID && to.ID != o.Descriptor().RelayID) {
+		if o.State().Stopped(to.ID) {
+			return to, errStopped()
+		}
 		return to, nil
 	}
-	k, err := o.ensureRunning()
+	k, err := o.ensureRunning(to.Embedded)
 	if err != nil {
 		return to, err
 	}
@@ -102,7 +105,8 @@ func (o *Relay) Locate(to account.Destination) (account.Destination, error) {
 	return account.Destination{Home: account.Home{Target: session.TargetOf(l.RelayHint), Embedded: true}, Token: l.Token}, err
 }
 
-func (o *Relay) ensureRunning() (*reach.Keeper, error) {
+// ensureRunning starts the relay. One that is new, or has stopped for good, starts only asHome.
+func (o *Relay) ensureRunning(asHome bool) (*reach.Keeper, error) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	switch k := o.running.Load(); {
@@ -110,6 +114,8 @@ func (o *Relay) ensureRunning() (*reach.Keeper, error) {
 		return k, nil
 	case o.ctx.Err() != nil: // the profile's keys may no longer be lent
 		return nil, o.ctx.Err()
+	case !asHome && o.State().EmbeddedID == "":
+		return nil, errStopped()
 	case o.Network != protocol.OpenNetwork:
 		return nil, fault.New(fault.NotAllowed, "there is no embedded relay on %s", o.Network.Name())
 	case o.start == nil:

@@ -61,7 +61,7 @@ func (o *Relay) AwaitAddresses(ctx context.Context) error {
 	if _, running := o.Reach(); !running && !o.State().Home.Embedded {
 		return nil
 	}
-	k, err := o.ensureRunning()
+	k, err := o.ensureRunning(o.State().Home.Embedded)
 	if err != nil {
 		return err
 	}

@@ -68,7 +68,7 @@ func (s *Sender) Pending(tx *profile.Tx, id string) (Pending, error) {
 		return p, fault.New(fault.NotFound, "nothing with that ID was sent from this device")
 	}
 	chat, _ := history.GetChat(tx, p.Chat)
-	p.Receipt = HeldUp(p.Receipt, s.unreached.Note(tx, p.Chat))
+	p.Receipt = HeldUp(p.Receipt, cmp.Or(s.unreached.Note(tx, p.Chat), s.health.Delay(tx, p.Chat)))
 	p.Name = cmp.Or(chat.Name, contacts.NameOf(tx, protocol.AccountID(p.Chat), ""))
 	return p, nil
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/godwit-im/godwit/client/internal/contacts"
 	"github.com/godwit-im/godwit/client/internal/core"
 	"github.com/godwit-im/godwit/client/internal/history"
+	"github.com/godwit-im/godwit/client/internal/hosthealth"
 	"github.com/godwit-im/godwit/client/internal/outbox"
 	"github.com/godwit-im/godwit/client/internal/unreached"
 	"github.com/godwit-im/godwit/internal/fault"
@@ -35,12 +36,15 @@ type Sender struct {
 	net       core.Connectivity
 	book      *contacts.Book
 	unreached *unreached.Tracker
+	health    *hosthealth.Monitor
 	composers map[history.Kind]Composer
 }
 
 // New returns a sender. Direct chats need no composer.
-func New(c *core.Core, net core.Connectivity, book *contacts.Book, tracker *unreached.Tracker, composers map[history.Kind]Composer) *Sender {
-	return &Sender{c, net, book, tracker, composers}
+func New(c *core.Core, net core.Connectivity, book *contacts.Book, tracker *unreached.Tracker, health *hosthealth.Monitor,
+	composers map[history.Kind]Composer,
+) *Sender {
+	return &Sender{c, net, book, tracker, health, composers}
 }
 
 // Write queues a message that the user wrote, unless it is a repeat, and returns the ID of the one

@@ -37,6 +37,11 @@ func Address(endpoint string) string {
 	return net.JoinHostPort(u.Hostname(), cmp.Or(u.Port(), "443"))
 }
 
+// ErrNotRunning is in the failure of a connection that the machine at the relay's address refused.
+var ErrNotRunning = errors.New("no relay is running")
+
+const checkNetwork = "check the network, and that the relay is running"
+
 // unreachable puts a transport's failure at an endpoint into words.
 func unreachable(endpoint string, err error) error {
 	if fault.CodeOf(err) != "" {
@@ -56,13 +61,13 @@ func unreachable(endpoint string, err error) error {
 	case isNetwork && network.Timeout():
 		why = "the relay does not answer at " + at
 	case syserr.Refused(err):
-		why = "no relay is running at " + at
+		return fault.New(fault.Unreachable, "%w at %s", ErrNotRunning, at).Try(checkNetwork)
 	case isOp && op.Op == "dial":
 		why = "the relay cannot be reached at " + at + ": " + op.Err.Error()
 	case !isOp && !errors.Is(err, io.EOF) && !errors.Is(err, io.ErrUnexpectedEOF) && !errors.Is(err, errClosed):
 		why = "the relay cannot be reached at " + at + ": " + err.Error()
 	}
-	return fault.New(fault.Unreachable, "%s", why).Try("check the network, and that the relay is running")
+	return fault.New(fault.Unreachable, "%s", why).Try(checkNetwork)
 }
 
 var reasons = map[protocol.Reason]struct{ message, hint string }{

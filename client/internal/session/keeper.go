@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/godwit-im/godwit/client/internal/wake"
+	"github.com/godwit-im/godwit/internal/fault"
 	"github.com/godwit-im/godwit/protocol"
 )
 
@@ -37,7 +38,7 @@ func (k *keeper) run() {
 	p := k.pool
 	defer p.Changed.Fire()
 	for failures := 0; p.ctx.Err() == nil && !k.retire(); failures++ {
-		conn, err := k.connect(p.ctx)
+		conn, try, err := k.connect(p.ctx)
 		if err == nil {
 			start := time.Now()
 			err = k.serve(p.ctx, conn)
@@ -61,9 +62,9 @@ func (k *keeper) run() {
 		case k.stale:
 			k.State, wait, failures = State{Trying: true}, 0, 0
 		case k.again:
-			k.State, wait = State{Err: err, Trying: true}, 0
+			k.State, wait = State{Err: err, Try: try, Trying: true}, 0
 		default:
-			k.State = State{Err: err, RetryAt: p.dialer.Now().Add(wait)}
+			k.State = State{Err: err, Try: try, RetryAt: p.dialer.Now().Add(wait)}
 		}
 		p.mu.Unlock()
 		p.Changed.Fire()
@@ -90,7 +91,7 @@ func (k *keeper) retire() bool {
 	return true
 }
 
-func (k *keeper) connect(ctx context.Context) (*Conn, error) {
+func (k *keeper) connect(ctx context.Context) (*Conn, Try, error) {
 	p := k.pool
 	p.mu.Lock()
 	target := k.target
@@ -100,11 +101,13 @@ func (k *keeper) connect(ctx context.Context) (*Conn, error) {
 
 	target, more, err := p.owner.Prepare(ctx, target)
 	if err != nil {
-		return nil, err
+		return nil, Untried, err
 	}
 	conn, err := p.dialer.Connect(ctx, target, more...)
-	if err != nil {
-		return nil, err
+	if fault.CodeOf(err) == fault.WrongClock {
+		return nil, Answered, err
+	} else if err != nil {
+		return nil, Unanswered, err
 	}
 	err = p.owner.SignIn(ctx, conn)
 	if err == nil {
@@ -113,9 +116,9 @@ func (k *keeper) connect(ctx context.Context) (*Conn, error) {
 	if err != nil {
 		conn.Close()
 		// Those who ask for the connection must not take this for a refusal of their own call.
-		return nil, detach(err)
+		return nil, Answered, detach(err)
 	}
-	return conn, nil
+	return conn, Answered, nil
 }
 
 // serve publishes conn and renews its session until it ends.

@@ -45,7 +45,19 @@ type State struct {
 	Err     error
 	Trying  bool
 	RetryAt time.Time
+	// Try says how far the try that ended in Err came.
+	Try Try
 }
+
+// Try is how far a try at connecting came.
+type Try int
+
+// A relay that refuses to sign the device in has answered too.
+const (
+	Untried Try = iota
+	Unanswered
+	Answered
+)
 
 // NewPool returns a pool that dials nothing until it is asked for a connection.
 func NewPool(dialer *Dialer, owner Owner, log *slog.Logger) *Pool {

@@ -96,6 +96,8 @@ func (m *Model) banners(chat client.Chat, width int) (lines []string) {
 	onlyReads := words.Public(chat) && chat.ReadOnly && !m.table.Rooms.Channel.Closed // which is nothing to warn of
 	if chat.Note != "" && !onlyReads && chat.Note != client.ListeningNote {           // which the composer says
 		add(theme.Warn, words.Sentence(chat.Note))
+	} else if chat.HostNote != "" {
+		add(theme.Warn, words.Sentence(chat.HostNote))
 	}
 	if m.FirstRun && e.Account.Home.Embedded && !chat.Self && (chat.Last == nil || chat.Last.Notice != "") {
 		add(theme.Dim, words.OwnRelay)
