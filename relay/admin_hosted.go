@@ -93,7 +93,8 @@ func (f folder) channels(ctx context.Context, after string) ([]Hosted, error) {
 			d := c.Descriptor
 			h := Hosted{Kind: HostedChannel, ID: string(d.ChannelID), Name: d.Name, Owner: d.Creator, Bytes: c.Bytes, State: StateOpen}
 			if d.Status == channel.Closed {
-				h.State, h.ClosedAt = stateOf(true, d.JSON().Get("godwit_pointer") != nil), time.Unix(d.UpdatedAt, 0)
+				_, moved := d.Pointer()
+				h.State, h.ClosedAt = stateOf(true, moved), time.Unix(d.UpdatedAt, 0)
 			}
 			list = append(list, h)
 		}

@@ -25,6 +25,7 @@ import (
 	"github.com/godwit-im/godwit/client/internal/groups"
 	"github.com/godwit-im/godwit/client/internal/history"
 	"github.com/godwit-im/godwit/client/internal/homes"
+	"github.com/godwit-im/godwit/client/internal/hosthealth"
 	"github.com/godwit-im/godwit/client/internal/members"
 	"github.com/godwit-im/godwit/client/internal/ownrelay"
 	"github.com/godwit-im/godwit/client/internal/reach"
@@ -77,6 +78,7 @@ type Engine struct {
 	Channels     *channels.Channels
 	ChannelMover *channels.Mover
 	Homes        *homes.Follower
+	Health       *hosthealth.Monitor
 	Unreached    *unreached.Tracker
 	Sending      *sending.Sender
 	Snapshots    *snapshot.Snapshots
@@ -89,6 +91,7 @@ type Engine struct {
 	Doctor       doctor.Doctor
 
 	backlog  *backlog.Backlog
+	closer   *homes.Closer
 	rollback *rollback.Recovery
 	// workers run from when the engine goes online, and jobs from its start.
 	workers []func(context.Context)
@@ -143,13 +146,16 @@ func New(store *profile.Store, config Config) (*Engine, error) {
 	e.Channels = channels.New(c, values)
 	c.Outbox.Register(history.Group, groups.NewCarrier(e.Groups))
 	c.Outbox.Register(history.Channel, e.Channels)
-	e.Sending = sending.New(c, e, book, e.Unreached, map[history.Kind]sending.Composer{history.Group: e.Groups, history.Channel: e.Channels})
+	chats := hostedChats{c.Account, e.Channels}
+	e.Health = hosthealth.New(c, chats)
+	e.Sending = sending.New(c, e, book, e.Unreached, e.Health, map[history.Kind]sending.Composer{history.Group: e.Groups, history.Channel: e.Channels})
 	e.Snapshots = snapshot.New(c, book, e.Teams.WithSnapshots(groups.NewSnapshots(e.Groups)), members.Snapshots{}, e.Channels)
 	hosts := func(tx *profile.Tx) []session.Target { return append(e.Groups.Hosts(tx), e.Channels.Hosts(tx)...) }
 
 	// Relays.
 	e.Homes = homes.New(c, e.Own, e.Contacts, e.Direct.Ratchet, values, hosts, config.Hooks.Step)
-	connector := connect.NewConnector(c, e.Own, e.Homes.Machine, e.Direct)
+	e.closer = homes.NewCloser(e.Homes, chats)
+	connector := connect.NewConnector(c, e.Own, e.Homes.Machine, e.Direct, e.Health)
 	c.Pool = session.NewPool(c.Dialer, connector, c.Log)
 
 	// The account's other devices.
@@ -167,16 +173,16 @@ func New(store *profile.Store, config Config) (*Engine, error) {
 	e.rollback = rollback.New(c, e.Own)
 	e.Doctor = doctor.Doctor{
 		Core: c, Book: book, Machine: e.Homes.Machine, Own: e.Own, Ratchet: e.Direct.Ratchet, Rollback: e.rollback, Unreached: e.Unreached,
-		NotifyCommand: e.Alerts.Command,
+		Health: e.Health, Closer: e.closer, NotifyCommand: e.Alerts.Command,
 	}
 
 	e.workers = []func(context.Context){
-		e.Homes.Run, c.Outbox.Run, connector.Run, e.Direct.Ratchet.Run, e.followNetwork, e.Own.Run, e.Unreached.Run,
+		e.Homes.Run, c.Outbox.Run, connector.Run, e.Direct.Ratchet.Run, e.followNetwork, e.Own.Run, e.Unreached.Run, e.Health.Run, e.closer.Run,
 		func(ctx context.Context) { values.Run(ctx, &c.Committed) },
 		filler.Run, e.Transfers.Run, e.OwnDevices.Run, e.Contacts.Run, e.Groups.Run, e.GroupMover.Run, e.backlog.Run, e.Teams.Run, e.Members.Run, e.Courier.Run, e.Channels.Run, e.ChannelMover.Run, e.Wakeups.Run,
 	}
 	e.jobs = append(e.Files.Jobs(), e.Upkeep.Jobs()...)
-	e.syncs = []func(context.Context) error{e.Contacts.Sync, e.Groups.Sync, e.GroupMover.Sync, e.Teams.Sync, e.Members.Sync, e.Courier.Sync, e.backlog.Sync, e.Channels.Sync, e.ChannelMover.Sync, values.Sync, e.syncDevices, e.Wakeups.Sync}
+	e.syncs = []func(context.Context) error{e.Contacts.Sync, e.Groups.Sync, e.GroupMover.Sync, e.Teams.Sync, e.Members.Sync, e.Courier.Sync, e.backlog.Sync, e.Channels.Sync, e.ChannelMover.Sync, values.Sync, e.syncDevices, e.Wakeups.Sync, e.Health.Sync}
 
 	if err := c.Outbox.Recover(); err != nil { // a full disk must not keep the user from reading
 		c.Log.Error("the outbox could not be recovered", "error", err)

@@ -32,7 +32,7 @@ func (h hostedChats) Open(tx *profile.Tx, id string) (hosthealth.Chat, bool) {
 		return hosthealth.Chat{Kind: history.Group, Host: g.Host.ID, Owner: role == group.RoleOwner, Admin: role == group.RoleAdmin}, g.Shown() == groups.Joined
 	}
 	c, err := channels.Get(tx, channel.ID(id))
-	return hosthealth.Chat{Kind: history.Channel, Host: c.Host.ID, Owner: c.Descriptor.Creator == h.me}, err == nil && c.Descriptor.Status != channel.Closed
+	return hosthealth.Chat{Kind: history.Channel, Host: c.Host.ID, Owner: c.Descriptor.Creator == h.me}, err == nil && !c.Closed()
 }
 
 // Need reports whether one of the user's chats is on a relay, or has yet to finish leaving it.
@@ -42,9 +42,16 @@ func (h hostedChats) Need(tx *profile.Tx, relay protocol.RelayID) bool {
 			return true
 		}
 	}
-	for id, host := range h.channels.Chats(tx) {
-		if _, open := h.Open(tx, id); open && host.ID == relay {
+	for id := range h.channels.Chats(tx) {
+		c, _ := channels.Get(tx, channel.ID(id)) // a failure sticks to tx
+		// A channel that is being copied no longer says where it came from.
+		if c.Host.ID == relay && !c.Closed() || c.CopyFrom > 0 {
 			return true
+		}
+		for _, farewell := range c.Farewells {
+			if farewell.Host.ID == relay {
+				return true
+			}
 		}
 	}
 	return false
