@@ -102,3 +102,16 @@ func (c *Courier) Deliver(ctx context.Context) error {
 	}
 	return nil
 }
+
+// Finish sends, on closing, the pointers that have had no try yet. A group may have moved along
+// with the account, or by itself, just before the command ends.
+func (c *Courier) Finish(ctx context.Context) {
+	untried, _ := profile.Read(c.Store, func(tx *profile.Tx) bool {
+		return slices.ContainsFunc(c.plan(tx, false).due, func(e *errand) bool { return e.Sent+e.Failures == 0 })
+	})
+	if untried && c.Pool.State(c.HomeID()).Err == nil {
+		timed, cancel := context.WithTimeout(ctx, relayPatience)
+		defer cancel()
+		_, _ = c.round(timed, false) // or the next run does
+	}
+}

@@ -108,6 +108,7 @@ func (e *Engine) syncDevices(ctx context.Context) error {
 func (e *Engine) Close() error {
 	e.Members.Finish(e.ctx)
 	if e.Online() {
+		e.Courier.Finish(e.ctx)
 		e.backlog.Finish(e.ctx)
 		e.Health.Look()
 	}
