@@ -138,6 +138,9 @@ func (p Post) Copy() (Copy, bool) { return optional[Copy](p.JSON(), copyField) }
 // Bare returns the state without the account of its original.
 func (s State) Bare() State { return State{s.Content, s.doc.Without(copyField)} }
 
+// Revised reports whether Godwit has edited the post.
+func (s State) Revised() bool { return revisionOf(s.doc) > 0 }
+
 // LocalID returns the post's godwit_id, or nil.
 func (s State) LocalID() protocol.Doc { return s.doc.Get("godwit_id") }
 

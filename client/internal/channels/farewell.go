@@ -7,6 +7,7 @@ import (
 
 	"github.com/godwit-im/godwit/client/internal/hosted"
 	"github.com/godwit-im/godwit/client/internal/session"
+	"github.com/godwit-im/godwit/internal/fault"
 	"github.com/godwit-im/godwit/protocol"
 	"github.com/godwit-im/godwit/protocol/channel"
 	"github.com/godwit-im/godwit/protocol/link"
@@ -88,7 +89,8 @@ func (mv *Mover) sayLate(ctx context.Context, id channel.ID, f farewell) error {
 	})
 }
 
-// fetchLate stores a former host's last posts, with the changes to them, and has them copied.
+// fetchLate stores a former host's last posts and has them copied. Changes to posts that have been
+// copied already are made again.
 func (mv *Mover) fetchLate(ctx context.Context, conn *session.Conn, id channel.ID, f farewell) error {
 	old := Channel{Chat: id, Host: f.Host, Descriptor: f.Descriptor, Base: f.Base}
 	for after, more := f.Synced, true; more; {
@@ -97,20 +99,46 @@ func (mv *Mover) fetchLate(ctx context.Context, conn *session.Conn, id channel.I
 			return err
 		}
 		after, more = p.events[len(p.events)-1].Sequence, p.more
+		var again []func() error
 		err = mv.m.change(id, func(u *update) {
+			again = nil
 			late := mv.m.begin(u.tx, old)
 			for _, e := range p.events {
-				switch {
-				case e.Post != nil:
-					late.addPost(e, true)
-				case e.Edit != nil && e.Edit.Sequence > f.Synced:
-					late.edit(e)
+				if repeat := late.takeLate(ctx, e, u.Base); repeat != nil {
+					again = append(again, repeat)
 				}
 			}
 			u.CopyFrom = 1
 		})
+		for _, repeat := range again {
+			if failure := repeat(); !final(failure) && fault.CodeOf(failure) != fault.NotFound {
+				err = protocol.First(err, failure)
+			}
+		}
 		if err != nil {
 			return err
+		}
+	}
+	return nil
+}
+
+// takeLate applies an event of a former host. If that changes a post with a copy beyond base, it
+// returns the call that changes the copy instead. An edit at the new host wins.
+func (u *update) takeLate(ctx context.Context, e channel.Verified, base int64) (repeat func() error) {
+	switch {
+	case e.Post != nil:
+		u.addPost(e, true)
+	case e.Delete != nil:
+		if known, _ := u.postAt(u.Base + e.Delete.Sequence); known.Copy > base {
+			return func() error { return u.m.Delete(ctx, known.Message) }
+		}
+		u.delete(*e.Delete)
+	case e.Edit != nil:
+		known, _ := u.postAt(u.Base + e.Edit.Sequence)
+		if known.Copy < base {
+			u.edit(e)
+		} else if known.State != nil && !known.State.Revised() && e.Edit.Body != nil {
+			return func() error { return u.m.Edit(ctx, known.Message, e.Edit.Body.Text) }
 		}
 	}
 	return nil

@@ -135,23 +135,27 @@ func TestMoveFromADeadHost(t *testing.T) {
 	alice, bob := hostedOn(t, old, home)
 	laptop := alice.followedBy(alice.Link("laptop"))
 	carol := alice.followedBy(testclient.New(t, "Carol", home.Link()))
-	bob.post("one")
-	alice.sees("one")
+	typo, regretted := bob.post("on"), bob.post("regretted")
+	alice.sees("on", "regretted")
 	alice.Stop()
+	laptop.Stop()
+	bob.Must(errOf(bob.Edit(t.Context(), typo, "one")))
+	bob.Must(errOf(bob.Delete(t.Context(), regretted)))
 	bob.post("unseen")
 	bob.sees("one", "unseen")
 	old.Stop()
 	bob.Say(bob.id, "queued")
 	alice.Open()
 	alice.moveTo(home)
+	laptop.Open()
 	laptop.isOn(home, 1)
 	bob.follow(alice.info().Link)
-	alice.sees("one", "queued")
+	alice.sees("on", "regretted", "queued")
 
 	old.Start()
 	wait.Until(t, "the old host is told", func() bool {
 		alice.sync()
-		return len(alice.Texts(alice.id)) == 3
+		return slices.Contains(alice.Texts(alice.id), "unseen")
 	})
 	for _, m := range []member{alice, laptop, bob, carol} {
 		m.isOn(home, 1)
@@ -234,4 +238,65 @@ func TestSignpostLeadsPastDeadHosts(t *testing.T) {
 	bob.sync()
 	bob.isOn(home, 1)
 	bob.sees("one")
+}
+
+func TestOldLinkOutlastsThePosts(t *testing.T) {
+	t.Parallel()
+	old, home := openHost(t), testnet.Relay(t)
+	alice, _ := hostedOn(t, old, home)
+	link := alice.info().Link
+	alice.post(numbered(0, 70)...)
+	alice.moveTo(home)
+	forge(t, old, alice.id, func(f forger) { // as sweeps would
+		f.remove(f.entry("godwit_moved"))
+		f.remove(f.entry("godwit_pointer"))
+		f.remove(f.entry(`"closed"`))
+	})
+	carol := member{testclient.New(t, "Carol", home.Link()), t, alice.id}
+	carol.follow(link)
+	_, err := carol.LoadOlderPosts(testclient.Context(t), carol.id)
+	carol.Must(err)
+	carol.sees(numbered(0, 70)...)
+	carol.wantUnread(0, false)
+}
+
+func TestUnconfirmedPostMovesOnce(t *testing.T) {
+	t.Parallel()
+	var w testclient.Cable
+	old, home := openHost(t), testnet.Relay(t)
+	alice, _ := hostedOn(t, old, home)
+	dave := alice.followedBy(testclient.New(t, "Dave", home.Link(), w.Plug))
+	alice.promote(dave)
+	dave.sync()
+	w.LosesAnswer.Store(true)
+	id := dave.Say(dave.id, testclient.Large("one"))
+	dave.awaitState(id, client.SubmissionUnknown)
+	dave.Say(dave.id, "two")
+	alice.sees(testclient.Large("one"))
+	old.Stop()
+	alice.moveTo(home)
+	w.Down.Store(false)
+	dave.Open()
+	dave.follow(alice.info().Link)
+	dave.awaitState(id, client.TargetAccepted)
+	for _, m := range []member{alice, dave, alice.followedBy(testclient.New(t, "Carol", home.Link()))} {
+		m.sees(testclient.Large("one"), "two")
+	}
+}
+
+func TestNewDeviceGetsAMovedChannel(t *testing.T) {
+	t.Parallel()
+	old, home := openHost(t), testnet.Relay(t)
+	alice, bob := hostedOn(t, old, home)
+	alice.post("one")
+	alice.moveTo(home)
+	bob.isOn(home, 1)
+	old.Stop()
+	laptop := member{bob.Link("laptop").AwaitHistory(), t, bob.id}
+	laptop.isOn(home, 1)
+	laptop.Must(errOf(laptop.Edit(testclient.Context(t), laptop.find("one").ID, "edited")))
+	alice.post("two")
+	for _, m := range []member{alice, bob, laptop} {
+		m.sees("edited", "two")
+	}
 }
