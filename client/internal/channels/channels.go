@@ -44,12 +44,14 @@ type Channels struct {
 	// chats leads from the IDs that have been subscribed to, to their chats.
 	chats map[channel.ID]string
 
+	trail    trail
 	movesDue wake.Signal
 }
 
 // New returns a profile's channels. It starts nothing.
 func New(c *core.Core, values *synced.Map) *Channels {
 	m := &Channels{self: c.Self, outbox: c.Outbox, inbox: c.Inbox, values: values, log: c.Log, mentions: c.Mentions, checkedOn: map[channel.ID]*session.Conn{}, chats: map[channel.ID]string{}}
+	m.trail = trail{m}
 	m.Watcher = hosted.NewWatcher(c.Self, c.Log, hosted.Module{
 		Capability: protocol.CapChannelHost,
 		List:       hosts,

@@ -21,7 +21,7 @@ const followedAt = synced.Kind[int64]("channel_from") // by channel
 func (m *Channels) followOtherDevices() {
 	following.Handle(m.values, func(tx *profile.Tx, id, text string) bool {
 		c, err := Get(tx, channel.ID(id))
-		return (err == nil) == (text != "") && m.hasReached(c, text)
+		return (err == nil) == (text != "") && m.trail.hasReached(c, text)
 	})
 	following.Fetch(m.values, func(ctx context.Context, id, text string) error {
 		if text == "" {

@@ -71,17 +71,17 @@ func (m *Channels) follow(ctx context.Context, conn *session.Conn, wire channel.
 	var known Channel
 	var isKnown bool
 	if err := m.self.Store.View(func(tx *profile.Tx) error {
-		known, isKnown = m.chatOf(tx, d)
+		known, isKnown = m.trail.chatOf(tx, d)
 		return nil
 	}); err != nil {
 		return "", err
 	}
 	at := site{conn, d}
 	if isKnown {
-		return known.ID(), m.rejoin(ctx, known, at, by)
+		return known.ID(), m.trail.rejoin(ctx, known, at, by)
 	}
 	for _, left := Left(d); left; _, left = Left(at.descriptor) {
-		at, err = m.successorOf(ctx, at)
+		at, err = m.trail.successorOf(ctx, at)
 		if err != nil {
 			return "", err
 		}

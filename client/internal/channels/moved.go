@@ -21,6 +21,9 @@ const oldHostPatience = 8 * time.Second
 
 var errMoving = fault.New(fault.Unreachable, "the channel is moving to another host").Try("try again in a moment")
 
+// trail follows channels from host to host.
+type trail struct{ *Channels }
+
 // site is a channel's verified descriptor, with a connection to its host.
 type site struct {
 	conn       *session.Conn
@@ -34,7 +37,7 @@ func Left(d channel.Descriptor) (channel.Pointer, bool) {
 }
 
 // successorAt returns the channel that p names, if that continues d.
-func (m *Channels) successorAt(ctx context.Context, d channel.Descriptor, p channel.Pointer) (site, error) {
+func (m trail) successorAt(ctx context.Context, d channel.Descriptor, p channel.Pointer) (site, error) {
 	conn, err := m.connect(ctx, session.TargetOf(p.Host))
 	if err != nil {
 		return site{}, err
@@ -48,29 +51,29 @@ func (m *Channels) successorAt(ctx context.Context, d channel.Descriptor, p chan
 
 // successorOf follows the pointer of a channel that has left its host. If that leads nowhere, the
 // channel may have moved again, and the host is asked for the owner's signpost.
-func (m *Channels) successorOf(ctx context.Context, old site) (site, error) {
+func (m trail) successorOf(ctx context.Context, old site) (site, error) {
 	p, _ := old.descriptor.Pointer()
-	next, err := m.successorAt(ctx, old.descriptor, p)
+	next, err := m.trail.successorAt(ctx, old.descriptor, p)
 	if err == nil {
 		return next, nil
 	}
-	if next, found := m.signposted(ctx, old.conn, old.descriptor); found {
+	if next, found := m.trail.signposted(ctx, old.conn, old.descriptor); found {
 		return next, nil
 	}
 	return site{}, err
 }
 
 // moveOn takes a channel that has been read to its closing to its successor.
-func (m *Channels) moveOn(ctx context.Context, conn *session.Conn, c Channel) error {
-	next, err := m.successorOf(ctx, site{conn, c.Descriptor})
+func (m trail) moveOn(ctx context.Context, conn *session.Conn, c Channel) error {
+	next, err := m.trail.successorOf(ctx, site{conn, c.Descriptor})
 	if err != nil {
 		return err
 	}
-	return m.enter(c.ID(), next)
+	return m.trail.enter(c.ID(), next)
 }
 
 // enter makes a chat go on in a successor, unless it has got that far already.
-func (m *Channels) enter(id channel.ID, next site) error {
+func (m trail) enter(id channel.ID, next site) error {
 	return m.change(id, func(u *update) { u.moveTo(next.conn.Target(), next.conn.Info.Embedded, next.descriptor) })
 }
 
@@ -91,7 +94,7 @@ func (m *Channels) change(id channel.ID, edit func(*update)) error {
 
 // readOld reads a channel to its end at the host that it is leaving. It returns nil if that does
 // not answer, has lost the channel, or lies.
-func (m *Channels) readOld(ctx context.Context, c Channel) *session.Conn {
+func (m trail) readOld(ctx context.Context, c Channel) *session.Conn {
 	timed, cancel := context.WithTimeout(ctx, oldHostPatience)
 	defer cancel()
 	conn, err := m.connect(timed, c.Host)
@@ -123,7 +126,7 @@ func (u *update) moveTo(host session.Target, embedded bool, d channel.Descriptor
 		u.m.outbox.Apply(u.tx, e, outbox.Event{Kind: outbox.Undelivered})
 	}
 	u.m.outbox.WakeChat(u.tx, u.chat)
-	if told := following.Get(u.tx, u.chat); told != "" && u.m.hasReached(u.Channel, told) && !u.m.isAt(u.Channel, told) {
+	if told := following.Get(u.tx, u.chat); told != "" && u.m.trail.hasReached(u.Channel, told) && !u.m.trail.isAt(u.Channel, told) {
 		following.Put(u.tx, u.m.values, u.chat, u.m.linkTo(u.tx, u.Channel))
 	}
 	u.m.Reload(u.tx)
@@ -134,19 +137,19 @@ func (u *update) movedLine(at time.Time) history.Message {
 }
 
 // hasReached reports whether a link names the channel as it is or was.
-func (m *Channels) hasReached(c Channel, text string) bool {
+func (m trail) hasReached(c Channel, text string) bool {
 	l, err := link.ParseChannel(text, m.self.Network)
 	return err != nil || slices.Contains(c.Descriptor.IDs(m.self.Network), l.ID)
 }
 
 // isAt reports whether a link names the channel as it is.
-func (m *Channels) isAt(c Channel, text string) bool {
+func (m trail) isAt(c Channel, text string) bool {
 	l, _ := link.ParseChannel(text, m.self.Network)
 	return l.ID == c.WireID()
 }
 
 // chatOf returns the chat that a descriptor belongs to, if the profile has it.
-func (m *Channels) chatOf(tx *profile.Tx, d channel.Descriptor) (Channel, bool) {
+func (m trail) chatOf(tx *profile.Tx, d channel.Descriptor) (Channel, bool) {
 	for _, id := range d.IDs(m.self.Network) {
 		if c, err := Get(tx, id); err == nil {
 			return c, true
@@ -156,7 +159,7 @@ func (m *Channels) chatOf(tx *profile.Tx, d channel.Descriptor) (Channel, bool) 
 }
 
 // rejoin takes a link to a channel that is followed already, which may name another of its homes.
-func (m *Channels) rejoin(ctx context.Context, c Channel, at site, by cause) error {
+func (m trail) rejoin(ctx context.Context, c Channel, at site, by cause) error {
 	_, left := Left(at.descriptor)
 	later := at.descriptor.Continues(m.self.Network, c.Descriptor)
 	if !later && at.descriptor.ChannelID != c.WireID() && !c.Descriptor.Continues(m.self.Network, at.descriptor) {
@@ -164,7 +167,7 @@ func (m *Channels) rejoin(ctx context.Context, c Channel, at site, by cause) err
 			Try("unfollow it, and follow this link")
 	}
 	if later {
-		m.readOld(ctx, c)
+		m.trail.readOld(ctx, c)
 	}
 	err := protocol.First(ctx.Err(), m.change(c.ID(), func(u *update) {
 		u.moveTo(at.conn.Target(), at.conn.Info.Embedded, at.descriptor)

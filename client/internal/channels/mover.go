@@ -150,7 +150,7 @@ func (mv *Mover) resume(ctx context.Context, c Channel) error {
 	if err := mv.step("channel-fetch"); err != nil {
 		return err
 	}
-	old := mv.m.readOld(ctx, c)
+	old := mv.m.trail.readOld(ctx, c)
 	if old != nil && mv.fetchAll(ctx, old, c.ID()) != nil {
 		old = nil
 	}
@@ -175,12 +175,12 @@ func (mv *Mover) resume(ctx context.Context, c Channel) error {
 		return err
 	}
 	if old != nil && mv.sayFarewell(ctx, old, c.WireID(), pointer) == nil {
-		mv.m.readOld(ctx, c)
+		mv.m.trail.readOld(ctx, c)
 	}
 	if err := protocol.First(ctx.Err(), mv.step("channel-leave-done")); err != nil {
 		return err
 	}
-	return mv.m.enter(c.ID(), next)
+	return mv.m.trail.enter(c.ID(), next)
 }
 
 // fetchAll stores all that a channel's host still has.
@@ -230,7 +230,7 @@ func (mv *Mover) create(ctx context.Context, c Channel) (site, error) {
 		return site{}, err
 	}
 	if pointer, pointed := c.Descriptor.Pointer(); pointed {
-		return mv.m.successorAt(ctx, c.Descriptor, pointer)
+		return mv.m.trail.successorAt(ctx, c.Descriptor, pointer)
 	}
 	conn, err := mv.m.connect(ctx, c.Moving.Host)
 	if err != nil {
@@ -246,7 +246,7 @@ func (mv *Mover) create(ctx context.Context, c Channel) (site, error) {
 	if err := mv.step("channel-create-done"); err != nil {
 		return site{}, err
 	}
-	next, err := mv.m.successorAt(ctx, c.Descriptor, channel.Pointer{Channel: d.ChannelID, Host: conn.Target().Hint()})
+	next, err := mv.m.trail.successorAt(ctx, c.Descriptor, channel.Pointer{Channel: d.ChannelID, Host: conn.Target().Hint()})
 	if err == nil && next.descriptor.Revision == 0 && !sameSettings(next.descriptor.Settings, d.Settings) { // they have changed since that try
 		next.descriptor, err = next.descriptor.Revise(self.Network, self.Device, d.Settings, self.Now())
 		if err == nil {
@@ -285,7 +285,7 @@ func (mv *Mover) pass(ctx context.Context) (next time.Duration, _ error) {
 			if c.Moving != nil || c.Base > 0 && c.Descriptor.Creator == mv.m.self.Account {
 				own = append(own, c)
 			}
-			if c.Moving == nil && mv.m.mayAskHome(tx, c) {
+			if c.Moving == nil && mv.m.trail.mayAskHome(tx, c) {
 				silent = append(silent, c)
 			}
 		}

@@ -121,7 +121,7 @@ func (m *Channels) readNewer(ctx context.Context, conn *session.Conn, id channel
 		_, left = Left(c.Descriptor)
 	})
 	if left && !p.more && err == nil {
-		return true, m.moveOn(ctx, conn, c)
+		return true, m.trail.moveOn(ctx, conn, c)
 	}
 	return p.more || overtaken, err
 }

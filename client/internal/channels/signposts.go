@@ -13,11 +13,11 @@ import (
 )
 
 // signposted returns the successor that the owner's profile names, as the relay via serves it.
-func (m *Channels) signposted(ctx context.Context, via *session.Conn, d channel.Descriptor) (_ site, found bool) {
+func (m trail) signposted(ctx context.Context, via *session.Conn, d channel.Descriptor) (_ site, found bool) {
 	owner, _ := m.self.ProfileVia(ctx, via, d.Creator) // without it there is no signpost
 	for _, sealed := range channel.Signposts(owner) {
 		if s, ok := channel.OpenSignpost(m.self.Network, d.IDs(m.self.Network)[0], sealed); ok && s.Base > d.Lineage().Base {
-			next, err := m.successorAt(ctx, d, s.Pointer)
+			next, err := m.trail.successorAt(ctx, d, s.Pointer)
 			return next, err == nil
 		}
 	}
@@ -26,7 +26,7 @@ func (m *Channels) signposted(ctx context.Context, via *session.Conn, d channel.
 
 // mayAskHome reports whether a channel's host is in trouble, and the home relay would learn nothing
 // from being asked for its owner's profile.
-func (m *Channels) mayAskHome(tx *profile.Tx, c Channel) bool {
+func (m trail) mayAskHome(tx *profile.Tx, c Channel) bool {
 	owner := c.Descriptor.Creator
 	return c.Problem != "" && !c.Closed() && (owner == m.self.Account || contacts.Get(tx, owner).MayWrite())
 }
@@ -37,21 +37,21 @@ func (mv *Mover) seek(ctx context.Context, c Channel) error {
 	if err != nil {
 		return err
 	}
-	if next, found := mv.m.signposted(ctx, home, c.Descriptor); found {
-		return mv.m.rejoin(ctx, c, next, bySibling)
+	if next, found := mv.m.trail.signposted(ctx, home, c.Descriptor); found {
+		return mv.m.trail.rejoin(ctx, c, next, bySibling)
 	}
 	return nil
 }
 
 // lacksSignpost reports whether the user has moved a channel, and may not have said so in the profile at the present home.
-func (m *Channels) lacksSignpost(c Channel) bool {
+func (m trail) lacksSignpost(c Channel) bool {
 	return c.Base > 0 && c.Descriptor.Creator == m.self.Account && c.SignpostAt != m.self.State().Home.ID
 }
 
 // putSignpost says in the user's profile where a channel is. The oldest signposts make room for it.
 func (mv *Mover) putSignpost(ctx context.Context, c Channel) error {
 	self := mv.m.self
-	if !mv.m.lacksSignpost(c) {
+	if !mv.m.trail.lacksSignpost(c) {
 		return nil
 	}
 	if err := mv.publishing.Take(ctx); err != nil {
