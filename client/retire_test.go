@@ -139,6 +139,7 @@ func TestAnEmbeddedRelayThatHostsNothingStopsForGood(t *testing.T) {
 	})
 	bob := testclient.New(t, "Bob", far.Link())
 	club, news := clubAndNews(t, alice, bob)
+	old := sure(alice.CreateChannel(ctx, client.NewChannel{Name: "old"})).ID
 	stored := func() bool {
 		_, err := os.Stat(filepath.Join(alice.Options.Dir, "relay"))
 		return err == nil
@@ -147,7 +148,12 @@ func TestAnEmbeddedRelayThatHostsNothingStopsForGood(t *testing.T) {
 	sure(alice.MoveGroup(ctx, club, client.HostMove{}))
 	syncNow(alice, t)
 	alice.Deliver(news, "the channel is still here")
-	alice.Must(alice.CloseChannel(ctx, news))
+	sure(alice.MoveChannel(ctx, news, client.HostMove{}))
+	bob.Expect(news, "the channel is still here")
+	if !stored() {
+		t.Fatal("the store has gone with a channel open")
+	}
+	alice.Must(alice.CloseChannel(ctx, old))
 	wait.Until(t, "the store is removed", func() bool { return !stored() })
 
 	before := starts.Load()
@@ -156,7 +162,7 @@ func TestAnEmbeddedRelayThatHostsNothingStopsForGood(t *testing.T) {
 	bob.Deliver(club, "moved")
 	alice.Expect(club, "hello", "moved")
 	wantFaults(t, alice, false, "stopped for good")
-	if note := sure(alice.Chat(ctx, news)).Note; starts.Load() != before || stored() || note != "this channel is closed" {
+	if note := sure(alice.Chat(ctx, old)).Note; starts.Load() != before || stored() || note != "this channel is closed" {
 		t.Errorf("%d more starts, and the channel says %q", starts.Load()-before, note)
 	}
 
