@@ -33,8 +33,10 @@ func (l Lineage) Check() error {
 type Origin struct {
 	Lineage
 	// ReadThrough is the last of the predecessor's sequences that the creator had read.
-	ReadThrough int64       `json:"read_through"`
-	Members     []Returning `json:"members"`
+	ReadThrough int64 `json:"read_through"`
+	// EarlierReads holds the same for each of the moves before, by the ID that it left.
+	EarlierReads map[ID]int64 `json:"earlier_read_through,omitempty"`
+	Members      []Returning  `json:"members"`
 }
 
 // Returning is a member of the predecessor.
@@ -76,7 +78,7 @@ func (p *Page) Rebase(s State) {
 }
 
 func (s *State) takeOver(o Origin) {
-	s.Lineage, s.ReadThrough = o.Lineage, o.ReadThrough
+	s.Lineage, s.ReadThrough, s.EarlierReads = o.Lineage, o.ReadThrough, o.EarlierReads
 	for _, m := range o.Members {
 		if s.Awaited == nil {
 			s.Awaited = map[protocol.AccountID]Member{}
@@ -87,6 +89,14 @@ func (s *State) takeOver(o Origin) {
 		}
 		s.Awaited[m.Account] = Member{Role: role, Name: m.Name(), Returned: true, Began: m.Began}
 	}
+}
+
+// ReadThroughOf returns how far a former group had been read by whoever moved it.
+func (s State) ReadThroughOf(former ID) int64 {
+	if sequence, ok := s.EarlierReads[former]; ok {
+		return min(max(sequence, 0), s.ReadThrough)
+	}
+	return s.ReadThrough
 }
 
 // enrol makes an account a member. An administrator who returns stays awaited until the role is given back.

@@ -23,11 +23,12 @@ type State struct {
 	Bans        map[protocol.AccountID]bool   `json:"bans,omitzero"`
 	// TeamBans holds those of a room's bans that stand only for one in its team.
 	TeamBans map[protocol.AccountID]bool `json:"team_bans,omitempty"`
-	// Lineage and ReadThrough are from the [Origin]. Awaited holds those of its members who have yet to
+	// Lineage, ReadThrough and EarlierReads are from the [Origin]. Awaited holds those of its members who have yet to
 	// be approved, or to be made administrators again.
 	Lineage
-	ReadThrough int64                         `json:"read_through,omitzero"`
-	Awaited     map[protocol.AccountID]Member `json:"awaited,omitempty"`
+	ReadThrough  int64                         `json:"read_through,omitzero"`
+	EarlierReads map[ID]int64                  `json:"earlier_read_through,omitempty"`
+	Awaited      map[protocol.AccountID]Member `json:"awaited,omitempty"`
 	// Commitment is that of the client secret in use.
 	Commitment protocol.Digest `json:"commitment"`
 	// Head is the digest of the latest operation.

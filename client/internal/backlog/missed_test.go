@@ -54,6 +54,8 @@ func TestWhatWasSaidMeanwhileIsGiven(t *testing.T) {
 	must(bob.React(ctx, typo, "👍", true))
 	must(bob.PinMessage(ctx, typo, true))
 	settle(bob, alice)
+	alice.moveHome()
+	alice.moveGroup()
 	must(bob.Send(ctx, bob.group, client.Outgoing{Text: "@Carol look", ReplyTo: second}))
 	alice.find("look")
 	must(alice.SetDisappearing(ctx, alice.group, time.Hour))
@@ -116,5 +118,38 @@ func TestNewcomerAfterAMoveIsGivenHistory(t *testing.T) {
 		if m := carol.find(text); m.PassedOnBy != "" || m.ReplyTo != carol.find("first").ID {
 			t.Errorf("got %+v", m)
 		}
+	}
+}
+
+// Bob's last words reach only the host and himself, Carol has read even less, and both skip a successor.
+func TestWhatADeadHostTookLastIsNotLost(t *testing.T) {
+	host, alice, bob, carol := trio(t)
+	ctx := testclient.Context(t)
+	typo, regret := bob.say("frist"), bob.say("regret")
+	old := bob.say("old")
+	carol.find("old")
+	carol.Stop()
+	bob.say("unproven")
+	must(bob.Delete(ctx, old))
+	settle(bob, alice)
+	alice.Stop()
+	must(bob.Edit(ctx, typo, "first"))
+	must(bob.Delete(ctx, regret))
+	must(bob.React(ctx, typo, "👍", true))
+	bob.say("last")
+	bob.Stop()
+	host.Stop()
+	alice.Open()
+	alice.moveGroup()
+	alice.moveHome()
+	alice.moveGroup()
+
+	bob.Open()
+	alice.Expect(alice.group, "first", "unproven", "last")
+	wait.Until(t, "Alice has the reaction", func() bool { return len(alice.find("first").Reactions) == 1 })
+	carol.Open()
+	carol.Expect(carol.group, "first", "unproven", "last")
+	if m := carol.find("unproven"); m.PassedOnBy != alice.ID || m.From != bob.ID || len(carol.find("first").Reactions) != 1 {
+		t.Errorf("got %+v", carol.History(carol.group))
 	}
 }

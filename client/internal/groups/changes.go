@@ -87,8 +87,8 @@ func Changes(tx *profile.Tx, id group.ID, first, end int64) (proofs []*group.Pro
 }
 
 // resendChanges queues again this device's changes that whoever moved the group had not read.
-func resendChanges(u *update) {
-	for c := range between(u.tx, u.ID, u.Chain.ReadThrough+1, u.Base) {
+func resendChanges(u *update, readByMover int64) {
+	for c := range between(u.tx, u.ID, readByMover+1, u.Base) {
 		if c.From.Device != u.m.DeviceID {
 			continue
 		}

@@ -24,9 +24,10 @@ const maxKnocks = 3
 type Following struct {
 	// Pointer is nil if another of the account's devices is in already.
 	Pointer *group.Pointer `json:",omitzero"`
-	// ReadThrough is the last sequence that this device had read before the move.
+	// ReadThrough is the last sequence that this device had read before the move, in the group From.
 	ReadThrough int64
-	Knocks      int `json:",omitzero"`
+	From        group.ID `json:",omitzero"`
+	Knocks      int      `json:",omitzero"`
 	// Stuck says why the pointer does not work. A newer one ends that.
 	Stuck string `json:",omitzero"`
 }
@@ -59,16 +60,16 @@ func follow(u *update, p group.Pointer) {
 	if p.Group != u.Successor {
 		switchTo(u, p.Group, p.Base, session.TargetOf(p.Host))
 	}
-	u.Following = &Following{Pointer: &p, ReadThrough: u.Following.ReadThrough}
+	u.Following = &Following{Pointer: &p, ReadThrough: u.Following.ReadThrough, From: u.Following.From}
 	u.AppliedUntil = 0
 	u.tx.OnCommit(func() { u.m.watcher.Nudge(u.chat) })
 }
 
 // switchTo makes a successor the group's present self. What was bound to the old host is dropped.
 func switchTo(u *update, wire group.ID, base int64, host session.Target) {
-	readThrough := u.Next - 1
+	readThrough, from := u.Next-1, u.WireID()
 	if u.Following != nil {
-		readThrough = u.Following.ReadThrough
+		readThrough, from = u.Following.ReadThrough, u.Following.From
 	}
 	if private, have := u.privateKey(u.Chain.Members[u.me].Key); have && u.Chain.Owner != u.me {
 		u.addKey(group.SuccessorKey(private, wire))
@@ -91,7 +92,7 @@ func switchTo(u *update, wire group.ID, base int64, host session.Target) {
 		ID: u.ID, Host: host, Title: u.Title, Membership: u.Membership, Ended: u.Ended, Next: u.Next, ReadAt: u.now, SettingsRead: true,
 		DeadTokens: u.DeadTokens, Leaving: u.Leaving, Replacing: u.Replacing, Keys: u.Keys, Nickname: u.Nickname,
 		Moves: Moves{
-			Successor: wire, Base: base, Successors: append(u.Successors, wire), Following: &Following{ReadThrough: readThrough},
+			Successor: wire, Base: base, Successors: append(u.Successors, wire), Following: &Following{ReadThrough: readThrough, From: from},
 			Farewell: u.Farewell, Pointer: u.Pointer, Expel: u.Expel,
 		},
 	}
@@ -176,9 +177,10 @@ func arrive(u *update) {
 	if u.Following == nil {
 		return
 	}
+	readByMover := u.Chain.ReadThroughOf(u.Following.From)
 	u.Following, u.rosterChanged = nil, true
 	chat, _ := history.GetChat(u.tx, u.chat)
-	edge, _ := history.AtSequence(u.tx, u.chat, u.Chain.ReadThrough)
+	edge, _ := history.AtSequence(u.tx, u.chat, readByMover)
 	for _, m := range history.Page(u.tx, chat, edge.Place, true, maxResent) {
 		if sequence, placed := sequenceOf(m); !placed || sequence > u.Base || m.State != outbox.TargetAccepted || m.Device != u.m.DeviceID {
 			continue
@@ -187,7 +189,7 @@ func arrive(u *update) {
 			u.m.Outbox.Add(u.tx, outbox.Entry{Chat: u.chat, Kind: history.Group, Purpose: "message for the new host", Content: content, Quiet: true})
 		}
 	}
-	resendChanges(u)
+	resendChanges(u, readByMover)
 }
 
 func sequenceOf(m history.Message) (int64, bool) {

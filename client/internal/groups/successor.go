@@ -40,7 +40,10 @@ func signSuccessor(u *update, to *session.Conn, roomOf group.ID) (*successor, er
 	case s.Base > protocol.MaxInteger-baseGap:
 		return nil, fault.New(fault.Refused, "the group has used up its sequence numbers, and cannot move again").Try("start a new group")
 	}
-	origin := group.Origin{Lineage: s.Lineage, ReadThrough: u.Next - 1}
+	origin := group.Origin{Lineage: s.Lineage, ReadThrough: u.Next - 1, EarlierReads: map[group.ID]int64{}}
+	for _, id := range s.Former[:len(s.Former)-1] {
+		origin.EarlierReads[id] = old.ReadThroughOf(id)
+	}
 	for _, account := range slices.Sorted(maps.Keys(everyone)) {
 		m := everyone[account]
 		origin.Members = append(origin.Members, group.Returning{Account: account, Admin: m.Role.Manages(), Began: m.Start(), Naming: group.Named(u.Known[account])})
