@@ -75,11 +75,11 @@ func (c *checker) open(p *group.Proof) (proven, bool) {
 
 // change returns an object that its author has signed. Whoever applies it checks the author's rights.
 func (c *checker) change(proof *group.Proof) groups.Earlier {
-	if !c.Missed || !c.has(proof.Sequence) {
+	if !c.has(proof.Sequence) {
 		return groups.Earlier{}
 	}
 	said, ok := c.open(proof)
-	if !ok || said.Other == nil {
+	if typ, _ := said.Other.Type(); !ok || said.Other == nil || !c.Missed && typ != groups.TypePlaces {
 		return groups.Earlier{}
 	}
 	standing := groups.Standing{Role: said.role, Settings: said.Settings}

@@ -62,11 +62,13 @@ func Pack(tx *profile.Tx, g groups.Group, which Selection) (*Packed, error) {
 	}
 	chat, _ := history.GetChat(tx, string(g.ID))
 	edge, _ := history.AtSequence(tx, chat.ID, which.End)
+	changes := groups.PlaceProofs(tx, g.ID, max(which.First, g.Chain.Base), which.End)
 	if which.Missed {
-		for _, proof := range slices.Backward(groups.Changes(tx, g.ID, which.First, which.End)) {
-			if err := p.addChange(tx, g.ID, proof); err != nil || p.Cut {
-				return p, err
-			}
+		changes = append(changes, groups.Changes(tx, g.ID, which.First, which.End)...)
+	}
+	for _, proof := range slices.Backward(changes) {
+		if err := p.addChange(tx, g.ID, proof); err != nil || p.Cut {
+			return p, err
 		}
 	}
 	start, _ := history.AtSequence(tx, chat.ID, which.First)

@@ -169,7 +169,8 @@ func New(store *profile.Store, config Config) (*Engine, error) {
 	// The profile's folder.
 	e.Files = files.New(c, e, connector, resolver, files.Config{Dir: filepath.Join(config.Dir, filesFolder), FetchUnasked: config.FetchUnasked})
 	e.ChannelMover = channels.NewMover(e.Channels, files.ChannelFiles{Files: e.Files}, config.Hooks.Step)
-	e.Upkeep = upkeep.New(c, e.Files.RemoveErased, e.Edits.Redactors(), restater.Redactors(), gaps.Redactors(), files.Redactors())
+	e.Files.FollowMoves(&e.Groups.Observers)
+	e.Upkeep = upkeep.New(c, e.Files.RemoveErased, e.Edits.Redactors(), restater.Redactors(), gaps.Redactors(), files.Redactors(), groups.Redactors())
 	e.rollback = rollback.New(c, e.Own)
 	e.Doctor = doctor.Doctor{
 		Core: c, Book: book, Machine: e.Homes.Machine, Own: e.Own, Ratchet: e.Direct.Ratchet, Rollback: e.rollback, Unreached: e.Unreached,

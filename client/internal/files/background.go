@@ -70,6 +70,9 @@ func (f *Files) Jobs() []upkeep.Job {
 		online(func(ctx context.Context) (time.Duration, error) {
 			return f.resending.run(ctx, f.resender.resendOwed), nil
 		}),
+		online(func(ctx context.Context) (time.Duration, error) {
+			return f.rehosting.run(ctx, f.rehoster.rehostOwed), nil
+		}),
 		online(func(ctx context.Context) (time.Duration, error) { return f.removing.run(ctx, f.remover.removeAll), nil }),
 		func(ctx context.Context) (time.Duration, error) { return wake.Forever, f.drain(ctx) },
 	}
@@ -88,6 +91,7 @@ func (f *Files) Sync(ctx context.Context) error {
 		return err
 	}
 	f.resender.resendOwed(timed)
+	f.rehoster.rehostOwed(timed)
 	f.fetchWanted(timed)
 	f.remover.removeBriefly(timed, f.remover.removeAll)
 	if f.spoke.Swap(false) {
@@ -96,7 +100,7 @@ func (f *Files) Sync(ctx context.Context) error {
 	return nil
 }
 
-// wanted is a file to fetch now.
+// wanted is a file to fetch or to upload now.
 type wanted struct {
 	slot
 	m   history.Message
@@ -129,7 +133,8 @@ func (f *Files) fetchWanted(ctx context.Context) (finished bool) {
 	defer f.tidy(cacheSize)
 	failing := map[protocol.RelayID]bool{}
 	for _, w := range list {
-		relay, _, _ := uploadwire.ParseURI(w.ref.URI)
+		uris, _ := f.addresses(w.m, w.ref)
+		relay, _, _ := uploadwire.ParseURI(uris[0])
 		if failing[relay] || ctx.Err() != nil {
 			continue
 		}

@@ -5,21 +5,26 @@ import (
 	"errors"
 	"io"
 	"os"
+	"slices"
 	"time"
 
 	"github.com/godwit-im/godwit/client/internal/account"
 	"github.com/godwit-im/godwit/client/internal/contacts"
+	"github.com/godwit-im/godwit/client/internal/groups"
 	"github.com/godwit-im/godwit/client/internal/history"
 	"github.com/godwit-im/godwit/client/internal/session"
 	"github.com/godwit-im/godwit/client/internal/upload"
 	"github.com/godwit-im/godwit/internal/fault"
 	"github.com/godwit-im/godwit/internal/uploadwire"
 	"github.com/godwit-im/godwit/protocol"
+	"github.com/godwit-im/godwit/protocol/group"
 	"github.com/godwit-im/godwit/storage/profile"
 )
 
 var (
-	errGone    = fault.New(fault.NotFound, "the file is no longer where its sender put it").Try("ask for it to be sent again")
+	errGone = fault.New(fault.NotFound, "the file is no longer where its sender put it").Try("ask for it to be sent again")
+	errLeft = fault.New(fault.NotFound, "the file was on a relay that the chat has left, and nobody has put it on the new one").
+		Try("try again once the owner or its sender has been online, or ask for it to be sent again")
 	errErased  = fault.New(fault.NotFound, "the file's message has been deleted")
 	errAltered = fault.New(fault.Failed, "what was fetched is not the file that was sent, so it has been thrown away").Try("ask for it to be sent again")
 	errPrivate = fault.New(fault.NotAllowed, "the file's address is inside a private network and is not a relay that you use, so it was not fetched")
@@ -42,11 +47,14 @@ func (f *Files) Open(ctx context.Context, m history.Message, ref protocol.Conten
 	defer f.tidy(cacheSize)
 	// An unknown relay may be one that the sender or the reader has left.
 	content, err = f.download(ctx, s, m, ref, f.Now())
-	if !errors.Is(err, errGone) && !errors.Is(err, errPrivate) {
+	left := errors.Is(err, errLeft)
+	if !left && !errors.Is(err, errGone) && !errors.Is(err, errPrivate) {
 		return content, err
 	}
 	ref, err = f.askAndWait(ctx, s, m.ID, ref, err)
-	if err != nil {
+	if left && (errors.Is(err, errAsked) || errors.Is(err, errRefused)) {
+		return nil, errLeft
+	} else if err != nil {
 		return nil, err
 	}
 	return f.download(ctx, s, m, ref, f.Now())
@@ -68,13 +76,11 @@ func (f *Files) download(ctx context.Context, s slot, m history.Message, ref pro
 		}); err != nil {
 			return err
 		}
-		stored, err := f.fetch(ctx, s, m, ref, progress)
+		var stored []byte
+		var err error
+		stored, content, err = f.fetchChecked(ctx, s, m, ref, progress)
 		if err != nil {
 			return err
-		}
-		content, err = ref.Open(stored)
-		if err != nil {
-			return errAltered
 		}
 		r := record{Message: m.ID, Size: ref.Size, UsedAt: usedAt}
 		if ref.Encryption == nil {
@@ -116,6 +122,43 @@ func (f *Files) cached(s slot, ref protocol.ContentReference) ([]byte, bool) {
 		stored, err = ref.Open(stored)
 	}
 	return stored, err == nil
+}
+
+// addresses lists where a file may be, the best first. moved is set if its own is not on the host to which its group has moved.
+func (f *Files) addresses(m history.Message, ref protocol.ContentReference) (uris []string, moved bool) {
+	uris = []string{ref.URI}
+	_ = f.Store.View(func(tx *profile.Tx) error { // if the store fails, so does what follows
+		g, _ := groups.Get(tx, group.ID(m.Chat))
+		moved = max(g.Base, g.Chain.Base) > 0 && elsewhere(ref, g.Host.ID)
+		if moved {
+			uris = slices.Compact([]string{Relocated(tx, g.Record, m, ref).URI, ref.URI})
+		}
+		return nil
+	})
+	return uris, moved
+}
+
+// fetchChecked returns a file as it is stored, and its content, from the first of its addresses that has it.
+func (f *Files) fetchChecked(ctx context.Context, s slot, m history.Message, ref protocol.ContentReference, progress func(int64)) (stored, content []byte, err error) {
+	uris, moved := f.addresses(m, ref)
+	for i, uri := range uris {
+		ref.URI = uri
+		stored, err = f.fetch(ctx, s, m, ref, progress)
+		if err == nil {
+			content, err = ref.Open(stored)
+			if err != nil {
+				err = errAltered
+			}
+		}
+		lost := errors.Is(err, errGone) || errors.Is(err, errAltered)
+		switch last, code := i == len(uris)-1, fault.CodeOf(err); {
+		case last && moved && ctx.Err() == nil && (code == fault.Unreachable || code == fault.BadRelay || errors.Is(err, errPrivate)):
+			return nil, nil, errLeft
+		case !lost:
+			return stored, content, err
+		}
+	}
+	return nil, nil, err
 }
 
 // fetch returns what an attachment's address has, unchecked.

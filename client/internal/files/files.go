@@ -97,11 +97,12 @@ type Files struct {
 	locks    *locks
 	remover  *remover
 	resender *resender
+	rehoster *rehoster
 
 	dir string
 	web fetcher
 
-	fetching, resending, removing chore
+	fetching, resending, rehosting, removing chore
 	// draining admits one [Files.drain] at a time.
 	draining sync.Mutex
 	// spoke is set when a request or an answer is queued.
@@ -123,7 +124,7 @@ func New(c *core.Core, net core.Connectivity, connector *connect.Connector, reso
 		Core: c, net: net, connector: connector, resolver: resolver, dir: config.Dir, fetchUnasked: config.FetchUnasked,
 		web: fetcher{way: c.Dialer.Way.Guard()}, locks: &locks{store: c.Store, busy: map[string]*transfer{}}, remover: &remover{c},
 	}
-	f.resender = &resender{c, f}
+	f.resender, f.rehoster = &resender{c, f}, &rehoster{Core: c, files: f}
 	c.Outbox.BeforeSeal(f.prepare)
 	c.Outbox.Observe(f.onOutbox)
 	c.Inbox.Handle(typeRequest, heard(f.resender.onRequest))

@@ -66,39 +66,59 @@ func (f *Files) send(ctx context.Context, m history.Message, index int) error {
 			return err
 		}
 		r, here, err := f.record(s)
-		if err != nil || ref.URI != unsent && (!here || r.fresh(f.Now()) && !f.leftByChannel(m.Chat, r)) {
-			return err
-		}
-		file, err := os.Open(s.path)
-		if errors.Is(err, fs.ErrNotExist) {
-			return refused("it is no longer on this device")
-		} else if err != nil {
-			return err
-		}
-		defer file.Close()
-		if !r.UploadedAt.IsZero() {
-			r.Lease, r.UploadedAt = nil, time.Time{}
-		}
-		r.Lease, err = f.upload(ctx, m.Chat, file, ref.StoredSize(), r.Lease, progress, func(lease *upload.Lease) error {
-			r.Lease = lease
-			return f.Store.Update(func(tx *profile.Tx) error {
-				records.Put(tx, s.key, r)
-				noteUpload(tx, ref, m.Chat, lease)
-				return nil
-			})
-		})
 		if err != nil {
 			return err
 		}
-		r.UploadedAt = f.Now()
-		return f.Store.Update(func(tx *profile.Tx) error {
-			records.Put(tx, s.key, r)
+		host, err := profile.Read(f.Store, func(tx *profile.Tx) protocol.RelayID { return hostOf(tx, m.Chat) })
+		if err != nil || ref.URI != unsent && (!here || r.fresh(f.Now()) && !elsewhere(ref, host)) {
+			return err
+		}
+		return f.store(ctx, wanted{s, m, ref}, r, progress, func(tx *profile.Tx, r record) {
 			if m, ok := history.Get(tx, m.ID); ok && index < len(m.Attachments) {
 				m.Attachments[index].URI = r.Lease.URI()
 				history.Update(tx, m)
 			}
+		})
+	})
+}
+
+// hostOf returns the present host of a group or a channel, and "" for any other chat.
+func hostOf(tx *profile.Tx, id string) protocol.RelayID {
+	if chat, _ := history.GetChat(tx, id); chat.Kind == history.Channel {
+		c, _ := channels.Get(tx, channel.ID(id)) // one that is gone has none
+		return c.Host.ID
+	}
+	return groups.Peek(tx, group.ID(id)).Host.ID
+}
+
+// store uploads a file that the caller holds, and whose record is r. done runs in the transaction that notes it.
+func (f *Files) store(ctx context.Context, w wanted, r record, progress func(int64), done func(*profile.Tx, record)) error {
+	file, err := os.Open(w.path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return refused("it is no longer on this device")
+	} else if err != nil {
+		return err
+	}
+	defer file.Close()
+	if !r.UploadedAt.IsZero() {
+		r.Lease, r.UploadedAt = nil, time.Time{}
+	}
+	r.Lease, err = f.upload(ctx, w.m.Chat, file, w.ref.StoredSize(), r.Lease, progress, func(lease *upload.Lease) error {
+		r.Lease = lease
+		return f.Store.Update(func(tx *profile.Tx) error {
+			records.Put(tx, w.key, r)
+			noteUpload(tx, w.ref, w.m.Chat, lease)
 			return nil
 		})
+	})
+	if err != nil {
+		return err
+	}
+	r.UploadedAt = f.Now()
+	return f.Store.Update(func(tx *profile.Tx) error {
+		records.Put(tx, w.key, r)
+		done(tx, r)
+		return nil
 	})
 }
 

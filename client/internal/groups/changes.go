@@ -36,8 +36,11 @@ func mergeChange(tx *profile.Tx, c change) {
 	}
 }
 
-// applyChange applies an object of package edits, and lists it. It ignores any other.
+// applyChange applies an object of package edits or [Places], and lists it. It ignores any other.
 func applyChange(u *update, sender group.Sender, standing Standing, proof *group.Proof, doc protocol.Doc) error {
+	if typ, _ := doc.Type(); typ == TypePlaces {
+		return keepPlaces(u, sender.Account, standing.Role, proof, doc)
+	}
 	from := edits.From{
 		Chat: u.chat, Account: sender.Account, Name: u.label(sender.Account), Rights: standing.rights(), Sequence: proof.Sequence,
 		Proof: proof, Label: u.label, Mentioned: u.mentioned,

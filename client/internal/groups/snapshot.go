@@ -28,6 +28,7 @@ func (sn *Snapshots) Sections() []snapshot.Section {
 		snapshot.TableSection(points, exportPoint, mergePoint),
 		snapshot.TableSection(authors, exportSigner, mergeSigner),
 		snapshot.TableSection(changes, exportChange, mergeChange),
+		snapshot.TableSection(placements, exportPlaces, mergePlaces),
 		snapshot.TableSection(waiting, exportWaiting, sn.mergeWaiting),
 		snapshot.TableSection(invitations, exportInvitation, mergeInvitation),
 	}

@@ -161,6 +161,7 @@ func (u *update) erase() {
 	points.Clear(u.tx, u.key)
 	authors.Clear(u.tx, u.key)
 	changes.Clear(u.tx, u.key)
+	placements.Clear(u.tx, u.key)
 	history.DeleteChat(u.tx, u.chat)
 	u.m.overseer.Changed(u.tx, &u.Group)
 	u.m.watcher.Reload(u.tx)

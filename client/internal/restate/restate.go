@@ -10,6 +10,7 @@ import (
 	"github.com/godwit-im/godwit/client/internal/contacts"
 	"github.com/godwit-im/godwit/client/internal/core"
 	"github.com/godwit-im/godwit/client/internal/edits"
+	"github.com/godwit-im/godwit/client/internal/files"
 	"github.com/godwit-im/godwit/client/internal/groups"
 	"github.com/godwit-im/godwit/client/internal/history"
 	"github.com/godwit-im/godwit/client/internal/outbox"
@@ -83,7 +84,7 @@ func (r *Restater) onOperation(tx *profile.Tx, op groups.Operation) {
 		return
 	}
 	r.edits.RestateTimer(tx, chat)
-	for _, object := range collect(tx, chat) {
+	for _, object := range collect(tx, op.Group.Record, chat) {
 		if _, err := groups.Say(tx, r.Outbox, op.Group.ID, "pins for newcomers", typePins, object); err != nil {
 			r.Log.Warn("a group's pins could not be passed on", "error", protocol.CodeOf(err))
 		}
@@ -91,12 +92,15 @@ func (r *Restater) onOperation(tx *profile.Tx, op groups.Operation) {
 }
 
 // collect returns a chat's pins, in one object unless they are long. Disappearing messages stay out.
-func collect(tx *profile.Tx, chat history.Chat) (objects []pins) {
+func collect(tx *profile.Tx, g groups.Record, chat history.Chat) (objects []pins) {
 	size := objectBytes
 	for _, m := range history.Pinned(tx, chat) {
 		sequence, err := strconv.ParseInt(m.WireID, 10, 64)
 		if err != nil || !m.ExpiresAt.IsZero() {
 			continue
+		}
+		for i, ref := range m.Attachments {
+			m.Attachments[i] = files.Relocated(tx, g, m, ref)
 		}
 		p := pinned{m.Pin.Revision, m.From, m.LocalID, sequence, m.SentAt.Unix(), m.Body(), m.Attachments, m.Edited}
 		length := len(protocol.MustEncode(p))
