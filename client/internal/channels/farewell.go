@@ -104,11 +104,13 @@ func (mv *Mover) fetchLate(ctx context.Context, conn *session.Conn, id channel.I
 			again = nil
 			late := mv.m.begin(u.tx, old)
 			for _, e := range p.events {
+				if e.Post != nil && late.addPost(e, true) {
+					u.CopyFrom = 1
+				}
 				if repeat := late.takeLate(ctx, e, u.Base); repeat != nil {
 					again = append(again, repeat)
 				}
 			}
-			u.CopyFrom = 1
 		})
 		for _, repeat := range again {
 			if failure := repeat(); !final(failure) && fault.CodeOf(failure) != fault.NotFound {
@@ -122,12 +124,10 @@ func (mv *Mover) fetchLate(ctx context.Context, conn *session.Conn, id channel.I
 	return nil
 }
 
-// takeLate applies an event of a former host. If that changes a post with a copy beyond base, it
+// takeLate applies a former host's edit or deletion. If the post has a copy beyond base, it
 // returns the call that changes the copy instead. An edit at the new host wins.
 func (u *update) takeLate(ctx context.Context, e channel.Verified, base int64) (repeat func() error) {
 	switch {
-	case e.Post != nil:
-		u.addPost(e, true)
 	case e.Delete != nil:
 		if known, _ := u.postAt(u.Base + e.Delete.Sequence); known.Copy > base {
 			return func() error { return u.m.Delete(ctx, known.Message) }
