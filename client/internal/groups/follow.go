@@ -41,6 +41,9 @@ func (f *Following) note() string {
 
 // leadsOn reports whether a pointer leads to a later successor of this group, or renews the one being followed.
 func (g Group) leadsOn(p group.Pointer) bool {
+	if o := g.Offered; o != nil && o.Signer.Account == p.Signer.Account && o.Base > p.Base && slices.Contains(o.Former, p.Group) {
+		return false // a pointer past that successor has come first
+	}
 	if f := g.Following; f != nil && p.Group == g.Successor {
 		return p.Base == g.Base && (f.Pointer == nil || p.ExpiresAt > f.Pointer.ExpiresAt)
 	}
