@@ -8,10 +8,13 @@ import (
 	"time"
 
 	"github.com/godwit-im/godwit/client/internal/account"
+	"github.com/godwit-im/godwit/client/internal/history"
 	"github.com/godwit-im/godwit/client/internal/ownrelay"
 	"github.com/godwit-im/godwit/client/internal/session"
+	"github.com/godwit-im/godwit/internal/inert"
 	"github.com/godwit-im/godwit/protocol"
 	"github.com/godwit-im/godwit/protocol/link"
+	"github.com/godwit-im/godwit/storage/profile"
 )
 
 // Embedded stands for the profile's own relay wherever a relay link is taken.
@@ -92,29 +95,78 @@ type Move struct {
 	// a third relay meanwhile. [Client.ResumeMove] and [Client.AbandonMove] decide.
 	Stopped   bool
 	StartedAt time.Time
+	// Chats are the groups and channels that go along. Each has one of the last Steps, in this order.
+	Chats []MovingChat
 }
 
-// Done reports whether every step has succeeded.
+// MovingChat is a group or a channel that follows the account.
+type MovingChat struct {
+	ID, Name string
+	Kind     ChatKind
+	// Refusal says why it, or one of its rooms, stays where it was, if so. Its step then counts as done.
+	Refusal string
+}
+
+// Done reports whether no step is left.
 func (m Move) Done() bool { return m.Current == len(m.Steps) }
 
 // Move checks the relay in a link and starts moving the account there; [Status] shows how it goes.
 // It goes on after a restart, and chatting goes on meanwhile. Naming the relay of an unfinished
 // move resumes that, and naming the present home does nothing.
 func (c *Client) Move(ctx context.Context, link string) error {
-	return unreachableIfLate(ctx, do(ctx, c, moveOp, strings.ToValidUTF8(link, "")))
+	return c.MoveWith(ctx, link, nil)
 }
 
-var moveOp = defineDo("move", func(o *owner, ctx context.Context, text string) error {
-	to, err := o.Homes.Destination(text)
+// MoveWith is [Client.Move], and then moves these groups and channels of the user's to the same relay,
+// as further steps. The account may be on that relay already, or on its way.
+func (c *Client) MoveWith(ctx context.Context, link string, chats []string) error {
+	return unreachableIfLate(ctx, do(ctx, c, moveOp, moveParams{strings.ToValidUTF8(link, ""), chats}))
+}
+
+type moveParams struct {
+	Link  string
+	Chats []string
+}
+
+var moveOp = defineDo("move", func(o *owner, ctx context.Context, p moveParams) error {
+	to, err := o.Homes.Destination(p.Link)
 	if err != nil {
 		return err
 	}
 	o.GoOnline()
-	return o.Homes.Machine.StartMove(ctx, to)
+	return o.Rehoster.Start(ctx, to, p.Chats)
+})
+
+// OwnedChat is a group or a channel that the user can move.
+type OwnedChat struct {
+	ID, Name string
+	Kind     ChatKind
+	// Rooms counts those that a team takes along.
+	Rooms int
+}
+
+// LeftBehind lists by name what the user owns on the relay that a move to the one in a link leaves,
+// for [Client.MoveWith]. Given the present home, it lists what is still on former ones. A team
+// stands for its rooms. It needs no network.
+func (c *Client) LeftBehind(ctx context.Context, link string) ([]OwnedChat, error) {
+	return call(ctx, c, leftBehindOp, strings.ToValidUTF8(link, ""))
+}
+
+var leftBehindOp = define("move.left_behind", func(o *owner, _ context.Context, text string) ([]OwnedChat, error) {
+	to, err := o.Homes.Destination(text)
+	if err != nil {
+		return nil, err
+	}
+	return profile.Read(o.Store, func(tx *profile.Tx) (list []OwnedChat) {
+		for _, chat := range o.Rehoster.LeftBehind(tx, to.ID) {
+			list = append(list, OwnedChat{chat.ID, chat.Name, chat.Kind, chat.Rooms})
+		}
+		return list
+	})
 })
 
 // WaitMove waits until no move is unfinished. It fails with [CodeUnfinished] if ctx ends first,
-// and with [CodeRefused] if the move has stopped.
+// and with [CodeRefused] if the move has stopped. A chat that was refused is only noted in [Move.Chats].
 func (c *Client) WaitMove(ctx context.Context) error {
 	err := do(ctx, c, waitMoveOp, none{})
 	if err != nil && errors.Is(err, ctx.Err()) {
@@ -128,7 +180,7 @@ func (c *Client) WaitMove(ctx context.Context) error {
 
 var waitMoveOp = defineDo("move.wait", func(o *owner, ctx context.Context, _ none) error {
 	o.GoOnline()
-	return o.Homes.Machine.AwaitArrival(ctx)
+	return o.Rehoster.Await(ctx)
 })
 
 func unfinished(message string, status Status) error {
@@ -143,10 +195,11 @@ func (c *Client) ResumeMove(ctx context.Context) error { return do(ctx, c, resum
 
 var resumeMoveOp = defineDo("move.resume", func(o *owner, _ context.Context, _ none) error { return o.Homes.Machine.Resume() })
 
-// AbandonMove gives up a move that has not changed the account's home yet.
+// AbandonMove gives up a move that has not changed the account's home yet. Once the account is there,
+// it gives up the groups and channels that have yet to set out.
 func (c *Client) AbandonMove(ctx context.Context) error { return do(ctx, c, abandonMoveOp, none{}) }
 
-var abandonMoveOp = defineDo("move.abandon", func(o *owner, _ context.Context, _ none) error { return o.Homes.Machine.Abandon() })
+var abandonMoveOp = defineDo("move.abandon", func(o *owner, _ context.Context, _ none) error { return o.Rehoster.Abandon() })
 
 func (pr presenter) relayOf(home account.Home) Relay {
 	relay := Relay{ID: string(home.ID), Name: home.Name, Endpoint: home.Endpoint, Reach: reachOf(home.Hint()), Embedded: home.Embedded}
@@ -171,5 +224,30 @@ func (pr presenter) moveOf(plan account.Plan) *Move {
 		move.Steps = append(move.Steps, step.Describe())
 	}
 	move.Current = slices.Index(append(steps, account.Done), plan.Step)
+	return move
+}
+
+// withChats adds the groups and channels that follow to the account's move, which is nil if it ended in an earlier run.
+func (pr presenter) withChats(tx *profile.Tx, move *Move) *Move {
+	wish, ok := pr.Rehoster.Wish(tx)
+	if !ok {
+		return move
+	}
+	if move == nil {
+		move = pr.moveOf(account.Plan{Goal: account.Move, Step: account.Done, To: pr.State().Home, StartedAt: wish.StartedAt})
+	}
+	if move.Done() {
+		move.Current += wish.Settled()
+	}
+	for _, c := range wish.Chats {
+		chat, _ := history.GetChat(tx, c.ID)
+		moving := MovingChat{ID: c.ID, Name: chat.Name, Kind: c.Kind}
+		if c.Settled {
+			moving.Refusal = c.Problem
+		} else if len(move.Steps) == move.Current {
+			move.Problem = c.Problem
+		}
+		move.Steps, move.Chats = append(move.Steps, "Move the "+string(c.Kind)+" "+inert.Line(chat.Name)), append(move.Chats, moving)
+	}
 	return move
 }

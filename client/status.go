@@ -102,7 +102,7 @@ func (s Status) comparable() Status {
 	s.Unreached, s.Reach.Addresses, s.Reach.Problems = slices.Concat(s.Unreached), slices.Concat(s.Reach.Addresses), slices.Concat(s.Reach.Problems)
 	if s.Move != nil {
 		s.Move = new(*s.Move)
-		s.Move.StartedAt = s.Move.StartedAt.UTC()
+		s.Move.StartedAt, s.Move.Chats = s.Move.StartedAt.UTC(), slices.Concat(s.Move.Chats)
 	}
 	return s
 }
@@ -137,5 +137,6 @@ func (pr presenter) status(tx *profile.Tx) Status {
 	case status.Fault == "":
 		status.Fault = pr.Alerts.Command.Failure(tx)
 	}
+	status.Move = pr.withChats(tx, status.Move)
 	return status
 }

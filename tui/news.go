@@ -149,7 +149,7 @@ func (m *model) takeStatus(status client.Status, err error) tea.Cmd {
 		return tea.Quit
 	}
 	if move := status.Move; m.table.Account.Moving() && move != nil && move.Done() && m.ui.Dialogs.Top() == nil {
-		m.ui.Dialogs.Say(words.Moved(move.To))
+		m.ui.Dialogs.Say(words.Moved(*move))
 	}
 	m.env.Status = status
 	return tea.Batch(ui.Call(m.ui.Loop.Ctx, m.follower.Status, m.takeStatus), m.countDown(), m.ui.Dialogs.Reload())

@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/godwit-im/godwit/client"
+	"github.com/godwit-im/godwit/relay"
 	"github.com/godwit-im/godwit/test/testnet"
 )
 
@@ -45,4 +46,18 @@ func TestMovingAGroup(t *testing.T) {
 	alice.do("/members\r", "yet to follow")
 	carol.c = must(client.Open(t.Context(), carol.options()))
 	alice.Gone("yet to follow")
+}
+
+func TestFollowingARetiringRelayWithGroups(t *testing.T) {
+	old, alice, _ := friends(t)
+	ctx, next := t.Context(), testnet.Relay(t)
+	band, crew := must(alice.c.CreateGroup(ctx, client.NewGroup{Name: "band"})), crewOf(alice)
+	alice.check(relay.Retire(ctx, old.Dir(), next.Link()))
+	alice.sit().See("Your relay is closing")
+	alice.do(ctrlG, "Yours on the relay that you leave", "# band", "# crew", "[x] moves", "Space tick or untick", "People further away")
+	alice.do(" ", "[ ] stays")
+	alice.do("\r", "Moved to", "✓ Move the group crew")
+	if must(alice.c.Group(ctx, band.ID)).Host != band.Host || must(alice.c.Group(ctx, crew)).Host == band.Host {
+		t.Error("the group that was ticked is not the one that moved")
+	}
 }

@@ -88,7 +88,8 @@ func (m *Machine) Inspect(ctx context.Context, to Destination) (*session.Conn, e
 }
 
 // StartMove stores the plan for a move, once the relay has agreed to take the account.
-func (m *Machine) StartMove(ctx context.Context, to Destination) error {
+// also runs in the transaction that stores a new plan.
+func (m *Machine) StartMove(ctx context.Context, to Destination, also func(*profile.Tx)) error {
 	if !m.First() {
 		return m.followTo(ctx, to.Target)
 	}
@@ -122,7 +123,7 @@ func (m *Machine) StartMove(ctx context.Context, to Destination) error {
 		if m.State().Home.ID == "" { // it has no home to leave, and only tries another relay
 			next.Goal, next.Step, next.Override = plan.Goal, Stage, plan.Override
 		}
-		return &next, nil, nil
+		return &next, also, nil
 	})
 }
 

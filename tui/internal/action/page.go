@@ -37,6 +37,8 @@ type Page struct {
 	// Edited makes the rows anew from the first field. Filter narrows them by it instead.
 	Edited func()
 	Filter bool
+	// Ticks says that the rows are switches, each with one choice, and that the page's one choice confirms them.
+	Ticks bool
 	// Submit takes the first choice at once.
 	Submit bool
 	// Wait runs while the page is open. The page closes when it ends.

@@ -161,8 +161,22 @@ func RelayName(r client.Relay) string {
 	return inert.Line(cmp.Or(r.Name, r.ID))
 }
 
-// Moved says that a move has ended.
-func Moved(to client.Relay) string { return "Your account now lives on " + RelayName(to) + "." }
+// Moved says that a move has ended, and what became of the chats that were to go along.
+func Moved(move client.Move) string {
+	text := "Your account now lives on " + RelayName(move.To) + "."
+	groups := false
+	for _, chat := range move.Chats {
+		if chat.Refusal != "" {
+			text += " Moving the " + string(chat.Kind) + " " + inert.Line(chat.Name) + " is not done: " + inert.Line(chat.Refusal) + "."
+		} else if chat.Kind == client.Group {
+			groups = true
+		}
+	}
+	if groups {
+		text += " Members follow by themselves, and are let in while an administrator is online."
+	}
+	return text
+}
 
 // Transfer says which way the history for a new device is going.
 func Transfer(t client.Transfer) string {

@@ -44,6 +44,9 @@ func Fold(text string) string {
 
 // Key returns a key as it is printed on a keyboard: "ctrl+k" is "Ctrl+K".
 func Key(name string) string {
+	if name == " " {
+		return "Space"
+	}
 	switch name {
 	case "pgup":
 		return "PgUp"

@@ -86,7 +86,7 @@ func move(m *client.Move) string {
 	case m == nil:
 		return ""
 	case m.Done():
-		return words.Moved(m.To)
+		return words.Moved(*m)
 	case m.Stopped:
 		return "The move has stopped: " + m.Problem + ". Type /move resume or /move abandon."
 	}

@@ -54,6 +54,8 @@ func (f *flow) answer(p *action.Page, introduce bool) (action.Step, error) {
 	case p.Submit:
 		p.Submit = false
 		return p.Choices[0].Do(), nil
+	case p.Ticks:
+		return f.tick(p, introduce)
 	case p.Fields == nil && p.Choices != nil:
 		return f.confirm(p)
 	case typed != "":
@@ -104,6 +106,27 @@ func (f *flow) confirm(p *action.Page) (action.Step, error) {
 			return nil, cmp.Or(err, console.ErrDeclined)
 		}
 	}
+}
+
+// tick reads out a list of switches, and takes one of them or the confirmation.
+func (f *flow) tick(p *action.Page, introduce bool) (action.Step, error) {
+	if introduce {
+		f.sayParas(p.Body...)
+	}
+	number := func(row int) int { return row + 1 }
+	f.sayRows(p, number)
+	answer, err := f.Console.Ask(p.Title + " Type yes or no, or a number to change that one.")
+	switch word := strings.ToLower(answer); {
+	case err != nil || word == "" || word == "n" || word == "no":
+		return nil, cmp.Or(err, console.ErrDeclined)
+	case word == "y" || word == "yes":
+		return p.Choices[0].Do(), nil
+	}
+	row, err := FindRow(p.Rows, answer, number)
+	if err != nil {
+		return action.Again{Text: words.Error(err)}, nil
+	}
+	return row.Choices[0].Do(), nil
 }
 
 // pick asks for one of the rows. A page that also has a form takes any other answer in its field.

@@ -1,6 +1,7 @@
 package account
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -17,8 +18,8 @@ import (
 )
 
 type moveFlags struct {
-	link                string
-	all, force, abandon bool
+	link                            string
+	all, force, abandon, withGroups bool
 }
 
 // Migrate returns "godwit migrate".
@@ -26,15 +27,17 @@ func Migrate(env *cli.Env) *cobra.Command {
 	var move moveFlags
 	cmd := cli.Define("migrate [LINK]", `Move the account to another relay.
 
-Identity, contacts and history stay; groups and channels stay on their hosts.
+Identity, contacts and history stay. With --with-groups, the groups and channels
+that you own on the relay you leave go along; others stay on their hosts.
 The relay is checked before anything changes. A move that is interrupted goes on
 whenever Godwit runs; without LINK, this waits for it. LINK may be "embedded".`,
 		`godwit migrate @relay-link.txt
+godwit migrate @relay-link.txt --with-groups
 godwit migrate --all-profiles @relay-link.txt
 godwit migrate --abandon`,
 		func(cmd *cobra.Command, args []string) (err error) {
-			if move.abandon && (move.force || len(args) > 0) {
-				return cli.UsageError(cmd, "--abandon takes neither a link nor --force")
+			if move.abandon && (move.force || move.withGroups || len(args) > 0) {
+				return cli.UsageError(cmd, "--abandon takes neither a link nor --force or --with-groups")
 			}
 			if len(args) > 0 {
 				move.link, err = input.Link(cmd.Context(), args[0])
@@ -51,6 +54,7 @@ godwit migrate --abandon`,
 			}
 			return moveProfile(cmd.Context(), env, profile, move)
 		})
+	cmd.Flags().BoolVar(&move.withGroups, "with-groups", false, "also move the groups and channels that you own on the relay you leave, or have left")
 	cmd.Flags().BoolVar(&move.all, "all-profiles", false, "move every profile, one after the other")
 	cmd.Flags().BoolVar(&move.force, "force", false, "go on with a stopped move, even if the account has moved elsewhere meanwhile")
 	cmd.Flags().BoolVar(&move.abandon, "abandon", false, "give up a move that has not changed the home relay yet")
@@ -120,7 +124,8 @@ func moveProfile(ctx context.Context, env *cli.Env, profile folders.Profile, mov
 	if err := show.Account(ctx, env.Out, c, profile.Name); err != nil || move.abandon {
 		return err
 	}
-	return delivery.Flush(ctx, env, c)
+	refused := showChats(ctx, env, c)
+	return cmp.Or(delivery.Flush(ctx, env, c), refused)
 }
 
 func finishMove(ctx context.Context, out *output.Printer, c *client.Client, move moveFlags) error {
@@ -128,9 +133,16 @@ func finishMove(ctx context.Context, out *output.Printer, c *client.Client, move
 	if err != nil {
 		return err
 	}
+	var chats []string
+	if move.withGroups {
+		move.link, chats, err = chatsToMove(ctx, c, status, move.link)
+		if err != nil {
+			return err
+		}
+	}
 	switch unfinished := status.Move != nil && !status.Move.Done(); {
 	case move.link != "":
-		err = c.Move(ctx, move.link)
+		err = c.MoveWith(ctx, move.link, chats)
 		err = output.WithHint(err, client.CodeNotAllowed, "`godwit migrate` waits for an unfinished move, and `godwit migrate --abandon` gives it up")
 	case status.Move == nil || move.force && !unfinished:
 		err = &client.Error{Code: output.CodeUsage, Message: "no move is under way", Hint: "`godwit migrate LINK` starts one"}
@@ -150,7 +162,7 @@ func finishMove(ctx context.Context, out *output.Printer, c *client.Client, move
 func showMove(ctx context.Context, out *output.Printer, c *client.Client) {
 	shown, problem := 0, ""
 	status, err := c.Status(ctx)
-	if err == nil && (status.Move == nil || status.Move.Done()) {
+	if err == nil && (status.Move == nil || status.Move.Done() && len(status.Move.Chats) == 0) {
 		out.Advise("The account lives on that relay.")
 		return
 	}

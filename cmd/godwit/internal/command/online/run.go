@@ -3,6 +3,7 @@ package online
 
 import (
 	"context"
+	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -74,11 +75,23 @@ func warnOfStatus(out *output.Printer, status, last client.Status) {
 		out.Advise("warning: %s", status.Removed)
 	}
 	if status.RetireTo != "" && status.RetireTo != last.RetireTo {
-		out.Advise("warning: your relay is closing, and asks you to move: godwit migrate %s", status.RetireTo)
+		out.Advise("warning: your relay is closing, and asks you to move: godwit migrate %s --with-groups", status.RetireTo)
 	}
 	if isStopped(status.Move) && !isStopped(last.Move) {
 		out.Advise("warning: the move to another relay has stopped (%s); see `godwit migrate --help`", status.Move.Problem)
 	}
+	for _, chat := range movingChats(status) {
+		if chat.Refusal != "" && !slices.Contains(movingChats(last), chat) {
+			out.Advise("warning: moving the %s %s with the account is not done: %s", chat.Kind, chat.Name, chat.Refusal)
+		}
+	}
+}
+
+func movingChats(status client.Status) []client.MovingChat {
+	if status.Move == nil {
+		return nil
+	}
+	return status.Move.Chats
 }
 
 func isStopped(move *client.Move) bool { return move != nil && move.Stopped }
