@@ -44,6 +44,9 @@ func TestMovingAGroup(t *testing.T) {
 	alice.do("\r", "Moved to", "✓ Go on at the new host", "Yet to follow: Carol.")
 	alice.back("Moved to")
 	alice.do("/members\r", "yet to follow")
+	alice.do("l", "The new host of")
+	alice.back("The new host of")
+	alice.See("yet to follow")
 	carol.c = must(client.Open(t.Context(), carol.options()))
 	alice.Gone("yet to follow")
 }
@@ -60,4 +63,27 @@ func TestFollowingARetiringRelayWithGroups(t *testing.T) {
 	if must(alice.c.Group(ctx, band.ID)).Host != band.Host || must(alice.c.Group(ctx, crew)).Host == band.Host {
 		t.Error("the group that was ticked is not the one that moved")
 	}
+}
+
+func TestTakingAGroupOver(t *testing.T) {
+	t.Parallel()
+	host, home := testnet.Relay(t), testnet.Relay(t)
+	alice, bob, carol := newUser(t, "Alice", host), newUser(t, "Bob", home), newUser(t, "Carol", home)
+	ctx, crew := t.Context(), crewOf(alice, bob, carol)
+	alice.check(alice.c.ManageGroup(ctx, crew, client.GroupPromote, must(bob.c.Account(ctx)).ID))
+	for _, u := range []*user{bob, carol, bob} { // so that each has the roles, and the other's card
+		must(u.c.Sync(ctx))
+	}
+	alice.check(alice.c.Close())
+	host.Stop()
+	bob.await(func() bool { return must(bob.c.Group(ctx, crew)).Can.Has(client.CanTakeOver) })
+
+	bob.sit().open("crew")
+	bob.do("/rehost\r", "Take this group over")
+	bob.do("\r", "You become the owner")
+	bob.do("y", "Moved to", "Yet to follow")
+	carol.sit().See("Bob has taken over # crew")
+	carol.do(ctrlR, "makes them its owner", "a follow", "d stay behind")
+	carol.do("a", "The group has moved")
+	bob.See("Yet to follow: Alice.")
 }

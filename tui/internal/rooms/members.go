@@ -37,6 +37,7 @@ func (m *Model) Members(action.Target) action.Step {
 		for _, who := range g.Members {
 			p.Rows = append(p.Rows, m.memberRow(g.ID, roleHeadings[who.Role], who))
 		}
+		p.Choices = m.moveLinkChoice(g)
 		for _, who := range g.Banned {
 			p.Rows = append(p.Rows, m.memberRow(g.ID, "Banned", who))
 		}

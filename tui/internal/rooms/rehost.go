@@ -205,3 +205,18 @@ func absentees(g client.GroupInfo) []action.Para {
 	}
 	return nil
 }
+
+// moveLinkChoice gives an administrator a link for members who have not followed a move.
+func (m *Model) moveLinkChoice(g client.GroupInfo) []action.Choice {
+	manages := g.Role == client.GroupOwner || g.Role == client.GroupAdmin
+	if !manages || !slices.ContainsFunc(g.Members, func(member client.GroupMember) bool { return member.Absent }) {
+		return nil
+	}
+	fetch := func(ctx context.Context) (string, error) { return m.env.Client.GroupMoveLink(ctx, g.ID) }
+	return []action.Choice{{Key: "l", Label: "link to the new host", Do: func() action.Step {
+		return action.Fetch("Asking the host…", fetch, func(link string) action.Step {
+			return m.account.LinkPage("The new host of "+m.groupName(g), "Pass this on to members who use another client. Godwit follows by itself.",
+				link, "It lets in nobody but the members from before the move.", "")
+		})
+	}}}
+}

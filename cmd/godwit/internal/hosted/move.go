@@ -87,5 +87,6 @@ func Names(members []client.GroupMember) string {
 func ShowAbsent(out *output.Printer, g client.GroupInfo) {
 	if absent := Absent(g); absent != nil {
 		out.Advise("Yet to follow %s: %s. They are let in while an administrator is online, as with `godwit run`.", g.Name, Names(absent))
+		out.Advise("For one who uses another client, `godwit group move-link CHAT` prints a link.")
 	}
 }

@@ -52,6 +52,23 @@ LINK may be "embedded".`,
 	return cmd
 }
 
+func moveLinkCommand(env *cli.Env) *cobra.Command {
+	return cli.Define("move-link CHAT", `Print a link to a group that has moved, for a member who has not followed.
+
+It is for those on another client whom Godwit could not reach, and lets in nobody
+but the members from before the move.`, "godwit group move-link crew",
+		hosted.WithChat(env, client.Group, func(ctx context.Context, c *client.Client, id string, _ []string) error {
+			link, err := c.GroupMoveLink(ctx, id)
+			if err == nil {
+				env.Out.Result(struct {
+					ID   string `json:"id"`
+					Link string `json:"link"`
+				}{id, link}, link)
+			}
+			return err
+		}))
+}
+
 func followCommand(env *cli.Env) *cobra.Command {
 	return cli.Define("follow CHAT", `Follow a group that an administrator has taken over.
 
