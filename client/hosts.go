@@ -6,9 +6,11 @@ import (
 	"time"
 
 	"github.com/godwit-im/godwit/client/internal/account"
+	"github.com/godwit-im/godwit/client/internal/channels"
 	"github.com/godwit-im/godwit/client/internal/groups"
 	"github.com/godwit-im/godwit/client/internal/hosted"
 	"github.com/godwit-im/godwit/protocol"
+	"github.com/godwit-im/godwit/protocol/channel"
 	"github.com/godwit-im/godwit/protocol/group"
 	"github.com/godwit-im/godwit/storage/profile"
 )
@@ -55,6 +57,9 @@ var inspectHostOp = define("host.inspect", func(o *owner, ctx context.Context, p
 })
 
 func hostOf(tx *profile.Tx, chat string) protocol.RelayID {
+	if c, err := channels.Get(tx, channel.ID(chat)); err == nil {
+		return c.Host.ID
+	}
 	return groups.Peek(tx, group.ID(chat)).Host.ID
 }
 

@@ -87,3 +87,13 @@ func TestTakingAGroupOver(t *testing.T) {
 	carol.do("a", "The group has moved")
 	bob.See("Yet to follow: Alice.")
 }
+
+func TestMovingAChannel(t *testing.T) {
+	_, alice, _ := friends(t)
+	alice.send(must(alice.c.CreateChannel(t.Context(), client.NewChannel{Name: "news"})).ID, "first")
+	alice.moveHome(testnet.Relay(t))
+	alice.sit().open("news")
+	alice.do("/rehost\r", "Move this channel to another relay")
+	alice.do("\r", "The old one leads on")
+	alice.do("\r", "Moved to", "✓ Copy the earlier posts")
+}

@@ -8,6 +8,7 @@ import (
 	"github.com/godwit-im/godwit/client/internal/rehost"
 	"github.com/godwit-im/godwit/client/internal/session"
 	"github.com/godwit-im/godwit/internal/fault"
+	"github.com/godwit-im/godwit/protocol/channel"
 	"github.com/godwit-im/godwit/protocol/group"
 	"github.com/godwit-im/godwit/storage/profile"
 )
@@ -16,6 +17,9 @@ import (
 func (e *Engine) movers() map[history.Kind]rehost.Mover {
 	return map[history.Kind]rehost.Mover{
 		history.Group: e.moveGroup,
+		history.Channel: func(ctx context.Context, id string, host session.Target) error {
+			return e.ChannelMover.Move(ctx, channel.ID(id), host)
+		},
 	}
 }
 

@@ -1,6 +1,7 @@
 package rooms
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"time"
@@ -47,7 +48,7 @@ func (m *Model) Rehost(t action.Target) action.Step {
 
 // hosting returns the address of the room's host, and the move that is under way, if any.
 func (r *Room) hosting() (string, *client.HostMoveState) {
-	return r.Group.Host, r.Group.Move
+	return cmp.Or(r.Group.Host, r.Channel.Host), cmp.Or(r.Group.Move, r.Channel.Move)
 }
 
 // rehostChoice is what a settings page offers to those who can move the room.
@@ -153,6 +154,10 @@ func (r *rehosting) start(link string, host client.Host) action.Step {
 }
 
 func (r *rehosting) move(ctx context.Context, move client.HostMove) error {
+	if r.chat.Kind == client.Channel {
+		_, err := r.env.Client.MoveChannel(ctx, r.chat.ID, move)
+		return err
+	}
 	_, err := r.env.Client.MoveGroup(ctx, r.chat.ID, move)
 	return err
 }
@@ -164,6 +169,11 @@ func (r *rehosting) outcome() string {
 // checklistPage follows the move step by step, and then the members as they come.
 func (r *rehosting) checklistPage() *action.Page {
 	steps := []string{"Set it up at the new host", "Leave word at the old host", "Go on at the new host"}
+	if r.chat.Kind == client.Channel {
+		steps[len(steps)-1] = "Copy the earlier posts"
+	} else if r.before.Group.Team {
+		steps = append(steps, "Move its rooms")
+	}
 	p := &action.Page{View: true}
 	show := func(room Room) {
 		host, move := room.hosting()

@@ -101,6 +101,7 @@ func (m *Model) ChannelSettings(action.Target) action.Step {
 				})
 			})
 		}
+		p.Choices = append(p.Choices, rehostChoice(c.Can)...)
 	})
 }
 

@@ -181,6 +181,7 @@ func (tb *Table) channel() []action.Action {
 		{Name: "share", Title: "Share this channel", When: open, Start: tb.Rooms.Share},
 		{Name: "moderators", Title: "Moderators", LineArg: "[promote or demote NAME]", When: open, Start: tb.Rooms.Moderators},
 		{Name: "info", Title: "Channel settings", LineArg: "[name or description, and a VALUE]", When: open, Start: tb.Rooms.ChannelSettings},
+		{Name: "rehost", Title: "Move this channel to another relay", Arg: "[LINK]", When: roomCan(&c.Can, client.CanMove), Start: tb.Rooms.Rehost},
 		{Name: "unfollow", Title: "Unfollow this channel", When: roomCan(&c.Can, client.CanUnfollow), Start: func(t target) step {
 			about := "Its posts are removed from here. Its link brings them back."
 			if c.Role != client.ChannelReader {

@@ -45,7 +45,7 @@ func MovingTo(move *client.HostMoveState) string {
 func HostLine(host string, move *client.HostMoveState) string {
 	switch {
 	case move == nil:
-	case move.Step == client.HostMoveEntering:
+	case move.To == host:
 		host += " (it has just moved there)"
 	default:
 		host += " (moving to " + move.To + ")"

@@ -23,7 +23,7 @@ func Command(env *cli.Env) *cobra.Command {
 "send", "read" and "chats" treat a channel like any other chat.`,
 		"godwit channel create news\ngodwit channel link news\ngodwit send news 'Version 2 is out'",
 		createCommand(env), linkCommand(env), followCommand(env), unfollowCommand(env), infoCommand(env), setCommand(env),
-		olderCommand(env), reportCommand(env),
+		olderCommand(env), reportCommand(env), moveCommand(env),
 		message.Edit(env, "channel", "Replace the text of a post, which is public. For the owner and moderators."),
 		message.Delete(env, "channel", "Remove a post from the host and from its followers."),
 		moderatorsCommand(env),
@@ -41,10 +41,11 @@ type channelRecord struct {
 	Closed      bool               `json:"closed"`
 	Host        string             `json:"host"`
 	Link        string             `json:"link"`
+	MovingTo    string             `json:"moving_to,omitzero"`
 }
 
 func newChannelRecord(ch client.ChannelInfo) channelRecord {
-	return channelRecord{ch.ID, ch.Name, ch.Description, ch.Role, ch.Closed, ch.Host, ch.Link}
+	return channelRecord{ch.ID, ch.Name, ch.Description, ch.Role, ch.Closed, ch.Host, ch.Link, hosted.MovingTo(ch.Move)}
 }
 
 // withChannel runs an action on the channel that CHAT names.
@@ -131,7 +132,7 @@ func printChannel(ctx context.Context, out *output.Printer, c *client.Client, id
 		"description  "+ch.Description,
 		"state        public"+output.When(ch.Closed, ", closed"),
 		"your role    "+string(ch.Role),
-		"host         "+ch.Host,
+		hosted.HostLine(ch.Host, ch.Move),
 	)
 	return nil
 }
