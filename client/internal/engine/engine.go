@@ -29,6 +29,7 @@ import (
 	"github.com/godwit-im/godwit/client/internal/members"
 	"github.com/godwit-im/godwit/client/internal/ownrelay"
 	"github.com/godwit-im/godwit/client/internal/reach"
+	"github.com/godwit-im/godwit/client/internal/rehost"
 	"github.com/godwit-im/godwit/client/internal/restate"
 	"github.com/godwit-im/godwit/client/internal/rollback"
 	"github.com/godwit-im/godwit/client/internal/sending"
@@ -78,6 +79,7 @@ type Engine struct {
 	Channels     *channels.Channels
 	ChannelMover *channels.Mover
 	Homes        *homes.Follower
+	Rehoster     *rehost.Rehoster
 	Health       *hosthealth.Monitor
 	Unreached    *unreached.Tracker
 	Sending      *sending.Sender
@@ -155,6 +157,7 @@ func New(store *profile.Store, config Config) (*Engine, error) {
 	// Relays.
 	e.Homes = homes.New(c, e.Own, e.Contacts, e.Direct.Ratchet, values, hosts, config.Hooks.Step)
 	e.closer = homes.NewCloser(e.Homes, chats)
+	e.Rehoster = rehost.New(c, e.Homes.Machine, e.Teams, e.movers())
 	connector := connect.NewConnector(c, e.Own, e.Homes.Machine, e.Direct, e.Health)
 	c.Pool = session.NewPool(c.Dialer, connector, c.Log)
 
@@ -178,12 +181,12 @@ func New(store *profile.Store, config Config) (*Engine, error) {
 	}
 
 	e.workers = []func(context.Context){
-		e.Homes.Run, c.Outbox.Run, connector.Run, e.Direct.Ratchet.Run, e.followNetwork, e.Own.Run, e.Unreached.Run, e.Health.Run, e.closer.Run,
+		e.Homes.Run, e.Rehoster.Run, c.Outbox.Run, connector.Run, e.Direct.Ratchet.Run, e.followNetwork, e.Own.Run, e.Unreached.Run, e.Health.Run, e.closer.Run,
 		func(ctx context.Context) { values.Run(ctx, &c.Committed) },
 		filler.Run, e.Transfers.Run, e.OwnDevices.Run, e.Contacts.Run, e.Groups.Run, e.GroupMover.Run, e.backlog.Run, e.Teams.Run, e.Members.Run, e.Courier.Run, e.Channels.Run, e.ChannelMover.Run, e.Wakeups.Run,
 	}
 	e.jobs = append(e.Files.Jobs(), e.Upkeep.Jobs()...)
-	e.syncs = []func(context.Context) error{e.Contacts.Sync, e.Groups.Sync, e.GroupMover.Sync, e.Teams.Sync, e.Members.Sync, e.Courier.Sync, e.backlog.Sync, e.Channels.Sync, e.ChannelMover.Sync, values.Sync, e.syncDevices, e.Wakeups.Sync, e.Health.Sync}
+	e.syncs = []func(context.Context) error{e.Contacts.Sync, e.Groups.Sync, e.Rehoster.Sync, e.GroupMover.Sync, e.Teams.Sync, e.Members.Sync, e.Courier.Sync, e.backlog.Sync, e.Channels.Sync, e.ChannelMover.Sync, values.Sync, e.syncDevices, e.Wakeups.Sync, e.Health.Sync}
 
 	if err := c.Outbox.Recover(); err != nil { // a full disk must not keep the user from reading
 		c.Log.Error("the outbox could not be recovered", "error", err)
