@@ -24,6 +24,7 @@ var actions = []kind{
 	{name: "removeDevice", weight: 1, do: (*world).removeDevice},
 	{name: "createGroup", weight: 1, do: (*world).createGroup},
 	{name: "administerGroup", weight: 3, do: (*world).administerGroup},
+	{name: "moveGroup", weight: 4, do: (*world).moveGroup},
 	{name: "sendFile", weight: 3, do: (*world).sendFile},
 	{name: "openFile", weight: 1, do: (*world).openFile},
 	{name: "edit", weight: 3, do: (*world).edit},
@@ -67,8 +68,20 @@ func (w *world) accountByID(id string) *account {
 // chats lists the device's chats for which keep holds, in an order that the seed fixes.
 func (d *device) chats(keep func(client.Chat) bool) []client.Chat {
 	list, _ := d.api().Chats(d.w.ctx, 0) // a device that is down has none
+	d.learn(list)
 	slices.SortFunc(list, func(a, b client.Chat) int { return cmp.Compare(d.w.label(a), d.w.label(b)) })
 	return slices.DeleteFunc(list, func(c client.Chat) bool { return !keep(c) })
+}
+
+func (d *device) learn(chats []client.Chat) {
+	for _, chat := range chats {
+		if isGroup(chat) {
+			d.w.learn(chat.ID, chat.Name)
+		}
+		if isGroup(chat) && chat.Note == "" {
+			d.had.LoadOrStore(chat.Name, chat.ID)
+		}
+	}
 }
 
 func writable(c client.Chat) bool { return !c.ReadOnly && !c.Self }

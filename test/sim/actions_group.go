@@ -19,8 +19,13 @@ func (w *world) readersOf(writer *account, chat client.Chat) []*account {
 				_, err := d.api().Channel(w.ctx, chat.ID)
 				return err == nil
 			}
-			g, err := d.api().Group(w.ctx, chat.ID)
-			return err == nil && g.State == client.GroupJoined
+			return slices.ContainsFunc(d.chats(isGroup), func(c client.Chat) bool {
+				if w.same(c.ID) != w.same(chat.ID) {
+					return false
+				}
+				g, err := d.api().Group(w.ctx, c.ID)
+				return err == nil && g.State == client.GroupJoined
+			})
 		}
 		if a != writer && (a.id == chat.ID || chat.Kind != client.Direct && slices.ContainsFunc(w.devicesOf(a), isMember)) {
 			readers = append(readers, a)
@@ -31,7 +36,8 @@ func (w *world) readersOf(writer *account, chat client.Chat) []*account {
 
 // createGroup makes a group, and invites all of the owner's contacts.
 func (w *world) createGroup(d *dice) {
-	owner, name := w.someDevice(d), fmt.Sprint("group", d.IntN(1000))
+	w.made++
+	owner, name := w.someDevice(d), fmt.Sprint("group", w.made)
 	w.errand(func(ctx context.Context) {
 		g, err := owner.api().CreateGroup(ctx, client.NewGroup{Name: name})
 		if !owner.did("groups created", name, err) {
@@ -45,6 +51,8 @@ func (w *world) createGroup(d *dice) {
 }
 
 func (d *device) invite(ctx context.Context, g client.GroupInfo, guest *account) {
+	d.w.learn(g.ID, g.Name)
+	d.w.locked(func() { guest.invited[d.w.same(g.ID)]++ })
 	_, err := d.api().InviteToGroup(ctx, g.ID, client.GroupInviteOptions{Contact: guest.id})
 	d.did("group invitations sent", guest.name+" to "+g.Name, err)
 }
@@ -62,17 +70,23 @@ func (w *world) administerGroup(d *dice) {
 	switch {
 	case err != nil:
 	case g.Role != client.GroupOwner && choice == 0:
-		actor.account.ousted[g.ID] = true
-		w.errand(func(ctx context.Context) { actor.did("groups left", g.Name, c.LeaveGroup(ctx, g.ID)) })
+		actor.account.ousted[w.same(g.ID)] = true
+		w.errand(func(ctx context.Context) {
+			w.noteOut(actor.account, g, actor.did("groups left", g.Name, c.LeaveGroup(ctx, g.ID)))
+		})
 	case g.Role != client.GroupOwner:
 	case !inside:
 		w.errand(func(ctx context.Context) { actor.invite(ctx, g, other) })
 	case other != actor.account && choice < 2:
-		other.ousted[g.ID] = true
+		other.ousted[w.same(g.ID)] = true
 		w.errand(func(ctx context.Context) {
-			actor.did("members removed", other.name+" from "+g.Name, c.ManageGroup(ctx, g.ID, client.GroupRemove, other.id))
+			w.noteOut(other, g, actor.did("members removed", other.name+" from "+g.Name, c.ManageGroup(ctx, g.ID, client.GroupRemove, other.id)))
 		})
 	default:
 		w.errand(func(ctx context.Context) { actor.did("group secrets replaced", g.Name, c.RotateGroup(ctx, g.ID)) })
 	}
+}
+
+func (w *world) noteOut(a *account, g client.GroupInfo, done bool) {
+	w.locked(func() { a.out[w.same(g.ID)] = a.out[w.same(g.ID)] || done })
 }

@@ -99,7 +99,7 @@ func (w *world) setTimer(d *dice) {
 
 // timerMayHold reports whether a group's timer, which the writer had not heard of, may cut a message short.
 func (w *world) timerMayHold(m *message) bool {
-	return isGroup(m.chat) && slices.ContainsFunc(w.timers, func(t *change) bool { return t.chat.ID == m.chat.ID && t.by != m.from })
+	return isGroup(m.chat) && slices.ContainsFunc(w.timers, func(t *change) bool { return w.same(t.chat.ID) == w.same(m.chat.ID) && t.by != m.from })
 }
 
 func (d *device) setTimer(chat client.Chat, after time.Duration) {

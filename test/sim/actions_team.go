@@ -60,7 +60,10 @@ func (w *world) foundTeam() error {
 // team returns the team as the device shows it, or the zero value.
 func (d *device) team() (team client.GroupInfo) {
 	for _, chat := range d.chats(func(c client.Chat) bool { return c.IsTeam }) {
-		team, _ = d.api().Group(d.w.ctx, chat.ID) // a device that is down has none
+		// Whoever comes back after a move has the chat that has ended too.
+		if g, _ := d.api().Group(d.w.ctx, chat.ID); team.ID == "" || !chat.ReadOnly { // a device that is down has none
+			team = g
+		}
 	}
 	return team
 }
@@ -86,11 +89,13 @@ func (w *world) addRoom(d *dice) {
 		return
 	}
 	actor, guest := pick(d, administrators), pick(d, w.accounts)
-	room := client.NewGroup{Name: fmt.Sprint("room", d.IntN(1000)), In: actor.team().ID, Private: d.IntN(3) == 0}
+	w.made++
+	room := client.NewGroup{Name: fmt.Sprint("room", w.made), In: actor.team().ID, Private: d.IntN(3) == 0}
 	w.errand(func(ctx context.Context) {
 		g, err := actor.api().CreateGroup(ctx, room)
 		if actor.did("rooms created", fmt.Sprint(room.Name, ", private: ", room.Private), err) && room.Private && guest != actor.account {
-			w.locked(func() { guest.teammate.asked[g.ID]++ })
+			w.learn(g.ID, g.Name)
+			w.locked(func() { guest.teammate.asked[w.same(g.ID)]++ })
 			actor.invite(ctx, g, guest)
 		}
 	})
@@ -123,7 +128,7 @@ func (w *world) takeOutOfTeam(actor *device, who *account, action client.GroupAc
 	if team.State != client.GroupJoined || team.Role == client.GroupOwner || !w.engage(who, true) {
 		return
 	}
-	who.ousted[team.ID] = true
+	who.ousted[w.same(team.ID)] = true
 	w.errand(func(ctx context.Context) {
 		var gone bool
 		if action == "" {
@@ -152,7 +157,7 @@ func (w *world) readmit(actor *device, who *account, administrators []*device) {
 	if !w.engage(who, false) {
 		return
 	}
-	w.locked(func() { who.teammate.asked[team.ID]++ })
+	w.locked(func() { who.teammate.asked[w.same(team.ID)]++ })
 	for _, m := range w.messages { // what has not gone out yet may do so once they are back
 		if !m.noteReceipt() || m.receipt.State != client.TargetAccepted {
 			delete(who.teammate.closed, m)
@@ -197,8 +202,9 @@ func (w *world) leaveOrJoinRoom(d *dice) {
 		return
 	}
 	room, mate := pick(d, rooms), &actor.account.teammate
+	w.learn(room.ID, room.Name)
 	if room.State != client.GroupJoined {
-		w.locked(func() { mate.asked[room.ID]++ })
+		w.locked(func() { mate.asked[w.same(room.ID)]++ })
 		w.errand(func(ctx context.Context) {
 			actor.did("rooms rejoined", room.Name, actor.api().JoinRoom(ctx, team.ID, room.ID))
 		})
@@ -208,8 +214,8 @@ func (w *world) leaveOrJoinRoom(d *dice) {
 }
 
 func (d *device) leaveRoom(id, name string) {
-	d.account.ousted[id] = true
-	d.w.locked(func() { d.account.teammate.left[id] = true })
+	d.account.ousted[d.w.same(id)] = true
+	d.w.locked(func() { d.account.teammate.left[d.w.same(id)] = true })
 	d.w.errand(func(ctx context.Context) { d.did("rooms left", name, d.api().LeaveGroup(ctx, id)) })
 }
 
@@ -229,7 +235,7 @@ func (w *world) closeToFormerMembers(m *message) {
 	team := m.from.team()
 	w.locked(func() {
 		for _, a := range w.accounts {
-			seenGo := a.teammate.going && a.teammate.asked[team.ID] == 0 && team.State == client.GroupJoined && roleIn(team, a.id) == ""
+			seenGo := a.teammate.going && a.teammate.asked[w.same(team.ID)] == 0 && team.State == client.GroupJoined && roleIn(team, a.id) == ""
 			if a != m.from.account && (a.teammate.gone || seenGo) {
 				a.teammate.closed[m] = true
 				w.tally.add("messages written after a removal from the team")

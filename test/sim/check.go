@@ -31,6 +31,7 @@ func (c *checker) check() {
 		c.checkOrder(d)
 		c.checkUnread(d)
 		c.checkTeam(d)
+		c.checkGroups(d)
 		if first := c.w.first(d.account); d != first {
 			c.checkAgreement(first, d)
 			c.checkAgreement(d, first)
@@ -126,7 +127,7 @@ func (c *checker) checkAgreement(one, other *device) {
 	for _, m := range c.w.messages {
 		here, there := c.views[one].find(m), c.views[other].find(m)
 		switch {
-		case len(here) == 0 || m.from.account == one.account || one.account.ousted[m.chat.ID]:
+		case len(here) == 0 || m.from.account == one.account || one.account.ousted[c.w.same(m.chat.ID)]:
 		case len(there) == 0 && (m.mayBeGone() || one.account.blocked[m.from.account]):
 		case len(there) == 0:
 			c.report("disagreement: %s has %s, and %s has not", one.name, m.text, other.name)

@@ -48,7 +48,7 @@ func (c *checker) checkMessage(m *message) {
 		case notSent && d.account.putBack && c.w.wasStrained(d.account, m.from.account.id): // it has forgotten returning it
 		case notSent && d != m.from:
 			c.report("not sent: %s is shown as %s on %s (%s), and is on %s", m.text, receipt.State, m.from.name, receipt.Reason, d.name)
-		case copies[0].From != m.from.account.id || copies[0].Chat != m.chatAt(d.account):
+		case copies[0].From != m.from.account.id || c.w.same(copies[0].Chat) != m.chatAt(d.account):
 			c.report("astray: %s is on %s in the wrong chat, or from the wrong sender", m.text, d.name)
 		case !notSent && copies[0].State != client.Canceled:
 			c.checkChanges(m, d, copies[0])
@@ -64,7 +64,7 @@ func (c *checker) isOwed(m *message, d *device) bool {
 	// Word that it was returned reaches no removed device, and is lost with a folder or a relay that goes back.
 	unheard := m.forgotten && m.from.account.putBack || m.from.removed.Load() || m.writtenAt.Before(c.w.restoredAt)
 	mayBeReturned := unheard && m.chat.ID == d.account.id && c.w.wasStrained(d.account, m.from.account.id) && !m.probe
-	return slices.Contains(m.readers, d.account) && !d.account.ousted[m.chat.ID] && !blocked && !mayBeReturned && !c.saysMissing(m, d)
+	return slices.Contains(m.readers, d.account) && !d.account.ousted[c.w.same(m.chat.ID)] && !blocked && !mayBeReturned && !c.saysMissing(m, d)
 }
 
 // saysMissing reports whether the message's chat says that something is missing, and may have cause to.
@@ -74,11 +74,11 @@ func (c *checker) isOwed(m *message, d *device) bool {
 func (c *checker) saysMissing(m *message, d *device) bool {
 	gaps := c.views[d].gaps
 	expired := m.chat.Kind == client.Direct && (m.writtenAt.Before(c.w.skippedAt) || m.writtenAt.Before(c.w.restoredAt) && m.from.removed.Load())
-	_, hasChat := c.views[d].chats[m.chatAt(d.account)]
+	_, hasChat := gaps[m.chatAt(d.account)]
 	unanswered := m.forgotten && m.from.account == d.account && (c.w.wasStrained(d.account, m.chat.ID) || d.account.forgetful || d != m.from)
 	unsaved := m.writtenAt.Before(d.account.emptiedAt)
 	// A host serves a device only from its first request, so a new group's start may go with a removed device.
-	if isGroup(m.chat) && m.chat.Name != firstGroup && m.from.account == d.account && m.from.removed.Load() && gaps[m.chat.ID] {
+	if isGroup(m.chat) && m.chat.Name != firstGroup && m.from.account == d.account && m.from.removed.Load() && gaps[c.w.same(m.chat.ID)] {
 		return true
 	}
 	return c.w.shaken && !m.probe && (gaps[m.chatAt(d.account)] || (expired || unsaved || !hasChat || unanswered) && gaps[d.account.id])

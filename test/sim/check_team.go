@@ -24,8 +24,8 @@ func (c *checker) oustFromRooms() {
 	for _, v := range c.views {
 		for _, chat := range v.chats {
 			for _, a := range c.w.accounts {
-				if isRoom(chat) && a.ousted[chat.Team] {
-					a.ousted[chat.ID] = true
+				if isRoom(chat) && a.ousted[c.w.same(chat.Team)] {
+					a.ousted[c.w.same(chat.ID)] = true
 				}
 			}
 		}
@@ -89,9 +89,9 @@ func wasIn(a *account, list []client.Message, place int) (in bool) {
 // checkAdmissions demands that the user is let in once, and once more for each time that they have asked.
 func (c *checker) checkAdmissions(d *device, team client.GroupInfo, chat client.Chat) {
 	mate := d.account.teammate
-	due := 1 + mate.asked[team.ID]
+	due := 1 + mate.asked[c.w.same(team.ID)]
 	if isRoom(chat) {
-		due += mate.asked[chat.ID]
+		due += mate.asked[c.w.same(chat.ID)]
 	}
 	if got := c.views[d].admissions[chat.ID]; got > due && !c.w.mayHaveUndone() && d.account.emptiedAt.IsZero() {
 		c.report("admitted twice: %s was let into %s %d times, and had cause for %d", d.name, chat.Name, got, due)
@@ -106,7 +106,7 @@ func (c *checker) checkRoster(d *device, team, room client.GroupInfo) {
 	hasOwner := slices.ContainsFunc(team.Members, func(m client.GroupMember) bool { return m.Role == client.GroupOwner && roleIn(room, m.Account) != "" })
 	for _, a := range c.w.accounts {
 		inTeam, inRoom := roleIn(team, a.id), roleIn(room, a.id)
-		optional := a.teammate.left[room.ID] || room.Private && inTeam == client.GroupOrdinary
+		optional := a.teammate.left[c.w.same(room.ID)] || room.Private && inTeam == client.GroupOrdinary
 		switch {
 		case inRoom == inTeam || inRoom == "" && optional:
 		case inRoom == client.GroupOwner && inTeam != "" && !hasOwner:

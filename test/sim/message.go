@@ -46,12 +46,12 @@ func (m *message) is(shown client.Message) bool {
 	return word == m.text
 }
 
-// chatAt returns the ID of the chat in which an account has the message.
+// chatAt returns the chat in which an account has the message, as [world.same] names it.
 func (m *message) chatAt(a *account) string {
 	if m.chat.ID == a.id {
 		return m.from.account.id
 	}
-	return m.chat.ID
+	return m.from.w.same(m.chat.ID)
 }
 
 // mayBeGone reports whether the message may have been deleted, or have disappeared. Its time starts

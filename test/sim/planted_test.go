@@ -60,6 +60,9 @@ var bugs = []struct {
 		{"client/internal/teams/admin.go", `Role == "" && mayExpel(a)`, `Role == "" && mayExpel(a) && false`},
 		{"client/internal/teams/actions.go", `case names != "":`, `case false:`},
 	}},
+	{"anybody with the link to a successor is let in", "let in", []substitution{
+		{"client/internal/groups/moves.go", "RawMove != nil:\n\t\treturn TurnDown", "RawMove != nil:\n\t\treturn LetIn"},
+	}},
 	{"a member writes in a room that still has somebody who left the team", "leaked", []substitution{
 		{"client/internal/teams/member.go", "was && team.Chain", "was && false && team.Chain"},
 	}},

@@ -64,6 +64,7 @@ func (w *world) takeBack(a *account, phrase, backup string, home int) {
 		d := w.newDevice(a)
 		if c, err := d.recover(client.Setup{Name: a.name, Phrase: phrase, Link: w.linkTo(home)}, backup); d.did("accounts recovered", fmt.Sprint("on ", w.relays[home].name, ", from a backup: ", backup != ""), err) {
 			w.adopt(d, c)
+			a.recovered = true
 			if backup == "" {
 				a.emptiedAt = time.Now()
 			}

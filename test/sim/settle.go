@@ -33,6 +33,7 @@ func (w *world) settle() {
 		case len(problems) == 0 && wasWell:
 			return
 		case len(problems) > 0 && time.Since(start) > longestSettling:
+			w.noteGroups()
 			w.locked(func() { w.failures = append(w.failures, problems...) })
 			return
 		}

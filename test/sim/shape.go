@@ -55,6 +55,7 @@ func (w *world) linkTo(home int) string {
 
 func (w *world) addAccount(i int) (*account, *device) {
 	a := &account{name: names[i], ousted: map[string]bool{}, blocked: map[*account]bool{}}
+	a.invited, a.out = map[string]int{}, map[string]bool{}
 	a.teammate = teammate{asked: map[string]int{}, left: map[string]bool{}, closed: map[*message]bool{}}
 	w.accounts = append(w.accounts, a)
 	return a, w.newDevice(a)
@@ -136,5 +137,8 @@ func (w *world) reopen() error {
 		return err
 	}
 	time.Sleep(time.Millisecond) // for all to go online
+	for _, chat := range w.first(w.accounts[1]).chats(func(c client.Chat) bool { return c.Name == firstGroup }) {
+		w.accounts[1].invited[chat.ID] = 1
+	}
 	return w.identify()
 }

@@ -13,6 +13,7 @@ var upheavals = []kind{
 	{name: "absence", weight: 2, rare: true, do: (*world).absence},
 	{name: "recover", weight: 2, rare: true, do: (*world).recover},
 	{name: "putBack", weight: 2, rare: true, do: (*world).putBack},
+	{name: "retireHost", weight: 2, rare: true, do: (*world).retireHost},
 	{name: "restoreRelay", weight: 2, rare: true, do: (*world).restoreRelay},
 }
 

@@ -19,8 +19,9 @@ type view struct {
 	requests []client.Request
 	chats    map[string]client.Chat
 	// said holds each chat's messages, without its notices.
-	said map[string][]client.Message
-	// members describes each group that the user is in.
+	said   map[string][]client.Message
+	groups map[string]client.GroupInfo
+	// members describes each group that the user is in. It and gaps go by [world.same].
 	members map[string][]string
 	// admissions counts the times that each chat says that the user was let in.
 	admissions map[string]int
@@ -33,7 +34,7 @@ type view struct {
 func (d *device) view() (view, error) {
 	c, ctx := d.api(), d.w.ctx
 	v := view{chats: map[string]client.Chat{}, said: map[string][]client.Message{}, members: map[string][]string{}, gaps: map[string]bool{}}
-	v.admissions = map[string]int{}
+	v.admissions, v.groups = map[string]int{}, map[string]client.GroupInfo{}
 	var errs [7]error
 	var account client.Account
 	var chats []client.Chat
@@ -51,16 +52,18 @@ func (d *device) view() (view, error) {
 	for _, contact := range contacts {
 		v.shared = append(v.shared, fmt.Sprintf("the contact %s with the alias %q", d.w.accountByID(contact.Account).name, contact.Alias))
 	}
+	d.learn(chats)
 	for _, chat := range chats {
+		same := d.w.same(chat.ID)
 		list, listErr := c.Messages(ctx, chat.ID, everything)
 		v.admissions[chat.ID] = countAdmissions(list)
-		v.gaps[chat.ID] = slices.ContainsFunc(list, func(m client.Message) bool { return m.Notice == client.NoticeGap || m.Waiting })
+		v.gaps[same] = v.gaps[same] || slices.ContainsFunc(list, func(m client.Message) bool { return m.Notice == client.NoticeGap || m.Waiting })
 		v.chats[chat.ID], v.said[chat.ID] = chat, slices.DeleteFunc(list, func(m client.Message) bool { return m.Notice != "" || m.Blocked || m.Waiting && d.w.shaken })
 		err = errors.Join(err, listErr)
 		if chat.Muted {
 			v.shared = append(v.shared, "the chat "+d.w.label(chat)+" muted")
 		}
-		if chat.DisappearAfter != 0 && !chat.ReadOnly && !d.account.ousted[chat.ID] {
+		if chat.DisappearAfter != 0 && !chat.ReadOnly && !d.account.ousted[same] {
 			v.shared = append(v.shared, fmt.Sprintf("a timer of %d s in %s", chat.DisappearAfter, d.w.label(chat)))
 		}
 		if isChannel(chat) && !d.saysOrphaned(chat) {
@@ -69,20 +72,24 @@ func (d *device) view() (view, error) {
 		}
 		if isGroup(chat) && !d.saysOrphaned(chat) {
 			g, groupErr := c.Group(ctx, chat.ID)
-			v.members[chat.ID] = d.w.describe(g)
-			v.shared, err = append(v.shared, v.members[chat.ID]...), errors.Join(err, groupErr)
+			lines := d.w.describe(g)
+			v.groups[chat.ID], v.members[same] = g, append(v.members[same], lines...)
+			v.shared, err = append(v.shared, lines...), errors.Join(err, groupErr)
 		}
 	}
 	return v, err
 }
 
-// describe lists the members of a group that the user is in.
+// describe lists the members and the host of a group that the user is in.
 func (w *world) describe(g client.GroupInfo) (lines []string) {
 	if g.State != client.GroupJoined {
 		return nil
 	}
 	for _, m := range g.Members {
 		lines = append(lines, fmt.Sprintf("%s as %s of %s", w.accountByID(m.Account).name, m.Role, g.Name))
+	}
+	if s := w.serverAt(g.Host); s != nil {
+		lines = append(lines, g.Name+" on "+s.name)
 	}
 	slices.Sort(lines)
 	return lines

@@ -58,6 +58,10 @@ type world struct {
 	// madeUp is set once they have had a fresh invite.
 	madeUp bool
 
+	// firstIDs leads from a group's name, and from each of its IDs, to its first. made counts the groups.
+	firstIDs sync.Map
+	made     int
+
 	// mu guards what follows, and the accounts.
 	mu sync.Mutex
 	// everyone has the removed devices too.
@@ -81,10 +85,14 @@ type account struct {
 	// ousted holds the groups and channels that it has tried to leave, or been meant to be removed from.
 	ousted   map[string]bool
 	teammate teammate
+	// invited counts its invitations by group, and out holds the groups that it is known to have gone out of.
+	invited map[string]int
+	out     map[string]bool
 	// blocked holds whom it has ever blocked.
 	blocked map[*account]bool
 	// putBack is set once one of its folders has been, and forgetful if that held its relay.
 	putBack, forgetful bool
+	recovered          bool
 	// emptiedAt is when it was last recovered without a backup.
 	emptiedAt time.Time
 	// links counts the devices that it has tried to have.
@@ -103,6 +111,8 @@ type device struct {
 	// forgotLink is set once its folder has been put back to before another device was linked.
 	linksAtCopy int
 	forgotLink  bool
+	// had holds, by name, the ID under which it first showed each group.
+	had sync.Map
 }
 
 func newWorld(seed uint64, s shape, dir string, j *journal) *world {
