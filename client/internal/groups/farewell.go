@@ -23,6 +23,21 @@ type farewell struct {
 	// Message is the plaintext, as an envelope's time must be the present.
 	Message, Close protocol.Doc
 	Until          time.Time
+	// Earlier is for a host that the group left before this one, and that has not been told either.
+	Earlier *farewell `json:",omitzero"`
+}
+
+// without returns the farewells but for one group's.
+func (f *farewell) without(id group.ID) *farewell {
+	switch {
+	case f == nil:
+		return nil
+	case f.Group == id:
+		return f.Earlier
+	}
+	rest := *f
+	rest.Earlier = f.Earlier.without(id)
+	return &rest
 }
 
 func (mv *Mover) farewellFor(g Group, p group.Pointer) (*farewell, error) {
@@ -70,10 +85,6 @@ func (mv *Mover) sayLate(ctx context.Context, id group.ID, f *farewell) error {
 	if err != nil && !session.Lasting(err) && mv.Now().Before(f.Until) {
 		return err
 	}
-	_, err = mv.groups.edit(id, func(u *update) {
-		if u.Farewell != nil && u.Farewell.Group == f.Group {
-			u.Farewell = nil
-		}
-	})
+	_, err = mv.groups.edit(id, func(u *update) { u.Farewell = u.Farewell.without(f.Group) })
 	return err
 }

@@ -218,6 +218,20 @@ func (m *Groups) inTurn(ctx context.Context, id group.ID, conn *session.Conn, fn
 	return fn(&visit{m, id, cmp.Or(record.Successor, id), conn})
 }
 
+// edit changes the group, unless it has moved during the visit: word from another of the account's
+// devices takes no turn, and what the old host has said since must not be applied to the successor.
+func (v *visit) edit(id group.ID, fn func(*update)) (Group, error) {
+	var moved error
+	g, err := v.Groups.edit(id, func(u *update) {
+		if u.WireID() != v.wire {
+			moved = errMoved
+			return
+		}
+		fn(u)
+	})
+	return g, protocol.First(err, moved)
+}
+
 // visitNow connects to a stored group's host for a person who is waiting, and takes a turn.
 func (m *Groups) visitNow(ctx context.Context, id group.ID, fn func(*visit) error) error {
 	g, err := m.get(id)

@@ -238,7 +238,10 @@ func (mv *Mover) leave(ctx context.Context, g Group, old *session.Conn) (err err
 func (mv *Mover) followOwn(ctx context.Context, id group.ID, p group.Pointer, f *farewell) error {
 	return mv.change(ctx, id, func(u *update) {
 		if u.leadsOn(p) && u.Successor != p.Group {
-			u.Membership, u.Ended, u.Farewell = Joined, "", f
+			u.Membership, u.Ended = Joined, ""
+			if f != nil {
+				f.Earlier, u.Farewell = u.Farewell, f
+			}
 			follow(u, p)
 		}
 	})
@@ -307,8 +310,10 @@ func (mv *Mover) pass(ctx context.Context) (next time.Duration, _ error) {
 		if r.Moving != nil {
 			err = errors.Join(err, mv.resume(ctx, r.ID))
 		}
-		if r.Farewell != nil && mv.sayLate(ctx, r.ID, r.Farewell) != nil {
-			next = farewellPause
+		for f := r.Farewell; f != nil; f = f.Earlier {
+			if mv.sayLate(ctx, r.ID, f) != nil {
+				next = farewellPause
+			}
 		}
 	}
 	return next, err

@@ -367,7 +367,7 @@ func (v *visit) shutOut(ctx context.Context, g Group, refused error) (_ Group, m
 		return g, err == nil && g.Membership.active(), err
 	case gone && g.Membership == Joined: // a host may be put right, so this is not the end
 		return g, false, fault.New(fault.Refused, "the host no longer has this group; it may have been closed").From(refused)
-	case g.Membership == Joined && v.mayOffer(): // a host that has gone back may have forgotten the user's admission
+	case g.Membership == Joined && mayOffer(v): // a host that has gone back may have forgotten the user's admission
 		_, more, err = v.replay(ctx, g, nil)
 		if more {
 			v.with(v.id, func(l *live) { l.offeredOn = v.conn })

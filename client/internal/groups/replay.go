@@ -98,7 +98,7 @@ func (m *Groups) isChecked(id group.ID, conn *session.Conn) (checked bool) {
 }
 
 // mayOffer reports whether the host may have gone back since it last showed the user the timeline.
-func (v *visit) mayOffer() (may bool) {
+func mayOffer(v *visit) (may bool) {
 	v.with(v.id, func(l *live) { may = l.checkedOn != v.conn && l.offeredOn != v.conn })
 	return may
 }
