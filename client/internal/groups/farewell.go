@@ -16,8 +16,10 @@ const farewellLife = 30 * 24 * time.Hour
 
 // farewell is what the old host is told: a plain message for other clients, and the closing that holds the pointer.
 type farewell struct {
-	Host   session.Target
-	Group  group.ID
+	Host  session.Target
+	Group group.ID
+	// After is the host's last sequence that had been read.
+	After  int64
 	Epoch  int64
 	Secret *protocol.Key32 `json:",omitzero"`
 	// Message is the plaintext, as an envelope's time must be the present.
@@ -49,7 +51,7 @@ func (mv *Mover) farewellFor(g Group, p group.Pointer) (*farewell, error) {
 	if err != nil {
 		return nil, err
 	}
-	f := &farewell{Host: g.Host, Group: g.Chain.ID, Epoch: g.Chain.Epoch, Close: closing.JSON(), Until: mv.Now().Add(farewellLife)}
+	f := &farewell{Host: g.Host, Group: g.Chain.ID, After: g.Next - 1 - g.Chain.Base, Epoch: g.Chain.Epoch, Close: closing.JSON(), Until: mv.Now().Add(farewellLife)}
 	f.Message, err = protocol.Typed(group.TypeContent, group.Content{
 		Body: &protocol.Body{ContentType: protocol.PlainText, Text: text}, RawMoved: protocol.MustEncode(true), Identity: protocol.Identity{LocalID: string(p.Group)},
 	})
@@ -74,6 +76,38 @@ func (mv *Mover) say(ctx context.Context, conn *session.Conn, f *farewell) error
 	return mv.request(ctx, conn, opening{group.Close{}.Method(), f.Close})
 }
 
+// closeAtHead signs the closing anew for a group that has changed since it was left, and would otherwise go
+// on beside its successor. The head is taken on the host's word, as nothing is learnt from it.
+func (mv *Mover) closeAtHead(ctx context.Context, conn *session.Conn, f *farewell) error {
+	var closing group.Operation
+	if err := closing.UnmarshalJSON(f.Close); err != nil {
+		return err
+	}
+	chain, after := group.State{ID: f.Group, Owner: mv.Account, Head: *closing.Prev}, f.After
+	for more, pages := true, 0; more && pages < maxListPages; pages++ {
+		doc, err := conn.Raw(ctx, group.MethodSync, protocol.MustEncode(group.SyncParams{Group: f.Group, After: &after, Limit: new(int64(pageSize))}))
+		if err != nil {
+			return err
+		}
+		page, err := group.ReadPage(doc)
+		if err != nil {
+			return err
+		}
+		for _, e := range page.Events {
+			if op := (group.Operation{}); op.UnmarshalJSON(e.Payload) == nil {
+				chain.Head = mv.Network.Hash(op.JSON())
+			}
+			after = e.Sequence
+		}
+		more = page.HasMore
+	}
+	closing, err := chain.Sign(mv.Network, mv.Device, closing.Action)
+	if err != nil {
+		return err
+	}
+	return mv.request(ctx, conn, opening{closing.Action.Method(), closing.JSON()})
+}
+
 // sayLate tells a host that did not answer when the group left it.
 func (mv *Mover) sayLate(ctx context.Context, id group.ID, f *farewell) error {
 	timed, cancel := context.WithTimeout(ctx, oldHostPatience)
@@ -81,6 +115,9 @@ func (mv *Mover) sayLate(ctx context.Context, id group.ID, f *farewell) error {
 	conn, err := mv.groups.connect(timed, f.Host)
 	if err == nil {
 		err = mv.say(ctx, conn, f)
+	}
+	if protocol.CodeOf(err) == protocol.StateConflict || protocol.ReasonOf(err) == group.ReasonStaleEpoch {
+		err = mv.closeAtHead(ctx, conn, f)
 	}
 	if err != nil && !session.Lasting(err) && mv.Now().Before(f.Until) {
 		return err
