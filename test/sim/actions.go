@@ -230,7 +230,8 @@ func (d *device) requests() []client.Request {
 }
 
 func (d *device) accept(r client.Request) {
-	mayBeVoid := d.w.shaken && r.Kind == client.GroupInvitation // its host may have forgotten it
+	// Its host may have forgotten it, and no invite outlasts a move.
+	mayBeVoid := r.Kind == client.GroupInvitation && (d.w.shaken || d.w.moved[r.GroupName])
 	d.w.errand(func(ctx context.Context) {
 		_, err := d.api().Accept(ctx, r.ID)
 		d.did(strings.ReplaceAll(string(r.Kind), "_", " ")+" requests accepted", r.Name+" "+r.GroupName, err)

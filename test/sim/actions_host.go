@@ -92,6 +92,7 @@ func (w *world) meanwhileIn(d *dice, g owned) {
 // who lives at the old host goes to the other first. The old host is switched off for down, unless that is 0.
 func (w *world) startMoving(g owned, other *server, down time.Duration) {
 	first, old := w.first(g.on.account), w.serverAt(g.Host)
+	w.moved[g.Name] = true
 	w.journal.note("%s starts to move %s off %s", g.on.name, g.Name, g.Host)
 	w.errand(func(ctx context.Context) {
 		stored, err := first.api().Account(ctx)

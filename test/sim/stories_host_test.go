@@ -29,6 +29,17 @@ func TestStoriesOfGroupsThatMove(t *testing.T) {
 			time.Sleep(25 * time.Second)
 			c.say(c.bob, firstGroup)
 		},
+		"the old host lets somebody in just before it goes down": func(c cast) {
+			c.takeOutOfTeam(c.ann, c.cat.account, client.GroupRemove)
+			c.moveTo(2)
+			for _, d := range []*device{c.ann, c.laptop} {
+				c.mute(d.party, c.relays[0].party, 30*time.Second)
+				c.mute(c.relays[0].party, d.party, 30*time.Second)
+			}
+			c.readmit(c.bob, c.cat.account, []*device{c.bob})
+			c.awaitErrands()
+			c.moveOff(c.ann, firstTeam, time.Minute)
+		},
 		"a member is removed from the team while she has yet to follow it": func(c cast) {
 			c.away(c.cat, 30*time.Second)
 			c.moveOff(c.ann, firstTeam, 0)

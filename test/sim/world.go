@@ -61,6 +61,8 @@ type world struct {
 	// firstIDs leads from a group's name, and from each of its IDs, to its first. made counts the groups.
 	firstIDs sync.Map
 	made     int
+	// moved holds the names of the groups that somebody has started to move.
+	moved map[string]bool
 
 	// mu guards what follows, and the accounts.
 	mu sync.Mutex
@@ -116,7 +118,7 @@ type device struct {
 }
 
 func newWorld(seed uint64, s shape, dir string, j *journal) *world {
-	w := &world{shape: s, dir: dir, tally: new(tally), journal: j}
+	w := &world{shape: s, dir: dir, tally: new(tally), journal: j, moved: map[string]bool{}}
 	w.net = newNetwork(seed, w.tally)
 	w.ctx, w.stop = context.WithCancel(context.Background())
 	return w
