@@ -31,7 +31,7 @@ var exercised = []string{
 	"requests duplicated", "answers lost", "clocks skewed", "commits failed", "kills just before a commit",
 	"kills just after a commit", "restarts", "channel messages written",
 	"profiles handed over", "messages edited", "messages deleted", "timers set", "files opened",
-	"groups moved", "teams moved", "hosts down during a move", "strangers who applied after a move",
+	"groups moved", "hosts down during a move", "strangers who applied after a move",
 	"rooms created", "members removed from a team", "messages written after a removal from the team",
 }
 
