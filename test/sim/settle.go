@@ -177,10 +177,10 @@ func (d *device) writeBarred() {
 }
 
 // saysOrphaned reports whether a chat says that it is of no use, and may have cause to: its host may
-// have gone back to before it was made, or its owner have forgotten it.
+// have gone back to before it was made or moved there, or its owner have forgotten it.
 func (d *device) saysOrphaned(c client.Chat) bool {
 	return d.w.shaken && c.Kind != client.Direct && c.Note != "" &&
-		(c.Name != firstGroup && c.Name != firstChannel || strings.HasPrefix(c.Note, "waiting for an administrator"))
+		(c.Name != firstGroup && c.Name != firstChannel || d.w.moved[c.Name] && !d.w.restoredAt.IsZero() || strings.HasPrefix(c.Note, "waiting for an administrator"))
 }
 
 func asksForLink(s client.Status) bool { return strings.Contains(s.Fault, "godwit migrate") }
