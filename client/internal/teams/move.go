@@ -65,6 +65,10 @@ func (mv *Mover) Move(ctx context.Context, id group.ID, to groups.Destination) e
 
 func (mv *Mover) moveAlone(ctx context.Context, r room, g groups.Group, to groups.Destination) error {
 	team, err := mv.teams.get(r.Team)
+	// Nobody else could list the successor, and so the team's newcomers would never find it.
+	if team.Shown() == groups.Joined && !team.Chain.Belonging(mv.teams.Account).Role.Manages() {
+		return fault.New(fault.Refused, "only the team's owner and administrators can move its rooms")
+	}
 	if goesBy(team, g.Chain.Settings.RoomOf) {
 		to.RoomOf = team.WireID()
 	}
