@@ -67,7 +67,7 @@ func (c *Courier) absentees(tx *profile.Tx, all []groups.Record) map[protocol.Ac
 			continue
 		}
 		g, _ := groups.Get(tx, r.ID) // which was just listed
-		if role := g.Chain.Members[c.Account].Role; role != group.RoleOwner && !(role.Manages() && c.signedHere(r)) {
+		if role := g.Chain.Members[c.Account].Role; role != group.RoleOwner && (!role.Manages() || !c.signedHere(r)) {
 			continue
 		}
 		for _, account := range g.Chain.Absent() {

@@ -87,13 +87,13 @@ func nextAction(team, g groups.Group, me protocol.AccountID) group.Action {
 	if !owns {
 		return nil
 	}
-	for _, account := range those(s.Members, func(a protocol.AccountID) bool {
+	if list := those(s.Members, func(a protocol.AccountID) bool {
 		return a != me && roster.Belonging(a).Role.Manages() != s.Members[a].Role.Manages()
-	}) {
-		if s.Members[account].Role.Manages() {
-			return group.RoleUpdate{Account: account, Role: group.RoleMember}
+	}); list != nil {
+		if s.Members[list[0]].Role.Manages() {
+			return group.RoleUpdate{Account: list[0], Role: group.RoleMember}
 		}
-		return group.RoleUpdate{Account: account, Role: group.RoleAdmin}
+		return group.RoleUpdate{Account: list[0], Role: group.RoleAdmin}
 	}
 	if _, in := s.Members[roster.Owner]; in && roster.Owner != me {
 		return group.Transfer{Account: roster.Owner}

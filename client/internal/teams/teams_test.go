@@ -142,7 +142,7 @@ func TestAnotherAdministratorFinishesARemoval(t *testing.T) {
 	tm.awaitRoster(cat, tm.id, "Ann* Bob+ Cat")
 	sent := cat.Say(id, "not for Dan")
 	wait.Until(t, "the message is held", func() bool {
-		return strings.Contains(must(cat.Message(tm.ctx, sent)).Receipt.Reason, "Dan is no longer in the team")
+		return strings.Contains(must(cat.Message(tm.ctx, sent)).Reason, "Dan is no longer in the team")
 	})
 	bob.Open()
 	tm.awaitRoster(cat, id, "Ann* Bob+ Cat")
@@ -168,7 +168,9 @@ func TestWhoeverLeavesTheTeamHandsOverTheirRooms(t *testing.T) {
 	tm.awaitRoster(cat, id, "Bob* Cat")
 	cat.Stop() // or she may remove him, once the room is hers, before he has left it
 	bob.Must(bob.LeaveGroup(tm.ctx, tm.id))
-	tm.wantRooms(bob, "bobs left")
+	if state := must(bob.Group(tm.ctx, id)).State; state != client.GroupLeft && state != client.GroupRemoved { // the heir may be quicker
+		t.Errorf("Bob is %s in his room", state)
+	}
 	cat.Open()
 	tm.ann.Open()
 	tm.awaitRoster(cat, id, "Ann* Cat")
