@@ -18,14 +18,14 @@ import (
 // Command returns "godwit chat" and the commands under it.
 func Command(env *cli.Env) *cobra.Command {
 	yes, no := new(true), new(false)
-	return cli.Parent("chat", "Mute, pin or archive a chat, or make its messages disappear.", "godwit chat mute crew\ngodwit chat disappear Bob 7d",
+	return cli.Parent("chat", "Mute, pin, archive or mark a chat, or make its messages disappear.", "godwit chat mute crew\ngodwit chat disappear Bob 7d",
 		organizeCommand(env, "mute", "Muted", "Get no notifications from a chat. Its messages still count as unread.", client.Organizing{Muted: yes}),
 		organizeCommand(env, "unmute", "Unmuted", "Get notifications from a chat again.", client.Organizing{Muted: no}),
 		organizeCommand(env, "pin", "Pinned", "Keep a chat at the top of the screen's list.", client.Organizing{Pinned: yes}),
 		organizeCommand(env, "unpin", "Unpinned", "Let a chat sort like the others again.", client.Organizing{Pinned: no}),
 		organizeCommand(env, "archive", "Archived", "Hide a chat on the screen, until a message arrives while it is not muted.", client.Organizing{Archived: yes}),
 		organizeCommand(env, "unarchive", "Unarchived", "Show a chat on the screen again.", client.Organizing{Archived: no}),
-		notifyCommand(env), disappearCommand(env), receiptsCommand(env))
+		markReadCommand(env), markUnreadCommand(env), notifyCommand(env), disappearCommand(env), receiptsCommand(env))
 }
 
 func organizeCommand(env *cli.Env, verb, done, help string, change client.Organizing) *cobra.Command {

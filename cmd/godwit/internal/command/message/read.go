@@ -2,6 +2,7 @@ package message
 
 import (
 	"context"
+	"math"
 	"slices"
 
 	"github.com/spf13/cobra"
@@ -10,6 +11,7 @@ import (
 	"github.com/godwit-im/godwit/cmd/godwit/internal/cli"
 	"github.com/godwit-im/godwit/cmd/godwit/internal/lookup"
 	"github.com/godwit-im/godwit/cmd/godwit/internal/output"
+	"github.com/godwit-im/godwit/internal/date"
 )
 
 // pageSize is the most messages to ask the engine for at once.
@@ -19,13 +21,18 @@ const pageSize = 200
 func Read(env *cli.Env) *cobra.Command {
 	var limit cli.Positive = 50
 	var mark, ids bool
+	var since dateFlag
 	cmd := cli.Define("read CHAT", `Print the last messages of a chat, oldest first.
 
 It shows what is stored; "godwit sync" fetches. Lines that start with "--" after
 the time are notices from Godwit. They do not count, and are not in the JSON.`,
-		"godwit sync && godwit read Bob --mark\ngodwit read self --limit 5 --json",
+		"godwit sync && godwit read Bob --mark\ngodwit read self --limit 5 --json\ngodwit read crew --since yesterday",
 		lookup.WithChat(env, func(ctx context.Context, c *client.Client, chat string, _ []string) error {
-			entries, err := lastMessages(ctx, c, chat, int(limit))
+			read := lastMessages
+			if since.typed != "" {
+				read = since.messages
+			}
+			entries, err := read(ctx, c, chat, int(limit))
 			if err != nil {
 				return err
 			}
@@ -46,6 +53,12 @@ the time are notices from Godwit. They do not count, and are not in the JSON.`,
 			return c.MarkRead(ctx, entries[len(entries)-1].ID)
 		}))
 	cmd.Flags().Var(&limit, "limit", "show this many messages")
+	cmd.Flags().Var(&since, "since", "show all from this day on, or the first --limit: "+date.Examples)
+	cmd.PreRun = func(cmd *cobra.Command, _ []string) {
+		if since.typed != "" && !cmd.Flags().Changed("limit") {
+			limit = math.MaxInt32
+		}
+	}
 	cmd.Flags().BoolVar(&mark, "mark", false, "mark the chat as read, up to the last message shown")
 	cmd.Flags().BoolVar(&ids, "ids", false, "start each message with its ID, as --reply takes it")
 	return cmd
