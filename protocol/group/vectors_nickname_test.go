@@ -136,9 +136,9 @@ func (f nicknameFixture) testLocalState(t *testing.T, c node) {
 	reader, names := f.actors[c.str("receiver")].Account, Nicknames{}
 	state := State{ID: as[ID](c, "group_id"), Members: map[protocol.AccountID]Member{}}
 	for label, since := range as[map[string]int64](c, "sender_membership_starts") {
-		state.Members[f.actors[label].Account] = Member{Since: since}
+		state.Members[f.actors[label].Account] = Member{Role: RoleMember, Since: since}
 	}
-	state.Members[reader] = Member{Since: c.num("receiver_membership_start")}
+	state.Members[reader] = Member{Role: RoleMember, Since: c.num("receiver_membership_start")}
 	f.wantNicknames(t, names, c.at("expected_initial_local_nicknames"))
 	for _, step := range c.list("steps") {
 		applied := false
@@ -147,7 +147,7 @@ func (f nicknameFixture) testLocalState(t *testing.T, c node) {
 		case step.has("message"):
 			e, verified, p, _ := f.read(step.str("message"))
 			here := state
-			here.Members = map[protocol.AccountID]Member{verified.Sender.Account: {}}
+			here.Members = map[protocol.AccountID]Member{verified.Sender.Account: {Role: RoleMember}}
 			if _, err := here.readMessage(f.n, e, f.signers[e.Signer]); err == nil && p.Nickname != nil {
 				applied = names.Set(state, reader, verified.Sender.Account, e.Sequence, *p.Nickname)
 			}
