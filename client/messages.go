@@ -34,6 +34,8 @@ type Message struct {
 	// ReplyTo is the ID of the message answered, and Quote that message if it is stored here.
 	ReplyTo string
 	Quote   *Quote
+	// Replies counts those in the [Thread] that it starts. A reply to a reply counts at the root.
+	Replies int
 	// Notice is set for a line from Godwit itself. Text then says what happened.
 	Notice Notice
 	// Unread and Mention are as counted in [Chat].
@@ -193,7 +195,7 @@ func (pr presenter) wholeMessage(tx *profile.Tx, chat history.Chat, m history.Me
 	if by := m.PassedOnBy; by != nil {
 		message.PassedOnBy, message.PassedOnByName = string(by.Account), pr.senderName(tx, chat, history.Message{From: by.Account, Name: by.Name})
 	}
-	message.Pinned = history.IsPinned(tx, chat, m)
+	message.Pinned, message.Replies = history.IsPinned(tx, chat, m), history.Replies(tx, m)
 	if _, unreached := pr.Unreached.People()[protocol.AccountID(m.Chat)]; unreached { // the chat's note has the rest
 		message.Receipt = sending.HeldUp(message.Receipt, chat.Name+" cannot be reached")
 	} else if m.State != "" && !m.State.Final() {

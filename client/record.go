@@ -17,6 +17,7 @@ type MessageRecord struct {
 	Reason         string           `json:"reason,omitzero"`
 	MayHaveArrived bool             `json:"may_have_arrived,omitzero"`
 	ReplyTo        string           `json:"reply_to,omitzero"`
+	Replies        int              `json:"replies,omitzero"`
 	Markdown       bool             `json:"markdown,omitzero"`
 	Edited         bool             `json:"edited,omitzero"`
 	PassedOnBy     string           `json:"passed_on_by,omitzero"`
@@ -52,7 +53,7 @@ func (m Message) Record() MessageRecord {
 		ID: m.ID, Chat: m.Chat, From: m.From, Name: m.Name, Text: m.Text, SentAt: m.SentAt.UTC().Format(time.RFC3339),
 		Mine: m.Mine, Notice: m.Notice, Unread: m.Unread, State: m.State, Reason: m.Reason, MayHaveArrived: m.MayHaveArrived,
 		ReplyTo: m.ReplyTo, Markdown: m.Markdown, Edited: m.Edited, Pinned: m.Pinned, Waiting: m.Waiting, Blocked: m.Blocked, Seen: m.Seen, ForwardSecret: m.ForwardSecret,
-		PassedOnBy: m.PassedOnBy, PassedOnByName: m.PassedOnByName,
+		PassedOnBy: m.PassedOnBy, PassedOnByName: m.PassedOnByName, Replies: m.Replies,
 	}
 	if !m.ExpiresAt.IsZero() {
 		record.ExpiresAt = m.ExpiresAt.UTC().Format(time.RFC3339)

@@ -83,7 +83,7 @@ func (d Doctor) Examine(ctx context.Context, repair bool, timeout time.Duration)
 	x := exam{d, repair}
 	findings := []Finding{
 		x.keys(), x.records(ctx),
-		x.derived(ctx, "indexes", "every message, chat, name and outbox entry is indexed", slices.Concat(history.IndexRules(), d.Book.Rules(), d.Outbox.Rules())),
+		x.derived(ctx, "indexes", "every message, chat, name and outbox entry is indexed", slices.Concat(history.IndexRules(), history.ListRules(), d.Book.Rules(), d.Outbox.Rules())),
 		x.derived(ctx, "unread", "the counts agree with the messages", history.UnreadRules()),
 	}
 	timed, cancel := context.WithTimeout(ctx, timeout)

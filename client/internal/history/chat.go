@@ -104,6 +104,9 @@ func PutChat(tx *profile.Tx, id string, kind Kind, look Look, now time.Time) {
 	if !ok {
 		chat = Chat{ID: id, Kind: kind, Number: chats.Next(tx)}
 		chat.raise(tx, now)
+		if chat.Number == 1 { // so no message is older than the lists
+			listed.Put(tx, listing{Done: true})
+		}
 	}
 	chat.Look = look
 	chat.save(tx)
@@ -162,6 +165,7 @@ func DeleteChat(tx *profile.Tx, id string) {
 	}
 	held.Clear(tx, prefix)
 	pins.Clear(tx, prefix)
+	clearLists(tx, prefix)
 	pinned.Delete(tx, prefix)
 	messages.Clear(tx, prefix)
 	unread.Clear(tx, prefix)

@@ -11,7 +11,7 @@ import (
 
 // Derived reports whether the records of a table can be done without, or made again by the rules here.
 func Derived(table string) bool {
-	return search.Owns(table) || slices.Contains([]string{
+	return search.Owns(table) || holdsLists(table) || slices.Contains([]string{
 		string(places), string(docs), string(expiries), string(sequences), string(unread),
 		string(activity), string(pinned), string(pins), string(totals), string(changes),
 	}, table)
@@ -25,6 +25,8 @@ func Discard(tx *profile.Tx, bad profile.Unreadable) {
 	switch {
 	case search.Owns(bad.Table):
 		search.Reset(tx)
+	case holdsLists(bad.Table):
+		resetLists(tx)
 	case bad.Table == string(changes): // whose cursors have no gaps
 		changes.Put(tx, bad.Key, Change{Type: AccountChanged})
 	default:

@@ -167,6 +167,7 @@ func (c *Chat) passedOn(tx *profile.Tx, m Message) {
 	}
 	enterMessage(tx, nil, m)
 	Log(tx, Change{Type: MessageAdded, Chat: c.ID, Message: m.ID})
+	announceReply(tx, m, m.Place)
 }
 
 // merger finds places for one run of messages.

@@ -44,6 +44,7 @@ func (c *Chat) put(tx *profile.Tx, m Message, place profile.Key) Message {
 		expiries.Put(tx, m.expiryKey(tx), m.ID)
 	}
 	indexPin(tx, m, place)
+	enlist(tx, m, place)
 	messages.Put(tx, place, m)
 	places.Put(tx, tx.Blind(m.ID), place)
 	c.recount(tx, place, m.counts(), m.Mention)
@@ -59,6 +60,9 @@ func (c *Chat) add(tx *profile.Tx, m Message, place profile.Key, change ChangeTy
 		enterMessage(tx, nil, m)
 	}
 	Log(tx, Change{Type: change, Chat: c.ID, Message: m.ID, News: m.counts()})
+	if change != ChatChanged {
+		announceReply(tx, m, place)
+	}
 }
 
 // replace stores m, at m.Place, instead of the same message as it was.
@@ -106,11 +110,15 @@ func (c *Chat) replace(tx *profile.Tx, old, m Message) {
 	enterMessage(tx, &old, m)
 	news := m.counts() && m.Mention && !old.Mention && c.Prefs.Level() == NotifyMentions // its arrival was not told
 	Log(tx, Change{Type: MessageChanged, Chat: m.Chat, Message: m.ID, News: news})
+	relist(tx, old, m)
 }
 
 // unindex takes a message out of the indexes that are not kept by chat.
 func unindex(tx *profile.Tx, m Message) {
 	places.Delete(tx, tx.Blind(m.ID))
+	if m.Mention {
+		mentionList.Delete(tx, m.mentionKey())
+	}
 	if docs.Delete(tx, profile.Number(m.Doc)) {
 		search.Replace(tx, m.Doc, m.words(), nil)
 	}
@@ -144,6 +152,7 @@ func Delete(tx *profile.Tx, id string) {
 	unindexPin(tx, m)
 	unindex(tx, m)
 	Log(tx, Change{Type: MessageDeleted, Chat: m.Chat, Message: id})
+	unlist(tx, m)
 	settleTail(tx, m.Chat)
 }
 

@@ -42,11 +42,14 @@ func New(c *core.Core, beforeScrub func() error, redactors ...outbox.Redactors) 
 	return u
 }
 
-// Jobs erase expired messages, scrub the files, index for search, and re-encrypt after a change of key.
+// Jobs erase expired messages, scrub the files, index for search and threads, and re-encrypt after a change of key.
 func (u *Upkeep) Jobs() []Job {
 	return []Job{
 		u.Expire, u.scrubSoon,
 		func(ctx context.Context) (time.Duration, error) { return wake.Forever, history.Index(ctx, u.Store) },
+		func(ctx context.Context) (time.Duration, error) {
+			return wake.Forever, history.CompleteLists(ctx, u.Store)
+		},
 		func(ctx context.Context) (time.Duration, error) { return wake.Forever, u.Rekey(ctx) },
 	}
 }

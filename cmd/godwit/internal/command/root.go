@@ -51,7 +51,7 @@ func newRoot(env *cli.Env) *cobra.Command {
 	section("Account", screen.Demo, account.Init, account.Whoami, account.Name, account.Passphrase, account.Reach, device.Command, account.Migrate)
 	section("Safekeeping", backup.Phrase, backup.Backup, backup.Restore, account.Recover, backup.Export, backup.Wallet, doctor.Command, doctor.Log)
 	section("People", contact.Invite, contact.Command, contact.Requests)
-	section("Messages", message.Send, online.Sync, chat.List, message.Read, message.Pins, message.Save, message.Search, chat.Unread,
+	section("Messages", message.Send, online.Sync, chat.List, message.Read, message.Mentions, message.Pins, message.Files, message.Save, message.Search, chat.Unread,
 		message.Command, chat.Command, outbox.Command, online.Watch)
 	section("Staying on", online.Service, online.Unlock, online.Run)
 	section("Groups and channels", group.Command, channel.Command)

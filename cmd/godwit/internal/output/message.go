@@ -27,6 +27,8 @@ func MessageLines(m client.Message) []string {
 	mark(m.PassedOnBy != "", "passed on by "+m.PassedOnByName)
 	mark(m.Edited, "edited")
 	mark(m.Pinned, "pinned")
+	mark(m.Replies == 1, "1 reply")
+	mark(m.Replies > 1, fmt.Sprint(m.Replies, " replies"))
 	mark(m.Waiting, "waiting for its key")
 	for _, file := range m.Files {
 		marks = append(marks, fmt.Sprintf("file %s, %s", file.Name, Count(int(file.Size), "byte")))
