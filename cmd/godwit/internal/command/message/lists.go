@@ -63,22 +63,3 @@ func Files(env *cli.Env) *cobra.Command {
 	cmd.Flags().Var(&limit, "limit", "show at most this many messages")
 	return cmd
 }
-
-// threadOf returns a thread's root and its last n replies, oldest first.
-func threadOf(ctx context.Context, c *client.Client, chat, id string, n int) ([]client.Message, error) {
-	thread, err := c.Thread(ctx, id)
-	if err != nil {
-		return nil, lookup.WithMessageHint(err)
-	}
-	all := thread.Messages
-	if all[0].Chat != chat {
-		return nil, lookup.WithMessageHint(&client.Error{Code: client.CodeNotFound, Message: "that message is not in this chat"})
-	}
-	if len(all) <= n {
-		return all, nil
-	}
-	if all[0].ID != thread.Root {
-		return all[len(all)-n:], nil
-	}
-	return append(all[:1], all[len(all)-n:]...), nil
-}

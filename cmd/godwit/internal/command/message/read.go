@@ -22,15 +22,22 @@ func Read(env *cli.Env) *cobra.Command {
 	var limit cli.Positive = 50
 	var mark, ids bool
 	var since dateFlag
+	var thread threadFlag
 	cmd := cli.Define("read CHAT", `Print the last messages of a chat, oldest first.
 
 It shows what is stored; "godwit sync" fetches. Lines that start with "--" after
 the time are notices from Godwit. They do not count, and are not in the JSON.`,
 		"godwit sync && godwit read Bob --mark\ngodwit read self --limit 5 --json\ngodwit read crew --since yesterday",
 		lookup.WithChat(env, func(ctx context.Context, c *client.Client, chat string, _ []string) error {
+			if since.typed != "" && thread.id != "" {
+				return &client.Error{Code: client.CodeBadInput, Message: "--since and --thread do not go together", Hint: "leave one out"}
+			}
 			read := lastMessages
 			if since.typed != "" {
 				read = since.messages
+			}
+			if thread.id != "" {
+				read = thread.messages
 			}
 			entries, err := read(ctx, c, chat, int(limit))
 			if err != nil {
@@ -54,8 +61,9 @@ the time are notices from Godwit. They do not count, and are not in the JSON.`,
 		}))
 	cmd.Flags().Var(&limit, "limit", "show this many messages")
 	cmd.Flags().Var(&since, "since", "show all from this day on, or the first --limit: "+date.Examples)
+	cmd.Flags().Var(&thread, "thread", "show the thread of this message: its first, and all replies or the last --limit")
 	cmd.PreRun = func(cmd *cobra.Command, _ []string) {
-		if since.typed != "" && !cmd.Flags().Changed("limit") {
+		if (since.typed != "" || thread.id != "") && !cmd.Flags().Changed("limit") {
 			limit = math.MaxInt32
 		}
 	}
