@@ -35,6 +35,9 @@ type Model struct {
 	saves   int  // how often a draft has been stored
 	typed   bool // whether the user has written in this draft on this screen
 
+	thread       string                  // the message that the open thread's replies answer; the chat's draft is set aside meanwhile
+	threadDrafts map[string]client.Draft // by that message
+
 	editing *client.Message            // the message that the text replaces; the draft is set aside meanwhile
 	cycle   *completion                // set while Tab steps through candidates
 	staged  map[string][]messages.File // by chat
@@ -45,7 +48,7 @@ type Model struct {
 func New(c *ui.Context, t *table.Table, keys *keymap.Map, p *present.Presenter) *Model {
 	return &Model{
 		Editor: editor.Editor{Limit: client.MaxTextSize, Multiline: true},
-		ui:     c, table: t, keys: keys, present: p, staged: map[string][]messages.File{},
+		ui:     c, table: t, keys: keys, present: p, staged: map[string][]messages.File{}, threadDrafts: map[string]client.Draft{},
 	}
 }
 
@@ -76,7 +79,12 @@ func (m *Model) SaveDraft() tea.Cmd {
 	if m.editing != nil {
 		return nil
 	}
-	return m.storeDraft(m.ui.Open, client.Draft{Text: m.Text(), ReplyTo: m.replyTo})
+	draft := client.Draft{Text: m.Text(), ReplyTo: m.replyTo}
+	if m.thread != "" {
+		m.threadDrafts[m.thread] = draft
+		return nil
+	}
+	return m.storeDraft(m.ui.Open, draft)
 }
 
 func (m *Model) storeDraft(id string, draft client.Draft) tea.Cmd {
@@ -92,7 +100,7 @@ func (m *Model) storeDraft(id string, draft client.Draft) tea.Cmd {
 
 // LoadDraft takes up the open chat's draft.
 func (m *Model) LoadDraft() tea.Cmd {
-	draft := m.ui.Chat().Draft
+	draft := m.draft()
 	m.SetText(draft.Text)
 	m.cycle, m.typed = nil, false
 	return m.loadReply(draft)

@@ -1,6 +1,7 @@
 package composer
 
 import (
+	"cmp"
 	"context"
 	"regexp"
 	"strings"
@@ -49,7 +50,8 @@ func (m *Model) runCommand(name, arg string) tea.Cmd {
 
 func (m *Model) send() tea.Cmd {
 	id, typed, attached := m.ui.Open, m.Text(), m.staged[m.ui.Open]
-	out := client.Outgoing{Text: keymap.Unescape(strings.TrimRight(typed, " \t\n")), ReplyTo: m.replyTo}
+	thread, replyTo := m.thread, m.replyTo
+	out := client.Outgoing{Text: keymap.Unescape(strings.TrimRight(typed, " \t\n")), ReplyTo: cmp.Or(replyTo, thread)}
 	out.Markdown = m.ui.Env.Settings.Markdown && markup.MatchString(out.Text)
 	m.SetText("")
 	m.replyTo, m.cycle = "", nil
@@ -68,7 +70,11 @@ func (m *Model) send() tea.Cmd {
 	}, nil, func(err error) tea.Cmd {
 		m.ui.Dialogs.Complain(words.Error(err) + " Your draft is kept.")
 		m.staged[id] = append(attached, m.staged[id]...)
-		return m.restoreDraft(id, client.Draft{Text: typed, ReplyTo: out.ReplyTo})
+		draft := client.Draft{Text: typed, ReplyTo: replyTo}
+		if thread != "" {
+			return m.restoreThreadDraft(thread, draft)
+		}
+		return m.restoreDraft(id, draft)
 	})
 	return tea.Batch(send, m.SaveDraft())
 }

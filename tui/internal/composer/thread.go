@@ -1,0 +1,59 @@
+package composer
+
+import (
+	tea "github.com/charmbracelet/bubbletea"
+
+	"github.com/godwit-im/godwit/client"
+)
+
+// EnterThread sets the chat's draft aside. What is sent from now on answers a message, unless the user picks another.
+func (m *Model) EnterThread(replyTo string) tea.Cmd {
+	cmd := tea.Batch(m.StopEditing(), m.SaveDraft())
+	m.thread = replyTo
+	return tea.Batch(cmd, m.LoadDraft())
+}
+
+// MoveThread names the message to answer, once the thread's first is known or has changed.
+func (m *Model) MoveThread(replyTo string) {
+	if replyTo == m.thread {
+		return
+	}
+	if kept := m.threadDrafts[replyTo]; m.Empty() && m.editing == nil {
+		m.SetText(kept.Text)
+	} else if m.editing != nil {
+		m.threadDrafts[replyTo] = m.threadDrafts[m.thread]
+	} else if kept.Text != "" {
+		m.SetText(kept.Text + "\n" + m.Text())
+	}
+	delete(m.threadDrafts, m.thread)
+	m.thread = replyTo
+}
+
+// LeaveThread brings the chat's draft back. The thread's is kept while the screen is open.
+func (m *Model) LeaveThread() tea.Cmd {
+	m.StopEditing()
+	m.SaveDraft()
+	m.thread = ""
+	return m.LoadDraft()
+}
+
+// draft returns the open thread's, or else the chat's.
+func (m *Model) draft() client.Draft {
+	if m.thread != "" {
+		return m.threadDrafts[m.thread]
+	}
+	return m.ui.Chat().Draft
+}
+
+// restoreThreadDraft puts back what could not be sent to a thread, ahead of anything typed there since.
+func (m *Model) restoreThreadDraft(thread string, draft client.Draft) tea.Cmd {
+	cmd := m.SaveDraft()
+	if since := m.threadDrafts[thread].Text; since != "" {
+		draft.Text += "\n" + since
+	}
+	m.threadDrafts[thread] = draft
+	if thread != m.thread || m.editing != nil {
+		return cmd
+	}
+	return tea.Batch(cmd, m.LoadDraft())
+}
