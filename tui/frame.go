@@ -39,6 +39,9 @@ func (m *model) tooSmall() bool { return m.width < minWidth || m.height < minHei
 // listWidth is 0 while the list is out of view.
 func (m *model) listWidth() int {
 	switch {
+	case !m.env.ChatList && m.cursor == "":
+	case m.width >= twoPanes && m.env.Compact():
+		return min(m.width/5+5, 30)
 	case m.width >= twoPanes:
 		return min(m.width/4+5, 36)
 	case m.cursor != "":
@@ -49,7 +52,7 @@ func (m *model) listWidth() int {
 
 // chatWidth is 0 while the chat is out of view.
 func (m *model) chatWidth() int {
-	if m.width >= twoPanes {
+	if m.width >= twoPanes && m.listWidth() > 0 {
 		return m.width - m.listWidth() - 1
 	}
 	return m.width - m.listWidth()
@@ -122,10 +125,7 @@ func (m *model) drawPanes(lines []string) (cursor *term.Point) {
 
 func (m *model) listColumn() []string {
 	th, width := m.ui.Theme, m.listWidth()
-	lines := []string{
-		cells.Fit(" "+th.Title.Render("godwit")+"  "+th.Dim.Render(inert.Line(m.env.Account.Name)), width-1) + " ",
-		cells.Blank(width),
-	}
+	title := cells.Fit(" "+th.Title.Render("godwit")+"  "+th.Dim.Render(inert.Line(m.env.Account.Name)), width-1) + " "
 	var reminder []string
 	if m.table.Account.PhraseUnsaved() && m.height >= 16 {
 		reminder = []string{
@@ -133,12 +133,17 @@ func (m *model) listColumn() []string {
 			cells.Fit(" "+th.Dim.Render("Type ")+th.Text.Render(m.keys.Shortcut("phrase")), width),
 			cells.Blank(width),
 		}
+		if m.env.Compact() {
+			reminder = []string{cells.Fit(" "+th.Dim.Render("Save your ")+th.Text.Render(m.keys.Shortcut("phrase")), width)}
+		}
 	}
 	look := chatlist.Look{
 		Theme: th, Width: width, Height: m.height - 1 - listTop - len(reminder), Now: m.env.Now(),
-		Open: m.ui.Open, Cursor: cmp.Or(m.cursor, m.ui.Open), Focused: m.cursor != "", Reveal: m.reveal,
+		Open: m.ui.Open, Cursor: cmp.Or(m.cursor, m.ui.Open), Focused: m.cursor != "", Reveal: m.reveal, Compact: m.env.Compact(),
 	}
-	return append(append(lines, m.ui.Chats.Lines(look)...), reminder...)
+	lines := m.ui.Chats.Lines(look)
+	above := cells.Fit(" "+m.ui.Chats.Above().Label(th, "↑ "), width)
+	return slices.Concat([]string{title, above}, lines, reminder)
 }
 
 // column is the open chat, drawn.
@@ -168,8 +173,8 @@ func (m *model) chatColumn() column {
 func (m *model) statusLine() string {
 	chat, line := m.ui.Chat(), statusline.Line{UI: m.ui, Width: m.width}
 	unread := m.ui.Chats.Unread - chatlist.Unmuted(chat)
-	if m.listWidth() == 0 {
-		line.Unread = unread
+	if m.listWidth() == 0 && unread > 0 {
+		line.Unread = m.ui.Chats.Elsewhere(m.ui.Open)
 	}
 	add := func(key, label string) { line.Hints = append(line.Hints, dialog.Hint(m.ui.Theme, key, label)) }
 	switch {

@@ -139,7 +139,7 @@ func TestColoursSuitTheTerminal(t *testing.T) {
 		{[]string{"TERM=dumb"}, theme.Unknown, `^(0|1|2|7|39)(;(1|2|7))*$`},
 		// With 16 colours or an unknown ground: no black, white, yellow or blue, and no background.
 		{[]string{"TERM=xterm"}, theme.Light, `^(0|1|2|7|3[12569])(;(1|2|7|3[1256]))*$`},
-		{[]string{"TERM=xterm-256color"}, theme.Unknown, `^(0|1|2|7|3[12569])(;(1|2|7|3[1256]))*$`},
+		{[]string{"TERM=xterm-256color"}, theme.Unknown, `^(0|1|2|7|3[12569])(;(1|2|7|3[1256]|38;5;\d+))*$`},
 	} {
 		s := newStill(t, 100, 30, asIs)
 		s.ui.Theme = theme.New(c.environ, c.ground)

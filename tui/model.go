@@ -56,6 +56,7 @@ func newModel(ctx context.Context, options Options, environ []string) *model {
 		Client: options.Client, Environ: environ, Clock: time.Now, Status: client.Status{Connection: client.Connecting},
 		SettingsFile: options.SettingsFile, SettingsChanged: m.pickTheme, ChatName: words.ChatName, Service: options.Service,
 	}
+	m.env.Layout, m.env.ChatList = "auto", true
 	m.ui = &ui.Context{Env: m.env, Loop: ui.NewLoop(ctx)}
 	m.table = table.New(m.env)
 	m.keys = &keymap.Map{UI: m.ui, Offered: m.offered, Run: m.run}
@@ -89,7 +90,7 @@ func (m *model) Update(msg tea.Msg) tea.Cmd {
 	case ui.Result:
 		cmd = msg()
 	case tea.WindowSizeMsg:
-		m.width, m.height = msg.Width, msg.Height
+		m.width, m.height, m.env.Rows = msg.Width, msg.Height, msg.Height
 	case term.Resumed:
 		m.alerts.Suspended = false
 		m.pane.ForgetPictures()

@@ -24,7 +24,7 @@ var mechanics = map[string]action.FrontEnd{
 	"new-line": action.Screen, "complete": action.Screen, "editor": action.Screen,
 	// Focus, layout and drawing.
 	"select": action.Screen, "menu": action.Screen, "scroll-down": action.Screen, "mouse": action.Screen,
-	"redraw": action.Screen, "suspend": action.Screen, "view": action.Screen,
+	"redraw": action.Screen, "suspend": action.Screen, "view": action.Screen, "layout": action.Screen, "list": action.Screen,
 	// Drafts of several lines.
 	"draft": action.Lines, "discard": action.Lines,
 	// What the screen has in view, or one key away in a list.

@@ -21,6 +21,10 @@ type Env struct {
 	Clock   func() time.Time
 	Service Service // nil where there is none
 
+	Rows     int // of the screen
+	Layout   string
+	ChatList bool
+
 	Account client.Account
 	Status  client.Status
 

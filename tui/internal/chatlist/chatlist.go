@@ -26,6 +26,7 @@ type List struct {
 	top    int            // the first chat in view
 	inView []*client.Chat // reused by each view
 	ids    []string       // what each line of the last view stands for
+	above  Unseen
 }
 
 // Find returns the chat with this ID, or nil.
@@ -133,8 +134,11 @@ func (l *List) NextUnread(id string) (next string) {
 // Scroll moves the view by chats.
 func (l *List) Scroll(by int) { l.top += by }
 
-// At returns what is on a line of the last view, or "".
+// At returns what is on a line of the last view, or "". Line -1 is that of [List.Above].
 func (l *List) At(y int) string {
+	if y == -1 {
+		return l.above.first
+	}
 	if y < 0 || y >= len(l.ids) {
 		return ""
 	}

@@ -3,6 +3,7 @@ package chatlist
 import (
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/godwit-im/godwit/client"
 	"github.com/godwit-im/godwit/tui/internal/cells"
@@ -19,6 +20,7 @@ type Look struct {
 	Cursor        string // the row that is marked
 	Focused       bool
 	Reveal        bool // scroll to the cursor
+	Compact       bool // one row a chat
 }
 
 // Lines draws exactly look.Height lines of look.Width.
@@ -43,22 +45,27 @@ func (l *List) Lines(look Look) []string {
 	} else if l.Outgoing > 0 {
 		add(Requests, th.Text.Render("Requests"), th.Dim.Render(strconv.Itoa(l.Outgoing)+" sent"))
 	}
-	if len(lines) > 0 && look.Height > 8 {
+	if len(lines) > 0 && look.Height > 8 && !look.Compact {
 		add("", "", "")
 	}
 
 	chats, archived := l.shown(look.Open)
-	l.scrollTo(chats, look, look.Height-len(lines))
-	for _, c := range chats[l.top:] {
-		if len(lines) >= look.Height {
-			break
-		}
+	rows := look.Height - len(lines)
+	end, below := l.fit(chats, look, rows, archived)
+	if below.Chats > 0 { // which takes a row to say
+		end, below = l.fit(chats, look, rows-1, archived)
+	}
+	l.above = unseenAmong(chats[:l.top], look.Open)
+	for _, c := range chats[l.top:end] {
 		name, right := heading(look, c)
 		if l.underTeam(c) {
 			add(c.ID, "  "+name, right)
 			continue
 		}
 		add(c.ID, name, right)
+		if look.Compact {
+			continue
+		}
 		look.Focused = look.Focused && c.ID != look.Cursor // the arrow marks only the first line
 		add(c.ID, " "+preview(th, *c, c.ID == look.Open), th.Dim.Render(words.Flag(*c)))
 	}
@@ -69,15 +76,34 @@ func (l *List) Lines(look Look) []string {
 	for len(lines) < look.Height {
 		lines = append(lines, cells.Blank(look.Width))
 	}
+	if below.Chats > 0 && look.Height > 1 {
+		last := look.Height - 1
+		lines[last] = cells.Fit(" "+below.Label(th, "↓ "), look.Width)
+		l.ids = append(l.ids, make([]string, look.Height)...)[:look.Height]
+		l.ids[last] = below.first
+	}
 	return lines[:look.Height]
+}
+
+// fit scrolls for a view of so many rows. It returns where that ends, and what is unread beyond it or archived.
+func (l *List) fit(chats []*client.Chat, look Look, rows, archived int) (end int, below Unseen) {
+	l.scrollTo(chats, look, rows)
+	for end = l.top; end < len(chats) && rows > 0; end++ {
+		rows -= l.height(chats[end], look)
+	}
+	below = unseenAmong(chats[end:], look.Open)
+	for i := len(l.Chats) - archived; i < len(l.Chats); i++ {
+		below.add(&l.Chats[i], look.Open)
+	}
+	return end, below
 }
 
 // scrollTo moves the view no further than it must to show the cursor, and to fill so many rows.
 func (l *List) scrollTo(chats []*client.Chat, look Look, rows int) {
 	topFor := func(last int) int { // the first chat of a view that ends with this one
 		top := last + 1
-		for left := rows; top > 0 && left >= l.height(chats[top-1]); top-- {
-			left -= l.height(chats[top-1])
+		for left := rows; top > 0 && left >= l.height(chats[top-1], look); top-- {
+			left -= l.height(chats[top-1], look)
 		}
 		return min(top, last)
 	}
@@ -89,8 +115,8 @@ func (l *List) scrollTo(chats []*client.Chat, look Look, rows int) {
 	l.top = max(min(l.top, topFor(len(chats)-1)), 0)
 }
 
-func (l *List) height(c *client.Chat) int {
-	if l.underTeam(c) {
+func (l *List) height(c *client.Chat, look Look) int {
+	if look.Compact || l.underTeam(c) {
 		return 1
 	}
 	return 2
@@ -102,15 +128,29 @@ func heading(look Look, c *client.Chat) (name, right string) {
 	style := th.Text
 	switch {
 	case c.Mentioned && c.Unread > 0:
-		style, right = th.Strong, th.Warn.Render("@ ")+badge(th, c.Unread)
+		style, right = th.Strong, th.Mention.Render("@")+badge(th, c.Unread)
 	case c.Muted && c.Unread > 0:
 		right = th.Dim.Render(strconv.Itoa(c.Unread) + " ")
 	case c.Unread > 0:
 		style, right = th.Strong, badge(th, c.Unread)
+	case look.Compact:
+		right = note(th, c, c.ID == look.Open)
 	case c.Last != nil && c.Team == "":
 		right = th.Dim.Render(words.Brief(c.ActiveAt, look.Now))
 	}
 	return style.Render(words.ChatName(*c)), right
+}
+
+// note is what remains of a chat's second row in the compact layout.
+func note(th *theme.Theme, c *client.Chat, open bool) string {
+	switch {
+	case c.Last != nil && c.Last.State == client.Failed:
+		return th.Bad.Render("✗")
+	case c.Draft.Text != "" && !open:
+		return th.Warn.Render("draft")
+	}
+	flag, _, _ := strings.Cut(words.Flag(*c), " ")
+	return th.Dim.Render(flag)
 }
 
 func badge(th *theme.Theme, n int) string { return th.Badge.Render(" " + strconv.Itoa(n) + " ") }

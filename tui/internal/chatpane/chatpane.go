@@ -27,6 +27,7 @@ type Model struct {
 	ui        *ui.Context
 	table     *table.Table
 	timelines map[string]*timeline.Timeline // the open chat's, and those left scrolled up
+	casts     map[string]cast               // by chat
 	roomReads int                           // counts those begun, so that only the last is taken
 	decoding  bool                          // a picture
 	fetching  bool                          // older posts
@@ -35,7 +36,7 @@ type Model struct {
 
 // New returns a pane with no messages.
 func New(c *ui.Context, t *table.Table) *Model {
-	return &Model{ui: c, table: t, timelines: map[string]*timeline.Timeline{}}
+	return &Model{ui: c, table: t, timelines: map[string]*timeline.Timeline{}, casts: map[string]cast{}}
 }
 
 // Timeline returns the open chat's.

@@ -35,7 +35,7 @@ func (m *Model) drawPicture(t *timeline.Timeline, width, height int) tea.Cmd {
 		return nil
 	}
 	m.decoding = true
-	columns, rows := min(width, pictureColumns), min(height, pictureRows)
+	columns, rows := min(width-t.Indent(), pictureColumns), min(height, pictureRows)
 	return ui.Call(m.ui.Loop.Ctx, func(ctx context.Context) (d drawn, err error) {
 		data, err := e.Client.ReadFile(ctx, id, index)
 		if err != nil {

@@ -10,30 +10,26 @@ import (
 	"github.com/godwit-im/godwit/tui/internal/cells"
 	"github.com/godwit-im/godwit/tui/internal/people"
 	"github.com/godwit-im/godwit/tui/internal/theme"
-	"github.com/godwit-im/godwit/tui/internal/timeline"
 	"github.com/godwit-im/godwit/tui/internal/words"
 )
 
 // View draws exactly height lines, and says how many lie above the timeline. In a low window the banners give way.
 func (m *Model) View(chat client.Chat, width, height int) (lines []string, timelineTop int) {
-	room := height - 1
+	room, compact := height-1, m.ui.Env.Compact()
 	banners := m.banners(chat, width)
 	if chat.LatestPin != nil && len(banners) < room/3 {
 		banners = slices.Insert(banners, 0, m.pinLine(chat, width))
 	}
-	if group := m.table.Rooms.Group; group.ID == chat.ID && group.Description != "" {
+	if group := m.table.Rooms.Group; group.ID == chat.ID && group.Description != "" && (!compact || len(banners) < 2) {
 		banners = append(banners, " "+m.ui.Theme.Dim.Render(cells.Clip(words.Gist(group.Description), width-2)))
 	}
 	banners = banners[:min(len(banners), room/3)]
-	if len(banners) == 0 && room > 8 {
+	if len(banners) == 0 && room > 8 && !compact {
 		banners = []string{""}
 	}
 	room -= len(banners)
 
-	look := timeline.Look{Theme: m.ui.Theme, Width: width, Today: m.ui.Env.Now()}
-	year, month, day := look.Today.Date()
-	look.Today.Time = time.Date(year, month, day, 0, 0, 0, 0, look.Today.Location())
-	body := m.Timeline().Lines(look, room)
+	body := m.Timeline().Lines(m.Look(width), room)
 	if chat.Last == nil && m.Timeline().Empty() {
 		body = m.emptyChat(chat, width, room)
 	}

@@ -82,11 +82,19 @@ func (m *Model) Box(chat client.Chat, edge theme.Style, width, height int) ([]st
 		style, rows = m.ui.Theme.Dim, []string{placeholder(chat)}
 	}
 	box, side := []string{""}, edge.Render("│")
+	cursor = term.Point{X: cursor.X + 2, Y: cursor.Y + 1}
+	if m.ui.Env.Compact() {
+		prompt := edge.Render("› ")
+		for _, row := range rows {
+			box, prompt = append(box, prompt+cells.Fit(style.Render(row), width-2)), "  "
+		}
+		return box, cursor
+	}
 	for _, row := range rows {
 		box = append(box, side+" "+cells.Fit(style.Render(row), width-4)+" "+side)
 	}
 	box = append(box, edge.Render("╰"+cells.Repeat("─", width-2)+"╯"))
-	return box, term.Point{X: cursor.X + 2, Y: cursor.Y + 1}
+	return box, cursor
 }
 
 // Top is the upper border, which carries what must not be missed while writing.
@@ -103,7 +111,11 @@ func (m *Model) Top(chat client.Chat, edge theme.Style, width int, following boo
 		}
 		right = cells.Clip(right, width-4-cells.Width(left))
 	}
-	return edge.Render("╭─") + left + edge.Render(cells.Repeat("─", width-4-cells.Width(left+right))) + right + edge.Render("─╮")
+	start, end := "╭─", "─╮"
+	if m.ui.Env.Compact() {
+		start, end = "──", "──"
+	}
+	return edge.Render(start) + left + edge.Render(cells.Repeat("─", width-4-cells.Width(left+right))) + right + edge.Render(end)
 }
 
 func placeholder(chat client.Chat) string {

@@ -12,6 +12,7 @@ import (
 	"github.com/godwit-im/godwit/client"
 	"github.com/godwit-im/godwit/internal/inert"
 	"github.com/godwit-im/godwit/tui/internal/cells"
+	"github.com/godwit-im/godwit/tui/internal/chatlist"
 	"github.com/godwit-im/godwit/tui/internal/ui"
 	"github.com/godwit-im/godwit/tui/internal/words"
 )
@@ -24,8 +25,8 @@ type Line struct {
 	Hints []string
 	// Brief leaves the room to the hints, for keys that are shown nowhere else.
 	Brief bool
-	// Unread counts the messages in other chats while the list is out of view.
-	Unread int
+	// Unread is what waits in other chats while the list is out of view.
+	Unread chatlist.Unseen
 }
 
 // String draws the line. The state has first call on the room, then the first hint, then the reason.
@@ -34,6 +35,9 @@ func (l Line) String() string {
 	parts, reason := l.state(), l.reason()
 	if l.Brief {
 		parts, reason = parts[:1], ""
+	}
+	if l.Unread.Chats > 0 { // first, where no width cuts it off
+		parts = append([]string{l.Unread.Label(th, "")}, parts...)
 	}
 	state := strings.Join(parts, th.Dim.Render(" · "))
 	room := l.Width - cells.Width(state) - 4
@@ -70,9 +74,6 @@ func (l Line) state() []string {
 		parts = append(parts, th.Bad.Render("move stopped"))
 	} else if move != nil && !move.Done() {
 		parts = append(parts, th.Accent.Render(fmt.Sprintf("moving, step %d of %d", move.Current+1, len(move.Steps))))
-	}
-	if l.Unread > 0 {
-		parts = append(parts, th.Accent.Render(fmt.Sprintf("%d unread", l.Unread)))
 	}
 	if s.Fault != "" {
 		parts = append(parts, th.Bad.Render(inert.Line(s.Fault)))

@@ -44,7 +44,7 @@ func New(env *action.Env) *Table {
 		section("This group", t.group()),
 		section("This channel", t.channel()),
 		section("Getting around", gettingAround()),
-		section("Godwit", t.program()),
+		section("Godwit", append(t.layout(), t.program()...)),
 		section("With a message selected", append(t.message(), t.pinMessage())),
 	)
 	return t

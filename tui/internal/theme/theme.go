@@ -6,7 +6,6 @@ package theme
 
 import (
 	"cmp"
-	"hash/fnv"
 	"io"
 	"strings"
 
@@ -45,6 +44,7 @@ type Theme struct {
 	Good, Warn, Bad  Style
 	Link             Style
 	Badge            Style // unread counts
+	Mention          Style // what calls the user
 	Selected         Style // under the chosen row
 	QR               Style // dark modules on a light ground
 	QRInkIsLightArea bool  // QR sets no colours, and the text is lighter than its ground
@@ -53,13 +53,6 @@ type Theme struct {
 	Profile colorprofile.Profile
 
 	names []Style
-}
-
-// Name returns the style in which the account with this ID is always named.
-func (t *Theme) Name(id string) Style {
-	h := fnv.New32a()
-	_, _ = io.WriteString(h, id)
-	return t.names[h.Sum32()%uint32(len(t.names))]
 }
 
 // Ground is what is known about the terminal's background.
@@ -81,16 +74,19 @@ type palette struct {
 var (
 	dark = palette{
 		dim: "246", rule: "239", accent: "74", onAccent: "16", good: "114", warn: "179", bad: "210", selected: "236",
-		black: "16", white: "231", names: []string{"216", "150", "183", "116", "222", "218", "147"},
+		black: "16", white: "231", names: []string{"216", "150", "183", "116", "222", "218", "147", "208", "42", "171"},
 	}
 	light = palette{
 		dim: "242", rule: "250", accent: "25", onAccent: "231", good: "28", warn: "130", bad: "160", selected: "254",
-		black: "16", white: "231", names: []string{"130", "28", "91", "30", "94", "125", "55"},
+		black: "16", white: "231", names: []string{"130", "28", "91", "30", "58", "162", "57", "124", "60", "23"},
 	}
 	// basic suits any ground: it leaves out yellow, blue, black and white, each
 	// of which vanishes on one.
-	basic = palette{accent: "6", good: "2", warn: "5", bad: "1", black: "0", white: "15", names: []string{"2", "5"}}
+	basic = palette{accent: "6", good: "2", warn: "5", bad: "1", black: "0", white: "15", names: []string{"2", "5", "1"}}
 	mono  = palette{names: []string{""}}
+
+	// midtones are for names on an unknown ground: each has a contrast of at least 3.5 with both black and white.
+	midtones = []string{"166", "28", "133", "32", "100", "168", "98"}
 )
 
 // Options are what the user asks of the theme. The zero value follows the terminal.
@@ -114,6 +110,8 @@ func (w Options) For(environ []string, ground Ground) *Theme {
 		p = dark
 	case profile > colorprofile.ANSI && ground == Light:
 		p = light
+	case profile > colorprofile.ANSI:
+		p.names = midtones
 	}
 	roles := map[string]*string{
 		"accent": &p.accent, "dim": &p.dim, "rule": &p.rule, "selected": &p.selected, "good": &p.good, "warn": &p.warn, "bad": &p.bad,
@@ -167,6 +165,7 @@ func (p palette) theme(profile colorprofile.Profile) *Theme {
 		Warn:     compile(ink(p.warn)),
 		Bad:      compile(ink(p.bad)),
 		Badge:    compile(plain.Reverse(true).Bold(true)),
+		Mention:  compile(ink(p.warn).Reverse(true).Bold(true)),
 		Selected: compile(plain.Background(lipgloss.Color(p.selected))),
 		QR:       compile(ink(p.black).Background(lipgloss.Color(p.white))),
 	}

@@ -27,11 +27,11 @@ func (t *Timeline) block(i int) (rows []string, lead int) {
 		before = t.entries[i-1]
 	}
 	newDay := before == nil && !t.older || before != nil && !words.SameDay(before.SentAt, e.SentAt.In(look.Today.Location()))
-	newRun := before == nil || newDay || e.ID == t.firstNew || before.spoken() != e.spoken() ||
+	newRun := before == nil || newDay || e.ID == t.firstNew || e.Mention || before.spoken() != e.spoken() ||
 		e.spoken() && (before.From != e.From || e.SentAt.Sub(before.SentAt).Abs() > runGap)
 	// Messages of several rows would run into each other.
 	apart := !newRun && e.spoken() && len(t.body(before))+len(t.body(e)) > 2
-	if apart || newRun && (before != nil || t.older) {
+	if !look.Compact && (apart || newRun && (before != nil || t.older)) {
 		rows = append(rows, "")
 	}
 	if newDay {
@@ -43,33 +43,56 @@ func (t *Timeline) block(i int) (rows []string, lead int) {
 	lead = len(rows)
 
 	add := func(line string) {
+		first := len(rows) == lead
+		if look.Compact && first {
+			line = t.columns(e) + line
+		} else {
+			line = cells.Blank(t.Indent()) + line
+		}
 		switch {
 		case e.ID == t.selected:
 			line = th.Selected.Under(th.Accent.Render("▌") + cells.Fit(line, width+1))
+		case e.Mention && look.Compact && first:
+			line = th.Mention.Render("@") + line
 		case e.Mention:
-			line = th.Warn.Render("▏") + line
+			line = th.Warn.Render("┃") + line
 		default:
 			line = " " + line
 		}
 		rows = append(rows, line)
 	}
-	if newRun && e.spoken() {
-		name := th.Name(e.From)
-		if e.Mine {
-			name = th.Title
-		}
-		add(name.Render(cells.Clip(words.Sender(e.Name, e.Mine), width-9)) + "  " + th.Dim.Render(words.Clock(e.SentAt, look.Today)))
+	if newRun && e.spoken() && !look.Compact {
+		add(heading(e, look, width))
 	}
 	for _, line := range t.body(e) {
 		add(line)
 	}
 	// While several messages wait they share a reason, so only the last gives it.
 	if e.State == client.Queued && e.Reason != "" && i == len(t.entries)-1 {
-		for _, line := range cells.Wrap(inert.Line(words.Why(e.Receipt)), width) {
+		for _, line := range cells.Wrap(inert.Line(words.Why(e.Receipt)), width-t.Indent()) {
 			add(th.Dim.Render(line))
 		}
 	}
 	return rows, lead
+}
+
+// heading is the row above a run of messages in the roomy layout.
+func heading(e *entry, look Look, width int) string {
+	after := "  " + look.Theme.Dim.Render(words.Clock(e.SentAt, look.Today))
+	if e.Mention {
+		after += "  " + look.Theme.Mention.Render(" @ you ")
+	}
+	return cells.Clip(look.nameStyle(e).Render(cells.Clip(words.Sender(e.Name, e.Mine), width-cells.Width(after)))+after, width)
+}
+
+func (l Look) nameStyle(e *entry) theme.Style {
+	switch {
+	case e.Mine:
+		return l.Theme.Title
+	case l.Names == nil:
+		return l.Theme.Strong
+	}
+	return l.Names.Of(e.From)
 }
 
 // spoken reports whether an entry stands under its sender's name.
@@ -77,7 +100,7 @@ func (e *entry) spoken() bool { return e.Notice == "" && !e.Blocked }
 
 func (t *Timeline) body(e *entry) []string {
 	if e.body == nil {
-		e.body = body(e, t.view.Look, t.view.Width-2)
+		e.body = body(e, t.view.Look, t.view.Width-2-t.Indent())
 	}
 	return e.body
 }
@@ -113,10 +136,14 @@ func body(e *entry, look Look, width int) (rows []string) {
 	case m.State == client.Canceled:
 		style = th.Dim
 	}
+	quoted := len(rows)
 	if m.Markdown && !m.Waiting && m.Text != "" {
 		rows = append(rows, markdown.Render(m.Text, room, th, m.Files...)...)
 	} else if text != "" || len(m.Files) == 0 {
 		rows = append(rows, links.Wrap(text, room, style, th.Link)...)
+	}
+	for i := quoted; m.Mention && look.Calls != nil && i < len(rows); i++ {
+		rows[i] = look.Calls.mark(rows[i], th.Mention)
 	}
 	rows = append(rows, fileRows(e, th, room, width)...)
 

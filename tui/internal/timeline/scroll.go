@@ -13,6 +13,10 @@ type Look struct {
 	Theme *theme.Theme
 	Width int
 	Today words.Now // midnight, in the reader's zone
+
+	Compact bool // the time and the name stand before the text, not above it
+	Names   *theme.Names
+	Calls   *Calls
 }
 
 // view is the last layout.
@@ -41,16 +45,20 @@ func (t *Timeline) ClearNewLine() { t.firstNew, t.unseen, t.view.fresh = "", fal
 // Lines lays the pane out: exactly height lines, none wider than look.Width.
 func (t *Timeline) Lines(look Look, height int) []string {
 	if t.view.Look != look {
-		for _, e := range t.entries {
-			e.body = nil
-		}
-		t.view.fresh = false
+		t.forgetBodies()
 	}
 	if !t.view.fresh || t.view.height != height {
 		t.view = view{Look: look, height: height}
 		t.layOut()
 	}
 	return t.view.lines
+}
+
+func (t *Timeline) forgetBodies() {
+	for _, e := range t.entries {
+		e.body = nil
+	}
+	t.view.fresh = false
 }
 
 func (t *Timeline) layOut() {

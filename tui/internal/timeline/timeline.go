@@ -38,7 +38,8 @@ type Timeline struct {
 	newCount int
 	unseen   bool // the reader has not caught up since the line was drawn
 
-	view view
+	longestName int // in cells, of all senders so far
+	view        view
 }
 
 type entry struct {
@@ -166,6 +167,7 @@ func (t *Timeline) index(id string) int {
 // put adds a message, or replaces it and keeps its pictures.
 func (t *Timeline) put(m client.Message) {
 	e := &entry{Message: m}
+	t.fitName(e)
 	if i := t.index(m.ID); i >= 0 {
 		e.pictures = t.entries[i].pictures
 		t.entries = slices.Delete(t.entries, i, i+1)

@@ -26,7 +26,7 @@ type reader struct {
 }
 
 func newReader(messages int) *reader {
-	r := &reader{look: Look{theme.New(nil, theme.Unknown), 40, words.Now{Time: today}}, height: 10}
+	r := &reader{look: Look{Theme: theme.New(nil, theme.Unknown), Width: 40, Today: words.Now{Time: today}}, height: 10}
 	for range messages {
 		r.store(false)
 	}
