@@ -63,9 +63,10 @@ func (m *model) newPresenters() map[string]presenter {
 			m.alerts.Suspended = true
 			return term.Suspend
 		}},
-		"quit":  send(tea.Quit),
-		"reply": onMessage(m.composer.Reply),
-		"edit":  onMessage(m.composer.Edit),
+		"quit":   send(tea.Quit),
+		"thread": {when: func() bool { return !m.pane.InThread() }, run: onMessage(m.pane.Open).run},
+		"reply":  onMessage(m.composer.Reply),
+		"edit":   onMessage(m.composer.Edit),
 		"retry": {run: func(t action.Target) tea.Cmd {
 			m.pane.Timeline().Follow()
 			return m.present.Start(m.table.Find("retry").Start(t))
@@ -138,6 +139,9 @@ func (m *model) escape() tea.Cmd {
 	if cmd, ok := m.composer.Cancel(); ok {
 		return cmd
 	}
+	if m.pane.InThread() {
+		return m.pane.Close()
+	}
 	return m.keys.ShowMenu()
 }
 
@@ -151,7 +155,7 @@ func (m *model) nextUnread() tea.Cmd {
 
 // jumpTo shows a message in its place, selected.
 func (m *model) jumpTo(message client.Message) tea.Cmd {
-	cmd := m.goTo(message.Chat)
+	cmd := tea.Batch(m.pane.Close(), m.goTo(message.Chat))
 	m.pane.JumpTo(message.ID)
 	return cmd
 }

@@ -43,7 +43,7 @@ func (m *model) input(msg tea.Msg) tea.Cmd {
 			m.ui.Chats.Scroll(msg.Step)
 			m.reveal = false
 		} else {
-			m.pane.Timeline().Scroll(msg.Step * wheelRows)
+			m.pane.TimelineAt(msg.X - (m.width - m.chatWidth())).Scroll(msg.Step * wheelRows)
 		}
 	}
 	return nil
@@ -173,6 +173,5 @@ func (m *model) click(at term.Point) tea.Cmd {
 			return m.present.Start(messages.Addresses(address))
 		}
 	}
-	m.pane.Timeline().SelectAt(at.Y - column.timelineTop)
-	return nil
+	return m.pane.Click(at.X-(m.width-m.chatWidth()), at.Y, column.timelineTop)
 }

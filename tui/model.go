@@ -18,6 +18,7 @@ import (
 	"github.com/godwit-im/godwit/tui/internal/table"
 	"github.com/godwit-im/godwit/tui/internal/term"
 	"github.com/godwit-im/godwit/tui/internal/theme"
+	"github.com/godwit-im/godwit/tui/internal/thread"
 	"github.com/godwit-im/godwit/tui/internal/ui"
 	"github.com/godwit-im/godwit/tui/internal/welcome"
 	"github.com/godwit-im/godwit/tui/internal/words"
@@ -33,7 +34,7 @@ type model struct {
 	presenters map[string]presenter
 	present    *present.Presenter
 	welcome    *welcome.Model
-	pane       *chatpane.Model
+	pane       *thread.Pane
 	composer   *composer.Model
 	alerts     *alerts.Model
 
@@ -63,9 +64,9 @@ func newModel(ctx context.Context, options Options, environ []string) *model {
 	m.env.Shortcut = m.keys.Shortcut
 	m.present = &present.Presenter{UI: m.ui, Run: m.runNamed, Open: m.arriveAt, Show: m.jumpTo, Ready: m.welcomed}
 	m.welcome = &welcome.Model{Env: m.env, Create: options.Create, Recover: options.Recover, Join: options.Join, Link: options.Link}
-	m.pane = chatpane.New(m.ui, m.table)
-	m.pane.Hint = options.Hint
 	m.composer = composer.New(m.ui, m.table, m.keys, m.present)
+	m.pane = thread.New(m.ui, chatpane.New(m.ui, m.table), m.composer)
+	m.pane.Hint = options.Hint
 	m.alerts = &alerts.Model{UI: m.ui, NoDesktop: options.NoDesktop}
 	m.presenters = m.newPresenters()
 	m.adopt(settings.Load(options.SettingsFile))
@@ -124,6 +125,7 @@ func (m *model) show(id string) tea.Cmd {
 	if id == m.ui.Open {
 		return nil
 	}
+	m.pane.Close()
 	m.composer.StopEditing()
 	cmd := m.composer.SaveDraft()
 	m.pane.Leave()

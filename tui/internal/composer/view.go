@@ -80,6 +80,9 @@ func (m *Model) Box(chat client.Chat, edge theme.Style, width, height int) ([]st
 	style := m.ui.Theme.Text
 	if m.Empty() {
 		style, rows = m.ui.Theme.Dim, []string{placeholder(chat)}
+		if m.thread != "" && chat.Can.Has(client.CanSend) {
+			rows[0] = "Reply in the thread"
+		}
 	}
 	box, side := []string{""}, edge.Render("│")
 	cursor = term.Point{X: cursor.X + 2, Y: cursor.Y + 1}
@@ -103,6 +106,9 @@ func (m *Model) Top(chat client.Chat, edge theme.Style, width int, following boo
 	var left, right string
 	if words.Public(chat) && chat.Can.Has(client.CanSend) {
 		left = th.Warn.Render(" public ")
+	}
+	if m.thread != "" {
+		left += th.Accent.Render(" thread ")
 	}
 	if !following {
 		right = th.Dim.Render(" ↓ " + m.keys.Shortcut("newest") + " for the newest ")

@@ -154,6 +154,9 @@ func body(e *entry, look Look, width int) (rows []string) {
 	if m.Edited {
 		mark = strings.TrimSpace(th.Dim.Render("edited") + " " + mark)
 	}
+	if m.Replies > 0 {
+		mark = strings.TrimSpace(th.Accent.Render("↳ "+words.Replies(m.Replies)) + " " + mark)
+	}
 	if m.Pinned {
 		mark = strings.TrimSpace(th.Accent.Render("pinned") + " " + mark)
 	}
