@@ -74,7 +74,7 @@ type Reaction struct {
 	Mine bool
 }
 
-// Quote is the start of a message that another answers.
+// Quote is the start of the [Message.Preview] of a message that another answers.
 type Quote struct {
 	Name, Text string
 	Mine       bool
@@ -208,7 +208,8 @@ func (pr presenter) wholeMessage(tx *profile.Tx, chat history.Chat, m history.Me
 		if folds(tx, chat, parent.From) {
 			parent = history.Message{From: parent.From, Name: parent.Name, Text: "(blocked)"}
 		}
-		message.Quote = &Quote{pr.senderName(tx, chat, parent), fmt.Sprintf("%.*s", quoteRunes, parent.Text), parent.Mine}
+		answered := Message{Name: pr.senderName(tx, chat, parent), Text: parent.Text, Markdown: parent.Markdown}
+		message.Quote = &Quote{answered.Name, fmt.Sprintf("%.*s", quoteRunes, answered.Preview()), parent.Mine}
 	}
 	return message
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/godwit-im/godwit/client/internal/account"
 	"github.com/godwit-im/godwit/client/internal/outbox"
+	"github.com/godwit-im/godwit/client/internal/sending"
 	"github.com/godwit-im/godwit/storage/profile"
 )
 
@@ -29,7 +30,8 @@ type Status struct {
 	RetryAt time.Time
 	// LastSync is when all that waited at the home relay had last been fetched.
 	LastSync time.Time
-	// Queued counts the outbox's entries that no relay is known to have, and Failed the failed ones.
+	// Queued counts the outbox's entries that no relay is known to have, and Failed the failed ones
+	// but for messages that are deleted, or whose chat has closed.
 	Queued, Failed int
 	// Fault is a lasting problem apart from the connection, such as a full disk.
 	Fault string
@@ -111,7 +113,7 @@ func (pr presenter) status(tx *profile.Tx) Status {
 	state, counts := pr.State(), outbox.GetCounts(tx)
 	lastSync, fetchErr := pr.Homes.LastFetch()
 	status := Status{
-		Connection: Offline, LastSync: lastSync, Queued: counts.Unsent, Failed: counts.Failed,
+		Connection: Offline, LastSync: lastSync, Queued: counts.Unsent, Failed: sending.CountFailed(tx),
 		Fault: describe(pr.CommitErr()), RetireTo: state.RetireTo,
 		Transfer: pr.transfer(tx), Removed: pr.OwnDevices.WhyRemoved(), Reencryption: pr.reencryption(tx),
 	}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/godwit-im/godwit/client"
 	"github.com/godwit-im/godwit/internal/inert"
+	"github.com/godwit-im/godwit/internal/prose"
 	"github.com/godwit-im/godwit/tui/internal/action"
 	"github.com/godwit-im/godwit/tui/internal/links"
 	"github.com/godwit-im/godwit/tui/internal/messages"
@@ -55,10 +56,12 @@ func (s *session) typed(ctx context.Context, lines []string) error {
 	switch {
 	case len(lines) > 1 && (!isCommand || !action.IsLink(arg)):
 		return s.writer.addToDraft(ctx, lines, true)
+	case name == "/me" && arg != "":
+		text = prose.ActionPrefix + arg
 	case isCommand:
 		return s.runCommand(ctx, name[1:], arg)
 	case strings.HasPrefix(name, "//"):
-		text = strings.Replace(text, "/", "", 1)
+		text = prose.NoAction(strings.Replace(text, "/", "", 1))
 	}
 	return s.writer.write(ctx, text)
 }

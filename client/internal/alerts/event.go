@@ -10,6 +10,7 @@ import (
 	"github.com/godwit-im/godwit/client/internal/groups"
 	"github.com/godwit-im/godwit/client/internal/history"
 	"github.com/godwit-im/godwit/internal/inert"
+	"github.com/godwit-im/godwit/internal/prose"
 	"github.com/godwit-im/godwit/storage/profile"
 )
 
@@ -73,7 +74,7 @@ func (a *Alerts) describe(tx *profile.Tx, news []history.Change, quote bool) Eve
 	case len(chats) > 1:
 		lines = append(lines, fmt.Sprintf("%d new messages in %d chats, from %s", e.Messages, len(chats), who))
 	case e.Messages == 1 && quote && last.message.Text != "":
-		lines = append(lines, who+last.where()+": "+clip(last.message.Text, textLength))
+		lines = append(lines, last.quoted(who))
 	case e.Messages == 1:
 		lines = append(lines, who+last.where()+": 1 new message")
 	case e.Messages > 1:
@@ -113,6 +114,15 @@ func (it item) sender(tx *profile.Tx) string {
 		name = "(" + tag + ") " + name
 	}
 	return inert.Line(name)
+}
+
+// quoted says who wrote what, and where.
+func (it item) quoted(who string) string {
+	said := clip(prose.Preview(who, it.message.Text, it.message.Markdown), textLength)
+	if _, acts := prose.CutAction(it.message.Text); acts && it.where() == "" {
+		return said
+	}
+	return who + it.where() + ": " + said
 }
 
 func (it item) where() string {

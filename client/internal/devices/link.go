@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"maps"
+	"slices"
 	"time"
 
 	"github.com/godwit-im/godwit/client/internal/account"
@@ -163,7 +164,8 @@ func (m *Manager) admit(ctx context.Context, p *pending, device protocol.DeviceI
 			if names.Get(tx, string(m.DeviceID)) == "" {
 				m.Rename(tx, m.DeviceID, DefaultName())
 			}
-			m.Rename(tx, device, p.offer.Name)
+			others := slices.DeleteFunc(m.Stored(tx), func(d Device) bool { return d.ID == device })
+			m.Rename(tx, device, unusedName(p.offer.Name, others))
 			transfer.Begin(tx, device, p.host.HistoryKey(), m.Now())
 			return nil
 		})

@@ -10,6 +10,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/godwit-im/godwit/client/internal/history"
+	"github.com/godwit-im/godwit/internal/prose"
 	"github.com/godwit-im/godwit/protocol"
 )
 
@@ -27,9 +28,9 @@ type Resolved = map[string]string
 type Roster func() []Member
 
 // Resolve returns whom a text by sender addresses. earlier is what the text resolved to before an
-// edit, or nil: a name that it had keeps its meaning.
+// edit, or nil: a name that it had keeps its meaning. A forward addresses nobody.
 func Resolve(text string, sender protocol.AccountID, roster Roster, earlier Resolved) Resolved {
-	if !strings.ContainsAny(text, "@:") {
+	if _, _, forwarded := prose.CutForward(text); forwarded || !strings.ContainsAny(text, "@:") {
 		return nil
 	}
 	address, starts := addressee(text), afterAts(history.Fold(text))
@@ -87,6 +88,9 @@ type Reader struct {
 func (r Reader) Mentioned(text string, sender protocol.AccountID, said Resolved, roster Roster) bool {
 	if sender == r.Me {
 		return false
+	}
+	if _, words, forwarded := prose.CutForward(text); forwarded {
+		return hasWord(words, r.Keywords())
 	}
 	if said == nil {
 		said = Resolve(text, sender, roster, nil)

@@ -125,7 +125,7 @@ func (m *Model) loadReply(draft client.Draft) tea.Cmd {
 }
 
 func quote(message client.Message) string {
-	return words.Sender(message.Name, message.Mine) + ": " + words.Gist(message.Text)
+	return words.Sender(message.Name, message.Mine) + ": " + words.Gist(message.Preview())
 }
 
 // Reply makes the draft an answer to a message.

@@ -3,12 +3,12 @@ package composer
 import (
 	"cmp"
 	"context"
-	"regexp"
 	"strings"
 
 	tea "github.com/charmbracelet/bubbletea"
 
 	"github.com/godwit-im/godwit/client"
+	"github.com/godwit-im/godwit/internal/prose"
 	"github.com/godwit-im/godwit/tui/internal/dialog"
 	"github.com/godwit-im/godwit/tui/internal/keymap"
 	"github.com/godwit-im/godwit/tui/internal/theme"
@@ -16,16 +16,12 @@ import (
 	"github.com/godwit-im/godwit/tui/internal/words"
 )
 
-// markup matches what is plainly meant as Markdown. Anything else goes as plain
-// text, so that a*b*c, snake_case and a pasted log arrive as they were typed.
-var markup = regexp.MustCompile("(?m)^```|`[^`\\n]+`|" + `\[[^\]\n]+\]\(https?://|(^|\s)(\*\*?|_|~~)[\pL\pN][^*_~\n]*(\*\*?|_|~~)($|[\s.,;:!?])`)
-
 // Submit is Enter: it saves an edit, runs a command or sends the draft. It reports whether it sent.
 func (m *Model) Submit() (cmd tea.Cmd, sent bool) {
 	if m.editing != nil {
 		return m.saveEdit(), false
 	}
-	if name, arg, ok := keymap.ParseCommand(m.Text()); ok {
+	if name, arg, ok := keymap.ParseCommand(m.Text()); ok && !isAction(m.Text()) {
 		return m.runCommand(name, arg), false
 	}
 	if strings.TrimSpace(m.Text()) == "" && len(m.staged[m.ui.Open]) == 0 {
@@ -36,6 +32,12 @@ func (m *Model) Submit() (cmd tea.Cmd, sent bool) {
 		return nil, false
 	}
 	return m.send(), true
+}
+
+// isAction reports whether text is "/me" and a deed. That is sent like any message, with its reply and files.
+func isAction(text string) bool {
+	_, ok := prose.CutAction(text)
+	return ok
 }
 
 func (m *Model) runCommand(name, arg string) tea.Cmd {
@@ -52,7 +54,10 @@ func (m *Model) send() tea.Cmd {
 	id, typed, attached := m.ui.Open, m.Text(), m.staged[m.ui.Open]
 	thread, replyTo := m.thread, m.replyTo
 	out := client.Outgoing{Text: keymap.Unescape(strings.TrimRight(typed, " \t\n")), ReplyTo: cmp.Or(replyTo, thread)}
-	out.Markdown = m.ui.Env.Settings.Markdown && markup.MatchString(out.Text)
+	out.Markdown = m.ui.Env.Settings.Markdown && prose.IsMarkdown(out.Text)
+	if !isAction(typed) {
+		out.Text = prose.NoAction(out.Text)
+	}
 	m.SetText("")
 	m.replyTo, m.cycle = "", nil
 	delete(m.staged, id)

@@ -12,12 +12,12 @@ import (
 
 	"github.com/charmbracelet/x/ansi"
 
+	"github.com/godwit-im/godwit/internal/prose"
 	"github.com/godwit-im/godwit/tui/internal/cells"
 	"github.com/godwit-im/godwit/tui/internal/theme"
 )
 
 var (
-	inText   = regexp.MustCompile(`(?i)\bhttps?://[^\s<>"\pC\pZ。、，]+`)
 	openable = regexp.MustCompile(`(?i)^(https?://|mailto:)[!-~]+$`)
 	inRow    = regexp.MustCompile(`\x1b\]8;[^;]*;([^\a\x1b]*)(?:\a|\x1b\\)`)
 )
@@ -30,23 +30,19 @@ func find(line string) (spans [][]int) {
 	if !strings.Contains(line, "://") {
 		return nil
 	}
-	for _, span := range inText.FindAllStringIndex(line, -1) {
-		address := strings.TrimRight(line[span[0]:span[1]], `.,;:!?'*]`)
-		if strings.Count(address, ")") > strings.Count(address, "(") {
-			address = strings.TrimRight(address, ").,")
-		}
-		if len(address) <= maxLength {
-			spans = append(spans, []int{span[0], span[0] + len(address)})
+	for _, l := range prose.Literals(line) {
+		if l.Web && l.End-l.Start <= maxLength {
+			spans = append(spans, []int{l.Start, l.End})
 		}
 	}
 	return spans
 }
 
-// target escapes all but printable ASCII, which also unmasks look-alike hosts.
-func target(address string) string {
+// Target escapes all but printable ASCII, which also unmasks look-alike hosts.
+func Target(address string) string {
 	var out strings.Builder
 	for _, b := range []byte(address) {
-		if b > '~' {
+		if b <= ' ' || b > '~' {
 			fmt.Fprintf(&out, "%%%02X", b)
 		} else {
 			out.WriteByte(b)
@@ -64,7 +60,7 @@ func Wrap(text string, width int, style, link theme.Style) (rows []string) {
 			end, out := at+len(row), ""
 			for _, span := range spans {
 				if from, to := max(span[0], at), min(span[1], end); from < to {
-					out += style.Render(line[at:from]) + ansi.SetHyperlink(target(line[span[0]:span[1]])) + link.Render(line[from:to]) + ansi.ResetHyperlink()
+					out += style.Render(line[at:from]) + ansi.SetHyperlink(Target(line[span[0]:span[1]])) + link.Render(line[from:to]) + ansi.ResetHyperlink()
 					at = to
 				}
 			}
@@ -77,7 +73,7 @@ func Wrap(text string, width int, style, link theme.Style) (rows []string) {
 // InText returns the web addresses in inert text.
 func InText(text string) (addresses []string) {
 	for _, span := range find(text) {
-		addresses = append(addresses, target(text[span[0]:span[1]]))
+		addresses = append(addresses, Target(text[span[0]:span[1]]))
 	}
 	return addresses
 }

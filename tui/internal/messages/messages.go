@@ -26,7 +26,7 @@ func New(env *action.Env) *Model { return &Model{env: env, downloads: map[string
 // Delete asks whether to delete a message for everyone, where that can be done, or only here.
 func (m *Model) Delete(t action.Target) action.Step {
 	id := t.Message.ID
-	p := &action.Page{Title: "Delete this message?", Escape: "cancel", Body: []action.Para{quoted(t.Message.Text), {}}}
+	p := &action.Page{Title: "Delete this message?", Escape: "cancel", Body: []action.Para{quoted(t.Message.Preview()), {}}}
 	if t.Message.Can.Has(client.CanDelete) {
 		p.Body = append(p.Body, action.Text("Everyone's Godwit erases it, but other apps may not, and copies may have been made.")...)
 		if !t.Message.Mine && t.Chat.Kind == client.Group {
@@ -44,7 +44,7 @@ func (m *Model) Delete(t action.Target) action.Step {
 		if client.ErrorCode(err) == client.CodeNotFound {
 			return action.Dim("It is gone."), nil
 		}
-		return quoted(now.Text), err
+		return quoted(now.Preview()), err
 	}, func(gist action.Para) { p.Body[0] = gist })
 }
 

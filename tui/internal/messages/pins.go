@@ -54,5 +54,5 @@ func PinGist(m client.Message) string {
 	case m.Text == "" && len(m.Files) > 0:
 		return words.Gist(m.Files[0].Name)
 	}
-	return words.Gist(m.Text)
+	return words.Gist(m.Preview())
 }

@@ -14,7 +14,7 @@ const quoteRunes = 200
 func (t *Timeline) requote(change client.Change) {
 	var quote *client.Quote
 	if m := change.Message; m != nil {
-		quote = &client.Quote{Name: m.Name, Text: fmt.Sprintf("%.*s", quoteRunes, m.Text), Mine: m.Mine}
+		quote = &client.Quote{Name: m.Name, Text: fmt.Sprintf("%.*s", quoteRunes, m.Preview()), Mine: m.Mine}
 		if m.Blocked {
 			quote.Text = "(blocked)"
 		}

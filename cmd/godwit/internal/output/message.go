@@ -6,6 +6,7 @@ import (
 
 	"github.com/godwit-im/godwit/client"
 	"github.com/godwit-im/godwit/internal/inert"
+	"github.com/godwit-im/godwit/internal/prose"
 )
 
 // MessageLines returns a message or a notice as plain lines. Only the first starts at the margin,
@@ -24,6 +25,8 @@ func MessageLines(m client.Message) []string {
 		}
 	}
 	mark(m.Quote != nil, "reply to "+quoted(m.Quote))
+	author, text, forwarded := prose.CutForward(m.Text)
+	mark(forwarded, "forwarded from "+author)
 	mark(m.PassedOnBy != "", "passed on by "+m.PassedOnByName)
 	mark(m.Edited, "edited")
 	mark(m.Pinned, "pinned")
@@ -38,12 +41,15 @@ func MessageLines(m client.Message) []string {
 	for _, reaction := range m.Reactions {
 		marks = append(marks, fmt.Sprint(reaction.Emoji, " ", len(reaction.Names)))
 	}
-	head := LocalTime(m.SentAt) + "  " + m.Name
+	head, colon := LocalTime(m.SentAt)+"  "+m.Name, ": "
+	if deed, ok := prose.CutAction(m.Text); ok {
+		head, colon, text = LocalTime(m.SentAt)+"  * "+m.Name, " ", deed
+	}
 	if len(marks) > 0 {
 		head += " [" + strings.Join(marks, "; ") + "]"
 	}
-	lines := strings.Split(strings.ReplaceAll(inert.Text(m.Text), "\t", "    "), "\n")
-	lines[0] = head + ": " + lines[0]
+	lines := strings.Split(strings.ReplaceAll(inert.Text(text), "\t", "    "), "\n")
+	lines[0] = head + colon + lines[0]
 	for i := 1; i < len(lines); i++ {
 		lines[i] = "    " + lines[i]
 	}

@@ -11,6 +11,7 @@ import (
 
 	"github.com/godwit-im/godwit/client"
 	"github.com/godwit-im/godwit/internal/inert"
+	"github.com/godwit-im/godwit/internal/prose"
 	"github.com/godwit-im/godwit/tui/internal/action"
 	"github.com/godwit-im/godwit/tui/internal/words"
 	"github.com/godwit-im/godwit/tui/plain/internal/console"
@@ -79,7 +80,14 @@ func (n *Messages) Tell(m client.Message, where string) {
 		return
 	}
 	quote := cmp.Or(m.Quote, &client.Quote{})
+	author, text, forwarded := prose.CutForward(m.Text)
+	deed, acts := prose.CutAction(m.Text)
+	if acts {
+		text = m.Name + " " + deed
+	}
 	about := clauses{
+		{acts, "action"},
+		{forwarded, "forwarded from " + author},
 		{m.Quote != nil, fmt.Sprintf("replying to %s, %q", words.Sender(quote.Name, quote.Mine), fmt.Sprintf("%.40s", inert.Line(quote.Text)))},
 		{m.Mention, "mentions you"},
 		{m.PassedOnBy != "", "passed on by " + m.PassedOnByName},
@@ -90,7 +98,7 @@ func (n *Messages) Tell(m client.Message, where string) {
 		{!m.ExpiresAt.IsZero(), "disappearing"},
 		{m.Waiting, "waiting for its key"},
 	}
-	lines := strings.Split(inert.Text(m.Text), "\n")
+	lines := strings.Split(prose.NameLinks(inert.Text(text), n.env.Clock()), "\n")
 	n.out.Say("%d. %s%s, %s%s: %s", number, sender, where, sent, about, lines[0])
 	for _, line := range lines[1:] {
 		n.out.Say("    %s", line)

@@ -15,14 +15,14 @@ import (
 // Command returns "godwit message" and the commands under it.
 func Command(env *cli.Env) *cobra.Command {
 	pin, unpin := pinCommands(env)
-	return cli.Parent("message", `Edit, delete, pin or react to a message.
+	return cli.Parent("message", `Edit, delete, forward, pin or react to a message.
 
-"godwit read CHAT --ids" shows the IDs. Other Meshline clients ignore these changes,
-except in channels.`,
+"godwit read CHAT --ids" shows the IDs. Other Meshline clients show a forward, and ignore
+the other changes, except in channels.`,
 		"godwit message edit ID 'See you at nine'\ngodwit message react ID 👍",
 		Edit(env, "message", "Replace the text of your own message."),
 		Delete(env, "message", "Delete your own message for everyone. One that is still queued is never sent.\n\nIn a group, an administrator can delete anyone's message, and the chat says so."),
-		eraseCommand(env), reactCommand(env), pin, unpin)
+		eraseCommand(env), forwardCommand(env), reactCommand(env), pin, unpin)
 }
 
 // change is a call that may put something in the outbox, and returns its ID if it does.
