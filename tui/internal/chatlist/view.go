@@ -169,9 +169,9 @@ func preview(th *theme.Theme, c client.Chat, open bool) string {
 	case m.Waiting:
 		return th.Dim.Render("Waiting for a key")
 	case m.State == client.Failed:
-		return th.Bad.Render("✗ ") + th.Dim.Render(words.Gist(m.Text))
-	case m.Notice == "" && !c.Self && (m.Mine || c.Kind == client.Group):
-		return th.Dim.Render(words.Sender(m.Name, m.Mine) + ": " + words.Gist(m.Text))
+		return th.Bad.Render("✗ ") + th.Dim.Render(words.Gist(m.Preview()))
+	case m.Notice == "" && !m.IsAction() && !c.Self && (m.Mine || c.Kind == client.Group):
+		return th.Dim.Render(words.Sender(m.Name, m.Mine) + ": " + words.Gist(m.Preview()))
 	}
-	return th.Dim.Render(words.Gist(m.Text))
+	return th.Dim.Render(words.Gist(m.Preview()))
 }

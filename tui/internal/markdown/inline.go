@@ -1,8 +1,6 @@
 package markdown
 
 import (
-	"bufio"
-	"html"
 	"net/url"
 	"regexp"
 	"strings"
@@ -10,12 +8,12 @@ import (
 
 	"github.com/charmbracelet/x/ansi"
 	"github.com/yuin/goldmark/ast"
-	gmhtml "github.com/yuin/goldmark/renderer/html"
-	"github.com/yuin/goldmark/util"
 
 	"github.com/godwit-im/godwit/internal/inert"
+	"github.com/godwit-im/godwit/internal/prose"
 	"github.com/godwit-im/godwit/protocol"
 	"github.com/godwit-im/godwit/tui/internal/cells"
+	"github.com/godwit-im/godwit/tui/internal/links"
 	"github.com/godwit-im/godwit/tui/internal/theme"
 )
 
@@ -48,16 +46,13 @@ func (r renderer) inlines(spans []span, parent ast.Node, outer span) []span {
 		inner := outer
 		switch node := node.(type) {
 		case *ast.Text:
-			text := string(node.Value(r.source))
-			if !node.IsRaw() {
-				text = decode(node.Value(r.source))
+			for _, run := range r.doc.Runs(node) {
+				spans = append(spans, r.run(run, node, outer)...)
 			}
 			// In a chat, a line that was ended is meant to end.
-			text = inert.Line(text)
 			if node.SoftLineBreak() || node.HardLineBreak() {
-				text += "\n"
+				spans = append(spans, outer.with("\n"))
 			}
-			spans = append(spans, outer.with(text))
 		case *ast.String:
 			spans = append(spans, outer.with(inert.Line(string(node.Value))))
 		case *ast.RawHTML:
@@ -83,10 +78,10 @@ func (r renderer) inlines(spans []span, parent ast.Node, outer span) []span {
 			}
 			spans = append(spans, r.link([]span{outer.with(inert.Line(string(node.Label(r.source))))}, address)...)
 		case *ast.Link:
-			spans = append(spans, r.link(r.inlines(nil, node, outer), decode(node.Destination))...)
+			spans = append(spans, r.link(r.inlines(nil, node, outer), prose.Decode(node.Destination))...)
 		case *ast.Image:
 			label := append(r.inlines([]span{outer.with("[image: ")}, node, outer), outer.with("]"))
-			spans = append(spans, r.link(label, decode(node.Destination))...)
+			spans = append(spans, r.link(label, prose.Decode(node.Destination))...)
 		default:
 			spans = r.inlines(spans, node, outer)
 		}
@@ -94,22 +89,27 @@ func (r renderer) inlines(spans []span, parent ast.Node, outer span) []span {
 	return spans
 }
 
-// decode resolves backslash escapes and entities in one pass, as goldmark does for HTML.
-func decode(source []byte) string {
-	if !strings.ContainsAny(string(source), `\&`) {
-		return string(source)
+// run draws a piece of text. An address is a link of its own, unless it is in the label of another.
+func (r renderer) run(run prose.Run, node *ast.Text, outer span) []span {
+	if !node.IsRaw() {
+		run.Text = prose.NameLinks(run.Text, r.now)
 	}
-	var escaped strings.Builder
-	w := bufio.NewWriterSize(&escaped, 64)
-	gmhtml.DefaultWriter.Write(w, source)
-	_ = w.Flush() // a builder takes everything
-	return html.UnescapeString(escaped.String())
+	label := []span{outer.with(inert.Line(run.Text))}
+	for parent := node.Parent(); parent != nil && run.Address != ""; parent = parent.Parent() {
+		if parent.Kind() == ast.KindLink || parent.Kind() == ast.KindImage {
+			return label
+		}
+	}
+	return r.link(label, run.Address)
 }
 
 // link makes a label lead to an address, and says after it where that is unless the label does.
 func (r renderer) link(label []span, address string) []span {
-	target := string(util.URLEscape([]byte(address), false)) // all in ASCII, which unmasks look-alike hosts
+	target := links.Target(address) // all in ASCII, which unmasks look-alike hosts
 	u, err := url.Parse(target)
+	if err != nil { // a % that escapes nothing is the server's to judge
+		u, err = url.Parse(strings.ReplaceAll(target, "%", "%25"))
+	}
 	switch {
 	case address == "":
 		return label
@@ -128,7 +128,7 @@ func (r renderer) link(label []span, address string) []span {
 	if u.Scheme == "mailto" {
 		head, tail = "mailto:"+u.Opaque, ""
 	}
-	if u.User == nil && (text == target || "mailto:"+text == target || "http://"+text == target) {
+	if u.User == nil && isASCII(u.Host) && (text == address || "mailto:"+text == target || "http://"+text == address) {
 		return label
 	}
 	if tail != "" {
@@ -136,6 +136,8 @@ func (r renderer) link(label []span, address string) []span {
 	}
 	return append(label, span{text: " (", style: r.th.Dim}, span{head, r.th.Dim, target}, span{text: ")", style: r.th.Dim})
 }
+
+func isASCII(text string) bool { return links.Target(text) == text }
 
 // layOut wraps spans for reading.
 func layOut(spans []span, width int) []string { return arrange(spans, width, cells.Wrap) }

@@ -9,36 +9,28 @@ import (
 	"strings"
 	"time"
 
-	"github.com/yuin/goldmark"
 	"github.com/yuin/goldmark/ast"
-	"github.com/yuin/goldmark/extension"
-	gmtext "github.com/yuin/goldmark/text"
 
 	"github.com/godwit-im/godwit/client"
 	"github.com/godwit-im/godwit/internal/inert"
+	"github.com/godwit-im/godwit/internal/prose"
 	"github.com/godwit-im/godwit/tui/internal/cells"
 	"github.com/godwit-im/godwit/tui/internal/links"
 	"github.com/godwit-im/godwit/tui/internal/theme"
 )
 
-const (
-	// maxMarks bounds the characters that can open a construct. Parsing some runs of them takes
-	// quadratic time, so a text with more is shown as plain text.
-	maxMarks = 3000
-	// minWidth is the least room that indenting leaves.
-	minWidth = 8
-)
-
-var parser = goldmark.New(goldmark.WithExtensions(extension.Linkify)).Parser()
+// minWidth is the least room that indenting leaves.
+const minWidth = 8
 
 // Render returns at least one row, each at most width wide. Rows hold no escape sequences but SGR
-// and OSC 8, and each closes what it opens. Links may refer to the message's files.
-func Render(text string, width int, th *theme.Theme, files ...client.File) []string {
+// and OSC 8, and each closes what it opens. Links may refer to the message's files. Godwit links
+// are drawn by name, and marked if they have expired by now.
+func Render(text string, width int, th *theme.Theme, now time.Time, files ...client.File) []string {
 	text, width = inert.Text(text), max(width, 1)
 	var rows []string
-	if marks(text) <= maxMarks {
-		r := renderer{[]byte(text), th, files, time.Now().Add(highlightTime)}
-		rows = r.blocks(parser.Parse(gmtext.NewReader(r.source)), width, true)
+	if doc := prose.Parse(text); doc.Root != nil {
+		r := renderer{doc, doc.Source, th, files, now, time.Now().Add(highlightTime)}
+		rows = r.blocks(doc.Root, width, true)
 	}
 	if len(rows) == 0 { // also for a text that is nothing but link definitions
 		rows = links.Wrap(text, width, th.Text, th.Link)
@@ -51,17 +43,12 @@ func Render(text string, width int, th *theme.Theme, files ...client.File) []str
 	return rows
 }
 
-func marks(text string) (n int) {
-	for _, mark := range []string{"[", "]", "<", ">", "*", "_", "`", "- ", "+ ", ". ", ") "} {
-		n += strings.Count(text, mark)
-	}
-	return n
-}
-
 type renderer struct {
+	doc    prose.Document
 	source []byte
 	th     *theme.Theme
 	files  []client.File
+	now    time.Time
 	// deadline ends the highlighting of code.
 	deadline time.Time
 }

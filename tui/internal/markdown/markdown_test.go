@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/charmbracelet/x/ansi"
 
@@ -23,12 +24,12 @@ var (
 )
 
 func plain(text string, width int) string {
-	return ansi.Strip(strings.Join(Render(text, width, colour), "\n"))
+	return ansi.Strip(strings.Join(Render(text, width, colour, time.Time{}), "\n"))
 }
 
 func TestALinkNamesTheFileThatItRefersTo(t *testing.T) {
 	files := []client.File{{Name: "dog.png", Hash: [32]byte{1}}, {Name: "cat.png"}}
-	rows := Render("![cat](ni:///sha-256;"+strings.Repeat("A", 43)+")", 80, colour, files...)
+	rows := Render("![cat](ni:///sha-256;"+strings.Repeat("A", 43)+")", 80, colour, time.Time{}, files...)
 	if got := ansi.Strip(rows[0]); got != "[image: cat] (attached: cat.png)" {
 		t.Errorf("got %q", got)
 	}
@@ -60,6 +61,10 @@ func TestALinkShowsWhereItGoes(t *testing.T) {
 	for _, c := range []struct{ source, shown, target string }{
 		{"[docs](https://go.dev/doc?a=1&amp;b)", "docs (https://go.dev/doc?a=1&b)", "https://go.dev/doc?a=1&b"},
 		{"see https://go.dev/doc.", "see https://go.dev/doc.", "https://go.dev/doc"},
+		{"https://example.org/wiki/Köln_(Stadt)", "https://example.org/wiki/Köln_(Stadt)", "https://example.org/wiki/K%C3%B6ln_(Stadt)"},
+		{"*a* https://example.org/s?q=*", "a https://example.org/s?q=*", "https://example.org/s?q=*"},
+		{"**https://example.org/__init__.py**", "https://example.org/__init__.py", "https://example.org/__init__.py"},
+		{"https://bаnk.example", "https://bаnk.example (https://b%D0%B0nk.example)", "https://b%D0%B0nk.example"},
 		{"<a@example.org>", "a@example.org", "mailto:a@example.org"},
 		{"[https://bank.example](https://evil.example)", "https://bank.example (https://evil.example)", "https://evil.example"},
 		{"<https://bank.example@evil.example>", "https://bank.example@evil.example (https://evil.example)", "https://bank.example@evil.example"},
@@ -71,7 +76,7 @@ func TestALinkShowsWhereItGoes(t *testing.T) {
 		if got := plain(c.source, 200); got != c.shown {
 			t.Errorf("%s shows as %q", c.source, got)
 		}
-		rows := Render(c.source, 12, colour)
+		rows := Render(c.source, 12, colour, time.Time{})
 		if got := strings.Join(links.In(rows), " "); got != c.target || c.target == "" && strings.Contains(strings.Join(rows, ""), "\x1b]") {
 			t.Errorf("%s leads to %q", c.source, got)
 		}
@@ -79,16 +84,16 @@ func TestALinkShowsWhereItGoes(t *testing.T) {
 }
 
 func TestStyles(t *testing.T) {
-	code := strings.Join(Render("```go\nreturn \"x\" // y\n```", 40, colour), "")
+	code := strings.Join(Render("```go\nreturn \"x\" // y\n```", 40, colour, time.Time{}), "")
 	for _, want := range []string{colour.Accent.Render("return"), colour.Good.Render(`"x"`), colour.Dim.Render("// y")} {
 		if !strings.Contains(code, want) {
 			t.Errorf("%q lacks %q", code, want)
 		}
 	}
-	if got := Render("***a***", 40, colour)[0]; !strings.Contains(got, string(italic+bold)+"a") {
+	if got := Render("***a***", 40, colour, time.Time{})[0]; !strings.Contains(got, string(italic+bold)+"a") {
 		t.Errorf("both kinds of emphasis give %q", got)
 	}
-	if got := strings.Join(Render("`a`\n```go\nreturn 1\n```", 40, noColour), ""); !strings.Contains(ansi.Strip(got), "`a`") || regexp.MustCompile(`\[3[0-8]`).MatchString(got) {
+	if got := strings.Join(Render("`a`\n```go\nreturn 1\n```", 40, noColour, time.Time{}), ""); !strings.Contains(ansi.Strip(got), "`a`") || regexp.MustCompile(`\[3[0-8]`).MatchString(got) {
 		t.Errorf("without colour: %q", got)
 	}
 }
@@ -96,7 +101,7 @@ func TestStyles(t *testing.T) {
 var allowed = regexp.MustCompile(`\x1b\[[0-9;]*m|\x1b\]8;;[!-~]*\a`)
 
 func checkSafe(t *testing.T, source string, width int) []string {
-	rows := Render(source, width, colour)
+	rows := Render(source, width, colour, time.Time{})
 	for _, row := range rows {
 		text, sequences := allowed.ReplaceAllString(row, ""), allowed.FindAllString(row, -1)
 		if text != inert.Line(text) || cells.Width(row) > width {

@@ -40,13 +40,13 @@ func New(env *action.Env) *Table {
 		section("People", t.people()),
 		section("Groups and channels", t.newRooms()),
 		section("Account", t.account()),
-		section("This chat", append(t.chat(), t.listPins(), t.listFiles())),
+		section("This chat", append(t.chat(), t.act(), t.listPins(), t.listFiles())),
 		section("This group", t.group()),
 		section("This channel", t.channel()),
 		section("Getting around", gettingAround()),
 		section("Getting around", []action.Action{t.listMentions()}),
 		section("Godwit", append(t.layout(), t.program()...)),
-		section("With a message selected", append(t.message(), t.pinMessage(), openThread())),
+		section("With a message selected", append(t.message(), t.forward(), t.pinMessage(), openThread())),
 	)
 	return t
 }

@@ -8,8 +8,6 @@ import (
 	"github.com/godwit-im/godwit/client"
 	"github.com/godwit-im/godwit/internal/inert"
 	"github.com/godwit-im/godwit/tui/internal/cells"
-	"github.com/godwit-im/godwit/tui/internal/links"
-	"github.com/godwit-im/godwit/tui/internal/markdown"
 	"github.com/godwit-im/godwit/tui/internal/theme"
 	"github.com/godwit-im/godwit/tui/internal/words"
 )
@@ -96,7 +94,7 @@ func (l Look) nameStyle(e *entry) theme.Style {
 }
 
 // spoken reports whether an entry stands under its sender's name.
-func (e *entry) spoken() bool { return e.Notice == "" && !e.Blocked }
+func (e *entry) spoken() bool { return e.Notice == "" && !e.Blocked && !e.IsAction() }
 
 func (t *Timeline) body(e *entry) []string {
 	if e.body == nil {
@@ -129,19 +127,8 @@ func body(e *entry, look Look, width int) (rows []string) {
 			room = width - 10
 		}
 	}
-	text, style := inert.Text(m.Text), th.Text
-	switch {
-	case m.Waiting:
-		text, style = "◌ Waiting for the key to this message", th.Dim
-	case m.State == client.Canceled:
-		style = th.Dim
-	}
 	quoted := len(rows)
-	if m.Markdown && !m.Waiting && m.Text != "" {
-		rows = append(rows, markdown.Render(m.Text, room, th, m.Files...)...)
-	} else if text != "" || len(m.Files) == 0 {
-		rows = append(rows, links.Wrap(text, room, style, th.Link)...)
-	}
+	rows = append(rows, said(e, look, room)...)
 	for i := quoted; m.Mention && look.Calls != nil && i < len(rows); i++ {
 		rows[i] = look.Calls.mark(rows[i], th.Mention)
 	}
