@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"strings"
+	"time"
 
 	"github.com/godwit-im/godwit/client/internal/core"
 	"github.com/godwit-im/godwit/client/internal/history"
@@ -15,10 +17,14 @@ import (
 // maxQuerySize is in bytes.
 const maxQuerySize = 1024
 
+// indexBeforeSearch is how long a search spends on an index that is behind, before it reads what that lacks.
+const indexBeforeSearch = 200 * time.Millisecond
+
 // Query says what [Client.Search] looks for.
 type Query struct {
-	// Words must each start a word of the message, in any order, letter case and accenting. Chinese,
-	// Japanese and Thai are found anywhere in a line. With no word there is no result.
+	// Words must each start a word of the message or of its files' names, in any order, letter case and
+	// accenting. Scripts that omit spaces are found anywhere in a line. If it is blank, all messages of
+	// Chat and From are listed; without those, there is no result.
 	Words string
 	// Chat and From, a chat's ID and an account's, narrow the search if they are set.
 	Chat, From string
@@ -35,7 +41,9 @@ type Hit struct {
 	ChatName string
 	// Matches are the parts of the message's text that matched, in order.
 	Matches []Span
-	Cursor  uint64
+	// FileMatches has the same for the name of each of the message's Files.
+	FileMatches [][]Span
+	Cursor      uint64
 }
 
 // Span is a part of a text, in bytes from Start up to End.
@@ -57,21 +65,30 @@ func (c *Client) Search(ctx context.Context, query Query) ([]Hit, error) {
 }
 
 var searchOp = define("search", func(o *owner, ctx context.Context, q Query) ([]Hit, error) {
+	words := search.Parse(q.Words)
+	if len(words.Prefixes()) == 0 && strings.TrimSpace(q.Words) != "" {
+		return nil, nil // punctuation is not indexed
+	}
+	indexing, cancel := context.WithTimeout(ctx, indexBeforeSearch)
+	defer cancel()
 	// Commands may never run long enough for the upkeep to do this. If it fails, searching is only slower.
-	if err := history.Index(ctx, o.Store); err != nil && ctx.Err() == nil {
+	if err := history.Index(indexing, o.Store); err != nil && indexing.Err() == nil {
 		o.Log.Error("building the search index failed", "error", err)
 	}
 	return core.View(o.Store, func(tx *profile.Tx) (hits []Hit, _ error) {
 		if _, ok := history.GetChat(tx, q.Chat); !ok && q.Chat != "" {
 			return nil, history.ErrNoChat
 		}
-		filter := history.Filter{Query: search.Parse(q.Words), Chat: q.Chat, From: protocol.AccountID(q.From), Before: q.After}
-		history.Search(ctx, tx, filter, func(m history.Message, spans []search.Span) bool {
+		filter := history.Filter{Query: words, Chat: q.Chat, From: protocol.AccountID(q.From), Before: q.After}
+		history.Search(ctx, tx, filter, func(m history.Message) bool {
 			chat, _ := history.GetChat(tx, m.Chat)
 			if folds(tx, chat, m.From) {
 				return ctx.Err() == nil
 			}
-			hit := Hit{Message: o.show.messageOf(tx, chat, m), ChatName: chat.Name, Matches: spans, Cursor: m.Doc}
+			hit := Hit{Message: o.show.messageOf(tx, chat, m), ChatName: chat.Name, Matches: words.Parts(m.Text), Cursor: m.Doc}
+			for _, file := range hit.Message.Files {
+				hit.FileMatches = append(hit.FileMatches, words.Parts(file.Name))
+			}
 			hits = append(hits, hit)
 			return len(hits) < cmp.Or(q.Limit, 50)
 		})

@@ -2,6 +2,8 @@ package history
 
 import (
 	"context"
+	"slices"
+	"strings"
 
 	"github.com/godwit-im/godwit/client/internal/search"
 	"github.com/godwit-im/godwit/protocol"
@@ -21,8 +23,23 @@ func atDoc(tx *profile.Tx, doc uint64) (m Message, place profile.Key, ok bool) {
 func chatTag(id string) string                 { return search.Tag("in", id) }
 func senderTag(from protocol.AccountID) string { return search.Tag("from", string(from)) }
 
+// searchable returns the text and the files' names, a line each.
+func (m Message) searchable() string {
+	lines := []string{m.Text}
+	for _, file := range m.Attachments {
+		_, name := file.Media()
+		lines = append(lines, name[strings.LastIndexAny(name, `/\`)+1:])
+	}
+	return strings.Join(lines, "\n")
+}
+
 func (m Message) words() []string {
-	return append(search.Words(m.Text), chatTag(m.Chat), senderTag(m.From))
+	return append(search.Words(m.searchable()), chatTag(m.Chat), senderTag(m.From))
+}
+
+func (m Message) sameWords(other Message) bool {
+	return m.Text == other.Text && m.From == other.From &&
+		slices.EqualFunc(m.Attachments, other.Attachments, func(a, b protocol.ContentReference) bool { return a.ContentType == b.ContentType })
 }
 
 // Index brings the search index up to date, in short transactions. Results never depend on it; their speed does.
@@ -48,7 +65,7 @@ func Index(ctx context.Context, store *profile.Store) error {
 	return ctx.Err()
 }
 
-// Filter selects messages. Chat and From may be empty.
+// Filter selects messages. Any of Query, Chat and From may be empty, but if all are it selects none.
 type Filter struct {
 	Query search.Query
 	Chat  string
@@ -57,24 +74,25 @@ type Filter struct {
 	Before uint64
 }
 
-// Search calls found with each message that matches, and the parts of it that do, until that returns
-// false or ctx ends. The last to be stored comes first.
-func Search(ctx context.Context, tx *profile.Tx, f Filter, found func(Message, []search.Span) bool) {
+// Search calls found with each message that matches, in its text and its files' names together, until that
+// returns false or ctx ends. The last to be stored comes first.
+func Search(ctx context.Context, tx *profile.Tx, f Filter, found func(Message) bool) {
 	prefixes := f.Query.Prefixes()
-	if len(prefixes) == 0 {
-		return
-	}
+	anyText := len(prefixes) == 0
 	if f.Chat != "" {
 		prefixes = append(prefixes, chatTag(f.Chat))
 	}
 	if f.From != "" {
 		prefixes = append(prefixes, senderTag(f.From))
 	}
+	if len(prefixes) == 0 {
+		return
+	}
 	search.Find(tx, prefixes, f.Before, func(doc uint64) bool {
 		m, place, ok := atDoc(tx, doc)
 		if ok && (f.Chat == "" || m.Chat == f.Chat) && (f.From == "" || m.From == f.From) {
-			if spans := f.Query.Match(m.Text); spans != nil {
-				return found(m.at(tx, place), spans)
+			if anyText || f.Query.Match(m.searchable()) != nil {
+				return found(m.at(tx, place))
 			}
 		}
 		return ctx.Err() == nil

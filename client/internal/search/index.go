@@ -7,7 +7,8 @@
 //
 // A node that is missing matches everything. So results are right whether or not the index has been
 // built, and adding a document writes no word: [Build] puts nodes in place afterwards. Changing one
-// takes its old words out in the same transaction.
+// takes its old words out in the same transaction. An index of an earlier version counts as missing
+// until Build has replaced it.
 package search
 
 import (
@@ -53,6 +54,9 @@ func (n node) all() uint64 {
 // Add returns the number of a new document. Numbers count from 1.
 func Add(tx *profile.Tx) uint64 {
 	doc := unbuilt.Next(tx)
+	if doc == 1 {
+		builtAs.Put(tx, version)
+	}
 	for level := uint64(0); level <= topLevel && doc%span(level) == 0; level++ {
 		unbuilt.Put(tx, above(doc, level).key(), true)
 	}
@@ -72,13 +76,17 @@ func Drop(tx *profile.Tx, doc uint64) {
 // Behind reports whether [Build] has work to do.
 func Behind(tx *profile.Tx) bool {
 	key, _ := unbuilt.First(tx, profile.Range{})
-	return key != nil
+	return key != nil || outdated(tx)
 }
 
 // Build adds as many missing nodes as are worth one commit. wordsOf returns a document's words,
 // and none for one that has been deleted.
 func Build(tx *profile.Tx, wordsOf func(doc uint64) []string) {
 	const budget = 40_000
+	if outdated(tx) {
+		clearOutdated(tx)
+		return
+	}
 	work := 0
 	for key := range unbuilt.Scan(tx, profile.Range{}) { // lower levels first
 		n := node{key[:8].Last(), key.Last()}
@@ -98,6 +106,9 @@ func Build(tx *profile.Tx, wordsOf func(doc uint64) []string) {
 // word for every prefix, until yield returns false. The caller checks each against its text.
 func Find(tx *profile.Tx, prefixes []string, before uint64, yield func(doc uint64) bool) {
 	f := finder{tx, slices.Compact(slices.Sorted(slices.Values(prefixes))), unbuilt.Counter(tx), yield}
+	if outdated(tx) {
+		f.prefixes = nil // so that every document is offered
+	}
 	if before > 0 {
 		f.last = min(f.last, before-1)
 	}

@@ -13,7 +13,7 @@ const maxReplaced = 128
 // the index, and costs their number.
 func Replace(tx *profile.Tx, doc uint64, old, now []string) {
 	removed, added := without(old, now), without(now, old)
-	if len(removed)+len(added) > maxReplaced {
+	if len(removed)+len(added) > maxReplaced || outdated(tx) { // in which the words are spelled otherwise
 		Drop(tx, doc)
 		return
 	}

@@ -7,6 +7,8 @@ import (
 	"strings"
 	"testing"
 
+	"golang.org/x/text/unicode/norm"
+
 	"github.com/godwit-im/godwit/client/internal/testprofile"
 	"github.com/godwit-im/godwit/storage/profile"
 )
@@ -33,7 +35,23 @@ func TestMatch(t *testing.T) {
 		{"go言語", "Go言語で書く", "Go言語"},
 		{"ｶﾞｲﾄﾞ", "このガイドです", "ガイド"},
 		{"かき", "がき", ""},
-		{"한국", "한국어를 배워요", "한국어를"},
+		{"한국", "한국어를 배워요", "한국"},
+		{"만나", "서울역에서만나요", "만나"},
+		{"만나", norm.NFD.String("서울역에서만나요"), norm.NFD.String("만나")},
+		{"마나", "서울역에서만나요", ""},
+		{"ㅠㅠ", "좋아요ㅠㅠ", "ㅠㅠ"},
+		{"مکتبة", "في مكتبة", "مكتبة"},
+		{"مكتبه علي", "مکـــتبة علی", "مکـــتبة|علی"},
+		{"احمد", "أَحْمَد", "أَحْمَد"},
+		{"میخواهم", "می\u200cخواهم", "می\u200cخواهم"},
+		{"47", "۴۷ ٤٧ ४७ ๔๗ ４７ 𝟜𝟟 48", "۴۷|٤٧|४७|๔๗|４７|𝟜𝟟"},
+		{"۹۰", "90", "90"},
+		{"がいど", "このｶﾞｲﾄﾞです", "ｶﾞｲﾄﾞ"},
+		{"еж", "Ёжик", "Ёжик"},
+		{"п'ять", "пʼять", "п|ять"},
+		{"ລາວ", "ພາສາລາວ", "ລາວ"},
+		{"ភាសាខ្មែរ", "រៀន\u200bភាសា\u200bខ្មែរ", "ភាសា\u200bខ្មែរ"},
+		{"စကား", "မြန်မာစကားပြော", "စကား"},
 		{"ภาษา", "เรียนภาษาไทย", "ภาษา"},
 		{"שלום", "שָׁלוֹם", "שָׁלוֹם"},
 		{"🎉", "done🎉\ufe0f!", "🎉\ufe0f"},
@@ -204,6 +222,52 @@ func TestRareWordsAreFoundWithoutReadingTheRest(t *testing.T) {
 		s.build(tx)
 		if offered := s.find(tx, "needle", 0); offered != 0 {
 			t.Errorf("after rebuilding, %d texts are read", offered)
+		}
+	})
+}
+
+func TestAnEarlierIndexIsReplacedAndKeepsNothingThatIsErased(t *testing.T) {
+	s := newShelf(t)
+	stored := func(tx *profile.Tx, word string) bool {
+		for _, page := range pages.Scan(tx, profile.Range{}) {
+			if strings.Contains(string(page), word) {
+				return true
+			}
+		}
+		return false
+	}
+	s.do(func(tx *profile.Tx) {
+		for i := range 2 * span(1) {
+			s.texts = append(s.texts, fmt.Sprintf("n%dx", i))
+			Add(tx)
+		}
+		s.texts[7] = "۴۷"
+		for Behind(tx) {
+			Build(tx, func(doc uint64) []string { return []string{"former" + s.texts[doc]} })
+		}
+		for i := range uint64(3000) { // more than one commit clears
+			pages.Put(tx, node{topLevel, 9}.key().Then(i), nil)
+		}
+		builtAs.Delete(tx)
+	})
+	steps := 0
+	for behind := true; behind; steps++ {
+		s.do(func(tx *profile.Tx) {
+			doc := 100 + steps*leafSize
+			word := s.texts[doc]
+			s.replace(tx, doc, "")
+			if stored(tx, word) {
+				t.Errorf("after %d steps, %q outlives its document", steps, word)
+			}
+			s.find(tx, "47", 0)
+			s.find(tx, "n20", 0)
+			Build(tx, func(doc uint64) []string { return Words(s.texts[doc]) })
+			behind = Behind(tx)
+		})
+	}
+	s.do(func(tx *profile.Tx) {
+		if offered := s.find(tx, "47", 0); offered != 1 || steps < 3 || stored(tx, "former") {
+			t.Errorf("after %d steps, a search reads %d texts", steps, offered)
 		}
 	})
 }

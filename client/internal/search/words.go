@@ -4,9 +4,6 @@ import (
 	"strings"
 	"unicode"
 	"unicode/utf8"
-
-	"golang.org/x/text/cases"
-	"golang.org/x/text/unicode/norm"
 )
 
 // maxWord is how many bytes of a word are indexed. The rest is compared in the text itself.
@@ -36,9 +33,9 @@ func classOf(r rune) class {
 		if 'a' <= r && r <= 'z' || '0' <= r && r <= '9' {
 			return letter
 		}
-	case unicode.IsMark(r):
+	case unicode.IsMark(r) || 0x1160 <= r && r <= 0x11ff || 0xd7b0 <= r && r <= 0xd7ff: // or the rest of a Hangul syllable
 		return mark
-	case r == 'ー' || unicode.In(r, unicode.Han, unicode.Hiragana, unicode.Katakana, unicode.Thai, unicode.Lao, unicode.Khmer, unicode.Myanmar):
+	case r == 'ー' || unicode.In(r, unicode.Han, unicode.Hangul, unicode.Bopomofo, unicode.Hiragana, unicode.Katakana, unicode.Thai, unicode.Lao, unicode.Khmer, unicode.Myanmar):
 		return unspaced
 	case unicode.IsLetter(r) || unicode.IsNumber(r):
 		return letter
@@ -48,31 +45,8 @@ func classOf(r rune) class {
 	return separator
 }
 
-// plain spells the letters whose stroke or ligature Unicode does not decompose.
-var plain = map[rune]string{'ø': "o", 'ł': "l", 'đ': "d", 'ħ': "h", 'ı': "i", 'æ': "ae", 'œ': "oe"}
-
-// ignored reports whether r is an accent, an optional vowel point or invisible. Marks that spell a
-// different sound, as in Japanese or Hindi, are kept.
-func ignored(r rune) bool {
-	return 0x300 <= r && r <= 0x36f || 0x64b <= r && r <= 0x65f || r == 0x670 ||
-		unicode.Is(unicode.Mn, r) && unicode.Is(unicode.Hebrew, r) ||
-		unicode.Is(unicode.Variation_Selector, r) || unicode.Is(unicode.Cf, r) && r != '\u200b'
-}
-
-// appendFolded appends r in the form in which text is compared.
-func appendFolded(dst []byte, r rune) []byte {
-	if r < utf8.RuneSelf {
-		return append(dst, byte(unicode.ToLower(r)))
-	}
-	for _, r := range cases.Fold().String(norm.NFKD.String(string(r))) {
-		if spelled, ok := plain[r]; ok {
-			dst = append(dst, spelled...)
-		} else if !ignored(r) {
-			dst = utf8.AppendRune(dst, r)
-		}
-	}
-	return dst
-}
+// loneJamo reports whether r is a Hangul letter that is typed by itself, as in ㅠㅠ.
+func loneJamo(r rune) bool { return 0x3131 <= r && r <= 0x318e || 0xffa0 <= r && r <= 0xffdc }
 
 func tokenize(text string) []token {
 	var tokens []token
@@ -88,8 +62,15 @@ func tokenize(text string) []token {
 	for at := 0; at < len(text); {
 		original, size := utf8.DecodeRuneInString(text[at:])
 		folded = appendFolded(folded[:0], original)
+		if original == zeroWidthSpace && open.class == unspaced { // which some keyboards put between words, unseen
+			folded = folded[:0]
+		}
 		for _, r := range string(folded) {
-			if c := classOf(r); c != mark && (c != letter || open.class != letter) {
+			c := classOf(r)
+			if loneJamo(original) {
+				c = unspaced
+			}
+			if c != mark && (c != letter || open.class != letter) {
 				flush()
 				open = token{start: at, class: c}
 			}
@@ -163,7 +144,19 @@ type Span struct{ Start, End int }
 
 // Match returns the parts of text that the query matches, in order and apart, or nil unless all of it does.
 func (q Query) Match(text string) []Span {
-	var spans []Span
+	if spans, all := q.match(text); all {
+		return spans
+	}
+	return nil
+}
+
+// Parts returns the parts of text that any word of the query matches, in order and apart.
+func (q Query) Parts(text string) []Span {
+	spans, _ := q.match(text)
+	return spans
+}
+
+func (q Query) match(text string) (spans []Span, all bool) {
 	tokens, found, missing := tokenize(text), make([]bool, len(q.phrases)), len(q.phrases)
 	for i := range tokens {
 		for p, phrase := range q.phrases {
@@ -181,10 +174,7 @@ func (q Query) Match(text string) []Span {
 			}
 		}
 	}
-	if missing > 0 {
-		return nil
-	}
-	return spans
+	return spans, missing == 0
 }
 
 func startsWith(tokens, phrase []token) bool {

@@ -36,7 +36,7 @@ func ParseQuery(text, me string, all []client.Chat, members []client.GroupMember
 			return q, problem
 		}
 	}
-	if q.Words == "" {
+	if q.Words == "" && q.Chat == "" && q.From == "" {
 		problem = "Type words to find. Narrow them with in:CHAT, from:NAME or from:me."
 	}
 	return q, problem

@@ -134,7 +134,7 @@ func (s *model) items() (items []dialog.Item) {
 		if chat := s.ui.Chats.Find(message.Chat); chat != nil && (message.Mine || chat.Kind != client.Direct) {
 			item.Label += " in " + words.ChatName(*chat)
 		}
-		item.Detail, item.Marks = excerpt(hit)
+		item.Detail, item.Marks = detail(hit)
 		items = append(items, item)
 	}
 	if s.more {

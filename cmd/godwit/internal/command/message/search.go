@@ -16,9 +16,10 @@ import (
 func Search(env *cli.Env) *cobra.Command {
 	var in, from string
 	var limit cli.Positive = 50
-	cmd := cli.Define("search WORDS...", `Find messages in all stored history, newest first.
+	cmd := cli.Define("search [WORDS]...", `Find messages in all stored history, newest first.
 
-Each of WORDS must start a word of the message, in any letter case and accenting.`,
+Each of WORDS must start a word of the message or of a file's name, in any letter case and
+accenting. With --in or --from they may be left out.`,
 		"godwit search invoice march\ngodwit search deploy --in crew --from Bob",
 		env.Local(func(ctx context.Context, c *client.Client, args []string) error {
 			query, err := resolveQuery(ctx, c, strings.Join(args, " "), in, from)
@@ -54,8 +55,8 @@ Each of WORDS must start a word of the message, in any letter case and accenting
 
 func resolveQuery(ctx context.Context, c *client.Client, words, in, from string) (query client.Query, err error) {
 	query.Words = words
-	if strings.TrimSpace(words) == "" {
-		return query, &client.Error{Code: client.CodeBadInput, Message: "there is nothing to search for", Hint: "give at least one word"}
+	if strings.TrimSpace(words) == "" && in == "" && from == "" {
+		return query, &client.Error{Code: client.CodeBadInput, Message: "there is nothing to search for", Hint: "give at least one word, --in or --from"}
 	}
 	if in != "" {
 		query.Chat, err = lookup.Chat(ctx, c, in)
