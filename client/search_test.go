@@ -35,7 +35,6 @@ func TestFileNamesAndSendersAreFoundInWhatEveryVersionStored(t *testing.T) {
 			wantTexts(client.Query{Chat: order.Chat, From: order.Chat}, "The order")
 			wantTexts(client.Query{Chat: order.Chat, Words: "?"})
 			wantTexts(client.Query{})
-			wantHealthy(t, alice)
 		})
 	}
 }

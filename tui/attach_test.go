@@ -88,3 +88,25 @@ func TestOriginalsAreAChoice(t *testing.T) {
 		t.Errorf("which files have their metadata: %v", told)
 	}
 }
+
+func TestPathsWithSpacesAreCompletedAndDroppedTogether(t *testing.T) {
+	_, alice, _ := friends(t, "Bob")
+	from := t.TempDir()
+	alice.check(os.Mkdir(filepath.Join(from, "my folder"), 0o700))
+	for _, name := range []string{"my folder/tern.txt", "tern one.txt", "plain.txt"} {
+		alice.check(os.WriteFile(filepath.Join(from, name), []byte(name), 0o600))
+	}
+	alice.environ = []string{"HOME=" + from}
+	alice.writeSettings(`downloads = "$HOME/Saved"`)
+	alice.sit().open("Bob")
+
+	alice.do("/attach ~/my\t", "~/my folder/")
+	alice.do("ter\t", "~/my folder/tern.txt")
+	alice.do("\r", "With tern.txt")
+	alice.do(paste("'"+from+"/tern one.txt' '"+from+"/plain.txt' "), "Those are 2 files")
+	alice.do("\x14", "││ Message Bob")
+	alice.do("three\r", "▤ tern.txt", "▤ tern one.txt", "▤ plain.txt")
+	alice.do(up, "s save")
+	alice.do("s", "Saved as")
+	must(os.Stat(filepath.Join(from, "Saved", "plain.txt")))
+}

@@ -1,13 +1,14 @@
 package settings
 
 import (
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/pelletier/go-toml/v2"
 	"github.com/pelletier/go-toml/v2/unstable"
+
+	"github.com/godwit-im/godwit/internal/tomlerror"
 )
 
 // entry is one value in the file. Decoding into a struct would lose its line.
@@ -23,10 +24,8 @@ type entry struct {
 func entriesOf(text string) (entries []entry, mistake *Mistake) {
 	// Only the decoder knows all of TOML's rules, such as that a key comes once.
 	if err := toml.Unmarshal([]byte(text), new(map[string]any)); err != nil {
-		mistake = &Mistake{Line: 1, Message: strings.TrimPrefix(err.Error(), "toml: ")}
-		if decode, ok := errors.AsType[*toml.DecodeError](err); ok {
-			mistake.Line, _ = decode.Position()
-		}
+		mistake = &Mistake{}
+		mistake.Line, mistake.Message = tomlerror.Explain(text, err)
 		return nil, mistake
 	}
 	var p unstable.Parser

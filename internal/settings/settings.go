@@ -31,7 +31,7 @@ type Settings struct {
 	Keywords         []string // words that count as mentions
 	Markdown         bool     // whether text with Markdown in it is sent as Markdown
 	Images           string
-	Downloads        string // a folder, in which "~" may stand for the home folder
+	Downloads        string // a folder; like Torrc and NotifyCommand's program, it is yet to be expanded
 	FetchFiles       bool   // whether small files are fetched in the background
 	MemberRequests   bool   // whether members of ordinary groups can ask to be contacts
 	Proxy            string // a socks5:// or http:// address, or ""

@@ -75,9 +75,11 @@ func (w *writer) attach(ctx context.Context, t action.Target) error {
 	if err != nil {
 		return err
 	}
-	var attachment client.Attachment
-	err = w.pages.Start(ctx, "/attach", "", w.table.Messages.Attach(typed, original, func(file messages.File) action.Step {
-		attachment = file.Attachment
+	var attachments []client.Attachment
+	err = w.pages.Start(ctx, "/attach", "", w.table.Messages.Attach(typed, original, func(found []messages.File) action.Step {
+		for _, file := range found {
+			attachments = append(attachments, file.Attachment)
+		}
 		return nil
 	}))
 	if err != nil {
@@ -87,7 +89,7 @@ func (w *writer) attach(ctx context.Context, t action.Target) error {
 	if err != nil {
 		return err
 	}
-	return w.sent(w.env.Client.SendAttachments(ctx, w.chat.ID, client.Outgoing{Text: text}, attachment))
+	return w.sent(w.env.Client.SendAttachments(ctx, w.chat.ID, client.Outgoing{Text: text}, attachments...))
 }
 
 // retryAll is /retry without a number.

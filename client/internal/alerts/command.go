@@ -9,7 +9,6 @@ import (
 	"os"
 	"os/exec"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/go-json-experiment/json"
@@ -99,9 +98,7 @@ func (c *Command) execute(ctx context.Context, j job) error {
 }
 
 func findProgram(name string) (path string, err error) {
-	if strings.HasPrefix(name, "~/") {
-		name, err = env.Env(os.Environ()).Path(name)
-	}
+	name, err = env.Env(os.Environ()).Expand(name)
 	if err == nil {
 		path, err = exec.LookPath(name)
 	}

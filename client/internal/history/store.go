@@ -90,7 +90,7 @@ func (c *Chat) replace(tx *profile.Tx, old, m Message) {
 			tx.NoteErased()
 		}
 	}
-	if m.Doc > 0 && (m.Text != old.Text || m.From != old.From) {
+	if m.Doc > 0 && !m.sameWords(old) {
 		search.Replace(tx, m.Doc, old.words(), m.words())
 	}
 	if !m.ExpiresAt.Equal(old.ExpiresAt) {

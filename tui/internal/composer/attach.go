@@ -24,16 +24,20 @@ func (m *Model) Pasted(paste term.Paste) tea.Cmd {
 	if !files.LooksLikePath(typed) || m.editing != nil || !m.ui.Chat().Can.Has(client.CanSend) {
 		return cmd
 	}
-	stat := func(context.Context) (messages.File, error) { return messages.Stat(m.ui.Env.Environ, typed) }
-	return tea.Batch(cmd, ui.Call(m.ui.Loop.Ctx, stat, func(_ messages.File, err error) tea.Cmd {
-		if err == nil && m.Text() == typed {
-			m.ui.Dialogs.Say("That is a file. Press " + m.keys.Shortcut("attach") + " to attach it.")
+	stat := func(context.Context) ([]messages.File, error) { return messages.StatAll(m.ui.Env.Environ, typed) }
+	return tea.Batch(cmd, ui.Call(m.ui.Loop.Ctx, stat, func(found []messages.File, err error) tea.Cmd {
+		switch key := m.keys.Shortcut("attach"); {
+		case err != nil || m.Text() != typed:
+		case len(found) == 1:
+			m.ui.Dialogs.Say("That is a file. Press " + key + " to attach it.")
+		default:
+			m.ui.Dialogs.Say("Those are " + words.Count(len(found), "file") + ". Press " + key + " to attach them.")
 		}
 		return nil
 	}))
 }
 
-// Attach stages the file that is named, or that the draft names, or else opens the picker.
+// Attach stages the files that are named, or that the draft names, or else opens the picker.
 func (m *Model) Attach(arg string) tea.Cmd {
 	typed, original := files.CutOriginal(arg)
 	if typed == "" && !files.LooksLikePath(m.Text()) {
@@ -42,14 +46,14 @@ func (m *Model) Attach(arg string) tea.Cmd {
 	return m.present.Start(m.stage(cmp.Or(typed, m.Text()), original))
 }
 
-// stage returns the flow that adds a file to the open chat's next message.
+// stage returns the flow that adds files to the open chat's next message.
 func (m *Model) stage(typed string, original bool) action.Step {
 	chat := m.ui.Open
-	return m.table.Messages.Attach(typed, original, func(file messages.File) action.Step {
-		if len(m.staged[chat]) == client.MaxFiles {
+	return m.table.Messages.Attach(typed, original, func(found []messages.File) action.Step {
+		if len(m.staged[chat])+len(found) > client.MaxFiles {
 			return action.Refuse("one message can carry "+words.Count(client.MaxFiles, "file"), "")
 		}
-		m.staged[chat] = append(m.staged[chat], file)
+		m.staged[chat] = append(m.staged[chat], found...)
 		if m.Text() == typed {
 			m.SetText("")
 			m.SaveDraft() // which starts at once; the next save reports any failure

@@ -9,6 +9,7 @@ import (
 	"github.com/godwit-im/godwit/tui/internal/dialog"
 	"github.com/godwit-im/godwit/tui/internal/emoji"
 	"github.com/godwit-im/godwit/tui/internal/files"
+	"github.com/godwit-im/godwit/tui/internal/present"
 	"github.com/godwit-im/godwit/tui/internal/words"
 )
 
@@ -23,12 +24,28 @@ type completion struct {
 	at         int
 }
 
+// completable returns the word at the cursor, or the words since an @ if somebody's name starts with them.
+func (m *Model) completable() string {
+	line, word := m.LineBefore(), m.Word()
+	at := strings.LastIndex(" "+line, " @")
+	if at < 0 || word == "" || len(line)-at == len(word) || len(line)-at > present.MaxName {
+		return word
+	}
+	typed := words.Fold(line[at+1:])
+	for _, handle := range m.table.Rooms.Mentionable() {
+		if strings.HasPrefix(words.Fold(handle.Name), typed) {
+			return line[at:]
+		}
+	}
+	return word
+}
+
 // candidates returns the completions of the word at the cursor.
 func (m *Model) candidates() (found []candidate) {
 	if m.cycle != nil {
 		return m.cycle.candidates
 	}
-	switch word := m.Word(); {
+	switch word := m.completable(); {
 	case strings.HasPrefix(word, "/") && word == m.Text() && m.editing == nil:
 		for _, e := range m.keys.Commands(strings.ToLower(word[1:])) {
 			found = append(found, candidate{"/" + e.Name + " ", e.Usage(), e.Title})
@@ -49,7 +66,7 @@ func (m *Model) candidates() (found []candidate) {
 
 // Complete is Tab: it takes the next candidate.
 func (m *Model) Complete() tea.Cmd {
-	next, old := completion{candidates: m.candidates()}, m.Word()
+	next, old := completion{candidates: m.candidates()}, m.completable()
 	if len(next.candidates) == 0 {
 		return m.completePath()
 	}
@@ -64,14 +81,15 @@ func (m *Model) Complete() tea.Cmd {
 	return cmd
 }
 
-// completePath completes the word at the cursor, if it is a path.
+// completePath completes the path that ends at the cursor, if there is one.
 func (m *Model) completePath() tea.Cmd {
-	typed := m.Word()
-	if !files.LooksLikePath(typed) {
+	line := m.LineBefore()
+	typed := files.LastPath(line)
+	if typed == "" {
 		return nil
 	}
 	return m.ui.CompletePath(typed, func(longer string, others dialog.Para) tea.Cmd {
-		if m.Word() != typed {
+		if m.LineBefore() != line {
 			return nil
 		}
 		m.ui.Dialogs.Toast = others

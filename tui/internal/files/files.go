@@ -7,44 +7,23 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
-	"net/url"
 	"os"
 	"path/filepath"
-	"regexp"
 	"strings"
 	"unicode/utf8"
 
 	"github.com/godwit-im/godwit/internal/env"
 )
 
-var (
-	pathStart = regexp.MustCompile(`^['"]?(/|~/|\.\.?/|file://|[A-Za-z]:\\)`)
-	escaped   = regexp.MustCompile(`\\(.)`)
-)
-
-// LooksLikePath reports whether text is one line that starts as a path does.
-func LooksLikePath(text string) bool {
-	text = strings.TrimSpace(text)
-	return pathStart.MatchString(text) && !strings.ContainsAny(text, "\r\n")
-}
-
 // Path returns the absolute path that typed stands for. It undoes the quotes,
 // backslashes and file:// with which terminals paste a dropped file.
 func Path(environ env.Env, typed string) (string, error) {
 	typed = strings.TrimSpace(typed)
-	switch n := len(typed); {
-	case n == 0:
+	if typed == "" {
 		return "", errors.New("type the name of a file")
-	case n > 2 && (typed[0] == '\'' || typed[0] == '"') && typed[n-1] == typed[0]:
-		typed = strings.ReplaceAll(typed[1:n-1], `'\''`, "'")
-	case strings.HasPrefix(typed, "file://"):
-		if u, err := url.Parse(typed); err == nil {
-			typed = u.Path
-		}
-	case filepath.Separator == '/':
-		typed = escaped.ReplaceAllString(typed, "$1")
 	}
-	return environ.Path(typed)
+	path, _ := unquote(typed)
+	return environ.Path(fromAddress(path))
 }
 
 // Create writes a file that only its owner can read, never over another, and
@@ -80,7 +59,8 @@ type Entry struct {
 // Starting lists up to limit entries whose path starts as typed does. Hidden ones
 // are left out until the dot is typed.
 func Starting(environ env.Env, typed string, limit int) (found []Entry) {
-	folder, prefix := filepath.Split(typed)
+	start, form := unquote(typed)
+	folder, prefix := filepath.Split(start)
 	path, err := environ.Path(folder)
 	if err != nil {
 		return nil
@@ -95,7 +75,7 @@ func Starting(environ env.Env, typed string, limit int) (found []Entry) {
 			if info.IsDir() {
 				name += string(filepath.Separator)
 			}
-			found = append(found, Entry{name, folder + name, info.IsDir(), info.Size()})
+			found = append(found, Entry{name, form.spell(folder+name, !info.IsDir()), info.IsDir(), info.Size()})
 		}
 	}
 	return found

@@ -32,7 +32,12 @@ func (m *Model) Viewable(t action.Target) bool {
 
 // Save downloads a message's files, to the folder that is named or else the usual one.
 func (m *Model) Save(t action.Target) action.Step {
-	typed := cmp.Or(t.Arg, m.env.Settings.Downloads, settings.Default().Downloads)
+	typed, err := m.env.Environ.Expand(cmp.Or(m.env.Settings.Downloads, settings.Default().Downloads))
+	if t.Arg != "" {
+		typed = t.Arg
+	} else if err != nil {
+		return action.Refuse("the downloads setting cannot be used: "+err.Error(), "")
+	}
 	return m.download(t.Message, func(ctx context.Context) (string, error) {
 		folder, err := files.Path(m.env.Environ, typed)
 		if err != nil {
@@ -98,8 +103,8 @@ type File struct {
 	Unclean error
 }
 
-// Stat checks that a path names a file that can be sent.
-func Stat(environ env.Env, typed string) (File, error) {
+// stat checks that a path names a file that can be sent.
+func stat(environ env.Env, typed string) (File, error) {
 	path, err := files.Path(environ, typed)
 	if err != nil {
 		return File{}, err
@@ -118,29 +123,51 @@ func Stat(environ env.Env, typed string) (File, error) {
 	}
 }
 
-// Attach looks at a file, asks about one that cannot be cleaned, and hands it to take.
-func (m *Model) Attach(typed string, original bool, take func(File) action.Step) action.Step {
-	return action.Fetch("Looking at it…", func(context.Context) (File, error) {
-		file, err := Stat(m.env.Environ, typed)
+// StatAll checks that typed names one or more files that can be sent together.
+func StatAll(environ env.Env, typed string) (found []File, _ error) {
+	paths := files.Split(environ, typed)
+	if len(paths) > client.MaxFiles {
+		return nil, errors.New("one message can carry " + words.Count(client.MaxFiles, "file"))
+	}
+	for _, path := range paths {
+		file, err := stat(environ, path)
 		if err != nil {
-			return file, err
+			return nil, err
 		}
-		file.Original = original
-		err = file.Check()
-		if client.ErrorCode(err) == client.CodeCannotClean {
-			file.Unclean, err = err, nil
+		found = append(found, file)
+	}
+	return found, nil
+}
+
+// Attach looks at the files that typed names, asks about those that cannot be cleaned, and hands all to take.
+func (m *Model) Attach(typed string, original bool, take func([]File) action.Step) action.Step {
+	return action.Fetch("Looking at it…", func(context.Context) ([]File, error) {
+		found, err := StatAll(m.env.Environ, typed)
+		for i := range found {
+			found[i].Original = original
+			if err := found[i].Check(); client.ErrorCode(err) == client.CodeCannotClean {
+				found[i].Unclean = err
+			} else if err != nil {
+				return nil, err
+			}
 		}
-		return file, err
-	}, func(file File) action.Step {
-		if file.Unclean == nil {
-			return take(file)
+		return found, err
+	}, func(found []File) action.Step {
+		var reasons []string
+		for i, file := range found {
+			if file.Unclean != nil {
+				found[i].Original, reasons = true, append(reasons, words.Error(file.Unclean))
+			}
+		}
+		title, label := "Attach it as it is?", "attach the original"
+		if len(reasons) == 0 {
+			return take(found)
+		} else if len(reasons) > 1 {
+			title, label = "Attach them as they are?", "attach the originals"
 		}
 		return &action.Page{
-			Title: "Attach it as it is?", Body: action.Text(words.Error(file.Unclean)), Escape: "cancel", Width: 56,
-			Choices: []action.Choice{{Key: "y", Label: "attach the original", Do: func() action.Step {
-				file.Original = true
-				return take(file)
-			}}},
+			Title: title, Body: action.Text(reasons...), Escape: "cancel", Width: 56,
+			Choices: []action.Choice{{Key: "y", Label: label, Do: func() action.Step { return take(found) }}},
 		}
 	})
 }

@@ -64,7 +64,7 @@ func checkFlags(cmd *cobra.Command) (err error) {
 		return err
 	}
 	cmd.Flags().VisitAll(func(flag *pflag.Flag) {
-		if _, required := flag.Annotations[cobra.BashCompOneRequiredFlag]; required && !flag.Changed {
+		if _, required := flag.Annotations[cobra.BashCompOneRequiredFlag]; required && !flag.Changed && !cmd.Flags().Changed("config") { // which may give it
 			err = UsageError(cmd, "%s needs --%s", cmd.Name(), flag.Name)
 		}
 	})

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"log/slog"
 	"os"
-	"path/filepath"
 	"strings"
 	"sync"
 	"time"
@@ -15,6 +14,7 @@ import (
 	"github.com/godwit-im/godwit/client"
 	"github.com/godwit-im/godwit/cmd/godwit/internal/folders"
 	"github.com/godwit-im/godwit/cmd/godwit/internal/output"
+	environment "github.com/godwit-im/godwit/internal/env"
 	"github.com/godwit-im/godwit/internal/settings"
 	"github.com/godwit-im/godwit/relay"
 )
@@ -68,10 +68,9 @@ func (env *Env) Options(profile folders.Profile, how Access) (client.Options, er
 		return client.Options{}, &client.Error{Code: output.CodeBadSettings, Message: problem.Error()}
 	}
 	log := client.NewLogFile(profile.Log, profile.Dir)
-	torrc := cmp.Or(os.Getenv("GODWIT_TORRC"), strings.TrimSpace(chosen.Torrc))
-	if rest, ok := strings.CutPrefix(torrc, "~/"); ok {
-		home, _ := os.UserHomeDir() // or tor says that there is no such file
-		torrc = filepath.Join(home, rest)
+	torrc, err := environment.Env(os.Environ()).Expand(cmp.Or(strings.ReplaceAll(os.Getenv("GODWIT_TORRC"), "$", "$$"), chosen.Torrc))
+	if err != nil { // without its bridges, tor would be seen to be tor
+		return client.Options{}, &client.Error{Code: output.CodeBadSettings, Message: "the torrc setting cannot be used: " + err.Error(), Hint: "correct " + profile.Settings}
 	}
 	var progress func(string)
 	if how != OnScreen {

@@ -81,7 +81,7 @@ func run(args []string, prepare func(root *cobra.Command)) int {
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		// Parsing stops at the first mistake, and --json may come after it.
 		env.Out.JSON = env.Out.JSON || slices.Contains(args, "--json")
-		return cli.UsageError(cmd, "%v", err)
+		return cli.FlagError(cmd, err)
 	})
 	return env.Out.Exit(root.ExecuteContext(ctx))
 }

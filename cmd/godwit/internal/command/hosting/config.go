@@ -15,8 +15,11 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/godwit-im/godwit/client"
+	"github.com/godwit-im/godwit/cmd/godwit/internal/cli"
 	"github.com/godwit-im/godwit/cmd/godwit/internal/input"
 	"github.com/godwit-im/godwit/cmd/godwit/internal/output"
+	environment "github.com/godwit-im/godwit/internal/env"
+	"github.com/godwit-im/godwit/internal/tomlerror"
 	"github.com/godwit-im/godwit/relay"
 )
 
@@ -51,6 +54,9 @@ func addPublicFlags(cmd *cobra.Command, o *relay.Options) {
 		if err := applyConfig(cmd.LocalNonPersistentFlags(), limits, filepath.Dir(config), text); err != nil {
 			return &client.Error{Code: client.CodeBadInput, Message: config + ": " + err.Error(), Hint: "its keys are the flags in `godwit relay serve --help`"}
 		}
+		if !cmd.Flags().Changed("data") {
+			return cli.UsageError(cmd, "%s needs --data, or data in %s", cmd.Name(), config)
+		}
 		return nil
 	}
 }
@@ -77,12 +83,8 @@ func settingName(key string) string {
 func applyConfig(flags *pflag.FlagSet, limits *limits, folder, text string) error {
 	var file map[string]any // its shape is that of the flags
 	if err := toml.Unmarshal([]byte(text), &file); err != nil {
-		message := strings.TrimPrefix(err.Error(), "toml: ")
-		if decode, ok := errors.AsType[*toml.DecodeError](err); ok {
-			line, _ := decode.Position()
-			message = fmt.Sprintf("line %d: %s", line, message)
-		}
-		return errors.New(message)
+		line, message := tomlerror.Explain(text, err)
+		return fmt.Errorf("line %d: %s", line, message)
 	}
 	seen := map[string]bool{}
 	for _, key := range slices.Sorted(maps.Keys(file)) {
@@ -121,9 +123,13 @@ func setFlag(flag *pflag.Flag, value any, folder string) error {
 		}
 		path, isListFile := strings.CutPrefix(text, "@")
 		isListFile = isListFile && slices.Contains([]string{"peer", "allow", "deny"}, flag.Name)
-		isPath := slices.Contains([]string{"data", "acme-roots", "cert-file", "key-file"}, flag.Name)
-		if (isPath || isListFile) && path != "" && !filepath.IsAbs(path) {
-			text = output.When(isListFile, "@") + filepath.Join(folder, path)
+		isPath := slices.Contains([]string{"data", "acme-roots", "cert-file", "key-file", "torrc"}, flag.Name)
+		if (isPath || isListFile) && path != "" {
+			path, err = configPath(folder, path)
+			if err != nil {
+				return err
+			}
+			text = output.When(isListFile, "@") + path
 		}
 		texts = append(texts, text)
 	}
@@ -138,6 +144,14 @@ func setFlag(flag *pflag.Flag, value any, folder string) error {
 		return errors.New("it takes " + map[string]string{"bool": "true or false", "int": "a whole number"}[flag.Value.Type()])
 	}
 	return err
+}
+
+func configPath(folder, path string) (string, error) {
+	path, err := environment.Env(os.Environ()).Expand(path)
+	if err != nil || filepath.IsAbs(path) {
+		return path, err
+	}
+	return filepath.Join(folder, path), nil
 }
 
 func scalar(value any) (string, error) {

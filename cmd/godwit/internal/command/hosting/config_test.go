@@ -60,9 +60,20 @@ func TestSettingsFile(t *testing.T) {
 	}
 }
 
+func TestPathsInTheSettingsFileAreExpanded(t *testing.T) {
+	home := t.TempDir()
+	t.Setenv("HOME", home)
+	got, _, err := configured(t, "data = '~/state'\ncert_file = '${HOME}/cert'\nallow = ['@$HOME/list']")
+	if err != nil || got.DataDir != home+"/state" || got.CertFile != home+"/cert" || !slices.Equal(got.Allow, []string{"@" + home + "/list"}) {
+		t.Errorf("got %+v, %v", got, err)
+	}
+}
+
 func TestMistakesInTheSettingsFile(t *testing.T) {
 	for text, want := range map[string]string{
 		"\ndomain = relay.example.org":       "line 2",
+		`domain = “a”`:                       "'“'",
+		`key_file = "$GODWIT_UNSET/a"`:       `key-file: the variable "$GODWIT_UNSET" is not set`,
 		`domian = "a"`:                       `no setting "domian"`,
 		`config = "other.toml"`:              "no setting",
 		`max_accounts = "many"`:              "max-accounts: it takes a whole number",

@@ -56,10 +56,13 @@ func downloadFolder(env *cli.Env, args []string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	chosen, _ := settings.Load(profile.Settings)
-	dir, err := environment.Env(os.Environ()).Path(cmp.Or(chosen.Downloads, settings.Default().Downloads))
+	chosen, problem := settings.Load(profile.Settings)
+	if problem != nil {
+		env.Out.Advise("The default download folder is used, because of %v", problem)
+	}
+	dir, err := environment.Env(os.Environ()).Expand(cmp.Or(chosen.Downloads, settings.Default().Downloads))
 	if err != nil {
-		return "", &client.Error{Code: client.CodeBadInput, Message: err.Error(), Hint: "name a folder: `godwit save ID DIR`"}
+		return "", &client.Error{Code: client.CodeBadInput, Message: "the downloads setting cannot be used: " + err.Error(), Hint: "name a folder: `godwit save ID DIR`"}
 	}
 	return dir, nil
 }
