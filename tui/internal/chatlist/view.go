@@ -127,8 +127,10 @@ func heading(look Look, c *client.Chat) (name, right string) {
 	th := look.Theme
 	style := th.Text
 	switch {
-	case c.Mentioned && c.Unread > 0:
+	case c.Mentioned && c.Unread > 0 && look.Compact:
 		style, right = th.Strong, th.Mention.Render("@")+badge(th, c.Unread)
+	case c.Mentioned && c.Unread > 0:
+		style, right = th.Strong, th.Mention.Render("@")+" "+badge(th, c.Unread)
 	case c.Muted && c.Unread > 0:
 		right = th.Dim.Render(strconv.Itoa(c.Unread) + " ")
 	case c.Unread > 0:
