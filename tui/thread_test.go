@@ -32,3 +32,14 @@ func TestJumpingToAMention(t *testing.T) {
 	alice.do("/mentions\r", "Mentions and replies", "unread, ", "the door is open")
 	alice.do("\r", "▌", "Message Bob")
 }
+
+func TestAThreadsDraftOutlivesTheScreen(t *testing.T) {
+	_, alice, others := friends(t, "Bob")
+	must(others[0].c.Send(t.Context(), alice.id, client.Outgoing{Text: "lunch?"}))
+	alice.sit().open("Bob")
+	alice.See("lunch?")
+	alice.do(up+"T", "no replies")
+	alice.do("half a thought", "half a thought")
+	alice.restart()
+	alice.See("Replying to Bob: lunch?", "half a thought")
+}

@@ -62,6 +62,7 @@ func run(ctx context.Context, options Options, environ []string, in, out *os.Fil
 		fmt.Fprintln(out, "Waiting to store what you typed:", m.env.Status.Fault)
 	}
 	m.composer.SaveDraft()
+	m.composer.KeepThreadDrafts()
 	m.ui.Loop.Wait()
 	if c := cmp.Or(options.Client, m.welcome.Created); c != nil && err == nil {
 		if farewell := follow.Farewell(ctx, c, options.Service); farewell != "" {

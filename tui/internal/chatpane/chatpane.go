@@ -133,5 +133,5 @@ func (m *Model) AfterLayout(watched bool, width, height int) tea.Cmd {
 	if want, ok := t.Wants(); ok {
 		cmds = append(cmds, m.readPage(t, want))
 	}
-	return tea.Batch(append(cmds, m.fetchOlder(t), m.drawPicture(t, width, height))...)
+	return tea.Batch(append(cmds, m.fetchOlder(t), m.DrawPicture(t, width, height))...)
 }

@@ -23,8 +23,8 @@ type drawn struct {
 	rows     []string
 }
 
-// drawPicture decodes the next picture in view that is on this device.
-func (m *Model) drawPicture(t *timeline.Timeline, width, height int) tea.Cmd {
+// DrawPicture decodes the next picture in view that is on this device.
+func (m *Model) DrawPicture(t *timeline.Timeline, width, height int) tea.Cmd {
 	e := m.ui.Env
 	how, profile := e.Settings.Images, m.ui.Theme.Profile
 	if how == "off" || m.decoding {

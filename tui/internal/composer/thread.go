@@ -1,6 +1,9 @@
 package composer
 
 import (
+	"cmp"
+	"context"
+
 	tea "github.com/charmbracelet/bubbletea"
 
 	"github.com/godwit-im/godwit/client"
@@ -29,7 +32,7 @@ func (m *Model) MoveThread(replyTo string) {
 	m.thread = replyTo
 }
 
-// LeaveThread brings the chat's draft back. The thread's is kept while the screen is open.
+// LeaveThread brings the chat's draft back. The thread's is kept for when it opens again.
 func (m *Model) LeaveThread() tea.Cmd {
 	m.StopEditing()
 	m.SaveDraft()
@@ -56,4 +59,33 @@ func (m *Model) restoreThreadDraft(thread string, draft client.Draft) tea.Cmd {
 		return cmd
 	}
 	return tea.Batch(cmd, m.LoadDraft())
+}
+
+// KeepThreadDrafts is for quitting. It adds what is unsent in each thread to its chat's draft, which is stored.
+// A draft that was empty then answers the thread.
+func (m *Model) KeepThreadDrafts() {
+	c, open := m.ui.Env.Client, m.ui.Open
+	for thread, unsent := range m.threadDrafts {
+		if unsent.Text == "" {
+			continue
+		}
+		inOpenChat := thread == m.thread
+		m.ui.Write(func(ctx context.Context) error {
+			first, err := c.Message(ctx, thread)
+			if err != nil && inOpenChat {
+				first.Chat = open
+			} else if err != nil {
+				return err
+			}
+			chat, err := c.Chat(ctx, first.Chat)
+			if err != nil {
+				return err
+			}
+			draft := client.Draft{Text: unsent.Text, ReplyTo: cmp.Or(unsent.ReplyTo, first.ID)}
+			if chat.Draft.Text != "" {
+				draft = client.Draft{Text: chat.Draft.Text + "\n" + unsent.Text, ReplyTo: chat.Draft.ReplyTo}
+			}
+			return c.EditDraft(ctx, chat.ID, chat.Draft, draft)
+		})
+	}
 }

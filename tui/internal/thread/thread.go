@@ -11,6 +11,8 @@ import (
 	"github.com/godwit-im/godwit/client"
 	"github.com/godwit-im/godwit/tui/internal/chatpane"
 	"github.com/godwit-im/godwit/tui/internal/composer"
+	"github.com/godwit-im/godwit/tui/internal/picture"
+	"github.com/godwit-im/godwit/tui/internal/term"
 	"github.com/godwit-im/godwit/tui/internal/timeline"
 	"github.com/godwit-im/godwit/tui/internal/ui"
 	"github.com/godwit-im/godwit/tui/internal/words"
@@ -71,12 +73,24 @@ func (p *Pane) Timeline() *timeline.Timeline {
 
 // Apply takes a change to any chat's messages.
 func (p *Pane) Apply(change client.Change, watched bool) tea.Cmd {
+	var cmds []tea.Cmd
 	if t := p.open; t != nil && change.Chat == t.chat {
+		for _, rows := range t.timeline.TakeStalePictures(change) {
+			cmds = append(cmds, term.Write(picture.KittyDelete(rows)))
+		}
 		isReply := change.Message != nil && change.Message.ReplyTo != ""
 		t.stale = t.stale || change.Merged || isReply || t.index(change.MessageID) >= 0 || change.MessageID == t.root
 		watched = watched && p.chatWidth > 0
 	}
-	return p.Model.Apply(change, watched)
+	return tea.Batch(append(cmds, p.Model.Apply(change, watched))...)
+}
+
+// ForgetPictures has them drawn again.
+func (p *Pane) ForgetPictures() {
+	if p.open != nil {
+		p.open.timeline.ForgetPictures()
+	}
+	p.Model.ForgetPictures()
 }
 
 // ForgetAll has everything read again.
@@ -108,6 +122,7 @@ func (p *Pane) AfterLayout(watched bool, width, height int) tea.Cmd {
 	if t.timeline.Loaded() {
 		t.turnPage()
 	}
+	cmds = append(cmds, p.DrawPicture(t.timeline, width-p.chatWidth-min(p.chatWidth, 1), height))
 	if p.chatWidth > 0 {
 		cmds = append(cmds, p.Model.AfterLayout(watched, min(width, p.chatWidth-4), height))
 	}
