@@ -99,6 +99,8 @@ func (m *model) offered(a *action.Action) bool {
 
 func (m *model) run(a *action.Action, arg string) tea.Cmd {
 	t := m.target(a, arg)
+	m.typing.acted = t.Message != nil
+	m.vim.started(a)
 	if run := m.presenters[a.Name].run; run != nil {
 		return run(t)
 	}
@@ -119,6 +121,7 @@ func (m *model) runNamed(name, arg string) tea.Cmd {
 func (m *model) submit() tea.Cmd {
 	cmd, sent := m.composer.Submit()
 	if sent {
+		m.navigator.keptUnread = ""
 		m.pane.Timeline().Follow()
 		m.pane.Timeline().ClearNewLine()
 	}

@@ -101,7 +101,7 @@ func drawLogo(th *theme.Theme, lines []string, width int) []string {
 	return lines[1+len(logo):]
 }
 
-func (m *model) writing() bool { return m.cursor == "" && m.selected() == nil }
+func (m *model) writing() bool { return !m.vim.normal && m.cursor == "" && m.selected() == nil }
 
 func (m *model) drawPanes(lines []string) (cursor *term.Point) {
 	if m.listWidth() > 0 {
@@ -204,5 +204,6 @@ func (m *model) statusLine() string {
 		}
 		add(m.keys.Shortcut("help"), "help")
 	}
+	m.vim.describe(&line)
 	return line.String()
 }

@@ -34,6 +34,7 @@ func (m *model) input(msg tea.Msg) tea.Cmd {
 	case term.Key:
 		return m.key(msg)
 	case term.Paste:
+		m.vim.normal = false
 		m.focusComposer()
 		return m.composer.Pasted(msg)
 	case term.Click:
@@ -61,14 +62,17 @@ func (m *model) dialogInput(d *dialog.Dialog, msg tea.Msg) tea.Cmd {
 		return nil
 	case a != nil && !welcoming && dialogs.Disposable() && !d.Takes(k) && k != "pgup" && k != "pgdown":
 		dialogs.CloseAll()
-		return m.run(a, "")
+		return m.run(a, m.keys.Argument(a, k))
 	}
 	return d.Update(msg)
 }
 
 func (m *model) key(k term.Key) tea.Cmd {
 	if a := m.keys.Bound(k, action.InPanes); a != nil {
-		return m.run(a, "")
+		return m.run(a, m.keys.Argument(a, k))
+	}
+	if cmd, ok := m.vim.key(k); ok {
+		return cmd
 	}
 	if m.cursor != "" {
 		if cmd, ok := m.listKey(k); ok {

@@ -2,6 +2,7 @@ package tui
 
 import (
 	"context"
+	"maps"
 	"time"
 
 	tea "github.com/charmbracelet/bubbletea"
@@ -37,6 +38,9 @@ type model struct {
 	pane       *thread.Pane
 	composer   *composer.Model
 	alerts     *alerts.Model
+	navigator  navigator
+	typing     typing
+	vim        vim
 
 	ground        theme.Ground
 	width, height int
@@ -68,7 +72,9 @@ func newModel(ctx context.Context, options Options, environ []string) *model {
 	m.pane = thread.New(m.ui, chatpane.New(m.ui, m.table), m.composer)
 	m.pane.Hint = options.Hint
 	m.alerts = &alerts.Model{UI: m.ui, NoDesktop: options.NoDesktop}
+	m.navigator.screen, m.typing.screen, m.vim.screen = m, m, m
 	m.presenters = m.newPresenters()
+	maps.Copy(m.presenters, m.navigator.presenters())
 	m.adopt(settings.Load(options.SettingsFile))
 	return m
 }
@@ -106,14 +112,16 @@ func (m *model) Update(msg tea.Msg) tea.Cmd {
 		}
 		m.pickTheme()
 	case term.Key, term.Paste, term.Click, term.Wheel:
-		cmd = m.input(msg)
+		cmd = m.typing.take(msg)
 	}
+	cmd = tea.Batch(cmd, m.typing.catchUp())
+	m.navigator.track()
 	m.alerts.Update(m.watched())
 	if m.ui.Open == "" || m.tooSmall() || m.chatWidth() == 0 {
 		return cmd
 	}
 	m.chatColumn()
-	return tea.Batch(cmd, m.pane.AfterLayout(m.watched(), m.chatWidth()-4, m.height/2))
+	return tea.Batch(cmd, m.pane.AfterLayout(m.navigator.reading(), m.chatWidth()-4, m.height/2))
 }
 
 // selected returns the selected message, or nil.

@@ -63,7 +63,7 @@ func (m *model) finishLoading(status client.Status, n follow.News, err error) te
 		cmds = append(cmds, m.runNamed("move", ""))
 	}
 	for _, msg := range m.early {
-		cmds = append(cmds, m.input(msg))
+		cmds = append(cmds, m.typing.take(msg))
 	}
 	m.early = nil
 	return tea.Batch(cmds...)

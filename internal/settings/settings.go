@@ -23,6 +23,7 @@ const version = "1"
 // Settings is the file's contents, with the defaults for what it leaves out.
 type Settings struct {
 	Theme            string // one of [Choices], or a key of Themes
+	Keymap           string
 	Mouse            bool
 	TimeFormat       string
 	Notifications    string
@@ -58,6 +59,7 @@ type Theme struct {
 // Choices lists the values of each setting that takes one of a few.
 var Choices = map[string][]string{
 	"theme":         {"auto", "dark", "light", "none"},
+	"keymap":        {"default", "vim"},
 	"time_format":   {"24h", "12h"},
 	"notifications": {"auto", "desktop", "terminal", "bell", "off"},
 	"images":        {"auto", "kitty", "blocks", "off"},
@@ -69,7 +71,7 @@ var Roles = []string{"accent", "dim", "rule", "selected", "good", "warn", "bad",
 // Default returns the settings of someone who has no file.
 func Default() Settings {
 	return Settings{
-		Theme: "auto", Mouse: true, TimeFormat: "24h", Notifications: "auto", Markdown: true, Images: "auto",
+		Theme: "auto", Keymap: "default", Mouse: true, TimeFormat: "24h", Notifications: "auto", Markdown: true, Images: "auto",
 		Downloads: "~/Downloads", FetchFiles: true, MemberRequests: true, Themes: map[string]Theme{},
 	}
 }
@@ -165,6 +167,8 @@ func (s *Settings) take(e entry) (err error) {
 		}
 	case name == "theme":
 		s.Theme, err = e.word(nil)
+	case name == "keymap":
+		s.Keymap, err = e.word(Choices[name])
 	case name == "time_format":
 		s.TimeFormat, err = e.word(Choices[name])
 	case name == "notifications":

@@ -16,11 +16,11 @@ import (
 
 func (r *reader) listChats(ctx context.Context, _ action.Target) error {
 	all, err := r.env.Client.Chats(ctx, 0)
-	for _, c := range all {
-		r.console.Say("%s.", words.Capital(narrator.Chat(c)))
+	for i, c := range all {
+		r.console.Say("%d: %s.", i+1, words.Capital(narrator.Chat(c)))
 	}
 	if err == nil {
-		r.console.Say("%s. /go and a name opens one.", words.Count(len(all), "chat"))
+		r.console.Say("%s. /go and a name opens one, as does /chat and a number.", words.Count(len(all), "chat"))
 	}
 	return err
 }
@@ -87,8 +87,13 @@ func (r *reader) isMember(ctx context.Context, name string) bool {
 
 func (r *reader) nextUnread(ctx context.Context, _ action.Target) error {
 	all, err := r.env.Client.Chats(ctx, 0)
-	if i := slices.IndexFunc(all, func(c client.Chat) bool { return c.Unread > 0 }); i >= 0 {
-		return r.open(ctx, all[i].ID)
+	all = slices.DeleteFunc(all, func(c client.Chat) bool { return c.Unread == 0 })
+	if len(all) > 1 && all[0].ID == r.chat.ID { // it was marked unread, for later
+		all = all[1:]
+	}
+	if len(all) > 0 {
+		mentioned := slices.IndexFunc(all, func(c client.Chat) bool { return c.Mentioned && !c.Muted && c.ID != r.chat.ID })
+		return r.open(ctx, all[max(mentioned, 0)].ID)
 	}
 	if err == nil {
 		r.console.Say("Nothing is unread.")

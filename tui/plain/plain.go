@@ -7,6 +7,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"maps"
 	"os"
 	"sync"
 	"time"
@@ -64,6 +65,7 @@ func newSession(c *console.Console, options tui.Options, environ []string) *sess
 	s.writer = &writer{console: c, env: s.env, table: s.table, messages: s.messages, pages: s.pages, chat: &s.reader.chat}
 	s.requests = &requests{console: c, env: s.env, people: s.table.People, pages: s.pages}
 	s.presenters = s.newPresenters()
+	maps.Copy(s.presenters, navigator{s.reader, s.pages}.presenters())
 	s.presenters["thread"] = presenter{run: s.openThread}
 	return s
 }

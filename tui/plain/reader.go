@@ -35,6 +35,10 @@ type reader struct {
 	entered  func() // is called whenever a chat opens
 
 	chat client.Chat
+	// last is the ID of the one that was open before.
+	last string
+	// keptUnread is set once the user has marked it unread, which what arrives must not undo.
+	keptUnread bool
 	// oldest is the first of its messages that has been read out.
 	oldest string
 	// gone is set once the user has heard that it is no more.
@@ -47,7 +51,10 @@ func (r *reader) enter(ctx context.Context, id string) error {
 	if err != nil {
 		return err
 	}
-	r.chat, r.oldest, r.gone = chat, "", false
+	if id != r.chat.ID {
+		r.last = r.chat.ID
+	}
+	r.chat, r.oldest, r.gone, r.keptUnread = chat, "", false, false
 	r.entered()
 	r.console.Say("Now in %s.", narrator.Chat(chat))
 	if chat.Kind == client.Group {
@@ -115,7 +122,7 @@ func (r *reader) readOut(ctx context.Context, list []client.Message) error {
 			unread = m.ID
 		}
 	}
-	if unread == "" {
+	if unread == "" || r.keptUnread {
 		return nil
 	}
 	if err := r.env.Client.MarkRead(ctx, unread); client.ErrorCode(err) != client.CodeNotFound {

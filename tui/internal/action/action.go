@@ -25,6 +25,10 @@ type Action struct {
 	// Keys start it on the screen, within Scope.
 	Keys  []string
 	Scope Scope
+	// Yields gives a key up if the user has bound it to another action.
+	Yields bool
+	// Numbered has each key stand for its place among Keys, as the argument.
+	Numbered bool
 	// KeyOnly keeps it out of the screen's commands and menu.
 	KeyOnly bool
 	// On is what it is done to, if that is not the open chat or the account.

@@ -105,8 +105,11 @@ func After(busy string, job Job, next Step) *Call {
 	return Fetch(busy, func(ctx context.Context) (Step, error) { return next, job(ctx) }, func(next Step) Step { return next })
 }
 
+// Working is what a call says that is over in a moment.
+const Working = "Working…"
+
 // Do does a job, and says done.
-func Do(done string, job Job) *Call { return After("Working…", job, Done{done}) }
+func Do(done string, job Job) *Call { return After(Working, job, Done{done}) }
 
 // Long does work with no time limit, and says what it returns.
 func Long(busy string, work func(context.Context, func(Progress)) (string, error)) *Call {

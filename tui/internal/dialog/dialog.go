@@ -28,6 +28,7 @@ type Dialog struct {
 
 	Empty  string // said in place of a list with no items
 	Filter bool   // the first field narrows the list
+	Spills bool   // what the filter finds nothing for may be a message, which the owner keeps
 	Width  int    // the preferred width of the contents; 0 is the usual one
 	Bare   bool   // fills the screen with no border, so that its text can be selected
 	Escape string // what Esc does, if not "close"
@@ -148,3 +149,11 @@ func (d *Dialog) Takes(k term.Key) bool {
 
 // searching reports whether the list changes with each key.
 func (d *Dialog) searching() bool { return d.Filter || d.Edited != nil }
+
+// Unmatched returns the text of a filter that spills, if no item matches it.
+func (d *Dialog) Unmatched() string {
+	if !d.Spills || len(d.items) > 0 {
+		return ""
+	}
+	return d.Fields[0].Text()
+}

@@ -134,6 +134,10 @@ func (d *Dialog) filter() {
 	}
 	d.items = slices.Concat(starts, holds)
 	for _, match := range fuzzy.Find(query, labels) {
-		d.items = append(d.items, others[match.Index])
+		// The letters of a short sentence are scattered through many a label.
+		lacks := func(word string) bool { return !strings.Contains(labels[match.Index], word) }
+		if parts := strings.Fields(query); !d.Spills || len(parts) == 1 || !slices.ContainsFunc(parts, lacks) {
+			d.items = append(d.items, others[match.Index])
+		}
 	}
 }

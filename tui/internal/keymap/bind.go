@@ -15,7 +15,7 @@ import (
 )
 
 // keyPattern matches the keys that terminals send in a form of their own.
-var keyPattern = regexp.MustCompile(`^(\S|ctrl\+[a-gj-ln-z]|alt\+[bdf]|(alt|shift)\+enter|enter|esc|tab|shift\+tab|` +
+var keyPattern = regexp.MustCompile(`^(\S|ctrl\+[a-gj-ln-z^]|alt\+[a-z0-9/.,;<>=]|(alt|shift)\+enter|enter|esc|tab|shift\+tab|` +
 	`(ctrl\+)?(alt\+)?(shift\+)?(up|down|left|right|home|end|pgup|pgdown|insert|delete|f[1-9]|f1[0-2]))$`)
 
 func binding(names []string) key.Binding {
@@ -29,7 +29,7 @@ func binding(names []string) key.Binding {
 func Bind(actions []action.Action, bindings []settings.Binding) (entries []Entry, _ *settings.Mistake) {
 	for i := range actions {
 		if a := &actions[i]; a.In(action.Screen) {
-			entries = append(entries, Entry{a, binding(a.Keys)})
+			entries = append(entries, Entry{a, binding(defaultKeys(a, bindings))})
 		}
 	}
 	for _, b := range bindings {
@@ -48,6 +48,18 @@ func Bind(actions []action.Action, bindings []settings.Binding) (entries []Entry
 		}
 	}
 	return entries, nil
+}
+
+// defaultKeys returns an action's keys, less those that it yields to the user's.
+func defaultKeys(a *action.Action, bindings []settings.Binding) []string {
+	if !a.Yields {
+		return a.Keys
+	}
+	return slices.DeleteFunc(slices.Clone(a.Keys), func(name string) bool {
+		return slices.ContainsFunc(bindings, func(b settings.Binding) bool {
+			return slices.ContainsFunc(b.Keys, func(typed string) bool { return keyName(typed) == name })
+		})
+	})
 }
 
 func rebind(entries []Entry, b settings.Binding) (problem string) {
@@ -82,6 +94,9 @@ func rebind(entries []Entry, b settings.Binding) (problem string) {
 func keyName(typed string) string {
 	if len(typed) <= 1 {
 		return typed
+	}
+	if strings.EqualFold(typed, "ctrl+^") || typed == "^^" {
+		return "ctrl+^"
 	}
 	return strings.NewReplacer(" ", "", "-", "+", "^", "ctrl+", "control", "ctrl", "pgdn", "pgdown", "pagedown", "pgdown", "pageup", "pgup", "escape", "esc").
 		Replace(strings.ToLower(typed))

@@ -2,6 +2,8 @@
 package keymap
 
 import (
+	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/charmbracelet/bubbles/key"
@@ -47,6 +49,16 @@ func (m *Map) Bound(k term.Key, scope action.Scope) *action.Action {
 	return nil
 }
 
+// Argument returns what a key gives its action: for one that is numbered, the key's place among its keys.
+func (m *Map) Argument(a *action.Action, k term.Key) string {
+	for i := range m.Entries {
+		if e := &m.Entries[i]; e.Action == a && a.Numbered {
+			return strconv.Itoa(slices.Index(e.Binding.Keys(), string(k)) + 1)
+		}
+	}
+	return ""
+}
+
 // Shortcut returns the quickest way to an action, for naming it in a hint.
 func (m *Map) Shortcut(name string) string {
 	for i := range m.Entries {
@@ -60,7 +72,7 @@ func (m *Map) Shortcut(name string) string {
 // OnSelection returns what can be done with the selected message.
 func (m *Map) OnSelection() (found []Entry) {
 	for _, e := range m.Entries {
-		if e.Scope == action.OnSelection && m.Offered(e.Action) {
+		if e.Scope == action.OnSelection && e.Key() != "" && m.Offered(e.Action) {
 			found = append(found, e)
 		}
 	}

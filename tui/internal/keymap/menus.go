@@ -12,7 +12,6 @@ import (
 	"github.com/godwit-im/godwit/internal/inert"
 	"github.com/godwit-im/godwit/tui/internal/cells"
 	"github.com/godwit-im/godwit/tui/internal/dialog"
-	"github.com/godwit-im/godwit/tui/internal/present"
 	"github.com/godwit-im/godwit/tui/internal/term"
 	"github.com/godwit-im/godwit/tui/internal/theme"
 	"github.com/godwit-im/godwit/tui/internal/ui"
@@ -43,9 +42,10 @@ func (m *Map) commandItems() (items []dialog.Item) {
 
 // picker returns a list that typing narrows.
 func picker(title, placeholder, query string, items []dialog.Item) *dialog.Dialog {
-	field := dialog.NewField("", query, present.MaxName)
+	field := dialog.NewField("", query, client.MaxTextSize)
 	field.Placeholder = placeholder
-	d := &dialog.Dialog{Title: title, Fields: []*dialog.Field{field}, Filter: true, Empty: "Nothing matches.", Width: 54}
+	d := &dialog.Dialog{Title: title, Fields: []*dialog.Field{field}, Filter: true, Spills: true, Width: 54}
+	d.Empty = "Nothing matches. Enter or Esc moves it to your draft."
 	d.SetItems(items)
 	return d
 }
@@ -103,6 +103,9 @@ func (m *Map) ShowMessageMenu() tea.Cmd {
 // ShowHelp lists every action, and the marks beside messages.
 func (m *Map) ShowHelp() tea.Cmd {
 	body := []dialog.Para{{Text: "Just type to write. Everything else is in the menu (Esc), and has a /command.", Tone: theme.Dim}}
+	if m.UI.Env.Settings.Keymap == "vim" {
+		body = slices.Clone(normalModeHelp)
+	}
 	heading := func(title string) { body = append(body, dialog.Para{}, dialog.Para{Text: title, Tone: theme.Accent}) }
 	for i, e := range m.Entries {
 		if i == 0 || e.Section != m.Entries[i-1].Section {

@@ -98,6 +98,7 @@ func List(env *action.Env, _ action.Target) action.Step {
 			flip("Requests from group members", "member_requests", &s.MemberRequests),
 			flip("Send Markdown as Markdown", "markdown", &s.Markdown),
 			cycle("Images", "images", &s.Images, settings.Choices["images"]),
+			cycle("Keymap", "keymap", &s.Keymap, settings.Choices["keymap"]),
 			typed("Download folder", "downloads", "Where attachments are saved.", s.Downloads, &s.Downloads),
 			typed("Proxy", "proxy", "Such as socks5://127.0.0.1:9050 or http://HOST:PORT, or off. It applies from the next start.", words.OnOff(s.Proxy != ""), &s.Proxy),
 		}

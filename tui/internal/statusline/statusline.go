@@ -23,6 +23,8 @@ type Line struct {
 	Width int
 	// Hints are the keys worth naming, most needed first.
 	Hints []string
+	// Mode goes before the state, already styled, if the keymap has modes.
+	Mode string
 	// Brief leaves the room to the hints, for keys that are shown nowhere else.
 	Brief bool
 	// Unread is what waits in other chats while the list is out of view.
@@ -40,6 +42,9 @@ func (l Line) String() string {
 		parts = append([]string{l.Unread.Label(th, "")}, parts...)
 	}
 	state := strings.Join(parts, th.Dim.Render(" · "))
+	if l.Mode != "" {
+		state = l.Mode + " " + state
+	}
 	room := l.Width - cells.Width(state) - 4
 	right := fitting(room-cells.Width(reason), l.Hints)
 	if right == "" && len(l.Hints) > 0 {

@@ -199,7 +199,7 @@ func gettingAround() []action.Action {
 	return []action.Action{
 		{Name: "go", Title: "Go to a chat or run an action", LineTitle: "Open a chat", Arg: "[NAME]", Keys: keys("ctrl+k")},
 		{Name: "search", Title: "Search all history", LineTitle: "Search all history; with no words, read more results", Arg: "[WORDS]", Keys: keys("ctrl+f")},
-		{Name: "next", Title: "Next unread chat", Keys: keys("ctrl+n")},
+		{Name: "next", Title: "Next unread chat", Keys: keys("ctrl+n", "alt+a")},
 		{Name: "scroll-up", Title: "Scroll up", LineTitle: "Read earlier messages", LineArg: "[COUNT]", Keys: keys("pgup"), KeyOnly: true},
 		{Name: "scroll-down", Title: "Scroll down", Keys: keys("pgdown"), KeyOnly: true, Only: action.Screen},
 		// These read out what the screen always has in view.
@@ -246,6 +246,7 @@ func (tb *Table) message() []action.Action {
 		{Name: "details", Title: "Details", Keys: keys("i"), Start: m.Details},
 		{Name: "report", Title: "Report", LineArg: "[NUMBER] REASON", Keys: keys("!"), When: messageCan(client.CanReport), Start: m.Report},
 	}
+	list = append(list, unreadFrom())
 	for i := range list {
 		a := &list[i]
 		a.On, a.Scope, a.KeyOnly, a.LineArg = action.OnMessage, action.OnSelection, true, cmp.Or(a.LineArg, "[NUMBER]")

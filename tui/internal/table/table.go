@@ -43,7 +43,7 @@ func New(env *action.Env) *Table {
 		section("This chat", append(t.chat(), t.act(), t.listPins(), t.listFiles())),
 		section("This group", t.group()),
 		section("This channel", t.channel()),
-		section("Getting around", gettingAround()),
+		section("Getting around", slices.Insert(gettingAround(), 3, t.betweenChats()...)),
 		section("Getting around", []action.Action{t.listMentions()}),
 		section("Godwit", append(t.layout(), t.program()...)),
 		section("With a message selected", append(t.message(), t.forward(), t.pinMessage(), openThread())),

@@ -75,7 +75,7 @@ func (d *decoder) patience() time.Duration {
 	switch {
 	case d.pasting:
 		return pasteGap
-	case len(d.rest) == 1 && d.rest[0] == ansi.ESC:
+	case len(d.rest) == 1 && d.rest[0] == ansi.ESC, len(d.rest) == 2 && d.rest[0] == ansi.ESC && takesAlt(d.rest[1]):
 		return escapeGap
 	case len(d.rest) > 0:
 		return sequenceGap
@@ -88,7 +88,9 @@ func (d *decoder) patience() time.Duration {
 // flush takes the input so far to be complete.
 func (d *decoder) flush() []tea.Msg {
 	d.endText()
-	if len(d.rest) > 0 && d.rest[0] == ansi.ESC {
+	if len(d.rest) == 2 && d.rest[0] == ansi.ESC && takesAlt(d.rest[1]) {
+		d.events = append(d.events, withAlt(d.rest[1]))
+	} else if len(d.rest) > 0 && d.rest[0] == ansi.ESC {
 		d.events = append(d.events, Key("esc"))
 		if len(d.rest) == 2 { // Esc, and then a key that could have begun a sequence
 			d.events = append(d.events, Key(d.rest[1:]))
@@ -135,35 +137,57 @@ func (d *decoder) stepPaste(b []byte) int {
 	return n
 }
 
+// takesAlt reports whether Esc and c may be one key, with Alt. The others begin sequences.
+func takesAlt(c byte) bool { return c > ' ' && c < ansi.DEL && c != '[' && c != ']' && c != 'O' }
+
+func withAlt(c byte) Key { return "alt+" + Key(rune(c)) }
+
+// isTyping reports whether what follows an Esc is text, though it starts as a sequence does: "OK", "[x]".
+func isTyping(b []byte) bool {
+	switch {
+	case len(b) < 2:
+		return false
+	case b[0] == 'O': // rxvt has small letters for Ctrl with an arrow
+		return !strings.ContainsRune("ABCDEFHMPQRSabcd", rune(b[1]))
+	case b[0] == ']':
+		return b[1] < '0' || b[1] > '9'
+	case b[0] == '[':
+		rest := bytes.TrimLeft(b[1:], "0123456789")
+		return !strings.ContainsRune("0123456789;<=>?[ABCDEFHIMOPQRSZabcd", rune(b[1])) || len(rest) > 0 && (rest[0] == ']' || rest[0] == ' ')
+	}
+	return false
+}
+
 func (d *decoder) stepEscape(b []byte) int {
 	if len(b) == 1 {
 		return 0
 	}
-	n := 0
-	switch b[1] {
-	case '[':
+	n := 1
+	switch c := b[1]; {
+	case isTyping(b[1:]):
+	case c == '[':
+		n = 0
 		if i := bytes.IndexFunc(b[2:], func(r rune) bool { return r < ' ' || r >= '@' }); i >= 0 {
 			n = i + 3
 		}
 		if bytes.HasPrefix(b, []byte("\x1b[M")) { // the old mouse report: three raw bytes follow
 			n = 6
 		}
-	case ']':
+	case c == ']':
+		n = 0
 		if i := bytes.IndexAny(b[2:], "\a\\"); i >= 0 {
 			n = i + 3
 		}
-	case 'O':
+	case c == 'O':
 		n = 3
-	case '\r', ansi.DEL:
+	case c == '\r', c == ansi.DEL:
 		n = 2
-	case 'b', 'd', 'f':
-		if len(b) == 2 { // with Alt; else it is Esc and the start of a word
-			n = 2
-			break
-		}
-		fallthrough
-	default:
-		n = 1
+	case takesAlt(c) && len(b) == 2: // if text follows at once, it is Esc and the start of a word
+		return 0
+	case takesAlt(c) && b[2] == ansi.ESC:
+		d.endText()
+		d.events = append(d.events, withAlt(c))
+		return 2
 	}
 	if n == 0 && len(b) > maxSequence {
 		n = 1

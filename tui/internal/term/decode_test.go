@@ -50,6 +50,8 @@ func TestDecode(t *testing.T) {
 		"arrows":                {[]string{"\x1b[A\x1bOB", "\x1b", "[1;5D", "\x1b[5~\x1bOP\x1b[Z"}, keys("up", "down", "ctrl+left", "pgup", "f1", "shift+tab")},
 		"escape":                {[]string{"\x1b", "", "\x1b\x1b", "", "\x1bhi"}, keys("esc", "esc", "esc", "esc", "h", "i")},
 		"alt":                   {[]string{"\x1b\r", "\x1bb"}, keys("alt+enter", "alt+b")},
+		"alt and a character":   {[]string{"\x1b2\x1ba", "", "\x1b", "/", "", "\x1b[1;3A\x1e"}, keys("alt+2", "alt+a", "alt+/", "alt+up", "ctrl+^")},
+		"escape, then a word":   {[]string{"\x1b", "a", "n", "", "\x1bOK", "", "\x1b[x]", "", "\x1b[1]"}, keys("esc", "a", "n", "esc", "O", "K", "esc", "[", "x", "]", "esc", "[", "1", "]")},
 		"focus":                 {[]string{"\x1b[O\x1b[I"}, []tea.Msg{tea.BlurMsg{}, tea.FocusMsg{}}},
 		"mouse":                 {[]string{"\x1b[<0;3;4M\x1b[<0;3;4m\x1b[<64;1;1M"}, []tea.Msg{Click{2, 3}, Wheel{Step: -1}}},
 		"late colour answer":    {[]string{"a", "\x1b]11;rgb:ffff/", "ffff/ffff\x1b\\", "b"}, []tea.Msg{Key("a"), Background{Dark: false}, Key("b")}},
