@@ -35,12 +35,26 @@ Enter
 Wait+Screen /You said/
 Sleep 2s
 
-# Read the group, and find something.
+# Go to a team's room, answer there, and open the thread.
 Ctrl+K
-Type "bird"
+Type "sight"
 Sleep 800ms
 Enter
+Wait+Screen /Message # sightings/
+Sleep 1.5s
+Type "@Cleo on my way"
+Sleep 300ms
+Enter
+Wait+Screen /1 reply/
 Sleep 2s
+Up
+Sleep 500ms
+Type "T"
+Sleep 2.5s
+Escape
+Sleep 500ms
+
+# Find something.
 Ctrl+F
 Type "alaska"
 Sleep 1.5s
@@ -52,7 +66,7 @@ Sleep 300ms
 # Move to another relay, from the menu.
 Escape
 Sleep 1s
-Type "move"
+Type "move to"
 Sleep 800ms
 Enter
 Wait+Screen /Or pick one/

@@ -49,7 +49,7 @@ func (b *bot) react(ctx context.Context, user string, change client.Change) erro
 			return err
 		}
 		if text := b.answer(chat, *m); text != "" {
-			_, err = b.Send(ctx, m.Chat, client.Outgoing{Text: text, ReplyTo: m.ID})
+			_, err = b.Send(ctx, m.Chat, client.Outgoing{Text: text, Markdown: m.Markdown, ReplyTo: m.ID})
 		}
 		return err
 	}
