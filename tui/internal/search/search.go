@@ -9,6 +9,7 @@ import (
 	tea "github.com/charmbracelet/bubbletea"
 
 	"github.com/godwit-im/godwit/client"
+	"github.com/godwit-im/godwit/internal/prose"
 	"github.com/godwit-im/godwit/tui/internal/cells"
 	"github.com/godwit-im/godwit/tui/internal/chats"
 	"github.com/godwit-im/godwit/tui/internal/dialog"
@@ -150,12 +151,28 @@ func excerpt(hit client.Hit) (line string, marks []string) {
 	for _, span := range hit.Matches[:min(len(hit.Matches), 8)] {
 		marks = append(marks, line[span.Start:span.End])
 	}
-	if len(hit.Matches) > 0 && hit.Matches[0].Start > lead {
-		start := hit.Matches[0].Start
+	line = prose.Preview(hit.Message.Name, line, hit.Message.Markdown)
+	start := 0
+	if len(marks) > 0 {
+		start = matchIn(line, hit)
+	}
+	if start < 0 { // the match is in what is not drawn, such as a link's target
+		line, start = hit.Message.Text, hit.Matches[0].Start
+	}
+	if start > lead {
 		if space := strings.IndexAny(line[start-lead:start], " \n"); space >= 0 {
 			start += space + 1 - lead
 		}
 		line = "…" + line[start:]
 	}
 	return cells.Clip(words.Gist(line), width-4), marks
+}
+
+// matchIn returns where a hit's first match lies in the plain form of its text, or -1.
+func matchIn(plain string, hit client.Hit) int {
+	first := hit.Matches[0]
+	if plain == hit.Message.Text {
+		return first.Start
+	}
+	return strings.Index(plain, hit.Message.Text[first.Start:first.End])
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/godwit-im/godwit/cmd/godwit/internal/cli"
 	"github.com/godwit-im/godwit/cmd/godwit/internal/lookup"
 	"github.com/godwit-im/godwit/cmd/godwit/internal/output"
+	"github.com/godwit-im/godwit/internal/prose"
 )
 
 // Search returns "godwit search".
@@ -36,7 +37,7 @@ accenting. With --in or --from they may be left out.`,
 					env.Out.Advise("Nothing matches.")
 				}
 				for _, hit := range hits {
-					lines := output.MessageLines(hit.Message)
+					lines := output.MessageLines(withoutMarkdown(hit.Message))
 					lines[0] = hit.Message.ID + "  " + hit.ChatName + "  " + lines[0]
 					env.Out.Result(hit.Message.Record(), lines...)
 					query.After = hit.Cursor
@@ -75,4 +76,17 @@ func resolveQuery(ctx context.Context, c *client.Client, words, in, from string)
 		}
 	}
 	return query, err
+}
+
+// withoutMarkdown returns m with its text as it reads.
+func withoutMarkdown(m client.Message) client.Message {
+	if !m.Markdown {
+		return m
+	}
+	author, text, forwarded := prose.CutForward(m.Text)
+	m.Text = prose.Parse(text).Plain()
+	if forwarded {
+		m.Text = prose.Forward(author, m.Text)
+	}
+	return m
 }
