@@ -41,6 +41,7 @@ func (s *session) newPresenters() map[string]presenter {
 		"dismiss": {run: s.requests.dismiss},
 		"block":   {first: s.requests.block},
 		"open":    {run: s.openLink},
+		"thread":  {run: s.openThread, first: s.leaveThread},
 		"status":  {run: s.sayStatus},
 		"help":    {run: s.help},
 		"quit":    {run: func(context.Context, action.Target) error { return console.ErrQuit }},

@@ -58,7 +58,7 @@ func newSession(c *console.Console, options tui.Options, environ []string) *sess
 	s.env.Settings, s.env.Mistake = settings.Load(options.SettingsFile)
 	s.table = table.New(s.env)
 	s.messages, s.status = narrator.NewMessages(c, s.env), &narrator.Status{Out: c, Env: s.env}
-	s.reader = &reader{console: c, env: s.env, table: s.table, messages: s.messages, entered: func() { s.writer.drafting = false }}
+	s.reader = &reader{console: c, env: s.env, table: s.table, messages: s.messages, entered: func() { s.writer.drafting, s.table.Messages.Thread = false, "" }}
 	s.pages = &pages.Presenter{Console: c, Run: s.runCommand, Number: s.rowNumber, Show: s.reader.show, Open: func(ctx context.Context, chat client.Chat) error {
 		return s.reader.open(ctx, chat.ID)
 	}}
@@ -66,7 +66,6 @@ func newSession(c *console.Console, options tui.Options, environ []string) *sess
 	s.requests = &requests{console: c, env: s.env, people: s.table.People, pages: s.pages}
 	s.presenters = s.newPresenters()
 	maps.Copy(s.presenters, navigator{s.reader, s.pages}.presenters())
-	s.presenters["thread"] = presenter{run: s.openThread}
 	return s
 }
 

@@ -4,8 +4,10 @@ import (
 	"context"
 	"slices"
 
+	"github.com/godwit-im/godwit/client"
 	"github.com/godwit-im/godwit/tui/internal/action"
 	"github.com/godwit-im/godwit/tui/internal/words"
+	"github.com/godwit-im/godwit/tui/plain/internal/narrator"
 )
 
 // openThread reads a thread out, and has typed lines go into it. It marks nothing as read, as that
@@ -33,5 +35,20 @@ func (s *session) openThread(ctx context.Context, t action.Target) error {
 	for _, m := range all {
 		s.messages.Tell(m, "")
 	}
+	s.writer.drafting, s.table.Messages.Thread = false, ""
+	if i := slices.IndexFunc(all, func(m client.Message) bool { return m.Can.Has(client.CanReply) }); i >= 0 {
+		s.table.Messages.Thread = all[i].ID
+		s.console.Say("What you type now goes into this thread. /thread alone leaves it.")
+	}
 	return nil
+}
+
+// leaveThread is /thread without a number, while one is open.
+func (s *session) leaveThread(_ context.Context, arg string) (handled bool, _ error) {
+	if arg != "" || s.table.Messages.Thread == "" {
+		return false, nil
+	}
+	s.table.Messages.Thread = ""
+	s.console.Say("You have left the thread, and write to %s.", narrator.ChatName(s.reader.chat))
+	return true, nil
 }

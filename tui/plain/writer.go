@@ -1,6 +1,7 @@
 package plain
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"strings"
@@ -42,7 +43,7 @@ func (w *writer) write(ctx context.Context, text string) error {
 	case w.chat.Self && len(strings.Fields(text)) == 1 && action.IsLink(text):
 		return w.pages.Start(ctx, "", "", action.UseLink(text))
 	}
-	return w.sent(w.env.Client.Send(ctx, w.chat.ID, client.Outgoing{Text: text}))
+	return w.sent(w.env.Client.Send(ctx, w.chat.ID, client.Outgoing{Text: text, ReplyTo: w.table.Messages.Thread}))
 }
 
 func (w *writer) sent(m client.Message, err error) error {
@@ -89,7 +90,7 @@ func (w *writer) attach(ctx context.Context, t action.Target) error {
 	if err != nil {
 		return err
 	}
-	return w.sent(w.env.Client.SendAttachments(ctx, w.chat.ID, client.Outgoing{Text: text}, attachments...))
+	return w.sent(w.env.Client.SendAttachments(ctx, w.chat.ID, client.Outgoing{Text: text, ReplyTo: w.table.Messages.Thread}, attachments...))
 }
 
 // retryAll is /retry without a number.
@@ -164,7 +165,7 @@ func (w *writer) sendDraft(ctx context.Context, _ action.Target) error {
 		w.drafting = false
 		return refusal("there is no draft", "a line without a slash is sent at once")
 	}
-	if err := w.sent(w.env.Client.Send(ctx, w.chat.ID, client.Outgoing{Text: draft.Text, ReplyTo: draft.ReplyTo})); err != nil {
+	if err := w.sent(w.env.Client.Send(ctx, w.chat.ID, client.Outgoing{Text: draft.Text, ReplyTo: cmp.Or(w.table.Messages.Thread, draft.ReplyTo)})); err != nil {
 		return err
 	}
 	w.drafting = false

@@ -35,8 +35,7 @@ type Model struct {
 	saves   int  // how often a draft has been stored
 	typed   bool // whether the user has written in this draft on this screen
 
-	thread       string                  // the message that the open thread's replies answer; the chat's draft is set aside meanwhile
-	threadDrafts map[string]client.Draft // by that message
+	threadDrafts map[string]client.Draft // by the message that they answer; the chat's is set aside while a thread is open
 
 	editing *client.Message            // the message that the text replaces; the draft is set aside meanwhile
 	cycle   *completion                // set while Tab steps through candidates
@@ -80,8 +79,8 @@ func (m *Model) SaveDraft() tea.Cmd {
 		return nil
 	}
 	draft := client.Draft{Text: m.Text(), ReplyTo: m.replyTo}
-	if m.thread != "" {
-		m.threadDrafts[m.thread] = draft
+	if m.table.Messages.Thread != "" {
+		m.threadDrafts[m.table.Messages.Thread] = draft
 		return nil
 	}
 	return m.storeDraft(m.ui.Open, draft)

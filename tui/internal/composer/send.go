@@ -52,7 +52,7 @@ func (m *Model) runCommand(name, arg string) tea.Cmd {
 
 func (m *Model) send() tea.Cmd {
 	id, typed, attached := m.ui.Open, m.Text(), m.staged[m.ui.Open]
-	thread, replyTo := m.thread, m.replyTo
+	thread, replyTo := m.table.Messages.Thread, m.replyTo
 	out := client.Outgoing{Text: keymap.Unescape(strings.TrimRight(typed, " \t\n")), ReplyTo: cmp.Or(replyTo, thread)}
 	out.Markdown = m.ui.Env.Settings.Markdown && prose.IsMarkdown(out.Text)
 	if !isAction(typed) {

@@ -47,7 +47,7 @@ func (m *Model) takeDraft(id string, stored client.Draft) tea.Cmd {
 	switch {
 	case chat == nil || chat.Draft == stored:
 		return nil
-	case id != m.ui.Open || m.editing != nil || m.thread != "":
+	case id != m.ui.Open || m.editing != nil || m.table.Messages.Thread != "":
 		chat.Draft = stored
 		return nil
 	case m.scratch != "": // what comes back from the user's editor is merged when it is saved

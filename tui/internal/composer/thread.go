@@ -12,38 +12,38 @@ import (
 // EnterThread sets the chat's draft aside. What is sent from now on answers a message, unless the user picks another.
 func (m *Model) EnterThread(replyTo string) tea.Cmd {
 	cmd := tea.Batch(m.StopEditing(), m.SaveDraft())
-	m.thread = replyTo
+	m.table.Messages.Thread = replyTo
 	return tea.Batch(cmd, m.LoadDraft())
 }
 
 // MoveThread names the message to answer, once the thread's first is known or has changed.
 func (m *Model) MoveThread(replyTo string) {
-	if replyTo == m.thread {
+	if replyTo == m.table.Messages.Thread {
 		return
 	}
 	if kept := m.threadDrafts[replyTo]; m.Empty() && m.editing == nil {
 		m.SetText(kept.Text)
 	} else if m.editing != nil {
-		m.threadDrafts[replyTo] = m.threadDrafts[m.thread]
+		m.threadDrafts[replyTo] = m.threadDrafts[m.table.Messages.Thread]
 	} else if kept.Text != "" {
 		m.SetText(kept.Text + "\n" + m.Text())
 	}
-	delete(m.threadDrafts, m.thread)
-	m.thread = replyTo
+	delete(m.threadDrafts, m.table.Messages.Thread)
+	m.table.Messages.Thread = replyTo
 }
 
 // LeaveThread brings the chat's draft back. The thread's is kept for when it opens again.
 func (m *Model) LeaveThread() tea.Cmd {
 	m.StopEditing()
 	m.SaveDraft()
-	m.thread = ""
+	m.table.Messages.Thread = ""
 	return m.LoadDraft()
 }
 
 // draft returns the open thread's, or else the chat's.
 func (m *Model) draft() client.Draft {
-	if m.thread != "" {
-		return m.threadDrafts[m.thread]
+	if m.table.Messages.Thread != "" {
+		return m.threadDrafts[m.table.Messages.Thread]
 	}
 	return m.ui.Chat().Draft
 }
@@ -55,7 +55,7 @@ func (m *Model) restoreThreadDraft(thread string, draft client.Draft) tea.Cmd {
 		draft.Text += "\n" + since
 	}
 	m.threadDrafts[thread] = draft
-	if thread != m.thread || m.editing != nil {
+	if thread != m.table.Messages.Thread || m.editing != nil {
 		return cmd
 	}
 	return tea.Batch(cmd, m.LoadDraft())
@@ -69,7 +69,7 @@ func (m *Model) KeepThreadDrafts() {
 		if unsent.Text == "" {
 			continue
 		}
-		inOpenChat := thread == m.thread
+		inOpenChat := thread == m.table.Messages.Thread
 		m.ui.Write(func(ctx context.Context) error {
 			first, err := c.Message(ctx, thread)
 			if err != nil && inOpenChat {

@@ -80,7 +80,7 @@ func (m *Model) Box(chat client.Chat, edge theme.Style, width, height int) ([]st
 	style := m.ui.Theme.Text
 	if m.Empty() {
 		style, rows = m.ui.Theme.Dim, []string{placeholder(chat)}
-		if m.thread != "" && chat.Can.Has(client.CanSend) {
+		if m.table.Messages.Thread != "" && chat.Can.Has(client.CanSend) {
 			rows[0] = "Reply in the thread"
 		}
 	}
@@ -107,7 +107,7 @@ func (m *Model) Top(chat client.Chat, edge theme.Style, width int, following boo
 	if words.Public(chat) && chat.Can.Has(client.CanSend) {
 		left = th.Warn.Render(" public ")
 	}
-	if m.thread != "" {
+	if m.table.Messages.Thread != "" {
 		left += th.Accent.Render(" thread ")
 	}
 	if !following {

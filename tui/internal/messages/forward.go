@@ -52,8 +52,9 @@ func (m *Model) Act(t action.Target) action.Step {
 		if deed == "" {
 			return action.Refuse("say what you do, as in /me waves", "")
 		}
+		thread := m.Thread
 		return action.Do("", func(ctx context.Context) error {
-			_, err := m.env.Client.Send(ctx, t.Chat.ID, client.Outgoing{Text: prose.ActionPrefix + deed})
+			_, err := m.env.Client.Send(ctx, t.Chat.ID, client.Outgoing{Text: prose.ActionPrefix + deed, ReplyTo: thread})
 			return err
 		})
 	}

@@ -14,8 +14,11 @@ import (
 	"github.com/godwit-im/godwit/tui/internal/words"
 )
 
-// Model knows which messages' files are being fetched.
+// Model knows which messages' files are being fetched, and which thread is open.
 type Model struct {
+	// Thread is the ID of the message that what is written answers, while its thread is open.
+	Thread string
+
 	env       *action.Env
 	downloads map[string]context.CancelFunc
 }

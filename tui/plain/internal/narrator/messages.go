@@ -93,6 +93,7 @@ func (n *Messages) Tell(m client.Message, where string) {
 		{m.PassedOnBy != "", "passed on by " + m.PassedOnByName},
 		{m.Edited, "edited"},
 		{m.Pinned, "pinned"},
+		{m.Replies > 0, words.Replies(m.Replies)},
 		{m.State != "" && !m.Seen, state(m.Receipt)},
 		{m.Seen, "read"},
 		{!m.ExpiresAt.IsZero(), "disappearing"},
