@@ -41,7 +41,7 @@ const (
 func newStill(t testing.TB, width, height int, theirs func(string) string) *still {
 	s := &still{model: newModel(t.Context(), Options{Client: new(client.Client)}, []string{"TERM=xterm-256color"}), history: map[string][]client.Message{}}
 	s.env.Clock, s.blurred = func() time.Time { return now }, true
-	s.env.Layout = "roomy"
+	s.env.Settings.Layout = "roomy"
 	names := map[string]string{alice: "Alice", bob: theirs("Bob"), carol: theirs("Carol"), dana: theirs("Dana")}
 	say := func(chat, from string, minutesAgo int, text string, change func(*client.Message)) {
 		n := len(s.history[chat])

@@ -39,7 +39,7 @@ func (m *model) tooSmall() bool { return m.width < minWidth || m.height < minHei
 // listWidth is 0 while the list is out of view.
 func (m *model) listWidth() int {
 	switch {
-	case !m.env.ChatList && m.cursor == "":
+	case !m.env.Settings.ChatList && m.cursor == "":
 	case m.width >= twoPanes && m.env.Compact():
 		return min(m.width/5+5, 30)
 	case m.width >= twoPanes:

@@ -1,7 +1,9 @@
 package tui
 
 import (
+	"errors"
 	"fmt"
+	"path/filepath"
 	"regexp"
 	"strings"
 	"testing"
@@ -10,6 +12,7 @@ import (
 	tea "github.com/charmbracelet/bubbletea"
 
 	"github.com/godwit-im/godwit/client"
+	"github.com/godwit-im/godwit/internal/settings"
 	"github.com/godwit-im/godwit/tui/internal/cells"
 	"github.com/godwit-im/godwit/tui/internal/term"
 	"github.com/godwit-im/godwit/tui/internal/theme"
@@ -18,7 +21,7 @@ import (
 // busy opens a group at 80×24 in the default layout. Its members have said "line 0" to "line 39" in turn.
 func busy(t *testing.T, names ...string) *still {
 	s := newStill(t, 80, 24, asIs)
-	s.env.Layout = "auto"
+	s.env.Settings.Layout = settings.Default().Layout
 	s.table.People.SetRequests(nil)
 	s.ui.Chats.Incoming, s.history["crew"], s.group.Members = 0, nil, s.group.Members[:1]
 	for _, name := range names {
@@ -78,7 +81,7 @@ func TestCompactColumnsHoldWithAnyName(t *testing.T) {
 func TestEveryCompactSceneFits(t *testing.T) {
 	for name, keys := range scenes {
 		s := newStill(t, 80, 24, func(text string) string { return text + strings.Repeat(awkward, 5) })
-		s.env.Layout, s.env.Settings.TimeFormat = "compact", "12h"
+		s.env.Settings.Layout, s.env.Settings.TimeFormat = "compact", "12h"
 		s.press(keys)
 		for _, size := range [][2]int{{30, 8}, {31, 24}, {79, 9}, {80, 8}, {81, 24}, {250, 70}} {
 			s.send(tea.WindowSizeMsg{Width: size[0], Height: size[1]})
@@ -91,7 +94,7 @@ func TestGoldenCompactScreens(t *testing.T) {
 	var all strings.Builder
 	for _, name := range []string{"selection", "group", "files"} {
 		s := newStill(t, 80, 24, asIs)
-		s.env.Layout = "compact"
+		s.env.Settings.Layout = "compact"
 		s.press(scenes[name])
 		fmt.Fprintf(&all, "== %s\n%s", name, s.text())
 	}
@@ -101,7 +104,7 @@ func TestGoldenCompactScreens(t *testing.T) {
 func TestUnreadChatsOutOfSightAreCounted(t *testing.T) {
 	for _, layout := range []string{"compact", "roomy"} {
 		s := busy(t, "Ann")
-		s.env.Layout = layout
+		s.env.Settings.Layout = layout
 		for n := range 60 {
 			chat := client.Chat{ID: fmt.Sprint("c", n), Name: fmt.Sprint("Chat ", n), ActiveAt: now.Add(-time.Duration(n+1000) * time.Minute)}
 			if n == 30 || n == 31 || n == 32 {
@@ -134,7 +137,7 @@ func TestUnreadChatsOutOfSightAreCounted(t *testing.T) {
 func TestAMentionStandsOutWithoutColour(t *testing.T) {
 	for layout, sign := range map[string]string{"compact": "@18:10 Ann ", "roomy": "┃Ann  18:10   @ you"} {
 		s := busy(t, "Ann")
-		s.env.Layout, s.env.Settings.Keywords = layout, []string{"deploy"}
+		s.env.Settings.Layout, s.env.Settings.Keywords = layout, []string{"deploy"}
 		s.ui.Theme = theme.New([]string{"NO_COLOR=1"}, theme.Dark)
 		m := s.history["crew"][39]
 		m.Text, m.Mention, m.Markdown = "no malice, **so @alice must** Deploy", true, true
@@ -168,5 +171,17 @@ func TestMembersKeepColoursOfTheirOwn(t *testing.T) {
 		if len(owners) != len(names) {
 			t.Errorf("%d colours for %d members", len(owners), len(names))
 		}
+	}
+}
+
+func TestTheLayoutComesFromTheSettingsFile(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "settings.toml")
+	if err := errors.Join(settings.Save(path, "layout", "compact"), settings.Save(path, "chat_list", false)); err != nil {
+		t.Fatal(err)
+	}
+	m := newModel(t.Context(), Options{SettingsFile: path}, nil)
+	m.Update(tea.WindowSizeMsg{Width: 120, Height: 40})
+	if !m.env.Compact() || m.listWidth() != 0 {
+		t.Errorf("compact is %v and the list is %d wide; the file's mistake is %v", m.env.Compact(), m.listWidth(), m.env.Mistake)
 	}
 }

@@ -61,7 +61,6 @@ func newModel(ctx context.Context, options Options, environ []string) *model {
 		Client: options.Client, Environ: environ, Clock: time.Now, Status: client.Status{Connection: client.Connecting},
 		SettingsFile: options.SettingsFile, SettingsChanged: m.pickTheme, ChatName: words.ChatName, Service: options.Service,
 	}
-	m.env.Layout, m.env.ChatList = "auto", true
 	m.ui = &ui.Context{Env: m.env, Loop: ui.NewLoop(ctx)}
 	m.table = table.New(m.env)
 	m.keys = &keymap.Map{UI: m.ui, Offered: m.offered, Run: m.run}

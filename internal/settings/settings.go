@@ -24,6 +24,8 @@ const version = "1"
 type Settings struct {
 	Theme            string // one of [Choices], or a key of Themes
 	Keymap           string
+	Layout           string
+	ChatList         bool // whether the list stands beside the chat
 	Mouse            bool
 	TimeFormat       string
 	Notifications    string
@@ -60,6 +62,7 @@ type Theme struct {
 var Choices = map[string][]string{
 	"theme":         {"auto", "dark", "light", "none"},
 	"keymap":        {"default", "vim"},
+	"layout":        {"auto", "compact", "roomy"},
 	"time_format":   {"24h", "12h"},
 	"notifications": {"auto", "desktop", "terminal", "bell", "off"},
 	"images":        {"auto", "kitty", "blocks", "off"},
@@ -72,6 +75,7 @@ var Roles = []string{"accent", "dim", "rule", "selected", "good", "warn", "bad",
 func Default() Settings {
 	return Settings{
 		Theme: "auto", Keymap: "default", Mouse: true, TimeFormat: "24h", Notifications: "auto", Markdown: true, Images: "auto",
+		Layout: "auto", ChatList: true,
 		Downloads: "~/Downloads", FetchFiles: true, MemberRequests: true, Themes: map[string]Theme{},
 	}
 }
@@ -175,6 +179,10 @@ func (s *Settings) take(e entry) (err error) {
 		s.Notifications, err = e.word(Choices[name])
 	case name == "images":
 		s.Images, err = e.word(Choices[name])
+	case name == "layout":
+		s.Layout, err = e.word(Choices[name])
+	case name == "chat_list":
+		s.ChatList, err = e.flag()
 	case name == "mouse":
 		s.Mouse, err = e.flag()
 	case name == "notification_text":

@@ -21,9 +21,7 @@ type Env struct {
 	Clock   func() time.Time
 	Service Service // nil where there is none
 
-	Rows     int // of the screen
-	Layout   string
-	ChatList bool
+	Rows int // of the screen
 
 	Account client.Account
 	Status  client.Status

@@ -5,5 +5,5 @@ const roomyRows = 30
 
 // Compact reports whether the screen has the compact layout.
 func (e *Env) Compact() bool {
-	return e.Layout == "compact" || e.Layout == "auto" && e.Rows < roomyRows
+	return e.Settings.Layout == "compact" || e.Settings.Layout == "auto" && e.Rows < roomyRows
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/godwit-im/godwit/internal/settings"
 	"github.com/godwit-im/godwit/tui/internal/action"
 )
 
@@ -16,20 +17,17 @@ func Layout(env *action.Env, t action.Target) action.Step {
 		layout = "roomy"
 	case layout == "":
 		layout = "compact"
-	case !slices.Contains([]string{"auto", "compact", "roomy"}, layout):
+	case !slices.Contains(settings.Choices["layout"], layout):
 		return action.Fail{Err: fmt.Errorf("%.40q is not a layout: choose auto, compact or roomy", t.Arg)}
 	}
-	env.Layout = layout
-	env.SettingsChanged()
-	return action.Done{Text: "Layout: " + layout + "."}
+	return set(env, "layout", &env.Settings.Layout, layout, "Layout: "+layout+".")
 }
 
 // ToggleList hides or shows the chat list.
 func ToggleList(env *action.Env, _ action.Target) action.Step {
 	done := "The list is shown."
-	if env.ChatList {
+	if env.Settings.ChatList {
 		done = "The list is hidden. " + env.Shortcut("list") + " brings it back."
 	}
-	env.ChatList = !env.ChatList
-	return action.Done{Text: done}
+	return set(env, "chat_list", &env.Settings.ChatList, !env.Settings.ChatList, done)
 }

@@ -87,6 +87,8 @@ func List(env *action.Env, _ action.Target) action.Step {
 		p.Rows = []action.Row{
 			cycle("Theme", "theme", &s.Theme, s.ThemeNames()),
 			cycle("Time format", "time_format", &s.TimeFormat, settings.Choices["time_format"]),
+			cycle("Layout", "layout", &s.Layout, settings.Choices["layout"]),
+			flip("Chat list", "chat_list", &s.ChatList),
 			flip("Mouse", "mouse", &s.Mouse),
 			cycle("Notifications", "notifications", &s.Notifications, settings.Choices["notifications"]),
 			flip("Message text in notifications", "notification_text", &s.NotificationText),

@@ -8,6 +8,6 @@ import (
 func (tb *Table) layout() []action.Action {
 	return []action.Action{
 		{Name: "layout", Title: "Compact or roomy layout", Arg: "[LAYOUT]", Only: action.Screen, Start: tb.with(preferences.Layout)},
-		{Name: "list", Title: "Hide or show the chat list", Keys: keys("ctrl+s"), Only: action.Screen, Start: tb.with(preferences.ToggleList)},
+		{Name: "list", Title: "Hide or show the chat list", Keys: keys("ctrl+s"), Yields: true, Only: action.Screen, Start: tb.with(preferences.ToggleList)},
 	}
 }
