@@ -2,6 +2,7 @@ package history
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"iter"
 	"regexp"
@@ -15,11 +16,17 @@ import (
 // A message that is on none of them costs one look-up here, and no write.
 
 const (
-	mentionList = profile.Table[string]("message_mentions") // second of sending and Doc → ID
-	shared      = profile.Table[string]("message_shared")   // place → ID
+	mentionList = profile.Table[listedMention]("message_mentions") // by blinded ID, as a key is stored in the clear
+	shared      = profile.Table[string]("message_shared")          // place → ID
 	// listed says how far the messages that were stored without the lists have been entered.
 	listed = profile.Cell[listing]("messages_listed")
 )
+
+type listedMention struct {
+	ID     string
+	SentAt int64
+	Doc    uint64
+}
 
 type listing struct {
 	Through profile.Key `json:",omitzero"`
@@ -53,14 +60,12 @@ func (m Message) shares() bool {
 	return m.Notice == "" && (len(m.Attachments) > 0 || strings.Contains(m.Text, "://") && webAddress.MatchString(m.Text))
 }
 
-func (m Message) mentionKey() profile.Key {
-	return profile.Number(uint64(max(m.SentAt.Unix(), 0)), m.Doc)
-}
+func (m Message) mentionKey(tx *profile.Tx) profile.Key { return tx.Blind(m.ID) }
 
 // enlist enters a stored message, if it is not there yet. It returns the root that has gained a reply, or "".
 func enlist(tx *profile.Tx, m Message, place profile.Key) string {
-	if m.Mention && !mentionList.Has(tx, m.mentionKey()) {
-		mentionList.Put(tx, m.mentionKey(), m.ID)
+	if m.Mention && !mentionList.Has(tx, m.mentionKey(tx)) {
+		mentionList.Put(tx, m.mentionKey(tx), listedMention{m.ID, m.SentAt.Unix(), m.Doc})
 	}
 	if m.shares() && !shared.Has(tx, place) {
 		shared.Put(tx, place, m.ID)
@@ -71,7 +76,7 @@ func enlist(tx *profile.Tx, m Message, place profile.Key) string {
 // relist follows a change to a message.
 func relist(tx *profile.Tx, old, m Message) {
 	if old.Mention && (!m.Mention || !m.SentAt.Equal(old.SentAt)) {
-		mentionList.Delete(tx, old.mentionKey())
+		mentionList.Delete(tx, old.mentionKey(tx))
 	}
 	if old.shares() && (!m.shares() || !bytes.Equal(m.Place, old.Place)) {
 		shared.Delete(tx, old.Place)
@@ -101,16 +106,27 @@ func clearLists(tx *profile.Tx, prefix profile.Key) {
 }
 
 // Mentions yields the messages that mention or answer the user, in all chats, newest first.
-func Mentions(tx *profile.Tx) iter.Seq[Message] { return newestOf(tx, mentionList, nil) }
+func Mentions(tx *profile.Tx) iter.Seq[Message] {
+	var all []listedMention
+	for _, entry := range mentionList.Scan(tx, profile.Range{}) {
+		all = append(all, entry)
+	}
+	slices.SortFunc(all, func(a, b listedMention) int {
+		return cmp.Or(cmp.Compare(b.SentAt, a.SentAt), cmp.Compare(b.Doc, a.Doc))
+	})
+	return func(yield func(Message) bool) {
+		for _, entry := range all {
+			if m, ok := Get(tx, entry.ID); ok && !yield(m) {
+				return
+			}
+		}
+	}
+}
 
 // Shared yields a chat's messages that have files or links, newest first.
 func Shared(tx *profile.Tx, chat Chat) iter.Seq[Message] {
-	return newestOf(tx, shared, profile.Number(chat.Number))
-}
-
-func newestOf(tx *profile.Tx, table profile.Table[string], prefix profile.Key) iter.Seq[Message] {
 	return func(yield func(Message) bool) {
-		for _, id := range table.Scan(tx, profile.Range{Prefix: prefix, Reverse: true}) {
+		for _, id := range shared.Scan(tx, profile.Range{Prefix: profile.Number(chat.Number), Reverse: true}) {
 			if m, ok := Get(tx, id); ok && !yield(m) {
 				return
 			}

@@ -33,9 +33,9 @@ func elseReset[T any](table profile.Table[T], sound func(*profile.Tx, profile.Ke
 // They follow [IndexRules], by which they find those.
 func ListRules() []audit.Rule {
 	return []audit.Rule{
-		audit.Only(mentionList, func(tx *profile.Tx, key profile.Key, id string) bool {
-			m, _ := Get(tx, id)
-			return m.Mention && bytes.Equal(m.mentionKey(), key)
+		audit.Only(mentionList, func(tx *profile.Tx, key profile.Key, entry listedMention) bool {
+			m, _ := Get(tx, entry.ID)
+			return m.Mention && bytes.Equal(m.mentionKey(tx), key)
 		}),
 		audit.Only(shared, func(tx *profile.Tx, place profile.Key, id string) bool {
 			m, _ := messages.Get(tx, place)
@@ -68,7 +68,7 @@ func (t threads) tallied(id string) bool {
 
 func checkOnLists(tx *profile.Tx, place profile.Key, m Message) func() {
 	t := threadsAt(tx, place)
-	missing := m.Mention && !mentionList.Has(tx, m.mentionKey()) || m.shares() && !shared.Has(tx, place)
+	missing := m.Mention && !mentionList.Has(tx, m.mentionKey(tx)) || m.shares() && !shared.Has(tx, place)
 	if m.ReplyTo != "" && !links.Has(tx, t.key(m.ID)) {
 		root, _ := t.climb(m.ReplyTo)
 		missing = missing || root != m.ID

@@ -117,7 +117,7 @@ func (c *Chat) replace(tx *profile.Tx, old, m Message) {
 func unindex(tx *profile.Tx, m Message) {
 	places.Delete(tx, tx.Blind(m.ID))
 	if m.Mention {
-		mentionList.Delete(tx, m.mentionKey())
+		mentionList.Delete(tx, m.mentionKey(tx))
 	}
 	if docs.Delete(tx, profile.Number(m.Doc)) {
 		search.Replace(tx, m.Doc, m.words(), nil)
