@@ -2,6 +2,7 @@ package message
 
 import (
 	"context"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -20,7 +21,7 @@ func Search(env *cli.Env) *cobra.Command {
 	cmd := cli.Define("search [WORDS]...", `Find messages in all stored history, newest first.
 
 Each of WORDS must start a word of the message or of a file's name, in any letter case and
-accenting. With --in or --from they may be left out.`,
+accenting. With --in or --from they may be left out. in:CHAT and from:WHO do the same, if the name is known.`,
 		"godwit search invoice march\ngodwit search deploy --in crew --from Bob",
 		env.Local(func(ctx context.Context, c *client.Client, args []string) error {
 			query, err := resolveQuery(ctx, c, strings.Join(args, " "), in, from)
@@ -55,7 +56,6 @@ accenting. With --in or --from they may be left out.`,
 }
 
 func resolveQuery(ctx context.Context, c *client.Client, words, in, from string) (query client.Query, err error) {
-	query.Words = words
 	if strings.TrimSpace(words) == "" && in == "" && from == "" {
 		return query, &client.Error{Code: client.CodeBadInput, Message: "there is nothing to search for", Hint: "give at least one word, --in or --from"}
 	}
@@ -65,17 +65,47 @@ func resolveQuery(ctx context.Context, c *client.Client, words, in, from string)
 			return query, err
 		}
 	}
-	if from == "" {
-		return query, nil
+	if from != "" {
+		query.From, err = findAuthor(ctx, c, query.Chat, from)
 	}
-	query.From, err = lookup.Account(ctx, c, from)
-	if client.ErrorCode(err) == client.CodeNotFound && query.Chat != "" {
-		// A group's members need not be contacts.
-		if member, groupErr := c.FindInGroup(ctx, query.Chat, from); groupErr == nil {
-			query.From, err = member, nil
+	for word := range strings.FieldsSeq(words) {
+		if !takeFilter(ctx, c, &query, word) {
+			query.Words += word + " "
 		}
 	}
 	return query, err
+}
+
+// takeFilter reports whether a word is in:CHAT or from:WHO, with a name that is known. Any other is searched for.
+func takeFilter(ctx context.Context, c *client.Client, query *client.Query, word string) bool {
+	var found string
+	switch filter, name, _ := strings.Cut(word, ":"); {
+	case name == "":
+	case strings.EqualFold(filter, "in") && query.Chat == "":
+		found, _ = lookup.Chat(ctx, c, name)
+		query.Chat = found
+	case strings.EqualFold(filter, "from") && query.From == "":
+		found, _ = findAuthor(ctx, c, query.Chat, name)
+		query.From = found
+	}
+	return found != ""
+}
+
+// findAuthor also knows the members of groups, who need not be contacts. chat may be empty.
+func findAuthor(ctx context.Context, c *client.Client, chat, name string) (string, error) {
+	account, err := lookup.Account(ctx, c, name)
+	if client.ErrorCode(err) != client.CodeNotFound {
+		return account, err
+	}
+	if member, groupErr := c.FindInGroup(ctx, chat, name); groupErr == nil {
+		return member, nil
+	}
+	members, _ := c.Members(ctx) // failing that, the first refusal stands
+	members = slices.DeleteFunc(members, func(m client.Member) bool { return !strings.EqualFold(m.Name, name) })
+	if len(members) == 1 {
+		return members[0].Account, nil
+	}
+	return "", err
 }
 
 // withoutMarkdown returns m with its text as it reads.
