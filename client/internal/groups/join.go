@@ -5,7 +5,9 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
+	"slices"
 
+	"github.com/godwit-im/godwit/client/internal/history"
 	"github.com/godwit-im/godwit/client/internal/session"
 	"github.com/godwit-im/godwit/internal/fault"
 	"github.com/godwit-im/godwit/protocol"
@@ -184,7 +186,8 @@ func (v *visit) isInside(ctx context.Context) bool {
 	return err == nil
 }
 
-// enter stores a pending group and sends its opening. If that is refused, a new group leaves nothing behind.
+// enter stores a pending group and sends its opening. If that is refused, a new group leaves nothing behind
+// but what the user has written there meanwhile.
 func (v *visit) enter(ctx context.Context, title string, private protocol.Key32, t ticket, first opening) error {
 	var isNew bool
 	err := v.Store.Update(func(tx *profile.Tx) error {
@@ -203,7 +206,7 @@ func (v *visit) enter(ctx context.Context, title string, private protocol.Key32,
 	}
 	err = v.open(ctx, first)
 	if refusedNow := session.Lasting(err) || protocol.CodeOf(err) == protocol.RateLimited; refusedNow && isNew {
-		return protocol.First(v.Store.Update(func(tx *profile.Tx) error { return v.forget(tx, v.id) }), err)
+		return protocol.First(v.Store.Update(func(tx *profile.Tx) error { return v.forgetUnused(tx, v.id) }), err)
 	}
 	return unfinished(err, "the host has not confirmed this yet")
 }
@@ -268,6 +271,14 @@ func (m *Groups) Forget(ctx context.Context, id group.ID) error {
 			return m.forget(tx, id)
 		})
 	})
+}
+
+func (m *Groups) forgetUnused(tx *profile.Tx, id group.ID) error {
+	chat, _ := history.GetChat(tx, string(id))
+	if slices.ContainsFunc(history.Page(tx, chat, nil, true, pageSize), func(m history.Message) bool { return m.Mine }) {
+		return nil
+	}
+	return m.forget(tx, id)
 }
 
 func (m *Groups) forget(tx *profile.Tx, id group.ID) error {
