@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"compress/flate"
 	"slices"
-	"strconv"
 	"time"
 
 	"github.com/go-json-experiment/json"
@@ -81,9 +80,9 @@ func Pack(tx *profile.Tx, g groups.Group, which Selection) (*Packed, error) {
 				return p, nil
 			}
 			edge, recent = m, recent || !m.SentAt.Before(which.Oldest)
-			sequence, err := strconv.ParseInt(m.WireID, 10, 64)
+			sequence, placed := m.Sequence()
 			p.Unread = p.Unread || m.Waiting
-			if err != nil || !which.has(sequence) || !which.wants(m) {
+			if !placed || !which.has(sequence) || !which.wants(m) {
 				continue
 			}
 			if err := p.addMessage(tx, g, m, sequence, which.Missed); err != nil || p.Cut {
@@ -155,7 +154,7 @@ func (p *Packed) addMessage(tx *profile.Tx, g groups.Group, m history.Message, s
 		e.Proof = m.Proof
 	}
 	parent, _ := history.Get(tx, m.ReplyTo)
-	answers, _ := strconv.ParseInt(parent.WireID, 10, 64)
+	answers, _ := parent.Sequence()
 	if sequence < g.Chain.Base {
 		e.Answers, e.PassFor = answers, m.PassFor
 	}

@@ -51,7 +51,7 @@ func tooLong(err error) error {
 
 // sequenceOf returns a message's sequence, with its channel's base, or 0.
 func sequenceOf(m history.Message) int64 {
-	sequence, _ := strconv.ParseInt(m.WireID, 10, 64)
+	sequence, _ := m.Sequence()
 	return sequence
 }
 

@@ -2,7 +2,6 @@ package edits
 
 import (
 	"slices"
-	"strconv"
 	"time"
 
 	"github.com/godwit-im/godwit/client/internal/ability"
@@ -80,7 +79,7 @@ func send[T any](s Sender, tx *profile.Tx, chatID, typ string, object T) (string
 func targetOf(m history.Message) target {
 	t := target{From: m.From, LocalID: m.LocalID}
 	if t.LocalID == "" && t.MessageID.UnmarshalText([]byte(m.WireID)) != nil {
-		t.Sequence, _ = strconv.ParseInt(m.WireID, 10, 64)
+		t.Sequence, _ = m.Sequence()
 	}
 	return t
 }

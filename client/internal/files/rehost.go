@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"strconv"
 	"time"
 
 	"github.com/godwit-im/godwit/client/internal/core"
@@ -103,9 +102,9 @@ func (rh *rehoster) left(tx *profile.Tx, job rehosting, g groups.Record) (list [
 	}
 	for key, r := range records.Scan(tx, profile.Range{}) {
 		m, i, ok := r.user(tx, key)
-		sequence, err := strconv.ParseInt(m.WireID, 10, 64)
+		sequence, placed := m.Sequence()
 		switch {
-		case !ok || err != nil || m.Chat != string(g.ID) || !elsewhere(m.Attachments[i], g.Host.ID):
+		case !ok || !placed || m.Chat != string(g.ID) || !elsewhere(m.Attachments[i], g.Host.ID):
 		case job.OwnAfter != nil && (m.Device != rh.DeviceID || sequence <= *job.OwnAfter):
 		case r.UploadedAt.IsZero() || r.Lease.Relay.ID != g.Host.ID:
 			list = append(list, wanted{rh.files.slotAt(key), m, m.Attachments[i]})

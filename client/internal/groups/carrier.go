@@ -143,7 +143,7 @@ func contentOf(tx *profile.Tx, id string, base int64) (protocol.Doc, error) {
 	}
 	content := group.Content{Body: message.Body(), Attachments: message.Attachments, Mentions: mention.Encode(message.Mentions), Identity: message.Identity}
 	parent, _ := history.Get(tx, message.ReplyTo)
-	if sequence, err := strconv.ParseInt(parent.WireID, 10, 64); err == nil {
+	if sequence, placed := parent.Sequence(); placed {
 		content.SetAnswers(sequence, base)
 	}
 	return protocol.Typed(group.TypeContent, content)

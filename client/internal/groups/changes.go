@@ -38,7 +38,7 @@ func mergeChange(tx *profile.Tx, c change) {
 
 // applyChange applies an object of package edits or [Places], and lists it. It ignores any other.
 func applyChange(u *update, sender group.Sender, standing Standing, proof *group.Proof, doc protocol.Doc) error {
-	if typ, _ := doc.Type(); typ == TypePlaces {
+	if doc.Is(TypePlaces) {
 		return keepPlaces(u, sender.Account, standing.Role, proof, doc)
 	}
 	from := edits.From{

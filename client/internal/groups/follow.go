@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strconv"
 
 	"github.com/godwit-im/godwit/client/internal/history"
 	"github.com/godwit-im/godwit/client/internal/hosted"
@@ -185,7 +184,7 @@ func arrive(u *update) {
 	chat, _ := history.GetChat(u.tx, u.chat)
 	edge, _ := history.AtSequence(u.tx, u.chat, readByMover)
 	for _, m := range history.Page(u.tx, chat, edge.Place, true, maxResent) {
-		if sequence, placed := sequenceOf(m); !placed || sequence > u.Base || m.State != outbox.TargetAccepted || m.Device != u.m.DeviceID {
+		if sequence, placed := m.Sequence(); !placed || sequence > u.Base || m.State != outbox.TargetAccepted || m.Device != u.m.DeviceID {
 			continue
 		}
 		if content, err := contentOf(u.tx, m.ID, u.Base); err == nil {
@@ -193,11 +192,6 @@ func arrive(u *update) {
 		}
 	}
 	resendChanges(u, readByMover)
-}
-
-func sequenceOf(m history.Message) (int64, bool) {
-	sequence, err := strconv.ParseInt(m.WireID, 10, 64)
-	return sequence, err == nil
 }
 
 // maxResent bounds how far [arrive] looks.

@@ -74,3 +74,17 @@ func Say[T any](tx *profile.Tx, out *outbox.Outbox, id group.ID, purpose, typ st
 	}
 	return out.Add(tx, outbox.Entry{Chat: string(id), Kind: history.Group, Purpose: purpose, Content: content, Quiet: true}), nil
 }
+
+// InParts splits items, in order, into lists that each encode to at most so many bytes, or hold a single item.
+func InParts[T any](items []T, most int) (parts [][]T) {
+	size := most
+	for _, item := range items {
+		length := len(protocol.MustEncode(item))
+		size += length
+		if size > most {
+			parts, size = append(parts, nil), length
+		}
+		parts[len(parts)-1] = append(parts[len(parts)-1], item)
+	}
+	return parts
+}

@@ -2,6 +2,7 @@ package history
 
 import (
 	"slices"
+	"strconv"
 	"time"
 
 	"github.com/godwit-im/godwit/protocol"
@@ -73,6 +74,12 @@ type Message struct {
 	Unread bool        `json:"-"`
 	// Blocked, when a message is added, keeps it from being counted and from moving its chat.
 	Blocked bool `json:"-"`
+}
+
+// Sequence returns the message's sequence in a hosted chat, or 0 and false if its host has given it none.
+func (m Message) Sequence() (int64, bool) {
+	sequence, err := strconv.ParseInt(m.WireID, 10, 64)
+	return sequence, err == nil
 }
 
 // SetBody fills in the text from a body, which may be nil.

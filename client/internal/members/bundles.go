@@ -52,20 +52,14 @@ func (m *Members) onOperation(tx *profile.Tx, op groups.Operation) {
 func (m *Members) passOn(tx *profile.Tx, g groups.Group, to []protocol.AccountID, all bool) error {
 	// Those who follow a move have the cards from before it.
 	returning := !all && !slices.ContainsFunc(to, func(account protocol.AccountID) bool { return !g.Chain.Members[account].Returned })
-	var parts [][]protocol.Doc
-	size := maxBundleSize
+	var docs []protocol.Doc
 	for _, k := range cards.Scan(tx, profile.Range{Prefix: tx.Blind(string(g.ID))}) {
 		if returning && k.In == "" {
 			continue
 		}
-		doc := protocol.MustEncode(k.Card)
-		size += len(doc)
-		if size > maxBundleSize {
-			parts, size = append(parts, nil), len(doc)
-		}
-		parts[len(parts)-1] = append(parts[len(parts)-1], doc)
+		docs = append(docs, protocol.MustEncode(k.Card))
 	}
-	for _, part := range parts {
+	for _, part := range groups.InParts(docs, maxBundleSize) {
 		if err := say(tx, m, g.ID, purposeBundle, typeBundle, bundle{to, part}); err != nil {
 			return err
 		}

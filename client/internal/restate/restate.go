@@ -93,23 +93,19 @@ func (r *Restater) onOperation(tx *profile.Tx, op groups.Operation) {
 
 // collect returns a chat's pins, in one object unless they are long. Disappearing messages stay out.
 func collect(tx *profile.Tx, g groups.Record, chat history.Chat) (objects []pins) {
-	size := objectBytes
+	var all []pinned
 	for _, m := range history.Pinned(tx, chat) {
-		sequence, err := strconv.ParseInt(m.WireID, 10, 64)
-		if err != nil || !m.ExpiresAt.IsZero() {
+		sequence, placed := m.Sequence()
+		if !placed || !m.ExpiresAt.IsZero() {
 			continue
 		}
 		for i, ref := range m.Attachments {
 			m.Attachments[i] = files.Relocated(tx, g, m, ref)
 		}
-		p := pinned{m.Pin.Revision, m.From, m.LocalID, sequence, m.SentAt.Unix(), m.Body(), m.Attachments, m.Edited}
-		length := len(protocol.MustEncode(p))
-		size += length
-		if size > objectBytes {
-			objects, size = append(objects, pins{}), length
-		}
-		last := &objects[len(objects)-1]
-		last.Pins = append(last.Pins, p)
+		all = append(all, pinned{m.Pin.Revision, m.From, m.LocalID, sequence, m.SentAt.Unix(), m.Body(), m.Attachments, m.Edited})
+	}
+	for _, part := range groups.InParts(all, objectBytes) {
+		objects = append(objects, pins{part})
 	}
 	return objects
 }

@@ -214,16 +214,8 @@ func (t *Teams) merge(tx *profile.Tx, team group.ID, l listing, private bool, to
 
 // inParts splits listings into lists that each fit a message, also when sealed.
 func inParts(listings []listing) (parts []roomList) {
-	const most = 32 << 10
-	size := most
-	for _, l := range listings {
-		n := len(protocol.MustEncode(l))
-		size += n
-		if size > most {
-			parts, size = append(parts, roomList{}), n
-		}
-		last := &parts[len(parts)-1]
-		last.Rooms = append(last.Rooms, l)
+	for _, part := range groups.InParts(listings, 32<<10) {
+		parts = append(parts, roomList{part})
 	}
 	return parts
 }
