@@ -25,10 +25,12 @@ var (
 	full = rows.Sizes{
 		Rounds: 5, Load: load.Shape{Senders: 64, Accounts: 1000}, Sends: 160, History: 1_000_000, Backlog: 10_000,
 		Starts: 9, Keys: 104, Enters: 41, Flood: 1000, Idle: 30 * time.Second, Rest: 3 * time.Second,
+		Delay: 100 * time.Millisecond, Groups: 20, ManyGroups: 200, Lines: 100, Waiting: 1000,
 	}
 	quick = rows.Sizes{
 		Rounds: 2, Load: load.Shape{Senders: 4, Accounts: 10}, Sends: 5, History: 1000, Backlog: 40,
 		Starts: 1, Keys: 2, Enters: 1, Flood: 8, Idle: 50 * time.Millisecond, Rest: 50 * time.Millisecond,
+		Delay: 5 * time.Millisecond, Groups: 1, ManyGroups: 3, Lines: 3, Waiting: 5,
 	}
 )
 
@@ -50,7 +52,8 @@ func run(ctx context.Context, args []string, out, progress io.Writer) (err error
 	}
 	flags := flag.NewFlagSet("godwit-bench", flag.ContinueOnError)
 	flags.SetOutput(progress)
-	chosen := flags.String("rows", strings.Join(names, ","), "the `ROWS` to measure")
+	chosen := flags.String("rows", strings.Join(names, ","), "the `ROWS` to measure; trips is all that start with it")
+	delay := flags.Duration("delay", 0, "the `TIME` of a round trip in the rows that count them (default 100ms, or 5ms if quick)")
 	small := flags.Bool("quick", false, "do a tiny amount of each, to see that it runs; the figures mean little")
 	rounds := flags.Uint("rounds", 0, "run `N` rounds (default 5, or 2 if quick)")
 	keep := flags.String("keep", "", "keep the large profile and the backlog in `DIR`, and use them again")
@@ -59,15 +62,22 @@ func run(ctx context.Context, args []string, out, progress io.Writer) (err error
 		return err
 	}
 	wanted := strings.Split(*chosen, ",")
+	if slices.Contains(wanted, "trips") {
+		wanted = slices.DeleteFunc(wanted, func(name string) bool { return name == "trips" })
+		wanted = append(wanted, slices.DeleteFunc(slices.Clone(names), func(name string) bool { return !strings.HasPrefix(name, "trips/") })...)
+	}
 	if flags.NArg() > 0 || slices.ContainsFunc(wanted, func(name string) bool { return !slices.Contains(names, name) }) {
 		return fmt.Errorf("it takes only flags, and the rows are %s", strings.Join(names, ","))
+	}
+	if *delay < 0 {
+		return errors.New("the delay must not be negative")
 	}
 
 	b := &rows.Bench{Sizes: full, Progress: progress}
 	if *small {
 		b.Sizes = quick
 	}
-	b.Rounds = cmp.Or(int(*rounds), b.Rounds)
+	b.Rounds, b.Delay = cmp.Or(int(*rounds), b.Rounds), cmp.Or(*delay, b.Delay)
 	b.Temp, err = os.MkdirTemp("", "godwit-bench-")
 	if err != nil {
 		return err

@@ -115,7 +115,7 @@ func (b *Bench) syncCopy(ctx context.Context, c *fixture) (float64, error) {
 	if err != nil {
 		return 0, err
 	}
-	return took, asAlice(ctx, home, func(alice *client.Client) error {
+	return took, inProfile(ctx, home, func(alice *client.Client) error {
 		unread, err := alice.Unread(ctx)
 		if err == nil && unread.Total != b.Backlog {
 			err = fmt.Errorf("%d of %d messages have arrived", unread.Total, b.Backlog)

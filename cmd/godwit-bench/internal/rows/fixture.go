@@ -146,13 +146,13 @@ func (c *fixture) write(ctx context.Context, friend, count int) (err error) {
 	return err
 }
 
-// asAlice runs use on her profile in home, offline until it needs the network.
-func asAlice(ctx context.Context, home string, use func(*client.Client) error) error {
-	alice, err := client.Open(ctx, client.Options{Dir: profileIn(home), Offline: true})
+// inProfile runs use on the profile in home, offline until it needs the network.
+func inProfile(ctx context.Context, home string, use func(*client.Client) error) error {
+	c, err := client.Open(ctx, client.Options{Dir: profileIn(home), Offline: true})
 	if err != nil {
 		return err
 	}
-	return errors.Join(use(alice), alice.Close())
+	return errors.Join(use(c), c.Close())
 }
 
 // closeFriends closes the friends' clients, so that they do nothing while something else is measured.

@@ -56,7 +56,7 @@ func (b *Bench) relay(ctx context.Context) ([]report.Line, error) {
 	}
 	const work = "Relay, messages acknowledged"
 	return []report.Line{
-		{Work: work, Beside: "NATS JetStream", Unit: "/s", Target: 1, AtLeast: true, Godwit: ours, Peer: nats},
+		{Work: work, Beside: "NATS JetStream", Unit: "/s", Target: 1.5, AtLeast: true, Godwit: ours, Peer: nats},
 		{Work: work, Beside: "Prosody", Unit: "/s", Target: 4, AtLeast: true, Godwit: ours, Peer: prosody},
 	}, nil
 }

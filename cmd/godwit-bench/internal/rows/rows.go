@@ -32,6 +32,10 @@ type Sizes struct {
 	Flood int
 	// Idle is the length of a round of doing nothing, and Rest a pause for a program to finish starting.
 	Idle, Rest time.Duration
+	// Delay is the time of a round trip in the rows that count them. Those have Groups and
+	// ManyGroups idle groups, send Lines lines, and catch up on Waiting messages.
+	Delay                              time.Duration
+	Groups, ManyGroups, Lines, Waiting int
 }
 
 // Row is one kind of work.
@@ -41,10 +45,10 @@ type Row struct {
 }
 
 // All lists the rows in the order of the table.
-var All = []Row{
+var All = append([]Row{
 	{"relay", (*Bench).relay}, {"start", (*Bench).start}, {"echo", (*Bench).echo}, {"guest", (*Bench).guest},
 	{"idle", (*Bench).idle}, {"enter", (*Bench).enter}, {"catch-up", (*Bench).catchUp},
-}
+}, tripRows...)
 
 // Bench is one run.
 type Bench struct {

@@ -34,7 +34,7 @@ func (c *fixture) converse(ctx context.Context) error {
 	if err := c.write(ctx, 0, screenful); err != nil {
 		return err
 	}
-	return asAlice(ctx, c.home(aliceName), func(alice *client.Client) error {
+	return inProfile(ctx, c.home(aliceName), func(alice *client.Client) error {
 		if err := syncAll(ctx, alice); err != nil {
 			return err
 		}
