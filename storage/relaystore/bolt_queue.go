@@ -14,9 +14,25 @@ func (l laneID) key() key { return named(l.queue).name(l.lane) }
 func (t *boltTx) Oldest(queue, lane string) (Task, error) {
 	prefix := laneID{queue, lane}.key()
 	for k, v := range t.ascend(taskBucket, prefix, prefix) {
-		return Task{Lane: lane, ID: lastNumber(k), Due: fromMillis(number(v)), Value: bytes.Clone(v[8:])}, nil
+		return decodeTask(lane, k, v), nil
 	}
 	return Task{}, ErrNotFound
+}
+
+func (t *boltTx) Front(queue, lane string, limit, maxBytes int) (tasks []Task, _ error) {
+	prefix := laneID{queue, lane}.key()
+	for k, v := range t.ascend(taskBucket, prefix, prefix) {
+		if len(tasks) >= limit || maxBytes <= 0 {
+			break
+		}
+		task := decodeTask(lane, k, v)
+		tasks, maxBytes = append(tasks, task), maxBytes-len(task.Value)
+	}
+	return tasks, nil
+}
+
+func decodeTask(lane string, k, v []byte) Task {
+	return Task{Lane: lane, ID: lastNumber(k), Due: fromMillis(number(v)), Value: bytes.Clone(v[8:])}
 }
 
 func (t *boltTx) Queued(queue string) (int, error) {

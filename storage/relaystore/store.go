@@ -84,6 +84,9 @@ type Reader interface {
 
 	// Oldest returns the first task of a lane, or ErrNotFound.
 	Oldest(queue, lane string) (Task, error)
+	// Front returns up to limit tasks from the start of a lane, in order. It stops
+	// after the one whose value brings their total to maxBytes.
+	Front(queue, lane string, limit, maxBytes int) ([]Task, error)
 	// Queued counts a queue's tasks.
 	Queued(queue string) (int, error)
 }

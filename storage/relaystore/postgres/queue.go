@@ -23,6 +23,16 @@ func (t *tx) Oldest(queue, lane string) (relaystore.Task, error) {
 	return task, nil
 }
 
+func (t *tx) Front(queue, lane string, limit, maxBytes int) (tasks []relaystore.Task, err error) {
+	task := relaystore.Task{Lane: lane}
+	err = t.query(`SELECT id, due, value FROM (
+			SELECT id, due, value, sum(length(value)) OVER (ORDER BY id) - length(value) AS ahead
+			FROM godwit_tasks WHERE queue = $1 AND lane = $2 ORDER BY id LIMIT $3
+		) front WHERE ahead < $4 ORDER BY id`,
+		args(queue, lane, limit, maxBytes), []any{&task.ID, instant{&task.Due}, &task.Value}, func() { tasks = append(tasks, task) })
+	return tasks, err
+}
+
 func (t *tx) Queued(queue string) (n int, err error) {
 	err = t.one("SELECT count(*) FROM godwit_tasks WHERE queue = $1", args(queue), &n)
 	return n, err

@@ -19,6 +19,16 @@ func (f *fixture) queued() int {
 	return read(f, func(r relaystore.Reader) (int, error) { return r.Queued("q") })
 }
 
+// front expects the tasks with exactly these values.
+func (f *fixture) front(lane string, limit, maxBytes int, want ...string) {
+	f.Helper()
+	var got []string
+	for _, t := range read(f, func(r relaystore.Reader) ([]relaystore.Task, error) { return r.Front("q", lane, limit, maxBytes) }) {
+		got = append(got, string(t.Value))
+	}
+	equal(f, "the front of "+lane, got, want)
+}
+
 // lease expects the tasks with exactly these values.
 func (f *fixture) lease(limit int, want ...string) ([]relaystore.Task, time.Time) {
 	f.Helper()
@@ -51,6 +61,12 @@ func lanes(f *fixture) {
 	f.enqueue("b", "b1", -time.Second)
 	f.enqueue("c", "c1", -time.Hour)
 	equal(f, "queued", f.queued(), 4)
+
+	f.front("a", 10, 100, "a1", "a2")
+	f.front("a", 1, 100, "a1")
+	f.front("a", 10, 2, "a1")
+	f.front("a", 10, 3, "a1", "a2")
+	f.front("empty", 10, 100)
 
 	f.lease(1, "c1")
 	_, next = f.lease(10, "b1")
