@@ -42,7 +42,7 @@ func NewSender(ctx context.Context, dir, to string, texts []string) (*Sender, er
 func Seal(ctx context.Context, e *engine.Engine, to string, texts []string) (requests []protocol.Doc, _ error) {
 	for _, text := range texts {
 		id := history.NewID()
-		ev := e.Direct.Seal(ctx, outbox.Entry{ID: id, Chat: to})
+		ev := e.Direct.Seal(ctx, []outbox.Entry{{ID: id, Chat: to}})[0]
 		if ev.Kind != outbox.Sealed {
 			return nil, fmt.Errorf("a message was not sealed: %s", ev.Reason)
 		}

@@ -5,6 +5,7 @@ import (
 	"sync"
 
 	"github.com/godwit-im/godwit/client/internal/core"
+	"github.com/godwit-im/godwit/client/internal/outbox"
 	"github.com/godwit-im/godwit/client/internal/synced"
 )
 
@@ -25,7 +26,7 @@ func New(c *core.Core, values *synced.Map) *Contacts {
 	blocks := &BlockList{self: self}
 	resolver := &Resolver{self, book, blocks}
 	(&receiver{self, c.Outbox, c.Inbox, values, book, resolver}).register()
-	c.Outbox.Register(uploadKind, uploader{self, parts, blocks})
+	c.Outbox.Register(uploadKind, outbox.OneAtATime(uploader{self, parts, blocks}))
 	c.Outbox.Observe(book.onOutbox)
 	self.OnDevices(book.onOwnDevices)
 	self.OnRepeat(book.sendAll)

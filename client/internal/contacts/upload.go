@@ -21,7 +21,7 @@ type uploader struct {
 	blocks *BlockList
 }
 
-// Seal implements [outbox.Carrier].
+// Seal implements [outbox.Single].
 func (u uploader) Seal(ctx context.Context, e outbox.Entry) outbox.Event {
 	conn, err := u.self.HomeConn(ctx)
 	if err != nil {
@@ -45,7 +45,7 @@ func (u uploader) attempt(conn *session.Conn, request protocol.Doc) *outbox.Atte
 	return &outbox.Attempt{ID: history.NewID(), Relay: conn.Target(), Request: request, SealedAt: now, Deadline: now.Add(outbox.MaxAge)}
 }
 
-// Submit implements [outbox.Carrier]. A part can be put any number of times, so what has had no answer
+// Submit implements [outbox.Single]. A part can be put any number of times, so what has had no answer
 // is sealed afresh, for whichever relay is the home by then.
 func (u uploader) Submit(ctx context.Context, e outbox.Entry) outbox.Event {
 	if e.State == outbox.SubmissionUnknown {

@@ -21,12 +21,12 @@ import (
 )
 
 // Seal implements [outbox.Carrier].
-func (c *Carrier) Seal(ctx context.Context, e outbox.Entry) outbox.Event {
-	parcel, home, err := c.prepare(ctx, e)
+func (c *Carrier) Seal(ctx context.Context, window []outbox.Entry) []outbox.Event {
+	parcel, home, err := c.prepare(ctx, window[0])
 	if err != nil {
-		return outbox.Unsealed(err)
+		return []outbox.Event{outbox.Unsealed(err)}
 	}
-	return outbox.Event{Kind: outbox.Sealed, Seal: func(tx *profile.Tx) (*outbox.Attempt, error) { return c.seal(tx, parcel, home) }}
+	return []outbox.Event{{Kind: outbox.Sealed, Seal: func(tx *profile.Tx) (*outbox.Attempt, error) { return c.seal(tx, parcel, home) }}}
 }
 
 // Post implements [ratchet.Courier].

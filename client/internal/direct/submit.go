@@ -16,7 +16,11 @@ import (
 const proofPatience = 45 * time.Second
 
 // Submit implements [outbox.Carrier].
-func (c *Carrier) Submit(ctx context.Context, e outbox.Entry) outbox.Event {
+func (c *Carrier) Submit(ctx context.Context, window []outbox.Entry) []outbox.Event {
+	return []outbox.Event{c.submit(ctx, window[0])}
+}
+
+func (c *Carrier) submit(ctx context.Context, e outbox.Entry) outbox.Event {
 	if e.Attempt.Relay.ID != c.self.State().Home.ID {
 		if e.State == outbox.Submitting { // the move came between sealing and sending
 			return outbox.Event{Kind: outbox.Undelivered}

@@ -2,6 +2,8 @@ package outbox
 
 import (
 	"context"
+	"errors"
+	"slices"
 	"time"
 
 	"github.com/godwit-im/godwit/storage/profile"
@@ -12,62 +14,137 @@ type progress struct {
 	empty bool // the lane has no entry
 	moved bool // its first entry has left it
 	wait  time.Duration
+	// sent is how many entries were submitted, and taken how many of those the relay has.
+	sent, taken int
 }
 
-// next returns a chat's first unsent entry, or nil. behind reports whether it would overtake an earlier
-// one that a relay without lanes has not delivered yet.
-func (o *Outbox) next(tx *profile.Tx, chat string) (_ *Entry, behind bool) {
-	e, found := head(tx, unsent, chat)
-	if !found {
-		return nil, false
-	}
-	ahead, ok := head(tx, accepted, chat)
-	return &e, ok && !ahead.Attempt.InOrder && ahead.Number < e.Number && e.State == Queued && ahead.Attempt.Relay.ID == o.home.HomeID()
-}
-
-// advance takes a chat's first unsent entry as far as it will go.
-func (o *Outbox) advance(ctx context.Context, chat string) (progress, error) {
-	var first *Entry
+// advance takes a window of a chat's first unsent entries as far as it will go.
+func (o *Outbox) advance(ctx context.Context, chat string, limit int) (progress, error) {
+	var window []Entry
 	var behind bool
 	err := o.store.View(func(tx *profile.Tx) error {
-		first, behind = o.next(tx, chat)
+		window, behind = o.window(tx, chat, limit)
 		return nil
 	})
-	if err != nil || first == nil || behind || ctx.Err() != nil {
-		return progress{empty: err == nil && first == nil}, err
+	if err != nil || window == nil || behind || ctx.Err() != nil {
+		return progress{empty: err == nil && window == nil}, err
 	}
-	e := *first
-	ev, overdue := o.overdue(ctx, e)
-	switch carrier := o.carriers[e.Kind]; {
-	case overdue:
-	case e.State == Submitting: // the outcome of its last try could not be stored
-		ev = interrupted
-	case e.State == SubmissionUnknown:
-		ev = carrier.Submit(ctx, e)
-	default:
-		for _, prepare := range o.beforeSeal {
-			if ev.Kind == 0 {
-				ev = prepare(ctx, e)
+	if ev, overdue := o.overdue(ctx, window[0]); overdue {
+		return o.settle(ctx, window, ev)
+	}
+	switch window[0].State {
+	case Submitting: // the outcome of their last try could not be stored
+		return o.settle(ctx, window, slices.Repeat([]Event{interrupted}, len(window))...)
+	case SubmissionUnknown:
+		return o.submit(ctx, window)
+	}
+	events := o.prepare(ctx, window)
+	if events[0].Kind != Sealed {
+		return o.settle(ctx, window, events[0])
+	}
+	sealed, err := o.seal(window, events)
+	if len(sealed) > 0 {
+		return o.submit(ctx, sealed)
+	}
+	if unsealable, ok := errors.AsType[sealError](err); ok {
+		return o.settle(ctx, window, Unsealed(unsealable.error))
+	}
+	return progress{moved: err == nil}, err // a cancel has won
+}
+
+// prepare does the part of sealing that comes before its transaction.
+func (o *Outbox) prepare(ctx context.Context, window []Entry) []Event {
+	for _, before := range o.beforeSeal {
+		if ev := before(ctx, window[0]); ev.Kind != 0 {
+			return []Event{ev}
+		}
+	}
+	return o.carriers[window[0].Kind].Seal(ctx, window)
+}
+
+// sealError is the error of an [Event.Seal].
+type sealError struct{ error }
+
+// seal stores the attempts of a window in one commit, and returns the entries that are now Submitting.
+// The window ends before one that cannot be sealed, which is an error only if it is the first.
+func (o *Outbox) seal(window []Entry, events []Event) (sealed []Entry, err error) {
+	var reached int
+	err = o.store.Update(func(tx *profile.Tx) (err error) {
+		size := 0
+		for i, ev := range events {
+			if ev.Kind != Sealed || size >= windowBytes {
+				break
 			}
+			e, ok := current(tx, window[i])
+			if !ok || e.State.Final() { // a cancel has won
+				continue
+			}
+			if ev.Seal != nil {
+				ev.Attempt, err = ev.Seal(tx)
+			}
+			if err != nil {
+				reached = i
+				return sealError{err}
+			}
+			sealed, size = append(sealed, o.Apply(tx, e, ev)), size+len(ev.Attempt.Request)
 		}
-		if ev.Kind == 0 {
-			ev = carrier.Seal(ctx, e)
-		}
-		if ev.Kind != Sealed {
-			break
-		}
-		sealed, err := o.settle(e, ev)
-		if err != nil || sealed.State != Submitting { // a cancel has won, or sealing failed
-			return progress{moved: err == nil && sealed.lane() != unsent}, err
-		}
-		e, ev = sealed, carrier.Submit(ctx, sealed)
+		return nil
+	})
+	switch {
+	case reached > 0:
+		return o.seal(window, events[:reached])
+	case err != nil:
+		return nil, err
 	}
-	if ctx.Err() != nil && (ev.Kind == Held || ev.Kind == NoAnswer) {
-		if e.State != Submitting {
-			return progress{}, nil
-		}
-		ev.Reason = interrupted.Reason
+	return sealed, nil
+}
+
+// submit sends a sealed window, and stores the outcome in one commit.
+func (o *Outbox) submit(ctx context.Context, window []Entry) (progress, error) {
+	events := o.carriers[window[0].Kind].Submit(ctx, window)
+	taken := slices.IndexFunc(events, func(ev Event) bool { return ev.Kind != Accepted && ev.Kind != Delivered })
+	if taken < 0 {
+		taken = len(events)
 	}
-	e, err = o.settle(e, ev)
-	return progress{moved: err == nil && e.lane() != unsent, wait: ev.Wait}, err
+	var rest Event
+	if last := events[len(events)-1]; last.Kind == NoAnswer {
+		rest = Event{Kind: NoAnswer, Reason: last.Reason}
+	} else if window[0].State == Submitting { // no other call has carried them
+		rest = Event{Kind: Held}
+	}
+	step, err := o.settle(ctx, window, append(events, slices.Repeat([]Event{rest}, len(window)-len(events))...)...)
+	step.sent, step.taken = len(window), taken
+	return step, err
+}
+
+// settle applies an event to each of a window's first entries, but for those that have moved on meanwhile.
+func (o *Outbox) settle(ctx context.Context, window []Entry, events ...Event) (step progress, err error) {
+	err = o.store.Update(func(tx *profile.Tx) error {
+		for i, ev := range events {
+			if ctx.Err() != nil && (ev.Kind == Held || ev.Kind == NoAnswer) {
+				if window[i].State != Submitting {
+					continue
+				}
+				ev.Reason = interrupted.Reason
+			}
+			if ev.Record != nil {
+				ev.Record(tx)
+			}
+			e, ok := current(tx, window[i])
+			if ok {
+				e = o.Apply(tx, e, ev)
+			}
+			step.moved = step.moved || i == 0 && e.lane() != unsent
+			step.wait = max(step.wait, ev.Wait)
+		}
+		return nil
+	})
+	step.moved = step.moved && err == nil
+	return step, err
+}
+
+// current returns an entry as it is now, and whether it still has the same place and attempt.
+func current(tx *profile.Tx, was Entry) (Entry, bool) {
+	e, ok := Get(tx, was.ID)
+	return e, ok && e.Number == was.Number && e.attemptID() == was.attemptID()
 }

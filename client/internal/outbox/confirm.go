@@ -54,7 +54,7 @@ func (o *Outbox) checkAll(ctx context.Context) (poll bool, err error) {
 		}
 		if ev.Kind == 0 {
 			waiting, poll = e, poll || !e.Attempt.Pushed || e.Attempt.Relay.ID != o.home.HomeID()
-		} else if _, err := o.settle(e, ev); err != nil {
+		} else if _, err := o.settle(ctx, []Entry{e}, ev); err != nil {
 			return poll, err
 		}
 	}

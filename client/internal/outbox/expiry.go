@@ -22,15 +22,21 @@ func (o *Outbox) ClockChecked(tx *profile.Tx) {
 }
 
 // overdue returns the event that ends an entry whose time is up. A wrong clock ends none.
-func (o *Outbox) overdue(ctx context.Context, e Entry) (ev Event, ok bool) {
-	switch now := o.now(); {
-	case now.Sub(e.QueuedAt) >= MaxAge:
-		ev = Event{Kind: Lost, Reason: "it could not be delivered in 30 days"}
-	case e.Attempt != nil && !now.Before(e.Attempt.Deadline):
-		ev = Event{Kind: Lost, Reason: "the relay never confirmed it"}
-	}
+func (o *Outbox) overdue(ctx context.Context, e Entry) (Event, bool) {
+	ev := expiry(e, o.now())
 	if ev.Kind == 0 || o.home.ClockWrong(ctx) || ctx.Err() != nil {
 		return Event{}, false
 	}
 	return ev, true
+}
+
+// expiry returns the zero event for an entry that still has time.
+func expiry(e Entry, now time.Time) Event {
+	switch {
+	case now.Sub(e.QueuedAt) >= MaxAge:
+		return Event{Kind: Lost, Reason: "it could not be delivered in 30 days"}
+	case e.Attempt != nil && !now.Before(e.Attempt.Deadline):
+		return Event{Kind: Lost, Reason: "the relay never confirmed it"}
+	}
+	return Event{}
 }

@@ -125,15 +125,18 @@ func closed(ch <-chan struct{}) bool {
 func (o *Outbox) work(ctx context.Context, chat string, l *lane) {
 	defer o.rested.Fire()
 	var notBefore time.Time
-	for failures := 0; ; {
+	for failures, limit := 0, MaxWindow; ; {
 		nudged := o.begin(l)
 		if wait := time.Until(notBefore); wait > 0 && ctx.Err() == nil {
 			o.rest(ctx, l, wait, nudged)
 			continue
 		}
-		step, err := o.advance(ctx, chat)
+		step, err := o.advance(ctx, chat, limit)
 		if err != nil {
 			o.log.Error("the outbox could not store a change", "error", err)
+		}
+		if step.sent > 0 {
+			limit = nextLimit(limit, step.sent, step.taken)
 		}
 		notBefore = time.Now().Add(step.wait)
 		switch {

@@ -39,20 +39,22 @@ type script struct {
 	times []time.Time
 }
 
-func (s *script) Seal(_ context.Context, e Entry) Event {
+func (s *script) Seal(_ context.Context, window []Entry) []Event {
+	e := window[0]
 	if s.sealing != nil {
 		s.sealing(e)
 	}
-	return Event{Kind: Sealed, Attempt: &Attempt{
+	return []Event{{Kind: Sealed, Attempt: &Attempt{
 		ID: history.NewID(), Relay: session.Target{ID: home}, Deadline: time.Now().Add(MaxAge), InOrder: s.inOrder,
-	}}
+	}}}
 }
 
-func (s *script) Submit(_ context.Context, e Entry) Event {
+func (s *script) Submit(_ context.Context, window []Entry) []Event {
+	e := window[0]
 	s.mu.Lock()
 	s.sent, s.times = append(s.sent, e.ID), append(s.times, time.Now())
 	s.mu.Unlock()
-	return s.answer(e)
+	return []Event{s.answer(e)}
 }
 
 func (s *script) Check(_ context.Context, e Entry) Event { return s.check(e) }

@@ -12,22 +12,6 @@ import (
 	"github.com/godwit-im/godwit/storage/profile"
 )
 
-// Carrier sends the entries of one kind of chat. Its methods run outside any transaction, and for
-// one entry of a chat at a time.
-type Carrier interface {
-	// Seal returns Sealed once the entry's relay is connected; else Held or Refused.
-	Seal(ctx context.Context, e Entry) Event
-	// Submit sends the attempt's stored bytes. The state is Submitting on the first try, and
-	// SubmissionUnknown after that, when only proof may lead to Undelivered or Refused.
-	Submit(ctx context.Context, e Entry) Event
-}
-
-// Checker is a [Carrier] whose entries can be RelayAccepted.
-type Checker interface {
-	// Check asks what became of an accepted entry. It returns the zero event if there is no news.
-	Check(ctx context.Context, e Entry) Event
-}
-
 // Home is what the outbox needs to know of the account's home relay.
 type Home interface {
 	HomeID() protocol.RelayID
@@ -61,7 +45,7 @@ func New(store *profile.Store, now func() time.Time, home Home, log *slog.Logger
 // Register names the carrier for a kind of entry.
 func (o *Outbox) Register(kind history.Kind, carrier Carrier) { o.carriers[kind] = carrier }
 
-// BeforeSeal has fn run before an entry is sealed. Any event but the zero one takes the place of sealing.
+// BeforeSeal has fn run before the first entry of a window is sealed. Any event but the zero one takes the place of sealing.
 func (o *Outbox) BeforeSeal(fn func(context.Context, Entry) Event) {
 	o.beforeSeal = append(o.beforeSeal, fn)
 }
@@ -115,35 +99,11 @@ func (o *Outbox) End(tx *profile.Tx, chat, reason string) {
 	}
 }
 
-// settle applies the outcome of a network call, unless the entry has moved on meanwhile.
-func (o *Outbox) settle(was Entry, ev Event) (e Entry, err error) {
-	var sealErr error
-	err = o.store.Update(func(tx *profile.Tx) error {
-		var ok bool
-		e, ok = Get(tx, was.ID)
-		if !ok || e.Number != was.Number || e.attemptID() != was.attemptID() {
-			return nil
-		}
-		if ev.Seal != nil && e.State == Queued {
-			ev.Attempt, sealErr = ev.Seal(tx)
-			if sealErr != nil {
-				return sealErr
-			}
-		}
-		e = o.Apply(tx, e, ev)
-		return nil
-	})
-	if sealErr != nil {
-		return o.settle(was, Unsealed(sealErr))
-	}
-	return e, err
-}
-
 // Recover marks what a killed process was submitting as unconfirmed.
 func (o *Outbox) Recover() error {
 	return o.store.Update(func(tx *profile.Tx) error {
-		for _, e := range heads(tx) {
-			if e.State == Submitting {
+		for _, id := range attempts.Scan(tx, profile.Range{}) {
+			if e, _ := Get(tx, id); e.State == Submitting {
 				o.Apply(tx, e, interrupted)
 			}
 		}

@@ -100,9 +100,12 @@ type Event struct {
 	Kind    EventKind
 	Reason  string
 	Attempt *Attempt
-	// Seal, if set on Sealed, makes the attempt inside the transaction that stores it. Call it once:
-	// the message's ID and key are chosen already.
+	// Seal, if set on Sealed, makes the attempt inside the transaction that stores it. The message's ID and
+	// key are chosen already, so it is called again only if that transaction was rolled back.
 	Seal func(*profile.Tx) (*Attempt, error)
+	// Record, if set on the outcome of a submission, stores what else the carrier has learned. It runs in
+	// the transaction that applies the event, just before that, and even if the entry has moved on.
+	Record func(*profile.Tx)
 	// Wait is the least time until the next try.
 	Wait time.Duration
 }
