@@ -20,12 +20,12 @@ func TestQuickRun(t *testing.T) {
 		t.Fatal(err)
 	}
 	t.Log(out.String())
-	for peer, lines := range map[string]int{"NATS": 1, "Prosody": 1, "WeeChat": 5, "As the owner": 2, "its parts": 1, "their cryptography": 1} {
-		outcome := `([\d.]+|\+Inf)× .*(met|MISSED)`
+	for peer, lines := range map[string]int{"NATS": 1, "Prosody": 12, "the relay's rate": 1, "WeeChat": 5, "As the owner": 2, "its parts": 1, "their cryptography": 1} {
+		outcome := `(-?[\d.]+|\+Inf)× .*(met|MISSED)`
 		if strings.Contains(out.String(), peer+" is not installed") {
-			outcome = `not installed .*unknown`
+			outcome = `not installed .*(unknown|trips +(met|MISSED))`
 		}
-		if found := regexp.MustCompile(`(?m)^.*  \d.*  `+peer+`.* `+outcome+`$`).FindAllString(out.String(), -1); len(found) != lines {
+		if found := regexp.MustCompile(`(?m)^.*  -?\d.*  `+peer+`.* `+outcome+`$`).FindAllString(out.String(), -1); len(found) != lines {
 			t.Errorf("%d lines compare with %s, want %d", len(found), peer, lines)
 		}
 	}

@@ -3,18 +3,15 @@
 package load
 
 import (
-	"bufio"
 	"bytes"
 	"context"
-	"encoding/base64"
-	"encoding/xml"
 	"fmt"
 	"net"
 	"os"
 	"path/filepath"
-	"time"
 
 	"github.com/godwit-im/godwit/cmd/godwit-bench/internal/proc"
+	"github.com/godwit-im/godwit/cmd/godwit-bench/internal/xmpp"
 	"github.com/godwit-im/godwit/protocol"
 )
 
@@ -40,7 +37,7 @@ VirtualHost "localhost"
 type prosody struct {
 	dir     string
 	process *proc.Process
-	senders []*xmpp
+	senders []*xmpp.Client
 }
 
 // Prosody starts Prosody in dir, with a message archive in its default file store.
@@ -63,11 +60,12 @@ func Prosody(ctx context.Context, program, dir string, shape Shape) (Server, err
 		return nil, err
 	}
 	for i := 0; i < shape.Senders && err == nil; i++ {
-		c := new(xmpp)
-		err = s.process.Until(func() (err error) { c.conn, err = net.DialTCP("tcp", nil, address); return err })
+		var conn net.Conn
+		err = s.process.Until(func() (err error) { conn, err = net.Dial("tcp", address.String()); return err })
 		if err == nil {
+			c := xmpp.New(conn, "localhost")
 			s.senders = append(s.senders, c)
-			err = c.signIn(fmt.Sprint("u", i), password)
+			err = protocol.First(c.SignIn(fmt.Sprint("u", i), password), c.Wait())
 		}
 	}
 	if err != nil {
@@ -81,9 +79,8 @@ func (*prosody) ready() error { return nil }
 
 // prepare asks for the acknowledgement of XEP-0198, which comes once the message has been archived.
 func (s *prosody) prepare(sender, recipient int) (func() error, error) {
-	stanza := fmt.Appendf(nil, `<message type="chat" to="u%d@localhost"><body>%s</body></message><r xmlns="urn:xmpp:sm:3"/>`,
-		recipient, protocol.Random(Size).String()[:Size])
-	return func() error { return s.senders[sender].exchange(stanza, "a") }, nil
+	c, to, body := s.senders[sender], fmt.Sprint("u", recipient, "@localhost"), protocol.Random(Size).String()[:Size]
+	return func() error { c.Send("chat", to, body); return c.Wait() }, nil
 }
 
 // Stored counts what is in an account's archive and is addressed to that account.
@@ -102,48 +99,7 @@ func (s *prosody) Stored() (count int, _ error) {
 
 func (s *prosody) Close() {
 	for _, c := range s.senders {
-		c.conn.Close()
+		c.Close()
 	}
 	s.process.Stop()
-}
-
-// xmpp is as much of a client as it takes to send.
-type xmpp struct {
-	conn    *net.TCPConn
-	decoder *xml.Decoder
-}
-
-func (c *xmpp) signIn(user, password string) error {
-	const open = `<stream:stream xmlns="jabber:client" xmlns:stream="http://etherx.jabber.org/streams" to="localhost" version="1.0">`
-	c.decoder = xml.NewDecoder(bufio.NewReader(c.conn))
-	plain := base64.StdEncoding.EncodeToString([]byte("\x00" + user + "\x00" + password))
-	for _, step := range []struct{ send, answer string }{
-		{open, "features"},
-		{`<auth xmlns="urn:ietf:params:xml:ns:xmpp-sasl" mechanism="PLAIN">` + plain + `</auth>`, "success"},
-		{open, "features"},
-		{`<iq type="set" id="1"><bind xmlns="urn:ietf:params:xml:ns:xmpp-bind"/></iq>`, "iq"},
-		{`<enable xmlns="urn:xmpp:sm:3"/>`, "enabled"},
-	} {
-		if err := c.exchange([]byte(step.send), step.answer); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// exchange writes, and reads up to the start of the element named answer.
-func (c *xmpp) exchange(send []byte, answer string) error {
-	_ = c.conn.SetDeadline(time.Now().Add(proc.Patience)) // the write fails alike
-	_, err := c.conn.Write(send)
-	for err == nil {
-		var token xml.Token
-		token, err = c.decoder.RawToken()
-		switch start, _ := token.(xml.StartElement); start.Name.Local {
-		case answer:
-			return nil
-		case "error", "failure", "failed":
-			return fmt.Errorf("got <%s> from Prosody in place of <%s>", start.Name.Local, answer)
-		}
-	}
-	return err
 }

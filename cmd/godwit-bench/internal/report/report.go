@@ -84,8 +84,6 @@ func (l Line) cells() (godwit, peer, ratio, spread, verdict string) {
 		overall, rounds := l.ratios()
 		peer, ratio = figure(l.typical(l.Peer))+l.Unit, fmt.Sprintf("%.2f×", overall)
 		spread, verdict = l.judge(overall, rounds)
-	} else if l.Beside == "" {
-		peer = "-"
 	}
 	if l.Absolute {
 		spread, verdict = l.judge(l.typical(l.Godwit), l.Godwit)

@@ -24,6 +24,8 @@ type Sizes struct {
 	// Load is that on the servers, where each sender sends Sends messages a round.
 	Load  load.Shape
 	Sends int
+	// Stream is the lines that one command sends in a round.
+	Stream int
 	// History is the messages in the large profile, and Backlog those to catch up on.
 	History, Backlog int
 	// How many starts, keys and messages are timed in a round.
@@ -46,9 +48,9 @@ type Row struct {
 
 // All lists the rows in the order of the table.
 var All = append([]Row{
-	{"relay", (*Bench).relay}, {"start", (*Bench).start}, {"echo", (*Bench).echo}, {"guest", (*Bench).guest},
+	{"relay", (*Bench).relay}, {"lines", (*Bench).lines}, {"start", (*Bench).start}, {"echo", (*Bench).echo}, {"guest", (*Bench).guest},
 	{"idle", (*Bench).idle}, {"enter", (*Bench).enter}, {"catch-up", (*Bench).catchUp},
-}, tripRows...)
+}, tripRows()...)
 
 // Bench is one run.
 type Bench struct {
