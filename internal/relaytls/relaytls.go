@@ -100,21 +100,35 @@ func ClientConfig(relayKey neo.PublicKey) *tls.Config {
 // ClientConfigForID is [ClientConfig] for a relay of which only the ID is
 // known. It takes the key from the server's chain, if that derives the ID.
 func ClientConfigForID(relayID string) *tls.Config {
-	return clientConfig(func(chain []*x509.Certificate) neo.PublicKey {
-		public, ok := chain[len(chain)-1].PublicKey.(*ecdsa.PublicKey)
-		if !ok || public.Curve != elliptic.P256() {
-			return neo.PublicKey{}
-		}
-		point, err := public.Bytes()
-		if err != nil {
-			return neo.PublicKey{}
-		}
-		key := neo.PublicKey(append([]byte{2 | point[64]&1}, point[1:33]...))
-		if key.ScriptHash().String() != relayID {
-			return neo.PublicKey{}
-		}
-		return key
-	}, nil)
+	return clientConfig(func(chain []*x509.Certificate) neo.PublicKey { return keyInChain(chain, relayID) }, nil)
+}
+
+// HoldsKey reports whether the server of a client's connection has proved to have a relay's own key,
+// which a web certificate does not.
+func HoldsKey(conn net.Conn, relayID string) bool {
+	secure, ok := conn.(*tls.Conn)
+	if !ok {
+		return false
+	}
+	chain := secure.ConnectionState().PeerCertificates
+	return len(chain) > 0 && verifyOwn(chain[0], keyInChain(chain, relayID)) == nil
+}
+
+// keyInChain returns the key at the end of a chain if it derives the ID, or else the zero key.
+func keyInChain(chain []*x509.Certificate, relayID string) neo.PublicKey {
+	public, ok := chain[len(chain)-1].PublicKey.(*ecdsa.PublicKey)
+	if !ok || public.Curve != elliptic.P256() {
+		return neo.PublicKey{}
+	}
+	point, err := public.Bytes()
+	if err != nil {
+		return neo.PublicKey{}
+	}
+	key := neo.PublicKey(append([]byte{2 | point[64]&1}, point[1:33]...))
+	if key.ScriptHash().String() != relayID {
+		return neo.PublicKey{}
+	}
+	return key
 }
 
 // clientConfig takes the web's roots, or nil for the system's.

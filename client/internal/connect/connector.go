@@ -32,6 +32,13 @@ type Connector struct {
 
 // NewConnector returns a connector, whose results wait until it runs.
 func NewConnector(c *core.Core, own *ownrelay.Relay, machine *account.Machine, carrier *direct.Carrier, health *hosthealth.Monitor) *Connector {
+	c.Dialer.Known = func(id protocol.RelayID) protocol.Descriptor {
+		known, _ := profile.Read(c.Store, func(tx *profile.Tx) account.Known { // without it, connecting only takes longer
+			known, _ := account.KnownRelay(tx, id)
+			return known
+		})
+		return known.Descriptor
+	}
 	return &Connector{c, own, machine, carrier, health, make(chan pushedResult, 1024)}
 }
 
@@ -41,17 +48,14 @@ func (c *Connector) Prepare(ctx context.Context, target session.Target) (session
 	if err != nil {
 		return target, nil, err
 	}
-	known, err := profile.Read(c.Store, func(tx *profile.Tx) account.Known {
-		known, _ := account.KnownRelay(tx, to.ID)
-		return known
-	})
 	if to.Embedded {
-		return to.Target, nil, err
+		return to.Target, nil, nil
 	}
-	if target.Endpoint == "" && !known.Descriptor.IsZero() {
-		target = session.TargetOf(known.Descriptor.Hint())
+	known := c.Dialer.Known(to.ID)
+	if target.Endpoint == "" && !known.IsZero() {
+		target = session.TargetOf(known.Hint())
 	}
-	more := known.Descriptor.HTTPS()
+	more := known.HTTPS()
 	// Any other relay must ask the home relay about this device before it lets it sign in. If the
 	// two cannot be introduced now, they may know each other already.
 	if target.ID != c.State().Home.ID && target.Endpoint != "" {
@@ -63,7 +67,7 @@ func (c *Connector) Prepare(ctx context.Context, target session.Target) (session
 			more = append(d.HTTPS(), more...)
 		}
 	}
-	return target, more, err
+	return target, more, nil
 }
 
 // Nearest returns the address at which a relay answers now. It signs in nowhere but at the embedded relay.
@@ -100,6 +104,23 @@ func (c *Connector) signInAsVisitor(ctx context.Context, conn *session.Conn, cer
 		err = conn.SignInDevice(ctx, c.Device, cert)
 	}
 	return err
+}
+
+// SignsInAs implements [session.Owner].
+func (c *Connector) SignsInAs() protocol.AccountID { return c.Account }
+
+// FirstReads implements [session.Owner].
+func (c *Connector) FirstReads(conn *session.Conn) []session.Request {
+	s := c.State()
+	if conn.Descriptor.RelayID != s.Home.ID {
+		return nil
+	}
+	own := protocol.AccountParams{Account: c.Account}
+	reads := []session.Request{session.NewRequest(protocol.DeviceStateResolve, own), session.NewRequest(protocol.RouteResolve, own)}
+	if first, err := c.Inbox.NextRead(conn); err == nil && !s.AwaitsContacts {
+		reads = append(reads, first)
+	}
+	return reads
 }
 
 // SignIn implements [session.Owner].

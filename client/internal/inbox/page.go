@@ -24,13 +24,18 @@ type item struct {
 	err      error
 }
 
-// readPage fetches the entries after a position, and opens them.
-func (b *Inbox) readPage(ctx context.Context, conn *session.Conn, after int64) (page, error) {
+// pageParams asks for the entries after a position.
+func pageParams(conn *session.Conn, after int64) protocol.Doc {
 	params := protocol.MustEncode(protocol.SyncParams{After: &after, Limit: new(int64(pageSize))})
 	if conn.Pushes() && conn.Descriptor.Has(streamwire.Capability) {
 		params = params.With(streamwire.Ask, protocol.Doc("true"))
 	}
-	doc, err := conn.Raw(ctx, protocol.TimelineSync, params)
+	return params
+}
+
+// readPage fetches the entries after a position, and opens them.
+func (b *Inbox) readPage(ctx context.Context, conn *session.Conn, after int64) (page, error) {
+	doc, err := conn.Raw(ctx, protocol.TimelineSync, pageParams(conn, after))
 	if err != nil {
 		return page{}, err
 	}

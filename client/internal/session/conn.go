@@ -37,15 +37,19 @@ type Conn struct {
 	audience protocol.Audience
 	https    *httpsTransport
 	socket   *socket // nil where the relay has no WebSocket
+	// triedSocket is where one was last looked for.
+	triedSocket string
 
 	ctx   context.Context
 	close context.CancelCauseFunc
 
-	mu       sync.Mutex
-	token    string
-	calledAt time.Time
-	renewIn  time.Duration
-	handlers map[*handler]struct{}
+	mu         sync.Mutex
+	token      string
+	calledAt   time.Time
+	renewIn    time.Duration
+	handlers   map[*handler]struct{}
+	ahead      []sentAhead
+	withSignIn []Request
 }
 
 type handler struct {
@@ -102,6 +106,7 @@ func (c *Conn) On(method string, fn func(params protocol.Doc)) (remove func()) {
 func (c *Conn) notified(n protocol.Request) {
 	var matched []*handler
 	c.mu.Lock()
+	c.discardReads()
 	for h := range c.handlers {
 		if h.method == n.Method {
 			matched = append(matched, h)
@@ -115,7 +120,11 @@ func (c *Conn) notified(n protocol.Request) {
 
 // Raw makes a call, and returns its result unread. params may be nil.
 func (c *Conn) Raw(ctx context.Context, method protocol.Method, params protocol.Doc) (result protocol.Doc, err error) {
-	if c.Err() != nil {
+	c.mu.Lock()
+	token, ahead := c.token, c.takeAhead(Request{method, params})
+	c.calledAt = time.Now()
+	c.mu.Unlock()
+	if c.Err() != nil && ahead == nil {
 		return nil, fault.New(fault.Unreachable, "%v", c.Err()).From(ErrNotSent)
 	}
 	patience := callTimeout
@@ -125,11 +134,11 @@ func (c *Conn) Raw(ctx context.Context, method protocol.Method, params protocol.
 	timed, cancel := pace.WithProgress(ctx, patience, c.moved)
 	defer cancel()
 	defer context.AfterFunc(c.ctx, cancel)()
-	c.mu.Lock()
-	token := c.token
-	c.calledAt = time.Now()
-	c.mu.Unlock()
-	result, err = c.send(timed, method, token, params)
+	if ahead != nil {
+		result, err = ahead.wait(timed)
+	} else {
+		result, err = c.send(timed, method, token, params)
+	}
 	if err == nil && c.dialer.Answered != nil {
 		err = c.dialer.Answered(method.Name, func(ctx context.Context) error {
 			_, err := c.send(ctx, method, token, params)
@@ -159,7 +168,9 @@ func (c *Conn) moved() int64 {
 
 func (c *Conn) send(ctx context.Context, method protocol.Method, token string, params protocol.Doc) (protocol.Doc, error) {
 	if c.socket != nil {
-		return c.socket.call(ctx, method.Name, params)
+		call := c.socket.newCall()
+		call.send(method.Name, params)
+		return call.wait(ctx)
 	}
 	return c.https.call(ctx, method, token, params)
 }

@@ -10,8 +10,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/gorilla/websocket"
-
 	"github.com/godwit-im/godwit/client/internal/way"
 	"github.com/godwit-im/godwit/crypto/neo"
 	"github.com/godwit-im/godwit/internal/addrguard"
@@ -68,6 +66,8 @@ type Dialer struct {
 	Way      *way.Way
 	// Own, unless it is nil, returns the present descriptor of the embedded relay, if that is running.
 	Own func() protocol.Descriptor
+	// Known, unless it is nil, returns the descriptor that a relay had when it was last seen, if any.
+	Known func(protocol.RelayID) protocol.Descriptor
 	// Answered is the hook of that name, or nil.
 	Answered func(method string, repeat func(context.Context) error) error
 }
@@ -104,6 +104,12 @@ const onLAN = "https://mdns.local"
 // Connect verifies a relay's certificate, descriptor and clock, and returns a connection that is
 // not signed in. more lists further HTTPS endpoints to try. The nearest that answers is used.
 func (d *Dialer) Connect(ctx context.Context, target Target, more ...string) (*Conn, error) {
+	return d.ConnectAs(ctx, "", target, more...)
+}
+
+// ConnectAs is [Dialer.Connect] for a connection that account is about to sign in on, which then takes
+// one round trip less.
+func (d *Dialer) ConnectAs(ctx context.Context, account protocol.AccountID, target Target, more ...string) (*Conn, error) {
 	var endpoints []string
 	for _, endpoint := range slices.Concat(target.Endpoints(), more) {
 		if !slices.Contains(endpoints, endpoint) {
@@ -125,7 +131,7 @@ func (d *Dialer) Connect(ctx context.Context, target Target, more ...string) (*C
 	var attempt func(context.Context, string) (racer, error)
 	attempt = func(ctx context.Context, endpoint string) (racer, error) {
 		if endpoint != onLAN {
-			c, err := d.connectAt(ctx, target, endpoint)
+			c, err := d.connectAt(ctx, account, target, endpoint)
 			return racer{c}, err
 		}
 		var found []string
@@ -138,9 +144,15 @@ func (d *Dialer) Connect(ctx context.Context, target Target, more ...string) (*C
 	if err != nil {
 		return nil, cmp.Or(ctx.Err(), telling(err))
 	}
-	timed, cancel := context.WithTimeout(ctx, d.Patience(won.Endpoint(), dialTimeout))
-	defer cancel()
-	won.upgrade(timed)
+	if listed := won.Descriptor.WSS(); !won.Pushes() && len(listed) > 0 {
+		endpoint := cmp.Or(listedSocket(won.Descriptor, won.Endpoint()), listed[0])
+		if _, own := d.own(target.ID); own {
+			endpoint = usualSocket(won.Endpoint())
+		}
+		if endpoint != won.triedSocket {
+			_ = won.upgrade(ctx, endpoint) // HTTPS has answered
+		}
+	}
 	return won.Conn, nil
 }
 
@@ -162,7 +174,8 @@ func telling(err error) error {
 	return errs[max(0, slices.IndexFunc(errs, func(err error) bool { return fault.CodeOf(err) == fault.WrongClock }))]
 }
 
-func (d *Dialer) connectAt(ctx context.Context, target Target, endpoint string) (*Conn, error) {
+// newConn returns a connection over HTTPS, which dials at its first call.
+func (d *Dialer) newConn(target Target, endpoint string) *Conn {
 	transport := &http.Transport{
 		DialContext: func(ctx context.Context, network, address string) (net.Conn, error) {
 			return d.DialFor(target.ID, "https://"+address)(ctx, network, address)
@@ -175,55 +188,100 @@ func (d *Dialer) connectAt(ctx context.Context, target Target, endpoint string) 
 	c := &Conn{dialer: d, https: &httpsTransport{endpoint: endpoint, client: transport}, handlers: map[*handler]struct{}{}}
 	c.ctx, c.close = context.WithCancelCause(context.Background())
 	context.AfterFunc(c.ctx, transport.CloseIdleConnections)
+	c.audience.RelayID = target.ID
+	c.audience.Origin, _ = protocol.Origin(endpoint)
+	return c
+}
 
-	// A server that has proved itself is only slow, and each call has its own time limit.
-	timed, cancel := context.WithCancel(ctx)
-	defer cancel()
-	limit := time.AfterFunc(d.Patience(endpoint, dialTimeout), cancel)
-	defer limit.Stop()
-	if err := c.verify(timed, target.ID, limit.Stop); err != nil {
+func (d *Dialer) connectAt(ctx context.Context, account protocol.AccountID, target Target, endpoint string) (*Conn, error) {
+	c := d.newConn(target, endpoint)
+	if err := c.open(ctx, account); err != nil {
 		c.Close()
-		if ctx.Err() == nil && timed.Err() != nil {
-			err = unreachable(endpoint, context.DeadlineExceeded)
+		return nil, Fault(err)
+	}
+	// Only an address that the relay has signed for is signed in at. The embedded one is ours.
+	if _, own := d.own(target.ID); !own {
+		listed := c.Descriptor.HTTPS()
+		signed := cmp.Or(atOrigin(listed, endpoint), listed[0])
+		if c.Pushes() && listedSocket(c.Descriptor, endpoint) == "" {
+			c.Close()
+			descriptor := c.Descriptor
+			c = d.newConn(target, signed)
+			c.Descriptor = descriptor
 		}
+		c.https.endpoint = signed
+		if !c.Pushes() {
+			c.audience.Origin, _ = protocol.Origin(signed)
+		}
+	}
+	if err := c.checkClock(ctx); err != nil {
+		c.Close()
 		return nil, Fault(err)
 	}
 	return c, nil
 }
 
-func (c *Conn) verify(ctx context.Context, id protocol.RelayID, answered func() bool) (err error) {
-	network := c.dialer.Network
-	c.Descriptor, err = Call[protocol.Descriptor](ctx, c, protocol.RelayDescriptor, protocol.None{})
-	if err != nil {
+// open reads the descriptor: over WebSocket if it can, and then together with what is needed next.
+func (c *Conn) open(ctx context.Context, account protocol.AccountID) error {
+	d, id, endpoint := c.dialer, c.audience.RelayID, c.Endpoint()
+	var known protocol.Descriptor
+	if d.Known != nil {
+		known = d.Known(id)
+	}
+	wasListed := atOrigin(known.HTTPS(), endpoint) != ""
+	socket := listedSocket(known, endpoint)
+	if !wasListed && d.Registry == nil { // a registry's address promises only HTTPS
+		socket = cmp.Or(socket, usualSocket(endpoint))
+	}
+	if socket != "" {
+		if err := c.upgrade(ctx, socket); err != nil {
+			return unreachable(endpoint, err)
+		}
+	}
+	start := time.Now()
+	c.SendAhead(NewRequest(protocol.RelayInfo, protocol.None{}))
+	// A web certificate does not show that this is the relay, and nobody else is to learn the account.
+	if account != "" && c.Pushes() && (wasListed || relaytls.HoldsKey(c.socket.ws.NetConn(), string(id))) {
+		c.SendAhead(NewRequest(protocol.AuthChallenge, protocol.AccountParams{Account: account}))
+	}
+	err := c.readDescriptor(ctx)
+	c.RoundTrip = time.Since(start)
+	return err
+}
+
+func (c *Conn) readDescriptor(ctx context.Context) (err error) {
+	// After this, a server is only slow, and each call has its own time limit.
+	timed, cancel := context.WithTimeout(ctx, c.dialer.Patience(c.Endpoint(), dialTimeout))
+	defer cancel()
+	c.Descriptor, err = Call[protocol.Descriptor](timed, c, protocol.RelayDescriptor, protocol.None{})
+	switch network := c.dialer.Network; {
+	case err != nil && ctx.Err() == nil && timed.Err() != nil:
+		return unreachable(c.Endpoint(), context.DeadlineExceeded)
+	case err != nil:
 		return err
-	}
-	answered()
-	if c.Descriptor.RelayID != id {
+	case c.Descriptor.RelayID != c.audience.RelayID:
 		return wrongRelay()
-	}
-	if c.Descriptor.VerifySignature(network) != nil {
+	case c.Descriptor.VerifySignature(network) != nil:
 		return fault.New(fault.BadRelay, "this relay is not on %s", network.Name()).Try("choose a relay on the same network")
 	}
-	// Only an address that the relay has signed for is signed in at. The embedded one is ours.
-	if _, own := c.dialer.own(id); !own {
-		origin, _ := protocol.Origin(c.https.endpoint)
-		listed := c.Descriptor.HTTPS()
-		c.https.endpoint = listed[max(slices.IndexFunc(listed, hasOrigin(origin)), 0)]
-	}
-	c.audience.RelayID = id
-	c.audience.Origin, _ = protocol.Origin(c.https.endpoint)
+	return nil
+}
 
+// checkClock compares this computer's clock with the relay's, and then the descriptor's life with that.
+func (c *Conn) checkClock(ctx context.Context) error {
 	start := time.Now()
 	if err := c.readInfo(ctx); err != nil {
 		return err
 	}
-	c.RoundTrip = time.Since(start)
+	if !c.Pushes() { // the first call had to dial
+		c.RoundTrip = time.Since(start)
+	}
 	now := c.dialer.Now()
 	if ahead := now.Sub(time.Unix(c.Info.ServerTime, 0)); ahead.Abs() > protocol.ClockTolerance {
 		direction := map[bool]string{true: "ahead of", false: "behind"}[ahead > 0]
 		return fault.New(fault.WrongClock, "this computer's clock is %s %s the relay's", roughly(ahead.Abs()), direction).Try(clockHint)
 	}
-	return InvalidAnswer(protocol.RelayDescriptor, c.Descriptor.Verify(network, now))
+	return InvalidAnswer(protocol.RelayDescriptor, c.Descriptor.Verify(c.dialer.Network, now))
 }
 
 func (c *Conn) readInfo(ctx context.Context) (err error) {
@@ -232,33 +290,6 @@ func (c *Conn) readInfo(ctx context.Context) (err error) {
 		return err
 	}
 	return InvalidAnswer(protocol.RelayInfo, protocol.Require(c.Info.RelayID == c.Descriptor.RelayID, "it names another relay"))
-}
-
-func hasOrigin(origin string) func(string) bool {
-	return func(endpoint string) bool {
-		other, _ := protocol.Origin(endpoint)
-		return other == origin
-	}
-}
-
-// upgrade switches to WebSocket. Where there is none, or a proxy breaks it, HTTPS does the work.
-func (c *Conn) upgrade(ctx context.Context) {
-	listed := c.Descriptor.WSS()
-	if len(listed) == 0 {
-		return
-	}
-	endpoint := listed[max(slices.IndexFunc(listed, hasOrigin(c.audience.Origin)), 0)]
-	if _, own := c.dialer.own(c.Descriptor.RelayID); own {
-		endpoint = "wss" + strings.TrimPrefix(c.https.endpoint, "https")
-	}
-	dialer := websocket.Dialer{NetDialContext: c.https.client.DialContext, TLSClientConfig: c.https.client.TLSClientConfig}
-	ws, _, err := dialer.DialContext(ctx, endpoint, nil) //nolint:bodyclose // the dialer leaves no body to close
-	if err != nil {
-		return
-	}
-	c.audience.Origin, _ = protocol.Origin(endpoint)
-	c.https.client.CloseIdleConnections()
-	c.socket = startSocket(c, ws)
 }
 
 func roughly(d time.Duration) string {

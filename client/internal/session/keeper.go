@@ -103,12 +103,14 @@ func (k *keeper) connect(ctx context.Context) (*Conn, Try, error) {
 	if err != nil {
 		return nil, Untried, err
 	}
-	conn, err := p.dialer.Connect(ctx, target, more...)
+	conn, err := p.dialer.ConnectAs(ctx, p.owner.SignsInAs(), target, more...)
 	if fault.CodeOf(err) == fault.WrongClock {
 		return nil, Answered, err
 	} else if err != nil {
 		return nil, Unanswered, err
 	}
+	conn.SendWithSignIn(NewRequest(protocol.RelayInfo, protocol.None{}))
+	conn.SendWithSignIn(p.owner.FirstReads(conn)...)
 	err = p.owner.SignIn(ctx, conn)
 	if err == nil {
 		err = conn.readInfo(ctx) // some of it is told only to the relay's own accounts

@@ -15,6 +15,10 @@ import (
 type Owner interface {
 	// Prepare runs before each dial, and returns more endpoints to try. It may wait for the home relay.
 	Prepare(ctx context.Context, target Target) (Target, []string, error)
+	// SignsInAs returns the account.
+	SignsInAs() protocol.AccountID
+	// FirstReads returns what will be asked as soon as a new connection is signed in.
+	FirstReads(c *Conn) []Request
 	// SignIn starts or renews the device session.
 	SignIn(ctx context.Context, c *Conn) error
 	// Connected is told of each new connection before anyone else. It must not block for long.

@@ -28,8 +28,16 @@ func signIn[P any](ctx context.Context, c *Conn, account protocol.AccountID, met
 	if err != nil {
 		return err
 	}
-	credentials, err := Call[protocol.Credentials](ctx, c, method, prove(challenge.Nonce))
+	proof := prove(challenge.Nonce)
+	c.mu.Lock()
+	following := c.withSignIn
+	c.mu.Unlock()
+	c.SendAhead(append([]Request{NewRequest(method, proof)}, following...)...)
+	credentials, err := Call[protocol.Credentials](ctx, c, method, proof)
 	if err != nil {
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		c.ahead = nil // they were refused too, and go with the next try
 		return err
 	}
 	if err := InvalidAnswer(method, protocol.Require(credentials.Mode == mode, "the session is of another mode")); err != nil {
@@ -38,7 +46,7 @@ func signIn[P any](ctx context.Context, c *Conn, account protocol.AccountID, met
 	life := time.Duration(min(max(credentials.ExpiresAt-challenge.CreatedAt, 2), 24*60*60)) * time.Second
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.token, c.renewIn = credentials.Token, life*3/4
+	c.token, c.renewIn, c.withSignIn = credentials.Token, life*3/4, nil
 	return nil
 }
 

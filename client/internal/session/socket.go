@@ -39,7 +39,8 @@ type socket struct {
 func startSocket(c *Conn, ws *websocket.Conn) *socket {
 	s := &socket{ws: ws, waiting: map[string]chan protocol.Response{}}
 	s.writer = pace.NewWriter(ws, s.heard)
-	go func() { c.close(unreachable(c.Endpoint(), s.read(c))) }()
+	endpoint := c.Endpoint()
+	go func() { c.close(unreachable(endpoint, s.read(c))) }()
 	go s.ping(c.ctx)
 	return s
 }
@@ -104,32 +105,48 @@ func (s *socket) read(c *Conn) error {
 	}
 }
 
-func (s *socket) call(ctx context.Context, method string, params protocol.Doc) (protocol.Doc, error) {
-	answer := make(chan protocol.Response, 1)
-	s.mu.Lock()
-	s.lastID++
-	id := protocol.RequestID(s.lastID)
-	s.waiting[string(id)] = answer
-	s.mu.Unlock()
-	defer func() {
-		s.mu.Lock()
-		defer s.mu.Unlock()
-		delete(s.waiting, string(id))
-	}()
+// pending is one call on a socket.
+type pending struct {
+	socket *socket
+	id     protocol.Doc
+	answer chan protocol.Response
+	// unsent has why the request was not written whole.
+	unsent chan error
+}
 
-	frame := protocol.Request{ID: id, Method: method, Params: params}.Frame()
+func (s *socket) newCall() *pending {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.lastID++
+	p := &pending{s, protocol.RequestID(s.lastID), make(chan protocol.Response, 1), make(chan error, 1)}
+	s.waiting[string(p.id)] = p.answer
+	return p
+}
+
+// send writes the request. If that fails, wait says so.
+func (p *pending) send(method string, params protocol.Doc) {
+	frame := protocol.Request{ID: p.id, Method: method, Params: params}.Frame()
 	if len(frame) > protocol.MaxFrameSize {
-		return nil, protocol.Errorf(protocol.RequestTooLarge, "the request is over 1 MiB")
+		p.unsent <- protocol.Errorf(protocol.RequestTooLarge, "the request is over 1 MiB")
+	} else if err := p.socket.writer.Write(frame); err != nil {
+		p.unsent <- err
 	}
-	if err := s.writer.Write(frame); err != nil {
-		return nil, err
-	}
+}
+
+func (p *pending) wait(ctx context.Context) (protocol.Doc, error) {
+	defer func() {
+		p.socket.mu.Lock()
+		defer p.socket.mu.Unlock()
+		delete(p.socket.waiting, string(p.id))
+	}()
 	var res protocol.Response
 	select {
-	case res = <-answer:
+	case res = <-p.answer:
+	case err := <-p.unsent:
+		return nil, err
 	case <-ctx.Done():
 		select { // the answer may have come just before the connection closed
-		case res = <-answer:
+		case res = <-p.answer:
 		default:
 			return nil, ctx.Err()
 		}

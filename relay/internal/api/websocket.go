@@ -107,6 +107,7 @@ func (c *conn) heard() {
 
 // read serves requests until the connection is to be closed, and says why.
 func (c *conn) read(ctx context.Context) (code int, reason string) {
+	var signingIn chan struct{} // closed once the latest sign-in has been answered
 	for ctx.Err() == nil {
 		kind, r, err := c.ws.NextReader()
 		var frame []byte
@@ -126,12 +127,30 @@ func (c *conn) read(ctx context.Context) (code int, reason string) {
 			return websocket.CloseInvalidFramePayloadData, "a text message must be UTF-8"
 		}
 		c.slots <- struct{}{}
+		before := signingIn
+		var answered chan struct{}
+		if c.session.Load() == nil && isSignIn(frame) {
+			answered = make(chan struct{})
+			signingIn = answered
+		}
 		c.calls.Go(func() {
+			if before != nil {
+				<-before
+			}
 			c.answer(ctx, frame)
+			if answered != nil {
+				close(answered)
+			}
 			<-c.slots
 		})
 	}
 	return websocket.CloseGoingAway, "the relay is stopping"
+}
+
+// isSignIn reports whether a request is one that those behind it wait for, as [protocol.CapPipeline] promises.
+func isSignIn(frame []byte) bool {
+	req, refusal := protocol.ParseRequest(frame)
+	return refusal == nil && (req.Method == protocol.AuthDeviceVerify.Name || req.Method == protocol.AuthAccountVerify.Name)
 }
 
 // readFrame reads a message, up to just past the limit. Most fit the room that it starts with.
