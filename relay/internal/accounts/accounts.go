@@ -77,8 +77,8 @@ type Config struct {
 	MaxAccounts int
 }
 
-// Capabilities are those that [Service] adds to the descriptor.
-var Capabilities = []string{devicewire.CapRestore, protocol.CapSharedToken}
+// Capabilities are those that [Service] and signing in add to the descriptor.
+var Capabilities = []string{devicewire.CapRestore, protocol.CapSharedToken, protocol.CapPipeline}
 
 // Service admits accounts, and keeps their device states, profiles and routes. It is safe for concurrent use.
 type Service struct {
