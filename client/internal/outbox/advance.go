@@ -38,7 +38,11 @@ func (o *Outbox) advance(ctx context.Context, chat string, limit int) (progress,
 	case SubmissionUnknown:
 		return o.submit(ctx, window)
 	}
-	events := o.prepare(ctx, window)
+	return o.sealAndSubmit(ctx, window, o.prepare(ctx, window))
+}
+
+// sealAndSubmit goes on from what a carrier has said of a queued window.
+func (o *Outbox) sealAndSubmit(ctx context.Context, window []Entry, events []Event) (progress, error) {
 	if events[0].Kind != Sealed {
 		return o.settle(ctx, window, events[0])
 	}
@@ -79,14 +83,12 @@ func (o *Outbox) seal(window []Entry, events []Event) (sealed []Entry, err error
 			if !ok || e.State.Final() { // a cancel has won
 				continue
 			}
-			if ev.Seal != nil {
-				ev.Attempt, err = ev.Seal(tx)
-			}
+			e, err = o.sealOne(tx, e, ev)
 			if err != nil {
 				reached = i
-				return sealError{err}
+				return err
 			}
-			sealed, size = append(sealed, o.Apply(tx, e, ev)), size+len(ev.Attempt.Request)
+			sealed, size = append(sealed, e), size+len(e.Attempt.Request)
 		}
 		return nil
 	})
@@ -97,6 +99,17 @@ func (o *Outbox) seal(window []Entry, events []Event) (sealed []Entry, err error
 		return nil, err
 	}
 	return sealed, nil
+}
+
+// sealOne applies a Sealed event. Its error is a [sealError], after which tx must not commit.
+func (o *Outbox) sealOne(tx *profile.Tx, e Entry, ev Event) (_ Entry, err error) {
+	if ev.Seal != nil {
+		ev.Attempt, err = ev.Seal(tx)
+	}
+	if err != nil {
+		return e, sealError{err}
+	}
+	return o.Apply(tx, e, ev), nil
 }
 
 // submit sends a sealed window, and stores the outcome in one commit.

@@ -59,17 +59,37 @@ func (o *Outbox) checkSoon() {
 func (o *Outbox) start(chat string, now bool) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	switch l, ctx := o.lanes[chat], o.ctx; {
-	case ctx == nil:
+	switch l := o.lanes[chat]; {
+	case o.ctx == nil:
 	case l == nil:
-		l = new(lane)
-		o.lanes[chat] = l
-		o.running.Go(func() { o.work(ctx, chat, l) })
+		o.open(chat, nil)
 	case now:
 		l.wake()
 	default:
 		l.dirty = true
 	}
+}
+
+// round is one turn of a lane's worker.
+type round func(context.Context) (progress, error)
+
+// startWith gives a chat a worker whose first round is this one. It reports false if the chat has a
+// worker, or the outbox is not running.
+func (o *Outbox) startWith(chat string, first round) bool {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	idle := o.ctx != nil && o.lanes[chat] == nil
+	if idle {
+		o.open(chat, first)
+	}
+	return idle
+}
+
+// open adds a lane, under the lock. first may be nil.
+func (o *Outbox) open(chat string, first round) {
+	l, ctx := new(lane), o.ctx
+	o.lanes[chat] = l
+	o.running.Go(func() { o.work(ctx, chat, l, first) })
 }
 
 // Flush tries every entry once more, and returns when all have gone as far as they can for now.
@@ -122,16 +142,21 @@ func closed(ch <-chan struct{}) bool {
 	}
 }
 
-func (o *Outbox) work(ctx context.Context, chat string, l *lane) {
+func (o *Outbox) work(ctx context.Context, chat string, l *lane, next round) {
 	defer o.rested.Fire()
 	var notBefore time.Time
-	for failures, limit := 0, MaxWindow; ; {
+	limit := MaxWindow
+	usual := func(ctx context.Context) (progress, error) { return o.advance(ctx, chat, limit) }
+	if next == nil {
+		next = usual
+	}
+	for failures := 0; ; next = usual {
 		nudged := o.begin(l)
 		if wait := time.Until(notBefore); wait > 0 && ctx.Err() == nil {
 			o.rest(ctx, l, wait, nudged)
 			continue
 		}
-		step, err := o.advance(ctx, chat, limit)
+		step, err := next(ctx)
 		if err != nil {
 			o.log.Error("the outbox could not store a change", "error", err)
 		}
