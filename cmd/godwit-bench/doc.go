@@ -1,5 +1,5 @@
-// Godwit-bench measures Godwit beside NATS JetStream, Prosody and WeeChat, on loopback, and prints
-// the ratios with their targets. On Linux, from the top of the repository:
+// Godwit-bench measures Godwit beside NATS JetStream, Prosody and WeeChat, on loopback with and
+// without delay, and prints the figures with their targets. On Linux, from the top of the repository:
 //
 //	go -C cmd/godwit-bench run .
 //
