@@ -105,7 +105,7 @@ type Tx interface {
 	Take(table, key string) (Record, error)
 
 	// Append adds an entry after the head, ignoring e.Seq, and returns its
-	// sequence. A new log starts at 0.
+	// sequence. A new log starts at 0. It reads the head, so the log must lie in a named scope.
 	Append(log Log, e Entry) (int64, error)
 	// Replace overwrites the entry at e.Seq, or returns ErrNotFound.
 	Replace(log Log, e Entry) error

@@ -10,26 +10,53 @@ import (
 // readPage is how many entries one statement looks at when a read is limited by size.
 const readPage = 256
 
-func (t *tx) Head(log relaystore.Log) (head int64, err error) {
-	err = t.one("SELECT coalesce((SELECT head FROM godwit_heads WHERE kind = $1 AND id = $2), -1)", args(log.Kind, log.ID), &head)
-	return head, err
+func (t *tx) Head(log relaystore.Log) (int64, error) {
+	if head, found := t.written.heads[log]; found {
+		return head, nil
+	}
+	c := t.shared
+	if _, found := c.known.heads[log]; !found {
+		c.wanted.heads = append(c.wanted.heads, log)
+		if err := t.await(); err != nil {
+			return 0, err
+		}
+	}
+	return c.known.heads[log], nil
+}
+
+func (t *tx) setHead(log relaystore.Log, head int64) {
+	t.wrote = true
+	t.written.setHead(log, head)
+	t.unsent.setHead(log, head)
 }
 
 func (t *tx) Advance(log relaystore.Log, head int64) error {
 	if err := checkKeys(log.Kind, log.ID); err != nil || head < 0 {
 		return err
 	}
-	return t.write(`INSERT INTO godwit_heads AS old VALUES ($1, $2, $3)
-		ON CONFLICT (kind, id) DO UPDATE SET head = $3 WHERE old.head < $3`, args(log.Kind, log.ID, head)...)
+	current, err := t.Head(log)
+	if err == nil && head > current {
+		t.setHead(log, head)
+	}
+	return err
+}
+
+// exposeEntries comes before each query of the entries.
+func (t *tx) exposeEntries() {
+	if len(t.unsent.entries) > 0 {
+		t.expose()
+	}
 }
 
 func (t *tx) Entry(log relaystore.Log, seq int64) (e relaystore.Entry, err error) {
+	t.exposeEntries()
 	err = t.one("SELECT seq, class, expires, value FROM godwit_entries WHERE kind = $1 AND id = $2 AND seq = $3",
 		args(log.Kind, log.ID, seq), &e.Seq, &e.Class, instant{&e.Expires}, &e.Value)
 	return e, err
 }
 
 func (t *tx) Read(log relaystore.Log, span relaystore.Span) (entries []relaystore.Entry, err error) {
+	t.exposeEntries()
 	class, order := "$7 = 0", "seq"
 	if span.Class != 0 {
 		class = "class = $7 AND class <> 0" // spelled out, so that the partial index is used
@@ -69,6 +96,7 @@ func (t *tx) Read(log relaystore.Log, span relaystore.Span) (entries []relaystor
 }
 
 func (t *tx) Expired(kind string, limit int) (found []relaystore.Position, err error) {
+	t.exposeEntries()
 	var id []byte
 	var seq int64
 	err = t.query("SELECT id, seq FROM godwit_entries WHERE kind = $1 AND expires <> 0 AND expires <= $2 ORDER BY expires, id, seq LIMIT $3",
@@ -79,24 +107,27 @@ func (t *tx) Expired(kind string, limit int) (found []relaystore.Position, err e
 	return found, err
 }
 
-func (t *tx) Append(log relaystore.Log, e relaystore.Entry) (seq int64, err error) {
+func (t *tx) Append(log relaystore.Log, e relaystore.Entry) (int64, error) {
 	if err := checkKeys(log.Kind, log.ID); err != nil {
 		return 0, err
 	}
-	t.wrote = true
-	err = t.one(`WITH next AS (
-			INSERT INTO godwit_heads AS old VALUES ($1, $2, 0) ON CONFLICT (kind, id) DO UPDATE SET head = old.head + 1 RETURNING head
-		) INSERT INTO godwit_entries SELECT $1, $2, head, $3, $4, $5 FROM next RETURNING seq`,
-		args(log.Kind, log.ID, e.Class, e.Expires, e.Value), &seq)
-	return seq, err
+	head, err := t.Head(log)
+	if err != nil {
+		return 0, err
+	}
+	e.Seq, e.Value = head+1, append([]byte{}, e.Value...)
+	t.setHead(log, e.Seq)
+	t.unsent.entries = append(t.unsent.entries, entryChange{log: log, entry: e})
+	return e.Seq, nil
 }
 
 func (t *tx) Replace(log relaystore.Log, e relaystore.Entry) error {
-	t.wrote = true
-	return t.one("UPDATE godwit_entries SET class = $4, expires = $5, value = $6 WHERE kind = $1 AND id = $2 AND seq = $3 RETURNING true",
+	return t.change("UPDATE godwit_entries SET class = $4, expires = $5, value = $6 WHERE kind = $1 AND id = $2 AND seq = $3 RETURNING true",
 		args(log.Kind, log.ID, e.Seq, e.Class, e.Expires, e.Value), new(bool))
 }
 
 func (t *tx) Remove(log relaystore.Log, seq int64) error {
-	return t.write("DELETE FROM godwit_entries WHERE kind = $1 AND id = $2 AND seq = $3", args(log.Kind, log.ID, seq)...)
+	t.wrote = true
+	t.unsent.entries = append(t.unsent.entries, entryChange{log: log, entry: relaystore.Entry{Seq: seq}, remove: true})
+	return t.shared.failure
 }

@@ -15,7 +15,6 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5"
-	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgxpool"
 
 	"github.com/godwit-im/godwit/storage/relaystore"
@@ -65,6 +64,10 @@ type Store struct {
 	closed     bool
 	calls      sync.WaitGroup
 
+	// writing is full while a transaction of updates has its turn. Those that come meanwhile are waiting.
+	writing chan struct{}
+	waiting chan *update
+
 	wakeups wakeups
 	leases  leases
 }
@@ -89,7 +92,7 @@ func Open(ctx context.Context, url string, opts relaystore.Options) (*Store, err
 	if opts.Now == nil {
 		opts.Now = time.Now
 	}
-	s := &Store{opts: opts, process: rand.Int64()}
+	s := &Store{opts: opts, process: rand.Int64(), writing: make(chan struct{}, 1), waiting: make(chan *update)}
 	s.wakeups.watchers, s.wakeups.pending = map[*func(relaystore.Wakeup)]struct{}{}, map[string]*announcement{}
 	s.leases.held = map[laneID]bool{}
 	s.background, s.stop = context.WithCancel(context.Background())
@@ -166,70 +169,34 @@ func (s *Store) Close() error {
 	return nil
 }
 
-// Update implements [relaystore.Store].
-func (s *Store) Update(ctx context.Context, scopes []string, fn func(relaystore.Tx) error) error {
-	return s.update(ctx, scopes, func(t *tx) error { return fn(t) })
-}
-
-// update reads committed data under locks. A snapshot would be taken before the
-// wait for them, and so miss what their last holder wrote.
+// update runs fn in a transaction of its own.
 func (s *Store) update(ctx context.Context, scopes []string, fn func(*tx) error) error {
-	return s.transact(ctx, "BEGIN ISOLATION LEVEL READ COMMITTED", func(t *tx) error {
-		t.lock(scopes)
-		return fn(t)
-	})
+	return s.alone(ctx, beginUpdate, scopes, fn)
 }
 
 // View implements [relaystore.Store].
 func (s *Store) View(ctx context.Context, fn func(relaystore.Reader) error) error {
-	return s.transact(ctx, beginSnapshot, func(t *tx) error { return fn(t) })
+	return s.alone(ctx, beginSnapshot, nil, func(t *tx) error { return fn(t) })
 }
 
-const beginSnapshot = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"
-
-// transact runs fn again after a deadlock, or a connection that broke before the commit.
-func (s *Store) transact(ctx context.Context, begin string, fn func(*tx) error) error {
+// alone runs fn again after a deadlock, or a connection that broke before the commit.
+func (s *Store) alone(ctx context.Context, begin string, scopes []string, fn func(*tx) error) error {
 	for try := 1; ; try++ {
-		t, err := s.once(ctx, begin, fn)
-		if t == nil || !t.retry || try == maxTries {
+		c, err := s.transact(ctx, begin, func(c *transaction) error {
+			c.lock(scopes)
+			t := c.newTx()
+			err := fn(t)
 			if err == nil {
-				s.wakeups.await(t.announcement)
+				t.keep()
 			}
+			return err
+		})
+		if err == nil {
+			s.wakeups.await(c.announcement)
+		}
+		if !c.retry || try == maxTries {
 			return err
 		}
 		time.Sleep(rand.N(time.Duration(try) * 10 * time.Millisecond))
 	}
-}
-
-func (s *Store) once(ctx context.Context, begin string, fn func(*tx) error) (*tx, error) {
-	if err := s.enter(); err != nil {
-		return nil, err
-	}
-	defer s.calls.Done()
-	acquiring, cancel := context.WithTimeout(ctx, roundTripTimeout)
-	conn, err := s.pool.Acquire(acquiring)
-	cancel()
-	if ctx.Err() != nil && err != nil {
-		return nil, ctx.Err()
-	} else if err != nil {
-		return nil, unavailable(err)
-	}
-	defer conn.Release()
-	t := &tx{store: s, ctx: ctx, conn: conn.Conn(), now: s.opts.Now()}
-	defer t.rollback()
-	t.batch.Queue(begin)
-	err = fn(t)
-	if t.failure == nil && err == nil {
-		err = t.commit()
-	}
-	if t.failure != nil { // whatever fn made of it
-		err = t.failure
-	}
-	return t, err
-}
-
-// deadlocked reports whether the server ended a transaction in favour of another.
-func deadlocked(err error) bool {
-	e, ok := errors.AsType[*pgconn.PgError](err)
-	return ok && (e.Code == "40P01" || e.Code == "40001")
 }

@@ -1,11 +1,9 @@
 package postgres
 
 import (
-	"context"
-	"crypto/sha256"
-	"encoding/binary"
+	"cmp"
+	"errors"
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -13,63 +11,94 @@ import (
 	"github.com/godwit-im/godwit/storage/relaystore"
 )
 
-// maxUnsent bounds the writes that wait in memory for the next round trip.
-const maxUnsent = 256
-
-// tx sends statements in pipelines: a write waits for the next read or for the
-// commit, so a transaction costs a round trip for each read and one more.
+// tx is one view's or one update's part of a [transaction]. Its writes stay in memory until it has
+// succeeded, unless it asks the database something that depends on them.
 type tx struct {
-	store *Store
-	ctx   context.Context
-	conn  *pgx.Conn
-	now   time.Time
-	batch pgx.Batch
-	wrote bool
+	store  *Store
+	shared *transaction
+	now    time.Time
+	// pause lets the other updates of the transaction run until the next round trip is over. It is nil
+	// if there are none, and returns false if the transaction has ended.
+	pause func() bool
+	// exposed says that its writes follow a savepoint, so that no other update may run until it ends.
+	exposed bool
+
+	written values
+	unsent  changes
+	wrote   bool
 	// bookkeeping marks writes to leases, which are not the store's content.
 	bookkeeping bool
-
-	wakeups      []relaystore.Wakeup
-	announcement *announcement
-	// failure is the first fault of the database. Every later call returns it.
-	failure error
-	// retry says that nothing was stored, and that another try may succeed.
-	retry bool
+	wakeups     []relaystore.Wakeup
 }
 
-// lock takes the scopes in one order, so that no two transactions wait for each other.
-func (t *tx) lock(scopes []string) {
-	keys := make([]int64, len(scopes))
-	for i, scope := range scopes {
-		keys[i] = lockKey(scope) ^ int64(t.store.place)
+func (c *transaction) newTx() *tx { return &tx{store: c.store, shared: c, now: c.store.opts.Now()} }
+
+// keep makes the writes part of the transaction.
+func (t *tx) keep() {
+	c := t.shared
+	if t.exposed {
+		c.pipeline.Queue("RELEASE one_update")
 	}
-	slices.Sort(keys)
-	for _, key := range slices.Compact(keys) {
-		t.batch.Queue("SELECT pg_advisory_xact_lock($1)", key)
+	c.known.add(t.written)
+	c.unsent.add(t.unsent)
+	c.wakeups = append(c.wakeups, t.wakeups...)
+	c.wrote = c.wrote || t.wrote
+	c.changed = c.changed || t.wrote && !t.bookkeeping
+}
+
+// discard takes back the writes, and leaves those of other updates.
+func (t *tx) discard() {
+	if t.exposed {
+		t.shared.pipeline.Queue("ROLLBACK TO one_update")
+		t.shared.pipeline.Queue("RELEASE one_update")
 	}
 }
 
-func lockKey(name string) int64 {
-	sum := sha256.Sum256([]byte(name))
-	return int64(binary.BigEndian.Uint64(sum[:]))
+// expose lets the statements that follow see the writes so far, and write themselves.
+func (t *tx) expose() {
+	c := t.shared
+	c.unsent.flush(&c.pipeline)
+	if t.pause != nil && !t.exposed {
+		c.wanted.fetch(&c.pipeline, &c.known) // for the others, who must not see these writes
+		c.pipeline.Queue("SAVEPOINT one_update")
+		t.exposed = true
+	}
+	t.unsent.flush(&c.pipeline)
 }
 
-// write queues a statement whose result is not needed.
+var errEnded = errors.New("the transaction has ended")
+
+// await returns once all that has been asked is answered.
+func (t *tx) await() error {
+	if t.pause == nil || t.exposed {
+		return t.shared.send()
+	}
+	if !t.pause() {
+		return cmp.Or(t.shared.failure, errEnded)
+	}
+	return t.shared.failure
+}
+
+// write keeps a statement on the queues, whose result is not needed, for later.
 func (t *tx) write(sql string, args ...any) error {
 	t.wrote = true
-	t.batch.Queue(sql, args...)
-	if t.batch.Len() >= maxUnsent {
-		return t.send()
-	}
-	return t.failure
+	t.unsent.statements = append(t.unsent.statements, statement{sql, args})
+	return t.shared.failure
 }
 
-// query sends what is queued and then sql, and calls row after scanning each row into dest.
+// query calls row after scanning each row of sql into dest. It sees the earlier updates, and what
+// [tx.write] was given. To see its own records and entries, an update calls [tx.expose] first.
 func (t *tx) query(sql string, args, dest []any, row func()) error {
-	t.batch.Queue(sql, args...).Query(func(rows pgx.Rows) error {
+	if len(t.unsent.statements) > 0 {
+		t.expose()
+	}
+	c := t.shared
+	c.unsent.flush(&c.pipeline)
+	c.pipeline.Queue(sql, args...).Query(func(rows pgx.Rows) error {
 		_, err := pgx.ForEachRow(rows, dest, func() error { row(); return nil })
 		return err
 	})
-	return t.send()
+	return t.await()
 }
 
 // one is query for at most one row, and returns ErrNotFound for none.
@@ -81,60 +110,11 @@ func (t *tx) one(sql string, args []any, dest ...any) error {
 	return missing
 }
 
-// send is not cut short by the caller's context, which would cost the connection.
-func (t *tx) send() error {
-	if t.failure == nil {
-		t.failure = t.ctx.Err()
-	}
-	if t.failure != nil {
-		return t.failure
-	}
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(t.ctx), roundTripTimeout)
-	defer cancel()
-	batch := t.batch
-	t.batch = pgx.Batch{}
-	switch err := t.conn.SendBatch(ctx, &batch).Close(); {
-	case err == nil:
-	case t.conn.IsClosed():
-		t.failure, t.retry = unavailable(err), ctx.Err() == nil
-		t.store.pool.Reset() // the others have most likely broken too
-	default:
-		t.failure, t.retry = fmt.Errorf("the database refused: %w", err), deadlocked(err)
-	}
-	return t.failure
-}
-
-func (t *tx) commit() error {
-	if !t.wrote && len(t.wakeups) == 0 {
-		return nil // rollback ends it just as well
-	}
-	if hook := t.store.opts.BeforeCommit; hook != nil && t.wrote && !t.bookkeeping {
-		if err := hook(); err != nil {
-			return err
-		}
-	}
-	// Sending it all with the commit would leave a connection that was already
-	// dead looking like a commit of unknown outcome.
-	if !t.begun() && t.send() != nil {
-		return t.failure
-	}
-	t.announce()
-	t.batch.Queue("COMMIT")
-	if t.send() != nil {
-		t.retry = t.retry && !t.conn.IsClosed()
-		t.store.wakeups.forget(t.announcement)
-	}
-	return t.failure
-}
-
-func (t *tx) begun() bool { return t.conn.PgConn().TxStatus() != 'I' }
-
-func (t *tx) rollback() {
-	if !t.conn.IsClosed() && t.begun() {
-		ctx, cancel := context.WithTimeout(context.Background(), connectTimeout)
-		defer cancel()
-		_, _ = t.conn.Exec(ctx, "ROLLBACK") // or else the pool closes the connection
-	}
+// change is one for a statement that writes.
+func (t *tx) change(sql string, args []any, dest ...any) error {
+	t.wrote = true
+	t.expose()
+	return t.one(sql, args, dest...)
 }
 
 func checkKeys(keys ...string) error {
@@ -170,18 +150,22 @@ func millis(t time.Time) int64 {
 	return max(t.UnixMilli(), 1)
 }
 
+func fromMillis(ms int64) time.Time {
+	if ms == 0 {
+		return time.Time{}
+	}
+	return time.UnixMilli(ms)
+}
+
 // instant scans what millis wrote.
 type instant struct{ *time.Time }
 
 func (i instant) Scan(src any) error {
-	*i.Time = time.Time{}
-	if src != nil && src != int64(0) {
-		ms, ok := src.(int64)
-		if !ok {
-			return fmt.Errorf("%w: a time is a %T", relaystore.ErrFormat, src)
-		}
-		*i.Time = time.UnixMilli(ms)
+	ms, ok := src.(int64)
+	if !ok && src != nil {
+		return fmt.Errorf("%w: a time is a %T", relaystore.ErrFormat, src)
 	}
+	*i.Time = fromMillis(ms)
 	return nil
 }
 

@@ -68,27 +68,27 @@ type wireWakeup struct {
 }
 
 // announce queues the notification, which the server sends only if the transaction commits.
-func (t *tx) announce() {
-	if len(t.wakeups) == 0 {
+func (c *transaction) announce() {
+	if len(c.wakeups) == 0 {
 		return
 	}
-	a := &announcement{id: rand.Text(), wakeups: t.wakeups, heard: make(chan struct{})}
+	a := &announcement{id: rand.Text(), wakeups: c.wakeups, heard: make(chan struct{})}
 	wire := make([]wireWakeup, len(a.wakeups))
 	for i, w := range a.wakeups {
 		wire[i] = wireWakeup{[]byte(w.Topic), w.Data}
 	}
 	payload, _ := json.Marshal(wire) // bytes always encode
 	if len(payload) > maxInline {
-		t.batch.Queue("DELETE FROM godwit_wakeups WHERE id IN (SELECT id FROM godwit_wakeups WHERE made < now() - interval '1 minute' FOR UPDATE SKIP LOCKED)")
-		t.batch.Queue("INSERT INTO godwit_wakeups (id, payload) VALUES ($1, $2)", a.id, payload)
+		c.pipeline.Queue("DELETE FROM godwit_wakeups WHERE id IN (SELECT id FROM godwit_wakeups WHERE made < now() - interval '1 minute' FOR UPDATE SKIP LOCKED)")
+		c.pipeline.Queue("INSERT INTO godwit_wakeups (id, payload) VALUES ($1, $2)", a.id, payload)
 		payload = nil
 	}
-	t.batch.Queue("SELECT pg_notify($1, $2)", t.store.channel(), a.id+" "+string(payload))
+	c.pipeline.Queue("SELECT pg_notify($1, $2)", c.store.channel(), a.id+" "+string(payload))
 
-	w := &t.store.wakeups
+	w := &c.store.wakeups
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	t.announcement, w.pending[a.id] = a, a
+	c.announcement, w.pending[a.id] = a, a
 }
 
 // await returns once this process's watchers have had a committed announcement,
