@@ -36,13 +36,17 @@ func Create(ctx context.Context, options Options, setup Setup) (*Client, error) 
 		return nil, public(err)
 	}
 	_, missing := os.Stat(options.Dir)
-	invited, err := signup.FindHome(ctx, signup.Setup{
+	found, err := signup.FindHome(ctx, signup.Setup{
 		Config: options.config().Config, Link: setup.Link, Network: setup.Network, CanEmbed: options.StartRelay != nil,
 	}, &seed)
 	if err != nil {
 		tidy(options.Dir, missing != nil)
 		return nil, public(unreachableIfLate(ctx, err))
 	}
+	if found.Admitted != nil {
+		defer found.Admitted.Close()
+	}
+	options.admitted = found.Admitted
 	now := options.config().Now()
 	toGroup, notToGroup := link.ParseGroup(setup.Link, seed.Network)
 	if err := profile.Create(options.Dir, setup.Passphrase, options.Keyring, func(tx *profile.Tx) error {
@@ -66,7 +70,7 @@ func Create(ctx context.Context, options Options, setup Setup) (*Client, error) 
 	if err != nil {
 		return nil, err
 	}
-	if invited {
+	if found.Invited {
 		_, err = c.AddContact(context.WithoutCancel(ctx), setup.Link, "")
 	}
 	if err == nil {

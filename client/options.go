@@ -11,6 +11,7 @@ import (
 	"github.com/godwit-im/godwit/client/internal/connect"
 	"github.com/godwit-im/godwit/client/internal/engine"
 	"github.com/godwit-im/godwit/client/internal/hooks"
+	"github.com/godwit-im/godwit/client/internal/session"
 	"github.com/godwit-im/godwit/client/internal/way"
 	"github.com/godwit-im/godwit/internal/embedding"
 	"github.com/godwit-im/godwit/internal/tor"
@@ -65,6 +66,8 @@ type Options struct {
 
 	// recovering is set by [Recover], which merges its backup itself.
 	recovering bool
+	// admitted is the connection on which [Create] had the account admitted, or nil.
+	admitted *session.Conn
 }
 
 // EmbeddedRelay is a relay running in this process, as package relay's Embed returns it.
@@ -118,6 +121,7 @@ func (options Options) config() engine.Config {
 			}
 		}
 	}
+	config.Admitted = options.admitted
 	if config.Now == nil {
 		config.Now = time.Now
 	}

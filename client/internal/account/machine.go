@@ -64,6 +64,10 @@ func NewMachine(self *Self, env Environment, log *slog.Logger, beforeStep func(n
 	return &Machine{Self: self, env: env, log: log, beforeStep: beforeStep}
 }
 
+// TakeOver gives a machine that does not run yet a connection on which [Admit] has succeeded, to its plan's
+// target. conn may be nil, or have ended.
+func (m *Machine) TakeOver(conn *session.Conn) { m.conn = conn }
+
 // Plan returns the unfinished plan, or else a move that ended in this run.
 func (m *Machine) Plan(tx *profile.Tx) (Plan, bool) {
 	if plan, ok := plans.Get(tx); ok {

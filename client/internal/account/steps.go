@@ -53,7 +53,7 @@ func (m *Machine) admitted(ctx context.Context, plan *Plan) (*session.Conn, erro
 	if err != nil {
 		return nil, err
 	}
-	m.conn, err = m.Dialer.Connect(ctx, to.Target)
+	m.conn, err = m.Dialer.ConnectAs(ctx, m.Account, to.Target)
 	if err != nil {
 		return nil, err
 	}
@@ -62,10 +62,14 @@ func (m *Machine) admitted(ctx context.Context, plan *Plan) (*session.Conn, erro
 
 // Admit signs in with the account key, and has the relay agree to take the account.
 func Admit(ctx context.Context, conn *session.Conn, key *neo.Key, token []byte) error {
-	if err := conn.SignInAccount(ctx, key); err != nil || !conn.Descriptor.Has(protocol.CapAdmission) {
+	params, asks := protocol.AdmitParams{Token: token}, conn.Descriptor.Has(protocol.CapAdmission)
+	if asks {
+		conn.SendWithSignIn(session.NewRequest(protocol.AccountAdmit, params))
+	}
+	if err := conn.SignInAccount(ctx, key); err != nil || !asks {
 		return err
 	}
-	_, err := session.Call[protocol.None](ctx, conn, protocol.AccountAdmit, protocol.AdmitParams{Token: token})
+	_, err := session.Call[protocol.None](ctx, conn, protocol.AccountAdmit, params)
 	return err
 }
 
@@ -94,6 +98,10 @@ func (m *Machine) stage(ctx context.Context, plan *Plan) error {
 			return err
 		}
 	}
+	if plan.Goal != Renew { // the relay will say how long it stages them by its own clock
+		conn.SendAhead(session.NewRequest(protocol.RelayInfo, protocol.None{}))
+	}
+	asked := m.Now()
 	result, err := session.Call[protocol.PublishResult](ctx, conn, protocol.DeviceStatePublish, plan.Devices)
 	plan.StagedUntil = time.Time{}
 	if err != nil || result.Status == protocol.StateAccepted {
@@ -101,7 +109,7 @@ func (m *Machine) stage(ctx context.Context, plan *Plan) error {
 	}
 	info, err := session.Call[protocol.Info](ctx, conn, protocol.RelayInfo, protocol.None{})
 	left := min(result.StagedUntil-info.ServerTime, 24*60*60)
-	plan.StagedUntil = m.Now().Add(time.Duration(left) * time.Second)
+	plan.StagedUntil = asked.Add(time.Duration(left) * time.Second)
 	return err
 }
 
@@ -157,6 +165,7 @@ func (m *Machine) survey(ctx context.Context, conn *session.Conn, plan *Plan) er
 	if home := m.Pool.State(s.Home.ID).Conn; home != nil && s.Home.ID != plan.To.ID {
 		routes = append(routes, home)
 	}
+	conn.SendAhead(session.NewRequest(protocol.DeviceStateResolve, account))
 	highest := s.Revision
 	for _, via := range routes {
 		timed, cancel := context.WithTimeout(ctx, drainTimeout)

@@ -3,7 +3,7 @@ package connect
 
 import (
 	"context"
-	"slices"
+	"sync"
 	"time"
 
 	"github.com/godwit-im/godwit/client/internal/account"
@@ -17,9 +17,6 @@ import (
 	"github.com/godwit-im/godwit/storage/profile"
 )
 
-// introduceTimeout bounds the wait for the home relay before signing in elsewhere.
-const introduceTimeout = 10 * time.Second
-
 // Connector is the pool's [session.Owner]: it finds relays, signs in there, and takes their results.
 type Connector struct {
 	*core.Core
@@ -28,6 +25,10 @@ type Connector struct {
 	direct  *direct.Carrier
 	health  *hosthealth.Monitor
 	results chan pushedResult
+
+	mu sync.Mutex
+	// introductions has those that no sign-in has waited for.
+	introductions map[protocol.RelayID]func() []string
 }
 
 // NewConnector returns a connector, whose results wait until it runs.
@@ -39,35 +40,31 @@ func NewConnector(c *core.Core, own *ownrelay.Relay, machine *account.Machine, c
 		})
 		return known.Descriptor
 	}
-	return &Connector{c, own, machine, carrier, health, make(chan pushedResult, 1024)}
+	return &Connector{
+		Core: c, own: own, machine: machine, direct: carrier, health: health,
+		results: make(chan pushedResult, 1024), introductions: map[protocol.RelayID]func() []string{},
+	}
 }
 
 // Prepare implements [session.Owner].
-func (c *Connector) Prepare(ctx context.Context, target session.Target) (session.Target, []string, error) {
+func (c *Connector) Prepare(ctx context.Context, target session.Target) (session.Approach, error) {
 	to, err := c.own.Locate(account.Destination{Home: account.Home{Target: target}})
-	if err != nil {
-		return target, nil, err
-	}
-	if to.Embedded {
-		return to.Target, nil, nil
+	if err != nil || to.Embedded {
+		return session.Approach{Target: to.Target}, err
 	}
 	known := c.Dialer.Known(to.ID)
 	if target.Endpoint == "" && !known.IsZero() {
 		target = session.TargetOf(known.Hint())
 	}
-	more := known.HTTPS()
-	// Any other relay must ask the home relay about this device before it lets it sign in. If the
-	// two cannot be introduced now, they may know each other already.
-	if target.ID != c.State().Home.ID && target.Endpoint != "" {
-		timed, cancel := context.WithTimeout(ctx, introduceTimeout)
-		defer cancel()
-		intro, _ := c.Introduce(timed, protocol.IntroduceParams{Relay: new(target.Hint())})
-		// The home relay may have heard from it at a new address.
-		if d := intro.Descriptor; d.RelayID == target.ID && d.VerifySignature(c.Network) == nil {
-			more = append(d.HTTPS(), more...)
-		}
+	approach := session.Approach{Target: target, More: known.HTTPS()}
+	switch home := c.State().Home; {
+	case target.ID == home.ID || target.Endpoint == "":
+	case known.IsZero() || home.Embedded: // the other relay could not ask the home relay yet
+		approach.More = append(c.introduce(ctx, target), approach.More...)
+	default:
+		approach.Later = c.introduceMeanwhile(ctx, target)
 	}
-	return target, more, nil
+	return approach, nil
 }
 
 // Nearest returns the address at which a relay answers now. It signs in nowhere but at the embedded relay.
@@ -78,14 +75,13 @@ func (c *Connector) Nearest(ctx context.Context, target session.Target) (string,
 	if to, err := c.own.Locate(account.Destination{Home: account.Home{Target: target}}); err != nil || to.Embedded {
 		return to.Endpoint, err
 	}
-	conn, err := c.Dialer.Connect(ctx, target)
-	if err != nil {
-		_, more, _ := c.Prepare(ctx, target)
-		more = slices.DeleteFunc(more, func(m string) bool { return slices.Contains(target.Endpoints(), m) })
-		if len(more) > 0 {
-			conn, err = c.Dialer.Connect(ctx, session.Target{ID: target.ID, Key: target.Key}, more...)
+	conn, err := c.Dialer.Reach(ctx, "", session.Approach{Target: target, Later: func() []string {
+		approach, _ := c.Prepare(ctx, target) // it has been located above
+		if approach.Later == nil {
+			return approach.More
 		}
-	}
+		return append(approach.Later(), approach.More...)
+	}})
 	if err != nil {
 		return "", err
 	}
@@ -96,6 +92,10 @@ func (c *Connector) Nearest(ctx context.Context, target session.Target) (string,
 // signInAsVisitor has a relay that the home relay cannot dial connect to it, so that it can ask about this device.
 func (c *Connector) signInAsVisitor(ctx context.Context, conn *session.Conn, cert protocol.Certificate) error {
 	err := conn.SignInDevice(ctx, c.Device, cert)
+	if introduced := c.takeIntroduction(conn.Descriptor.RelayID); introduced != nil && protocol.CodeOf(err) != "" {
+		introduced()
+		err = conn.SignInDevice(ctx, c.Device, cert)
+	}
 	if protocol.CodeOf(err) == "" || session.Lasting(err) && protocol.CodeOf(err) != protocol.DeviceUnknown || c.CallBack(ctx, conn) != nil {
 		return err
 	}
@@ -119,6 +119,12 @@ func (c *Connector) FirstReads(conn *session.Conn) []session.Request {
 	reads := []session.Request{session.NewRequest(protocol.DeviceStateResolve, own), session.NewRequest(protocol.RouteResolve, own)}
 	if first, err := c.Inbox.NextRead(conn); err == nil && !s.AwaitsContacts {
 		reads = append(reads, first)
+	}
+	if s.Published == "" {
+		reads = append(reads, session.NewRequest(protocol.ProfileResolve, own))
+	}
+	if s.Certificate.HasRatchet() && conn.Descriptor.Has(protocol.CapKeyPackages) { // with nothing in it, this only asks
+		reads = append(reads, session.NewRequest(protocol.KeysPublish, protocol.PublishKeys{}))
 	}
 	return reads
 }

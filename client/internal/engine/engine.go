@@ -62,6 +62,8 @@ type Config struct {
 	StartRelay func(lan bool) (embedding.Relay, error)
 	// FetchUnasked has files fetched before the user opens them.
 	FetchUnasked bool
+	// Admitted, unless it is nil, is a new account's session at the relay that has admitted it.
+	Admitted *session.Conn
 }
 
 // Engine is a running profile. It stays offline until [Engine.GoOnline].
@@ -157,6 +159,7 @@ func New(store *profile.Store, config Config) (*Engine, error) {
 
 	// Relays.
 	e.Homes = homes.New(c, e.Own, e.Contacts, e.Direct.Ratchet, values, hosts, config.Hooks.Step)
+	e.Homes.Machine.TakeOver(config.Admitted)
 	e.closer = homes.NewCloser(e.Homes, chats)
 	e.Rehoster = rehost.New(c, e.Homes.Machine, e.Teams, e.movers())
 	connector := connect.NewConnector(c, e.Own, e.Homes.Machine, e.Direct, e.Health)
@@ -187,7 +190,7 @@ func New(store *profile.Store, config Config) (*Engine, error) {
 		filler.Run, e.Transfers.Run, e.OwnDevices.Run, e.Contacts.Run, e.Groups.Run, e.GroupMover.Run, e.backlog.Run, e.Teams.Run, e.Members.Run, e.Courier.Run, e.Channels.Run, e.ChannelMover.Run, e.Wakeups.Run,
 	}
 	e.jobs = append(e.Files.Jobs(), e.Upkeep.Jobs()...)
-	e.syncs = []func(context.Context) error{e.Contacts.Sync, e.Groups.Sync, e.Rehoster.Sync, e.GroupMover.Sync, e.Teams.Sync, e.Members.Sync, e.Courier.Sync, e.backlog.Sync, e.Channels.Sync, e.ChannelMover.Sync, values.Sync, e.syncDevices, e.Wakeups.Sync, e.Health.Sync}
+	e.syncs = []func(context.Context) error{e.Contacts.Sync, e.Groups.Sync, e.Rehoster.Sync, e.GroupMover.Sync, e.Teams.Sync, e.Members.Sync, e.Courier.Sync, e.backlog.Sync, e.Channels.Sync, e.ChannelMover.Sync, values.Sync, e.syncDevices, e.Wakeups.Sync}
 
 	if err := c.Outbox.Recover(); err != nil { // a full disk must not keep the user from reading
 		c.Log.Error("the outbox could not be recovered", "error", err)

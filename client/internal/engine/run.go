@@ -3,6 +3,7 @@ package engine
 import (
 	"context"
 	"errors"
+	"time"
 
 	"github.com/godwit-im/godwit/client/internal/connect"
 	"github.com/godwit-im/godwit/client/internal/transfer"
@@ -74,21 +75,25 @@ func (e *Engine) Sync(ctx context.Context) error {
 }
 
 func (e *Engine) exchange(ctx context.Context) error {
+	began := time.Now()
 	e.Retry()
-	home, err := e.Homes.Connect(ctx)
+	home, err := e.Homes.Connect(ctx, began)
 	if err != nil {
 		return err
 	}
 	if err := e.syncDevices(ctx); err != nil { // a new device's contacts come before its messages
 		return err
 	}
-	if err := e.Homes.FetchAll(ctx, home); err != nil {
+	if err := e.Homes.FetchAll(ctx, home, began); err != nil {
 		return err
 	}
 	for _, step := range e.syncs {
 		if err := step(ctx); err != nil {
 			return err
 		}
+	}
+	if err := e.Health.Sync(ctx, began); err != nil {
+		return err
 	}
 	if err := e.Outbox.Flush(ctx); err != nil {
 		return err

@@ -39,6 +39,8 @@ type Follower struct {
 	// moveSuspected fires when there is a sign that another device has moved the account.
 	moveSuspected wake.Signal
 
+	comparing, fetching chore
+
 	mu       sync.Mutex
 	lastSync time.Time
 	fetchErr error
@@ -127,7 +129,7 @@ func (f *Follower) serveHome(ctx context.Context, conn *session.Conn) error {
 	if !conn.Pushes() {
 		poll = session.PollInterval
 	}
-	for {
+	for first := true; ; first = false {
 		more := news.C()
 		if err := f.Changed.Until(ctx, func() (bool, error) { return !f.State().AwaitsContacts, nil }); err != nil {
 			return err
@@ -136,21 +138,22 @@ func (f *Follower) serveHome(ctx context.Context, conn *session.Conn) error {
 		if taken := latest.Swap(nil); taken != nil {
 			notice = *taken
 		}
-		if err := f.fetchNotified(ctx, conn, notice); err != nil || !wake.Sleep(ctx, poll, more) {
+		if err := f.fetchNotified(ctx, conn, notice, !first || conn.HadNews()); err != nil || !wake.Sleep(ctx, poll, more) {
 			return err
 		}
 	}
 }
 
 func (f *Follower) fetchHome(ctx context.Context, conn *session.Conn) error {
-	return f.fetchNotified(ctx, conn, nil)
+	return f.fetchNotified(ctx, conn, nil, true)
 }
 
-func (f *Follower) fetchNotified(ctx context.Context, conn *session.Conn, notice protocol.Doc) error {
+// fetchNotified fetches from the home relay. Unless again is set, once on a connection is enough.
+func (f *Follower) fetchNotified(ctx context.Context, conn *session.Conn, notice protocol.Doc, again bool) error {
 	if f.State().AwaitsContacts {
 		return nil
 	}
-	err := f.Inbox.FetchNotified(ctx, conn, notice)
+	err := f.fetching.do(ctx, conn, again, func() error { return f.Inbox.FetchNotified(ctx, conn, notice) })
 	if ctx.Err() == nil && conn.Err() == nil {
 		f.noteFetch(err)
 		f.Committed.Fire()
@@ -161,11 +164,11 @@ func (f *Follower) fetchNotified(ctx context.Context, conn *session.Conn, notice
 // keepAccountCurrent keeps the account's devices and name in step with the home relay.
 func (f *Follower) keepAccountCurrent(ctx context.Context, conn *session.Conn, devicesChanged *wake.Signal) {
 	stale := true
-	for failures := 0; ; {
+	for failures, first := 0, true; ; first = false {
 		hinted, edited := devicesChanged.C(), f.Changed.C()
 		var err error
 		if stale {
-			err = f.compareWithHome(ctx, conn)
+			err = f.comparing.do(ctx, conn, !first || conn.HadNews(), func() error { return f.compareWithHome(ctx, conn) })
 			stale = err != nil
 			if protocol.CodeOf(err).Routing() {
 				f.suspectMove()
@@ -198,6 +201,7 @@ func (f *Follower) keepAccountCurrent(ctx context.Context, conn *session.Conn, d
 // compareWithHome lets the newer device state and route win, be they the relay's or this device's, and
 // exchanges key packages.
 func (f *Follower) compareWithHome(ctx context.Context, conn *session.Conn) error {
+	conn.SendAhead(session.NewRequest(protocol.RouteResolve, protocol.AccountParams{Account: f.Account}))
 	refused := f.RefreshDevices(ctx)
 	if refused != nil && !protocol.CodeOf(refused).Routing() { // which may come of an older route
 		return refused

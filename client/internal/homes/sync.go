@@ -14,8 +14,8 @@ import (
 	"github.com/godwit-im/godwit/storage/profile"
 )
 
-// Connect starts a sync. It returns the connection to the home relay, wherever that is by now.
-func (f *Follower) Connect(ctx context.Context) (*session.Conn, error) {
+// Connect starts a sync that began at a time. It returns the connection to the home relay, wherever that is by now.
+func (f *Follower) Connect(ctx context.Context, began time.Time) (*session.Conn, error) {
 	if err := f.Machine.AwaitPlan(ctx); err != nil {
 		return nil, err
 	}
@@ -29,18 +29,19 @@ func (f *Follower) Connect(ctx context.Context) (*session.Conn, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := f.compareWithHome(ctx, home); err != nil { // messages must go on
+	compare := func() error { return f.compareWithHome(ctx, home) }
+	if err := f.comparing.do(ctx, home, !home.SignedInAfter(began), compare); err != nil { // messages must go on
 		f.Log.Info("the account's devices were not compared with the relay's", "error", session.Explain(err))
 	}
 	return home, nil
 }
 
-// FetchAll fetches from the home relay, and from those former ones that answer.
-func (f *Follower) FetchAll(ctx context.Context, home *session.Conn) error {
+// FetchAll fetches what was waiting when a sync began: from the home relay, and from those former ones that answer.
+func (f *Follower) FetchAll(ctx context.Context, home *session.Conn, began time.Time) error {
 	if notice := home.Info.Retirement; !notice.IsZero() {
 		f.noteRetirement(home, notice)
 	}
-	if err := f.fetchHome(ctx, home); err != nil {
+	if err := f.fetchNotified(ctx, home, nil, !home.SignedInAfter(began)); err != nil {
 		return err
 	}
 	f.fetchFormer(ctx)

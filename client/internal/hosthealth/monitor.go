@@ -77,7 +77,7 @@ func (m *Monitor) Run(ctx context.Context) {
 	asking.Go(func() {
 		for wake.Sleep(ctx, askEvery, announced) {
 			announced = m.announced.C()
-			_ = m.Sync(ctx)
+			_ = m.Sync(ctx, time.Now())
 			wake.Sleep(ctx, time.Second, nil) // a host must not keep the client asking
 		}
 	})
@@ -90,8 +90,8 @@ func (m *Monitor) Run(ctx context.Context) {
 	}
 }
 
-// Sync asks the relays that are connected whether they are retiring.
-func (m *Monitor) Sync(ctx context.Context) error {
+// Sync asks the relays that are connected whether they are retiring, unless they have said so since a time.
+func (m *Monitor) Sync(ctx context.Context, since time.Time) error {
 	m.mu.Lock()
 	relays := slices.Collect(maps.Keys(m.notices))
 	m.mu.Unlock()
@@ -99,7 +99,11 @@ func (m *Monitor) Sync(ctx context.Context) error {
 	defer cancel()
 	var calls sync.WaitGroup
 	for _, id := range relays {
-		if conn := m.Pool.State(id).Conn; conn != nil && conn.Descriptor.Has(protocol.CapAdmission) {
+		switch conn := m.Pool.State(id).Conn; {
+		case conn == nil || !conn.Descriptor.Has(protocol.CapAdmission):
+		case conn.SignedInAfter(since) && !conn.HadNews():
+			m.hear(conn, conn.Info.Closing)
+		default:
 			calls.Go(func() {
 				if info, err := session.Call[protocol.Info](timed, conn, protocol.RelayInfo, protocol.None{}); err == nil {
 					m.hear(conn, info.Closing)
@@ -287,7 +291,7 @@ func (m *Monitor) Examine(ctx context.Context) ([]Report, error) {
 		tries.Go(func() { _, _ = m.Pool.Conn(ctx, h.Target) })
 	}
 	tries.Wait()
-	_ = m.Sync(ctx) // it looks even if time is up
+	_ = m.Sync(ctx, time.Now()) // it looks even if time is up
 	return profile.Read(m.Store, func(tx *profile.Tx) (reports []Report) {
 		states, _ := troubled.Get(tx)
 		for _, id := range slices.Sorted(maps.Keys(hosts)) {

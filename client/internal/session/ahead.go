@@ -30,6 +30,10 @@ type sentAhead struct {
 	call *pending
 }
 
+func (r Request) isAnsweredBy(s sentAhead) bool {
+	return s.Method == r.Method && bytes.Equal(s.Params, r.Params) && time.Since(s.at) < keepAhead
+}
+
 // SendAhead sends requests without waiting, so that they share a round trip. The next call with the
 // same method and parameters takes the answer instead of asking. A notification discards the answers
 // to reads, which may be out of date by then. Over HTTPS nothing is sent.
@@ -38,8 +42,12 @@ func (c *Conn) SendAhead(requests ...Request) {
 		return
 	}
 	for _, r := range requests {
-		call := c.socket.newCall()
 		c.mu.Lock()
+		if slices.ContainsFunc(c.ahead, r.isAnsweredBy) {
+			c.mu.Unlock()
+			continue
+		}
+		call := c.socket.newCall()
 		c.ahead = append(c.ahead, sentAhead{r, time.Now(), call}) // before a notification can overtake it
 		c.mu.Unlock()
 		call.send(r.Method.Name, r.Params)
@@ -58,9 +66,7 @@ func (c *Conn) SendWithSignIn(requests ...Request) {
 
 // takeAhead returns the call that was sent ahead for a request, or nil. c.mu is held.
 func (c *Conn) takeAhead(r Request) *pending {
-	i := slices.IndexFunc(c.ahead, func(s sentAhead) bool {
-		return s.Method == r.Method && bytes.Equal(s.Params, r.Params) && time.Since(s.at) < keepAhead
-	})
+	i := slices.IndexFunc(c.ahead, r.isAnsweredBy)
 	if i < 0 {
 		return nil
 	}

@@ -50,6 +50,8 @@ type Conn struct {
 	handlers   map[*handler]struct{}
 	ahead      []sentAhead
 	withSignIn []Request
+	provedAt   time.Time // when the proof of the first sign-in left
+	hadNews    bool
 }
 
 type handler struct {
@@ -80,6 +82,21 @@ func (c *Conn) Done() <-chan struct{} { return c.ctx.Done() }
 // Err says why the connection ended, or is nil.
 func (c *Conn) Err() error { return context.Cause(c.ctx) }
 
+// SignedInAfter reports whether signing in began after t, by this computer's own clock. If so, no
+// answer in the session is older than t.
+func (c *Conn) SignedInAfter(t time.Time) bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.provedAt.After(t)
+}
+
+// HadNews reports whether any notification has come.
+func (c *Conn) HadNews() bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.hadNews
+}
+
 func (c *Conn) sinceCall() time.Duration {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -106,6 +123,7 @@ func (c *Conn) On(method string, fn func(params protocol.Doc)) (remove func()) {
 func (c *Conn) notified(n protocol.Request) {
 	var matched []*handler
 	c.mu.Lock()
+	c.hadNews = true
 	c.discardReads()
 	for h := range c.handlers {
 		if h.method == n.Method {

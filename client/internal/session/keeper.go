@@ -99,11 +99,11 @@ func (k *keeper) connect(ctx context.Context) (*Conn, Try, error) {
 	p.mu.Unlock()
 	p.Changed.Fire()
 
-	target, more, err := p.owner.Prepare(ctx, target)
+	approach, err := p.owner.Prepare(ctx, target)
 	if err != nil {
 		return nil, Untried, err
 	}
-	conn, err := p.dialer.ConnectAs(ctx, p.owner.SignsInAs(), target, more...)
+	conn, err := p.dialer.Reach(ctx, p.owner.SignsInAs(), approach)
 	if fault.CodeOf(err) == fault.WrongClock {
 		return nil, Answered, err
 	} else if err != nil {

@@ -3,6 +3,7 @@ package session
 import (
 	"context"
 	"log/slog"
+	"slices"
 	"sync"
 	"time"
 
@@ -13,8 +14,8 @@ import (
 
 // Owner is what a [Pool] needs from the account that it connects for.
 type Owner interface {
-	// Prepare runs before each dial, and returns more endpoints to try. It may wait for the home relay.
-	Prepare(ctx context.Context, target Target) (Target, []string, error)
+	// Prepare runs before each dial. It may wait for the home relay.
+	Prepare(ctx context.Context, target Target) (Approach, error)
 	// SignsInAs returns the account.
 	SignsInAs() protocol.AccountID
 	// FirstReads returns what will be asked as soon as a new connection is signed in.
@@ -23,6 +24,29 @@ type Owner interface {
 	SignIn(ctx context.Context, c *Conn) error
 	// Connected is told of each new connection before anyone else. It must not block for long.
 	Connected(c *Conn)
+}
+
+// Approach says where to look for a relay.
+type Approach struct {
+	Target
+	// More are further endpoints to try.
+	More []string
+	// Later, unless it is nil, waits for yet more, which are tried if none of the others answers.
+	Later func() []string
+}
+
+// Reach is [Dialer.ConnectAs] for an approach.
+func (d *Dialer) Reach(ctx context.Context, account protocol.AccountID, a Approach) (*Conn, error) {
+	conn, err := d.ConnectAs(ctx, account, a.Target, a.More...)
+	if err == nil || a.Later == nil {
+		return conn, err
+	}
+	tried := slices.Concat(a.Endpoints(), a.More)
+	untried := slices.DeleteFunc(slices.Clone(a.Later()), func(endpoint string) bool { return slices.Contains(tried, endpoint) })
+	if len(untried) == 0 {
+		return nil, err
+	}
+	return d.ConnectAs(ctx, account, Target{ID: a.ID, Key: a.Key}, untried...)
 }
 
 // Pool keeps one signed-in connection to each relay that is in use, and reconnects.

@@ -15,12 +15,12 @@ type gatedOwner struct {
 	outcome chan error
 }
 
-func (o gatedOwner) Prepare(ctx context.Context, target Target) (Target, []string, error) {
+func (o gatedOwner) Prepare(ctx context.Context, _ Target) (Approach, error) {
 	select {
 	case o.started <- struct{}{}:
-		return target, nil, <-o.outcome
+		return Approach{}, <-o.outcome
 	case <-ctx.Done():
-		return target, nil, ctx.Err()
+		return Approach{}, ctx.Err()
 	}
 }
 

@@ -31,6 +31,9 @@ func signIn[P any](ctx context.Context, c *Conn, account protocol.AccountID, met
 	proof := prove(challenge.Nonce)
 	c.mu.Lock()
 	following := c.withSignIn
+	if c.token == "" {
+		c.provedAt = time.Now()
+	}
 	c.mu.Unlock()
 	c.SendAhead(append([]Request{NewRequest(method, proof)}, following...)...)
 	credentials, err := Call[protocol.Credentials](ctx, c, method, proof)

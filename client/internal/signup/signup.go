@@ -10,7 +10,6 @@ import (
 	"github.com/godwit-im/godwit/client/internal/ownrelay"
 	"github.com/godwit-im/godwit/client/internal/reach"
 	"github.com/godwit-im/godwit/client/internal/session"
-	"github.com/godwit-im/godwit/crypto/neo"
 	"github.com/godwit-im/godwit/internal/addrguard"
 	"github.com/godwit-im/godwit/internal/fault"
 	"github.com/godwit-im/godwit/protocol"
@@ -26,13 +25,20 @@ type Setup struct {
 	CanEmbed bool
 }
 
-// FindHome settles the network, and finds a relay that admits the account. invited reports whether
-// the link is a contact invite.
-func FindHome(ctx context.Context, setup Setup, seed *account.Seed) (invited bool, err error) {
+// Found is what has come of looking for a home.
+type Found struct {
+	// Invited is set if the link is a contact invite.
+	Invited bool
+	// Admitted, unless it is nil, is the account's session at that relay. The caller closes it.
+	Admitted *session.Conn
+}
+
+// FindHome settles the network, and finds a relay that admits the account.
+func FindHome(ctx context.Context, setup Setup, seed *account.Seed) (found Found, err error) {
 	if setup.Network != "" {
 		seed.Network, err = protocol.NetworkByName(setup.Network)
 		if err != nil {
-			return false, fault.New(fault.BadInput, "%s", session.Explain(err))
+			return found, fault.New(fault.BadInput, "%s", session.Explain(err))
 		}
 	}
 	var candidates []account.Destination
@@ -44,9 +50,9 @@ func FindHome(ctx context.Context, setup Setup, seed *account.Seed) (invited boo
 			err = link.CheckExpiry(invite.Invite.ExpiresAt, setup.Now())
 		}
 		if err != nil {
-			return false, err
+			return found, err
 		}
-		invited, linked = true, invite.Relay.Network
+		found.Invited, linked = true, invite.Relay.Network
 		if invite.Relay.Endpoint != "" && !notWorthAsking(invite.Relay, setup) {
 			candidates = append(candidates, account.DestinationOf(invite.Relay))
 		}
@@ -59,7 +65,7 @@ func FindHome(ctx context.Context, setup Setup, seed *account.Seed) (invited boo
 			err = fault.New(fault.Refused, "this invite is for another account").Try("ask for a new invite")
 		}
 		if err != nil {
-			return false, err
+			return found, err
 		}
 		linked = invite.Relay.Network
 		if home, ok := invite.Home(); ok {
@@ -68,28 +74,28 @@ func FindHome(ctx context.Context, setup Setup, seed *account.Seed) (invited boo
 	case !protocol.Blank(setup.Link) && setup.Link != ownrelay.Name:
 		to, network, err := account.ParseDestination(setup.Link, seed.Network)
 		if err != nil {
-			return false, err
+			return found, err
 		}
 		candidates, linked = append(candidates, to), network
 	}
 	seed.Network, err = protocol.ParseNetwork(string(cmp.Or(seed.Network, linked, protocol.OpenNetwork)))
 	if err != nil {
-		return false, fault.New(fault.BadLink, "this invite is for a network that Godwit does not know").Try("name its network")
+		return found, fault.New(fault.BadLink, "this invite is for a network that Godwit does not know").Try("name its network")
 	}
 	dialer, err := connect.NewDialer(seed.Network, seed.NeoRPC, setup.Config, nil)
 	if err != nil {
-		return false, err
+		return found, err
 	}
 	defer connect.Close(dialer)
 	dialer.Way.SetTorAlone(seed.Reach == reach.Onion)
 	if err := connect.NeedsTor(dialer.Way, setup.Link, account.Home{}); err != nil {
-		return false, err
+		return found, err
 	}
-	anywhere := invited || len(candidates) == 0
+	anywhere := found.Invited || len(candidates) == 0
 	if anywhere && dialer.Registry != nil {
 		listed, err := dialer.Registry.List(ctx)
 		if err != nil {
-			return false, err
+			return found, err
 		}
 		for _, target := range listed {
 			candidates = append(candidates, account.Destination{Home: account.Home{Target: target}})
@@ -97,16 +103,22 @@ func FindHome(ctx context.Context, setup Setup, seed *account.Seed) (invited boo
 	}
 	err = fault.New(fault.NotAllowed, "there is no relay to put the account on").Try("give a relay link")
 	for _, to := range candidates {
-		seed.To, err = tryHome(ctx, dialer, seed.Key, to, invited)
+		seed.To = to
+		found.Admitted, err = tryHome(ctx, dialer, seed, found.Invited)
+		// The dialer's tor stops with it, and over HTTPS a later call might start that again.
+		if err == nil && (dialer.Way.Tor.State().Started || !found.Admitted.Pushes()) {
+			found.Admitted.Close()
+			found.Admitted = nil
+		}
 		if err == nil || ctx.Err() != nil {
-			return invited, err
+			return found, err
 		}
 	}
 	if anywhere && dialer.Registry == nil && setup.CanEmbed && fault.CodeOf(err) != fault.WrongClock {
 		seed.To = account.Destination{Home: account.Home{Embedded: true}}
-		return invited, nil
+		return found, nil
 	}
-	return false, err
+	return found, err
 }
 
 // notWorthAsking reports whether an invite's relay is all but sure to turn a newcomer away, after the
@@ -115,16 +127,22 @@ func notWorthAsking(relay link.Relay, setup Setup) bool {
 	return len(relay.Token) == 0 && addrguard.Onion.Any(relay.Endpoints()) && setup.CanEmbed
 }
 
-// tryHome has a relay agree to take the account.
-func tryHome(ctx context.Context, dialer *session.Dialer, key *neo.Key, to account.Destination, invited bool) (account.Destination, error) {
-	conn, err := dialer.Connect(ctx, to.Target)
+// tryHome has the seed's relay agree to take the account, and fills in what that says of itself.
+func tryHome(ctx context.Context, dialer *session.Dialer, seed *account.Seed, invited bool) (*session.Conn, error) {
+	to := &seed.To
+	conn, err := dialer.ConnectAs(ctx, seed.Network.Account(seed.Key.Public().ScriptHash()), to.Target)
 	if err != nil {
-		return to, err
+		return nil, err
 	}
-	defer conn.Close()
 	if invited && conn.Info.Embedded && len(to.Token) == 0 {
-		return to, fault.New(fault.Refused, "the inviter's relay runs only while their Godwit does")
+		err = fault.New(fault.Refused, "the inviter's relay runs only while their Godwit does")
+	} else {
+		to.Target, to.Name = conn.Target(), conn.Info.Name
+		err = account.Admit(ctx, conn, seed.Key, to.Token)
 	}
-	to.Target, to.Name = conn.Target(), conn.Info.Name
-	return to, account.Admit(ctx, conn, key, to.Token)
+	if err != nil {
+		conn.Close()
+		return nil, err
+	}
+	return conn, nil
 }
