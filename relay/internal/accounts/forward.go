@@ -32,7 +32,8 @@ func NewForwarder(env core.Env, m *mesh.Mesh, table *routes.Table) *Forwarder {
 
 // AskHome gets an answer from an account's home: from local if that is this
 // relay, else by relay RPC, and then it must pass check. If the home is silent
-// or disowns the account, it looks for a newer route and asks there.
+// or disowns the account, it looks for a newer route and asks there. The
+// request may arrive twice.
 func AskHome[R any](ctx context.Context, f *Forwarder, account protocol.AccountID, method string, params protocol.Doc,
 	local func() (R, error), check func(R) error,
 ) (answer R, err error) {
@@ -71,7 +72,7 @@ func (f *Forwarder) callRelay(ctx context.Context, c homeCall) (jsontext.Value, 
 	f.routes.Suggest(routes.Known{Relay: c.Home, Endpoint: c.Endpoint})
 	ctx, cancel := context.WithTimeout(ctx, mesh.ReachTimeout+f.mesh.Lag(c.Home))
 	defer cancel()
-	result, err := f.mesh.Transport().Call(ctx, string(c.Home), peer.Request{Method: c.Method, Params: c.Params})
+	result, err := f.mesh.Transport().Call(ctx, string(c.Home), peer.Request{Method: c.Method, Params: c.Params, Repeatable: true})
 	switch refusal := mesh.Refusal(err); {
 	case err == nil:
 		return result, nil

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"net/netip"
 	"sync/atomic"
 	"time"
@@ -105,12 +106,26 @@ func (c *conn) serveWithTimeout(s *yamux.Stream, talk func() error) error {
 	return talk()
 }
 
-// exchange opens a stream and runs talk on it, once the other side has accepted the protocol. That
-// costs a round trip, and buys the proof that a dead connection was never given the request.
-func (c *conn) exchange(ctx context.Context, protocol string, talk func(*yamux.Stream) error) error {
+// opening says how a stream begins.
+type opening struct {
+	protocol string
+	// repeatable sends the request together with the protocol's name. Otherwise it waits until the other
+	// side has accepted the protocol. That costs a round trip, and buys the proof that a dead connection
+	// was never given the request.
+	repeatable bool
+}
+
+// stream is one that this side opened.
+type stream struct {
+	io.ReadWriter
+	closeWrite func() error
+}
+
+// exchange opens a stream and runs talk on it.
+func (c *conn) exchange(ctx context.Context, o opening, talk func(stream) error) error {
 	select {
-	case c.slots[protocol] <- struct{}{}:
-		defer func() { <-c.slots[protocol] }()
+	case c.slots[o.protocol] <- struct{}{}:
+		defer func() { <-c.slots[o.protocol] }()
 	case <-time.After(callTimeout): // one slow relay must not hold every caller
 		return errBusy
 	case <-ctx.Done():
@@ -127,13 +142,18 @@ func (c *conn) exchange(ctx context.Context, protocol string, talk func(*yamux.S
 	}
 	keep := context.AfterFunc(ctx, func() { _ = s.Reset() })
 	suspicion := time.AfterFunc(suspectAfter, c.probe)
-	err = negotiate(s, protocol, true)
-	if err == nil {
-		suspicion.Stop()
-		err = talk(s)
+	if o.repeatable {
+		err = talk(stream{propose(s, o.protocol), s.CloseWrite})
+	} else {
+		err = negotiate(s, o.protocol, true)
+		if err == nil {
+			suspicion.Stop()
+			err = talk(stream{s, s.CloseWrite})
+		}
 	}
 	keep()
 	if err == nil {
+		suspicion.Stop()
 		s.Close()
 		return nil
 	}

@@ -10,7 +10,6 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/libp2p/go-yamux/v5"
 	"golang.org/x/sync/singleflight"
 
 	"github.com/godwit-im/godwit/internal/addrguard"
@@ -223,8 +222,8 @@ func (d *dialer) ownClass() addrguard.Class {
 }
 
 // withStream runs talk on a new stream to a relay. If the connection proves dead before talk has
-// started, it tries another.
-func (d *dialer) withStream(ctx context.Context, relayID, protocol string, talk func(*yamux.Stream) error) error {
+// started, or at any time if talk is repeatable, it tries another.
+func (d *dialer) withStream(ctx context.Context, relayID string, o opening, talk func(stream) error) error {
 	for tries := 0; ; tries++ {
 		c, err := d.reach(ctx, relayID)
 		if err != nil {
@@ -232,8 +231,8 @@ func (d *dialer) withStream(ctx context.Context, relayID, protocol string, talk 
 		}
 		d.table.touch(c)
 		talked := false
-		err = c.exchange(ctx, protocol, func(s *yamux.Stream) error { talked = true; return talk(s) })
-		if talked || !c.session.IsClosed() || ctx.Err() != nil || tries == maxConns {
+		err = c.exchange(ctx, o, func(s stream) error { talked = true; return talk(s) })
+		if err == nil || talked && !o.repeatable || !c.session.IsClosed() || ctx.Err() != nil || tries == maxConns {
 			return err
 		}
 	}

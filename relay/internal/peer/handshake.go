@@ -78,7 +78,7 @@ func (n *node) upgrade(raw net.Conn, g dialTarget) (_ *conn, err error) {
 	if err != nil {
 		return nil, fmt.Errorf("the other relay turned the connection down: %w", err)
 	}
-	c.roundTrip.Store(int64(time.Since(opened) / 3)) // which is how many the handshake takes
+	c.roundTrip.Store(int64(time.Since(opened) / 2)) // which is how many the handshake takes
 	if err := n.table.admit(c); err != nil {
 		c.session.Close()
 		return nil, err
@@ -91,7 +91,9 @@ func secure(ctx context.Context, raw net.Conn, key Key, descriptor []byte, remot
 	if len(descriptor) > maxDescriptorSize {
 		return nil, nil, errors.New("this relay's descriptor does not fit a Noise message")
 	}
-	if err := negotiate(raw, noise.ID, remote != ""); err != nil {
+	if remote != "" {
+		raw = propose(raw, noise.ID)
+	} else if _, err := offer(raw, noise.ID); err != nil {
 		return nil, nil, err
 	}
 	base, err := noise.New(noise.ID, key.private, nil)
@@ -153,13 +155,27 @@ func multiplex(secured net.Conn, outbound bool) (*yamux.Session, error) {
 }
 
 // negotiate settles the one protocol that may come next.
-func negotiate(rw io.ReadWriteCloser, protocol string, propose bool) error {
-	if propose {
+func negotiate(rw io.ReadWriteCloser, protocol string, outbound bool) error {
+	if outbound {
 		return multistream.SelectProtoOrFail(protocol, rw)
 	}
 	_, err := offer(rw, protocol)
 	return err
 }
+
+// propose is negotiate without its round trip: the protocol's name goes out with the first write, and
+// the first read fails if the other side has turned it down.
+func propose(c net.Conn, protocol string) net.Conn {
+	return proposed{c, multistream.NewMSSelect(c, protocol)}
+}
+
+type proposed struct {
+	net.Conn
+	lazy io.ReadWriter
+}
+
+func (p proposed) Read(b []byte) (int, error)  { return p.lazy.Read(b) }
+func (p proposed) Write(b []byte) (int, error) { return p.lazy.Write(b) }
 
 // offer lets the other side choose one of the protocols.
 func offer(rw io.ReadWriteCloser, protocols ...string) (string, error) {

@@ -94,6 +94,8 @@ func TestWeCallAStockHost(t *testing.T) {
 		_, _ = stream.Write(protocol.AppendFrame(nil, protocol.ResultFrame(req.ID, req.Params)))
 	})
 	must(t, r.echo(s.relay.ID))
+	_, err := r.Call(t.Context(), s.relay.ID, Request{Method: "echo", Params: []byte("{}"), Repeatable: true})
+	must(t, err)
 }
 
 func TestAStockHostCallsUs(t *testing.T) {

@@ -21,6 +21,9 @@ const (
 	maxValueSize = 32 << 10
 )
 
+// kadOpening is repeatable, as every request of the DHT is.
+var kadOpening = opening{protocol: kadProtocol, repeatable: true}
+
 // position maps a key or a peer ID's bytes into the keyspace.
 func position(key []byte) kbucket.ID { return kbucket.ConvertKey(string(key)) }
 
@@ -72,7 +75,7 @@ func (d *dht) answerKad(c *conn, req message) (message, error) {
 	return reply, err
 }
 
-func readMessage(s *yamux.Stream) (message, error) {
+func readMessage(s io.Reader) (message, error) {
 	frame, err := protocol.ReadFrame(s)
 	if err != nil {
 		return message{}, err
@@ -85,8 +88,8 @@ func readMessage(s *yamux.Stream) (message, error) {
 }
 
 // roundTrip returns the talk that sends req and reads its answer into reply.
-func roundTrip(req message, reply *message) func(*yamux.Stream) error {
-	return func(s *yamux.Stream) error {
+func roundTrip(req message, reply *message) func(stream) error {
+	return func(s stream) error {
 		if err := writeFrame(s, req.encode()); err != nil {
 			return err
 		}
@@ -104,12 +107,12 @@ func roundTrip(req message, reply *message) func(*yamux.Stream) error {
 
 func (d *dht) getFrom(ctx context.Context, relayID string, key DHTKey) ([]byte, error) {
 	var reply message
-	err := d.dialer.withStream(ctx, relayID, kadProtocol, roundTrip(message{op: getValue, key: key[:]}, &reply))
+	err := d.dialer.withStream(ctx, relayID, kadOpening, roundTrip(message{op: getValue, key: key[:]}, &reply))
 	return reply.value, err
 }
 
 func (d *dht) putTo(ctx context.Context, relayID string, key DHTKey, value []byte) (bool, error) {
 	var reply message
-	err := d.dialer.withStream(ctx, relayID, kadProtocol, roundTrip(message{op: putValue, key: key[:], value: value}, &reply))
+	err := d.dialer.withStream(ctx, relayID, kadOpening, roundTrip(message{op: putValue, key: key[:], value: value}, &reply))
 	return err == nil && bytes.Equal(reply.value, value), err
 }

@@ -126,7 +126,7 @@ func (d *dht) query(lookup context.Context, to contact, req message) (message, q
 	var reply message
 	if err == nil {
 		d.table.touch(c)
-		err = c.exchange(ctx, kadProtocol, roundTrip(req, &reply))
+		err = c.exchange(ctx, kadOpening, roundTrip(req, &reply))
 	}
 
 	if err == nil {

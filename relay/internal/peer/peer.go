@@ -135,8 +135,11 @@ type Transport interface {
 type Request struct {
 	Method string
 	Params jsontext.Value
-	// BeforeWrite, if set, runs once the other relay has accepted the stream and before the request
-	// is written to it. If it fails, nothing is written.
+	// Repeatable says that it does no harm if the request arrives twice. It then saves a round trip by
+	// not waiting for the other relay to accept the stream, and is sent again if the connection is dead.
+	Repeatable bool
+	// BeforeWrite, if set, runs before the request is written: unless that is Repeatable, once the
+	// other relay has accepted the stream. If it fails, nothing is written.
 	BeforeWrite func() error
 }
 

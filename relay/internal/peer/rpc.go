@@ -20,7 +20,7 @@ var requestID = protocol.RequestID(1)
 
 func (n *node) Call(ctx context.Context, relayID string, req Request) (jsontext.Value, error) {
 	var res protocol.Response
-	err := n.send(ctx, relayID, req, requestID, func(s *yamux.Stream) error {
+	err := n.send(ctx, relayID, req, requestID, func(s stream) error {
 		frame, err := protocol.ReadFrame(s)
 		if err != nil {
 			return err
@@ -45,8 +45,8 @@ func (n *node) Call(ctx context.Context, relayID string, req Request) (jsontext.
 }
 
 func (n *node) Notify(ctx context.Context, relayID string, req Request) error {
-	return n.send(ctx, relayID, req, nil, func(s *yamux.Stream) error {
-		if err := s.CloseWrite(); err != nil {
+	return n.send(ctx, relayID, req, nil, func(s stream) error {
+		if err := s.closeWrite(); err != nil {
 			return err
 		}
 		// The receiver closes the stream once it has handled the notification.
@@ -58,14 +58,14 @@ func (n *node) Notify(ctx context.Context, relayID string, req Request) error {
 }
 
 // send writes one request on a new stream and runs await on it. Its error says how far it came.
-func (n *node) send(ctx context.Context, relayID string, req Request, id protocol.Doc, await func(*yamux.Stream) error) error {
+func (n *node) send(ctx context.Context, relayID string, req Request, id protocol.Doc, await func(stream) error) error {
 	frame := protocol.Request{ID: id, Method: req.Method, Params: protocol.Doc(req.Params)}.Frame()
 	if len(frame) > protocol.MaxFrameSize {
 		// The other relay would reset the stream, which looks like a fault worth retrying.
 		return fmt.Errorf("%w: %w", ErrNotSent, protocol.Errorf(protocol.RequestTooLarge, "the request does not fit a frame"))
 	}
 	outcome := ErrNotSent
-	err := n.dialer.withStream(ctx, relayID, rpcProtocol, func(s *yamux.Stream) error {
+	err := n.dialer.withStream(ctx, relayID, opening{rpcProtocol, req.Repeatable}, func(s stream) error {
 		if req.BeforeWrite != nil {
 			if err := req.BeforeWrite(); err != nil {
 				return err

@@ -117,11 +117,11 @@ func TestNotSentOrOutcomeUnknown(t *testing.T) {
 
 // raw writes bytes on a new stream and returns all that comes back.
 func raw(from, to *testRelay, name string, sent []byte) (got []byte, err error) {
-	err = from.dialer.withStream(from.t.Context(), to.id(), name, func(s *yamux.Stream) error {
+	err = from.dialer.withStream(from.t.Context(), to.id(), opening{protocol: name}, func(s stream) error {
 		if _, err := s.Write(sent); err != nil {
 			return err
 		}
-		_ = s.CloseWrite()
+		_ = s.closeWrite()
 		got, err = io.ReadAll(s)
 		return err
 	})

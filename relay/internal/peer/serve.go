@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"net"
 	"net/netip"
 	"runtime/debug"
@@ -165,7 +166,7 @@ func (n *node) serveIdentify(s *yamux.Stream) error {
 	return writeFrame(s, payload)
 }
 
-func writeFrame(s *yamux.Stream, payload []byte) error {
+func writeFrame(s io.Writer, payload []byte) error {
 	_, err := s.Write(protocol.AppendFrame(nil, payload))
 	return err
 }

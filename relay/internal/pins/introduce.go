@@ -4,6 +4,8 @@ import (
 	"context"
 	"slices"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/godwit-im/godwit/protocol"
 	"github.com/godwit-im/godwit/relay/internal/accounts"
 	"github.com/godwit-im/godwit/relay/internal/api"
@@ -131,11 +133,12 @@ func (s *Service) exchange(ctx context.Context, p pin) error {
 	}
 	ctx, cancel := context.WithTimeout(ctx, mesh.ReachTimeout+2*s.mesh.Lag(p.Relay))
 	defer cancel()
-	err := s.sendRoute(ctx, p.Relay, p.Owner)
-	if err == nil && p.Subject != "" {
-		err = s.routes.Fetch(ctx, p.Relay, p.Subject)
+	var both errgroup.Group
+	both.Go(func() error { return s.sendRoute(ctx, p.Relay, p.Owner) })
+	if p.Subject != "" {
+		both.Go(func() error { return s.routes.Fetch(ctx, p.Relay, p.Subject) })
 	}
-	if err != nil {
+	if err := both.Wait(); err != nil {
 		return mesh.Unreachable(err)
 	}
 	return nil
