@@ -43,7 +43,8 @@ func (r *Relay) signDescriptor() (changed bool, err error) {
 		expires = r.nextExpiry(expires, was)
 	}
 	var next signedDescriptor
-	next.descriptor, err = protocol.NewDescriptor(r.env.Network, r.env.Key, endpoints, r.services.capabilities, expires)
+	capabilities := slices.DeleteFunc(slices.Clone(r.services.capabilities), func(name string) bool { return slices.Contains(r.cfg.Hooks.Without, name) })
+	next.descriptor, err = protocol.NewDescriptor(r.env.Network, r.env.Key, endpoints, capabilities, expires)
 	if err != nil {
 		return false, badOption("the relay's addresses do not make a descriptor: %w", err)
 	}

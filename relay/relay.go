@@ -211,7 +211,7 @@ func (r *Relay) assemble() error {
 		AnonymousRate: limits.AnonymousRate, AccountRate: limits.AccountRate,
 		ConnectionsPerAddress: limits.ConnectionsPerAddress, AnonymousConnections: limits.AnonymousConnections,
 		SignInTime: time.Duration(limits.SignInSeconds) * time.Second, Subscriptions: limits.Subscriptions,
-		TrustedProxies: cfg.proxies, Shared: shared,
+		TrustedProxies: cfg.proxies, Shared: shared, BeforeItem: cfg.Hooks.BeforeItem,
 	})
 	api.Handle(env.API, protocol.RelayDescriptor, api.Public, r.serveDescriptor)
 	api.Handle(env.API, protocol.RelayInfo, api.Public, r.serveInfo)

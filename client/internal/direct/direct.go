@@ -28,7 +28,7 @@ type Carrier struct {
 	// mentioned reports whether a text mentions the user.
 	mentioned func(text string, from protocol.AccountID) bool
 
-	// unproven holds, by attempt ID, since when a former home has been asked in vain.
+	// unproven holds, by chat and relay, since when a former home has been asked in vain.
 	unproven sync.Map
 }
 

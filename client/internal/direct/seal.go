@@ -20,18 +20,41 @@ import (
 	"github.com/godwit-im/godwit/storage/profile"
 )
 
-// Seal implements [outbox.Carrier].
-func (c *Carrier) Seal(ctx context.Context, window []outbox.Entry) []outbox.Event {
-	parcel, home, err := c.prepare(ctx, window[0])
+// maxWindow is below the 40 keys that an Olm session keeps for messages that were overtaken, as a whole
+// window may be by one acknowledgement.
+const maxWindow = 32
+
+// Seal implements [outbox.Carrier]. The messages of a window are all for the same devices.
+func (c *Carrier) Seal(ctx context.Context, window []outbox.Entry) (events []outbox.Event) {
+	shared, home, err := c.prepare(ctx, window[0])
 	if err != nil {
 		return []outbox.Event{outbox.Unsealed(err)}
 	}
-	return []outbox.Event{{Kind: outbox.Sealed, Seal: func(tx *profile.Tx) (*outbox.Attempt, error) { return c.seal(tx, parcel, home) }}}
+	for _, e := range fit(window, home) {
+		parcel := shared
+		parcel.Entry = e
+		if err := parcel.address(c.self); err != nil {
+			return append(events, outbox.Unsealed(err))
+		}
+		events = append(events, outbox.Event{Kind: outbox.Sealed, Seal: func(tx *profile.Tx) (*outbox.Attempt, error) { return c.seal(tx, parcel, home) }})
+	}
+	return events
+}
+
+// fit returns as much of a window as may go to a relay in one call.
+func fit(window []outbox.Entry, relay *session.Conn) []outbox.Entry {
+	if !relay.Descriptor.Has(protocol.CapBatch) || !relay.Descriptor.Has(protocol.CapDelivery) {
+		return window[:1]
+	}
+	return window[:min(len(window), maxWindow)]
 }
 
 // Post implements [ratchet.Courier].
 func (c *Carrier) Post(ctx context.Context, to protocol.AccountID, content protocol.Doc) error {
 	parcel, home, err := c.prepare(ctx, outbox.Entry{Chat: string(to), Content: content, Quiet: true})
+	if err == nil {
+		err = parcel.address(c.self)
+	}
 	if err != nil {
 		return err
 	}
@@ -57,7 +80,7 @@ type prepared struct {
 	params protocol.SendParams
 }
 
-// prepare does the part of sealing that needs the network, or no transaction.
+// prepare does the part of sealing that needs the network.
 func (c *Carrier) prepare(ctx context.Context, e outbox.Entry) (prepared, *session.Conn, error) {
 	self, to, own := c.self, protocol.AccountID(e.Chat), c.self.State().Devices
 	parcel := prepared{Parcel: ratchet.Parcel{Entry: e, To: own.Current(self.Network, self.Now())}, own: own.Revision}
@@ -79,9 +102,6 @@ func (c *Carrier) prepare(ctx context.Context, e outbox.Entry) (prepared, *sessi
 	// fails, they ask the device itself for a package.
 	_ = c.Ratchet.PublishKeyPackages(ctx)
 	err = c.Ratchet.Prepare(ctx, &parcel.Parcel)
-	if err == nil {
-		err = parcel.address(self)
-	}
 	return parcel, home, err
 }
 

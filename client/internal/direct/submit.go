@@ -1,8 +1,10 @@
 package direct
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	"github.com/godwit-im/godwit/client/internal/history"
@@ -12,35 +14,62 @@ import (
 	"github.com/godwit-im/godwit/storage/profile"
 )
 
-// proofPatience is how long a former home may keep a chat waiting for word of one message.
+// proofPatience is how long a former home may keep a chat waiting for word of a window.
 const proofPatience = 45 * time.Second
 
 // Submit implements [outbox.Carrier].
-func (c *Carrier) Submit(ctx context.Context, window []outbox.Entry) []outbox.Event {
-	return []outbox.Event{c.submit(ctx, window[0])}
-}
-
-func (c *Carrier) submit(ctx context.Context, e outbox.Entry) outbox.Event {
-	if e.Attempt.Relay.ID != c.self.State().Home.ID {
-		if e.State == outbox.Submitting { // the move came between sealing and sending
-			return outbox.Event{Kind: outbox.Undelivered}
+func (c *Carrier) Submit(ctx context.Context, window []outbox.Entry) (events []outbox.Event) {
+	first := window[0]
+	if first.Attempt.Relay.ID != c.self.State().Home.ID {
+		if first.State == outbox.Submitting { // the move came between sealing and sending
+			return []outbox.Event{{Kind: outbox.Undelivered}}
 		}
-		return c.askFormerHome(ctx, e)
+		return c.askFormerHome(ctx, window)
 	}
-	conn, err := c.self.Pool.Conn(ctx, e.Attempt.Relay)
+	conn, err := c.self.Pool.Conn(ctx, first.Attempt.Relay)
 	if err != nil {
-		return outbox.Hold(err)
+		return []outbox.Event{outbox.Hold(err)}
 	}
-	status, err := session.Call[protocol.DeliveryStatus](ctx, conn, protocol.MessageSend, e.Attempt.Request)
+	statuses, err := send(ctx, conn, fit(window, conn))
+	for _, status := range statuses {
+		events = append(events, c.verdict(first, status))
+	}
 	switch {
 	case err == nil:
-		return c.verdict(e, status)
+		return events
 	case resealable(err):
-		return c.verdict(e, protocol.DeliveryStatus{Error: refusalOf(err)})
-	case protocol.CodeOf(err) == protocol.MessageExpired && e.State == outbox.SubmissionUnknown:
-		return outbox.Event{Kind: outbox.Lost, Reason: "the relay no longer knows whether it was sent"}
+		return append(events, c.verdict(first, protocol.DeliveryStatus{Error: refusalOf(err)}))
+	case protocol.CodeOf(err) == protocol.MessageExpired && first.State == outbox.SubmissionUnknown:
+		return append(events, outbox.Event{Kind: outbox.Lost, Reason: "the relay no longer knows whether it was sent"})
 	}
-	return outbox.Failure(err)
+	return append(events, outbox.Failure(err))
+}
+
+// send returns the statuses of the entries that the relay took, and the error of the next one.
+func send(ctx context.Context, conn *session.Conn, window []outbox.Entry) ([]protocol.DeliveryStatus, error) {
+	if len(window) == 1 {
+		status, err := session.Call[protocol.DeliveryStatus](ctx, conn, protocol.MessageSend, window[0].Attempt.Request)
+		if err != nil {
+			return nil, err
+		}
+		return []protocol.DeliveryStatus{status}, nil
+	}
+	var batch protocol.Batch
+	for _, e := range window {
+		batch = append(batch, e.Attempt.Request)
+	}
+	result, err := session.Call[protocol.BatchResult](ctx, conn, protocol.MessageBatch, batch.JSON())
+	// A process of a cluster may be older than its descriptor says, and a proxy may have a limit of its own.
+	if code := protocol.CodeOf(err); code == protocol.MethodNotFound || code == protocol.RequestTooLarge {
+		return send(ctx, conn, window[:1])
+	}
+	if err := cmp.Or(err, session.InvalidAnswer(protocol.MessageBatch, result.Answers(len(window)))); err != nil {
+		return nil, err
+	}
+	if result.Error != nil {
+		return result.Results, result.Error
+	}
+	return result.Results, nil
 }
 
 // resealable reports whether a refusal is about the recipient's devices, which can be read again.
@@ -53,14 +82,11 @@ func refusalOf(err error) *protocol.Error {
 	return refusal
 }
 
-// verdict is [outcome], and notes what it says about the recipient.
+// verdict is [outcome], with a note of what it says about the recipient.
 func (c *Carrier) verdict(e outbox.Entry, status protocol.DeliveryStatus) outbox.Event {
 	ev := outcome(status)
 	if ev.Kind == outbox.Undelivered {
-		_ = c.self.Store.Update(func(tx *profile.Tx) error { // or the next refusal does it
-			c.people.Resolver.MarkDevicesStale(tx, protocol.AccountID(e.Chat))
-			return nil
-		})
+		ev.Record = func(tx *profile.Tx) { c.people.Resolver.MarkDevicesStale(tx, protocol.AccountID(e.Chat)) }
 	}
 	return ev
 }
@@ -106,18 +132,29 @@ func statusOf(ctx context.Context, conn *session.Conn, e outbox.Entry) (protocol
 	return session.Call[protocol.DeliveryStatus](ctx, conn, protocol.MessageStatus, params)
 }
 
-// askFormerHome finds out what became of an unanswered message after a move. It is never sent there again.
-func (c *Carrier) askFormerHome(ctx context.Context, e outbox.Entry) outbox.Event {
-	since, _ := c.unproven.LoadOrStore(e.Attempt.ID, c.self.Now())
-	ev := c.proof(ctx, e)
-	if ev.Kind == 0 && c.self.Now().Sub(since.(time.Time)) < proofPatience {
-		return outbox.Event{Kind: outbox.Held, Reason: "asking your former relay whether it was sent"}
+// askFormerHome finds out what became of unanswered messages after a move. They are never sent there again.
+func (c *Carrier) askFormerHome(ctx context.Context, window []outbox.Entry) (events []outbox.Event) {
+	question := [2]string{window[0].Chat, string(window[0].Attempt.Relay.ID)}
+	since, asked := c.unproven.Load(question)
+	if !asked || since.(time.Time).Before(window[0].Attempt.SealedAt) { // which was after an earlier move
+		since = c.self.Now()
+		c.unproven.Store(question, since)
 	}
-	c.unproven.Delete(e.Attempt.ID)
-	if ev.Kind == 0 {
-		return outbox.Event{Kind: outbox.Lost, Reason: "your former relay did not say whether it was sent"}
+	for _, e := range window {
+		ev := c.proof(ctx, e)
+		if ev.Kind == 0 {
+			break
+		}
+		events = append(events, ev)
 	}
-	return ev
+	switch {
+	case events != nil:
+		c.unproven.Delete(question)
+		return events
+	case c.self.Now().Sub(since.(time.Time)) < proofPatience:
+		return []outbox.Event{{Kind: outbox.Held, Reason: "asking your former relay whether it was sent"}}
+	}
+	return slices.Repeat([]outbox.Event{{Kind: outbox.Lost, Reason: "your former relay did not say whether it was sent"}}, len(window))
 }
 
 // proof returns the zero event if the former home gives none.

@@ -45,6 +45,8 @@ type Config struct {
 	Subscriptions int
 	// TrustedProxies may say whose requests they pass on.
 	TrustedProxies []netip.Prefix
+	// BeforeItem may refuse in [Call.CountItem].
+	BeforeItem func() error
 	// Shared is the store, if other processes serve from it too.
 	Shared relaystore.Store
 }

@@ -26,10 +26,14 @@ type Hooks struct {
 	Now func() time.Time
 	// BeforeCommit runs before each commit of the store, and can fail it.
 	BeforeCommit func() error
+	// BeforeItem runs before each item of a client's batch but the first, and can refuse it.
+	BeforeItem func() error
 	// NoSocket opens no control socket, which would hold a fake clock still.
 	NoSocket bool
 	// NoWebSocket leaves the relay with HTTPS alone.
 	NoWebSocket bool
+	// Without lists capabilities that the relay does not announce, as an older one would not.
+	Without []string
 	// Limits changes the limits, which start at their defaults.
 	Limits func(*Limits)
 }

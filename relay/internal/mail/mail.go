@@ -57,6 +57,7 @@ func New(env core.Env, m *mesh.Mesh, table *routes.Table, directory *accounts.Di
 	s.probes.running = map[protocol.RelayID]*probe{}
 
 	api.Handle(env.API, protocol.MessageSend, api.DeviceSession, s.send)
+	api.Handle(env.API, protocol.MessageBatch, api.DeviceSession, s.sendBatch)
 	api.Handle(env.API, protocol.MessageStatus, api.DeviceSession, s.status)
 	api.Handle(env.API, protocol.TimelineSync, api.DeviceSession, s.sync)
 	env.API.Details(protocol.NotifyTimeline, s.stream)

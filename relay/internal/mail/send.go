@@ -17,63 +17,70 @@ const maxParcel = protocol.MaxFrameSize - 1<<10
 // submission is a message.send whose signature is verified.
 type submission struct {
 	*parcel
-	call        *api.Call
+	session     api.Session
 	senderBoxes []protocol.KeyBox
-	request     protocol.Digest
-	reservation *reservation
+	// request is the parameters as they were sent, and requestDigest their hash.
+	request       protocol.Doc
+	requestDigest protocol.Digest
 }
 
 func (s *Service) send(ctx context.Context, call *api.Call, params protocol.SendParams) (none protocol.DeliveryStatus, _ error) {
-	e := params.Envelope
-	if e.From != call.Account || e.FromDevice != call.Device {
-		return none, protocol.Errorf(protocol.Forbidden, "the envelope is not from the session's device")
-	}
-	if err := protocol.First(s.Network.CheckAccount(e.To), s.verifyEnvelope(e, call.Certificate)); err != nil {
+	sub, err := s.verify(ctx, call.Session, params, call.Params)
+	if err != nil {
 		return none, err
 	}
-	doc := deliverParams(params, call)
+	statuses, err := s.acceptAll(ctx, []submission{sub})
+	if err != nil {
+		return none, err
+	}
+	return statuses[0], nil
+}
+
+// verify does the part of accepting that needs no transaction.
+func (s *Service) verify(ctx context.Context, from api.Session, params protocol.SendParams, request protocol.Doc) (none submission, _ error) {
+	e := params.Envelope
+	if e.From != from.Account || e.FromDevice != from.Device {
+		return none, protocol.Errorf(protocol.Forbidden, "the envelope is not from the session's device")
+	}
+	if err := protocol.First(s.Network.CheckAccount(e.To), s.verifyEnvelope(e, from.Certificate)); err != nil {
+		return none, err
+	}
+	doc := deliverParams(params, request, from.Certificate)
 	if len(doc) > maxParcel {
 		return none, protocol.Errorf(protocol.RequestTooLarge, "the message is too large to pass to another relay")
 	}
 	sub := submission{
 		parcel: newParcel(protocol.DeliverParams{
-			Envelope: e, RecipientBoxes: params.RecipientBoxes, Signer: call.Certificate, Authorization: params.Authorization,
+			Envelope: e, RecipientBoxes: params.RecipientBoxes, Signer: from.Certificate, Authorization: params.Authorization,
 		}, doc),
-		call: call, senderBoxes: params.SenderBoxes, request: sha256.Sum256(call.Params), reservation: s.newReservation(),
+		session: from, senderBoxes: params.SenderBoxes, request: request, requestDigest: sha256.Sum256(request),
 	}
-	if err := s.preauthorize(ctx, sub.parcel); err != nil {
-		sub.reservation.settle(err)
-		return none, err
-	}
-	status, err := core.Update(ctx, s.Store, scopes(e.From, e.To), func(tx relaystore.Tx) (protocol.DeliveryStatus, error) {
-		return s.accept(tx, sub)
-	})
-	sub.reservation.settle(err)
-	return status, err
+	return sub, s.preauthorize(ctx, sub.parcel)
 }
 
 // deliverParams returns the parameters of message.deliver, with each part as it was sent.
-func deliverParams(params protocol.SendParams, call *api.Call) protocol.Doc {
-	doc := append(make(protocol.Doc, 0, len(call.Params)+len(call.Certificate.JSON())+32), '{')
+func deliverParams(params protocol.SendParams, request protocol.Doc, signer protocol.Certificate) protocol.Doc {
+	doc := append(make(protocol.Doc, 0, len(request)+len(signer.JSON())+32), '{')
 	if auth, _ := params.Authorization.MarshalJSON(); auth != nil {
 		doc = append(append(append(doc, `"authorization":`...), auth...), ',')
 	}
 	doc = append(append(doc, `"envelope":`...), params.Envelope.JSON()...)
-	doc = append(append(doc, `,"recipient_boxes":`...), call.Params.Get("recipient_boxes")...)
-	return append(append(append(doc, `,"signer_certificate":`...), call.Certificate.JSON()...), '}')
+	doc = append(append(doc, `,"recipient_boxes":`...), request.Get("recipient_boxes")...)
+	return append(append(append(doc, `,"signer_certificate":`...), signer.JSON()...), '}')
 }
 
 // accept takes responsibility for a message. One for an account that lives here
 // is received in the same commit, unless earlier ones still wait for it.
-func (s *Service) accept(tx relaystore.Tx, sub submission) (none protocol.DeliveryStatus, _ error) {
+// front is used if the message is the first in its lane.
+func (s *Service) accept(tx relaystore.Tx, sub submission, front *reservation) (none protocol.DeliveryStatus, _ error) {
 	e, now := sub.Envelope, s.Now()
-	sender, err := s.accounts.Sender(tx, sub.call.Session)
+	sender, err := s.accounts.Sender(tx, sub.session)
 	if err != nil {
 		return none, err
 	}
 	key := messageKey(e.From, e.MessageID)
 	switch first, found, err := sent.Get(tx, key); {
-	case found && first.Digest != sub.request:
+	case found && first.Digest != sub.requestDigest:
 		return none, errConflict
 	case found || err != nil:
 		return first.Status, err
@@ -82,7 +89,7 @@ func (s *Service) accept(tx relaystore.Tx, sub submission) (none protocol.Delive
 		return none, err
 	}
 	if sub.senderBoxes != nil {
-		en, err := newEntry(e, sub.Signer, sub.senderBoxes, sub.call.Params.Get("sender_boxes"), sender, now)
+		en, err := newEntry(e, sub.Signer, sub.senderBoxes, sub.request.Get("sender_boxes"), sender, now)
 		if err != nil {
 			return none, err
 		}
@@ -92,7 +99,7 @@ func (s *Service) accept(tx relaystore.Tx, sub submission) (none protocol.Delive
 	}
 
 	record := result{
-		Digest: sub.request, To: e.To, Keep: now.Add(s.Retention + resultGrace).Unix(),
+		Digest: sub.requestDigest, To: e.To, Keep: now.Add(s.Retention + resultGrace).Unix(),
 		Status: protocol.DeliveryStatus{Status: protocol.TargetAccepted, AcceptedAt: now.Unix()},
 	}
 	known, err1 := s.routes.Known(tx, e.To)
@@ -117,7 +124,7 @@ func (s *Service) accept(tx relaystore.Tx, sub submission) (none protocol.Delive
 	record.Status.Status = protocol.Delivering
 	record.Deadline = time.Unix(min(e.CreatedAt, now.Unix()), 0).Add(s.Retention).Unix()
 	if !behind {
-		record.Attempt = s.reserve(home, sub.reservation)
+		record.Attempt = s.reserve(home, front)
 	}
 	if err := s.enqueue(tx, sub.parcel, home); err != nil {
 		return none, err
