@@ -72,6 +72,44 @@ type sendParams struct {
 	Typed   bool
 }
 
+// SendAll is [Client.Send] for several messages, which it stores in one commit. It stops at the first that
+// cannot be sent, and returns the IDs of those before it with the error.
+func (c *Client) SendAll(ctx context.Context, chat string, messages []Outgoing) (ids []string, stopped error) {
+	var valid []sendParams
+	for _, message := range messages {
+		stopped = checkOutgoing(message)
+		if stopped != nil {
+			break
+		}
+		valid = append(valid, sendParams{history.NewID(), chat, message, c.options.Screen})
+	}
+	if ids, err := call(ctx, c, sendAllOp, valid); err == nil {
+		return ids, stopped
+	}
+	for _, p := range valid { // to find which it was
+		sent, err := call(ctx, c, sendOp, p)
+		if err != nil {
+			return ids, err
+		}
+		ids = append(ids, sent.ID)
+	}
+	return ids, stopped
+}
+
+var sendAllOp = define("send.all", func(o *owner, ctx context.Context, list []sendParams) ([]string, error) {
+	o.Sending.AskIfRemoved(ctx)
+	return core.Write(o.Store, func(tx *profile.Tx) (ids []string, _ error) {
+		for _, p := range list {
+			id, err := o.write(tx, p, nil)
+			if err != nil {
+				return nil, err
+			}
+			ids = append(ids, id)
+		}
+		return ids, nil
+	})
+})
+
 // Wait connects, and waits until the message with this ID has reached a state: [Queued],
 // [RelayAccepted] or [TargetAccepted]. On the embedded relay, which stops with its process,
 // RelayAccepted means TargetAccepted. The receipt is set even with an error: [CodeUnfinished] if
@@ -147,19 +185,23 @@ var syncOp = define("sync", func(o *owner, ctx context.Context, _ none) (Synced,
 	return Synced{Received: o.Inbox.TakeArrivals(), Pending: counts.Unsent + counts.Accepted}, err
 })
 
-// compose queues a message that the user wrote, unless it is a repeat.
-func (o *owner) compose(tx *profile.Tx, p sendParams, attachments []protocol.ContentReference) (_ Message, err error) {
-	m := history.Message{
+// write queues a message that the user wrote, unless it is a repeat, and returns the ID of the one that stands.
+func (o *owner) write(tx *profile.Tx, p sendParams, attachments []protocol.ContentReference) (string, error) {
+	return o.Sending.Write(tx, history.Message{
 		ID: p.ID, Chat: p.Chat, Text: cleanText(p.Message.Text), Markdown: p.Message.Markdown,
 		ReplyTo: p.Message.ReplyTo, Attachments: attachments,
-	}
-	m.ID, err = o.Sending.Write(tx, m, p.Message.Key, p.Typed)
+	}, p.Message.Key, p.Typed)
+}
+
+// compose is write, and returns the message.
+func (o *owner) compose(tx *profile.Tx, p sendParams, attachments []protocol.ContentReference) (Message, error) {
+	id, err := o.write(tx, p, attachments)
 	if err != nil {
 		return Message{}, err
 	}
-	if trace := history.Erased(tx, m.ID); trace != nil { // a repeat of one that has been deleted since
+	if trace := history.Erased(tx, id); trace != nil { // a repeat of one that has been deleted since
 		receipt := Receipt{State: trace.State, MayHaveArrived: trace.MayHaveArrived}
-		return Message{ID: m.ID, Chat: m.Chat, From: string(o.Account), Mine: true, Receipt: receipt}, nil
+		return Message{ID: id, Chat: p.Chat, From: string(o.Account), Mine: true, Receipt: receipt}, nil
 	}
-	return o.show.messageByID(tx, m.ID)
+	return o.show.messageByID(tx, id)
 }

@@ -33,25 +33,39 @@ func Message(ctx context.Context, r io.Reader) (string, error) {
 	})
 }
 
-// Lines yields each line of r as soon as it is complete, and stops after an error.
-func Lines(ctx context.Context, r io.Reader) iter.Seq2[string, error] {
+// maxRun is the most lines that [Lines] yields at once.
+const maxRun = 64
+
+// Lines yields the lines of r as soon as they are complete, together if they came together, and stops after an error.
+func Lines(ctx context.Context, r io.Reader) iter.Seq2[[]string, error] {
+	var run []string
 	scanner := bufio.NewScanner(r)
-	scanner.Buffer(nil, maxRawMessage)
-	next := func() (string, error) {
+	scanner.Buffer(make([]byte, 64<<10), maxRawMessage)
+	scanner.Split(func(data []byte, atEOF bool) (taken int, token []byte, _ error) {
+		for run = nil; len(run) < maxRun; {
+			n, line, _ := bufio.ScanLines(data[taken:], atEOF) // which never fails
+			if n == 0 {
+				break
+			}
+			run, taken, token = append(run, string(line)), taken+n, data[:taken+n]
+		}
+		return taken, token, nil
+	})
+	next := func() ([]string, error) {
 		switch {
 		case scanner.Scan():
-			return scanner.Text(), nil
+			return run, nil
 		case scanner.Err() == nil:
-			return "", io.EOF
+			return nil, io.EOF
 		case errors.Is(scanner.Err(), bufio.ErrTooLong):
-			return "", errLongMessage
+			return nil, errLongMessage
 		}
-		return "", unreadable("standard input", scanner.Err())
+		return nil, unreadable("standard input", scanner.Err())
 	}
-	return func(yield func(string, error) bool) {
+	return func(yield func([]string, error) bool) {
 		for {
-			line, err := interruptible(ctx, next)
-			if errors.Is(err, io.EOF) || !yield(line, err) || err != nil {
+			lines, err := interruptible(ctx, next)
+			if errors.Is(err, io.EOF) || !yield(lines, err) || err != nil {
 				return
 			}
 		}

@@ -87,9 +87,9 @@ func decode(data []byte) string {
 }
 
 // interruptible gives up on a blocking read when ctx ends. The read itself lasts until the process exits.
-func interruptible(ctx context.Context, read func() (string, error)) (string, error) {
+func interruptible[T string | []string](ctx context.Context, read func() (T, error)) (none T, _ error) {
 	type result struct {
-		text string
+		text T
 		err  error
 	}
 	done := make(chan result, 1)
@@ -101,6 +101,6 @@ func interruptible(ctx context.Context, read func() (string, error)) (string, er
 	case r := <-done:
 		return r.text, r.err
 	case <-ctx.Done():
-		return "", ctx.Err()
+		return none, ctx.Err()
 	}
 }

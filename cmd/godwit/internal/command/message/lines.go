@@ -14,7 +14,7 @@ import (
 	"github.com/godwit-im/godwit/cmd/godwit/internal/output"
 )
 
-// linesAhead is how many lines may be stored beyond the one whose receipt is awaited.
+// linesAhead is how many lines may be stored beyond the one whose receipt is awaited, and those that came with the last.
 const linesAhead = 256
 
 type queuedLine struct {
@@ -67,19 +67,22 @@ func sendLines(ctx context.Context, env *cli.Env, c *client.Client, name string,
 
 // queueLines skips blank lines, and stops at the first that cannot be sent.
 func queueLines(ctx context.Context, c *client.Client, chat string, message client.Outgoing, queued chan<- queuedLine) error {
-	number, stored := 0, 0
-	for text, err := range input.Lines(ctx, os.Stdin) {
-		number++
-		var sent client.Message
-		message.Text = text
-		if err == nil {
-			sent, err = queue(ctx, c, chat, message)
+	passed, stored := 0, 0
+	for lines, err := range input.Lines(ctx, os.Stdin) {
+		for len(lines) > 0 && err == nil {
+			var ids []string
+			ids, err = queueAll(ctx, c, chat, message, lines)
+			for _, id := range ids {
+				queued <- queuedLine{id, time.Now()}
+			}
+			done := len(ids)
+			if client.ErrorCode(err) == client.CodeEmptyMessage {
+				done, err = done+1, nil
+			}
+			lines, passed, stored = lines[done:], passed+done, stored+len(ids)
 		}
-		switch {
+		switch number := passed + 1; {
 		case err == nil:
-			stored++
-			queued <- queuedLine{sent.ID, time.Now()}
-		case client.ErrorCode(err) == client.CodeEmptyMessage:
 		case stored == 0:
 			return fmt.Errorf("line %d: %w", number, err)
 		default:
@@ -94,4 +97,16 @@ func queueLines(ctx context.Context, c *client.Client, chat string, message clie
 		return &client.Error{Code: client.CodeEmptyMessage, Message: "standard input has no line to send", Hint: "give at least one line that is not blank"}
 	}
 	return nil
+}
+
+// queueAll stores lines in one commit, up to the first that is blank or cannot be sent.
+func queueAll(ctx context.Context, c *client.Client, chat string, message client.Outgoing, lines []string) ([]string, error) {
+	var messages []client.Outgoing
+	for _, line := range lines {
+		message.Text = line
+		messages = append(messages, message)
+	}
+	// A signal must not leave it unknown whether they were stored.
+	ids, err := c.SendAll(context.WithoutCancel(ctx), chat, messages)
+	return ids, lookup.WithMessageHint(err)
 }
