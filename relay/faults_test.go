@@ -19,7 +19,7 @@ import (
 // wire sits between a relay and its real transport, to count and lose deliveries.
 type wire struct {
 	peer.Transport
-	// deliveries counts the calls of message.deliver, and written those that went out.
+	// deliveries counts the calls that deliver messages, and written those that went out.
 	deliveries, written atomic.Int64
 	// loseAnswers and loseRequests name the relay towards which that happens.
 	loseAnswers, loseRequests atomic.Value
@@ -34,8 +34,12 @@ func (f *wire) install(o *relay.Options) {
 	}
 }
 
+func delivers(req peer.Request) bool {
+	return req.Method == "message.deliver" || req.Method == "godwit.lane.deliver"
+}
+
 func (f *wire) Call(ctx context.Context, relayID string, req peer.Request) (jsontext.Value, error) {
-	if req.Method != "message.deliver" {
+	if !delivers(req) {
 		return f.Transport.Call(ctx, relayID, req)
 	}
 	defer f.deliveries.Add(1)

@@ -138,9 +138,13 @@ func TestDeadlineSaysWhetherAMessageMayHaveArrived(t *testing.T) {
 	alice, bob := w.user(a), w.user(b)
 	alice.meet(bob)
 	link.loseAnswers.Store(string(b.ID()))
-	ids := alice.send(bob, 2)
+	ids := alice.send(bob, 1)
 	wait.Until(w, "the first is written", func() bool { return link.written.Load() > 0 })
+	ids = append(ids, alice.send(bob, 1)...)
+	tries := link.written.Load()
+	wait.Until(w, "it is repeated", func() bool { return link.written.Load() > tries })
 	a.Stop()
+	bob.holds(ids[:1])
 	w.pass(month)
 	a.Start()
 	alice.reconnect()
@@ -148,8 +152,6 @@ func TestDeadlineSaysWhetherAMessageMayHaveArrived(t *testing.T) {
 		failure := alice.settled(ids[i]).Obj("error")
 		same(w, "the failure", []string{failure.Str("code"), failure.Obj("data").Str("godwit_reason")}, []string{"message_expired", reason})
 	}
-	bob.reconnect()
-	bob.holds(ids[:1])
 }
 
 func TestOutgoingQuota(t *testing.T) {

@@ -144,8 +144,9 @@ func TestFailedStreamLeavesAMessageFree(t *testing.T) {
 func TestUnknownOutcomeWaitsForTheOldRelay(t *testing.T) {
 	m := newMove(t, true)
 	m.link.loseAnswers.Store(string(m.old.ID()))
-	ids := m.alice.send(m.bob, 3)
+	ids := m.alice.send(m.bob, 1)
 	wait.Until(m, "the first is written", func() bool { return m.link.written.Load() > 0 })
+	ids = append(ids, m.alice.send(m.bob, 2)...)
 	m.old.Stop()
 	m.link.loseAnswers.Store("")
 	m.bob.moveTo(m.relay())

@@ -69,7 +69,10 @@ func newServices(env core.Env, cfg settings, with resources) *services {
 		Self: with.descriptor, Registry: with.registry, Allow: cfg.allow, Deny: cfg.deny, Guard: with.guard,
 		Shared: shared, PinnedRate: limits.PinnedRate, StrangerRate: limits.StrangerRate,
 	}
-	own := []string{protocol.CapAdmission, protocol.CapIntroduce, protocol.CapCallback, protocol.CapTunnel, protocol.CapDelivery, protocol.CapBatch, streamwire.Capability}
+	own := []string{
+		protocol.CapAdmission, protocol.CapIntroduce, protocol.CapCallback, protocol.CapTunnel, protocol.CapDelivery,
+		protocol.CapBatch, protocol.CapLanes, streamwire.Capability,
+	}
 	if cfg.embedded() {
 		meshConfig.PinnedOnly, meshConfig.Find = true, cfg.host.find
 		own = append(own, protocol.CapUnlisted)

@@ -6,6 +6,7 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/godwit-im/godwit/protocol"
 	"github.com/godwit-im/godwit/relay/internal/peer"
 )
 
@@ -26,10 +27,19 @@ func (w watched) Call(ctx context.Context, relayID string, req peer.Request) (js
 		return nil, err
 	}
 	if err := w.answered(req.Method, func(ctx context.Context) error {
+		// A relay that has been told of a final refusal never offers that message again.
+		if refusesSome(req.Method, result) {
+			return errors.New("the request was not carried out in full")
+		}
 		_, err := w.Transport.Call(ctx, relayID, peer.Request{Method: req.Method, Params: req.Params})
 		return err
 	}); err != nil {
 		return nil, errors.Join(peer.ErrOutcomeUnknown, err)
 	}
 	return result, nil
+}
+
+func refusesSome(method string, result []byte) bool {
+	var lane protocol.LaneResult
+	return method == protocol.LaneDeliver && protocol.Decode(result, &lane) == nil && lane.Results[len(lane.Results)-1].Error != nil
 }

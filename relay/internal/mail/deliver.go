@@ -4,14 +4,9 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"sync/atomic"
 	"time"
 
-	"github.com/go-json-experiment/json/jsontext"
-
 	"github.com/godwit-im/godwit/protocol"
-	"github.com/godwit-im/godwit/relay/internal/mesh"
-	"github.com/godwit-im/godwit/relay/internal/peer"
 	"github.com/godwit-im/godwit/relay/internal/routes"
 	"github.com/godwit-im/godwit/relay/internal/worker"
 	"github.com/godwit-im/godwit/storage/relaystore"
@@ -19,9 +14,6 @@ import (
 
 const (
 	deliveryWorkers = 256
-	// stopGrace is how long a stopping relay waits for the answer to a message
-	// that it has written.
-	stopGrace = 2 * time.Second
 
 	firstRetry   = 250 * time.Millisecond
 	longestRetry = 5 * time.Minute
@@ -39,80 +31,39 @@ func (s *Service) Run(ctx context.Context) {
 	deliveries.Run(ctx, s.Env, deliveryWorkers, s.deliver)
 }
 
-// deliver takes the message at the front of a lane one step further.
+// deliver takes the messages at the front of a lane one step further.
 func (s *Service) deliver(ctx context.Context, task relaystore.Task) error {
 	d, err := s.load(ctx, task)
 	if err != nil {
 		return err
 	}
 	if s.Now().Unix() >= d.Deadline {
-		return s.conclude(ctx, d, protocol.Errorf(protocol.MessageExpired, "the recipient's relay did not take the message in time"))
+		return s.conclude(ctx, window{d}, verdicts{protocol.Errorf(protocol.MessageExpired, "the recipient's relay did not take the message in time")})
 	}
 	home, _ := d.route.Home(s.Now())
 	target := cmp.Or(d.Attempt.Target, home)
 	switch {
 	case target == "":
-		return s.reroute(ctx, d)
+		return s.reroute(ctx, window{d})
 	case target == s.ID:
 		return s.deliverHere(ctx, d)
 	case s.mesh.Allowed(target) != nil && target == home:
 		denied, _ := errors.AsType[*protocol.Error](s.mesh.Allowed(target))
-		return s.conclude(ctx, d, denied)
-	case s.mesh.Allowed(target) != nil || s.probes.waitingFor(target) && !s.mesh.IsConnected(target):
-		return s.unanswered(ctx, d, target)
+		return s.conclude(ctx, window{d}, verdicts{denied})
 	}
-
+	w, err := s.widen(ctx, d, target)
+	if err != nil {
+		return err
+	}
+	if s.mesh.Allowed(target) != nil || s.probes.waitingFor(target) && !s.mesh.IsConnected(target) {
+		return s.unanswered(ctx, w, target)
+	}
 	s.routes.Suggest(d.route)
-	wasUnsure := d.Attempt.Unsure
-	err = s.call(ctx, d, target)
-	refusal := mesh.Refusal(err)
-	switch {
-	case err == nil:
-		return s.conclude(ctx, d, nil)
-	case refusal == nil:
-		return s.unanswered(ctx, d, target)
-	case refusal.Code == protocol.RateLimited:
-		d.Attempt.Unsure = wasUnsure // it may not have looked for an earlier copy
-	case !refusal.Code.Temporary():
-		d.Attempt.Unsure = wasUnsure && refusal.Code == protocol.MessageExpired
+	answers := s.handOver(ctx, w, target)
+	if len(answers) == 0 {
+		return s.unanswered(ctx, w, target)
 	}
-	return s.refused(ctx, d, refusal)
-}
-
-// call writes the message to a relay, and notes in d that it did.
-func (s *Service) call(ctx context.Context, d *delivery, target protocol.RelayID) error {
-	var written atomic.Bool
-	// The transport gives up on a call that stands still.
-	calling, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Unix(d.Deadline, 0).Sub(s.Now()))
-	defer cancel()
-	defer context.AfterFunc(ctx, func() {
-		if written.Load() {
-			worker.Nudge(nil).Wait(calling, stopGrace)
-		}
-		cancel()
-	})()
-	marked := d.result
-	marked.Attempt.Target, marked.Attempt.Unsure, marked.Attempt.Reservation = target, true, ""
-
-	answer, err := s.mesh.Transport().Call(calling, string(target), peer.Request{
-		Method: methodDeliver,
-		Params: jsontext.Value(d.params),
-		BeforeWrite: func() (err error) {
-			if d.marked != target {
-				err = s.update(ctx, d, func(tx relaystore.Tx) error { return marked.save(tx, d.key) })
-			}
-			written.Store(err == nil)
-			return err
-		},
-	})
-	if !errors.Is(err, peer.ErrNotSent) {
-		d.Attempt = marked.Attempt
-	}
-	var status protocol.DeliveryStatus
-	if err == nil && (protocol.Decode(answer, &status) != nil || status.Status != protocol.TargetAccepted) {
-		return protocol.Errorf(protocol.BadGateway, "the recipient's relay gave an invalid answer")
-	}
-	return err
+	return s.answered(ctx, w, answers)
 }
 
 // deliverHere completes a delivery whose recipient has moved to this relay.
@@ -126,60 +77,80 @@ func (s *Service) deliverHere(ctx context.Context, d *delivery) error {
 		if _, err := s.receive(tx, p); err != nil {
 			return err
 		}
-		return s.finish(tx, d, nil, nil)
+		return s.settle(tx, window{d}, verdicts{nil})
 	})
 	if refusal, ok := errors.AsType[*protocol.Error](err); ok {
-		return s.refused(ctx, d, refusal)
+		return s.answered(ctx, window{d}, verdicts{refusal})
 	}
 	return err
 }
 
-func (s *Service) refused(ctx context.Context, d *delivery, refusal *protocol.Error) error {
-	switch code := refusal.Code; {
-	case code.Routing():
-		d.Attempt.Target = ""
-		return s.reroute(ctx, d)
-	case code == protocol.NotFound || code == protocol.InvalidState:
-		return s.reroute(ctx, d)
-	case code.Temporary() && refusal.Data.Reason != protocol.ReasonUnknownCode:
-		return s.postpone(ctx, d, max(d.backoff(), protocol.RetryAfter(refusal)), nil)
+// answered ends the deliveries that have a final verdict. If the last verdict is another, its
+// message holds up the rest of the lane.
+func (s *Service) answered(ctx context.Context, w window, answers verdicts) error {
+	last := len(answers) - 1
+	refusal := answers[last]
+	if refusal == nil || refusal.EndsDelivery() {
+		return s.conclude(ctx, w, answers)
 	}
-	return s.conclude(ctx, d, refusal)
+	if last > 0 {
+		if err := s.conclude(ctx, w, answers[:last]); err != nil {
+			return err
+		}
+	}
+	rest := w[last:]
+	if refusal.Code.Temporary() {
+		return s.postpone(ctx, rest, max(rest[0].backoff(), protocol.RetryAfter(refusal)), nil)
+	}
+	if refusal.Code.Routing() {
+		// The relay never took this message, so it took none of those behind it either.
+		for _, d := range rest {
+			d.Attempt.Target, d.Attempt.Unsure = "", false
+		}
+	}
+	return s.reroute(ctx, rest)
 }
 
 // reroute looks for a newer route. The lane waits until there is one, or for its back-off.
-func (s *Service) reroute(ctx context.Context, d *delivery) error {
-	_, _ = s.routes.Refresh(ctx, d.To, routes.Trusted) // postpone reads the outcome
-	return s.postpone(ctx, d, d.backoff(), new(noRelay))
+func (s *Service) reroute(ctx context.Context, w window) error {
+	_, _ = s.routes.Refresh(ctx, w[0].To, routes.Trusted) // postpone reads the outcome
+	return s.postpone(ctx, w, w[0].backoff(), new(noRelay))
 }
 
 // unanswered deals with a target that could not be reached, or did not answer.
-func (s *Service) unanswered(ctx context.Context, d *delivery, target protocol.RelayID) error {
-	home, _ := d.route.Home(s.Now())
+func (s *Service) unanswered(ctx context.Context, w window, target protocol.RelayID) error {
+	first := w[0]
+	home, _ := first.route.Home(s.Now())
 	switch moved := home != "" && home != target; {
 	case ctx.Err() != nil:
-		return s.postpone(ctx, d, 0, nil)
-	case moved && s.mesh.Open() && d.route.Godwit:
+		return s.postpone(ctx, w, 0, nil)
+	case moved && s.mesh.Open() && first.route.Godwit:
 		// The recipient has itself declared the target its former home, and its
 		// client shows a message once even if it finds it on both relays.
-		d.Attempt = attempt{EarlierUnsure: d.Attempt.EarlierUnsure || d.Attempt.Unsure, Parked: d.Attempt.Parked}
-		return s.postpone(ctx, d, 0, nil)
-	case moved && d.task.Lane == laneOf(d.from, d.To):
-		return s.setAside(ctx, d)
+		for _, d := range w {
+			d.Attempt = attempt{EarlierUnsure: d.Attempt.EarlierUnsure || d.Attempt.Unsure, Parked: d.Attempt.Parked}
+		}
+		return s.postpone(ctx, w, 0, nil)
+	case moved && first.task.Lane == laneOf(first.from, first.To):
+		return s.setAside(ctx, w)
 	case s.mesh.IsConnected(target):
-		return s.postpone(ctx, d, d.backoff(), &target)
+		return s.postpone(ctx, w, first.backoff(), &target)
 	}
-	err := s.postpone(ctx, d, time.Hour, &target)
+	err := s.postpone(ctx, w, time.Hour, &target)
 	s.startProbe(ctx, target)
 	return err
 }
 
-// setAside moves a message that only a silent former home can settle to a lane
-// of its own, so that those behind it go on to the new home.
-func (s *Service) setAside(ctx context.Context, d *delivery) error {
-	aside := relaystore.Task{Lane: d.task.Lane + "/" + string(d.id), Value: d.task.Value}
-	return s.update(ctx, d, func(tx relaystore.Tx) error {
-		return errors.Join(d.save(tx, d.key), deliveries.Finish(tx, d.task), deliveries.Add(tx, aside))
+// setAside moves messages that only a silent former home can settle to a lane
+// of their own, so that those behind them go on to the new home.
+func (s *Service) setAside(ctx context.Context, w window) error {
+	aside := w[0].task.Lane + "/" + string(w[0].id)
+	return s.update(ctx, w[0], func(tx relaystore.Tx) error {
+		err := w.save(tx)
+		for _, d := range w {
+			err = errors.Join(err, deliveries.Finish(tx, d.task), deliveries.Add(tx, relaystore.Task{Lane: aside, Value: d.task.Value}))
+		}
+		return err
 	})
 }
 
@@ -188,10 +159,11 @@ func (d *delivery) backoff() time.Duration {
 	return worker.Jitter(min(firstRetry<<min(d.Attempt.Tries-1, 20), longestRetry))
 }
 
-// postpone stores the attempt, and makes the lane due after wait or at the
+// postpone stores the attempts, and makes the lane due after wait or at the
 // deadline. If it waits for a relay, or for [noRelay], it is parked, so that a
 // connection or a new route ends the wait early.
-func (s *Service) postpone(ctx context.Context, d *delivery, wait time.Duration, waitsFor *protocol.RelayID) error {
+func (s *Service) postpone(ctx context.Context, w window, wait time.Duration, waitsFor *protocol.RelayID) error {
+	d := w[0]
 	return s.update(ctx, d, func(tx relaystore.Tx) error {
 		next, now := d.result, s.Now()
 		due := now.Add(min(wait, time.Unix(d.Deadline, 0).Sub(now)))
@@ -205,6 +177,6 @@ func (s *Service) postpone(ctx context.Context, d *delivery, wait time.Duration,
 			next.Attempt.Parked = parkedKey(*waitsFor, d.task.Lane)
 			err = parked.Put(tx, next.Attempt.Parked, protocol.None{})
 		}
-		return errors.Join(err, next.save(tx, d.key), deliveries.Postpone(tx, d.task, due))
+		return errors.Join(err, next.save(tx, d.key), w[1:].save(tx), deliveries.Postpone(tx, d.task, due))
 	})
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/godwit-im/godwit/protocol"
 	"github.com/godwit-im/godwit/relay/internal/api"
+	"github.com/godwit-im/godwit/relay/internal/core"
 	"github.com/godwit-im/godwit/relay/internal/routes"
 	"github.com/godwit-im/godwit/relay/internal/worker"
 	"github.com/godwit-im/godwit/storage/relaystore"
@@ -101,7 +102,7 @@ func splitTask(task relaystore.Task) (key string, params protocol.Doc) {
 	return string(before), after
 }
 
-// delivery is a leased task with its records. Only its worker changes them.
+// delivery is a task of a leased lane, with its records. Only the lane's worker changes them.
 type delivery struct {
 	result
 	task   relaystore.Task
@@ -114,32 +115,41 @@ type delivery struct {
 	marked protocol.RelayID
 }
 
-func (s *Service) load(ctx context.Context, task relaystore.Task) (*delivery, error) {
-	d := &delivery{task: task}
+func readDelivery(r relaystore.Reader, task relaystore.Task) (d *delivery, err error) {
+	d = &delivery{task: task}
 	d.key, d.params = splitTask(task)
 	from, id, _ := strings.Cut(d.key, "/")
 	to, _, _ := strings.Cut(task.Lane, "/")
 	d.from, d.id = protocol.AccountID(from), protocol.MessageID(id)
-	err := s.Store.View(ctx, func(r relaystore.Reader) (err error) {
-		d.result, _, err = sent.Get(r, d.key)
-		if err == nil {
-			d.To = protocol.AccountID(to) // also if the result has expired
-			d.route, err = s.routes.Known(r, d.To)
-		}
-		return err
-	})
+	d.result, _, err = sent.Get(r, d.key)
+	d.To = protocol.AccountID(to) // also if the result has expired
 	if d.Attempt.Unsure {
 		d.marked = d.Attempt.Target
-	}
-	if _, unwritten := s.reservations.LoadAndDelete(d.Attempt.Reservation); unwritten {
-		d.Attempt = attempt{}
 	}
 	return d, err
 }
 
+// load reads the first delivery of a lane.
+func (s *Service) load(ctx context.Context, task relaystore.Task) (*delivery, error) {
+	d, err := core.View(ctx, s.Store, func(r relaystore.Reader) (*delivery, error) {
+		d, err := readDelivery(r, task)
+		if err == nil {
+			d.route, err = s.routes.Known(r, d.To)
+		}
+		return d, err
+	})
+	if err != nil {
+		return nil, err
+	}
+	if _, unwritten := s.reservations.LoadAndDelete(d.Attempt.Reservation); unwritten {
+		d.Attempt = attempt{}
+	}
+	return d, nil
+}
+
 var errSettled = errors.New("another process has settled the delivery")
 
-// update stores a step, also while the relay is stopping.
+// update stores a step of the lane that starts with d, also while the relay is stopping.
 func (s *Service) update(ctx context.Context, d *delivery, fn func(relaystore.Tx) error) error {
 	return s.Store.Update(context.WithoutCancel(ctx), scopes(d.from, d.To), func(tx relaystore.Tx) error {
 		// A process that lost the database may find that its successor was quicker.
@@ -153,15 +163,32 @@ func (s *Service) update(ctx context.Context, d *delivery, fn func(relaystore.Tx
 	})
 }
 
-// conclude ends a delivery: as accepted, or as failed for the cause.
-func (s *Service) conclude(ctx context.Context, d *delivery, cause *protocol.Error) error {
+// conclude ends the first deliveries of a window, each as accepted or as failed for its verdict.
+func (s *Service) conclude(ctx context.Context, w window, answers verdicts) error {
 	next := s.newReservation()
-	err := s.update(ctx, d, func(tx relaystore.Tx) error { return s.finish(tx, d, cause, next) })
+	err := s.update(ctx, w[0], func(tx relaystore.Tx) error {
+		if err := s.settle(tx, w, answers); err != nil || len(answers) < len(w) {
+			return err
+		}
+		return s.reserveFront(tx, w[0], next)
+	})
 	next.settle(err)
 	return err
 }
 
-func (s *Service) finish(tx relaystore.Tx, d *delivery, cause *protocol.Error, next *reservation) error {
+// settle stores and announces the verdicts, and stores the attempts of the window's other messages.
+func (s *Service) settle(tx relaystore.Tx, w window, answers verdicts) error {
+	size := 0
+	for i, cause := range answers {
+		if err := w[i].finish(tx, cause); err != nil {
+			return err
+		}
+		size += len(w[i].task.Value)
+	}
+	return errors.Join(refund(tx, w[0].from, outgoingPool, size), w[len(answers):].save(tx))
+}
+
+func (d *delivery) finish(tx relaystore.Tx, cause *protocol.Error) error {
 	final := d.result
 	final.Attempt, final.Status.Status = attempt{}, protocol.TargetAccepted
 	if cause != nil {
@@ -176,22 +203,24 @@ func (s *Service) finish(tx relaystore.Tx, d *delivery, cause *protocol.Error, n
 			Params: protocol.MustEncode(protocol.DeliveryChanged{MessageID: d.id, Delivery: final.Status}),
 		})
 	}
-	if err := errors.Join(deliveries.Finish(tx, d.task), refund(tx, d.from, outgoingPool, len(d.task.Value))); err != nil {
-		return err
-	}
+	return deliveries.Finish(tx, d.task)
+}
 
+// reserveFront makes the reservation for the message that is now first in d's lane, unless an earlier
+// window has taken that along.
+func (s *Service) reserveFront(tx relaystore.Tx, d *delivery, next *reservation) error {
 	task, found, err := deliveries.Oldest(tx, d.task.Lane)
-	if !found || next == nil {
-		return err
-	}
-	key, _ := splitTask(task)
-	following, found, err := sent.Get(tx, key)
 	if !found {
 		return err
 	}
+	key, _ := splitTask(task)
+	front, found, err := sent.Get(tx, key)
+	if !found || front.Attempt != (attempt{}) {
+		return err
+	}
 	home, _ := d.route.Home(s.Now())
-	following.Attempt = s.reserve(home, next)
-	return following.save(tx, key)
+	front.Attempt = s.reserve(home, next)
+	return front.save(tx, key)
 }
 
 // explain marks a failure as undelivered exactly if that is certain.

@@ -62,6 +62,7 @@ func New(env core.Env, m *mesh.Mesh, table *routes.Table, directory *accounts.Di
 	api.Handle(env.API, protocol.TimelineSync, api.DeviceSession, s.sync)
 	env.API.Details(protocol.NotifyTimeline, s.stream)
 	mesh.Handle(m, methodDeliver, s.serveDeliver)
+	mesh.Handle(m, protocol.LaneDeliver, s.serveLane)
 	m.OnConnected(s.probes.nudge)
 	table.OnChange(s.routeChanged)
 	return s

@@ -3,10 +3,11 @@ package mail
 import (
 	"context"
 	"crypto/sha256"
+	"errors"
+	"slices"
 	"time"
 
 	"github.com/godwit-im/godwit/protocol"
-	"github.com/godwit-im/godwit/relay/internal/core"
 	"github.com/godwit-im/godwit/relay/internal/mesh"
 	"github.com/godwit-im/godwit/storage/relaystore"
 )
@@ -108,15 +109,104 @@ func (s *Service) deposit(tx relaystore.Tx, p *parcel, now time.Time) (*receipt,
 
 func scopes(from, to protocol.AccountID) []string { return []string{string(from), string(to)} }
 
-func (s *Service) serveDeliver(ctx context.Context, call mesh.Call, params protocol.DeliverParams) (none protocol.DeliveryStatus, _ error) {
+// verifyParcel checks the signatures of a message from another relay.
+func (s *Service) verifyParcel(ctx context.Context, params protocol.DeliverParams, doc protocol.Doc) (*parcel, error) {
 	e := params.Envelope
 	if err := protocol.First(s.Network.CheckAccount(e.To), s.verifySigner(params.Signer), s.verifyEnvelope(e, params.Signer)); err != nil {
+		return nil, err
+	}
+	p := newParcel(params, doc)
+	return p, s.preauthorize(ctx, p)
+}
+
+func (s *Service) serveDeliver(ctx context.Context, call mesh.Call, params protocol.DeliverParams) (none protocol.DeliveryStatus, _ error) {
+	p, err := s.verifyParcel(ctx, params, call.Params)
+	if err != nil {
 		return none, err
 	}
-	p := newParcel(params, call.Params)
-	if err := s.preauthorize(ctx, p); err != nil {
+	results, err := s.receiveInOrder(ctx, []*parcel{p})
+	switch {
+	case err != nil:
+		return none, err
+	case results[0].Error != nil:
+		return none, results[0].Error
+	}
+	return results[0], nil
+}
+
+func (s *Service) serveLane(ctx context.Context, call mesh.Call, params protocol.LaneParams) (none protocol.LaneResult, err error) {
+	var parcels []*parcel
+	for i, doc := range slices.Collect(call.Params.Get("messages").Elements()) {
+		if i > 0 { // the call itself has counted for the first
+			err = s.mesh.Count(call)
+		}
+		var p *parcel
+		if err == nil {
+			p, err = s.verifyParcel(ctx, params.Messages[i], doc)
+		}
+		if err != nil {
+			break
+		}
+		parcels = append(parcels, p)
+	}
+	stop, refused := errors.AsType[*protocol.Error](err)
+	if err != nil && !refused {
 		return none, err
 	}
-	acceptedAt, err := core.Update(ctx, s.Store, scopes(e.From, e.To), func(tx relaystore.Tx) (int64, error) { return s.receive(tx, p) })
-	return protocol.DeliveryStatus{Status: protocol.TargetAccepted, AcceptedAt: acceptedAt}, err
+	results, err := s.receiveInOrder(ctx, parcels)
+	if refused && !slices.ContainsFunc(results, func(r protocol.DeliveryStatus) bool { return r.Error != nil }) {
+		results = append(results, s.failure(stop))
+	}
+	return protocol.LaneResult{Results: results}, err
+}
+
+func (s *Service) failure(refusal *protocol.Error) protocol.DeliveryStatus {
+	return protocol.DeliveryStatus{Status: protocol.DeliveryFailed, Error: refusal, AcceptedAt: s.Now().Unix()}
+}
+
+var errRollBack = errors.New("a message was refused")
+
+// receiveInOrder takes messages of one lane in one commit, as far as the first that it refuses, and
+// returns the results of a [protocol.LaneResult].
+//
+// Not even a final refusal lets a later message in. Were the answer lost, the refused one would come
+// again and might be taken then, behind its successors.
+func (s *Service) receiveInOrder(ctx context.Context, parcels []*parcel) ([]protocol.DeliveryStatus, error) {
+	var refusals []protocol.DeliveryStatus
+	for len(parcels) > 0 {
+		e := parcels[0].Envelope
+		var accepted, refused []protocol.DeliveryStatus
+		err := s.Store.Update(ctx, scopes(e.From, e.To), func(tx relaystore.Tx) (err error) {
+			accepted, refused, err = s.try(tx, parcels)
+			if err == nil && len(refused) > 0 {
+				return errRollBack
+			}
+			return err
+		})
+		if !errors.Is(err, errRollBack) {
+			return append(accepted, refusals...), err
+		}
+		parcels, refusals = parcels[:len(accepted)], refused
+	}
+	return refusals, nil
+}
+
+// try receives messages until one is refused, and goes on for as long as they are refused for good,
+// which saves the sender a call for each. After a refusal, tx must not be committed.
+func (s *Service) try(tx relaystore.Tx, parcels []*parcel) (accepted, refused []protocol.DeliveryStatus, _ error) {
+	for _, p := range parcels {
+		acceptedAt, err := s.receive(tx, p)
+		refusal, isRefusal := errors.AsType[*protocol.Error](err)
+		switch {
+		case isRefusal && refusal.EndsDelivery():
+			refused = append(refused, s.failure(refusal))
+		case isRefusal:
+			return accepted, append(refused, s.failure(refusal)), nil
+		case err != nil || len(refused) > 0:
+			return accepted, refused, err
+		default:
+			accepted = append(accepted, protocol.DeliveryStatus{Status: protocol.TargetAccepted, AcceptedAt: acceptedAt})
+		}
+	}
+	return accepted, refused, nil
 }

@@ -27,7 +27,12 @@ type Call struct {
 	From protocol.RelayID
 	// Params is the whole parameter object, unknown fields included.
 	Params protocol.Doc
+
+	caller peer.Caller
 }
+
+// Count holds one more item of a call against its sender's rate, as if it were a request.
+func (m *Mesh) Count(call Call) error { return m.limit(call.caller) }
 
 type handler func(context.Context, Call) (jsontext.Value, error)
 
@@ -80,7 +85,7 @@ func (m *Mesh) dispatch(ctx context.Context, h handler, from peer.Caller, params
 	if err != nil {
 		return nil, err
 	}
-	return h(ctx, Call{protocol.RelayID(from.ID), doc})
+	return h(ctx, Call{protocol.RelayID(from.ID), doc, from})
 }
 
 func (m *Mesh) limit(from peer.Caller) error {
