@@ -1,6 +1,7 @@
 package client
 
 import (
+	"cmp"
 	"context"
 	"io"
 	"os"
@@ -65,20 +66,20 @@ func (c *Client) SendAttachments(ctx context.Context, chat string, message Outgo
 		return Message{}, err
 	}
 	params := sendFilesParams{Send: sendParams{history.NewID(), chat, message, c.options.Screen}}
-	var opened []*os.File // here, as the profile's owner may not see the same files
+	var opened []files.Opened // here, as the profile's owner may not see the same files
 	for _, a := range attachments {
-		file, size, err := files.Source(a).Open()
+		file, err := files.Source(a).Open()
 		if err != nil {
 			return Message{}, public(err)
 		}
 		defer file.Close()
-		opened, params.Files = append(opened, file), append(params.Files, fileParams{[]byte(a.Path), a.Original, size})
-		params.Size += size
+		opened, params.Files = append(opened, file), append(params.Files, fileParams{[]byte(a.Path), file.Size()})
+		params.Size += file.Size()
 	}
 	params.Open = func() io.Reader {
 		contents := make([]io.Reader, len(opened))
 		for i, file := range opened {
-			contents[i] = io.NewSectionReader(file, 0, params.Files[i].Size)
+			contents[i] = file.Reader()
 		}
 		return io.MultiReader(contents...)
 	}
@@ -92,7 +93,7 @@ var sendFilesOp = define("files.attach", func(o *owner, _ context.Context, p sen
 	var sources []files.Sending
 	contents := p.Open()
 	for _, file := range p.Files {
-		sources = append(sources, files.Sending{Source: files.Source{Path: string(file.Path), Original: file.Original}, Size: file.Size, Content: contents})
+		sources = append(sources, files.Sending{Path: string(file.Path), Size: file.Size, Content: contents})
 	}
 	err = o.Files.Attach(sources, func(tx *profile.Tx, attachments []protocol.ContentReference) (_ string, err error) {
 		sent, err = o.compose(tx, p.Send, attachments)
@@ -112,40 +113,56 @@ type sendFilesParams struct {
 
 // fileParams has the path as bytes, as it need not be UTF-8.
 type fileParams struct {
-	Path     []byte
-	Original bool
-	Size     int64
+	Path []byte
+	Size int64
 }
 
 // ReadFile returns the content of one of a message's [Message.Files], checked against the hash that
 // its sender signed. It downloads what is not [File.Here], which tells that server the user's
 // address. Ending ctx stops a download, and the next call resumes it. A file that has expired is asked
 // of its sender; if no answer comes in 15 seconds, that is [CodeNotFound], and it is fetched when one does.
+// To keep a large file out of memory, use [Client.SaveFiles].
 func (c *Client) ReadFile(ctx context.Context, messageID string, index int) ([]byte, error) {
-	file, err := call(ctx, c, readFileOp, readFileParams{messageID, index})
+	attachment := files.Attachment{Message: messageID, Index: index}
+	file, err := call(ctx, c, openFileOp, attachment)
 	if err != nil {
 		return nil, err
 	}
-	return file.Bytes()
+	content := make([]byte, file.Size)
+	if _, err := io.ReadFull(file.Reader(c.partsOf(ctx, attachment)), content); err != nil {
+		return nil, err
+	}
+	return content, nil
 }
 
-var readFileOp = define("files.read", func(o *owner, ctx context.Context, p readFileParams) (readFile, error) {
-	content, all, err := o.Files.Read(ctx, p.ID, p.Index)
-	if err != nil {
-		return readFile{}, err
-	}
-	return readFile{files.Name(all[p.Index]), len(all), control.BodyOf(content)}, nil
+var openFileOp = define("files.open", func(o *owner, ctx context.Context, a files.Attachment) (files.Checked, error) {
+	return o.Files.Downloads.Open(ctx, a)
 })
 
-type readFile struct {
-	Name  string
-	Count int // of the message's files
-	control.Body
+// partsOf reads an opened file by a call for each part, so that neither process holds all of it.
+func (c *Client) partsOf(ctx context.Context, a files.Attachment) func(offset int64) ([]byte, error) {
+	return func(offset int64) ([]byte, error) {
+		part, err := call(ctx, c, filePartOp, filePartParams{a, offset})
+		if err != nil {
+			return nil, err
+		}
+		return part.Bytes()
+	}
 }
 
-type readFileParams struct {
-	ID    string
-	Index int
+var filePartOp = define("files.part", func(o *owner, ctx context.Context, p filePartParams) (filePart, error) {
+	part, err := o.Files.Downloads.Part(ctx, p.File, p.Offset)
+	return filePart{p.Offset, control.BodyOf(part)}, err
+})
+
+type filePartParams struct {
+	File   files.Attachment
+	Offset int64
+}
+
+type filePart struct {
+	Offset int64
+	control.Body
 }
 
 // SaveFiles reads all of a message's files as [Client.ReadFile] does, writes them into a folder, and
@@ -165,14 +182,14 @@ func (c *Client) SaveFiles(ctx context.Context, messageID, dir string) ([]string
 	}
 	var paths []string
 	for count := 1; len(paths) < count; {
-		file, err := call(ctx, c, readFileOp, readFileParams{messageID, len(paths)})
+		attachment := files.Attachment{Message: messageID, Index: len(paths)}
+		file, err := call(ctx, c, openFileOp, attachment)
 		if err != nil {
 			return nil, err
 		}
-		content, _ := file.Bytes() // a result's body is in memory
-		path, err := files.Save(dir, file.Name, content)
+		path, err := file.Save(dir, c.partsOf(ctx, attachment))
 		if err != nil {
-			return nil, public(err)
+			return nil, cmp.Or(ctx.Err(), public(err))
 		}
 		paths, count = append(paths, path), file.Count
 	}

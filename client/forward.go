@@ -1,7 +1,6 @@
 package client
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"fmt"
@@ -52,12 +51,14 @@ var forwardOp = define("message.forward", func(o *owner, ctx context.Context, p 
 		if slices.ContainsFunc(original.Files[:i], func(other File) bool { return other.Hash == file.Hash }) {
 			continue
 		}
-		content, _, err := o.Files.Read(ctx, p.Message, i)
+		attachment := files.Attachment{Message: p.Message, Index: i}
+		checked, err := o.Files.Downloads.Open(ctx, attachment)
 		if err != nil {
 			return Message{}, err
 		}
 		// The bytes stay the same, as Markdown refers to a file by its hash.
-		sources = append(sources, files.Sending{Source: files.Source{Path: file.Name, Original: true}, Size: int64(len(content)), Content: bytes.NewReader(content)})
+		content := checked.Reader(func(offset int64) ([]byte, error) { return o.Files.Downloads.Part(ctx, attachment, offset) })
+		sources = append(sources, files.Sending{Path: file.Name, Size: checked.Size, Content: content})
 	}
 	var sent Message
 	err = o.Files.Attach(sources, func(tx *profile.Tx, attachments []protocol.ContentReference) (_ string, err error) {

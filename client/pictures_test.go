@@ -68,7 +68,7 @@ func TestPicturesArriveWithoutTheirMetadata(t *testing.T) {
 	}
 }
 
-func TestCleaningTakesOneCopy(t *testing.T) {
+func TestCleaningTakesNoCopy(t *testing.T) {
 	const size = 32 << 20
 	bare := testphoto.Bare()
 	file := client.Attachment{Path: fileWith(t, "large.jpg", slices.Insert(bare, len(bare)-2, make([]byte, size)...))}
@@ -76,7 +76,7 @@ func TestCleaningTakesOneCopy(t *testing.T) {
 	runtime.ReadMemStats(&before)
 	err := file.Check()
 	runtime.ReadMemStats(&after)
-	if used := after.TotalAlloc - before.TotalAlloc; err != nil || used > size*5/2 {
+	if used := after.TotalAlloc - before.TotalAlloc; err != nil || used > size/8 {
 		t.Errorf("reading and cleaning %d bytes takes %d: %v", size, used, err)
 	}
 }

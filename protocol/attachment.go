@@ -10,7 +10,7 @@ import (
 // NewContent describes plaintext and encrypts it under a key of its own. The URI is left to the caller.
 func NewContent(plaintext []byte, contentType string) (ContentReference, []byte, error) {
 	r := ContentReference{Hash: sha256.Sum256(plaintext), ContentType: contentType, Size: int64(len(plaintext))}
-	r.Encryption = &ContentEncryption{PayloadAlg, Key32(Random(keybox.KeySize)), Nonce(Random(keybox.NonceSize))}
+	r.Encryption = NewContentEncryption()
 	stored, err := r.Seal(plaintext)
 	return r, stored, err
 }
@@ -49,7 +49,7 @@ func (r ContentReference) Open(stored []byte) (plaintext []byte, err error) {
 		plaintext, err = keybox.Decrypt(r.Encryption.Key[:], r.Encryption.Nonce[:], stored, r.AAD())
 	}
 	if err != nil || int64(len(plaintext)) != r.Size || sha256.Sum256(plaintext) != r.Hash {
-		return nil, Errorf(BadRequest, "the content is not what its reference describes")
+		return nil, ErrWrongContent
 	}
 	return plaintext, nil
 }

@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"crypto/sha256"
 	"encoding/base64"
+	"errors"
+	"io"
 	"slices"
 	"strings"
 	"testing"
@@ -123,21 +125,38 @@ func TestMessageContentVectors(t *testing.T) {
 func testStoredContent(p contentPart) {
 	var ref protocol.ContentReference
 	p.want(protocol.Decode(p.Get("reference"), &ref) == nil, "reference")
-	stored, err := ref.Seal(p.plaintext())
+	stored, err := sealContent(ref, p.plaintext())
 	p.want(err == nil && int64(len(stored)) == ref.StoredSize(), "size")
 	if ref.Encryption != nil {
 		p.want(bytes.Equal(ref.AAD(), p.hex("aad_utf8_hex")), "AAD")
 		p.want(protocol.Bytes(stored).String() == p.text("ciphertext_and_tag"), "ciphertext")
 	}
+	p.want(ref.Verify(bytes.NewReader(stored)) == nil, "content")
+	whole, _ := ref.Seal(p.plaintext())
 	content, err := ref.Open(stored)
-	p.want(err == nil && bytes.Equal(content, p.plaintext()), "content")
+	p.want(err == nil && bytes.Equal(content, p.plaintext()) && bytes.Equal(whole, stored), "content in one piece")
 
 	// Other content fails even if it was encrypted with the right key, and so does a damaged copy.
-	other, _ := ref.Seal(make([]byte, ref.Size))
-	for _, wrong := range [][]byte{other, stored[1:], append(slices.Clone(stored), 0)} {
+	other, _ := sealContent(ref, make([]byte, ref.Size))
+	flipped := slices.Clone(stored)
+	flipped[len(flipped)-1] ^= 1
+	for _, wrong := range [][]byte{other, flipped, stored[1:], stored[:len(stored)-1], append(slices.Clone(stored), 0)} {
 		content, err := ref.Open(wrong)
-		p.want(err != nil && content == nil, "other content is accepted")
+		p.want(err != nil && content == nil && errors.Is(ref.Verify(bytes.NewReader(wrong)), protocol.ErrWrongContent), "other content is accepted")
 	}
+}
+
+func sealContent(ref protocol.ContentReference, plaintext []byte) ([]byte, error) {
+	if ref.Encryption == nil {
+		return plaintext, nil
+	}
+	encrypting, err := ref.Encryption.Crypt(bytes.NewReader(plaintext), 0)
+	if err != nil {
+		return nil, err
+	}
+	ciphertext, _ := io.ReadAll(encrypting)
+	tag, err := ref.Tag(bytes.NewReader(ciphertext))
+	return append(ciphertext, tag...), err
 }
 
 func testResolution(p contentPart) {

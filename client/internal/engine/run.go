@@ -122,6 +122,7 @@ func (e *Engine) Close() error {
 	e.closer.Finish(e.ctx)
 	e.stop()
 	e.running.Wait()
+	e.Files.Wait()
 	e.Pool.Close()
 	if err := e.Upkeep.Finish(); err != nil { // the next start does it
 		e.Log.Warn("destroying spent keys and erased text failed", "error", err)

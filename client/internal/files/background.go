@@ -133,13 +133,13 @@ func (f *Files) fetchWanted(ctx context.Context) (finished bool) {
 	defer f.tidy(cacheSize)
 	failing := map[protocol.RelayID]bool{}
 	for _, w := range list {
-		uris, _ := f.addresses(w.m, w.ref)
+		uris, _ := f.Downloads.addresses(w.m, w.ref)
 		relay, _, _ := uploadwire.ParseURI(uris[0])
 		if failing[relay] || ctx.Err() != nil {
 			continue
 		}
 		// It counts as old, so that nobody can push the files that the user has lately used out of the folder.
-		_, err := f.download(ctx, w.slot, w.m, w.ref, f.Now().Add(-keptFor))
+		err := f.Downloads.download(ctx, w.slot, w.m, w.ref, f.Now().Add(-keptFor))
 		if err != nil && ctx.Err() == nil && f.giveUp(w, err) != nil {
 			failing[relay] = true
 		}

@@ -30,7 +30,7 @@ import (
 )
 
 const (
-	// MaxSize is the largest file that is sent or fetched. It is encrypted in one piece, in memory.
+	// MaxSize is the largest file that is sent or fetched.
 	MaxSize = 100 << 20
 	// MaxCount is the most files in one message.
 	MaxCount = 10
@@ -90,17 +90,19 @@ func keyOf(tx *profile.Tx, ref protocol.ContentReference) profile.Key {
 type Files struct {
 	*core.Core
 	net          core.Connectivity
-	connector    *connect.Connector
 	resolver     *contacts.Resolver
 	fetchUnasked bool
 
+	// Downloads fetches and reads the files.
+	Downloads *Downloads
+
 	locks    *locks
+	uploader *uploader
 	remover  *remover
 	resender *resender
 	rehoster *rehoster
 
 	dir string
-	web fetcher
 
 	fetching, resending, rehosting, removing chore
 	// draining admits one [Files.drain] at a time.
@@ -121,9 +123,11 @@ type Config struct {
 // New has the outbox upload attachments, and registers with the inbox. It starts nothing.
 func New(c *core.Core, net core.Connectivity, connector *connect.Connector, resolver *contacts.Resolver, config Config) *Files {
 	f := &Files{
-		Core: c, net: net, connector: connector, resolver: resolver, dir: config.Dir, fetchUnasked: config.FetchUnasked,
-		web: fetcher{way: c.Dialer.Way.Guard()}, locks: &locks{store: c.Store, busy: map[string]*transfer{}}, remover: &remover{c},
+		Core: c, net: net, resolver: resolver, dir: config.Dir, fetchUnasked: config.FetchUnasked,
+		locks: &locks{store: c.Store, busy: map[string]*transfer{}}, remover: &remover{c},
 	}
+	f.Downloads = &Downloads{Core: c, files: f, connector: connector, web: fetcher{way: c.Dialer.Way.Guard()}}
+	f.uploader = &uploader{Core: c, send: f.sendAll, running: map[string]*job{}}
 	f.resender, f.rehoster = &resender{c, f}, &rehoster{Core: c, files: f}
 	c.Outbox.BeforeSeal(f.prepare)
 	c.Outbox.Observe(f.onOutbox)
@@ -250,21 +254,4 @@ func (f *Files) tidy(limit int64) {
 			_ = os.Remove(filepath.Join(f.dir, entry.Name())) // or it goes next time
 		}
 	}
-}
-
-// write stores a file whole and durably, or not at all.
-func (f *Files) write(path string, data []byte) error {
-	if err := os.MkdirAll(f.dir, 0o700); err != nil {
-		return err
-	}
-	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
-	if err != nil {
-		return err
-	}
-	_, err = file.Write(data)
-	err = errors.Join(err, file.Sync(), file.Close())
-	if err != nil {
-		_ = os.Remove(file.Name()) // the first error is the one to report
-	}
-	return err
 }

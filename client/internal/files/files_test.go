@@ -57,7 +57,7 @@ func pair(t *testing.T, opts ...testnet.Option) (server *testnet.Server, alice, 
 	return server, alice, bob
 }
 
-func write(t *testing.T, name string, content []byte) string {
+func write(t testing.TB, name string, content []byte) string {
 	path := filepath.Join(t.TempDir(), name)
 	if err := os.WriteFile(path, content, 0o600); err != nil {
 		t.Fatal(err)

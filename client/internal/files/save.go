@@ -1,7 +1,6 @@
 package files
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -68,15 +67,15 @@ func split(name string) (stem, extension string) {
 // saving keeps two saves under one name from removing each other's drafts.
 var saving sync.Mutex
 
-// Save writes checked content into a folder under its [Name], whole or not at all, and returns its path.
+// Save writes what [Checked.Reader] reads into a folder under its [Name], whole or not at all, and returns its path.
 // It overwrites nothing: if the name is taken by other content, it gets a number.
-func Save(dir, name string, content []byte) (string, error) {
+func (c Checked) Save(dir string, part func(offset int64) ([]byte, error)) (string, error) {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return "", unwritable(dir, err)
 	}
 	saving.Lock()
 	defer saving.Unlock()
-	stem, extension := split(name)
+	stem, extension := split(c.Name)
 	for n := 1; ; n++ {
 		target := filepath.Join(dir, stem+extension)
 		if n > 1 {
@@ -85,7 +84,7 @@ func Save(dir, name string, content []byte) (string, error) {
 		var began bool
 		err := wholefile.Create(target, func(w io.Writer) error {
 			began = true
-			_, err := w.Write(content)
+			_, err := io.Copy(w, c.Reader(part))
 			return err
 		})
 		switch {
@@ -95,19 +94,18 @@ func Save(dir, name string, content []byte) (string, error) {
 			return "", err
 		case !errors.Is(err, fs.ErrExist):
 			return "", unwritable(dir, err)
-		case holds(target, content):
+		case c.isAt(target):
 			return target, nil
 		}
 	}
 }
 
-// holds reports whether an ordinary file has the content already.
-func holds(path string, content []byte) bool {
-	if info, err := os.Lstat(path); err != nil || !info.Mode().IsRegular() || info.Size() != int64(len(content)) {
+// isAt reports whether an ordinary file has the content already.
+func (c Checked) isAt(path string) bool {
+	if info, err := os.Lstat(path); err != nil || !info.Mode().IsRegular() || info.Size() != c.Size {
 		return false
 	}
-	held, err := os.ReadFile(path)
-	return err == nil && bytes.Equal(held, content)
+	return verify(path, protocol.ContentReference{Size: c.Size, Hash: c.Hash}) == nil
 }
 
 func unwritable(dir string, err error) error {

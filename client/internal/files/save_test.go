@@ -2,6 +2,7 @@ package files
 
 import (
 	"crypto/sha256"
+	"errors"
 	"os"
 	"path/filepath"
 	"strings"
@@ -42,7 +43,7 @@ func TestSavingOverwritesNothing(t *testing.T) {
 	dir, outside := filepath.Join(t.TempDir(), "new"), filepath.Join(t.TempDir(), "outside")
 	save := func(content, want string) {
 		t.Helper()
-		path, err := Save(dir, Name(named("../a.txt", content)), []byte(content))
+		path, err := Checked{Name: Name(named("../a.txt", content)), Size: int64(len(content)), Hash: sha256.Sum256([]byte(content))}.Save(dir, byteByByte(content))
 		saved, _ := os.ReadFile(path)
 		if err != nil || path != filepath.Join(dir, want) || string(saved) != content {
 			t.Errorf("%s is saved as %s with %q: %v", content, path, saved, err)
@@ -57,5 +58,17 @@ func TestSavingOverwritesNothing(t *testing.T) {
 	save("three", "a (4).txt")
 	if _, err := os.Stat(outside); err == nil {
 		t.Error("a link was followed out of the folder")
+	}
+}
+
+func byteByByte(content string) func(int64) ([]byte, error) {
+	return func(offset int64) ([]byte, error) { return []byte{content[offset]}, nil }
+}
+
+func TestWhatChangesAfterItsCheckIsNotSaved(t *testing.T) {
+	dir := t.TempDir()
+	_, err := Checked{Name: "a.txt", Size: 3, Hash: sha256.Sum256([]byte("one"))}.Save(dir, byteByByte("two"))
+	if left, _ := os.ReadDir(dir); !errors.Is(err, errChanged) || len(left) > 0 {
+		t.Errorf("the folder has %v: %v", left, err)
 	}
 }

@@ -1,6 +1,7 @@
 package files
 
 import (
+	"bufio"
 	"cmp"
 	"errors"
 	"io"
@@ -27,38 +28,75 @@ type Source struct {
 
 // Check returns the reason for which the file would be refused, if any.
 func (s Source) Check() error {
-	err := checkFile(s.Path)
-	if err != nil || s.Original {
-		return err
-	}
-	file, size, err := s.Open()
+	opened, err := s.Open()
 	if err != nil {
 		return err
 	}
-	defer file.Close()
-	_, err = Sending{s, size, file}.read()
-	return err
+	return opened.Close()
 }
 
-// Open returns the file and its size, if it is one that can be sent.
-func (s Source) Open() (*os.File, int64, error) {
+// Opened is what the readers of a [Source] will get.
+type Opened struct {
+	*scrub.Copy
+	io.Closer
+}
+
+// Open opens the file, if it is one that can be sent.
+func (s Source) Open() (Opened, error) {
 	if err := checkFile(s.Path); err != nil {
-		return nil, 0, err
+		return Opened{}, err
 	}
 	file, err := os.Open(s.Path)
 	if err != nil {
-		return nil, 0, unreadable(s.Path, err)
+		return Opened{}, unreadable(s.Path, err)
 	}
-	info, err := file.Stat()
+	content, err := s.content(file)
+	if kind, ok := errors.AsType[scrub.Unable](err); ok {
+		err = fault.New(fault.CannotClean, "%s is %v, which may tell where and when it was made, and Godwit cannot remove that", s.Path, kind)
+	} else if err != nil {
+		err = unreadable(s.Path, err)
+	} else if content.Size() > MaxSize { // it has grown
+		err = tooLarge(s.Path, content.Size())
+	}
 	if err != nil {
-		return nil, 0, errors.Join(unreadable(s.Path, err), file.Close())
+		_ = file.Close() // it was only read
 	}
-	return file, info.Size(), nil
+	return Opened{content, file}, err
 }
 
-// Sending is a [Source] that its sender has opened, maybe in another process. Its path only names it.
+func (s Source) content(file *os.File) (*scrub.Copy, error) {
+	info, err := file.Stat()
+	if err != nil {
+		return nil, err
+	}
+	if s.Original {
+		return scrub.Whole(file, info.Size()), nil
+	}
+	head := make([]byte, sniffSize)
+	n, _ := file.ReadAt(head, 0) // cleaning meets any failure again
+	if scrub.IsPicture(head[:n]) {
+		return scrub.Clean(unchanged{file, info}, info.Size())
+	}
+	return scrub.Clean(file, info.Size())
+}
+
+// unchanged reads a picture only while it is as it was, since its metadata is left out by position.
+type unchanged struct {
+	file *os.File
+	was  fs.FileInfo
+}
+
+func (u unchanged) ReadAt(p []byte, offset int64) (int, error) {
+	n, err := u.file.ReadAt(p, offset)
+	if is, _ := u.file.Stat(); is == nil || !is.ModTime().Equal(u.was.ModTime()) || is.Size() != u.was.Size() {
+		return 0, &fs.PathError{Op: "read", Path: u.file.Name(), Err: errors.New("it is being changed")}
+	}
+	return n, err
+}
+
+// Sending is a file that its sender has opened, maybe in another process. Its path only names it.
 type Sending struct {
-	Source
+	Path    string
 	Size    int64
 	Content io.Reader
 }
@@ -86,16 +124,19 @@ func (f *Files) Attach(sources []Sending, queue func(*profile.Tx, []protocol.Con
 		f.tidy(cacheSize)
 	}()
 	for _, source := range sources {
-		ref, sealed, err := source.encrypt()
+		d, err := source.encrypt(folder(f.dir))
 		if err != nil {
 			return err
 		}
+		defer d.discard()
+		ref := d.ref
+		ref.URI = unsent
 		if slices.ContainsFunc(refs, func(other protocol.ContentReference) bool { return other.Hash == ref.Hash }) {
 			return fault.New(fault.BadInput, "%s has the same content as another of these files", source.Path).Try("attach it once")
 		}
 		s, err := f.slotOf(ref)
 		if err == nil {
-			err = f.write(s.path, sealed)
+			err = d.moveTo(s.path)
 		}
 		if err != nil {
 			return err
@@ -144,33 +185,26 @@ func tooLarge(name string, size int64) error {
 	return fault.New(fault.TooLong, "%s has %d bytes, and the limit for a file is %d MiB", name, size, MaxSize>>20)
 }
 
-func (s Sending) encrypt() (protocol.ContentReference, []byte, error) {
-	content, err := s.read()
-	if err != nil {
-		return protocol.ContentReference{}, nil, err
-	}
-	ref, sealed, err := protocol.NewContent(content, contentType(filepath.Base(s.Path), content))
-	ref.URI = unsent
-	return ref, sealed, err
-}
+// sniffSize is how much of a file tells its kind.
+const sniffSize = 512
 
-// read returns what the file's readers will get.
-func (s Sending) read() ([]byte, error) {
-	content := make([]byte, min(s.Size, MaxSize+1))
-	_, err := io.ReadFull(s.Content, content)
-	if err != nil {
-		return nil, unreadable(s.Path, err)
-	}
-	if !s.Original && len(content) <= MaxSize {
-		content, err = scrub.Clean(content)
-		if err != nil {
-			return nil, fault.New(fault.CannotClean, "%s is %v, which may tell where and when it was made, and Godwit cannot remove that", s.Path, err)
+func (s Sending) encrypt(dir folder) (draft, error) {
+	rest := &io.LimitedReader{R: s.Content, N: s.Size}
+	content := bufio.NewReader(readFunc(func(p []byte) (int, error) {
+		n, err := rest.Read(p)
+		switch {
+		case err == io.EOF && rest.N > 0:
+			err = unreadable(s.Path, io.ErrUnexpectedEOF)
+		case err != nil && err != io.EOF && fault.CodeOf(err) == "":
+			err = unreadable(s.Path, err)
 		}
+		return n, err
+	}))
+	head, err := content.Peek(sniffSize)
+	if err != nil && err != io.EOF {
+		return draft{}, err
 	}
-	if len(content) > MaxSize { // it has grown meanwhile
-		return nil, tooLarge(s.Path, int64(len(content)))
-	}
-	return content, nil
+	return dir.encrypt(content, contentType(filepath.Base(s.Path), head))
 }
 
 // contentType names the kind of content, and carries the file's name. A picture is known by its

@@ -33,20 +33,34 @@ func (f *Files) prepare(ctx context.Context, e outbox.Entry) outbox.Event {
 	if e.Purpose != "" {
 		return outbox.Event{}
 	}
-	m, err := profile.Read(f.Store, func(tx *profile.Tx) history.Message {
-		m, _ := history.Get(tx, e.ID)
-		return m
-	})
-	for i := 0; err == nil && i < len(m.Attachments); i++ {
-		err = f.send(ctx, m, i)
+	m, err := f.message(e.ID)
+	if err == nil && len(m.Attachments) > 0 {
+		err = f.uploader.await(ctx, e)
 	}
 	switch {
 	case err == nil:
 		return outbox.Event{}
+	case errors.Is(err, errPassed):
+		return outbox.Event{Kind: outbox.Held}
 	case endsUpload(err): // or the chat's later messages would wait too
 		return outbox.Event{Kind: outbox.Refused, Reason: "a file was not uploaded: " + session.Explain(err)}
 	}
 	return outbox.Hold(err)
+}
+
+func (f *Files) message(id string) (history.Message, error) {
+	return profile.Read(f.Store, func(tx *profile.Tx) history.Message {
+		m, _ := history.Get(tx, id)
+		return m
+	})
+}
+
+func (f *Files) sendAll(ctx context.Context, id string) error {
+	m, err := f.message(id)
+	for i := 0; err == nil && i < len(m.Attachments); i++ {
+		err = f.send(ctx, m, i)
+	}
+	return err
 }
 
 // fresh reports whether an upload has at least half of its time on the relay left.

@@ -24,8 +24,8 @@ type fetcher struct {
 // stall is how long a download may stand still.
 const stall = time.Minute
 
-// get returns exactly size bytes. Every address on the way must be public, and HTTPS.
-func (w fetcher) get(ctx context.Context, uri string, size int64, progress func(int64)) ([]byte, error) {
+// get has keep read a content of at most size bytes. Every address on the way must be public, and HTTPS.
+func (w fetcher) get(ctx context.Context, uri string, size int64, progress func(int64), keep func(io.Reader) error) error {
 	moving, cancel := context.WithCancel(ctx)
 	defer cancel()
 	watchdog := time.AfterFunc(stall, cancel)
@@ -46,7 +46,7 @@ func (w fetcher) get(ctx context.Context, uri string, size int64, progress func(
 	}
 	request, err := http.NewRequestWithContext(moving, http.MethodGet, uri, nil)
 	if err != nil {
-		return nil, errGone
+		return errGone
 	}
 	failed := func(err error) error {
 		switch {
@@ -61,31 +61,36 @@ func (w fetcher) get(ctx context.Context, uri string, size int64, progress func(
 	}
 	response, err := client.Do(request)
 	if err != nil {
-		return nil, failed(err)
+		return failed(err)
 	}
 	defer response.Body.Close()
 	switch status := response.StatusCode; {
 	case status == http.StatusNotFound || status == http.StatusGone:
-		return nil, errGone
+		return errGone
 	case status != http.StatusOK:
-		return nil, fault.New(fault.Unreachable, "%s answers with HTTP status %d", request.URL.Host, status)
+		return fault.New(fault.Unreachable, "%s answers with HTTP status %d", request.URL.Host, status)
 	case response.ContentLength >= 0 && response.ContentLength != size:
-		return nil, errAltered
+		return errAltered
 	}
-	content := make([]byte, size+1) // one more shows that there is too much
-	for done := 0; done < len(content); {
-		n, err := response.Body.Read(content[done:])
-		done += n
+	var done int64
+	return keep(readFunc(func(p []byte) (int, error) {
+		n, err := response.Body.Read(p)
+		done += int64(n)
 		watchdog.Reset(stall)
-		progress(int64(done))
-		if errors.Is(err, io.EOF) {
-			return content[:done], nil
-		} else if err != nil {
-			return nil, failed(err)
+		progress(done)
+		switch {
+		case done > size:
+			return 0, errAltered
+		case err != nil && err != io.EOF:
+			return n, failed(err)
 		}
-	}
-	return nil, errAltered
+		return n, err
+	}))
 }
+
+type readFunc func([]byte) (int, error)
+
+func (read readFunc) Read(p []byte) (int, error) { return read(p) }
 
 // guard dials public addresses only, and remembers whether it has refused another.
 type guard struct {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/x509"
 	"errors"
+	"io"
 	"net"
 	"net/http"
 	"net/http/httptest"
@@ -79,7 +80,7 @@ func TestFetchingFromTheWeb(t *testing.T) {
 		"https://[fe80::1]/file":                                 "private network",
 		"https://example.com/to?https://inside.example.com/file": "private network",
 	} {
-		content, err := f.get(t.Context(), uri, 5, func(int64) {})
+		content, err := getFive(t, f, uri)
 		if says == "" && (err != nil || string(content) != "hello") || says != "" && (fault.CodeOf(err) == "" || !strings.Contains(err.Error(), says)) {
 			t.Errorf("%s: got %q, %v", uri, content, err)
 		}
@@ -88,7 +89,7 @@ func TestFetchingFromTheWeb(t *testing.T) {
 		t.Errorf("dialled %v", dialled)
 	}
 	f.roots = x509.NewCertPool()
-	if _, err := f.get(t.Context(), "https://example.com/file", 5, func(int64) {}); fault.CodeOf(err) != fault.Unreachable {
+	if _, err := getFive(t, f, "https://example.com/file"); fault.CodeOf(err) != fault.Unreachable {
 		t.Errorf("with an unknown certificate: %v", err)
 	}
 }
@@ -97,13 +98,24 @@ func TestBehindAProxyNoNameIsLookedUp(t *testing.T) {
 	w, f := newWeb(t)
 	f.way.Detour = func(string) addrguard.DialFunc { return w.dial }
 	f.way.Dial = func(context.Context, string, string) (net.Conn, error) { return nil, errors.New("dialled directly") }
-	if _, err := f.get(t.Context(), "https://example.com/file", 5, func(int64) {}); err != nil {
+	if _, err := getFive(t, f, "https://example.com/file"); err != nil {
 		t.Error(err)
 	}
-	if _, err := f.get(t.Context(), "https://192.168.1.1/file", 5, func(int64) {}); !errors.Is(err, errPrivate) {
+	if _, err := getFive(t, f, "https://192.168.1.1/file"); !errors.Is(err, errPrivate) {
 		t.Error(err)
 	}
 	if len(w.looked) != 0 || !slices.Equal(w.dialled, []string{"example.com:443"}) {
 		t.Errorf("looked up %v, and dialled %v", w.looked, w.dialled)
 	}
+}
+
+func getFive(t *testing.T, f fetcher, uri string) (content []byte, err error) {
+	err = f.get(t.Context(), uri, 5, func(int64) {}, func(r io.Reader) (err error) {
+		content, err = io.ReadAll(r)
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	return content, nil
 }

@@ -12,48 +12,60 @@ const (
 	gifProfile   = "!\xff\x0bICCRGBG1012"
 )
 
-func cleanGIF(out, in []byte) (_ []byte, ok bool) {
+func cleanGIF(out *Copy, in *source) (ok bool) {
 	const screenSize, descriptorSize = 13, 10
-	if len(in) < screenSize {
-		return nil, false
+	screen := in.peek(0, screenSize)
+	if len(screen) < screenSize {
+		return false
 	}
-	end := screenSize + paletteSize(in[10])
-	if end > len(in) {
-		return nil, false
+	end := screenSize + paletteSize(screen[10])
+	if end > in.size {
+		return false
 	}
-	out, in = append(out, in[:end]...), in[end:]
+	out.keep(0, end)
+	const controlSize = len(gifControl) + 5
 	var pixels bool
-	var control []byte
-	for ; len(in) > 0 && !has(in, 0, gifTrailer); in = in[end:] { // some programs leave the trailer out
+	var control int                         // where the one for the next image is, if anywhere
+	for at := end; at < in.size; at = end { // some programs leave the trailer out
+		var start [len(gifLoop) + 2]byte
+		head := start[:copy(start[:], in.peek(at, len(start)))]
+		if has(head, 0, gifTrailer) {
+			break
+		}
 		switch {
-		case has(in, 0, gifImage) && len(in) >= descriptorSize:
-			end = descriptorSize + paletteSize(in[9]) + 1
-		case has(in, 0, gifExtension):
-			end = 2
+		case has(head, 0, gifImage) && len(head) >= descriptorSize:
+			end = at + descriptorSize + paletteSize(head[9]) + 1
+		case has(head, 0, gifExtension):
+			end = at + 2
 		default:
-			return nil, false
+			return false
 		}
 		end, ok = skipSubBlocks(in, end)
 		if !ok {
-			return nil, false
+			return false
 		}
-		switch block := in[:end]; {
-		case has(block, 0, gifImage):
-			out, control, pixels = append(append(out, control...), block...), nil, true
-		case has(block, 0, gifControl):
-			control = block[:len(gifControl)+5]
-			if end != len(control) {
-				return nil, false
+		switch {
+		case has(head, 0, gifImage):
+			if control != 0 {
+				out.keep(control, control+controlSize)
 			}
-		case has(block, 0, gifText):
-			control = nil
-		case has(block, 0, gifLoop, gifOldLoop):
-			out = append(append(out, block[:len(gifLoop)+2]...), 0)
-		case has(block, 0, gifProfile) && end <= maxProfileSize:
-			out = appendGIFProfile(out, block)
+			out.keep(at, end)
+			control, pixels = 0, true
+		case has(head, 0, gifControl):
+			control = at
+			if end-at != controlSize {
+				return false
+			}
+		case has(head, 0, gifText):
+			control = 0
+		case has(head, 0, gifLoop, gifOldLoop):
+			out.write(append(head, 0))
+		case has(head, 0, gifProfile) && end-at <= maxProfileSize:
+			out.write(appendGIFProfile(nil, in.peek(at, end-at)))
 		}
 	}
-	return append(out, gifTrailer...), pixels
+	out.write([]byte(gifTrailer))
+	return pixels
 }
 
 func paletteSize(flags byte) int {
@@ -64,17 +76,20 @@ func paletteSize(flags byte) int {
 }
 
 // skipSubBlocks returns the end of the counted pieces that start at an offset.
-func skipSubBlocks(in []byte, at int) (end int, ok bool) {
-	for at < len(in) && in[at] != 0 {
-		at += 1 + int(in[at])
+func skipSubBlocks(in *source, at int) (end int, ok bool) {
+	for {
+		size := in.peek(at, 1)
+		if len(size) == 0 || size[0] == 0 {
+			return at + 1, len(size) > 0
+		}
+		at += 1 + int(size[0])
 	}
-	return at + 1, at < len(in)
 }
 
 func appendGIFProfile(out, block []byte) []byte {
 	var profile []byte
-	for at := len(gifProfile); block[at] != 0; at += 1 + int(block[at]) {
-		profile = append(profile, block[at+1:][:block[at]]...)
+	for at := len(gifProfile); at < len(block); at += 1 + int(block[at]) {
+		profile = append(profile, block[at+1:min(at+1+int(block[at]), len(block))]...)
 	}
 	cleanProfile(profile)
 	for out = append(out, gifProfile...); len(profile) > 0; {

@@ -1,8 +1,15 @@
 package scrub
 
-import "strings"
+import (
+	"slices"
+	"strings"
+)
 
-const maxProfileSize = 16 << 20
+const (
+	maxProfileSize = 16 << 20
+	// maxExifSize is how far into Exif data the orientation is looked for.
+	maxExifSize = 4 << 20
+)
 
 // colourTags are the tags of an ICC profile that define or name its colours. One that a screen or a
 // calibrator has made has more, with a serial number or the day of its measurement.
@@ -48,17 +55,11 @@ func cleanProfile(profile []byte) (changed bool) {
 	return true
 }
 
-type span struct{ start, end int }
-
-// cleanProfileAt cleans a profile that lies in parts.
-func cleanProfileAt(file []byte, parts []span) {
-	var profile []byte
-	for _, part := range parts {
-		profile = append(profile, file[part.start:part.end]...)
-	}
-	if cleanProfile(profile) {
+// cleanProfileIn cleans a profile that lies in parts.
+func cleanProfileIn(parts [][]byte) {
+	if profile := slices.Concat(parts...); cleanProfile(profile) {
 		for _, part := range parts {
-			profile = profile[copy(file[part.start:part.end], profile):]
+			profile = profile[copy(part, profile):]
 		}
 	}
 }

@@ -23,65 +23,72 @@ const (
 )
 
 // cleanJPEG stops at the first picture's end. Previews, gain maps and motion photos come after that.
-func cleanJPEG(out, in []byte) (_ []byte, ok bool) {
-	out, in = append(out, in[:2]...), in[2:]
+func cleanJPEG(out *Copy, in *source) (ok bool) {
+	out.keep(0, 2)
 	var scanned, exifSeen bool
-	var profile [256]span // by the parts' numbers
-	for {
-		for has(in, 0, "\xff\xff") {
-			in = in[1:]
+	var profile [256][]byte // by the parts' numbers
+	for at := 2; ; {
+		for has(in.peek(at, 2), 0, "\xff\xff") {
+			at++
 		}
-		if has(in, 0, "\xff\xd9") {
-			cleanProfileAt(out, profile[:])
-			return append(out, 0xff, endOfImage), scanned
+		header := in.peek(at, 4)
+		if has(header, 0, "\xff\xd9") {
+			cleanProfileIn(profile[:])
+			out.write([]byte{0xff, endOfImage})
+			return scanned
 		}
-		if len(in) < 4 || in[0] != 0xff {
-			return nil, false
+		if len(header) < 4 || header[0] != 0xff {
+			return false
 		}
-		marker, end := in[1], 2+int(be.Uint16(in[2:]))
-		if end < 4 || end > len(in) {
-			return nil, false
+		marker, size := header[1], 2+int(be.Uint16(header[2:]))
+		segment, end := in.peek(at, size), at+size
+		if size < 4 || len(segment) < size {
+			return false
 		}
-		data := in[4:end]
+		data := segment[4:]
 		switch {
 		case marker == startOfScan:
-			end, scanned = end+scanSize(in[end:]), true
-			out = append(out, in[:end]...)
+			end, scanned = scanEnd(in, end), true
+			out.keep(at, end)
 		case marker >= firstFrame && marker <= lastFrame, marker > startOfScan && marker <= lastTable:
-			out = append(out, in[:end]...)
+			out.keep(at, end)
 		case marker == app0 && has(data, 0, "JFIF\x00") && len(data) >= 12:
-			out = appendSegment(out, marker, slices.Concat(data[:12], []byte{0, 0})) // a thumbnail of 0×0
+			out.write(appendSegment(nil, marker, slices.Concat(data[:12], []byte{0, 0}))) // a thumbnail of 0×0
 		case marker == app1 && has(data, 0, exifLabel[:5]) && len(data) > len(exifLabel) && !exifSeen:
 			exifSeen = true
 			if exif := cleanExif(data[len(exifLabel):]); exif != nil {
-				out = appendSegment(out, marker, append([]byte(exifLabel), exif...))
+				out.write(appendSegment(nil, marker, append([]byte(exifLabel), exif...)))
 			}
 		case marker == app2 && has(data, 0, iccLabel) && len(data) > len(iccLabel)+2:
-			if part := &profile[data[len(iccLabel)]]; part.end == 0 {
-				out = append(out, in[:end]...)
-				*part = span{len(out) - len(data) + len(iccLabel) + 2, len(out)}
+			if number := data[len(iccLabel)]; profile[number] == nil {
+				profile[number] = out.write(segment)[4+len(iccLabel)+2:]
 			}
 		case marker == app14 && has(data, 0, "Adobe") && len(data) >= 12: // says whether it is RGB, YCbCr or CMYK
-			out = appendSegment(out, marker, data[:12])
+			out.write(appendSegment(nil, marker, data[:12]))
 		case marker >= app0 && marker <= app15, marker == comment:
 		default:
-			return nil, false
+			return false
 		}
-		in = in[end:]
+		at = end
 	}
 }
 
-// scanSize returns how much coded data comes before the next segment.
-func scanSize(in []byte) int {
-	for at := 0; ; at++ {
-		i := bytes.IndexByte(in[at:], 0xff)
-		at += i
-		if i < 0 || at+1 == len(in) {
-			return len(in)
+// scanEnd returns where the next segment is, after the coded data at an offset.
+func scanEnd(in *source, at int) int {
+	for {
+		data := in.peek(at, 4<<10)
+		if len(data) < 2 {
+			return in.size
 		}
-		if next := in[at+1]; next != 0 && next != 0xff && (next < firstRestart || next > lastRestart) {
-			return at
+		i := bytes.IndexByte(data[:len(data)-1], 0xff)
+		if i < 0 {
+			at += len(data) - 1
+			continue
 		}
+		if next := data[i+1]; next != 0 && next != 0xff && (next < firstRestart || next > lastRestart) {
+			return at + i
+		}
+		at += i + 1
 	}
 }
 

@@ -12,45 +12,60 @@ const (
 	pngFraming   = 12 // a chunk's length, name and checksum
 )
 
-func cleanPNG(out, in []byte) (_ []byte, ok bool) {
-	out, in = append(out, pngSignature...), in[len(pngSignature):]
+func cleanPNG(out *Copy, in *source) (ok bool) {
+	out.keep(0, len(pngSignature))
 	var pixels, exifSeen, profileSeen bool
-	for len(in) >= pngFraming && uint64(be.Uint32(in)) <= uint64(len(in)-pngFraming) {
-		end := pngFraming + int(be.Uint32(in))
-		chunk, name, data := in[:end], in[4:8], in[8:end-4]
-		in = in[end:]
-		switch string(name) {
+	for at := len(pngSignature); ; {
+		header := in.peek(at, pngFraming)
+		if len(header) < pngFraming || uint64(be.Uint32(header)) > uint64(in.size-at-pngFraming) {
+			return false
+		}
+		name, size := string(header[4:8]), int(be.Uint32(header))
+		data, end := at+8, at+pngFraming+size
+		switch name {
 		case "IHDR", "CgBI", "PLTE", "tRNS", "IDAT", // pixels
 			"gAMA", "cHRM", "sRGB", "cICP", "mDCV", "mDCv", "cLLI", "cLLi", "sBIT", "bKGD", "pHYs", // colour and shape
 			"acTL", "fcTL", "fdAT": // animation
-			if crc32.ChecksumIEEE(chunk[4:end-4]) != be.Uint32(chunk[end-4:]) {
-				return nil, false
+			if !checksumFollows(in, at+4, end-4) {
+				return false
 			}
-			out, pixels = append(out, chunk...), pixels || string(name) == "IDAT"
+			out.keep(at, end)
+			pixels = pixels || name == "IDAT"
 		case "iCCP":
 			if !profileSeen {
-				data, ok = cleanPackedProfile(data)
+				profile, ok := cleanPackedProfile(in.peek(data, min(size, maxProfileSize)))
 				if !ok {
-					return nil, false
+					return false
 				}
-				out, profileSeen = appendPNGChunk(out, "iCCP", data), true
+				out.write(appendPNGChunk(nil, name, profile))
 			}
+			profileSeen = true
 		case "eXIf":
 			if !exifSeen {
-				if exif := cleanExif(data); exif != nil {
-					out = appendPNGChunk(out, "eXIf", exif)
+				if exif := cleanExif(in.peek(data, min(size, maxExifSize))); exif != nil {
+					out.write(appendPNGChunk(nil, name, exif))
 				}
 			}
 			exifSeen = true
 		case "IEND":
-			return appendPNGChunk(out, "IEND", nil), pixels
+			out.write(appendPNGChunk(nil, name, nil))
+			return pixels
 		default:
 			if optional := name[0]&0x20 != 0; !optional {
-				return nil, false
+				return false
 			}
 		}
+		at = end
 	}
-	return nil, false
+}
+
+// checksumFollows reports whether a span of the file has its checksum after it.
+func checksumFollows(in *source, start, end int) bool {
+	var sum uint32
+	for at := start; at < end; at += windowSize {
+		sum = crc32.Update(sum, crc32.IEEETable, in.peek(at, min(windowSize, end-at)))
+	}
+	return bytes.Equal(in.peek(end, 4), be.AppendUint32(nil, sum))
 }
 
 // cleanPackedProfile cleans an iCCP chunk: a name, a zero, the method and the compressed profile.

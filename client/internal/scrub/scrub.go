@@ -5,6 +5,7 @@ package scrub
 import (
 	"bytes"
 	"encoding/binary"
+	"io"
 )
 
 var be, le = binary.BigEndian, binary.LittleEndian
@@ -14,31 +15,49 @@ type Unable string
 
 func (u Unable) Error() string { return string(u) }
 
-// Clean returns a JPEG, PNG, WebP or GIF without its metadata, and content itself if that is neither
-// a picture nor a video that can hold a position. For all else the error is an [Unable].
-func Clean(content []byte) ([]byte, error) {
-	var name string
-	var clean func(out, in []byte) ([]byte, bool)
+// headSize is enough to tell every kind of file.
+const headSize = 4 << 10
+
+// IsPicture reports whether [Clean] takes a file that starts so apart.
+func IsPicture(head []byte) bool {
+	_, clean := cleanerOf(head)
+	return clean != nil
+}
+
+func cleanerOf(head []byte) (name string, clean func(*Copy, *source) (ok bool)) {
 	switch {
-	case has(content, 0, "\xff\xd8\xff"):
-		name, clean = "JPEG", cleanJPEG
-	case has(content, 0, pngSignature):
-		name, clean = "PNG", cleanPNG
-	case has(content, 0, "RIFF") && has(content, 8, "WEBP"):
-		name, clean = "WebP", cleanWebP
-	case has(content, 0, "GIF87a", "GIF89a"):
-		name, clean = "GIF", cleanGIF
-	default:
-		if kind := otherKind(content); kind != "" {
+	case has(head, 0, "\xff\xd8\xff"):
+		return "JPEG", cleanJPEG
+	case has(head, 0, pngSignature):
+		return "PNG", cleanPNG
+	case has(head, 0, "RIFF") && has(head, 8, "WEBP"):
+		return "WebP", cleanWebP
+	case has(head, 0, "GIF87a", "GIF89a"):
+		return "GIF", cleanGIF
+	}
+	return "", nil
+}
+
+// Clean returns a JPEG, PNG, WebP or GIF without its metadata, and the whole file if that is neither
+// a picture nor a video that can hold a position. For all else the error is an [Unable]. A picture
+// must not change until the copy has been read.
+func Clean(file io.ReaderAt, size int64) (*Copy, error) {
+	in, out := &source{file: file, size: int(size)}, &Copy{file: file}
+	head := in.peek(0, headSize)
+	name, clean := cleanerOf(head)
+	if clean == nil {
+		if kind := otherKind(head); kind != "" {
 			return nil, kind
 		}
-		return content, nil
+		return Whole(file, size), in.err
 	}
-	const slack = 1 << 10 // for the few parts that are written anew, and may grow
-	if out, ok := clean(make([]byte, 0, len(content)+slack), content); ok {
-		return out, nil
+	switch ok := clean(out, in); {
+	case in.err != nil:
+		return nil, in.err
+	case !ok || out.held > maxHeld:
+		return nil, Unable("a damaged " + name + " picture")
 	}
-	return nil, Unable("a damaged " + name + " picture")
+	return out, nil
 }
 
 // has reports whether one of the texts stands at an offset.

@@ -129,7 +129,7 @@ func samples() map[string]sample {
 
 func TestOnlyThePictureIsLeft(t *testing.T) {
 	for name, s := range samples() {
-		got, err := Clean(s.dirty)
+		got, err := cleaned(s.dirty)
 		if err != nil || !bytes.Equal(got, s.clean) {
 			t.Errorf("%s: %v\n got %q\nwant %q", name, err, got, s.clean)
 		}
@@ -166,7 +166,7 @@ func TestAnotherReaderFindsOnlyTheOrientation(t *testing.T) {
 		if name == "WebP" {
 			file = webpWith("\x08", riff("VP8L", onePel), riff("EXIF", testphoto.Exif))
 		}
-		before, after := tagsOf(file, format), tagsOf(must(Clean(file)), format)
+		before, after := tagsOf(file, format), tagsOf(must(cleaned(file)), format)
 		if !slices.Contains(before, "GPSLatitude") || !slices.Equal(after, []string{"Orientation"}) {
 			t.Errorf("%s had %v, and has %v", name, before, after)
 		}
@@ -178,7 +178,7 @@ func TestAdobeRGBStays(t *testing.T) {
 		exif := appendDirectory([]byte(turned[:8]), exifEntry{0x010f, typeText, 4, 0x41424300}, exifEntry{tagExifDirectory, typeLong, 1, 0})
 		exif = appendDirectory(exif, exifEntry{tagInteropDirectory, typeLong, 1, 0})
 		exif = appendDirectory(exif, exifEntry{tagInteropIndex, typeText, 4, be.Uint32([]byte(index))})
-		if got := tagsOf(must(Clean(testphoto.Bare(segment(app1, exifLabel+string(exif))))), imagemeta.JPEG); !slices.Equal(got, want) {
+		if got := tagsOf(must(cleaned(testphoto.Bare(segment(app1, exifLabel+string(exif))))), imagemeta.JPEG); !slices.Equal(got, want) {
 			t.Errorf("%q leaves %v", index, got)
 		}
 	}
@@ -192,7 +192,7 @@ func TestAScreensProfileLosesItsSerialNumber(t *testing.T) {
 		"WebP": webpWith("\x20", riff("ICCP", profile), riff("VP8L", onePel)),
 		"GIF":  gifWith(gifProfile + subBlock(profile)),
 	} {
-		got := must(Clean(file))
+		got := must(cleaned(file))
 		if name == "PNG" {
 			_, rest, _ := bytes.Cut(got, []byte("ICC profile\x00\x00"))
 			got = must(io.ReadAll(must(zlib.NewReader(bytes.NewReader(rest)))))
@@ -229,7 +229,7 @@ func TestWhatCannotBeCleanedIsNamed(t *testing.T) {
 		"RIFF\x00\x00\x00\x00WAVE":                           "",
 		strings.Repeat("G", 2000):                            "",
 	} {
-		got, err := Clean([]byte(content))
+		got, err := cleaned([]byte(content))
 		if want == "" && (err != nil || string(got) != content) || want != "" && (err == nil || err.Error() != string(want) || got != nil) {
 			t.Errorf("%.30q: got %v, want %q", content, err, want)
 		}
@@ -243,21 +243,47 @@ func FuzzClean(f *testing.F) {
 	f.Add(webpWith("\x20", riff("ICCP", profileOf("mmod", secret, "rTRC", "a curve")), riff("VP8L", onePel)))
 	f.Fuzz(func(t *testing.T, content []byte) {
 		given := slices.Clone(content)
-		clean, err := Clean(content)
+		clean, err := cleaned(content)
 		if !bytes.Equal(content, given) {
 			t.Fatal("the input was changed")
 		}
 		if err != nil {
 			return
 		}
-		if again, err := Clean(clean); err != nil || !bytes.Equal(again, clean) {
+		if again, err := cleaned(clean); err != nil || !bytes.Equal(again, clean) {
 			t.Fatalf("cleaning %q again gives %q, %v", clean, again, err)
 		}
 		if bytes.Equal(clean, content) {
 			return
 		}
-		if longer, err := Clean(append(clean, secret...)); err != nil || !bytes.Equal(longer, clean) {
+		if longer, err := cleaned(append(clean, secret...)); err != nil || !bytes.Equal(longer, clean) {
 			t.Fatalf("what follows %q is kept: %v", clean, err)
 		}
 	})
+}
+
+func cleaned(content []byte) ([]byte, error) {
+	clean, err := Clean(bytes.NewReader(content), int64(len(content)))
+	if err != nil {
+		return nil, err
+	}
+	out, err := io.ReadAll(clean.Reader())
+	if int64(len(out)) != clean.Size() {
+		panic("a copy does not have its size")
+	}
+	return out, err
+}
+
+func TestPartsMayLieAcrossTheWindow(t *testing.T) {
+	bare := testphoto.Bare()
+	for size := windowSize - len(bare) - 8; size < windowSize+8; size++ {
+		want := slices.Insert(slices.Clone(bare), len(bare)-2, append(make([]byte, size), 0xff, 0)...)
+		if got, err := cleaned(slices.Insert(slices.Clone(want), len(want)-2, segment(comment, secret)...)); err != nil || !bytes.Equal(got, want) {
+			t.Fatalf("a JPEG with %d more bytes: %v", size, err)
+		}
+	}
+	want := pngWith(nil, pngChunk("IDAT", strings.Repeat("pixel", windowSize)))
+	if got, err := cleaned(want); err != nil || !bytes.Equal(got, want) {
+		t.Errorf("a long PNG: %v", err)
+	}
 }

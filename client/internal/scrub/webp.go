@@ -7,81 +7,108 @@ const (
 	hasExif, hasXMP = 0x08, 0x04 // flags of the VP8X chunk
 )
 
-func cleanWebP(out, in []byte) (_ []byte, ok bool) {
-	_, body, _, ok := nextRIFFChunk(in)
-	if !ok || len(body) < 4 {
-		return nil, false
+// riffChunk is where a chunk's data lies in the file, and where the next chunk does.
+type riffChunk struct {
+	name             string
+	start, end, next int
+}
+
+func (c riffChunk) size() int { return c.end - c.start }
+
+// readRIFFChunk reads the chunk at an offset, which must end by limit.
+func readRIFFChunk(in *source, at, limit int) (c riffChunk, ok bool) {
+	header := in.peek(at, min(riffHeader, limit-at))
+	if len(header) < riffHeader || uint64(le.Uint32(header[4:])) > uint64(limit-at-riffHeader) {
+		return c, false
 	}
-	out = append(out, in[:riffHeader+4]...)
-	var flags int // where they are in out, if anywhere
+	size := int(le.Uint32(header[4:]))
+	end := at + riffHeader + size
+	return riffChunk{string(header[:4]), at + riffHeader, end, end + size%2}, true
+}
+
+func (out *Copy) keepChunk(c riffChunk) {
+	out.keep(c.start-riffHeader, c.end)
+	if c.size()%2 == 1 {
+		out.write([]byte{0})
+	}
+}
+
+// openChunk adds a chunk with the first n bytes of its data. Whatever is added until end is called is the rest.
+func (out *Copy) openChunk(c riffChunk, n int) (end func()) {
+	header := out.write(appendRIFFChunk(nil, []byte(c.name), nil))
+	start := out.size
+	out.keep(c.start, c.start+n)
+	return func() { le.PutUint32(header[4:], uint32(out.size-start)) }
+}
+
+func cleanWebP(out *Copy, in *source) (ok bool) {
+	file, ok := readRIFFChunk(in, 0, in.size)
+	if !ok || file.size() < 4 {
+		return false
+	}
+	defer out.openChunk(file, 4)()
+	var flags *byte
 	var pixels, exifSeen bool
-	for in = body[4:]; len(in) > 0; {
-		var name, data []byte
-		name, data, in, ok = nextRIFFChunk(in)
+	var c riffChunk
+	for at := file.start + 4; at < file.end; at = c.next {
+		c, ok = readRIFFChunk(in, at, file.end)
 		if !ok {
-			return nil, false
+			return false
 		}
-		switch string(name) {
+		switch c.name {
 		case "VP8X":
-			if len(data) < extendedSize || flags != 0 {
-				return nil, false
+			data := in.peek(c.start, min(c.size(), extendedSize))
+			if len(data) < extendedSize || flags != nil {
+				return false
 			}
-			flags, out = len(out)+riffHeader, appendRIFFChunk(out, name, data[:extendedSize])
-			out[flags] &^= hasExif | hasXMP
+			flags = &out.write(appendRIFFChunk(nil, []byte(c.name), data))[riffHeader]
+			*flags &^= hasExif | hasXMP
 		case "VP8 ", "VP8L":
-			out, pixels = appendRIFFChunk(out, name, data), true
+			out.keepChunk(c)
+			pixels = true
 		case "ALPH", "ANIM":
-			out = appendRIFFChunk(out, name, data)
+			out.keepChunk(c)
 		case "ANMF":
-			out, pixels = appendFrame(out, data)
+			pixels = cleanFrame(out, in, c)
 			if !pixels {
-				return nil, false
+				return false
 			}
 		case "ICCP":
-			start := len(out) + riffHeader
-			out = appendRIFFChunk(out, name, data)
-			cleanProfile(out[start : start+len(data)])
+			if c.size() > maxProfileSize {
+				return false
+			}
+			profile := in.peek(c.start, c.size())
+			cleanProfile(out.write(appendRIFFChunk(nil, []byte(c.name), profile))[riffHeader:][:len(profile)])
 		case "EXIF":
-			if !exifSeen && flags != 0 {
-				if exif := cleanExif(data); exif != nil {
-					out = appendRIFFChunk(out, name, exif)
-					out[flags] |= hasExif
+			if !exifSeen && flags != nil {
+				if exif := cleanExif(in.peek(c.start, min(c.size(), maxExifSize))); exif != nil {
+					out.write(appendRIFFChunk(nil, []byte(c.name), exif))
+					*flags |= hasExif
 				}
 			}
 			exifSeen = true
 		}
 	}
-	le.PutUint32(out[4:], uint32(len(out)-riffHeader))
-	return out, pixels
+	return pixels
 }
 
-// appendFrame copies a frame of an animation, which has chunks of its own.
-func appendFrame(out, in []byte) (_ []byte, ok bool) {
-	if len(in) < frameHeader {
-		return nil, false
+// cleanFrame copies a frame of an animation, which has chunks of its own.
+func cleanFrame(out *Copy, in *source, frame riffChunk) (ok bool) {
+	if frame.size() < frameHeader {
+		return false
 	}
-	start := len(out)
-	out = appendRIFFChunk(out, []byte("ANMF"), in[:frameHeader])
-	for in = in[frameHeader:]; len(in) > 0; {
-		var name, data []byte
-		name, data, in, ok = nextRIFFChunk(in)
+	defer out.openChunk(frame, frameHeader)()
+	var c riffChunk
+	for at := frame.start + frameHeader; at < frame.end; at = c.next {
+		c, ok = readRIFFChunk(in, at, frame.end)
 		if !ok {
-			return nil, false
+			return false
 		}
-		if has(name, 0, "ALPH", "VP8 ", "VP8L") {
-			out = appendRIFFChunk(out, name, data)
+		if c.name == "ALPH" || c.name == "VP8 " || c.name == "VP8L" {
+			out.keepChunk(c)
 		}
 	}
-	le.PutUint32(out[start+4:], uint32(len(out)-start-riffHeader))
-	return out, true
-}
-
-func nextRIFFChunk(in []byte) (name, data, rest []byte, ok bool) {
-	if len(in) < riffHeader || uint64(le.Uint32(in[4:])) > uint64(len(in)-riffHeader) {
-		return nil, nil, nil, false
-	}
-	end := riffHeader + int(le.Uint32(in[4:]))
-	return in[:4], in[riffHeader:end], in[min(end+end%2, len(in)):], true
+	return true
 }
 
 func appendRIFFChunk(out, name, data []byte) []byte {

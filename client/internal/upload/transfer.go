@@ -2,8 +2,8 @@ package upload
 
 import (
 	"context"
+	"errors"
 	"io"
-	"net/http"
 	"sync"
 	"time"
 
@@ -11,7 +11,6 @@ import (
 	"github.com/godwit-im/godwit/internal/addrguard"
 	"github.com/godwit-im/godwit/internal/fault"
 	"github.com/godwit-im/godwit/internal/pace"
-	"github.com/godwit-im/godwit/internal/relaytls"
 	"github.com/godwit-im/godwit/protocol"
 )
 
@@ -21,11 +20,11 @@ const stall = time.Minute
 // transfer is one upload or download, on a connection of its own so that it holds up no message.
 type transfer struct {
 	caller, ctx context.Context
-	cancel      context.CancelFunc
-	transport   *http.Transport
+	cancel      context.CancelCauseFunc
+	dial        addrguard.DialFunc
+	relay       protocol.RelayID
 	watchdog    *time.Timer
 
-	// The transport may still read a request's body after the request has ended.
 	mu       sync.Mutex
 	done     int64
 	progress func(int64)
@@ -44,63 +43,54 @@ func From(dialer *session.Dialer, relay protocol.RelayID, endpoint string) Sourc
 }
 
 func start(ctx context.Context, source Source, relay protocol.RelayID, done int64, progress func(int64)) *transfer {
-	t := &transfer{caller: ctx, done: done, progress: progress, transport: &http.Transport{
-		DialContext:         source.Dial,
-		TLSClientConfig:     relaytls.ClientConfigForID(string(relay)),
-		TLSHandshakeTimeout: addrguard.HandshakeTimeout,
-		DisableCompression:  true, WriteBufferSize: 64 << 10,
-	}}
-	t.ctx, t.cancel = context.WithCancel(ctx)
-	t.watchdog = time.AfterFunc(max(source.Patience, stall), t.cancel)
+	t := &transfer{caller: ctx, dial: source.Dial, relay: relay, done: done, progress: progress}
+	t.ctx, t.cancel = context.WithCancelCause(ctx)
+	t.watchdog = time.AfterFunc(max(source.Patience, stall), func() { t.cancel(nil) })
 	return t
 }
 
 func (t *transfer) end() {
-	t.cancel()
-	t.transport.CloseIdleConnections()
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	t.progress = nil
+	t.cancel(nil)
 	t.watchdog.Stop()
 }
 
-// broken is the error of a transfer that the network has ended.
+// broken is the error of a transfer that has ended without a refusal.
 func (t *transfer) broken() error {
 	if err := t.caller.Err(); err != nil {
+		return err
+	}
+	if err, ok := errors.AsType[unreadable](context.Cause(t.ctx)); ok {
 		return err
 	}
 	return fault.New(fault.Unreachable, "the relay that holds the content cannot be reached").Try("try again later")
 }
 
+// moved notes a sign of life, with n more bytes done, and up to buffered that may lie unseen in buffers.
+func (t *transfer) moved(n int, buffered int64) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.done += int64(n)
+	t.watchdog.Reset(stall + pace.Time(buffered))
+	if n > 0 && t.progress != nil && t.ctx.Err() == nil {
+		t.progress(t.done)
+	}
+}
+
 // watched counts what is read as a transfer's progress.
 type watched struct {
-	t   *transfer
-	r   io.Reader
-	err error
-	// buffered is how many of its bytes may lie unseen in buffers.
+	t        *transfer
+	r        io.Reader
+	err      error
 	buffered int64
 }
 
 func (w *watched) Read(p []byte) (int, error) {
 	n, err := w.r.Read(p)
-	t := w.t
-	t.mu.Lock()
-	defer t.mu.Unlock()
 	if err != io.EOF {
 		w.err = err
 	}
-	t.done += int64(n)
-	if n > 0 && t.ctx.Err() == nil {
-		t.watchdog.Reset(stall + pace.Time(w.buffered))
-		if t.progress != nil {
-			t.progress(t.done)
-		}
+	if n > 0 {
+		w.t.moved(n, w.buffered)
 	}
 	return n, err
-}
-
-func (w *watched) failure() error {
-	w.t.mu.Lock()
-	defer w.t.mu.Unlock()
-	return w.err
 }

@@ -94,7 +94,7 @@ func (h *Service) serve(w http.ResponseWriter, r *http.Request) error {
 	header.Set("Content-Disposition", "attachment")
 	header.Set("X-Content-Type-Options", "nosniff")
 	header.Set("Cache-Control", "no-store")
-	content := &content{ctx: r.Context(), store: h.Store, id: u.ID}
+	content := &content{ctx: r.Context(), service: h, id: u.ID}
 	http.ServeContent(api.SlowAnswer(w), r, "", time.Time{}, io.NewSectionReader(content, 0, u.Size))
 	return nil
 }
@@ -103,23 +103,37 @@ var oneRange = regexp.MustCompile(`^bytes=\d*-\d*$`)
 
 // content reads an upload for one response, and holds the chunk that it is in.
 type content struct {
-	ctx   context.Context
-	store relaystore.Store
-	id    uploadwire.ID
-	chunk relaystore.Record
+	ctx     context.Context
+	service *Service
+	id      uploadwire.ID
+	key     string
+	chunk   []byte
 }
 
 func (c *content) ReadAt(p []byte, offset int64) (n int, err error) {
 	for n < len(p) {
 		at := offset + int64(n)
-		if key := chunkKey(c.id, at); key != c.chunk.Key {
-			c.chunk, err = core.View(c.ctx, c.store, func(r relaystore.Reader) (relaystore.Record, error) { return r.Get(chunks, key) })
+		if key := chunkKey(c.id, at); key != c.key {
+			c.key = key
+			c.chunk, err = c.service.chunk(c.ctx, key)
 		}
 		within := int(at % uploadwire.ChunkSize)
-		if err != nil || within >= len(c.chunk.Value) {
+		if err != nil || within >= len(c.chunk) {
 			return n, cmp.Or(err, io.EOF)
 		}
-		n += copy(p[n:], c.chunk.Value[within:])
+		n += copy(p[n:], c.chunk[within:])
 	}
 	return n, nil
+}
+
+// chunk returns stored content, which never changes.
+func (h *Service) chunk(ctx context.Context, key string) ([]byte, error) {
+	if chunk, ok := h.recent.Get(key); ok {
+		return chunk, nil
+	}
+	record, err := core.View(ctx, h.Store, func(r relaystore.Reader) (relaystore.Record, error) { return r.Get(chunks, key) })
+	if err == nil {
+		h.recent.Add(key, record.Value)
+	}
+	return record.Value, err
 }

@@ -10,6 +10,8 @@ import (
 	"fmt"
 	"time"
 
+	lru "github.com/hashicorp/golang-lru/v2"
+
 	"github.com/godwit-im/godwit/internal/uploadwire"
 	"github.com/godwit-im/godwit/protocol"
 	"github.com/godwit-im/godwit/protocol/channel"
@@ -112,11 +114,16 @@ type Service struct {
 	blocks   Blocks
 	rooms    Rooms
 	limits   Limits
+	// recent has the chunks that were last served, by key. A client on a slow link asks for one in many ranges.
+	recent *lru.Cache[string, []byte]
 }
+
+const recentChunks = 8
 
 // New registers the module's methods and routes.
 func New(env core.Env, accounts Accounts, blocks Blocks, rooms Rooms, limits Limits) *Service {
-	h := &Service{env, accounts, blocks, rooms, limits}
+	recent, _ := lru.New[string, []byte](recentChunks) // the size is valid
+	h := &Service{env, accounts, blocks, rooms, limits, recent}
 	api.Handle(env.API, uploadwire.MethodLease, api.DeviceSession, h.lease)
 	api.Handle(env.API, uploadwire.MethodStatus, api.DeviceSession, h.status)
 	api.Handle(env.API, uploadwire.MethodFind, api.DeviceSession, h.labelled)
