@@ -25,12 +25,12 @@ var (
 	full = rows.Sizes{
 		Rounds: 5, Load: load.Shape{Senders: 64, Accounts: 1000}, Sends: 160, Stream: 2000, History: 1_000_000, Backlog: 10_000,
 		Starts: 9, Keys: 104, Enters: 41, Flood: 1000, Idle: 30 * time.Second, Rest: 3 * time.Second,
-		Delay: 100 * time.Millisecond, Groups: 20, ManyGroups: 200, Lines: 100, Waiting: 1000,
+		Delay: 100 * time.Millisecond, Groups: 20, ManyGroups: 200, Lines: 100, Waiting: 1000, File: 100 << 20,
 	}
 	quick = rows.Sizes{
 		Rounds: 2, Load: load.Shape{Senders: 4, Accounts: 10}, Sends: 5, Stream: 5, History: 1000, Backlog: 40,
 		Starts: 1, Keys: 2, Enters: 1, Flood: 8, Idle: 50 * time.Millisecond, Rest: 50 * time.Millisecond,
-		Delay: 5 * time.Millisecond, Groups: 1, ManyGroups: 3, Lines: 3, Waiting: 5,
+		Delay: 5 * time.Millisecond, Groups: 1, ManyGroups: 3, Lines: 3, Waiting: 5, File: 100 << 10,
 	}
 )
 

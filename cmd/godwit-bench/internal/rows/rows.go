@@ -26,6 +26,8 @@ type Sizes struct {
 	Sends int
 	// Stream is the lines that one command sends in a round.
 	Stream int
+	// File is the size of a large file.
+	File int64
 	// History is the messages in the large profile, and Backlog those to catch up on.
 	History, Backlog int
 	// How many starts, keys and messages are timed in a round.
@@ -49,7 +51,7 @@ type Row struct {
 // All lists the rows in the order of the table.
 var All = append([]Row{
 	{"relay", (*Bench).relay}, {"lines", (*Bench).lines}, {"start", (*Bench).start}, {"echo", (*Bench).echo}, {"guest", (*Bench).guest},
-	{"idle", (*Bench).idle}, {"enter", (*Bench).enter}, {"catch-up", (*Bench).catchUp},
+	{"idle", (*Bench).idle}, {"enter", (*Bench).enter}, {"catch-up", (*Bench).catchUp}, {"files", (*Bench).files},
 }, tripRows()...)
 
 // Bench is one run.

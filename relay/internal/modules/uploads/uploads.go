@@ -118,7 +118,7 @@ type Service struct {
 	recent *lru.Cache[string, []byte]
 }
 
-const recentChunks = 8
+const recentChunks = 4
 
 // New registers the module's methods and routes.
 func New(env core.Env, accounts Accounts, blocks Blocks, rooms Rooms, limits Limits) *Service {
