@@ -91,10 +91,7 @@ func (d *device) write(chat client.Chat) *message { return d.writeThrough(d.api(
 
 // writeThrough is write by one of the device's processes, and with a file unless that is nil.
 func (d *device) writeThrough(c *client.Client, chat client.Chat, file []byte) *message {
-	w := d.w
-	w.written++
-	m := &message{text: fmt.Sprint("m", w.written), from: d, chat: chat, readers: w.readersOf(d.account, chat), file: file, writtenAt: time.Now()}
-	w.closeToFormerMembers(m)
+	w, m := d.w, d.draft(chat, file)
 	var sent client.Message
 	var err error
 	what := string(chat.Kind) + " messages written"
@@ -110,11 +107,26 @@ func (d *device) writeThrough(c *client.Client, chat client.Chat, file []byte) *
 		}
 		return nil
 	}
-	if !sent.ExpiresAt.IsZero() {
-		m.lasts = sent.ExpiresAt.Sub(d.now()).Round(5 * time.Second)
-	}
-	m.id, m.receipt, w.messages = sent.ID, sent.Receipt, append(w.messages, m)
+	m.noteSent(sent)
+	w.messages = append(w.messages, m)
 	return m
+}
+
+// draft returns the next message, which is not written yet.
+func (d *device) draft(chat client.Chat, file []byte) *message {
+	w := d.w
+	w.written++
+	m := &message{text: fmt.Sprint("m", w.written), from: d, chat: chat, readers: w.readersOf(d.account, chat), file: file, writtenAt: time.Now()}
+	w.closeToFormerMembers(m)
+	return m
+}
+
+// noteSent records how its device shows a message that it has just taken.
+func (m *message) noteSent(sent client.Message) {
+	m.id, m.receipt, m.lasts = sent.ID, sent.Receipt, 0
+	if !sent.ExpiresAt.IsZero() {
+		m.lasts = sent.ExpiresAt.Sub(m.from.now()).Round(5 * time.Second)
+	}
 }
 
 func (d *device) writeTo(other *account) {
@@ -123,7 +135,7 @@ func (d *device) writeTo(other *account) {
 	}
 }
 
-// send writes one message, or a few in a row.
+// send writes one message, or a few in a row. A burst may follow.
 func (w *world) send(d *dice) {
 	from := w.someDevice(d)
 	if chats := from.chats(writable); len(chats) > 0 {
@@ -131,6 +143,9 @@ func (w *world) send(d *dice) {
 		for range pick(d, []int{1, 1, 1, 2, 3}) {
 			from.write(chat)
 		}
+	}
+	if d.IntN(3) == 0 {
+		w.burst(d)
 	}
 }
 

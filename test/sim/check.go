@@ -29,6 +29,7 @@ func (c *checker) check() {
 	for _, d := range c.w.devices() {
 		c.checkIdle(d)
 		c.checkOrder(d)
+		c.checkArrival(d)
 		c.checkUnread(d)
 		c.checkTeam(d)
 		c.checkGroups(d)

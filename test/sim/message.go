@@ -22,6 +22,8 @@ type message struct {
 	readOn, onceReadOn []*device
 	// probe marks one that was written after the faults, and so must be delivered.
 	probe bool
+	// inBurst marks one that was written together with others.
+	inBurst bool
 	// barred marks one that a device wrote after its removal, and so must reach nobody.
 	barred bool
 

@@ -53,6 +53,8 @@ type armed struct {
 	// [repeatable] requests are lost, and duplicate how many of those requests are sent twice.
 	loseIn, loseWrites, duplicate int
 	duplicateAfter                time.Duration
+	// refuseIn counts down the items of batches to the one that is refused.
+	refuseIn int
 }
 
 type death struct {
@@ -64,6 +66,10 @@ type death struct {
 var repeatable = []string{
 	protocol.MessageSend.Name, "message.deliver", group.MethodSend.Name, protocol.DeviceStatePublish.Name, protocol.RoutePublish.Name,
 }
+
+// batches lists the repeatable writes whose answer may hold a refusal. That is proof only as nobody repeats
+// a request that was answered, so they are sent twice only if the answer is lost.
+var batches = []string{protocol.MessageBatch.Name}
 
 func (p *party) dir() string { return filepath.Join(p.w.dir, p.name) }
 
@@ -128,8 +134,9 @@ func (p *party) answered(method string, repeat func(context.Context) error) erro
 	p.log.Debug("answered", "method", method)
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	a, write := &p.armed, slices.Contains(repeatable, method)
-	if write && a.duplicate > 0 {
+	a, batch := &p.armed, slices.Contains(batches, method)
+	write := batch || slices.Contains(repeatable, method)
+	if write && a.duplicate > 0 && (!batch || a.loseWrites > 0) {
 		a.duplicate--
 		after := a.duplicateAfter
 		p.w.errand(func(ctx context.Context) {

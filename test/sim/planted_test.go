@@ -44,6 +44,12 @@ var bugs = []struct {
 	{"the outbox sends the newest message first", "reordered", []substitution{
 		{"client/internal/outbox/store.go", "Then(1, e.Number)", "Then(1, ^e.Number)"},
 	}},
+	{"a message that is refused in the middle of a window is overtaken", "overtaken", []substitution{
+		{"client/internal/outbox/advance.go", "step.wait = max(", "if i > 0 && ev.Wait > 0 {\nPostpone(tx, e)\n}\nstep.wait = max("},
+	}},
+	{"the rest of a window whose retry is refused goes back to the queue", "not sent", []substitution{
+		{"client/internal/outbox/advance.go", "var rest Event", "rest := Event{Kind: Undelivered}"},
+	}},
 	{"an acceptance is not repeated", "stuck", []substitution{
 		{"client/internal/contacts/pair.go", "case repeatDue:\n\t\tif p.Unconfirmed {", "case repeatDue:\n\t\tif false {"},
 	}},

@@ -5,6 +5,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"slices"
 	"time"
 
 	"github.com/godwit-im/godwit/client"
@@ -76,6 +77,7 @@ func (w *world) takeSteps(n int) {
 		if s.rare && w.amid {
 			continue
 		}
+		w.detours = w.detours || s.rare || slices.Contains(detouring, s.name)
 		s.do(w, s.dice)
 		time.Sleep(s.pause)
 	}

@@ -32,6 +32,7 @@ var exercised = []string{
 	"kills just after a commit", "restarts", "channel messages written",
 	"profiles handed over", "messages edited", "messages deleted", "timers set", "files opened",
 	"groups moved", "hosts down during a move", "strangers who applied after a move",
+	"direct bursts written", "group bursts written", "refusals in the middle of a window",
 	"rooms created", "members removed from a team", "messages written after a removal from the team",
 }
 

@@ -49,6 +49,8 @@ type world struct {
 	timers   []*change
 	// shaken is set once something has happened that may cost messages, if the chat says so.
 	shaken bool
+	// detours is set once a step has been taken after which messages may arrive out of order.
+	detours bool
 	// skippedAt is when days last passed with everyone switched off.
 	skippedAt time.Time
 	// restoredAt is when a relay was last restored.
@@ -186,6 +188,7 @@ func (p *party) hookRelay(options *relay.Options) {
 	h.Interfaces = func() ([]net.Addr, error) {
 		return []net.Addr{&net.IPNet{IP: p.host.ip.AsSlice(), Mask: net.CIDRMask(8, 32)}}, nil
 	}
+	h.BeforeItem = p.item
 	h.OnAnswer(p.answered)
 }
 
