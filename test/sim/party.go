@@ -9,6 +9,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/godwit-im/godwit/internal/hostwire"
 	"github.com/godwit-im/godwit/protocol"
 	"github.com/godwit-im/godwit/protocol/group"
 )
@@ -69,7 +70,7 @@ var repeatable = []string{
 
 // batches lists the repeatable writes whose answer may hold a refusal. That is proof only as nobody repeats
 // a request that was answered, so they are sent twice only if the answer is lost.
-var batches = []string{protocol.MessageBatch.Name}
+var batches = []string{protocol.MessageBatch.Name, hostwire.SendToGroup.Name, hostwire.PostToChannel.Name}
 
 func (p *party) dir() string { return filepath.Join(p.w.dir, p.name) }
 

@@ -2,6 +2,7 @@ package channels
 
 import (
 	"context"
+	"slices"
 	"strconv"
 	"time"
 
@@ -10,6 +11,7 @@ import (
 	"github.com/godwit-im/godwit/client/internal/outbox"
 	"github.com/godwit-im/godwit/client/internal/session"
 	"github.com/godwit-im/godwit/internal/fault"
+	"github.com/godwit-im/godwit/internal/hostwire"
 	"github.com/godwit-im/godwit/protocol"
 	"github.com/godwit-im/godwit/protocol/channel"
 	"github.com/godwit-im/godwit/storage/profile"
@@ -56,33 +58,40 @@ func sequenceOf(m history.Message) int64 {
 }
 
 // Seal implements [outbox.Carrier].
-func (m *Channels) Seal(ctx context.Context, e outbox.Entry) outbox.Event {
-	var target Channel
-	var message history.Message
-	var replyTo, earlier int64
-	err := m.self.Store.View(func(tx *profile.Tx) (err error) {
-		message, _ = history.Get(tx, e.ID)
-		answered, _ := history.Get(tx, message.ReplyTo)
-		target, err = Get(tx, channel.ID(e.Chat))
-		replyTo = target.hostSequence(tx, sequenceOf(answered))
-		if sequenceOf(answered) < target.Base {
-			earlier = sequenceOf(answered)
-		}
-		return err
-	})
+func (m *Channels) Seal(ctx context.Context, window []outbox.Entry) (events []outbox.Event) {
+	target, err := m.get(channel.ID(window[0].Chat))
 	if fault.CodeOf(err) == fault.NotFound {
-		return outbox.Event{Kind: outbox.Refused, Reason: err.Error()}
-	} else if err != nil {
-		return outbox.Hold(err)
+		return []outbox.Event{{Kind: outbox.Refused, Reason: err.Error()}}
 	}
-	conn, err := m.connect(ctx, target.Host)
-	if err != nil {
-		return outbox.Hold(err)
+	var conn *session.Conn
+	if err == nil {
+		conn, err = m.connect(ctx, target.Host)
 	}
-	if !m.isChecked(target.ID(), conn) { // a profile that has gone back may have posted it already
-		if err := m.readToEnd(ctx, conn, target.ID()); err != nil && !session.Lasting(err) && fault.CodeOf(err) != fault.BadRelay {
-			return outbox.Hold(err)
+	if err == nil && !m.isChecked(target.ID(), conn) { // a profile that has gone back may have posted it already
+		if unread := m.readToEnd(ctx, conn, target.ID()); !session.Lasting(unread) && fault.CodeOf(unread) != fault.BadRelay {
+			err = unread
 		}
+	}
+	if err == nil {
+		err = m.self.Store.View(func(tx *profile.Tx) error {
+			for _, e := range hosted.Sealable(tx, conn, window) {
+				events = append(events, m.seal(tx, conn, target, e))
+			}
+			return nil
+		})
+	}
+	if err != nil {
+		return []outbox.Event{outbox.Hold(err)}
+	}
+	return events
+}
+
+func (m *Channels) seal(tx *profile.Tx, conn *session.Conn, target Channel, e outbox.Entry) outbox.Event {
+	message, _ := history.Get(tx, e.ID)
+	answered, _ := history.Get(tx, message.ReplyTo)
+	replyTo, earlier := target.hostSequence(tx, sequenceOf(answered)), int64(0)
+	if sequenceOf(answered) < target.Base {
+		earlier = sequenceOf(answered)
 	}
 	p, err := m.sign(message, target.WireID(), replyTo, earlier)
 	if err != nil {
@@ -97,32 +106,38 @@ func (m *Channels) Seal(ctx context.Context, e outbox.Entry) outbox.Event {
 }
 
 // Submit implements [outbox.Carrier].
-func (m *Channels) Submit(ctx context.Context, e outbox.Entry) outbox.Event {
-	id := channel.ID(e.Chat)
+func (m *Channels) Submit(ctx context.Context, window []outbox.Entry) (events []outbox.Event) {
+	window = hosted.SealedAlike(window, "channel_id")
+	id := channel.ID(window[0].Chat)
 	target, err := m.get(id) // it has the host's latest address
-	if err != nil {
-		return outbox.Hold(err)
+	if err == nil && !window[0].Attempt.Request.Get("channel_id").Equal(protocol.MustEncode(target.WireID())) {
+		return slices.Repeat([]outbox.Event{{Kind: outbox.Undelivered}}, len(window))
 	}
-	if !e.Attempt.Request.Get("channel_id").Equal(protocol.MustEncode(target.WireID())) {
-		return outbox.Event{Kind: outbox.Undelivered}
-	}
-	conn, err := m.connect(ctx, target.Host)
-	if err != nil {
-		return outbox.Hold(err)
-	}
-	posted, err := session.Call[channel.Posted](ctx, conn, channel.MethodPost, e.Attempt.Request)
+	var conn *session.Conn
 	if err == nil {
-		err = m.self.Store.Update(func(tx *profile.Tx) error {
+		conn, err = m.connect(ctx, target.Host)
+	}
+	if err != nil {
+		return []outbox.Event{outbox.Hold(err)}
+	}
+	sequences, err := hosted.Submit(ctx, conn, channel.MethodPost, hostwire.PostToChannel, window, func(p channel.Posted) int64 { return p.Sequence })
+	if err != nil {
+		return []outbox.Event{m.failed(ctx, conn, target, window[0], err)}
+	}
+	for i, sequence := range sequences {
+		events = append(events, outbox.Event{Kind: outbox.Delivered, Record: func(tx *profile.Tx) {
 			if now, _ := Get(tx, id); now.WireID() == target.WireID() { // else the move has queued it again
-				m.begin(tx, target).accepted(e.ID, target.Base+posted.Sequence)
+				m.begin(tx, target).accepted(window[i].ID, target.Base+sequence)
 			}
-			return nil
-		})
+			tx.OnCommit(func() { m.Nudge(string(id)) })
+		}})
 	}
-	if err == nil {
-		m.Nudge(e.Chat)
-		return outbox.Event{Kind: outbox.Delivered}
-	}
+	return events
+}
+
+// failed returns the event for a post that the host is not known to have taken.
+func (m *Channels) failed(ctx context.Context, conn *session.Conn, target Channel, e outbox.Entry, err error) outbox.Event {
+	id := target.ID()
 	ev := outbox.Failure(err)
 	if ev.Kind != outbox.Refused && protocol.ReasonOf(err) != channel.ReasonQuota {
 		return ev

@@ -21,6 +21,7 @@ import (
 	"github.com/godwit-im/godwit/client/internal/synced"
 	"github.com/godwit-im/godwit/client/internal/wake"
 	"github.com/godwit-im/godwit/internal/fault"
+	"github.com/godwit-im/godwit/internal/hostwire"
 	"github.com/godwit-im/godwit/protocol"
 	"github.com/godwit-im/godwit/protocol/channel"
 	"github.com/godwit-im/godwit/storage/profile"
@@ -58,8 +59,10 @@ func New(c *core.Core, values *synced.Map) *Channels {
 		Subscribe:  m.subscribe,
 		Limit:      func(l protocol.Limits) *int64 { return l.MaxChannelSubscriptions },
 		Notices:    map[string]func(protocol.Doc) string{channel.NotifyChanged: m.changedChat},
-		CatchUp: func(ctx context.Context, conn *session.Conn, chat string) (bool, error) {
-			return m.readNewer(ctx, conn, channel.ID(chat))
+		Survey:     hostwire.SurveyChannels,
+		Position:   m.positionOf,
+		CatchUp: func(ctx context.Context, conn *session.Conn, chat string, heard hosted.Report) (bool, error) {
+			return m.readNewer(ctx, conn, channel.ID(chat), heard)
 		},
 		Trouble: m.trouble,
 	})
@@ -96,6 +99,22 @@ func (m *Channels) subscribe(ctx context.Context, conn *session.Conn, chats []st
 		}
 	}
 	return err
+}
+
+// positionOf also notes which chat the channel's ID leads to, as a survey may subscribe to that.
+func (m *Channels) positionOf(tx *profile.Tx, chat string) hostwire.Position {
+	c, err := Get(tx, channel.ID(chat))
+	if err != nil {
+		return hostwire.Position{ID: chat}
+	}
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.chats[c.WireID()] = chat
+	return c.surveyed()
+}
+
+func (c Channel) surveyed() hostwire.Position {
+	return hostwire.Position{ID: string(c.WireID()), Sequence: &c.Synced, Digest: c.Last}
 }
 
 func (m *Channels) subscribed(wire channel.ID) (chat string) {

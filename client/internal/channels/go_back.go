@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/godwit-im/godwit/client/internal/history"
+	"github.com/godwit-im/godwit/client/internal/hosted"
 	"github.com/godwit-im/godwit/client/internal/session"
 	"github.com/godwit-im/godwit/internal/fault"
 	"github.com/godwit-im/godwit/protocol"
@@ -22,9 +23,19 @@ func (m *Channels) isChecked(id channel.ID, conn *session.Conn) bool {
 	return m.checkedOn[id] == conn
 }
 
+func (m *Channels) setChecked(id channel.ID, conn *session.Conn) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.checkedOn[id] = conn
+}
+
 // fetchNewer reads the page after Synced. On a new connection it reads that event too, and reports
 // whether the host has gone back to before it.
-func (m *Channels) fetchNewer(ctx context.Context, conn *session.Conn, c Channel) (_ page, wentBack bool, _ error) {
+func (m *Channels) fetchNewer(ctx context.Context, conn *session.Conn, c Channel, heard hosted.Report) (_ page, wentBack bool, _ error) {
+	if heard.Quiet(c.surveyed()) {
+		m.setChecked(c.ID(), conn)
+		return page{}, false, nil
+	}
 	checking := !m.isChecked(c.ID(), conn) && c.Last != protocol.Digest{} && c.Synced > 0
 	after := c.Synced
 	if checking {
@@ -39,9 +50,7 @@ func (m *Channels) fetchNewer(ctx context.Context, conn *session.Conn, c Channel
 	}
 	wentBack = wentBack || checking && p.head > 0 && p.head < c.Synced
 	if !wentBack {
-		m.mu.Lock()
-		m.checkedOn[c.ID()] = conn
-		m.mu.Unlock()
+		m.setChecked(c.ID(), conn)
 	}
 	return p, wentBack, nil
 }

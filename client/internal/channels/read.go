@@ -4,6 +4,7 @@ import (
 	"context"
 	"time"
 
+	"github.com/godwit-im/godwit/client/internal/hosted"
 	"github.com/godwit-im/godwit/client/internal/session"
 	"github.com/godwit-im/godwit/internal/fault"
 	"github.com/godwit-im/godwit/protocol"
@@ -83,7 +84,7 @@ func (m *Channels) fetch(ctx context.Context, conn *session.Conn, c Channel, ask
 }
 
 // readNewer stores the next page after what has been read, and says whether there is more.
-func (m *Channels) readNewer(ctx context.Context, conn *session.Conn, id channel.ID) (more bool, err error) {
+func (m *Channels) readNewer(ctx context.Context, conn *session.Conn, id channel.ID, heard hosted.Report) (more bool, err error) {
 	c, conn, err := m.current(ctx, conn, id)
 	if err != nil {
 		return false, err
@@ -91,7 +92,7 @@ func (m *Channels) readNewer(ctx context.Context, conn *session.Conn, id channel
 	if c.HostMayBeBehind {
 		return true, m.restoreSettings(ctx, conn, c)
 	}
-	p, wentBack, err := m.fetchNewer(ctx, conn, c)
+	p, wentBack, err := m.fetchNewer(ctx, conn, c, heard)
 	if wentBack {
 		_, err = m.commit(c, (*update).goBack)
 		return true, err
@@ -143,7 +144,7 @@ func retention(conn *session.Conn) time.Duration {
 // readToEnd brings a channel up to date.
 func (m *Channels) readToEnd(ctx context.Context, conn *session.Conn, id channel.ID) error {
 	for {
-		if more, err := m.readNewer(ctx, conn, id); !more || err != nil {
+		if more, err := m.readNewer(ctx, conn, id, hosted.Report{}); !more || err != nil {
 			return err
 		}
 	}

@@ -27,7 +27,6 @@ import (
 	"github.com/godwit-im/godwit/client/internal/homes"
 	"github.com/godwit-im/godwit/client/internal/hosthealth"
 	"github.com/godwit-im/godwit/client/internal/members"
-	"github.com/godwit-im/godwit/client/internal/outbox"
 	"github.com/godwit-im/godwit/client/internal/ownrelay"
 	"github.com/godwit-im/godwit/client/internal/reach"
 	"github.com/godwit-im/godwit/client/internal/rehost"
@@ -149,8 +148,8 @@ func New(store *profile.Store, config Config) (*Engine, error) {
 	restater := restate.New(c, &e.Groups.Observers, e.Edits)
 	e.Courier = courier.New(c, e.Contacts, e.Members, e.GroupMover)
 	e.Channels = channels.New(c, values)
-	c.Outbox.Register(history.Group, outbox.OneAtATime(groups.NewCarrier(e.Groups)))
-	c.Outbox.Register(history.Channel, outbox.OneAtATime(e.Channels))
+	c.Outbox.Register(history.Group, groups.NewCarrier(e.Groups))
+	c.Outbox.Register(history.Channel, e.Channels)
 	chats := hostedChats{c.Account, e.Channels}
 	e.Health = hosthealth.New(c, chats)
 	e.Sending = sending.New(c, e, book, e.Unreached, e.Health, map[history.Kind]sending.Composer{history.Group: e.Groups, history.Channel: e.Channels})

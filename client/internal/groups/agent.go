@@ -71,10 +71,11 @@ func (a Agent) read(ctx context.Context, id group.ID, again bool) (Group, error)
 	switch {
 	case err != nil:
 	case again || g.Membership == Pending || !a.groups.isRead(id, conn):
-		err = a.groups.inTurn(ctx, id, conn, func(v *visit) error {
-			g, err = v.readToEnd(ctx)
-			return err
-		})
+		var read Group
+		read, err = readInTurn(ctx, a.groups, id, conn)
+		if read.ID != "" || fault.CodeOf(err) == fault.NotFound {
+			g = read
+		}
 	default: // that may have been since it was loaded
 		g, err = a.groups.get(id)
 	}

@@ -33,6 +33,15 @@ func inject(t testing.TB, host *testnet.Server, from member, plaintexts ...strin
 	})
 }
 
+func numberedContents(count int) []string {
+	plaintexts := make([]string, count)
+	for i := range plaintexts {
+		body := &protocol.Body{ContentType: protocol.PlainText, Text: fmt.Sprint("Did the build go out? This is message ", i)}
+		plaintexts[i] = string(must(protocol.Typed(group.TypeContent, group.Content{Body: body, Identity: protocol.Identity{LocalID: fmt.Sprint(i)}})))
+	}
+	return plaintexts
+}
+
 // catchUp returns how long a member takes to fetch, verify, decrypt and store so many messages.
 func catchUp(t testing.TB, count int) time.Duration {
 	host := testnet.Relay(t)
@@ -41,12 +50,7 @@ func catchUp(t testing.TB, count int) time.Duration {
 	bob := alice.admit(testclient.New(t, "Bob", host.Link()))
 	defer bob.Stop()
 	bob.Open(offline)
-	plaintexts := make([]string, count)
-	for i := range plaintexts {
-		body := &protocol.Body{ContentType: protocol.PlainText, Text: fmt.Sprint("Did the build go out? This is message ", i)}
-		plaintexts[i] = string(must(protocol.Typed(group.TypeContent, group.Content{Body: body, Identity: protocol.Identity{LocalID: fmt.Sprint(i)}})))
-	}
-	inject(t, host, alice, plaintexts...)
+	inject(t, host, alice, numberedContents(count)...)
 	start := time.Now()
 	bob.sync()
 	spent := time.Since(start)
@@ -56,7 +60,7 @@ func catchUp(t testing.TB, count int) time.Duration {
 
 func TestCatchingUpTakesSeveralPages(t *testing.T) {
 	t.Parallel()
-	catchUp(t, 600)
+	catchUp(t, 2100)
 }
 
 func BenchmarkCatchUp(b *testing.B) {

@@ -4,16 +4,19 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
+	"slices"
 	"strconv"
 	"time"
 
 	"github.com/godwit-im/godwit/client/internal/core"
 	"github.com/godwit-im/godwit/client/internal/edits"
 	"github.com/godwit-im/godwit/client/internal/history"
+	"github.com/godwit-im/godwit/client/internal/hosted"
 	"github.com/godwit-im/godwit/client/internal/mention"
 	"github.com/godwit-im/godwit/client/internal/outbox"
 	"github.com/godwit-im/godwit/client/internal/session"
 	"github.com/godwit-im/godwit/internal/fault"
+	"github.com/godwit-im/godwit/internal/hostwire"
 	"github.com/godwit-im/godwit/protocol"
 	"github.com/godwit-im/godwit/protocol/group"
 	"github.com/godwit-im/godwit/storage/profile"
@@ -67,8 +70,8 @@ type Carrier struct {
 func NewCarrier(m *Groups) *Carrier { return &Carrier{m.Core, m} }
 
 // Seal implements [outbox.Carrier].
-func (cr *Carrier) Seal(ctx context.Context, e outbox.Entry) outbox.Event {
-	id := group.ID(e.Chat)
+func (cr *Carrier) Seal(ctx context.Context, window []outbox.Entry) (events []outbox.Event) {
+	id := group.ID(window[0].Chat)
 	g, err := cr.groups.get(id)
 	var conn *session.Conn
 	if err == nil && g.Shown() == Joined && g.Following == nil {
@@ -76,11 +79,23 @@ func (cr *Carrier) Seal(ctx context.Context, e outbox.Entry) outbox.Event {
 	}
 	// What was written offline must not go out under a key that has been replaced meanwhile.
 	if conn != nil && err == nil && !cr.groups.isRead(id, conn) {
-		err = cr.groups.inTurn(ctx, id, conn, func(v *visit) (err error) {
-			g, err = v.readToEnd(ctx)
-			return err
-		})
+		g, err = readInTurn(ctx, cr.groups, id, conn)
 	}
+	if ev := cr.obstacle(ctx, g, err); ev.Kind != 0 {
+		return []outbox.Event{ev}
+	}
+	window, err = profile.Read(cr.Store, func(tx *profile.Tx) []outbox.Entry { return hosted.Sealable(tx, conn, window) })
+	if err != nil {
+		return []outbox.Event{outbox.Hold(err)}
+	}
+	for _, e := range window {
+		events = append(events, cr.seal(e, g, conn))
+	}
+	return events
+}
+
+// obstacle says why nothing can be sealed for a group whose reading ended in err, or returns the zero event.
+func (cr *Carrier) obstacle(ctx context.Context, g Group, err error) outbox.Event {
 	switch {
 	case fault.CodeOf(err) == fault.NotFound:
 		return outbox.Event{Kind: outbox.Refused, Reason: err.Error()}
@@ -99,13 +114,13 @@ func (cr *Carrier) Seal(ctx context.Context, e outbox.Entry) outbox.Event {
 	case reason != "":
 		return outbox.Event{Kind: outbox.Held, Reason: reason}
 	}
-	if err := edits.Permit(g.rightsOf(cr.Account), cr.Account, e.Content); err != nil {
-		return outbox.Event{Kind: outbox.Refused, Reason: err.Error()}
-	}
-	return cr.seal(e, g, conn)
+	return outbox.Event{}
 }
 
 func (cr *Carrier) seal(e outbox.Entry, g Group, conn *session.Conn) outbox.Event {
+	if err := edits.Permit(g.rightsOf(cr.Account), cr.Account, e.Content); err != nil {
+		return outbox.Event{Kind: outbox.Refused, Reason: err.Error()}
+	}
 	self, plaintext := cr.Self, e.Content
 	var secret *protocol.Key32
 	err := self.Store.View(func(tx *profile.Tx) (err error) {
@@ -150,63 +165,69 @@ func contentOf(tx *profile.Tx, id string, base int64) (protocol.Doc, error) {
 }
 
 // Submit implements [outbox.Carrier].
-func (cr *Carrier) Submit(ctx context.Context, e outbox.Entry) outbox.Event {
-	id := group.ID(e.Chat)
-	record, err := profile.Read(cr.Store, func(tx *profile.Tx) Record {
-		record, _ := records.Get(tx, keyOf(tx, id)) // it has the host's latest address
-		return record
-	})
+func (cr *Carrier) Submit(ctx context.Context, window []outbox.Entry) (events []outbox.Event) {
+	window = hosted.SealedAlike(window, "group_id")
+	first := window[0]
+	// The record has the host's latest address.
+	record, err := profile.Read(cr.Store, func(tx *profile.Tx) Record { return Peek(tx, group.ID(first.Chat)) })
 	if err == nil && record.ID == "" {
-		return outbox.Event{Kind: outbox.Lost, Reason: "the group was removed from this device"}
+		return []outbox.Event{{Kind: outbox.Lost, Reason: "the group was removed from this device"}}
 	}
-	if err == nil && record.Successor != "" && !e.Attempt.Request.Get("group_id").Equal(protocol.MustEncode(record.Successor)) {
-		return cr.sendAnew(e)
+	if err == nil && record.Successor != "" && !first.Attempt.Request.Get("group_id").Equal(protocol.MustEncode(record.Successor)) {
+		for _, e := range window {
+			events = append(events, sendAnew(e))
+		}
+		return events
 	}
 	var conn *session.Conn
 	if err == nil {
 		conn, err = cr.groups.connect(ctx, record.Host)
 	}
 	if err != nil {
-		return outbox.Hold(err)
+		return []outbox.Event{outbox.Hold(err)}
 	}
-	receipt, err := session.Call[group.Receipt](ctx, conn, group.MethodSend, e.Attempt.Request)
-	if err == nil {
-		receipt.Sequence += record.Base
-		cr.readIfOvertaken(ctx, conn, e, record.Next, receipt.Sequence)
-		err = cr.Store.Update(func(tx *profile.Tx) error {
-			cr.place(tx, e, receipt.Sequence)
-			cr.noteSent(tx, e, receipt.Sequence)
-			if entry, ok := outbox.Get(tx, e.ID); ok {
-				cr.Outbox.Apply(tx, entry, outbox.Event{Kind: outbox.Delivered})
-			}
-			return nil
-		})
+	sequences, err := hosted.Submit(ctx, conn, group.MethodSend, hostwire.SendToGroup, window, func(r group.Receipt) int64 { return r.Sequence })
+	if err != nil {
+		return cr.failed(ctx, conn, window, err)
 	}
+	for i := range sequences {
+		sequences[i] += record.Base
+		events = append(events, outbox.Event{Kind: outbox.Delivered, Record: func(tx *profile.Tx) {
+			cr.place(tx, window[i], sequences[i])
+			cr.noteSent(tx, window[i], sequences[i])
+			tx.OnCommit(func() { cr.groups.watcher.Nudge(first.Chat) })
+		}})
+	}
+	cr.readIfOvertaken(ctx, conn, first, record.Next, sequences)
+	return events
+}
+
+// failed returns the events for a window whose first entry the host is not known to have taken.
+func (cr *Carrier) failed(ctx context.Context, conn *session.Conn, window []outbox.Entry, err error) []outbox.Event {
+	first, ev := window[0], outbox.Failure(err)
 	switch code := protocol.CodeOf(err); {
-	case err == nil:
-		cr.groups.watcher.Nudge(e.Chat)
-		return outbox.Event{Kind: outbox.Delivered}
-	case code == protocol.ClockSkew && e.State == outbox.SubmissionUnknown:
+	case code == protocol.ClockSkew && first.State == outbox.SubmissionUnknown:
 		// A host looks for a repeat before it looks at the time, so it never had this.
-		return outbox.Event{Kind: outbox.Undelivered}
+		ev = outbox.Event{Kind: outbox.Undelivered}
 	case code == protocol.StateConflict || code == protocol.Forbidden || code == protocol.NotFound:
-		return cr.judge(ctx, conn, e, err)
+		ev = cr.judge(ctx, conn, first, err)
 	}
-	return outbox.Failure(err)
+	moved := ev.Record != nil // which proves nothing of the old host
+	if ev.Kind == outbox.Undelivered && !moved && first.State == outbox.SubmissionUnknown {
+		// Every call has had the others behind this one, so the host never took those either.
+		return slices.Repeat([]outbox.Event{ev}, len(window))
+	}
+	return []outbox.Event{ev}
 }
 
 // sendAnew is for an entry that was sealed for a host that the group has left. Readers know a
 // message that comes twice by its godwit_id.
-func (cr *Carrier) sendAnew(e outbox.Entry) outbox.Event {
-	if e.State == outbox.SubmissionUnknown {
-		if err := cr.Store.Update(func(tx *profile.Tx) error {
+func sendAnew(e outbox.Entry) outbox.Event {
+	return outbox.Event{Kind: outbox.Undelivered, Record: func(tx *profile.Tx) {
+		if e.State == outbox.SubmissionUnknown {
 			outbox.NoteResent(tx, e.ID)
-			return nil
-		}); err != nil {
-			return outbox.Hold(err)
 		}
-	}
-	return outbox.Event{Kind: outbox.Undelivered}
+	}}
 }
 
 // place puts a message where its host says that it is. It may never be read back, as the user may
@@ -227,16 +248,12 @@ func (cr *Carrier) place(tx *profile.Tx, e outbox.Entry, sequence int64) {
 // judge reads the timeline to learn why a message was refused. That also settles its entry if an
 // earlier try did arrive.
 func (cr *Carrier) judge(ctx context.Context, conn *session.Conn, e outbox.Entry, refused error) outbox.Event {
-	var g Group
-	err := cr.groups.inTurn(ctx, group.ID(e.Chat), conn, func(v *visit) (err error) {
-		g, err = v.readToEnd(ctx)
-		return err
-	})
+	g, err := readInTurn(ctx, cr.groups, group.ID(e.Chat), conn)
 	ev := outbox.Event{Kind: outbox.Refused, Reason: session.Explain(explain(refused))}
 	var sent group.Envelope
 	switch {
 	case errors.Is(err, errMoved):
-		return cr.sendAnew(e)
+		return sendAnew(e)
 	case err != nil && !session.Lasting(err):
 		return outbox.Hold(err)
 	case err != nil:

@@ -54,10 +54,10 @@ func Current(ctx context.Context, m *Groups, id group.ID) (g Group, conn *sessio
 		conn, err = m.connect(ctx, g.Host)
 	}
 	if err == nil {
-		err = m.inTurn(ctx, id, conn, func(v *visit) (err error) {
-			g, err = v.current(ctx)
-			return err
-		})
+		g, err = readInTurn(ctx, m, id, conn)
+	}
+	if err == nil {
+		err = g.usable()
 	}
 	return g, conn, err
 }

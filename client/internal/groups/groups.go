@@ -12,6 +12,7 @@ import (
 	"errors"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/godwit-im/godwit/client/internal/contacts"
@@ -20,6 +21,7 @@ import (
 	"github.com/godwit-im/godwit/client/internal/session"
 	"github.com/godwit-im/godwit/client/internal/synced"
 	"github.com/godwit-im/godwit/client/internal/wake"
+	"github.com/godwit-im/godwit/internal/hostwire"
 	"github.com/godwit-im/godwit/protocol"
 	"github.com/godwit-im/godwit/protocol/group"
 	"github.com/godwit-im/godwit/storage/profile"
@@ -40,6 +42,8 @@ type Groups struct {
 	movesDue wake.Signal
 	// overseer is set by [NewAgent].
 	overseer Overseer
+	// fetching counts the pages that are on their way.
+	fetching atomic.Int64
 
 	mu   sync.Mutex
 	live map[group.ID]*live
@@ -79,8 +83,10 @@ func New(c *core.Core, book *contacts.Book, gate *contacts.Gate, values *synced.
 			group.NotifyRecoveries:   m.onListChanged,
 			group.NotifyAccess:       m.onListChanged,
 		},
-		CatchUp: m.catchUp,
-		Trouble: m.trouble,
+		Survey:   hostwire.SurveyGroups,
+		Position: positionOf,
+		CatchUp:  m.catchUp,
+		Trouble:  m.trouble,
 	})
 	m.Inbox.Handle(group.TypeInvitation, gate.Messages(m.onInvitation))
 	answered.Handle(values, onAnswered)
@@ -197,6 +203,9 @@ type visit struct {
 	// id is the stored group's, and wire what its host calls it.
 	id, wire group.ID
 	conn     *session.Conn
+	pages    pager
+	// heard is what a survey has said of the group, if one has led to this visit.
+	heard hosted.Report
 }
 
 func (m *Groups) inTurn(ctx context.Context, id group.ID, conn *session.Conn, fn func(*visit) error) error {
@@ -215,7 +224,19 @@ func (m *Groups) inTurn(ctx context.Context, id group.ID, conn *session.Conn, fn
 	case conn != nil && record.Successor != "" && record.Host.ID != conn.Target().ID:
 		return errMoved
 	}
-	return fn(&visit{m, id, cmp.Or(record.Successor, id), conn})
+	v := &visit{Groups: m, id: id, wire: cmp.Or(record.Successor, id), conn: conn}
+	v.pages.visit = v
+	defer v.pages.stop()
+	return fn(v)
+}
+
+// readInTurn takes a turn at a group, and applies all that its host has.
+func readInTurn(ctx context.Context, m *Groups, id group.ID, conn *session.Conn) (g Group, err error) {
+	err = m.inTurn(ctx, id, conn, func(v *visit) error {
+		g, err = v.readToEnd(ctx)
+		return err
+	})
+	return g, err
 }
 
 // edit changes the group, unless it has moved during the visit: word from another of the account's

@@ -113,10 +113,7 @@ func (mv *Mover) readOld(ctx context.Context, id group.ID) (g Group, conn *sessi
 	defer cancel()
 	conn, failure := mv.groups.connect(timed, g.Host)
 	if failure == nil {
-		failure = mv.groups.inTurn(ctx, id, conn, func(v *visit) error {
-			_, err := v.readToEnd(ctx)
-			return err
-		})
+		_, failure = readInTurn(ctx, mv.groups, id, conn)
 	}
 	if failure != nil {
 		conn = nil

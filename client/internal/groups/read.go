@@ -8,12 +8,14 @@ import (
 	"time"
 
 	"github.com/godwit-im/godwit/client/internal/history"
+	"github.com/godwit-im/godwit/client/internal/hosted"
 	"github.com/godwit-im/godwit/client/internal/session"
 	"github.com/godwit-im/godwit/internal/fault"
 	"github.com/godwit-im/godwit/protocol"
 	"github.com/godwit-im/godwit/protocol/group"
 )
 
+// pageSize is for the readings that are rare. See [pager] for the others.
 const pageSize = 500
 
 // verified is an event that has passed the chain, with the state after it.
@@ -35,27 +37,40 @@ type batch struct {
 	head int64
 }
 
-// catchUp reads a page of a group's timeline, and once it is at the end does what is due.
-func (m *Groups) catchUp(ctx context.Context, conn *session.Conn, chat string) (more bool, err error) {
+// catchUp reads some pages of a group's timeline, and once it is at the end does what is due.
+func (m *Groups) catchUp(ctx context.Context, conn *session.Conn, chat string, heard hosted.Report) (more bool, err error) {
 	var read Group
+	var wire group.ID
 	err = m.inTurn(ctx, group.ID(chat), conn, func(v *visit) error {
 		g, err := m.get(v.id)
 		if fault.CodeOf(err) == fault.NotFound || err == nil && !g.Membership.active() {
 			return nil
+		}
+		wire, v.heard = v.wire, heard
+		if heard.At.ID != "" && !g.listsAreEmpty(heard) { // what changed before the survey may not have been announced
+			m.askAgain(v.id)
 		}
 		// A Godwit host says when it has decided on an application.
 		if err != nil || g.AppliedUntil != 0 && g.Opening == nil && conn.Descriptor.Has(group.Capability) && !m.shouldAsk(v.id, conn) {
 			return err
 		}
 		g, more, err = v.readPage(ctx, g)
+		for pages := 1; err == nil && more && v.pages.ahead != nil && pages < pagesPerTurn; pages++ {
+			v.pages.last = pages == pagesPerTurn-1
+			g, more, err = v.readPage(ctx, g)
+		}
 		if err != nil || more || g.Following != nil {
 			return err
 		}
+		v.pages.last, v.heard.NoNews = false, false // what is done next reads the host anew
 		read = g
 		return v.doDueWork(ctx, g)
 	})
 	if errors.Is(err, errMoved) {
-		return false, nil
+		// If it is a room's team that has moved, the room's work has to be tried again.
+		if now, _ := m.get(group.ID(chat)); now.WireID() != wire {
+			return false, nil
+		}
 	}
 	for _, work := range m.Observers.caughtUp {
 		if err == nil && read.Membership == Joined {
@@ -95,10 +110,20 @@ func (v *visit) readPage(ctx context.Context, g Group) (_ Group, more bool, _ er
 	if checking {
 		after = g.Last.Sequence - 1
 	}
-	doc, err := v.conn.Raw(ctx, group.MethodSync, protocol.MustEncode(group.SyncParams{Group: v.wire, After: new(after - chain.Base), Limit: new(int64(pageSize))}))
+	// After so long, only the host's head shows whether messages have expired unread.
+	retention := time.Duration(min(v.conn.Info.Limits.GroupMessageRetention, 1<<32)) * time.Second
+	quiet := v.heard.Quiet(g.position()) && v.Now().Sub(g.ReadAt) < retention
+	var doc protocol.Doc
+	var err error
+	if !quiet {
+		doc, err = v.pages.get(ctx, after-chain.Base)
+	}
 	var b batch
 	var wentBack bool
 	switch code := protocol.CodeOf(err); {
+	case quiet:
+		v.with(v.id, func(l *live) { l.checkedOn = v.conn })
+		b.atEnd = true
 	case code == protocol.Forbidden || code == protocol.NotFound:
 		return v.shutOut(ctx, g, err)
 	case code == protocol.BadRequest && chain.Exists():
@@ -107,6 +132,9 @@ func (v *visit) readPage(ctx context.Context, g Group) (_ Group, more bool, _ er
 		return g, false, err
 	default:
 		page, err := group.ReadPage(doc)
+		if err == nil && page.HasMore {
+			v.pages.start(ctx, page.Events[len(page.Events)-1].Sequence)
+		}
 		page.Rebase(chain)
 		wentBack = err == nil && checking && g.wentBack(v.Network, &page)
 		if err != nil {
@@ -129,7 +157,6 @@ func (v *visit) readPage(ctx context.Context, g Group) (_ Group, more bool, _ er
 	// Without the keys, messages keep their places and wait.
 	var keyErr error
 	b.keys, keyErr = v.fetchKeys(ctx, g, chain)
-	retention := time.Duration(min(v.conn.Info.Limits.GroupMessageRetention, 1<<32)) * time.Second
 	g, err = v.edit(v.id, func(u *update) { u.apply(b, retention) })
 	if err != nil {
 		return g, false, err

@@ -123,7 +123,7 @@ func (v *visit) petitions(ctx context.Context, g Group) (found []petition, err e
 // refreshRequests brings the user's requests into line with the host's lists, and approves those
 // whom the user invited by name or a link lets in, and the new keys of members who have removed a device.
 func (v *visit) refreshRequests(ctx context.Context, g Group) error {
-	if !v.shouldAsk(v.id, v.conn) {
+	if g.listsAreEmpty(v.heard) || !v.shouldAsk(v.id, v.conn) {
 		return nil
 	}
 	defer (tokens{v}).tidyTokens(ctx, g)

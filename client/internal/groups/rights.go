@@ -74,25 +74,26 @@ func insertTimed(u *update, s sealed, m history.Message) {
 	}
 }
 
-// readIfOvertaken reads the timeline if a change of the user's rights may stand ahead of an entry that
-// the host has just taken. So what every reader drops is not shown as delivered first. next is the
-// first sequence that had not been read when it was sent.
-func (cr *Carrier) readIfOvertaken(ctx context.Context, conn *session.Conn, e outbox.Entry, next, sequence int64) {
+// readIfOvertaken reads the timeline if a change of the user's rights may stand ahead of a window,
+// starting with e, that the host has just taken. So what every reader drops is not shown as delivered
+// first. next is the first sequence that had not been read when it was sent.
+func (cr *Carrier) readIfOvertaken(ctx context.Context, conn *session.Conn, e outbox.Entry, next int64, sequences []int64) {
 	id := group.ID(e.Chat)
-	known := sequence <= next
-	cr.groups.with(id, func(l *live) { known = known || sequence == l.lastSent+1 })
+	var last int64
+	cr.groups.with(id, func(l *live) { last = l.lastSent })
+	known := true
+	for _, sequence := range sequences {
+		known, last = known && (sequence <= next || sequence == last+1), sequence
+	}
 	chat, _ := profile.Read(cr.Store, func(tx *profile.Tx) history.Chat { // a failure shows when the receipt is stored
 		chat, _ := history.GetChat(tx, e.Chat)
 		return chat
 	})
 	if !e.Quiet && (!known || edits.Permit(chat.Rights, cr.Account, e.Content) != nil) {
-		err := cr.groups.inTurn(ctx, id, conn, func(v *visit) error {
-			_, err := v.readToEnd(ctx)
-			return err
-		})
+		_, err := readInTurn(ctx, cr.groups, id, conn)
 		known = err == nil // else a later reading corrects the state
 	}
 	if known {
-		cr.groups.with(id, func(l *live) { l.lastSent = sequence })
+		cr.groups.with(id, func(l *live) { l.lastSent = last })
 	}
 }

@@ -11,9 +11,12 @@ import (
 	"sync"
 	"time"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/godwit-im/godwit/client/internal/account"
 	"github.com/godwit-im/godwit/client/internal/session"
 	"github.com/godwit-im/godwit/client/internal/wake"
+	"github.com/godwit-im/godwit/internal/hostwire"
 	"github.com/godwit-im/godwit/protocol"
 	"github.com/godwit-im/godwit/storage/profile"
 )
@@ -30,9 +33,12 @@ type Module struct {
 	// Notices maps each notification to a function that reads from its parameters which chat has
 	// news. That function must not block.
 	Notices map[string]func(protocol.Doc) (chat string)
-	// CatchUp reads about one page of a chat's news, and says whether to call it again at once. It
-	// may be called for one chat from several goroutines.
-	CatchUp func(ctx context.Context, conn *session.Conn, chat string) (more bool, err error)
+	// Survey asks about many chats at once, each with its Position.
+	Survey   protocol.Method
+	Position func(tx *profile.Tx, chat string) hostwire.Position
+	// CatchUp reads some of a chat's news, without asking for what it has heard, and says whether to
+	// call it again at once. It may be called for one chat from several goroutines.
+	CatchUp func(ctx context.Context, conn *session.Conn, chat string, heard Report) (more bool, err error)
 	// Trouble, if set, is told why a chat cannot be kept up with: CatchUp failed, or the host has
 	// been out of reach for a while. A CatchUp that succeeds means that the trouble is over.
 	Trouble func(chat string, err error)
@@ -147,19 +153,31 @@ func (w *Watcher) Sync(ctx context.Context) error {
 	rosters, err := w.rosters()
 	var running sync.WaitGroup
 	for _, r := range rosters {
-		running.Go(func() {
-			conn, unreachable := Connect(ctx, w.self, r.target, w.module.Capability)
-			for _, chat := range r.chats {
-				err := unreachable
-				for more := err == nil; more && err == nil; {
-					more, err = w.module.CatchUp(ctx, conn, chat)
-				}
-				w.trouble(ctx, chat, err)
-			}
-		})
+		running.Go(func() { w.syncHost(ctx, r) })
 	}
 	running.Wait()
 	return errors.Join(err, ctx.Err())
+}
+
+func (w *Watcher) syncHost(ctx context.Context, r roster) {
+	conn, unreachable := Connect(ctx, w.self, r.target, w.module.Capability)
+	var reports map[string]Report
+	if unreachable == nil {
+		reports = w.survey(ctx, conn, r.chats)
+	}
+	var readers errgroup.Group
+	readers.SetLimit(atOnce)
+	for _, chat := range r.chats {
+		readers.Go(func() error {
+			err := unreachable
+			for more := err == nil; more && err == nil; {
+				more, err = w.module.CatchUp(ctx, conn, chat, reports[chat])
+			}
+			w.trouble(ctx, chat, err)
+			return nil
+		})
+	}
+	_ = readers.Wait() // the chats show what has failed
 }
 
 func (w *Watcher) trouble(ctx context.Context, chat string, err error) {

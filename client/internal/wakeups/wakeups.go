@@ -14,6 +14,8 @@ import (
 	"sync"
 	"time"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/godwit-im/godwit/client/internal/core"
 	"github.com/godwit-im/godwit/client/internal/session"
 	"github.com/godwit-im/godwit/client/internal/wake"
@@ -177,10 +179,11 @@ func (k *Keeper) tellHome(ctx context.Context, home *session.Conn, p plan) error
 		if err := k.keep(all); err != nil { // first, so that a kill leaves nothing that cannot be withdrawn
 			return err
 		}
-		for batch := range slices.Chunk(all, wakewire.MaxBatch) {
-			if _, err := session.Call[protocol.None](ctx, home, wakewire.Permit, wakewire.Permits{Permits: batch}); err != nil {
-				return err
-			}
+		if err := inBatches(all, func(batch []wakewire.Permission) error {
+			_, err := session.Call[protocol.None](ctx, home, wakewire.Permit, wakewire.Permits{Permits: batch})
+			return err
+		}); err != nil {
+			return err
 		}
 		return k.keep(p.permits)
 	})
@@ -202,11 +205,19 @@ func (k *Keeper) keep(permits []wakewire.Permission) error {
 
 func (k *Keeper) ask(ctx context.Context, conn *session.Conn, home protocol.RelayID, host *hostPlan) error {
 	return k.hosts.once(ctx, conn, fmt.Sprint(home, host.requests, host.stamps), func(ctx context.Context) error {
-		for batch := range slices.Chunk(host.requests, wakewire.MaxBatch) {
-			if _, err := session.Call[protocol.None](ctx, conn, wakewire.Ask, wakewire.Requests{Groups: batch}); err != nil {
-				return err
-			}
-		}
-		return nil
+		return inBatches(host.requests, func(batch []wakewire.Request) error {
+			_, err := session.Call[protocol.None](ctx, conn, wakewire.Ask, wakewire.Requests{Groups: batch})
+			return err
+		})
 	})
+}
+
+// inBatches sends several batches at a time, as none depends on another.
+func inBatches[T any](items []T, send func([]T) error) error {
+	var calls errgroup.Group
+	calls.SetLimit(8)
+	for batch := range slices.Chunk(items, wakewire.MaxBatch) {
+		calls.Go(func() error { return send(batch) })
+	}
+	return calls.Wait()
 }

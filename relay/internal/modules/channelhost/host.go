@@ -8,10 +8,12 @@ package channelhost
 import (
 	"time"
 
+	"github.com/godwit-im/godwit/internal/hostwire"
 	"github.com/godwit-im/godwit/protocol"
 	"github.com/godwit-im/godwit/protocol/channel"
 	"github.com/godwit-im/godwit/relay/internal/api"
 	"github.com/godwit-im/godwit/relay/internal/core"
+	"github.com/godwit-im/godwit/relay/internal/hosting"
 	"github.com/godwit-im/godwit/relay/internal/limiter"
 	"github.com/godwit-im/godwit/storage/relaystore"
 )
@@ -63,11 +65,13 @@ func newService(env core.Env, accounts Accounts, l limits) *Service {
 	api.Handle(env.API, channel.MethodUpdate, api.DeviceSession, h.update)
 	api.Handle(env.API, channel.MethodClose, api.DeviceSession, h.close)
 	api.Handle(env.API, channel.MethodPost, api.DeviceSession, h.post)
+	hosting.ServeWindows(env, hostwire.PostToChannel, h.postAll)
 	api.Handle(env.API, channel.MethodEdit, api.DeviceSession, h.edit)
 	api.Handle(env.API, channel.MethodDelete, api.DeviceSession, h.delete)
 	api.Handle(env.API, channel.MethodReport, api.DeviceSession, h.report)
 	api.Handle(env.API, channel.MethodRead, api.DeviceSession, h.read)
 	api.Handle(env.API, channel.MethodSubscribe, api.DeviceSession, h.subscribe)
+	h.serveSurveys()
 	return h
 }
 

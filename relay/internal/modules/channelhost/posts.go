@@ -10,6 +10,7 @@ import (
 	"github.com/godwit-im/godwit/protocol"
 	"github.com/godwit-im/godwit/protocol/channel"
 	"github.com/godwit-im/godwit/relay/internal/api"
+	"github.com/godwit-im/godwit/relay/internal/hosting"
 	"github.com/godwit-im/godwit/storage/relaystore"
 )
 
@@ -33,34 +34,52 @@ type publication struct {
 	Digest   protocol.Digest `json:"digest"`
 }
 
-func (h *Service) post(ctx context.Context, call *api.Call, p channel.Post) (posted channel.Posted, err error) {
-	if err := p.Verify(h.Network, call.Certificate.SigningKey); err != nil {
-		return posted, err
+func (h *Service) post(ctx context.Context, call *api.Call, p channel.Post) (channel.Posted, error) {
+	sequences, err := h.postAll(ctx, call, []channel.Post{p})
+	if err != nil {
+		return channel.Posted{}, err
 	}
-	key, digest := string(p.ChannelID)+"/"+string(call.Account)+"/"+string(p.MessageID), h.Network.Hash(p.JSON())
-	_, err = h.write(ctx, p.ChannelID, func(t *timeline) error {
-		// A repeat gets its first answer even after its author was dismissed or the channel closed.
-		first, repeated, err := publications.Get(t.tx, key)
-		switch {
-		case err != nil || repeated && first.Digest == digest:
-			posted.Sequence = first.Sequence
-			return err
-		case repeated:
-			return protocol.Errorf(protocol.StateConflict, "this message ID was used for another post")
-		}
-		if err := protocol.First(t.current.CheckWriter(call.Account), t.checkRoom(p.JSON())); err != nil {
-			return err
-		}
-		deadline := h.deadline(t.now)
-		posted.Sequence, err = t.append(call, p.JSON(), deadline)
-		if err != nil {
-			return err
-		}
-		return protocol.First(
-			posts.Put(t.tx, numbered(t.id, posted.Sequence), postRecord{Deadline: deadline}),
-			publications.PutUntil(t.tx, key, publication{posted.Sequence, digest}, deadline))
+	return channel.Posted{Sequence: sequences[0]}, nil
+}
+
+// postAll takes a window of posts.
+func (h *Service) postAll(ctx context.Context, call *api.Call, window []channel.Post) (sequences []int64, _ error) {
+	id := window[0].ChannelID
+	verified, err := hosting.UntilRefused(window, func(p channel.Post) (channel.Post, error) {
+		return p, protocol.First(protocol.Require(p.ChannelID == id, "a window is for one channel"), p.Verify(h.Network, call.Certificate.SigningKey))
 	})
-	return posted, err
+	if err != nil {
+		return nil, err
+	}
+	_, err = h.write(ctx, id, func(t *timeline) (err error) {
+		sequences, err = hosting.UntilRefused(verified, func(p channel.Post) (int64, error) { return t.accept(call, p) })
+		return err
+	})
+	return sequences, err
+}
+
+// accept appends a post, and returns its sequence. A repeat gets its first answer, even after its
+// author was dismissed or the channel closed.
+func (t *timeline) accept(call *api.Call, p channel.Post) (int64, error) {
+	key, digest := string(p.ChannelID)+"/"+string(call.Account)+"/"+string(p.MessageID), t.Network.Hash(p.JSON())
+	first, repeated, err := publications.Get(t.tx, key)
+	switch {
+	case err != nil || repeated && first.Digest == digest:
+		return first.Sequence, err
+	case repeated:
+		return 0, protocol.Errorf(protocol.StateConflict, "this message ID was used for another post")
+	}
+	if err := protocol.First(t.current.CheckWriter(call.Account), t.checkRoom(p.JSON())); err != nil {
+		return 0, err
+	}
+	deadline := t.deadline(t.now)
+	sequence, err := t.append(call, p.JSON(), deadline)
+	if err != nil {
+		return 0, err
+	}
+	return sequence, protocol.First(
+		posts.Put(t.tx, numbered(t.id, sequence), postRecord{Deadline: deadline}),
+		publications.PutUntil(t.tx, key, publication{sequence, digest}, deadline))
 }
 
 func (h *Service) edit(ctx context.Context, call *api.Call, e channel.Edit) (protocol.None, error) {

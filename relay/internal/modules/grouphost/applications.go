@@ -154,18 +154,20 @@ func (v view) stateForManager(account protocol.AccountID) (group.State, error) {
 }
 
 func (h *Service) listApplications(ctx context.Context, call *api.Call, p group.ListParams) (group.ApplicationList, error) {
-	return read(ctx, h, p.Group, func(v view) (list group.ApplicationList, err error) {
-		if _, err := v.stateForManager(call.Account); err != nil {
-			return list, err
-		}
-		pending := func(_ reach, a application) (bool, error) { return v.isPending(a) }
-		found, next, err := listing[application]{applications, call.Account, reachAll, pending}.page(v, p)
-		for _, a := range found {
-			list.Applications = append(list.Applications, a.ListedApplication)
-		}
-		list.Next = next
+	return read(ctx, h, p.Group, func(v view) (group.ApplicationList, error) { return v.applicationList(call.Account, p) })
+}
+
+func (v view) applicationList(caller protocol.AccountID, p group.ListParams) (list group.ApplicationList, _ error) {
+	if _, err := v.stateForManager(caller); err != nil {
 		return list, err
-	})
+	}
+	pending := func(_ reach, a application) (bool, error) { return v.isPending(a) }
+	found, next, err := listing[application]{applications, caller, reachAll, pending}.page(v, p)
+	for _, a := range found {
+		list.Applications = append(list.Applications, a.ListedApplication)
+	}
+	list.Next = next
+	return list, err
 }
 
 func (h *Service) approveApplications(ctx context.Context, call *api.Call, p group.ApproveParams) error {

@@ -10,10 +10,12 @@ import (
 	"context"
 	"time"
 
+	"github.com/godwit-im/godwit/internal/hostwire"
 	"github.com/godwit-im/godwit/protocol"
 	"github.com/godwit-im/godwit/protocol/group"
 	"github.com/godwit-im/godwit/relay/internal/api"
 	"github.com/godwit-im/godwit/relay/internal/core"
+	"github.com/godwit-im/godwit/relay/internal/hosting"
 	"github.com/godwit-im/godwit/storage/relaystore"
 )
 
@@ -56,11 +58,12 @@ const (
 	maxEventSize = pageBytes - 16<<10
 	// maxPendingSize bounds an invite, an application or a recovery request.
 	maxPendingSize = 16 << 10
-	maxPageItems   = 500
+	// maxPageItems bounds a page of a list or of keys, and maxPageEvents one of the timeline.
+	maxPageItems, maxPageEvents = 500, 1024
 )
 
 // Capabilities are those that the module adds to the descriptor.
-var Capabilities = []string{protocol.CapGroupHost, group.Capability, group.CapReplay}
+var Capabilities = []string{protocol.CapGroupHost, group.Capability, group.CapReplay, hostwire.CapSurvey, hostwire.CapWindow}
 
 // Accounts is what the module needs of the accounts' directory.
 type Accounts interface {
@@ -90,8 +93,10 @@ func newService(env core.Env, accounts Accounts, embedded bool, l limits) *Servi
 	handle(h, group.MethodSync, h.sync)
 	handle(h, group.MethodKeySync, h.syncKeys)
 	handle(h, group.MethodSend, h.send)
+	hosting.ServeWindows(env, hostwire.SendToGroup, h.sendAll)
 	handle(h, group.MethodReplay, h.replay)
 	handleWrite(h, group.MethodSubscribe, h.subscribe)
+	h.serveSurveys()
 
 	handleWrite(h, group.MethodInviteCreate, h.createInvite)
 	handle(h, group.MethodInviteResolve, h.resolveInvite)

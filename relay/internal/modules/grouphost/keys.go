@@ -97,7 +97,7 @@ func (h *Service) syncKeys(ctx context.Context, call *api.Call, p group.SyncPara
 		if err := protocol.First(err, protocol.Require(p.From() <= c.Epoch+1, "after is beyond the group's epoch")); err != nil {
 			return err
 		}
-		d, limit := m.Devices[call.Device], pageLimit(p.Limit)
+		d, limit := m.Devices[call.Device], pageLimit(p.Limit, maxPageItems)
 		found, err = c.readSecrets(d.Keys, p.From(), limit+1)
 		if err != nil || len(found) == 0 {
 			return err

@@ -78,7 +78,7 @@ func (l listing[T]) page(v view, p group.ListParams) (items []T, next group.Curs
 			continue
 		}
 		size += len(record.Value) + 64
-		if len(items) == pageLimit(p.Limit) || size > pageBytes {
+		if len(items) == pageLimit(p.Limit, maxPageItems) || size > pageBytes {
 			return items, group.Cursor(protocol.Bytes(l.cursorPrefix(v.id, r) + after).String()), nil
 		}
 		items, after = append(items, item), strings.TrimPrefix(record.Key, keys.Prefix)

@@ -99,23 +99,25 @@ func (h *Service) submitRecovery(ctx context.Context, call *api.Call, request gr
 }
 
 func (h *Service) listRecoveries(ctx context.Context, call *api.Call, p group.ListParams) (group.RecoveryList, error) {
-	return read(ctx, h, p.Group, func(v view) (list group.RecoveryList, err error) {
-		s, role, err := v.stateFor(call.Account)
-		if err != nil {
-			return list, err
-		}
-		reaches := map[group.Role]reach{group.RoleOwner: reachAll, group.RoleAdmin: reachOrdinary, group.RoleMember: reachOwn}
-		found, next, err := listing[recovery]{recoveries, call.Account, reaches[role], func(r reach, item recovery) (bool, error) {
-			account := item.Request.Account
-			seen := r == reachAll || account == call.Account || r == reachOrdinary && s.Members[account].Role == group.RoleMember
-			return seen && v.now.Unix() < item.ExpiresAt, nil
-		}}.page(v, p)
-		for _, r := range found {
-			list.Requests = append(list.Requests, r.ListedRecovery)
-		}
-		list.Next = next
+	return read(ctx, h, p.Group, func(v view) (group.RecoveryList, error) { return v.recoveryList(call.Account, p) })
+}
+
+func (v view) recoveryList(caller protocol.AccountID, p group.ListParams) (list group.RecoveryList, _ error) {
+	s, role, err := v.stateFor(caller)
+	if err != nil {
 		return list, err
-	})
+	}
+	reaches := map[group.Role]reach{group.RoleOwner: reachAll, group.RoleAdmin: reachOrdinary, group.RoleMember: reachOwn}
+	found, next, err := listing[recovery]{recoveries, caller, reaches[role], func(r reach, item recovery) (bool, error) {
+		account := item.Request.Account
+		seen := r == reachAll || account == caller || r == reachOrdinary && s.Members[account].Role == group.RoleMember
+		return seen && v.now.Unix() < item.ExpiresAt, nil
+	}}.page(v, p)
+	for _, r := range found {
+		list.Requests = append(list.Requests, r.ListedRecovery)
+	}
+	list.Next = next
+	return list, err
 }
 
 func (h *Service) approveRecoveries(ctx context.Context, call *api.Call, p group.ApproveParams) error {

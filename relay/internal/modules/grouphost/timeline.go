@@ -10,6 +10,7 @@ import (
 	"github.com/godwit-im/godwit/protocol"
 	"github.com/godwit-im/godwit/protocol/group"
 	"github.com/godwit-im/godwit/relay/internal/api"
+	"github.com/godwit-im/godwit/relay/internal/hosting"
 	"github.com/godwit-im/godwit/storage/relaystore"
 )
 
@@ -54,55 +55,79 @@ type receipt struct {
 }
 
 func (h *Service) send(ctx context.Context, call *api.Call, m group.Envelope) (group.Receipt, error) {
-	if err := protocol.First(m.Verify(h.Network, call.Certificate), checkServable(call, m.JSON(), maxEventSize)); err != nil {
+	sequences, err := h.sendAll(ctx, call, []group.Envelope{m})
+	if err != nil {
 		return group.Receipt{}, err
 	}
-	var result group.Receipt
-	digest, receiptKey := h.Network.Hash(m.JSON()), key(call.Account, m.MessageID)
-	err := h.write(ctx, m.Group, func(c *change) error {
+	return group.Receipt{Sequence: sequences[0]}, nil
+}
+
+// sendAll takes a window of messages.
+func (h *Service) sendAll(ctx context.Context, call *api.Call, window []group.Envelope) (sequences []int64, _ error) {
+	id := window[0].Group
+	scopes, err := hosting.UntilRefused(window, func(m group.Envelope) (string, error) {
+		return scope(key(call.Account, m.MessageID)), protocol.First(
+			protocol.Require(m.Group == id, "a window is for one group"),
+			m.Verify(h.Network, call.Certificate), checkServable(call, m.JSON(), maxEventSize))
+	})
+	if err != nil {
+		return nil, err
+	}
+	err = h.write(ctx, id, func(c *change) error {
 		_, err := c.member(call.Account)
 		if err := protocol.First(err, c.checkOpen()); err != nil {
 			return err
 		}
-		earlier, repeated, err := receipts.Get(c.r, receiptKey)
-		switch {
-		case err != nil:
-			return err
-		case repeated && earlier.Digest != digest:
-			return conflict("another message has this message_id")
-		case repeated:
-			result.Sequence = earlier.Sequence
-			return nil
-		case m.Epoch != c.Epoch:
-			return conflict("the message is not sealed for the present epoch").Because(group.ReasonStaleEpoch)
-		}
-		if err := protocol.First(h.CheckClock(m.CreatedAt), c.charge(call.Account, int64(len(m.JSON())))); err != nil {
-			return err
-		}
-		// A second more, as accepted_at is rounded down.
-		expires := time.Unix(c.now.Unix()+h.RetentionSeconds()+1, 0)
-		c.KeepUntil = max(c.KeepUntil, expires.Unix())
-		result.Sequence, err = c.append(call, m.JSON(), expires)
-		if err != nil {
-			return err
-		}
-		return protocol.First(c.noteNews(call.Account, m), receipts.PutUntil(c.tx, receiptKey, receipt{digest, result.Sequence}, expires))
-	}, scope(receiptKey))
-	return result, err
+		sequences, err = hosting.UntilRefused(window[:len(scopes)], func(m group.Envelope) (int64, error) { return c.accept(call, m) })
+		return err
+	}, scopes...)
+	return sequences, err
+}
+
+// accept appends a member's message, unless it is a repeat, and returns its sequence.
+func (c *change) accept(call *api.Call, m group.Envelope) (int64, error) {
+	digest, receiptKey := c.Network.Hash(m.JSON()), key(call.Account, m.MessageID)
+	earlier, repeated, err := receipts.Get(c.r, receiptKey)
+	switch {
+	case err != nil:
+		return 0, err
+	case repeated && earlier.Digest != digest:
+		return 0, conflict("another message has this message_id")
+	case repeated:
+		return earlier.Sequence, nil
+	case m.Epoch != c.Epoch:
+		return 0, conflict("the message is not sealed for the present epoch").Because(group.ReasonStaleEpoch)
+	}
+	if err := c.CheckClock(m.CreatedAt); err != nil {
+		return 0, err
+	}
+	if err := c.charge(call.Account, int64(len(m.JSON()))); err != nil {
+		return 0, err
+	}
+	// A second more, as accepted_at is rounded down.
+	expires := time.Unix(c.now.Unix()+c.RetentionSeconds()+1, 0)
+	c.KeepUntil = max(c.KeepUntil, expires.Unix())
+	sequence, err := c.append(call, m.JSON(), expires)
+	if err != nil {
+		return 0, err
+	}
+	return sequence, protocol.First(c.noteNews(call.Account, m), receipts.PutUntil(c.tx, receiptKey, receipt{digest, sequence}, expires))
 }
 
 // charge counts a message's bytes against its group and its sender, or with a negative size frees them.
 func (c *change) charge(account protocol.AccountID, size int64) error {
 	used, _, err := usage.Get(c.r, key(c.id, account))
-	used, c.MessageBytes = used+size, c.MessageBytes+size
+	used += size
 	switch {
 	case err != nil:
 		return err
 	case size > 0 && used > c.limits.senderBytes:
 		return overQuota("bytes of one member's messages", c.limits.senderBytes)
-	case size > 0 && c.MessageBytes > c.limits.messageBytes:
+	case size > 0 && c.MessageBytes+size > c.limits.messageBytes:
 		return overQuota("bytes of one group's messages", c.limits.messageBytes)
-	case used <= 0:
+	}
+	c.MessageBytes += size
+	if used <= 0 {
 		return usage.Delete(c.tx, key(c.id, account))
 	}
 	return usage.Put(c.tx, key(c.id, account), used)
@@ -138,11 +163,11 @@ func (h *Service) sync(ctx context.Context, call *api.Call, p group.SyncParams) 
 	return page, err
 }
 
-func pageLimit(asked *int64) int {
+func pageLimit(asked *int64, most int64) int {
 	if asked == nil {
 		return maxPageItems
 	}
-	return int(min(*asked, maxPageItems))
+	return int(min(*asked, most))
 }
 
 // page returns the next events that a device with this access may read.
@@ -153,7 +178,7 @@ func (v view) page(access group.Access, p group.SyncParams) (group.Page, error) 
 		return page, err
 	}
 	page.Head = head
-	limit, size, signers := pageLimit(p.Limit), 0, map[protocol.DeviceID]bool{"": true}
+	limit, size, signers := pageLimit(p.Limit, maxPageEvents), 0, map[protocol.DeviceID]bool{"": true}
 	for from := p.From(); from <= head; {
 		// Outside the device's intervals only administration events are read, at no cost per message.
 		readable, before := access.Stretch(from)
