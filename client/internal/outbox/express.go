@@ -3,6 +3,7 @@ package outbox
 import (
 	"context"
 	"errors"
+	"sync"
 	"time"
 
 	"github.com/godwit-im/godwit/storage/profile"
@@ -13,31 +14,38 @@ const expressPatience = 3 * time.Millisecond
 
 // Express runs queue in a transaction, which adds e, a chat message without files. If nothing waits in
 // that chat and its carrier is ready at once, the same commit seals it. The carrier is asked before the
-// message is stored, and knows only its ID, chat and kind. queue may run twice.
+// message is stored, and knows only its ID, chat and kind. queue may run twice, and on another goroutine.
 func (o *Outbox) Express(e Entry, queue func(*profile.Tx) error) error {
-	ready, stored := make(chan Event, 1), make(chan []Entry, 1)
+	var window []Entry
+	var err error
+	var once sync.Once
+	committed := make(chan struct{})
+	commit := func(ev Event) {
+		once.Do(func() {
+			defer close(committed)
+			window, err = o.queueAndSeal(e, ev, queue)
+		})
+	}
+	// The lane commits if it can, so that sending need not wait its turn behind all that a commit wakes.
 	started := o.startWith(e.Chat, func(ctx context.Context) (progress, error) {
 		events := o.carriers[e.Kind].Seal(ctx, []Entry{e})
-		ready <- events[0]
-		switch window := <-stored; {
+		commit(events[0])
+		switch {
 		case window == nil:
 			return progress{moved: true}, nil
 		case window[0].State == Submitting:
 			return o.submit(ctx, window)
-		default:
-			return o.sealAndSubmit(ctx, window, events)
 		}
+		return o.sealAndSubmit(ctx, window, events)
 	})
 	if !started {
 		return o.store.Update(queue)
 	}
-	var ev Event
 	select {
-	case ev = <-ready:
+	case <-committed:
 	case <-time.After(expressPatience):
+		commit(Event{})
 	}
-	window, err := o.queueAndSeal(e, ev, queue)
-	stored <- window
 	return err
 }
 
