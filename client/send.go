@@ -61,7 +61,18 @@ func (c *Client) Send(ctx context.Context, chat string, message Outgoing) (Messa
 
 var sendOp = define("send", func(o *owner, ctx context.Context, p sendParams) (Message, error) {
 	o.Sending.AskIfRemoved(ctx)
-	return core.Write(o.Store, func(tx *profile.Tx) (Message, error) { return o.compose(tx, p, nil) })
+	var queued Message
+	queue := func(tx *profile.Tx) (err error) {
+		queued, err = o.compose(tx, p, nil)
+		return err
+	}
+	var err error
+	if p.Typed {
+		err = o.Sending.Hurry(p.ID, p.Chat, queue)
+	} else {
+		err = o.Store.Update(queue)
+	}
+	return queued, err
 })
 
 // sendParams has the new message's ID, so that a call that is made again sends it once.
