@@ -65,7 +65,8 @@ type death struct {
 
 // repeatable lists the writes that the protocol lets a sender repeat blindly.
 var repeatable = []string{
-	protocol.MessageSend.Name, "message.deliver", group.MethodSend.Name, protocol.DeviceStatePublish.Name, protocol.RoutePublish.Name,
+	protocol.MessageSend.Name, "message.deliver", protocol.LaneDeliver, group.MethodSend.Name,
+	protocol.DeviceStatePublish.Name, protocol.RoutePublish.Name,
 }
 
 // batches lists the repeatable writes whose answer may hold a refusal. That is proof only as nobody repeats

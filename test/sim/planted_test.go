@@ -50,6 +50,12 @@ var bugs = []struct {
 	{"the rest of a window whose retry is refused goes back to the queue", "not sent", []substitution{
 		{"client/internal/outbox/advance.go", "var rest Event", "rest := Event{Kind: Undelivered}"},
 	}},
+	{"a relay takes the lost answer to a window for a refusal", "not sent", []substitution{
+		{"relay/internal/mail/lane.go", "case refusal != nil:\n", `case refusal == nil && len(w) > 1:
+			answers = verdicts{protocol.Errorf(protocol.Forbidden, "")}
+			case refusal != nil:
+			`},
+	}},
 	{"an acceptance is not repeated", "stuck", []substitution{
 		{"client/internal/contacts/pair.go", "case repeatDue:\n\t\tif p.Unconfirmed {", "case repeatDue:\n\t\tif false {"},
 	}},
