@@ -70,6 +70,9 @@ func openFile(path string, seal, salvage bool) (db *kv.DB, sealed bool, err erro
 			return err
 		},
 	}
+	if seal { // the embedded relay, which takes its memory from a client, and gets few commits but for files
+		options.FoldAt = 2 << 20
+	}
 	db, err = kv.Open(path, options)
 	if errors.Is(err, ErrFormat) && !salvage && kv.Stillborn(path) && os.Truncate(path, 0) == nil {
 		db, err = kv.Open(path, options)

@@ -5,6 +5,7 @@ import (
 	"context"
 	"crypto/rand"
 	"io"
+	"sync"
 	"time"
 
 	"github.com/godwit-im/godwit/client/internal/account"
@@ -33,10 +34,15 @@ func (c *Carrier) Seal(ctx context.Context, window []outbox.Entry) (events []out
 	for _, e := range fit(window, home) {
 		parcel := shared
 		parcel.Entry = e
-		if err := parcel.address(c.self); err != nil {
-			return append(events, outbox.Unsealed(err))
-		}
-		events = append(events, outbox.Event{Kind: outbox.Sealed, Seal: func(tx *profile.Tx) (*outbox.Attempt, error) { return c.seal(tx, parcel, home) }})
+		// Key boxes are the slowest part, so other cores make them while the window is being sealed.
+		address := sync.OnceValue(func() error { return parcel.address(c.self) })
+		go address() //nolint:errcheck // the second call has it
+		events = append(events, outbox.Event{Kind: outbox.Sealed, Seal: func(tx *profile.Tx) (*outbox.Attempt, error) {
+			if err := address(); err != nil {
+				return nil, err
+			}
+			return c.seal(tx, parcel, home)
+		}})
 	}
 	return events
 }

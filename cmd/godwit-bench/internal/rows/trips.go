@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"time"
 
 	"github.com/godwit-im/godwit/cmd/godwit-bench/internal/report"
@@ -124,7 +125,7 @@ func (b *Bench) tripsOf(side string, j job, network *slow.Network) (float64, err
 		}
 	}
 	b.say("  %s: %d ms without delay, %d ms with; connections made: %d", side, took[0].Milliseconds(), took[1].Milliseconds(), connections)
-	return float64(took[1]-took[0]) / float64(b.Delay), nil
+	return math.Round(10*float64(took[1]-took[0])/float64(b.Delay)) / 10, nil // the proxy's timers are not finer
 }
 
 func optional(step func() error) error {

@@ -10,6 +10,7 @@ import (
 // What a long-running command adds to the heap that the collector paces itself by.
 const (
 	ClientHeadroom = 8 << 20
+	BulkHeadroom   = 32 << 20
 	RelayHeadroom  = 64 << 20
 )
 

@@ -21,6 +21,7 @@ import (
 func main() {
 	binary := flag.String("godwit", "", "a built `program` to put on every host's PATH as godwit")
 	withTor := flag.Bool("tor", true, "run a Tor network")
+	delay := flag.Duration("delay", 0, "add this `time` to each round trip with the server")
 	flag.Parse()
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	defer stop()
@@ -43,6 +44,9 @@ func main() {
 	l := lab.New(r)
 	lan, mapping, server := l.Home("lan"), l.Home("mapping", lab.UPnP, lab.NATPMP), l.Server("server")
 	l.Name("relay.example.org", server)
+	if *delay > 0 {
+		server.Delay(*delay)
+	}
 	places := []place{
 		{lan.Computer("ann"), "one LAN behind NAT", false},
 		{lan.Computer("ben"), "the same LAN", false},

@@ -12,6 +12,7 @@ import (
 	"github.com/godwit-im/godwit/cmd/godwit/internal/input"
 	"github.com/godwit-im/godwit/cmd/godwit/internal/lookup"
 	"github.com/godwit-im/godwit/cmd/godwit/internal/output"
+	"github.com/godwit-im/godwit/cmd/godwit/internal/tune"
 )
 
 // linesAhead is how many lines may be stored beyond the one whose receipt is awaited, and those that came with the last.
@@ -28,6 +29,7 @@ func sendLines(ctx context.Context, env *cli.Env, c *client.Client, name string,
 	if err != nil {
 		return err
 	}
+	defer tune.Runtime(tune.BulkHeadroom)()
 	queued := make(chan queuedLine, linesAhead)
 	var inputErr error
 	go func() {
