@@ -77,8 +77,8 @@ func TestALostAnswerDoublesNothing(t *testing.T) {
 	alice.Deliver(bob.ID, "first")
 	wire.deaf.Store(true)
 	id := alice.Say(bob.ID, "unanswered")
-	alice.Say(bob.ID, "behind it")
 	bob.Expect(alice.ID, "first", "unanswered")
+	alice.Say(bob.ID, "behind it")
 	alice.Open(offline)
 	if got := receiptOf(alice, t, id); got.State != client.SubmissionUnknown || !got.MayHaveArrived {
 		t.Errorf("got %+v", got)

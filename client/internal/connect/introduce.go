@@ -2,7 +2,6 @@ package connect
 
 import (
 	"context"
-	"sync"
 	"time"
 
 	"github.com/godwit-im/godwit/client/internal/session"
@@ -27,8 +26,16 @@ func (c *Connector) introduce(ctx context.Context, target session.Target) []stri
 
 // introduceMeanwhile starts an introduction, and returns what waits for its result.
 func (c *Connector) introduceMeanwhile(ctx context.Context, target session.Target) func() []string {
-	result := sync.OnceValue(func() []string { return c.introduce(ctx, target) })
-	go result()
+	var found []string
+	done := make(chan struct{})
+	go func() {
+		defer close(done)
+		found = c.introduce(ctx, target)
+	}()
+	result := func() []string {
+		<-done
+		return found
+	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.introductions[target.ID] = result
