@@ -9,6 +9,9 @@ import (
 const (
 	// FeatureRatchet, in a certificate, says that the device speaks it.
 	FeatureRatchet = "godwit.ratchet.v1"
+	// FeaturePostQuantum says that it adds X-Wing to that, and FeatureGroupRatchet that it reads forward-secret groups.
+	FeaturePostQuantum  = "godwit.ratchet.pq.v1"
+	FeatureGroupRatchet = "godwit.group.ratchet.v1"
 	// CapKeyPackages: [KeysPublish] and [KeysClaim].
 	CapKeyPackages = "godwit.keys.v1"
 
@@ -36,6 +39,9 @@ const ReasonNoKeyPackage Reason = "no_key_package"
 
 // HasRatchet reports whether the certificate declares [FeatureRatchet].
 func (c CertificateBody) HasRatchet() bool { return slices.Contains(c.Features, FeatureRatchet) }
+
+// Declares reports whether the certificate declares a feature.
+func (c CertificateBody) Declares(feature string) bool { return slices.Contains(c.Features, feature) }
 
 // KeyPackage is a device's signed X25519 key, with which another starts a ratchet session.
 type KeyPackage struct {

@@ -44,8 +44,11 @@ type Message struct {
 	Waiting     bool   `json:",omitzero"`
 	// Mentions is what the names in the user's own message to a group were resolved to.
 	Mentions map[string]string `json:",omitzero"`
-	// ForwardSecret is set if it travelled inside the ratchet.
+	// ForwardSecret is set if it travelled inside a ratchet, and PostQuantum if X-Wing has seeded that.
 	ForwardSecret bool `json:",omitzero"`
+	PostQuantum   bool `json:",omitzero"`
+	// Key opens a forward-secret group message, for a member's device that lacks the group's.
+	Key protocol.Key32 `json:",omitzero"`
 	// Revision is that of the edit that gave the text, if one did.
 	Revision  int64      `json:",omitzero"`
 	Reactions []Reaction `json:",omitzero"`

@@ -32,6 +32,8 @@ type Hooks struct {
 	Version, Operations string
 	// NoRatchet makes a new device one that has only the standard encryption.
 	NoRatchet bool
+	// Released makes a device that has the ratchet for direct chats, but neither of the layers that came after it.
+	Released bool
 	// NoCards makes a client that neither posts nor reads members' cards.
 	NoCards bool
 }
@@ -41,5 +43,8 @@ func (h Hooks) Features() []string {
 	if h.NoRatchet {
 		return nil
 	}
-	return []string{protocol.FeatureRatchet}
+	if h.Released {
+		return []string{protocol.FeatureRatchet}
+	}
+	return []string{protocol.FeatureRatchet, protocol.FeaturePostQuantum, protocol.FeatureGroupRatchet}
 }
