@@ -237,7 +237,7 @@ func (pr presenter) chatOf(tx *profile.Tx, c history.Chat) Chat {
 		chat.HostNote = host.Note
 	}
 	chat.LatestPin, chat.Pins = pr.latestPin(tx, c)
-	chat.ForwardSecret = c.Kind == history.Direct && pr.Direct.Ratchet.ForwardSecret(tx, c.ID)
+	chat.ForwardSecret = c.Kind == history.Direct && pr.Direct.Ratchet.Secrecy(tx, c.ID).ForwardSecret
 	for _, last := range lastShown(tx, c) {
 		chat.Last = new(pr.messageOf(tx, c, last))
 	}

@@ -17,6 +17,7 @@ type heldMessage struct {
 	Signer                  protocol.Certificate
 	Content                 protocol.Doc
 	ForwardSecret, AfterGap bool
+	PostQuantum             bool `json:",omitzero"`
 }
 
 const (
@@ -86,7 +87,7 @@ func (g *Gate) hold(tx *profile.Tx, p Person, in inbox.Incoming) bool {
 		history.AddNotice(tx, string(p.Account), history.NoticeEvent, p.Name()+" has written, and cannot be told that you are not contacts. Add their invite to read it.", g.self.Now())
 	}
 	heldBytes.Put(tx, key, size)
-	held.Put(tx, key.Then(held.Next(tx)), heldMessage{in.Envelope.Header, in.Signer, in.Content, in.ForwardSecret, in.AfterGap})
+	held.Put(tx, key.Then(held.Next(tx)), heldMessage{in.Envelope.Header, in.Signer, in.Content, in.ForwardSecret, in.AfterGap, in.PostQuantum})
 	return true
 }
 
@@ -129,7 +130,7 @@ func takeHeld(tx *profile.Tx, account protocol.AccountID) (list []heldMessage) {
 // release applies what was held for someone who may now write.
 func (b *Book) release(tx *profile.Tx, account protocol.AccountID) {
 	for _, m := range takeHeld(tx, account) {
-		in := inbox.Incoming{Signer: m.Signer, Content: m.Content, ForwardSecret: m.ForwardSecret, AfterGap: m.AfterGap}
+		in := inbox.Incoming{Signer: m.Signer, Content: m.Content, ForwardSecret: m.ForwardSecret, PostQuantum: m.PostQuantum, AfterGap: m.AfterGap}
 		in.Envelope.Header = m.Header
 		b.inbox.Replay(tx, in)
 	}

@@ -28,6 +28,9 @@ type Carrier struct {
 	// mentioned reports whether a text mentions the user.
 	mentioned func(text string, from protocol.AccountID) bool
 
+	// fillers make the real objects for placeholders, by $type.
+	fillers map[string]func(*profile.Tx, protocol.Doc) protocol.Doc
+
 	// unproven holds, by chat and relay, since when a former home has been asked in vain.
 	unproven sync.Map
 }
@@ -35,6 +38,7 @@ type Carrier struct {
 // New returns the carrier, and registers it with the outbox and the inbox.
 func New(parts *core.Core, people *contacts.Contacts) *Carrier {
 	c := &Carrier{self: parts.Self, people: people, outbox: parts.Outbox, inbox: parts.Inbox, mentioned: parts.MentionedDirectly}
+	c.fillers = map[string]func(*profile.Tx, protocol.Doc) protocol.Doc{}
 	c.Ratchet = ratchet.New(c.self, c.outbox, c.inbox, c, parts.Log)
 	people.Book.OnResendSettings(c.Ratchet.AskAgain)
 	people.Blocks.OnDropped(c.Ratchet.AskForAll)

@@ -45,11 +45,9 @@ func (c *Carrier) onMessage(tx *profile.Tx, in inbox.Incoming) error {
 		From: envelope.From, Device: envelope.FromDevice, Mine: in.Own,
 		Identity: message.Identity, WireID: string(envelope.MessageID),
 		SentAt: time.Unix(min(max(envelope.CreatedAt, 0), now.Add(protocol.ClockTolerance).Unix()), 0),
-		Unread: true, ForwardSecret: in.ForwardSecret,
+		Unread: true, ForwardSecret: in.ForwardSecret, PostQuantum: in.PostQuantum,
 	}
-	if !in.Own && !in.Signer.HasRatchet() {
-		ratchet.Note(tx, envelope.From, false)
-	}
+	ratchet.NoteWriter(tx, in)
 	m.SetBody(message.Body, message.Attachments)
 	m.Mention = c.mentioned(m.Text, m.From)
 	if message.ReplyTo != nil {

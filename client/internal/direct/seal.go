@@ -177,7 +177,7 @@ func (c *Carrier) seal(tx *profile.Tx, parcel prepared, home *session.Conn) (*ou
 	return &outbox.Attempt{
 		ID: string(header.MessageID), Relay: home.Target(), Request: request,
 		SealedAt: now, Deadline: now.Add(time.Duration(retention) * time.Second),
-		InOrder: inOrder, Pushed: inOrder && home.Pushes(), ForwardSecret: parcel.Secret,
+		InOrder: inOrder, Pushed: inOrder && home.Pushes(), ForwardSecret: parcel.Secret, PostQuantum: parcel.PostQuantum,
 	}, err
 }
 

@@ -22,8 +22,8 @@ type Incoming struct {
 	Envelope protocol.Envelope
 	Signer   protocol.Certificate
 	Content  protocol.Doc
-	// ForwardSecret is set if it came inside the ratchet.
-	ForwardSecret bool
+	// ForwardSecret is set if it came inside the ratchet, and PostQuantum if all of its boxes had that layer.
+	ForwardSecret, PostQuantum bool
 	// Own is set if a device of the user's account sent it; Self, if also to that account. Of a
 	// former device, only the last chat messages reach a handler.
 	Own, Self bool

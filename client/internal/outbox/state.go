@@ -65,8 +65,9 @@ type Attempt struct {
 	InOrder bool `json:",omitzero"`
 	// Pushed is set if the relay announces the result, so that it need not be polled.
 	Pushed bool `json:",omitzero"`
-	// ForwardSecret is set if it was sealed inside the ratchet.
+	// ForwardSecret is set if it was sealed inside the ratchet, and PostQuantum if all of its boxes have that layer.
 	ForwardSecret bool `json:",omitzero"`
+	PostQuantum   bool `json:",omitzero"`
 }
 
 // EventKind is what happened to an entry.

@@ -183,7 +183,7 @@ func mirror(tx *profile.Tx, e Entry) {
 	if m, ok := history.Get(tx, e.ID); ok {
 		m.State, m.Reason, m.MayHaveArrived = e.State, e.Reason, e.MayHaveArrived
 		if e.Attempt != nil && e.Kind == history.Direct {
-			m.WireID, m.ForwardSecret = e.Attempt.ID, e.Attempt.ForwardSecret
+			m.WireID, m.ForwardSecret, m.PostQuantum = e.Attempt.ID, e.Attempt.ForwardSecret, e.Attempt.PostQuantum
 		}
 		history.Update(tx, m)
 	}

@@ -3,7 +3,6 @@ package ratchet
 import (
 	"context"
 	"log/slog"
-	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -11,7 +10,6 @@ import (
 	olmcrypto "maunium.net/go/mautrix/crypto/goolm/crypto"
 
 	"github.com/godwit-im/godwit/client/internal/account"
-	"github.com/godwit-im/godwit/client/internal/history"
 	"github.com/godwit-im/godwit/client/internal/inbox"
 	"github.com/godwit-im/godwit/client/internal/outbox"
 	"github.com/godwit-im/godwit/client/internal/session"
@@ -33,6 +31,8 @@ type Courier interface {
 	Post(ctx context.Context, to protocol.AccountID, content protocol.Doc) error
 	// Recall returns the object for a chat message as it now is, or nil if it has been deleted.
 	Recall(tx *profile.Tx, id string) protocol.Doc
+	// Fill returns what is sent for an object, which is the object itself unless it is a placeholder for secrets.
+	Fill(tx *profile.Tx, content protocol.Doc, postQuantum bool) protocol.Doc
 	// RecallContacts brings back those that the home relay keeps a sealed list of.
 	RecallContacts(ctx context.Context) error
 	// Remind tells an account again what it may have forgotten or missed, but for messages.
@@ -73,31 +73,11 @@ func New(self *account.Self, out *outbox.Outbox, in *inbox.Inbox, courier Courie
 	in.Handle(typeOffer, r.onOffer)
 	in.OnGap(r.askEverybody)
 	in.OnSender(r.onSender)
+	in.OnSender(r.noteSender)
 	return r
 }
 
 func (r *Ratchet) enabled() bool { return r.self.State().Certificate.HasRatchet() }
-
-// secretChats holds, by blinded account, whether all of its devices had the ratchet when last seen.
-const secretChats = profile.Table[bool]("ratchet_chats")
-
-// ForwardSecret reports whether a direct chat is known to be forward secret.
-func (r *Ratchet) ForwardSecret(tx *profile.Tx, chat string) bool {
-	own := r.self.State().Devices.Certificates
-	if !r.enabled() || slices.ContainsFunc(own, func(c protocol.Certificate) bool { return !c.HasRatchet() }) {
-		return false
-	}
-	secret, _ := secretChats.Get(tx, tx.Blind(chat))
-	return secret || chat == string(r.self.Account)
-}
-
-// Note records whether all of another account's devices have the ratchet.
-func Note(tx *profile.Tx, account protocol.AccountID, secret bool) {
-	if was, ok := secretChats.Get(tx, tx.Blind(string(account))); !ok || was != secret {
-		secretChats.Put(tx, tx.Blind(string(account)), secret)
-		history.Log(tx, history.Change{Type: history.ChatChanged, Chat: string(account)})
-	}
-}
 
 // Run keeps the relay stocked with key packages, sends acknowledgements, and destroys spent keys.
 func (r *Ratchet) Run(ctx context.Context) {

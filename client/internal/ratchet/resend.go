@@ -47,7 +47,7 @@ func (r *Ratchet) original(tx *profile.Tx, p Parcel, header protocol.Header, con
 	case typeResent:
 		k = kept{}
 		err := protocol.DecodeNullable(e.Content, &k, func(string) bool { return true })
-		again := resent{k.Header, k.Content}
+		again := resent{k.Header, r.courier.Fill(tx, k.Content, p.PostQuantum)}
 		if k.Message != "" {
 			again.Content = r.courier.Recall(tx, k.Message)
 		}
@@ -58,6 +58,8 @@ func (r *Ratchet) original(tx *profile.Tx, p Parcel, header protocol.Header, con
 		if err != nil {
 			return nil, nil, err
 		}
+	default:
+		content = r.courier.Fill(tx, content, p.PostQuantum)
 	}
 	k.Entry, k.Attempt = e.ID, string(header.MessageID)
 	return &k, content, nil

@@ -26,8 +26,10 @@ type Parcel struct {
 
 	// Secret is set by [Ratchet.Prepare] if the parcel goes inside the ratchet.
 	Secret bool
-	// theirs says whether all of the recipient's devices have the ratchet.
-	theirs   bool
+	// PostQuantum is set by it if the box for every device is post-quantum.
+	PostQuantum bool
+	// theirs is what all of the recipient's devices have.
+	theirs   layers
 	packages map[protocol.DeviceID]protocol.KeyPackage
 }
 
@@ -56,19 +58,13 @@ func (r *Ratchet) Prepare(ctx context.Context, p *Parcel) error {
 	}
 	var needy []peer
 	if err := r.self.Store.View(func(tx *profile.Tx) error {
-		has := func(devices protocol.Devices) bool {
-			for id, cert := range devices {
-				if !cert.HasRatchet() && !peers.Has(tx, peerKey(tx, cert.Account, id)) {
-					return false
-				}
-			}
-			return true
-		}
-		p.theirs = has(p.To)
+		p.theirs = layersOf(tx, p.To)
 		if err := r.narrow(tx, p, typ); err != nil {
 			return err
 		}
-		p.Secret = r.enabled() && has(p.To) && has(p.Copy) && !slices.Contains(inTheClear, typ)
+		all := layersOf(tx, p.readers(r.self.DeviceID))
+		p.Secret = r.enabled() && all.ratchet && !slices.Contains(inTheClear, typ)
+		p.PostQuantum = p.Secret && all.postQuantum && r.postQuantum(tx)
 		if p.Secret {
 			for id, cert := range p.readers(r.self.DeviceID) {
 				if reader := getPeer(tx, cert.Account, id); reader.needsPackage() {
@@ -139,10 +135,10 @@ func (r *Ratchet) packageOf(ctx context.Context, reader peer, cert protocol.Cert
 // The sessions advance in tx, so the envelope must be stored, or sent, only if that commits.
 func (r *Ratchet) Wrap(tx *profile.Tx, p Parcel, header protocol.Header, content protocol.Doc) (protocol.Doc, error) {
 	if header.To != r.self.Account {
-		Note(tx, header.To, p.theirs)
+		note(tx, header.To, p.theirs)
 	}
 	if !p.Secret {
-		return content, nil
+		return r.courier.Fill(tx, content, false), nil
 	}
 	keep, content, err := r.original(tx, p, header, content)
 	if err != nil {
