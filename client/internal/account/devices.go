@@ -73,6 +73,7 @@ func (s *Self) adopt(tx *profile.Tx, state protocol.DeviceState) {
 			s.Repeat(tx)
 		}
 	}
+	s.noteUpgrade(tx, before.Devices, state)
 }
 
 // dropRemoving notes that the home relay has not carried out a removal, unless another change was

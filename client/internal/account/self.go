@@ -157,6 +157,7 @@ type Self struct {
 	Changed wake.Signal
 
 	onDevices []func(*profile.Tx, DeviceChange)
+	onUpgrade []func(*profile.Tx, Upgrade)
 	onRepeat  []func(*profile.Tx)
 	onRewind  []func(*profile.Tx)
 

@@ -120,7 +120,7 @@ func (m *Machine) saveSigned(plan Plan, revision int64) error {
 }
 
 // signDevices signs the next device state. It has every device that is not being removed, and at
-// their head this one, with a fresh certificate if it is new or due.
+// their head this one, with a fresh certificate if it is new, due or upgraded.
 func (m *Machine) signDevices(goal Goal) (protocol.DeviceState, error) {
 	s, now := m.State(), m.Now()
 	var certs []protocol.Certificate
@@ -134,9 +134,9 @@ func (m *Machine) signDevices(goal Goal) (protocol.DeviceState, error) {
 	if i := slices.IndexFunc(certs, m.isOwn); i >= 0 {
 		own, certs = certs[i], slices.Concat(certs[:i], certs[i+1:])
 	}
-	if RenewalDue(own, now) {
+	if RenewalDue(own, now) || len(undeclared(own, m.Device.Features)) > 0 {
 		var err error
-		own, err = m.Countersign(Apply(m.Network, protocol.PublicKey(m.HeldKey().Public()), m.Device, now))
+		own, err = m.renewOwn(own)
 		if err != nil {
 			return protocol.DeviceState{}, err
 		}

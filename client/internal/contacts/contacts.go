@@ -29,6 +29,7 @@ func New(c *core.Core, values *synced.Map) *Contacts {
 	c.Outbox.Register(uploadKind, outbox.OneAtATime(uploader{self, parts, blocks}))
 	c.Outbox.Observe(book.onOutbox)
 	self.OnDevices(book.onOwnDevices)
+	self.OnUpgrade(book.onOwnUpgrade)
 	self.OnRepeat(book.sendAll)
 	return &Contacts{book, resolver, &Gate{self, book, resolver}, blocks, &ListBackup{self: self, book: book}, &Introductions{book}}
 }

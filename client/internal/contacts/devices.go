@@ -38,6 +38,18 @@ func (b *Book) onOwnDevices(tx *profile.Tx, change account.DeviceChange) {
 	}
 }
 
+// onOwnUpgrade has every contact read the account's devices again, as one of them can do more.
+func (b *Book) onOwnUpgrade(tx *profile.Tx, upgrade account.Upgrade) {
+	if !upgrade.Announce {
+		return
+	}
+	for _, p := range All(tx) {
+		if p.Relation.granted() {
+			sendQuietly(tx, b, p.Account, protocol.TypeDeviceStateChanged, protocol.Revision{Revision: upgrade.State.Revision})
+		}
+	}
+}
+
 // endorse adds this device's signature to the grant that a contact holds, and sends it to them. It
 // reports whether there was need: a grant that is signed already goes nowhere, so sync cannot loop.
 func (b *Book) endorse(tx *profile.Tx, account protocol.AccountID) bool {

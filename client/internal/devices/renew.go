@@ -2,6 +2,8 @@ package devices
 
 import (
 	"context"
+	"errors"
+	"slices"
 	"time"
 
 	"github.com/godwit-im/godwit/client/internal/account"
@@ -30,6 +32,8 @@ const (
 	askedAt = profile.Cell[time.Time]("device_renewal_asked")
 	// askedOf is the device that was the first then.
 	askedOf = profile.Cell[protocol.DeviceID]("device_renewal_asked_of")
+	// askedFor is what its certificate did not declare then.
+	askedFor = profile.Cell[[]string]("device_renewal_asked_for")
 )
 
 func (m *Manager) onRenewal(tx *profile.Tx, in inbox.Incoming, request renewal) error {
@@ -65,6 +69,10 @@ func (m *Manager) renew(ctx context.Context) error {
 	if !m.First() {
 		return m.Store.Update(m.askForRenewal)
 	}
+	return errors.Join(m.machine.Declare(ctx), m.publishRenewals(ctx))
+}
+
+func (m *Manager) publishRenewals(ctx context.Context) error {
 	signed, err := profile.Read(m.Store, func(tx *profile.Tx) (list []protocol.Certificate) {
 		for _, cert := range renewals.Scan(tx, profile.Range{}) {
 			list = append(list, cert)
@@ -93,17 +101,19 @@ func (m *Manager) renew(ctx context.Context) error {
 }
 
 func (m *Manager) askForRenewal(tx *profile.Tx) error {
-	s, now := m.State(), m.Now()
-	if s.Removed || !account.RenewalDue(s.Certificate, now) {
+	s, now, undeclared := m.State(), m.Now(), m.Undeclared()
+	if s.Removed || len(undeclared) == 0 && !account.RenewalDue(s.Certificate, now) {
 		return nil
 	}
 	first := s.Devices.Certificates[0].ID(m.Network)
 	last, _ := askedAt.Get(tx)
-	if asked, _ := askedOf.Get(tx); asked == first && now.Sub(last).Abs() < askAgain {
+	features, _ := askedFor.Get(tx)
+	if asked, _ := askedOf.Get(tx); asked == first && slices.Equal(features, undeclared) && now.Sub(last).Abs() < askAgain {
 		return nil
 	}
 	askedOf.Put(tx, first)
 	askedAt.Put(tx, now)
-	_, err := contacts.Send(tx, m.book, m.Account, "", typeRenewal, renewal{account.Apply(m.Network, s.Certificate.AccountKey, m.Device, now)})
+	askedFor.Put(tx, undeclared)
+	_, err := contacts.Send(tx, m.book, m.Account, "", typeRenewal, renewal{m.ApplyAfter(s.Certificate, s.Certificate.AccountKey)})
 	return err
 }
