@@ -60,6 +60,7 @@ type Create struct {
 	Owner       Enrolment       `json:"owner"`
 	Commitment  protocol.Digest `json:"client_secret_commitment"`
 	Addition[Settings]
+	Ratcheted
 	// RawOrigin holds an [Origin].
 	RawOrigin protocol.Doc `json:"godwit_origin,omitzero"`
 }
@@ -106,6 +107,7 @@ type Approval struct {
 	Members []Enrolment `json:"members"`
 	// RawArrival holds an [Arrival].
 	RawArrival protocol.Doc `json:"godwit_arrival,omitzero"`
+	Ratcheted
 }
 
 // Check implements [protocol.Checker].

@@ -97,6 +97,8 @@ type ApplicationBody struct {
 	Signature protocol.Signature `json:"device_signature"`
 	// RawProof is set by [Pass.Prove].
 	RawProof protocol.Doc `json:"godwit_proof,omitzero"`
+	// RawRatchet asks for the group's key chain.
+	RawRatchet protocol.Doc `json:"godwit_ratchet,omitzero"`
 }
 
 // Sign makes the application.

@@ -17,12 +17,14 @@ type Proof struct {
 	Envelope jsontext.Value `json:"envelope"`
 	// Key opens that envelope and no other.
 	Key protocol.Key32 `json:"key"`
+	// Inner opens the [Locked] object in it, if it has one.
+	Inner protocol.Key32 `json:"inner_key,omitzero"`
 }
 
 // Prove returns the proof of a verified envelope.
 func (e Envelope) Prove(n protocol.Network, from Sender, secret protocol.Key32, sequence int64) *Proof {
 	key, _ := e.key(n, from, secret)
-	return &Proof{sequence, from.Device, jsontext.Value(e.JSON()), key}
+	return &Proof{Sequence: sequence, Device: from.Device, Envelope: jsontext.Value(e.JSON()), Key: key}
 }
 
 // Open checks the proof with signer, a verified certificate of its device, and returns what was written.
@@ -34,7 +36,16 @@ func (p Proof) Open(n protocol.Network, signer protocol.Certificate) (Header, Pl
 	if err := e.Verify(n, signer); err != nil {
 		return Header{}, Plaintext{}, err
 	}
-	data, err := e.Payload.Open(p.Key[:], e.aad(n, Sender{signer.Account, p.Device}))
+	from := Sender{signer.Account, p.Device}
+	data, err := e.Payload.Open(p.Key[:], e.aad(n, from))
+	if err == nil && p.Inner != (protocol.Key32{}) {
+		var l Locked
+		doc, _ := protocol.Canonical(data) // what is not JSON has no type
+		err = protocol.First(protocol.Require(doc.Is(TypeLocked), "nothing is locked in it"), protocol.Decode(doc, &l))
+		if err == nil {
+			data, err = l.Open(n, e.Header, from, p.Inner)
+		}
+	}
 	if err != nil {
 		return Header{}, Plaintext{}, err
 	}

@@ -51,8 +51,8 @@ func New(c *core.Core, m *groups.Groups, arriving func(*profile.Tx) bool) *Backl
 	b := &Backlog{Core: c, groups: m, taker: bundle.NewTaker(m), arriving: arriving, turns: map[group.ID]*wake.Turn{}, offered: map[group.ID]string{}}
 	m.Observers.OnOperation(b.onOperation)
 	m.Observers.Handle(typeOffer, b.onOffer)
-	m.Observers.Handle(typeRequest, b.onRequest)
-	m.Observers.Handle(typeTaken, b.onTaken)
+	m.Observers.HandleUnlocked(typeRequest, b.onRequest)
+	m.Observers.HandleUnlocked(typeTaken, b.onTaken)
 	return b
 }
 

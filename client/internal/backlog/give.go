@@ -27,7 +27,7 @@ const (
 	// At most maxSharing newcomers, who were approved within together of each other, share a bundle.
 	maxSharing, together = 100, time.Minute
 	// inlineSize keeps an offer that holds its bundle within an envelope.
-	inlineSize = 96 << 10
+	inlineSize = 72 << 10
 )
 
 // lacks reports whether this device is known to miss some of what a duty is about.

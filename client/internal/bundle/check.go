@@ -132,7 +132,7 @@ func (c *checker) signed(e entry) groups.Earlier {
 	}
 	content.ReplyTo = new(content.Answers(base))
 	m := c.message(told{Sequence: proof.Sequence, From: said.from, CreatedAt: said.createdAt, Content: content}, e)
-	m.Device, m.Proof = proof.Device, proof
+	m.Device, m.Proof, m.Key = proof.Device, proof, proof.Inner
 	if !said.mayPost() {
 		m.PassedOnBy = &history.Author{Account: c.Giver}
 	}

@@ -22,6 +22,7 @@ import (
 	"github.com/godwit-im/godwit/client/internal/edits"
 	"github.com/godwit-im/godwit/client/internal/files"
 	"github.com/godwit-im/godwit/client/internal/gaps"
+	"github.com/godwit-im/godwit/client/internal/groupratchet"
 	"github.com/godwit-im/godwit/client/internal/groups"
 	"github.com/godwit-im/godwit/client/internal/history"
 	"github.com/godwit-im/godwit/client/internal/homes"
@@ -141,6 +142,7 @@ func New(store *profile.Store, config Config) (*Engine, error) {
 
 	// Each kind of hosted chat has a carrier, a composer, a part in snapshots, and hosts.
 	e.Groups = groups.New(c, book, gate, values, config.Hooks.Step)
+	e.Direct.Complete(groupratchet.TypeKeys, e.Groups.Keeper.Fill)
 	e.Members = members.New(c, e, e.Contacts, e.Groups, e.catchingUp, config.Hooks.NoCards)
 	e.GroupMover = groups.NewMover(e.Groups)
 	e.Teams = teams.New(c, e.Groups, e.GroupMover, values)

@@ -21,6 +21,8 @@ type asking struct {
 	Seed *protocol.Key32 `json:",omitzero"`
 	// Applied is set while the key has only been in an application, and Posted once a request has been read back.
 	Applied, Posted bool `json:",omitzero"`
+	// ForMessages is set if every request with this key has named the first message that is locked.
+	ForMessages bool `json:",omitzero"`
 	// Overtaken is set if a message that cannot be opened has come since.
 	Overtaken bool `json:",omitzero"`
 	// At is when the need was first seen, or last asked about.
@@ -87,12 +89,13 @@ func (g *Group) ask(ring *keyring, firstLocked int64, hurry bool) (post protocol
 	if due := a.dueAt(hurry); g.now.Before(due) && !g.now.Before(a.At.Add(-lateness)) {
 		return nil, due
 	}
+	forMessages := firstLocked > 0 && (a.Seed == nil || a.ForMessages)
 	p := g.pleaOf(ring)
 	if a.Posted { // there may be nobody else
 		a.Not = nil
 	}
 	p.First, p.Not, p.AllCards = firstLocked, a.Not, g.admin.Settings.RoomOf == ""
-	*a = asking{Seed: a.Seed, At: g.now, Tries: a.Tries + 1, Not: a.Not}
+	*a = asking{Seed: a.Seed, ForMessages: forMessages, At: g.now, Tries: a.Tries + 1, Not: a.Not}
 	g.save(*ring)
 	return typed(typeRequest, request{g.carry(), p}), a.dueAt(false)
 }
@@ -126,11 +129,11 @@ func (g *Group) onOwnAnswer(o Object, a answer) (*Answered, error) {
 	g.openStarts(&ring)
 	got := &Answered{Giver: o.Device, Keys: given.messageKeys()}
 	if !a.More {
-		if !ring.Ask.Applied { // else the giver was not asked for any message
-			got.Through = given.Through
+		was := ring.Ask
+		ring.Ask = asking{At: g.now, Tries: was.Tries}
+		if was.ForMessages {
+			got.Through, ring.Ask.Not = given.Through, append(was.Not[max(len(was.Not)-maxNot+1, 0):], o.Device)
 		}
-		not := append(ring.Ask.Not[max(len(ring.Ask.Not)-maxNot+1, 0):], o.Device)
-		ring.Ask = asking{At: g.now, Tries: ring.Ask.Tries, Not: not[:len(not)*min(ring.Ask.Tries, 1)]}
 		ring.Lacked = slices.DeleteFunc(ring.Lacked, func(l lacked) bool { return l.Sequence <= given.Through })
 		g.editState(func(s *state) {
 			for account, since := range s.Lacking {

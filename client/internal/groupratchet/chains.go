@@ -38,7 +38,7 @@ type chain struct {
 
 // lacked is a chain that is known to be in use, and is not here. It has an ID only, unless its start was read.
 type lacked struct {
-	chain `json:"Chain"`
+	chain
 	Start *group.Start `json:",omitzero"`
 }
 
@@ -116,7 +116,9 @@ func (g *Group) onlyMembersKnow(c chain) bool {
 func (g *Group) isOld(c chain) bool { return g.now.Sub(time.Unix(c.StartedAt, 0)) > chainLife }
 
 // atPresent returns a chain at the step to write under.
-func (g *Group) atPresent(c chain) (group.KeyChain, bool) { return c.At(max(c.Step, group.StepAt(g.now))) }
+func (g *Group) atPresent(c chain) (group.KeyChain, bool) {
+	return c.At(max(c.Step, group.StepAt(g.now)))
+}
 
 // ToWrite returns the chain that a message is to be locked with, which is nil while the group is held back.
 // Otherwise, if there is none, it says why the message must wait.

@@ -113,10 +113,10 @@ func (g *Group) Due(urgency Urgency, messages Messages) (w Work, err error) {
 }
 
 // mayBegin reports whether a device whom no other member can help is to make a chain itself. Members who ask while
-// they have one will answer, and so may another of the account's devices, which is not waited for.
+// they have one will answer. So may another of the account's devices, but a message does not wait for that.
 func (g *Group) mayBegin(ring keyring, urgency Urgency) bool {
 	if len(g.admin.Members) == 1 {
-		return urgency == Writing || !g.self.HasOtherDevices() || g.admin.Sequence == g.admin.Base
+		return urgency == Writing || !g.self.HasOtherDevices()
 	}
 	return len(ring.Chains) == 0
 }

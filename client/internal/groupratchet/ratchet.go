@@ -134,7 +134,7 @@ func (g *Group) Operation(step group.Step, before protocol.Digest, at time.Time)
 	switch action := step.Action.(type) {
 	case group.Create:
 		newcomers, word = []protocol.AccountID{action.Owner.Account}, action.Ratcheted
-		requests.Clear(g.tx, g.key)
+		g.created(step.Sender)
 	case group.Approval:
 		newcomers, word = group.AccountsOf(action.Members), action.Ratcheted
 		g.admitted(newcomers, step.Sender, at)
@@ -152,6 +152,15 @@ func (g *Group) Operation(step group.Step, before protocol.Digest, at time.Time)
 			}
 		}
 	})
+}
+
+// created forgets what was under way before a move. The creating device makes a new group's first chain.
+func (g *Group) created(by group.Sender) {
+	requests.Clear(g.tx, g.key)
+	if ring := g.keyring(); by.Device == g.self.DeviceID && g.Enabled() && (len(ring.Chains) == 0 || len(ring.Lacked) > 0) {
+		g.beginAlone(&ring)
+		g.save(ring)
+	}
 }
 
 // NoteSigner notices a member who has gone on with a client that lacks the ratchet, as after a recovery. Such a
@@ -176,6 +185,7 @@ func (g *Group) End() {
 	keyrings.Delete(g.tx, g.key)
 	requests.Clear(g.tx, g.key)
 	applications.Clear(g.tx, g.key)
+	tallies.Clear(g.tx, g.key)
 }
 
 // Erase removes all that is stored of the group.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 
+	"github.com/godwit-im/godwit/client/internal/groupratchet"
 	"github.com/godwit-im/godwit/client/internal/session"
 	"github.com/godwit-im/godwit/client/internal/wake"
 	"github.com/godwit-im/godwit/internal/fault"
@@ -76,6 +77,10 @@ func (v *visit) attempt(ctx context.Context, g Group, next plan) error {
 	if err != nil || action == nil {
 		return err
 	}
+	action, err = v.Keeper.vouch(g, action)
+	if err != nil {
+		return err
+	}
 	op, err := g.Chain.Sign(self.Network, self.Device, action)
 	if err != nil {
 		return broken(err)
@@ -108,6 +113,9 @@ func (v *visit) attempt(ctx context.Context, g Group, next plan) error {
 	if after.Closed && g.Membership != Closed { // a host need not show a closed group
 		_, err = v.edit(v.id, func(u *update) { u.end(Closed, groupClosed) })
 		return err
+	}
+	if err == nil { // a newcomer's key, or a new one, leaves before the process can exit
+		_, _ = v.Keeper.keep(ctx, v, groupratchet.Patient) // or after the nudge
 	}
 	v.watcher.Nudge(string(v.id)) // the change is made; if it could not be read back, it will be
 	return nil

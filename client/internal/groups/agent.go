@@ -113,7 +113,7 @@ func (a Agent) Apply(ctx context.Context, host session.Target, title string, inv
 			return err
 		}
 		private := group.NewSecret()
-		application, err := group.ApplicationBody{Enrolment: m.enrolment(private), Group: v.wire, Invite: invite.ID}.Sign(m.Network, m.Device)
+		application, err := m.Keeper.sign(v.id, group.ApplicationBody{Enrolment: m.enrolment(private), Group: v.wire, Invite: invite.ID})
 		if err == nil {
 			m.askAgain(v.id)
 			err = v.enter(ctx, title, private, ticket{Invite: group.Invite{InviteBody: invite}}, opening{group.MethodApplicationSubmit, application.JSON()})

@@ -84,12 +84,26 @@ func (cr *Carrier) Seal(ctx context.Context, window []outbox.Entry) (events []ou
 	if ev := cr.obstacle(ctx, g, err); ev.Kind != 0 {
 		return []outbox.Event{ev}
 	}
+	var chain *group.KeyChain
+	if typ, _ := window[0].Content.Type(); !slices.Contains(cr.groups.Observers.unlocked, typ) {
+		var wait string
+		head, membership := g.Chain.Head, g.Membership
+		g, chain, wait, err = cr.groups.Keeper.chainFor(ctx, g, conn)
+		switch {
+		case err != nil:
+			return []outbox.Event{outbox.Hold(explain(err))}
+		case g.Chain.Head != head || g.Membership != membership: // it was read again, and there may be a new obstacle
+			return cr.Seal(ctx, window)
+		case wait != "":
+			return []outbox.Event{{Kind: outbox.Held, Reason: wait}}
+		}
+	}
 	window, err = profile.Read(cr.Store, func(tx *profile.Tx) []outbox.Entry { return hosted.Sealable(tx, conn, window) })
 	if err != nil {
 		return []outbox.Event{outbox.Hold(err)}
 	}
 	for _, e := range window {
-		events = append(events, cr.seal(e, g, conn))
+		events = append(events, cr.seal(e, g, chain, conn))
 	}
 	return events
 }
@@ -117,7 +131,8 @@ func (cr *Carrier) obstacle(ctx context.Context, g Group, err error) outbox.Even
 	return outbox.Event{}
 }
 
-func (cr *Carrier) seal(e outbox.Entry, g Group, conn *session.Conn) outbox.Event {
+// seal makes an entry's attempt: inside the group ratchet, unless chain is nil.
+func (cr *Carrier) seal(e outbox.Entry, g Group, chain *group.KeyChain, conn *session.Conn) outbox.Event {
 	if err := edits.Permit(g.rightsOf(cr.Account), cr.Account, e.Content); err != nil {
 		return outbox.Event{Kind: outbox.Refused, Reason: err.Error()}
 	}
@@ -135,9 +150,13 @@ func (cr *Carrier) seal(e outbox.Entry, g Group, conn *session.Conn) outbox.Even
 	}
 	now := self.Now()
 	header := group.Header{MessageID: protocol.NewMessageID(), Group: g.Chain.ID, Epoch: g.Chain.Epoch, CreatedAt: now.Unix(), Notify: e.Purpose == ""}
+	from := group.Sender{Account: self.Account, Device: self.DeviceID}
+	if err == nil && chain != nil {
+		plaintext, err = chain.Lock(self.Network, rand.Reader, header, from, plaintext)
+	}
 	var envelope group.Envelope
 	if err == nil {
-		envelope, err = header.Seal(self.Network, rand.Reader, self.Device, group.Sender{Account: self.Account, Device: self.DeviceID}, *secret, plaintext)
+		envelope, err = header.Seal(self.Network, rand.Reader, self.Device, from, *secret, plaintext)
 	}
 	if session.Lasting(err) {
 		return outbox.Event{Kind: outbox.Refused, Reason: session.Explain(err)}

@@ -44,7 +44,9 @@ func mergeSigner(tx *profile.Tx, s author) {
 
 // prove returns the proof of a message that can be opened.
 func (u *update) prove(s sealed) *group.Proof {
-	return s.Envelope.Prove(u.m.Network, s.Sender, *u.secret(s.Envelope.Epoch), s.Sequence)
+	proof := s.Envelope.Prove(u.m.Network, s.Sender, *u.secret(s.Envelope.Epoch), s.Sequence)
+	proof.Inner = s.Inner
+	return proof
 }
 
 // Current reads a group that the user is in to its end, and returns it with the connection to its host.

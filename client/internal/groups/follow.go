@@ -80,6 +80,7 @@ func switchTo(u *update, wire group.ID, base int64, host session.Target) {
 		history.Delete(u.tx, u.entry(s).ID)
 		readThrough = min(readThrough, s.Sequence-1)
 	}
+	readThrough = u.locks.leaveHost(readThrough)
 	waiting.Clear(u.tx, u.key)
 	epochs.Clear(u.tx, u.key)
 	clientSecrets.Clear(u.tx, u.key)
@@ -152,7 +153,7 @@ func applyAsMember(ctx context.Context, v *visit, g Group) error {
 	}
 	body := group.ApplicationBody{Enrolment: v.enrolment(private), Group: v.wire, Invite: g.Following.Pointer.Invite}
 	body.Naming, body.RawRead = group.Named(cmp.Or(g.Known[v.Account], v.State().Name)), protocol.MustEncode(g.Following.ReadThrough)
-	application, err := body.Sign(v.Network, v.Device)
+	application, err := v.Keeper.sign(v.id, body)
 	if err != nil {
 		return err
 	}

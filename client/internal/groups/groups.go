@@ -32,6 +32,7 @@ type Groups struct {
 	*core.Core
 	// Observers is for the features that are built on groups.
 	Observers Observers
+	Keeper    *Keeper
 
 	book   *contacts.Book
 	values *synced.Map
@@ -66,12 +67,15 @@ type live struct {
 	askedAt time.Time
 	// lastSent is the sequence of the user's last message, if only their own are unread ahead of it.
 	lastSent int64
+	keeping  keeping
 }
 
 // New registers groups with the inbox. It starts nothing. beforeStep is the tests' hook, or nil.
 func New(c *core.Core, book *contacts.Book, gate *contacts.Gate, values *synced.Map, beforeStep func(name string) error) *Groups {
 	m := &Groups{Core: c, book: book, values: values, beforeStep: beforeStep, live: map[group.ID]*live{}, chats: map[group.ID]group.ID{}}
 	m.Observers.objects = map[string]func(*profile.Tx, Object) error{}
+	m.Observers.unlocked = []string{group.TypeNickname, typeKeyRequest, TypePlaces}
+	m.Keeper = newKeeper(m)
 	m.watcher = hosted.NewWatcher(m.Self, m.Log, hosted.Module{
 		Capability: protocol.CapGroupHost,
 		List:       m.followed,
@@ -95,7 +99,14 @@ func New(c *core.Core, book *contacts.Book, gate *contacts.Gate, values *synced.
 }
 
 // Run follows the groups' hosts until ctx ends.
-func (m *Groups) Run(ctx context.Context) { m.watcher.Run(ctx) }
+func (m *Groups) Run(ctx context.Context) {
+	watching, stop := context.WithCancel(context.WithoutCancel(ctx))
+	var keeper sync.WaitGroup
+	keeper.Go(func() { m.Keeper.run(watching) })
+	m.watcher.Run(ctx)
+	stop()
+	keeper.Wait()
+}
 
 // Sync catches up once with every host that answers.
 func (m *Groups) Sync(ctx context.Context) error {
@@ -104,7 +115,9 @@ func (m *Groups) Sync(ctx context.Context) error {
 		l.askedOn = nil
 	}
 	m.mu.Unlock()
-	return m.watcher.Sync(ctx)
+	err := m.watcher.Sync(ctx)
+	m.Keeper.sync(ctx)
+	return err
 }
 
 // Hosts lists the relays that the groups are on.

@@ -42,6 +42,7 @@ func (m *Groups) Create(ctx context.Context, host session.Target, settings group
 	}
 	id, private, secret := group.DeriveID(self.Network, self.Account, host.ID, settings.Nonce), group.NewSecret(), group.NewSecret()
 	settings.Owner, settings.Commitment = m.enrolment(private), group.Commit(self.Network, id, secret)
+	settings.Ratcheted = m.Keeper.VouchForOwner()
 	var params group.CreateParams
 	params.Create, err = (group.State{ID: id}).Sign(self.Network, self.Device, settings)
 	if err != nil {
@@ -173,7 +174,7 @@ func (v *visit) apply(ctx context.Context, t ticket) error {
 	if t.Pass != nil {
 		body = t.Pass.Prove(body)
 	}
-	application, err := body.Sign(v.Network, v.Device)
+	application, err := v.Keeper.sign(v.id, body)
 	if err != nil {
 		return err
 	}

@@ -4,9 +4,11 @@ import (
 	"strconv"
 
 	"github.com/godwit-im/godwit/client/internal/contacts"
+	"github.com/godwit-im/godwit/client/internal/groupratchet"
 	"github.com/godwit-im/godwit/client/internal/history"
 	"github.com/godwit-im/godwit/client/internal/hosted"
 	"github.com/godwit-im/godwit/client/internal/mention"
+	"github.com/godwit-im/godwit/protocol"
 	"github.com/godwit-im/godwit/protocol/group"
 	"github.com/godwit-im/godwit/storage/profile"
 )
@@ -17,6 +19,8 @@ type sealed struct {
 	Sender   group.Sender
 	Sequence int64
 	Standing
+	// Inner is its key in the group ratchet, once that has opened it.
+	Inner protocol.Key32 `json:"-"`
 }
 
 // entry returns the message as the chat shows it before it is opened.
@@ -29,16 +33,20 @@ func (u *update) entry(s sealed) history.Message {
 }
 
 func (u *update) addMessage(e verified) {
-	s := sealed{e.Message, e.Sender, e.Sequence, Standing{u.Chain.Belonging(e.Sender.Account).Role, u.Chain.Settings}}
+	s := sealed{Envelope: e.Message, Sender: e.Sender, Sequence: e.Sequence, Standing: Standing{u.Chain.Belonging(e.Sender.Account).Role, u.Chain.Settings}}
 	m := u.entry(s)
 	KeepSigner(u.tx, u.ID, e.Sender.Device, e.signer)
+	u.locks.NoteSigner(e.Sender, e.signer)
 	switch _, wasMember := u.Chain.Members[u.me]; {
 	case history.Has(u.tx, m.ID) || !wasMember:
 	case u.secret(e.Epoch) != nil:
 		u.open(s, m)
 	default:
-		m.Waiting = true
-		history.Insert(u.tx, m, s.Sequence, u.now)
+		// Such a Godwit notifies of every chat message, and of nothing else.
+		if s.Envelope.Notify || !e.signer.Declares(protocol.FeatureGroupRatchet) {
+			m.Waiting = true
+			history.Insert(u.tx, m, s.Sequence, u.now)
+		}
 		waiting.Put(u.tx, u.key.Then(uint64(e.Epoch), uint64(s.Sequence)), s)
 	}
 }
@@ -50,13 +58,22 @@ func (u *update) fillIn(epoch int64) {
 	}
 	for key, s := range waiting.Scan(u.tx, profile.Range{Prefix: u.key.Then(uint64(epoch))}) {
 		waiting.Delete(u.tx, key)
-		m := u.entry(s)
-		id := u.open(s, m)
-		if id != m.ID {
-			history.Delete(u.tx, m.ID)
-		}
-		releaseReplies(u, s.Sequence, id)
+		reopen(u, s)
 	}
+}
+
+// reopen puts a message that has waited in its place, and reports false if it must wait on for its key in the ratchet.
+func reopen(u *update, s sealed) bool {
+	m := u.entry(s)
+	id := u.open(s, m)
+	if locked.Has(u.tx, u.locks.place(s)) {
+		return false
+	}
+	if id != m.ID {
+		history.Delete(u.tx, m.ID)
+	}
+	releaseReplies(u, s.Sequence, id)
+	return true
 }
 
 // open decrypts and applies a message. It returns the ID under which the chat shows it, if it does.
@@ -69,6 +86,13 @@ func (u *update) open(s sealed, m history.Message) string {
 		notice := history.Message{ID: m.ID, Chat: u.chat, Notice: history.NoticeGap, Text: "A message from " + m.Name + " cannot be read.", SentAt: m.SentAt, Blocked: m.Blocked}
 		history.Insert(u.tx, notice, s.Sequence, u.now)
 		return m.ID
+	}
+	switch typ, _ := plain.Other.Type(); {
+	case !u.locks.Enabled():
+	case groupratchet.Handles(typ):
+		err, plain = u.locks.receive(s, plain.Other), group.Plaintext{}
+	case typ == group.TypeLocked:
+		plain, err = u.locks.unlock(&s, m, plain.Other)
 	}
 	switch typ, _ := plain.Other.Type(); {
 	case !permitted(u, s, m, plain):
@@ -124,7 +148,9 @@ func (u *update) show(s sealed, m history.Message, content group.Content) string
 			m.State = written.State
 		}
 	}
-	m.Identity, m.Unread = content.Identity, true
+	m.Identity, m.Unread, m.Key = content.Identity, true, s.Inner
+	m.ForwardSecret = s.Inner != protocol.Key32{}
+	m.PostQuantum = m.ForwardSecret
 	m.PassFor = s.Settings.History
 	if m.PassFor > 0 || len(u.Chain.Awaited) > 0 { // so it may be passed on
 		m.Proof = u.prove(s)

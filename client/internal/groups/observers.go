@@ -17,7 +17,9 @@ import (
 // What runs inside a transaction is given the group as it is being changed. That is not stored yet,
 // so it must neither read that group with [Get] nor change it.
 type Observers struct {
-	objects    map[string]func(*profile.Tx, Object) error
+	objects map[string]func(*profile.Tx, Object) error
+	// unlocked lists the types that stay outside the group ratchet.
+	unlocked   []string
 	operations []func(*profile.Tx, Operation)
 	caughtUp   []func(context.Context, Group) error
 }
@@ -53,6 +55,13 @@ type Operation struct {
 // Handle takes the objects of one type. An error rejects that object alone, and must come before any write.
 func (o *Observers) Handle(typ string, handle func(*profile.Tx, Object) error) {
 	o.objects[typ] = handle
+}
+
+// HandleUnlocked is [Observers.Handle] for objects that say nothing of what was written, and that a group needs to work.
+// They stay outside the group ratchet, so they never wait for its keys.
+func (o *Observers) HandleUnlocked(typ string, handle func(*profile.Tx, Object) error) {
+	o.Handle(typ, handle)
+	o.unlocked = append(o.unlocked, typ)
 }
 
 // OnOperation has observe called for each link of every chain.

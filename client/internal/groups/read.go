@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/godwit-im/godwit/client/internal/groupratchet"
 	"github.com/godwit-im/godwit/client/internal/history"
 	"github.com/godwit-im/godwit/client/internal/hosted"
 	"github.com/godwit-im/godwit/client/internal/session"
@@ -63,8 +64,12 @@ func (m *Groups) catchUp(ctx context.Context, conn *session.Conn, chat string, h
 			return err
 		}
 		v.pages.last, v.heard.NoNews = false, false // what is done next reads the host anew
+		g, keysErr := m.Keeper.keep(ctx, v, groupratchet.Patient)
+		if errors.Is(keysErr, errMoved) {
+			return keysErr
+		}
 		read = g
-		return v.doDueWork(ctx, g)
+		return protocol.First(v.doDueWork(ctx, g), keysErr)
 	})
 	if errors.Is(err, errMoved) {
 		// If it is a room's team that has moved, the room's work has to be tried again.
@@ -254,6 +259,7 @@ func (u *update) apply(b batch, retention time.Duration) {
 	}
 	if b.atEnd && u.Paused == "" && u.Chain.ID == u.WireID() {
 		u.settle()
+		u.locks.readToEnd()
 	}
 }
 
@@ -278,6 +284,7 @@ func (u *update) applyEvent(e verified) {
 		u.applyOperation(e)
 		noteDepartures(u, before, e.Step)
 		u.keepPoint(e)
+		u.locks.Operation(e.Step, before.Head, u.timeOf(e.AcceptedAt))
 		for _, observe := range u.m.Observers.operations {
 			observe(u.tx, Operation{&u.Group, e.Step, e.Sequence, u.timeOf(e.AcceptedAt)})
 		}

@@ -14,7 +14,7 @@ import (
 // A member is left to follow a pointer.
 func (a Agent) Rejoin(ctx context.Context, id group.ID, host session.Target, base int64, invite group.InviteBody) error {
 	m, private := a.groups, group.NewSecret()
-	application, err := group.ApplicationBody{Enrolment: m.enrolment(private), Group: invite.Group, Invite: invite.ID}.Sign(m.Network, m.Device)
+	application, err := m.Keeper.sign(id, group.ApplicationBody{Enrolment: m.enrolment(private), Group: invite.Group, Invite: invite.ID})
 	if err != nil {
 		return err
 	}

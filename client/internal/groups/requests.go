@@ -32,6 +32,9 @@ type petition struct {
 	proven bool
 	// verdict is the overseer's, on an application.
 	verdict Verdict
+	// device has signed an application, in which ratchet is its request for the key chain.
+	device  protocol.DeviceID
+	ratchet protocol.Doc
 }
 
 // listAll calls each with every page of one of a group's lists. each returns the page's cursor.
@@ -68,11 +71,14 @@ func (v *visit) applications(ctx context.Context, g Group) (found []petition, er
 				invites[a.Invite] = invite
 			}
 			if !invite.IsZero() && cmp.Or(invite.Invitee, a.Account) == a.Account {
-				found = append(found, petition{a.Enrolment, history.GroupApplication, entry.AcceptedAt, invite, a.Proves(invite), AskUser})
+				found = append(found, petition{a.Enrolment, history.GroupApplication, entry.AcceptedAt, invite, a.Proves(invite), AskUser, entry.Signer.ID(v.Network), a.RawRatchet})
 			}
 		}
 		return list.Next, nil
 	})
+	if err == nil {
+		err = v.Keeper.noteApplications(g, found)
+	}
 	if err != nil {
 		return nil, err
 	}

@@ -52,7 +52,7 @@ func observeAgain(u *update, e verified) {
 	data, _ := e.Message.Open(u.m.Network, e.Sender, *secret) // what does not open has no type
 	plain, _ := group.ReadPlaintext(data, e.Sequence)
 	if typ, _ := plain.Other.Type(); u.m.Observers.objects[typ] != nil {
-		s := sealed{e.Message, e.Sender, e.Sequence, Standing{e.state.Members[e.Sender.Account].Role, e.state.Settings}}
+		s := sealed{Envelope: e.Message, Sender: e.Sender, Sequence: e.Sequence, Standing: Standing{e.state.Members[e.Sender.Account].Role, e.state.Settings}}
 		u.open(s, u.entry(s))
 	}
 }

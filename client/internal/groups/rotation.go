@@ -63,7 +63,7 @@ func (v *visit) rotation(ctx context.Context, g Group) (group.Action, group.Boxe
 	return rotation, nil, nil
 }
 
-// Rotate replaces the client secret of a group that the user owns.
+// Rotate replaces the client secret and the key chain of a group that the user owns.
 func (m *Groups) Rotate(ctx context.Context, id group.ID) error {
 	return m.visitNow(ctx, id, func(v *visit) error {
 		g, err := v.current(ctx)
@@ -73,7 +73,10 @@ func (m *Groups) Rotate(ctx context.Context, id group.ID) error {
 		if err != nil {
 			return err
 		}
-		return v.rotate(ctx, func(u *update) { u.Rotating = true })
+		return v.rotate(ctx, func(u *update) {
+			u.Rotating = true
+			u.locks.Rotate()
+		})
 	})
 }
 

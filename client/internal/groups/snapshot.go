@@ -19,9 +19,9 @@ func NewSnapshots(m *Groups) *Snapshots { return &Snapshots{m} }
 func (sn *Snapshots) Kind() history.Kind { return history.Group }
 
 // Sections implements [snapshot.Module]. Member keys and epoch secrets belong to the account and
-// not to a device, so whoever merges them reads and writes at once, with nobody's approval.
+// not to a device, so whoever merges them needs nobody's approval. The key chains are left out.
 func (sn *Snapshots) Sections() []snapshot.Section {
-	return []snapshot.Section{
+	return append(sn.groups.Keeper.Sections(),
 		snapshot.TableSection(records, exportGroup, sn.mergeGroup),
 		snapshot.TableSection(epochs, exportEpoch, sn.mergeEpoch),
 		snapshot.TableSection(operations, exportOperation, mergeOperation),
@@ -30,8 +30,9 @@ func (sn *Snapshots) Sections() []snapshot.Section {
 		snapshot.TableSection(changes, exportChange, mergeChange),
 		snapshot.TableSection(placements, exportPlaces, mergePlaces),
 		snapshot.TableSection(waiting, exportWaiting, sn.mergeWaiting),
+		snapshot.TableSection(locked, exportLocked, sn.mergeWaiting),
 		snapshot.TableSection(invitations, exportInvitation, mergeInvitation),
-	}
+	)
 }
 
 // Adopt implements [snapshot.Module].

@@ -53,7 +53,7 @@ func signSuccessor(u *update, to *session.Conn, roomOf group.ID) (*successor, er
 	create := group.Create{
 		Nonce: protocol.Random(16), Name: old.Name, Description: old.Description, Policy: old.Policy,
 		Capacity: min(max(old.Capacity, int64(len(everyone))), most), Addition: group.Add(settings), RawOrigin: protocol.MustEncode(origin),
-		Owner: group.Enrolment{Account: u.me, Key: u.newKey(), Naming: group.Named(u.Known[u.me])},
+		Owner: group.Enrolment{Account: u.me, Key: u.newKey(), Naming: group.Named(u.Known[u.me])}, Ratcheted: u.locks.VouchForOwner(),
 	}
 	secret := group.NewSecret()
 	s.ID = group.DeriveID(self.Network, u.me, to.Target().ID, create.Nonce)

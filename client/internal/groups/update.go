@@ -32,13 +32,16 @@ type update struct {
 	// looking the same things up for each.
 	bearers map[string][]protocol.AccountID
 	secrets map[int64]*protocol.Key32
+	locks   locks
 }
 
 func (m *Groups) begin(tx *profile.Tx, g Group) *update {
-	return &update{
+	u := &update{
 		Group: g, m: m, tx: tx, key: keyOf(tx, g.ID), chat: string(g.ID), me: m.Account, now: m.Now(),
 		stored: g.json(), was: g.Record, secrets: map[int64]*protocol.Key32{},
 	}
+	u.locks = locks{Group: m.Keeper.In(tx, g.ID, &u.Chain), u: u}
+	return u
 }
 
 func (r Record) json() []byte {
@@ -78,6 +81,7 @@ func (m *Groups) edit(id group.ID, fn func(*update)) (g Group, err error) {
 
 // save stores what has changed, and brings the chat, the outbox and the watcher into line with it.
 func (u *update) save() {
+	u.locks.openWaiting()
 	if u.rosterChanged {
 		rosters.Put(u.tx, u.key, u.Roster)
 	} else if bytes.Equal(u.json(), u.stored) {
@@ -116,6 +120,7 @@ func (u *update) end(membership Membership, why string) {
 	u.Following, u.Moving, u.Expel = nil, nil, nil
 	dropOffer(u)
 	u.setRequests(nil)
+	u.locks.End()
 	if !u.Chain.Closed { // which has its own line
 		history.AddNotice(u.tx, u.chat, history.NoticeEvent, sentence(why), u.now)
 	}
@@ -155,6 +160,8 @@ func (u *update) erase() {
 	epochs.Clear(u.tx, u.key)
 	clientSecrets.Clear(u.tx, u.key)
 	waiting.Clear(u.tx, u.key)
+	locked.Clear(u.tx, u.key)
+	u.locks.Erase()
 	heldReplies.Clear(u.tx, u.key)
 	seen.Clear(u.tx, u.key)
 	operations.Clear(u.tx, u.key)

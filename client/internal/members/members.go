@@ -48,9 +48,9 @@ type Members struct {
 func New(c *core.Core, net core.Connectivity, people *contacts.Contacts, g *groups.Groups, catchingUp func(*profile.Tx) bool, silent bool) *Members {
 	m := &Members{Core: c, net: net, people: people, groups: g, catchingUp: catchingUp, silent: silent}
 	if !silent {
-		g.Observers.Handle(typeCard, m.onCard)
-		g.Observers.Handle(typeBundle, m.onBundle)
-		g.Observers.Handle(typeWanted, m.onWanted)
+		g.Observers.HandleUnlocked(typeCard, m.onCard)
+		g.Observers.HandleUnlocked(typeBundle, m.onBundle)
+		g.Observers.HandleUnlocked(typeWanted, m.onWanted)
 		g.Observers.OnOperation(m.onOperation)
 		g.Observers.OnCaughtUp(func(_ context.Context, g groups.Group) error { return m.postDue(g) })
 		c.Outbox.Observe(m.onOutbox)

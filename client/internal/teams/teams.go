@@ -59,8 +59,8 @@ func New(c *core.Core, g *groups.Groups, mover *groups.Mover, values *synced.Map
 	t := &Teams{Core: c, groups: g, values: values, due: map[group.ID]bool{}, holds: map[group.ID]hold{}}
 	t.Mover = &Mover{teams: t, groups: mover}
 	t.agent = groups.NewAgent(g, overseer{t})
-	g.Observers.Handle(typeRooms, t.onRooms)
-	g.Observers.Handle(typeSealedRooms, t.onSealedRooms)
+	g.Observers.HandleUnlocked(typeRooms, t.onRooms)
+	g.Observers.HandleUnlocked(typeSealedRooms, t.onSealedRooms)
 	g.Observers.OnOperation(t.onOperation)
 	c.Outbox.Observe(onSendState)
 	return t
