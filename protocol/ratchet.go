@@ -58,11 +58,20 @@ type KeyPackageBody struct {
 	LastResort bool      `json:"last_resort,omitzero"`
 	ExpiresAt  int64     `json:"expires_at"`
 	Signature  Signature `json:"device_signature"`
+	// A device's shared X-Wing key is whole in one package, and in pieces in its one-time ones.
+	KEMKey   Bytes    `json:"kem_key,omitzero"`
+	KEMPiece KEMPiece `json:"kem_piece,omitzero"`
 }
 
 // UnmarshalJSON checks the structure and keeps the JSON.
 func (p *KeyPackage) UnmarshalJSON(data []byte) error {
-	return ReadSigned(&p.Signed, &p.KeyPackageBody, data, Rules{Type: TypeKeyPackage, MaxSize: 1 << 10})
+	if err := ReadSigned(&p.Signed, &p.KeyPackageBody, data, Rules{Type: TypeKeyPackage, MaxSize: 4 << 10}); err != nil {
+		return err
+	}
+	if p.Whole() {
+		return Require(p.LastResort && len(p.KEMKey) == KEMKeySize, "kem_key has 1,216 bytes, and only in a last-resort package")
+	}
+	return Require(len(p.doc) <= 1<<10, "a key package without kem_key is at most 1 KiB")
 }
 
 // Verify checks that the package is owner's, a certificate already verified, and has not expired.
@@ -90,6 +99,7 @@ func (p PublishKeys) Check() error {
 type KeyStock struct {
 	OneTime    []Key32 `json:"one_time"`
 	LastResort *Key32  `json:"last_resort,omitzero"`
+	Whole      *Key32  `json:"whole,omitzero"`
 }
 
 // KeyClaim asks for one device's package, under the right to message its account.
@@ -104,9 +114,11 @@ type KeyClaimBody struct {
 	Device  DeviceID  `json:"device_id"`
 	// Authorization is omitted for a device of the signer's own account.
 	Authorization Authorization `json:"authorization,omitzero"`
-	Signer        Certificate   `json:"signer_certificate"`
-	CreatedAt     int64         `json:"created_at"`
-	Signature     Signature     `json:"device_signature"`
+	// Whole asks for the package with a whole X-Wing key, if there is one.
+	Whole     bool        `json:"whole,omitzero"`
+	Signer    Certificate `json:"signer_certificate"`
+	CreatedAt int64       `json:"created_at"`
+	Signature Signature   `json:"device_signature"`
 }
 
 // UnmarshalJSON checks the structure and keeps the JSON.

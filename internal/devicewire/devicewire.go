@@ -90,11 +90,13 @@ type Presences struct {
 // CarriedKeys holds last-resort key packages of the caller's devices.
 type CarriedKeys struct {
 	Packages []protocol.KeyPackage `json:"packages,omitzero"`
+	// Whole has those with a whole X-Wing key, which not every client takes.
+	Whole []protocol.KeyPackage `json:"whole,omitzero"`
 }
 
 // Check implements [protocol.Checker].
 func (c CarriedKeys) Check() error {
-	return protocol.Require(len(c.Packages) <= protocol.MaxDevices, "there is at most one package for each device")
+	return protocol.Require(max(len(c.Packages), len(c.Whole)) <= protocol.MaxDevices, "there is at most one package for each device")
 }
 
 // MaxPushAddress is the longest push address, as in UnifiedPush.

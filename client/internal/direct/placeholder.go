@@ -1,6 +1,7 @@
 package direct
 
 import (
+	"github.com/godwit-im/godwit/client/internal/outbox"
 	"github.com/godwit-im/godwit/protocol"
 	"github.com/godwit-im/godwit/storage/profile"
 )
@@ -25,5 +26,5 @@ func (c *Carrier) Fill(tx *profile.Tx, content protocol.Doc, postQuantum bool) p
 			return filled
 		}
 	}
-	return protocol.Doc(`{"$type":"godwit.nothing"}`)
+	return outbox.Nothing
 }

@@ -31,9 +31,9 @@ func (c *Carrier) Seal(ctx context.Context, window []outbox.Entry) (events []out
 	if err != nil {
 		return []outbox.Event{outbox.Unsealed(err)}
 	}
-	for _, e := range fit(window, home) {
+	for i, e := range fit(window, home) {
 		parcel := shared
-		parcel.Entry = e
+		parcel.Entry, parcel.Follows = e, i > 0
 		// Key boxes are the slowest part, so other cores make them while the window is being sealed.
 		address := sync.OnceValue(func() error { return parcel.address(c.self) })
 		go address() //nolint:errcheck // the second call has it

@@ -4,13 +4,17 @@ import (
 	"encoding/binary"
 	"os"
 	"path/filepath"
+	"regexp"
+	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/go-json-experiment/json"
 	olmcrypto "maunium.net/go/mautrix/crypto/goolm/crypto"
 	olm "maunium.net/go/mautrix/crypto/goolm/session"
 
+	"github.com/godwit-im/godwit/client/internal/pqchain"
 	"github.com/godwit-im/godwit/crypto/vault"
 	"github.com/godwit-im/godwit/protocol"
 )
@@ -19,7 +23,12 @@ import (
 type Loot struct {
 	sessions []stored
 	packages []packageSecret
+	kems     []kemSecret
+	// Text is every record that it could decrypt, of any table.
+	Text string
 }
+
+var tableName = regexp.MustCompile(`^[a-z_]{3,}$`)
 
 // Rob reads a profile folder as a thief would: every page of the file, freed or not, with every key.
 func Rob(t *testing.T, dir string) (loot Loot) {
@@ -47,6 +56,14 @@ func Rob(t *testing.T, dir string) (loot Loot) {
 
 	data, err = os.ReadFile(filepath.Join(dir, "profile.db"))
 	must(err)
+	tables := map[string]bool{}
+	for at := 0; at < len(data); at += os.Getpagesize() {
+		records(data[at:], func(key, _ []byte) {
+			if tableName.Match(key) {
+				tables[string(key)] = true
+			}
+		})
+	}
 	for at := 0; at < len(data); at += os.Getpagesize() {
 		records(data[at:], func(key, sealed []byte) {
 			if plain, err := v.Open([]byte(string(peers)+"\x00"+string(key)), sealed); err == nil {
@@ -58,6 +75,16 @@ func Rob(t *testing.T, dir string) (loot Loot) {
 				var s packageSecret
 				must(json.Unmarshal(plain, &s))
 				loot.packages = append(loot.packages, s)
+			}
+			if plain, err := v.Open([]byte(string(kemSecrets)+"\x00"+string(key)), sealed); err == nil {
+				var s kemSecret
+				must(json.Unmarshal(plain, &s))
+				loot.kems = append(loot.kems, s)
+			}
+			for table := range tables {
+				if plain, err := v.Open([]byte(table+"\x00"+string(key)), sealed); err == nil {
+					loot.Text += string(plain)
+				}
 			}
 		})
 	}
@@ -88,13 +115,26 @@ func records(page []byte, yield func(key, value []byte)) {
 	}
 }
 
+// WithOlmOf returns the loot with the X25519 secrets of others added: their Olm sessions and packages.
+func (l Loot) WithOlmOf(others ...Loot) Loot {
+	for _, other := range others {
+		l.packages = slices.Concat(l.packages, other.packages)
+		for _, s := range other.sessions {
+			l.sessions = append(slices.Clip(l.sessions), stored{ID: s.ID, State: s.State})
+		}
+	}
+	return l
+}
+
 // Read returns the contents of the messages that the loot opens, given in order with their outer
-// encryption removed. It follows every session that it can, as the device itself would.
-func (l Loot) Read(n protocol.Network, device *protocol.Device, envelopes []protocol.Envelope, contents []protocol.Doc) (read []string) {
+// encryption removed. It follows every Olm session and every chain that it can, and tries each with each.
+// It also returns how many of the messages it got through Olm.
+func (l Loot) Read(n protocol.Network, device *protocol.Device, envelopes []protocol.Envelope, contents []protocol.Doc) (read []string, throughOlm int) {
 	var sessions []*olm.OlmSession
+	var chains []pqchain.Chain
 	for _, s := range l.sessions {
 		if session, err := s.load(); err == nil {
-			sessions = append(sessions, session)
+			sessions, chains = append(sessions, session.olm), append(chains, session.chain)
 		}
 	}
 	identity := keyPair(device.EncryptionKey().Bytes(), device.EncryptionKey().PublicKey().Bytes())
@@ -104,6 +144,7 @@ func (l Loot) Read(n protocol.Network, device *protocol.Device, envelopes []prot
 			read = append(read, string(content))
 			continue
 		}
+		aad := envelopes[i].AAD(n)
 		for _, b := range m.Boxes {
 			for _, s := range l.packages {
 				started, err := olm.NewInboundOlmSession(nil, []byte(b.Olm), func(olmcrypto.Curve25519PublicKey) *olmcrypto.OneTimeKey {
@@ -113,14 +154,42 @@ func (l Loot) Read(n protocol.Network, device *protocol.Device, envelopes []prot
 					sessions = append(sessions, started)
 				}
 			}
+			var key []byte
 			for _, session := range sessions {
-				if key, err := openKey(session, b, envelopes[i].FromDevice); err == nil {
-					plain, _ := m.Payload.Open(key, envelopes[i].AAD(n))
+				if opened, err := openOlm(session, b, envelopes[i].FromDevice); err == nil {
+					key = opened
+				}
+			}
+			if key == nil {
+				continue
+			}
+			throughOlm++
+			keys := [][]byte{key}
+			if b.PostQuantum != nil {
+				chains = append(chains, l.answers(b)...)
+				for _, chain := range chains {
+					if boxKey, err := chain.Open(b.Session, *b.PostQuantum, time.Time{}); err == nil {
+						keys = append(keys, boxKey.Mask(key, aad))
+					}
+				}
+			}
+			for _, key := range keys {
+				if plain, err := m.Payload.Open(key, aad); err == nil {
 					read = append(read, string(plain))
 					break
 				}
 			}
 		}
 	}
-	return read
+	return read, throughOlm
+}
+
+// answers returns the chain that each of the loot's X-Wing keys makes of a box.
+func (l Loot) answers(b box) (chains []pqchain.Chain) {
+	for _, s := range l.kems {
+		if chain, err := pqchain.Answer(b.Session, s.Private, s.Shared, *b.PostQuantum, time.Time{}); err == nil {
+			chains = append(chains, chain)
+		}
+	}
+	return chains
 }

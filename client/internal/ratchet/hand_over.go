@@ -51,11 +51,17 @@ func (r *Ratchet) adoptOrphans(account protocol.AccountID, current protocol.Devi
 	}
 	return r.self.Store.Update(func(tx *profile.Tx) error {
 		for _, o := range orphans(tx, account, current) {
+			heirs := slices.DeleteFunc(slices.Clone(devices), func(id protocol.DeviceID) bool {
+				return o.PostQuantum && !hasPostQuantum(tx, id, current[id])
+			})
+			if len(heirs) == 0 {
+				continue
+			}
 			for _, key := range o.keys {
 				keptMessages.Delete(tx, key)
 			}
-			o.Readers = len(current)
-			for _, device := range devices {
+			o.Readers = len(heirs)
+			for _, device := range heirs {
 				r.queueAgain(tx, account, device, o.kept)
 			}
 		}

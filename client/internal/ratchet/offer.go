@@ -17,7 +17,7 @@ func (r *Ratchet) sendOffer(ctx context.Context, account protocol.AccountID, dev
 	body := offer{Packages: map[protocol.DeviceID]protocol.KeyPackage{}, Reply: reply}
 	err := r.self.Store.Update(func(tx *profile.Tx) (err error) {
 		for _, device := range devices {
-			body.Packages[device], err = r.newPackage(tx, packageSecret{GoneAt: r.self.Now()})
+			body.Packages[device], err = r.newPackage(tx, packageSecret{GoneAt: r.self.Now()}, protocol.KEMPiece{})
 			if err != nil {
 				return err
 			}

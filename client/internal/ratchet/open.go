@@ -9,6 +9,7 @@ import (
 	"github.com/godwit-im/godwit/client/internal/contacts"
 	"github.com/godwit-im/godwit/client/internal/history"
 	"github.com/godwit-im/godwit/client/internal/inbox"
+	"github.com/godwit-im/godwit/client/internal/pqchain"
 	"github.com/godwit-im/godwit/protocol"
 	"github.com/godwit-im/godwit/storage/profile"
 )
@@ -26,10 +27,12 @@ func (r *Ratchet) knows(tx *profile.Tx, in inbox.Incoming) error {
 // reading is what came of opening one box.
 type reading struct {
 	box
-	session *olm.OlmSession // nil if it could not be read
+	session *live // nil if it could not be read
 	// used is the one-time key that started the session, and unknown is set if there was no such key.
 	used    profile.Key
 	unknown bool
+	// started is set if the box began its session.
+	started bool
 }
 
 // prepare implements [inbox.Wrapper].
@@ -62,7 +65,7 @@ func (r *Ratchet) unwrap(tx *profile.Tx, in inbox.Incoming, m message, aad []byt
 	}
 	typ, _ := content.Type()
 	commit := func() { r.heard(tx, sender, read, typ == typeAck) }
-	in.Content, in.ForwardSecret = content, true
+	in.Content, in.ForwardSecret, in.PostQuantum = content, true, m.postQuantum()
 	if err == nil && typ == typeResent {
 		in, err = unwrapResent(in)
 	}
@@ -78,15 +81,17 @@ func (r *Ratchet) open(tx *profile.Tx, sender peer, read *reading, signer protoc
 			err = errUnreadable
 		}
 	}()
-	if at := slices.IndexFunc(sender.Sessions, func(s stored) bool { return s.ID == read.Session }); at >= 0 {
-		read.session, err = sender.Sessions[at].load()
+	var session live
+	if at := sender.find(read.Session); at >= 0 {
+		session, err = sender.Sessions[at].load()
 	} else if read.PreKey {
-		read.session, err = r.inbound(tx, read, signer)
+		session, err = r.inbound(tx, read, signer)
 	}
-	if read.session == nil || err != nil {
+	if session.olm == nil || err != nil {
 		return nil, errUnreadable
 	}
-	key, err := openKey(read.session, read.box, sender.Device)
+	read.session = &session
+	key, err := session.open(read.box, sender.Device, aad, r.self.Now())
 	if err != nil {
 		return nil, err
 	}
@@ -99,9 +104,10 @@ func (r *Ratchet) open(tx *profile.Tx, sender peer, read *reading, signer protoc
 }
 
 // inbound starts a session from its first message, which must be from the key in the sender's certificate.
-func (r *Ratchet) inbound(tx *profile.Tx, read *reading, sender protocol.Certificate) (*olm.OlmSession, error) {
+func (r *Ratchet) inbound(tx *profile.Tx, read *reading, sender protocol.Certificate) (s live, err error) {
+	read.started = true
 	theirs := olmcrypto.Curve25519PublicKey(sender.EncryptionKey[:])
-	return olm.NewInboundOlmSession(&theirs, []byte(read.Olm), func(public olmcrypto.Curve25519PublicKey) *olmcrypto.OneTimeKey {
+	s.olm, err = olm.NewInboundOlmSession(&theirs, []byte(read.Olm), func(public olmcrypto.Curve25519PublicKey) *olmcrypto.OneTimeKey {
 		key := secretKey(tx, public)
 		s, ok := packageSecrets.Get(tx, key)
 		read.unknown = !ok
@@ -113,6 +119,19 @@ func (r *Ratchet) inbound(tx *profile.Tx, read *reading, sender protocol.Certifi
 		}
 		return &olmcrypto.OneTimeKey{Key: keyPair(s.Private[:], s.Public[:])}
 	}, r.identity)
+	switch {
+	case err != nil || s.id() != read.Session:
+		return s, errUnreadable
+	case read.PostQuantum == nil:
+		return s, nil
+	}
+	secret, ok := kemSecrets.Get(tx, secretKey(tx, read.PostQuantum.KeyID))
+	if !ok {
+		read.used, read.unknown = nil, read.PostQuantum.KeyID != nil
+		return s, errUnreadable
+	}
+	s.chain, err = pqchain.Answer(read.Session, secret.Private, secret.Shared, *read.PostQuantum, r.self.Now())
+	return s, err
 }
 
 // unwrapResent returns the earlier message as if it had arrived itself.
@@ -127,6 +146,7 @@ func unwrapResent(in inbox.Incoming) (inbox.Incoming, error) {
 		return in, protocol.Errorf(protocol.BadRequest, "what is resent was between other parties")
 	}
 	in.Envelope.Header, in.Content, in.Self = was, again.Content, in.Own && was.To == was.From
+	in.PostQuantum = in.PostQuantum && again.PostQuantum
 	return in, nil
 }
 
@@ -153,10 +173,13 @@ func (r *Ratchet) heard(tx *profile.Tx, p peer, read reading, isAck bool) {
 		p.Renew, p.Broken = p.Renew || p.Broken != read.Session, read.Session
 	} else {
 		p.Missing = p.Missing.without(own)
-		started := read.PreKey && !slices.ContainsFunc(p.Sessions, func(s stored) bool { return s.ID == read.Session })
-		p.use(read.session, r.self.Now())
-		if started && mayBeReread(tx, read.box) {
-			p.Sessions[0].ReadOnly = true
+		session := p.use(read.Session, *read.session, r.self.Now())
+		if read.started && mayBeReread(tx, read.box) {
+			session.ReadOnly = true
+		}
+		if read.started && read.PostQuantum != nil {
+			spendKEMKey(tx, read.PostQuantum.KeyID, r.self.Now())
+			pin(tx, p.Device)
 		}
 		r.release(tx, p.Device, read.box)
 		if isAck {

@@ -28,6 +28,8 @@ type packageSecret struct {
 	MadeAt          time.Time
 	// GoneAt is when the home relay was first seen not to have it: claimed, replaced, or left behind.
 	GoneAt time.Time `json:",omitzero"`
+	// KEM is the ID of the shared X-Wing key that it was published with.
+	KEM []byte `json:",omitzero"`
 }
 
 const packageSecrets = profile.Table[packageSecret](profile.SecretPrefix + "packages") // by blinded public key
@@ -45,17 +47,27 @@ func (s packageSecret) spent(now time.Time) bool {
 func secretKey(tx *profile.Tx, public []byte) profile.Key { return tx.Blind(string(public)) }
 
 // newPackage stores a private key, and returns its package.
-func (r *Ratchet) newPackage(tx *profile.Tx, s packageSecret) (protocol.KeyPackage, error) {
+func (r *Ratchet) newPackage(tx *profile.Tx, s packageSecret, piece protocol.KEMPiece) (protocol.KeyPackage, error) {
 	key, err := ecdh.X25519().GenerateKey(rand.Reader)
 	if err != nil {
 		return protocol.KeyPackage{}, err
 	}
 	s.Private, s.Public, s.MadeAt = protocol.Key32(key.Bytes()), protocol.Key32(key.PublicKey().Bytes()), r.self.Now()
 	packageSecrets.Put(tx, secretKey(tx, s.Public[:]), s)
-	return protocol.SignNew[protocol.KeyPackage](r.self.Network, protocol.TypeKeyPackage, protocol.KeyPackageBody{
-		Account: r.self.Account, Device: r.self.DeviceID, Key: s.Public,
+	return r.signPackage(protocol.KeyPackageBody{
+		Account: r.self.Account, Device: r.self.DeviceID, Key: s.Public, KEMPiece: piece,
 		LastResort: s.LastResort, ExpiresAt: s.MadeAt.Add(packageLife).Unix(),
-	}, r.self.Device, "device_signature")
+	})
+}
+
+func (r *Ratchet) signPackage(body protocol.KeyPackageBody) (protocol.KeyPackage, error) {
+	return protocol.SignNew[protocol.KeyPackage](r.self.Network, protocol.TypeKeyPackage, body, r.self.Device, "device_signature")
+}
+
+// stockCheck is the connection on which the packages were checked, and what the certificate declared then.
+type stockCheck struct {
+	home        *session.Conn
+	postQuantum bool
 }
 
 // PublishKeyPackages makes sure that the home relay has packages, and only such as this device has the keys to.
@@ -69,17 +81,18 @@ func (r *Ratchet) PublishKeyPackages(ctx context.Context) error {
 		return err
 	}
 	defer r.stocking.Release()
-	if !r.restock.Swap(false) && r.stocked == home {
+	check := stockCheck{home, declaresPostQuantum(r.self.State().Certificate)}
+	if !r.restock.Swap(false) && r.stocked == check {
 		return nil
 	}
-	r.stocked = nil
+	r.stocked = stockCheck{}
 	stock, err := session.Call[protocol.KeyStock](ctx, home, protocol.KeysPublish, protocol.PublishKeys{})
 	if err != nil {
 		return err
 	}
 	var change protocol.PublishKeys
 	if err := r.self.Store.Update(func(tx *profile.Tx) (err error) {
-		change, err = r.replenish(tx, stock)
+		change, err = r.replenish(tx, stock, home.Descriptor.Has(protocol.CapWholeKeys))
 		return err
 	}); err != nil {
 		return err
@@ -89,21 +102,30 @@ func (r *Ratchet) PublishKeyPackages(ctx context.Context) error {
 			return err
 		}
 	}
-	r.stocked = home
+	r.stocked = check
 	return nil
 }
 
 // replenish compares the relay's stock with the stored keys, and returns what is to change there.
-func (r *Ratchet) replenish(tx *profile.Tx, stock protocol.KeyStock) (change protocol.PublishKeys, err error) {
+// takesWhole says whether the relay holds a package with a whole X-Wing key.
+func (r *Ratchet) replenish(tx *profile.Tx, stock protocol.KeyStock, takesWhole bool) (change protocol.PublishKeys, err error) {
 	now := r.self.Now()
+	var shared sharedKey
+	if r.postQuantum(tx) {
+		shared = currentSharedKey(tx, now)
+	}
+	withWhole := takesWhole && shared.Shared
+	if withWhole && (stock.Whole == nil || stock.LastResort == nil || *stock.Whole != *stock.LastResort) {
+		stock.LastResort = nil // the two are replaced together
+	}
 	var usable []protocol.Key32
 	var hasLastResort bool
 	for key, s := range packageSecrets.Scan(tx, profile.Range{}) {
-		switch age := now.Sub(s.MadeAt); {
+		switch age, current := now.Sub(s.MadeAt), slices.Equal(s.KEM, shared.id); {
 		case !s.GoneAt.IsZero():
-		case s.LastResort && stock.LastResort != nil && *stock.LastResort == s.Public && age < lastResortLife:
+		case current && s.LastResort && stock.LastResort != nil && *stock.LastResort == s.Public && age < lastResortLife:
 			hasLastResort = true
-		case !s.LastResort && slices.Contains(stock.OneTime, s.Public) && age < packageLife/2:
+		case current && !s.LastResort && slices.Contains(stock.OneTime, s.Public) && age < packageLife/2:
 			usable = append(usable, s.Public)
 		default:
 			s.GoneAt = now
@@ -123,17 +145,38 @@ func (r *Ratchet) replenish(tx *profile.Tx, stock protocol.KeyStock) (change pro
 		wanted = append(wanted, packageSecret{LastResort: true})
 	}
 	for _, s := range wanted {
-		made, err := r.newPackage(tx, s)
+		made, err := r.stockPackages(tx, s, &shared, withWhole)
 		if err != nil {
 			return change, err
 		}
-		change.Packages = append(change.Packages, made)
+		change.Packages = append(change.Packages, made...)
+	}
+	if shared.Shared && len(wanted) > 0 {
+		shared.save(tx)
 	}
 	return change, nil
 }
 
-// claim takes one of a device's packages from its relay.
-func (r *Ratchet) claim(ctx context.Context, owner protocol.Certificate, auth protocol.Authorization) (protocol.KeyPackage, error) {
+// stockPackages returns a new package for the relay, with its part of the shared key. A last-resort
+// one has none, but may come a second time with all of it.
+func (r *Ratchet) stockPackages(tx *profile.Tx, s packageSecret, shared *sharedKey, withWhole bool) ([]protocol.KeyPackage, error) {
+	var piece protocol.KEMPiece
+	if shared.Shared && !s.LastResort {
+		piece = shared.nextPiece()
+	}
+	s.KEM = shared.id
+	small, err := r.newPackage(tx, s, piece)
+	if err != nil || !s.LastResort || !withWhole {
+		return []protocol.KeyPackage{small}, err
+	}
+	body := small.KeyPackageBody
+	body.KEMKey = shared.public
+	whole, err := r.signPackage(body)
+	return []protocol.KeyPackage{small, whole}, err
+}
+
+// claim takes one of a device's packages from its relay. whole asks for the one with a whole X-Wing key, where that can be had.
+func (r *Ratchet) claim(ctx context.Context, owner protocol.Certificate, auth protocol.Authorization, whole bool) (protocol.KeyPackage, error) {
 	home, err := r.self.HomeConn(ctx)
 	if err != nil {
 		return protocol.KeyPackage{}, err
@@ -143,6 +186,7 @@ func (r *Ratchet) claim(ctx context.Context, owner protocol.Certificate, auth pr
 	}
 	network, now := r.self.Network, r.self.Now()
 	body := protocol.KeyClaimBody{Account: owner.Account, Device: owner.ID(network), Signer: r.self.State().Certificate, CreatedAt: now.Unix()}
+	body.Whole = whole && home.Descriptor.Has(protocol.CapWholeKeys)
 	if owner.Account != r.self.Account {
 		body.Authorization = auth
 	}

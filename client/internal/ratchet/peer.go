@@ -1,17 +1,9 @@
 package ratchet
 
 import (
-	"bytes"
-	"crypto/sha256"
-	"errors"
 	"slices"
 	"time"
 
-	olmcrypto "maunium.net/go/mautrix/crypto/goolm/crypto"
-	olm "maunium.net/go/mautrix/crypto/goolm/session"
-	"maunium.net/go/mautrix/id"
-
-	"github.com/godwit-im/godwit/crypto/keybox"
 	"github.com/godwit-im/godwit/protocol"
 	"github.com/godwit-im/godwit/storage/profile"
 )
@@ -49,14 +41,6 @@ func (p peer) Clone() peer {
 	return p
 }
 
-type stored struct {
-	ID     string
-	State  []byte
-	UsedAt time.Time
-	// ReadOnly is set if a later state of this profile may have sent on it.
-	ReadOnly bool `json:",omitzero"`
-}
-
 const (
 	peers = profile.Table[peer](profile.SecretPrefix + "peers") // by blinded account and blinded device
 
@@ -76,80 +60,75 @@ func getPeer(tx *profile.Tx, account protocol.AccountID, device protocol.DeviceI
 
 func (p peer) save(tx *profile.Tx) { peers.Put(tx, peerKey(tx, p.Account, p.Device), p) }
 
-func (p peer) needsPackage() bool { return len(p.Sessions) == 0 || p.Renew || p.Sessions[0].ReadOnly }
-
-func (s stored) load() (*olm.OlmSession, error) {
-	session := olm.NewOlmSession()
-	return session, session.UnpickleLibOlm(s.State)
+// needsPackage reports whether the next message starts a session. postQuantum demands one with a chain.
+func (p peer) needsPackage(postQuantum bool) bool {
+	return len(p.Sessions) == 0 || p.Renew || p.Sessions[0].ReadOnly || postQuantum && p.Sessions[0].Chain.IsZero()
 }
 
-// use stores a session in its present state, and makes it the one in use if it can be.
-func (p *peer) use(session *olm.OlmSession, now time.Time) {
+// find returns the index of a session, or -1.
+func (p peer) find(id string) int {
+	return slices.IndexFunc(p.Sessions, func(s stored) bool { return s.ID == id })
+}
+
+// use stores a session in its present state, and makes it the one in use if it can be. It returns its record.
+func (p *peer) use(id string, session live, now time.Time) *stored {
+	at := p.find(id)
+	current := stored{ID: id}
+	if at >= 0 {
+		current = p.Sessions[at]
+		p.Sessions = slices.Delete(p.Sessions, at, at+1)
+	}
 	if len(p.Missing) == 0 { // no key is kept for a message that nobody waits for
-		chains := session.Ratchet.ReceiverChains
-		session.Ratchet.SkippedMessageKeys, session.Ratchet.ReceiverChains = nil, chains[:min(len(chains), 1)]
+		session.forgetLate()
+		current.LateSince = time.Time{}
+	} else if current.LateSince.IsZero() {
+		current.LateSince = now
 	}
-	current := stored{ID: string(session.ID()), State: session.PickleLibOlm(), UsedAt: now}
-	if i := slices.IndexFunc(p.Sessions, func(s stored) bool { return s.ID == current.ID && s.ReadOnly }); i >= 0 {
-		p.Sessions[i].State = current.State
-		return
+	current.State, current.Chain, current.Bearer = session.olm.PickleLibOlm(), session.chain, session.bearer
+	if !current.ReadOnly {
+		at, current.UsedAt = 0, now
+		if current.Chain.IsZero() && len(p.Sessions) > 0 && !p.Sessions[0].Chain.IsZero() {
+			at = 1
+		}
 	}
-	p.Sessions = slices.Insert(slices.DeleteFunc(p.Sessions, func(s stored) bool { return s.ID == current.ID }), 0, current)
+	p.Sessions = slices.Insert(p.Sessions, at, current)
 	p.Sessions = p.Sessions[:min(len(p.Sessions), maxSessions)]
+	return &p.Sessions[at]
 }
 
-// retire drops the sessions that are no longer in use, and reports whether there were any.
-func (p *peer) retire(now time.Time) bool {
+// retire drops the sessions that are no longer in use, and the keys of messages that are a day
+// late. It reports whether there were any.
+func (p *peer) retire(now time.Time) (changed bool) {
 	idle := slices.IndexFunc(p.Sessions, func(s stored) bool { return now.Sub(s.UsedAt) > sessionRest })
-	if idle < 0 || len(p.Sessions) == 1 {
-		return false
+	if idle >= 0 && len(p.Sessions) > 1 {
+		p.Sessions, changed = p.Sessions[:max(idle, 1)], true
 	}
-	p.Sessions = p.Sessions[:max(idle, 1)]
-	return true
+	for i, s := range p.Sessions {
+		if s.LateSince.IsZero() || now.Sub(s.LateSince) <= sessionRest {
+			continue
+		}
+		if session, err := s.load(); err == nil {
+			session.forgetLate()
+			s.State, s.Chain, s.LateSince = session.olm.PickleLibOlm(), session.chain, time.Time{}
+			p.Sessions[i], changed = s, true
+		}
+	}
+	return changed
 }
 
-func keyPair(private, public []byte) olmcrypto.Curve25519KeyPair {
-	return olmcrypto.Curve25519KeyPair{PrivateKey: private, PublicKey: public}
-}
-
-// binding follows the content key inside Olm. A device ID is a hash of its account and both its keys.
-func binding(from, to protocol.DeviceID) []byte {
-	sum := sha256.Sum256([]byte(TypeMessage + "\x00" + string(from) + "\x00" + string(to)))
-	return sum[:]
-}
-
-// sealKey advances the session in use, and returns the box for a content key.
-func (p *peer) sealKey(session *olm.OlmSession, from protocol.DeviceID, key []byte, now time.Time) (box, error) {
-	kind, sealed, err := session.Encrypt(slices.Concat(key, binding(from, p.Device)))
+// sealKey advances a session, and returns the box for a content key.
+func (p *peer) sealKey(tx *profile.Tx, session live, m sealing) (box, error) {
+	b, err := session.seal(tx, m, p.Device)
 	if err != nil {
-		return box{}, err
+		return b, err
 	}
-	p.use(session, now)
+	p.use(b.Session, session, m.now)
 	// Numbers follow the clock, so that a profile restored from a copy uses none twice.
-	b := box{
-		Device: p.Device, Session: p.Sessions[0].ID, PreKey: kind == id.OlmMsgTypePreKey, Olm: string(sealed),
-		Number: max(p.Sent+1, now.UnixMicro()), Previous: p.Sent,
-		Received: p.Received, Missing: p.Missing, Answered: p.Answered, Forked: p.Forked,
-	}
+	b.Number, b.Previous = max(p.Sent+1, m.now.UnixMicro()), p.Sent
+	b.Received, b.Missing, b.Answered, b.Forked = p.Received, p.Missing, p.Answered, p.Forked
 	p.Sent, p.Answered = b.Number, nil
 	if p.Forked && p.ForkTold == 0 {
 		p.ForkTold = b.Number
 	}
 	return b, nil
-}
-
-var errUnreadable = errors.New("the ratchet message cannot be read")
-
-// openKey returns the content key in a box. It changes only session.
-func openKey(session *olm.OlmSession, b box, from protocol.DeviceID) ([]byte, error) {
-	kind := id.OlmMsgTypeMsg
-	if b.PreKey {
-		kind = id.OlmMsgTypePreKey
-	}
-	plain, err := session.Decrypt(b.Olm, kind)
-	key, ok := bytes.CutSuffix(plain, binding(from, b.Device))
-	if err != nil || !ok || len(key) != keybox.KeySize {
-		return nil, errUnreadable
-	}
-	return key, nil
 }

@@ -12,7 +12,6 @@ import (
 	"github.com/godwit-im/godwit/client/internal/account"
 	"github.com/godwit-im/godwit/client/internal/inbox"
 	"github.com/godwit-im/godwit/client/internal/outbox"
-	"github.com/godwit-im/godwit/client/internal/session"
 	"github.com/godwit-im/godwit/client/internal/wake"
 	"github.com/godwit-im/godwit/protocol"
 	"github.com/godwit-im/godwit/storage/profile"
@@ -58,9 +57,11 @@ type Ratchet struct {
 	mu sync.Mutex
 	// lookedAt holds each contact's devices as they were when its orphans were last looked for.
 	lookedAt map[protocol.AccountID][]protocol.DeviceID
+	// keyless holds, by device, when its relay was last found to have no X-Wing key.
+	keyless sync.Map
 
 	stocking wake.Turn
-	stocked  *session.Conn // on which the packages were last checked
+	stocked  stockCheck
 	restock  atomic.Bool
 }
 
@@ -74,6 +75,8 @@ func New(self *account.Self, out *outbox.Outbox, in *inbox.Inbox, courier Courie
 	in.OnGap(r.askEverybody)
 	in.OnSender(r.onSender)
 	in.OnSender(r.noteSender)
+	in.OnSender(r.takeGivenKey)
+	self.OnDevices(func(tx *profile.Tx, _ account.DeviceChange) { tx.OnCommit(r.work.Fire) }) // this one may now declare more
 	return r
 }
 
@@ -155,6 +158,7 @@ func (r *Ratchet) tidy(tx *profile.Tx) error {
 			packageSecrets.Delete(tx, key)
 		}
 	}
+	tidyKEMKeys(tx, now)
 	return nil
 }
 

@@ -21,6 +21,8 @@ type kept struct {
 	Content protocol.Doc `json:"content,omitzero"`
 	// Readers is how many of the recipient's devices it was for.
 	Readers int `json:"readers,omitzero"`
+	// PostQuantum is set if it was. Then it is never resent with less.
+	PostQuantum bool `json:"post_quantum,omitzero"`
 	// Entry and Attempt say how it last went out.
 	Entry   string `json:"entry"`
 	Attempt string `json:"attempt"`
@@ -38,7 +40,7 @@ func (k kept) tooOld(now time.Time) bool {
 
 // original returns what to keep of an entry, which is nil for an acknowledgement, and what to encrypt.
 func (r *Ratchet) original(tx *profile.Tx, p Parcel, header protocol.Header, content protocol.Doc) (*kept, protocol.Doc, error) {
-	e, k := p.Entry, kept{Header: header, Content: content, Readers: len(p.To)}
+	e, k := p.Entry, kept{Header: header, Content: content, Readers: len(p.To), PostQuantum: p.PostQuantum}
 	switch typ, _ := e.Content.Type(); typ {
 	case typeAck:
 		return nil, content, nil
@@ -47,11 +49,11 @@ func (r *Ratchet) original(tx *profile.Tx, p Parcel, header protocol.Header, con
 	case typeResent:
 		k = kept{}
 		err := protocol.DecodeNullable(e.Content, &k, func(string) bool { return true })
-		again := resent{k.Header, r.courier.Fill(tx, k.Content, p.PostQuantum)}
+		again := resent{k.Header, r.courier.Fill(tx, k.Content, p.PostQuantum), k.PostQuantum}
 		if k.Message != "" {
 			again.Content = r.courier.Recall(tx, k.Message)
 		}
-		if err != nil || again.Content == nil || k.tooOld(r.self.Now()) {
+		if err != nil || again.Content == nil || k.tooOld(r.self.Now()) || k.PostQuantum && !p.PostQuantum {
 			return nil, nil, protocol.Errorf(protocol.NotFound, "there is nothing left to resend")
 		}
 		content, err = protocol.Typed(typeResent, again)

@@ -3,16 +3,11 @@ package ratchet
 import (
 	"context"
 	"crypto/rand"
-	"errors"
 	"maps"
 	"slices"
 
-	olm "maunium.net/go/mautrix/crypto/goolm/session"
-
 	"github.com/godwit-im/godwit/client/internal/outbox"
-	"github.com/godwit-im/godwit/client/internal/session"
 	"github.com/godwit-im/godwit/crypto/keybox"
-	"github.com/godwit-im/godwit/internal/fault"
 	"github.com/godwit-im/godwit/protocol"
 	"github.com/godwit-im/godwit/storage/profile"
 )
@@ -23,14 +18,16 @@ type Parcel struct {
 	// To and Copy are the devices that get a key box: the recipient's, and the sender's own.
 	To, Copy      protocol.Devices
 	Authorization protocol.Authorization
+	// Follows is set if it goes out behind another in one window.
+	Follows bool
 
 	// Secret is set by [Ratchet.Prepare] if the parcel goes inside the ratchet.
 	Secret bool
 	// PostQuantum is set by it if the box for every device is post-quantum.
 	PostQuantum bool
 	// theirs is what all of the recipient's devices have.
-	theirs   layers
-	packages map[protocol.DeviceID]protocol.KeyPackage
+	theirs layers
+	keys   map[protocol.DeviceID]startKeys
 }
 
 // readers returns the devices that are to read the parcel.
@@ -56,7 +53,10 @@ func (r *Ratchet) Prepare(ctx context.Context, p *Parcel) error {
 			return err
 		}
 	}
-	var needy []peer
+	if err := r.pinDeclared(*p); err != nil {
+		return err
+	}
+	var needs []need
 	if err := r.self.Store.View(func(tx *profile.Tx) error {
 		p.theirs = layersOf(tx, p.To)
 		if err := r.narrow(tx, p, typ); err != nil {
@@ -67,8 +67,8 @@ func (r *Ratchet) Prepare(ctx context.Context, p *Parcel) error {
 		p.PostQuantum = p.Secret && all.postQuantum && r.postQuantum(tx)
 		if p.Secret {
 			for id, cert := range p.readers(r.self.DeviceID) {
-				if reader := getPeer(tx, cert.Account, id); reader.needsPackage() {
-					needy = append(needy, reader)
+				if n, ok := r.needOf(tx, id, cert); ok {
+					needs = append(needs, n)
 				}
 			}
 		}
@@ -76,11 +76,11 @@ func (r *Ratchet) Prepare(ctx context.Context, p *Parcel) error {
 	}); err != nil {
 		return err
 	}
-	p.packages = map[protocol.DeviceID]protocol.KeyPackage{}
+	p.keys = map[protocol.DeviceID]startKeys{}
 	var first error
-	for _, reader := range needy {
-		found, err := r.packageOf(ctx, reader, p.readers(r.self.DeviceID)[reader.Device], p.Authorization)
-		p.packages[reader.Device], first = found, protocol.First(first, err)
+	for _, n := range needs {
+		found, err := r.keysFor(ctx, n, p.Authorization)
+		p.keys[n.reader.Device], first = found, protocol.First(first, err)
 	}
 	return first
 }
@@ -109,28 +109,6 @@ func (r *Ratchet) narrow(tx *profile.Tx, p *Parcel, typ string) error {
 	return nil
 }
 
-func (r *Ratchet) packageOf(ctx context.Context, reader peer, cert protocol.Certificate, auth protocol.Authorization) (protocol.KeyPackage, error) {
-	now := r.self.Now()
-	if !reader.Offered.IsZero() && reader.Offered.ExpiresAt > now.Unix() {
-		return reader.Offered, nil
-	}
-	claimed, err := r.claim(ctx, cert, auth)
-	switch code := protocol.CodeOf(err); {
-	case err == nil:
-		return claimed, nil
-	case code == "" && fault.CodeOf(err) != fault.BadRelay:
-		return claimed, err
-	// Their relay or ours keeps no packages, or has none that is valid. So the device itself is asked.
-	case (!code.Temporary() || code == protocol.BadGateway) && !code.Routing() && now.Sub(reader.OfferedAt) > offerInterval:
-		r.warn("a key package could not be asked for", r.sendOffer(ctx, cert.Account, []protocol.DeviceID{reader.Device}, true))
-	}
-	whose := "their"
-	if cert.Account == r.self.Account {
-		whose = "your"
-	}
-	return claimed, fault.New(fault.Unfinished, "waiting for a key from one of %s devices, to keep this forward secret: %s", whose, session.Explain(err))
-}
-
 // Wrap returns what goes into a parcel's envelope.
 // The sessions advance in tx, so the envelope must be stored, or sent, only if that commits.
 func (r *Ratchet) Wrap(tx *profile.Tx, p Parcel, header protocol.Header, content protocol.Doc) (protocol.Doc, error) {
@@ -138,15 +116,18 @@ func (r *Ratchet) Wrap(tx *profile.Tx, p Parcel, header protocol.Header, content
 		note(tx, header.To, p.theirs)
 	}
 	if !p.Secret {
-		return r.courier.Fill(tx, content, false), nil
+		return r.giveKeys(tx, p.To, r.courier.Fill(tx, content, false)), nil
 	}
 	keep, content, err := r.original(tx, p, header, content)
 	if err != nil {
 		return nil, err
 	}
-	key := protocol.Random(keybox.KeySize)
+	boxes := sealing{
+		from: r.self.DeviceID, key: protocol.Random(keybox.KeySize), aad: header.AAD(r.self.Network),
+		message: bearer{Entry: p.Entry.ID, Attempt: string(header.MessageID)}, follows: p.Follows, now: r.self.Now(),
+	}
 	var m message
-	m.Payload, err = protocol.SealPayload(rand.Reader, key, content, header.AAD(r.self.Network))
+	m.Payload, err = protocol.SealPayload(rand.Reader, boxes.key, content, boxes.aad)
 	if err != nil {
 		return nil, err
 	}
@@ -157,11 +138,11 @@ func (r *Ratchet) Wrap(tx *profile.Tx, p Parcel, header protocol.Header, content
 			reader.Missing = nil
 			reader.miss(tx, protocol.MaxInteger)
 		}
-		current, err := r.outbound(&reader, readers[id], p.packages[id])
+		current, err := r.outbound(tx, &reader, readers[id], p.keys[id])
 		if err != nil {
 			return nil, err
 		}
-		b, err := reader.sealKey(current, r.self.DeviceID, key, r.self.Now())
+		b, err := reader.sealKey(tx, current, boxes)
 		if err != nil {
 			return nil, err
 		}
@@ -175,20 +156,4 @@ func (r *Ratchet) Wrap(tx *profile.Tx, p Parcel, header protocol.Header, content
 		r.settleInPassing(tx, header.To)
 	}
 	return protocol.Typed(TypeMessage, m)
-}
-
-// outbound returns the session to send on, which it starts from a package if need be.
-func (r *Ratchet) outbound(reader *peer, cert protocol.Certificate, with protocol.KeyPackage) (*olm.OlmSession, error) {
-	switch {
-	case !reader.needsPackage():
-		return reader.Sessions[0].load()
-	case with.IsZero():
-		return nil, errors.New("the session has just been found broken")
-	}
-	reader.Renew, reader.Offered = false, protocol.KeyPackage{}
-	started, err := olm.NewOutboundOlmSession(r.identity, cert.EncryptionKey[:], with.Key[:])
-	if err != nil {
-		return nil, errors.New("a device's key package is unusable")
-	}
-	return started, nil
 }

@@ -1,6 +1,7 @@
 package ratchet
 
 import (
+	"maps"
 	"slices"
 
 	"github.com/godwit-im/godwit/client/internal/history"
@@ -50,6 +51,27 @@ func pin(tx *profile.Tx, id protocol.DeviceID) {
 	if !pinned(tx, id) {
 		postQuantumDevices.Put(tx, tx.Blind(string(id)), true)
 	}
+}
+
+// pinDeclared pins the devices of a parcel, and this one, before anything can make it wait.
+func (r *Ratchet) pinDeclared(p Parcel) error {
+	devices := p.readers(r.self.DeviceID)
+	devices[r.self.DeviceID] = r.self.State().Certificate
+	err := r.self.Store.View(func(tx *profile.Tx) error {
+		maps.DeleteFunc(devices, func(id protocol.DeviceID, cert protocol.Certificate) bool {
+			return !declaresPostQuantum(cert) || pinned(tx, id)
+		})
+		return nil
+	})
+	if err != nil || len(devices) == 0 {
+		return err
+	}
+	return r.self.Store.Update(func(tx *profile.Tx) error {
+		for id := range devices {
+			pin(tx, id)
+		}
+		return nil
+	})
 }
 
 // postQuantum reports whether this device has the layer.

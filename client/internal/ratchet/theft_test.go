@@ -39,7 +39,8 @@ func forget(t *testing.T, u *testclient.User) (readable func(ratchet.Loot) int) 
 			envelopes, contents = append(envelopes, entry.Envelope), append(contents, content)
 		}
 		readable = func(loot ratchet.Loot) int {
-			return strings.Count(strings.Join(loot.Read(d.Network, d.Device, envelopes, contents), ""), "swordfish")
+			read, _ := loot.Read(d.Network, d.Device, envelopes, contents)
+			return strings.Count(strings.Join(read, ""), "swordfish")
 		}
 	})
 	return readable

@@ -7,6 +7,7 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/godwit-im/godwit/client/internal/pqchain"
 	"github.com/godwit-im/godwit/protocol"
 )
 
@@ -31,12 +32,19 @@ type message struct {
 	Boxes   []box            `json:"boxes"`
 }
 
+// postQuantum reports whether every box is. They all have the same key, so the weakest counts.
+func (m message) postQuantum() bool {
+	return !slices.ContainsFunc(m.Boxes, func(b box) bool { return b.PostQuantum == nil })
+}
+
 // box is one device's part of a message.
 type box struct {
 	Device  protocol.DeviceID `json:"device_id"`
 	Session string            `json:"session"`
 	PreKey  bool              `json:"pre_key,omitzero"`
 	Olm     string            `json:"olm"`
+	// PostQuantum is there if the session has a chain, which then masks the key inside Olm.
+	PostQuantum *pqchain.Header `json:"pq,omitzero"`
 	// Number rises with each message to this device, and Previous is the one before.
 	Number   int64 `json:"number"`
 	Previous int64 `json:"previous"`
@@ -59,6 +67,8 @@ func (b box) Check() error {
 type resent struct {
 	Header  protocol.Header `json:"header"`
 	Content protocol.Doc    `json:"content"`
+	// PostQuantum says that all of its boxes were, the first time.
+	PostQuantum bool `json:"post_quantum,omitzero"`
 }
 
 // offer hands over a key package where relays do not.

@@ -21,6 +21,16 @@ import (
 type packageSet struct {
 	OneTime    []storedPackage `json:"one_time"` // oldest first
 	LastResort *storedPackage  `json:"last_resort,omitzero"`
+	// Whole is the last-resort one with a whole X-Wing key. It is too large for those who do not ask for it.
+	Whole *storedPackage `json:"whole,omitzero"`
+}
+
+// lasting returns the place of one of the two packages that are never used up.
+func (k *packageSet) lasting(whole bool) **storedPackage {
+	if whole {
+		return &k.Whole
+	}
+	return &k.LastResort
 }
 
 type storedPackage struct {
@@ -45,7 +55,7 @@ const (
 )
 
 // Capabilities are those that the module adds to the descriptor.
-var Capabilities = []string{protocol.CapKeyPackages, devicewire.CapCarry}
+var Capabilities = []string{protocol.CapKeyPackages, protocol.CapWholeKeys, devicewire.CapCarry}
 
 // Service is the module.
 type Service struct {
@@ -80,6 +90,9 @@ func (s *Service) unexpired(r relaystore.Reader, key string) (packageSet, error)
 	set.OneTime = slices.DeleteFunc(set.OneTime, expired)
 	if set.LastResort != nil && expired(*set.LastResort) {
 		set.LastResort = nil
+	}
+	if set.Whole != nil && expired(*set.Whole) {
+		set.Whole = nil
 	}
 	return set, err
 }
@@ -118,6 +131,9 @@ func (s *Service) publishKeys(ctx context.Context, call *api.Call, p protocol.Pu
 	if set.LastResort != nil {
 		list.LastResort = &set.LastResort.Key
 	}
+	if set.Whole != nil {
+		list.Whole = &set.Whole.Key
+	}
 	return list, err
 }
 
@@ -126,7 +142,7 @@ func (k *packageSet) change(p protocol.PublishKeys) error {
 	for _, offered := range p.Packages {
 		next := storedPackage{offered.Key, offered.ExpiresAt, jsontext.Value(offered.JSON())}
 		if offered.LastResort {
-			k.LastResort = &next
+			*k.lasting(offered.Whole()) = &next
 		} else if !slices.ContainsFunc(k.OneTime, func(held storedPackage) bool { return held.Key == next.Key }) {
 			k.OneTime = append(k.OneTime, next)
 		}
@@ -152,7 +168,10 @@ func (s *Service) claimKey(ctx context.Context, call *api.Call, c protocol.KeyCl
 	return accounts.AskHome(ctx, s.forwarder, c.Account, protocol.KeysClaim.Name, c.JSON(),
 		func() (protocol.KeyPackage, error) { return s.takeKey(ctx, c) },
 		func(p protocol.KeyPackage) error {
-			return protocol.Require(p.Account == c.Account && p.Device == c.Device, "it is another device's key package")
+			return protocol.First(
+				protocol.Require(p.Account == c.Account && p.Device == c.Device, "it is another device's key package"),
+				protocol.Require(c.Whole || !p.Whole(), "a whole package was not asked for"),
+			)
 		})
 }
 
@@ -191,6 +210,10 @@ func (s *Service) takeKey(ctx context.Context, c protocol.KeyClaim) (protocol.Ke
 		set, setErr := s.unexpired(tx, key)
 		claims, counting, err := claimCounts.Get(tx, countKey)
 		if err := protocol.First(setErr, err); err != nil {
+			return taken, err
+		}
+		if c.Whole && set.Whole != nil {
+			err := taken.UnmarshalJSON(set.Whole.JSON)
 			return taken, err
 		}
 		claims.Count++

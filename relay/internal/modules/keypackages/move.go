@@ -19,32 +19,36 @@ func (s *Service) exchangeLastResorts(ctx context.Context, call *api.Call, p dev
 			return held, err
 		}
 		for _, cert := range devices {
-			last, err := s.lastResort(tx, cert.CertificateBody, p.Packages)
-			if err != nil {
+			last, lastErr := s.lastResort(tx, cert.CertificateBody, p.Packages, false)
+			whole, err := s.lastResort(tx, cert.CertificateBody, p.Whole, true)
+			if err := protocol.First(lastErr, err); err != nil {
 				return held, err
 			}
 			if !last.IsZero() {
 				held.Packages = append(held.Packages, last)
+			}
+			if !whole.IsZero() {
+				held.Whole = append(held.Whole, whole)
 			}
 		}
 		return held, nil
 	})
 }
 
-// lastResort returns a device's last-resort package. If it has none, a valid one among offered becomes that.
-func (s *Service) lastResort(tx relaystore.Tx, owner protocol.CertificateBody, offered []protocol.KeyPackage) (last protocol.KeyPackage, _ error) {
+// lastResort returns a device's small or whole last-resort package. If it has none, a valid one among offered becomes that.
+func (s *Service) lastResort(tx relaystore.Tx, owner protocol.CertificateBody, offered []protocol.KeyPackage, whole bool) (last protocol.KeyPackage, _ error) {
 	id := owner.ID(s.Network)
 	key := deviceKey(owner.Account, id)
 	set, err := s.unexpired(tx, key)
 	if err != nil {
 		return last, err
 	}
-	if set.LastResort != nil {
-		err := last.UnmarshalJSON(set.LastResort.JSON)
+	if held := *set.lasting(whole); held != nil {
+		err := last.UnmarshalJSON(held.JSON)
 		return last, err
 	}
 	for _, p := range offered {
-		if p.LastResort && p.Device == id && p.Verify(s.Network, owner, s.Now()) == nil {
+		if p.LastResort && p.Whole() == whole && p.Device == id && p.Verify(s.Network, owner, s.Now()) == nil {
 			err := set.change(protocol.PublishKeys{Packages: []protocol.KeyPackage{p}})
 			return p, protocol.First(err, packageSets.PutUntil(tx, key, set, s.Now().Add(protocol.MaxKeyPackageLife)))
 		}
