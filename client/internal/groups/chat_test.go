@@ -137,7 +137,7 @@ func TestAMessageWaitsForItsKey(t *testing.T) {
 	alice.find("three")
 	bob.Open()
 	bob.sync()
-	if texts, info := bob.Texts(bob.group), bob.info(); !slices.Equal(texts, []string{"one", "", "", ""}) || !info.KeyMissing || !bob.chat().Last.Waiting {
+	if texts, info := bob.Texts(bob.group), bob.info(); !slices.Equal(texts, []string{"one", "", ""}) || !info.KeyMissing || !bob.chat().Last.Waiting {
 		t.Fatalf("without its key, Bob has %q and %+v", texts, info)
 	}
 	bob.wantUnread(1, false)

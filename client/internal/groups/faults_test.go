@@ -29,7 +29,7 @@ func TestAnUnansweredMessageArrivesOnceAcrossARotation(t *testing.T) {
 		alice.sees(want...)
 	}
 	asOperator(t, host, alice.group, func(h hostStore) {
-		if events := len(h.events()); events != 8 {
+		if events := len(h.said()); events != 8 {
 			t.Errorf("the timeline has %d events, want the creation, the approval, 2 rotations and 4 messages", events)
 		}
 	})

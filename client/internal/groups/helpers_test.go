@@ -230,3 +230,11 @@ func (h hostStore) add(e group.Event) {
 	e.Sequence = must(h.Head(h.log)) + 1
 	h.put(e)
 }
+
+// released has the group ratchet left out, for tests of what lies beneath it.
+func released(o *client.Options) { o.Hooks.Released = true }
+
+// said returns the events, less the messages that are not for people to read.
+func (h hostStore) said() []group.Event {
+	return slices.DeleteFunc(h.events(), func(e group.Event) bool { return e.Payload.Is(group.TypeMessage) && e.Payload.Get("notify") == nil })
+}

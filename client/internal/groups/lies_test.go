@@ -87,7 +87,7 @@ func TestALyingHostGainsNoMemberAndNoKey(t *testing.T) {
 			bob.Stop()
 			var before int
 			asOperator(t, host, alice.group, func(h hostStore) {
-				if strings.Contains(says, "withheld") {
+				for strings.Contains(says, "withheld") && h.last("message").Sequence > h.last("removal").Sequence {
 					h.check(h.Remove(h.log, h.last("message").Sequence))
 				}
 				lie(h)
@@ -193,7 +193,7 @@ func TestInventedRequestsAreNeitherShownNorApproved(t *testing.T) {
 	}
 	alice.do(client.GroupApprove, bob)
 	asOperator(t, host, alice.group, func(h hostStore) {
-		if events := h.events(); len(events) != 2 {
+		if events := h.said(); len(events) != 2 {
 			t.Errorf("Alice has signed %s", events[len(events)-1].Payload)
 		}
 	})

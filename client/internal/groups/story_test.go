@@ -68,7 +68,7 @@ func TestFiveAccountsOnThreeRelays(t *testing.T) {
 	t.Parallel()
 	host, second, third := testnet.Relay(t), testnet.Relay(t), testnet.Relay(t)
 	var kill killer
-	alice := create(t, testclient.New(t, "Alice", host.Link()))
+	alice := create(t, testclient.New(t, "Alice", host.Link(), released))
 	bob, carol := alice.admit(testclient.New(t, "Bob", second.Link(), kill.plug)), alice.admit(testclient.New(t, "Carol", third.Link()))
 	alice.do(client.GroupPromote, bob)
 	alice.do(client.GroupPromote, carol)
@@ -186,7 +186,7 @@ func TestARotationSurvivesAKillAtEachStep(t *testing.T) {
 	prepare, commit := group.MethodRotationPrepare.Name, group.MethodRotationCommit.Name
 	for _, step := range []string{group.MethodRemove.Name + "-done", prepare, prepare + "-done", commit + "-done"} {
 		t.Run(step, func(t *testing.T) {
-			host, all := crew(t, "Bob", "Carol", "Dave")
+			host, all := crewWith(t, released, "Bob", "Carol", "Dave")
 			alice, bob, carol, dave := all[0], all[1], all[2], all[3]
 			var kill killer
 			alice.Open(kill.plug)
@@ -220,7 +220,7 @@ func TestAnAskedForRotationGoesOnAfterAKill(t *testing.T) {
 	kill.revive(alice)
 	alice.await("has rotated", rotated)
 	asOperator(t, host, alice.group, func(h hostStore) {
-		if events := h.events(); len(events) != 2 || h.last("secret.rotation").Sequence != 1 {
+		if events := h.said(); len(events) != 2 || h.last("secret.rotation").Sequence != events[1].Sequence {
 			t.Errorf("the timeline has %d events", len(events))
 		}
 	})

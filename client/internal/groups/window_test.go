@@ -37,7 +37,7 @@ func wantMessageEvents(t *testing.T, host *testnet.Server, id string, want int) 
 	t.Helper()
 	asOperator(t, host, id, func(h hostStore) {
 		got := 0
-		for _, e := range h.events() {
+		for _, e := range h.said() {
 			if must(e.Payload.Type()) == group.TypeMessage {
 				got++
 			}
