@@ -3,7 +3,7 @@ package pairing
 import (
 	"context"
 	"crypto/ecdh"
-	"crypto/rand"
+	"slices"
 
 	"github.com/godwit-im/godwit/client/internal/account"
 	"github.com/godwit-im/godwit/client/internal/session"
@@ -21,7 +21,7 @@ type Host struct {
 	challenge challenge
 	// first is the only turn 0 that is ever answered, and reply that answer: with a second, whoever
 	// sent it would know the nonce before committing.
-	first *commitment
+	first *hello
 	reply []byte
 }
 
@@ -43,11 +43,8 @@ func Open(ctx context.Context, self *account.Self) (*Host, error) {
 	if !conn.Descriptor.Has(devicewire.CapLink) {
 		return nil, fault.New(fault.NotAllowed, "devices cannot be linked through this relay").Try("move to a Godwit relay first")
 	}
-	h := &Host{self: self, challenge: challenge{protocol.Key32(protocol.Random(32)), protocol.PublicKey(self.HeldKey().Public())}}
-	h.key, err = ecdh.X25519().GenerateKey(rand.Reader)
-	if err != nil {
-		return nil, err
-	}
+	h := &Host{self: self, challenge: challenge{Nonce: protocol.Key32(protocol.Random(32)), AccountKey: protocol.PublicKey(self.HeldKey().Public())}}
+	h.key, h.postQuantum = newX25519(), slices.Contains(self.Device.Features, protocol.FeaturePostQuantum)
 	h.connect, h.link = self.HomeConn, link.Device{
 		Relay: link.Relay{Network: self.Network, RelayHint: conn.Target().Hint()},
 		Key:   protocol.Key32(h.key.PublicKey().Bytes()), Secret: [16]byte(protocol.Random(16)),
@@ -74,7 +71,7 @@ func (h *Host) Await(ctx context.Context) (Offer, error) {
 	if err != nil {
 		return Offer{}, err
 	}
-	if a.commitment() != *h.first || protocol.CheckText("name", a.Name, protocol.MaxNameSize) != nil {
+	if a.commitment() != h.first.commitment || h.postQuantum && stripped(*h.first, a.opening) || protocol.CheckText("name", a.Name, protocol.MaxNameSize) != nil {
 		return Offer{}, errForged
 	}
 	cert, err := h.self.Countersign(a.Certificate)
@@ -92,6 +89,11 @@ func (h *Host) awaitFirst(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	return h.answer(data)
+}
+
+// answer takes turn 0, and makes turn 1.
+func (h *Host) answer(data []byte) error {
 	if len(data) < len(protocol.Key32{}) {
 		return errForged
 	}
@@ -99,9 +101,16 @@ func (h *Host) awaitFirst(ctx context.Context) error {
 	if err := h.agree(h.key, joiner, joiner); err != nil {
 		return err
 	}
-	first, err := open[commitment](&h.channel, 0, sealed)
+	first, err := open[hello](&h.channel, 0, sealed)
+	switch {
+	case err != nil:
+	case h.postQuantum && first.XWingKey != nil:
+		h.reply, err = h.encapsulate(h.challenge, first.XWingKey)
+	default:
+		h.reply = seal(&h.channel, 1, h.challenge)
+	}
 	if err == nil {
-		h.first, h.reply = &first, seal(&h.channel, 1, h.challenge)
+		h.first = &first
 	}
 	return err
 }

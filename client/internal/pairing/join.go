@@ -2,13 +2,13 @@ package pairing
 
 import (
 	"context"
-	"crypto/ecdh"
-	"crypto/rand"
 	"errors"
+	"slices"
 
 	"github.com/godwit-im/godwit/client/internal/account"
 	"github.com/godwit-im/godwit/client/internal/session"
 	"github.com/godwit-im/godwit/crypto/neo"
+	"github.com/godwit-im/godwit/crypto/xwing"
 	"github.com/godwit-im/godwit/internal/fault"
 	"github.com/godwit-im/godwit/protocol"
 	"github.com/godwit-im/godwit/protocol/link"
@@ -31,7 +31,7 @@ type joiner struct {
 // certificate. It calls show with the short code, and then waits for the verdict.
 func Join(ctx context.Context, dialer *session.Dialer, l link.Device, name string, features []string, show func(code string)) (joined Joined, err error) {
 	j := &joiner{dialer: dialer}
-	j.link, j.connect = l, j.reconnect
+	j.link, j.connect, j.postQuantum = l, j.reconnect, slices.Contains(features, protocol.FeaturePostQuantum)
 	if _, err := j.connect(ctx); err != nil {
 		return joined, err
 	}
@@ -83,19 +83,25 @@ func (j *joiner) reconnect(ctx context.Context) (*session.Conn, error) {
 
 // apply takes the turns up to the verdict, and returns the account's key.
 func (j *joiner) apply(ctx context.Context, device *protocol.Device, name string, show func(string)) (none protocol.PublicKey, _ error) {
-	key, err := ecdh.X25519().GenerateKey(rand.Reader)
-	if err != nil {
-		return none, err
-	}
+	key, seed := newX25519(), xwing.Seed(newSecret())
 	public, identity := key.PublicKey().Bytes(), device.Identity("")
 	own := opening{protocol.Key32(protocol.Random(32)), identity.SigningKey, identity.EncryptionKey}
+	var first hello
+	if j.postQuantum {
+		first.XWingKey = seed.Public()
+		copy(own.Nonce[:], offered)
+	}
+	first.commitment = own.commitment()
 	if err := j.agree(key, j.link.Key[:], public); err != nil {
 		return none, err
 	}
-	if err := j.put(ctx, 0, append(public, seal(&j.channel, 0, own.commitment())...)); err != nil {
+	if err := j.put(ctx, 0, append(public, seal(&j.channel, 0, first)...)); err != nil {
 		return none, err
 	}
 	ch, err := receive[challenge](ctx, &j.channel, 1)
+	if err == nil && j.postQuantum && ch.XWingCiphertext != nil {
+		err = j.decapsulate(seed, ch.XWingCiphertext)
+	}
 	if err != nil {
 		return none, err
 	}

@@ -2,14 +2,15 @@
 // trusted with nothing:
 //
 //	link    first → new   the first device's fresh key, and a secret
-//	turn 0  new → first   the new device's fresh key, and a commitment to its device keys and a nonce
-//	turn 1  first → new   the account's public key, and a nonce
+//	turn 0  new → first   the new device's fresh key, an X-Wing key, and a commitment to its device keys and a nonce
+//	turn 1  first → new   the account's public key, an X-Wing ciphertext, and a nonce
 //	turn 2  new → first   what it committed to, its name, and its half of a certificate
 //	turn 3  first → new   the verdict
 //
 // Only the holders of the two fresh keys can read or write a turn. The link shows the new device
 // that it speaks with the first. The short code shows the first that it speaks with the new one: it
-// covers all keys and both nonces, and the commitment keeps either side from steering it.
+// covers all keys and both nonces, and the commitment keeps either side from steering it. Where both
+// devices have X-Wing, its secret goes into the code and into every key after turn 1.
 package pairing
 
 import (
@@ -41,9 +42,16 @@ type commitment struct {
 	Digest protocol.Digest `json:"commitment"`
 }
 
+// hello is turn 0.
+type hello struct {
+	commitment
+	XWingKey protocol.Bytes `json:"xwing_key,omitzero"`
+}
+
 type challenge struct {
-	Nonce      protocol.Key32     `json:"nonce"`
-	AccountKey protocol.PublicKey `json:"account_public_key"`
+	Nonce           protocol.Key32     `json:"nonce"`
+	AccountKey      protocol.PublicKey `json:"account_public_key"`
+	XWingCiphertext protocol.Bytes     `json:"xwing_ciphertext,omitzero"`
 }
 
 // opening is what the new device commits to.
@@ -92,7 +100,9 @@ var (
 type channel struct {
 	connect func(context.Context) (*session.Conn, error)
 	link    link.Device
-	root    []byte
+	// postQuantum says that this side has X-Wing.
+	postQuantum bool
+	root        []byte
 }
 
 func (c *channel) meeting() devicewire.Meeting {

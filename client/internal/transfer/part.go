@@ -19,6 +19,7 @@ import (
 )
 
 const (
+	label = "godwit.history.v1"
 	// partSize is how many bytes of pages close a part, before compression.
 	partSize = 2 << 20
 	// maxPart and maxPage are the most that is taken of a part on the wire, and of one page.
@@ -33,7 +34,7 @@ var errDamaged = fault.New(fault.BadRelay, "a part of the history was damaged on
 type series protocol.Key32
 
 func (s series) derive(purpose string, part int) protocol.Key32 {
-	key, _ := hkdf.Expand(sha256.New, s[:], "godwit.history.v1 "+purpose+" "+strconv.Itoa(part), keybox.KeySize) // fails only for other sizes
+	key, _ := hkdf.Expand(sha256.New, s[:], label+" "+purpose+" "+strconv.Itoa(part), keybox.KeySize) // fails only for other sizes
 	return protocol.Key32(key)
 }
 
@@ -85,21 +86,21 @@ func unpack(s series, part int, sealed []byte, each func(line []byte) error) err
 	return nil
 }
 
-// find looks for a finished part at the home relay, and at the former ones in case the account has
+// find looks for a finished upload at the home relay, and at the former ones in case the account has
 // moved since it was sent. conn is nil if it is at none that answers.
-func (t *Transfers) find(ctx context.Context, s series, part int) (conn *session.Conn, found upload.Lease, err error) {
+func (t *Transfers) find(ctx context.Context, label protocol.Key32) (conn *session.Conn, found upload.Lease, err error) {
 	conn, err = t.HomeConn(ctx)
 	if err != nil {
 		return nil, found, err
 	}
-	found, err = upload.Find(ctx, conn, s.label(part))
+	found, err = upload.Find(ctx, conn, label)
 	if protocol.CodeOf(err) != protocol.NotFound {
 		return conn, found, err
 	}
 	for _, former := range t.State().Former {
 		conn, err = t.Pool.Conn(ctx, former.Target)
 		if err == nil {
-			found, err = upload.Find(ctx, conn, s.label(part))
+			found, err = upload.Find(ctx, conn, label)
 			if err == nil {
 				return conn, found, nil
 			}

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/godwit-im/godwit/client/internal/gaps"
+	"github.com/godwit-im/godwit/client/internal/session"
 	"github.com/godwit-im/godwit/client/internal/snapshot"
 	"github.com/godwit-im/godwit/client/internal/upload"
 	"github.com/godwit-im/godwit/protocol"
@@ -17,6 +18,8 @@ type outgoing struct {
 	Device    protocol.DeviceID
 	StartedAt time.Time
 	Key       protocol.Key32
+	// Capsule gives the device that key, if the linking did not.
+	Capsule *capsule `json:",omitzero"`
 	// Part is the next to send, and At where it starts.
 	Part int
 	At   snapshot.Cursor
@@ -25,16 +28,26 @@ type outgoing struct {
 	Ends *snapshot.Cursor `json:",omitzero"`
 }
 
-const sending = profile.Table[outgoing]("history_outgoing") // by blinded device
+const (
+	sending = profile.Table[outgoing](profile.SecretPrefix + "history_outgoing") // by blinded device
+	// formerSending is where earlier versions kept those.
+	formerSending = profile.Table[outgoing]("history_outgoing")
+)
 
 // Begin stores a transfer to a device. It starts once that is one of the account's.
 func Begin(tx *profile.Tx, device protocol.DeviceID, key protocol.Key32, now time.Time) {
-	sending.Put(tx, tx.Blind(string(device)), outgoing{Device: device, StartedAt: now, Key: key, At: snapshot.Cursor{Live: true}})
-	gaps.Begin(tx, device)
+	outgoing{Device: device, StartedAt: now, Key: key}.begin(tx)
+}
+
+func (out outgoing) begin(tx *profile.Tx) {
+	out.At = snapshot.Cursor{Live: true}
+	sending.Put(tx, tx.Blind(string(out.Device)), out)
+	gaps.Begin(tx, out.Device)
 }
 
 // dropStale forgets the transfers that are over, and those to devices that never joined.
 func (t *Transfers) dropStale(tx *profile.Tx) error {
+	hideKeys(tx)
 	for key, out := range sending.Scan(tx, profile.Range{}) {
 		if _, current := t.Devices()[out.Device]; out.At.Done || !current && t.Now().Sub(out.StartedAt) > longest {
 			sending.Delete(tx, key)
@@ -53,12 +66,13 @@ func (t *Transfers) outgoing(tx *profile.Tx) (list []outgoing) {
 	return list
 }
 
-// edit changes a transfer, unless its device has been removed meanwhile.
-func (t *Transfers) edit(device protocol.DeviceID, edit func(*outgoing)) error {
+// edit changes a transfer, unless its device has been removed or it has started again meanwhile.
+func (t *Transfers) edit(was outgoing, edit func(*outgoing)) error {
 	return t.Store.Update(func(tx *profile.Tx) error {
-		if out, ok := sending.Get(tx, tx.Blind(string(device))); ok {
+		key := tx.Blind(string(was.Device))
+		if out, ok := sending.Get(tx, key); ok && out.Key == was.Key {
 			edit(&out)
-			sending.Put(tx, tx.Blind(string(device)), out)
+			sending.Put(tx, key, out)
 		}
 		return nil
 	})
@@ -77,7 +91,7 @@ func (t *Transfers) sendNext(ctx context.Context) (sent bool, _ error) {
 	if err != nil {
 		return false, err
 	}
-	return true, t.edit(out.Device, func(out *outgoing) {
+	return true, t.edit(out, func(out *outgoing) {
 		out.Part, out.At, out.Ends = out.Part+1, ends, nil
 		if ends.Done {
 			out.Key = protocol.Key32{}
@@ -88,11 +102,14 @@ func (t *Transfers) sendNext(ctx context.Context) (sent bool, _ error) {
 func (t *Transfers) send(ctx context.Context, out outgoing) (ends snapshot.Cursor, _ error) {
 	s := series(out.Key)
 	if out.Ends != nil {
-		if conn, _, err := t.find(ctx, s, out.Part); conn != nil || err != nil {
+		if conn, _, err := t.find(ctx, s.label(out.Part)); conn != nil || err != nil {
 			return *out.Ends, err
 		}
 	}
 	conn, err := t.HomeConn(ctx)
+	if err == nil && out.Capsule != nil && !out.Capsule.Sent {
+		err = t.sendCapsule(ctx, conn, out)
+	}
 	if err != nil {
 		return ends, err
 	}
@@ -109,10 +126,21 @@ func (t *Transfers) send(ctx context.Context, out outgoing) (ends snapshot.Curso
 		}
 	}
 	if err == nil {
-		err = t.edit(out.Device, func(out *outgoing) { out.Ends = &ends })
+		err = t.edit(out, func(out *outgoing) { out.Ends = &ends })
 	}
 	if err != nil {
 		return ends, err
 	}
 	return ends, upload.Send(ctx, t.Dialer, conn, lease, bytes.NewReader(sealed), nil)
+}
+
+func (t *Transfers) sendCapsule(ctx context.Context, conn *session.Conn, out outgoing) error {
+	lease, err := upload.ReserveLabelled(ctx, conn, int64(len(out.Capsule.Ciphertext)), out.Capsule.Label)
+	if err == nil {
+		err = upload.Send(ctx, t.Dialer, conn, lease, bytes.NewReader(out.Capsule.Ciphertext), nil)
+	}
+	if err != nil {
+		return err
+	}
+	return t.edit(out, func(out *outgoing) { out.Capsule.Sent = true })
 }

@@ -43,6 +43,7 @@ func New(c *core.Core, book *contacts.Book, snapshots *snapshot.Snapshots, fille
 	t := &Transfers{Core: c, book: book, snapshots: snapshots, gaps: filler, turn: make(chan struct{}, 1)}
 	c.Inbox.Handle(typeStalled, inbox.FromOwnDevice(t.onStalled))
 	c.OnDevices(func(tx *profile.Tx, change account.DeviceChange) {
+		hideKeys(tx)
 		for _, id := range change.Removed {
 			sending.Delete(tx, tx.Blind(string(id)))
 		}
