@@ -17,6 +17,7 @@ import (
 	"path/filepath"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -66,6 +67,14 @@ func record(t *testing.T, server *testnet.Server, text string) (r recording) {
 	r.store = must(os.ReadFile(filepath.Join(server.Dir(), "relay.db")))
 	server.Start()
 	return r
+}
+
+// stored returns the bytes of a profile's database and its journal.
+func stored(dir string) (all []byte) {
+	for _, path := range must(filepath.Glob(filepath.Join(dir, "*.db*"))) {
+		all = append(all, must(os.ReadFile(path))...)
+	}
+	return all
 }
 
 func expand(key []byte, info string) []byte { return must(hkdf.Expand(sha256.New, key, info, 32)) }
@@ -122,7 +131,16 @@ func TestEveryX25519SecretAndTheLinkOpenOnlyAnOlderLinking(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			ctx, server, overheard := testclient.Context(t), testnet.Relay(t), pairing.Overhear(t)
-			alice := testclient.New(t, "Alice", server.Link(), func(o *client.Options) { o.Hooks.Released = c.olderFirst })
+			var alicesDisk atomic.Pointer[[]byte]
+			alice := testclient.New(t, "Alice", server.Link(), func(o *client.Options) {
+				o.Hooks.Released = c.olderFirst
+				o.Hooks.Answered = func(method string, _ func(context.Context) error) error {
+					if method == uploadwire.MethodLease.Name {
+						alicesDisk.CompareAndSwap(nil, new(stored(o.Dir)))
+					}
+					return nil
+				}
+			})
 			alice.Deliver(alice.ID, note)
 
 			// The new device deletes the parts that it has, so it is held up until they are recorded.
@@ -165,13 +183,15 @@ func TestEveryX25519SecretAndTheLinkOpenOnlyAnOlderLinking(t *testing.T) {
 			}
 
 			key := protocol.Bytes(expand(actual, "godwit.link.v1 history")).String()
+			disks := map[*testclient.User][]byte{alice: *alicesDisk.Load(), laptop: stored(laptop.Options.Dir)}
 			if len(testprofile.Dig(t, laptop.Options.Dir, key)) == 0 {
 				t.Error("the key is not found even while it is needed")
 			}
 			release()
 			laptop.AwaitHistory().Expect(alice.ID, note)
-			for _, u := range []*testclient.User{alice, laptop} {
+			for u, disk := range disks { // as if no page of the time of the transfer had been used again
 				u.Stop()
+				u.Must(os.WriteFile(filepath.Join(u.Options.Dir, "pages"), disk, 0o600))
 				if len(testprofile.Dig(t, u.Options.Dir, key)) > 0 {
 					t.Errorf("%s's profile still gives the transfer's key", u.Name)
 				}
