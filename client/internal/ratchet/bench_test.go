@@ -21,10 +21,15 @@ func withBacklog(b *testing.B, opts ...testclient.Option) *testclient.User {
 }
 
 // BenchmarkCatchingUp times fetching, opening and storing a backlog, with the ratchet and without.
-func BenchmarkCatchingUp(b *testing.B) {
+func BenchmarkCatchingUp(b *testing.B) { compareCatchingUp(b, noRatchet) }
+
+// BenchmarkPostQuantumBacklog does so with the post-quantum layer, and with the ratchet alone.
+func BenchmarkPostQuantumBacklog(b *testing.B) { compareCatchingUp(b, released) }
+
+func compareCatchingUp(b *testing.B, without testclient.Option) {
 	var took [2]time.Duration
 	for b.Loop() {
-		for i, bob := range []*testclient.User{withBacklog(b), withBacklog(b, noRatchet)} {
+		for i, bob := range []*testclient.User{withBacklog(b), withBacklog(b, without)} {
 			takeOver(b, bob, func(d device) {
 				start := time.Now()
 				bob.Must(d.Inbox.Fetch(b.Context(), d.home))

@@ -1,6 +1,12 @@
 package ratchet
 
 import (
+	"crypto/ecdh"
+	"crypto/hkdf"
+	"crypto/hpke"
+	"crypto/mlkem"
+	"crypto/sha256"
+	"crypto/sha3"
 	"encoding/binary"
 	"os"
 	"path/filepath"
@@ -17,13 +23,14 @@ import (
 	"github.com/godwit-im/godwit/client/internal/pqchain"
 	"github.com/godwit-im/godwit/crypto/vault"
 	"github.com/godwit-im/godwit/protocol"
+	"github.com/godwit-im/godwit/storage/profile"
 )
 
 // Loot is every ratchet key that a profile folder gives away.
 type Loot struct {
 	sessions []stored
 	packages []packageSecret
-	kems     []kemSecret
+	kems     []xwing
 	// Text is every record that it could decrypt, of any table.
 	Text string
 }
@@ -79,7 +86,7 @@ func Rob(t *testing.T, dir string) (loot Loot) {
 			if plain, err := v.Open([]byte(string(kemSecrets)+"\x00"+string(key)), sealed); err == nil {
 				var s kemSecret
 				must(json.Unmarshal(plain, &s))
-				loot.kems = append(loot.kems, s)
+				loot.kems = append(loot.kems, halves(s.Private))
 			}
 			for table := range tables {
 				if plain, err := v.Open([]byte(table+"\x00"+string(key)), sealed); err == nil {
@@ -115,15 +122,37 @@ func records(page []byte, yield func(key, value []byte)) {
 	}
 }
 
-// WithOlmOf returns the loot with the X25519 secrets of others added: their Olm sessions and packages.
-func (l Loot) WithOlmOf(others ...Loot) Loot {
-	for _, other := range others {
-		l.packages = slices.Concat(l.packages, other.packages)
-		for _, s := range other.sessions {
-			l.sessions = append(slices.Clip(l.sessions), stored{ID: s.ID, State: s.State})
-		}
+// With returns the keys of both.
+func (l Loot) With(other Loot) Loot {
+	return Loot{sessions: slices.Concat(l.sessions, other.sessions), packages: slices.Concat(l.packages, other.packages), kems: slices.Concat(l.kems, other.kems)}
+}
+
+// OnlyX25519 returns what a quantum computer would find too: all of Olm, and half of each X-Wing key.
+func (l Loot) OnlyX25519() Loot {
+	left := Loot{packages: l.packages}
+	for _, s := range l.sessions {
+		left.sessions = append(left.sessions, stored{ID: s.ID, State: s.State})
 	}
-	return l
+	for _, key := range l.kems {
+		left.kems = append(left.kems, xwing{protocol.Random(mlkem.SeedSize), key.x25519})
+	}
+	return left
+}
+
+// xwing is the two halves of a private key.
+type xwing struct{ mlkem, x25519 []byte }
+
+func halves(key pqchain.PrivateKey) xwing {
+	expanded := sha3.SumSHAKE256(key[:], mlkem.SeedSize+32)
+	return xwing{expanded[:mlkem.SeedSize], expanded[mlkem.SeedSize:]}
+}
+
+// ForgetGivenKeys drops the one-time keys that came in consents.
+func ForgetGivenKeys(tx *profile.Tx) error {
+	for key := range givenKeys.Scan(tx, profile.Range{}) {
+		givenKeys.Delete(tx, key)
+	}
+	return nil
 }
 
 // Read returns the contents of the messages that the loot opens, given in order with their outer
@@ -170,6 +199,9 @@ func (l Loot) Read(n protocol.Network, device *protocol.Device, envelopes []prot
 				for _, chain := range chains {
 					if boxKey, err := chain.Open(b.Session, *b.PostQuantum, time.Time{}); err == nil {
 						keys = append(keys, boxKey.Mask(key, aad))
+						if b.PostQuantum.Encapsulation != nil { // it may have reached a new epoch
+							chains = append(chains, chain)
+						}
 					}
 				}
 			}
@@ -186,10 +218,19 @@ func (l Loot) Read(n protocol.Network, device *protocol.Device, envelopes []prot
 
 // answers returns the chain that each of the loot's X-Wing keys makes of a box.
 func (l Loot) answers(b box) (chains []pqchain.Chain) {
-	for _, s := range l.kems {
-		if chain, err := pqchain.Answer(b.Session, s.Private, s.Shared, *b.PostQuantum, time.Time{}); err == nil {
-			chains = append(chains, chain)
+	for _, key := range l.kems {
+		lattice, _ := mlkem.NewDecapsulationKey768(key.mlkem)
+		curve, _ := ecdh.X25519().NewPrivateKey(key.x25519)
+		private, _ := hpke.NewHybridPrivateKey(lattice, curve)
+		recipient, err := hpke.NewRecipient(b.PostQuantum.Encapsulation, private, hpke.HKDFSHA256(), hpke.ExportOnly(), []byte(protocol.FeaturePostQuantum+"\x00"+b.Session))
+		if err != nil {
+			continue
 		}
+		secret, _ := recipient.Export("", 32)
+		keys, _ := hkdf.Key(sha256.New, secret, []byte("starter"), protocol.FeaturePostQuantum, 64)
+		var chain pqchain.Chain
+		chain.Receive.Root, chain.Receive.Link = protocol.Key32(keys[:32]), protocol.Key32(keys[32:])
+		chains = append(chains, chain)
 	}
 	return chains
 }

@@ -26,6 +26,8 @@ func pair(t testing.TB, opts ...testclient.Option) (alice, bob *testclient.User)
 
 func noRatchet(o *client.Options) { o.Hooks.NoRatchet = true }
 
+func released(o *client.Options) { o.Hooks.Released = true }
+
 // device is a user's engine with no worker running, so that a test decides what is sent when.
 type device struct {
 	*engine.Engine
@@ -42,7 +44,11 @@ func takeOver(t testing.TB, u *testclient.User, fn func(device)) {
 	u.Must(err)
 	store, err := access.Open()
 	u.Must(err)
-	e, err := engine.New(store, engine.Config{Config: connect.Config{Now: time.Now, Hooks: u.Options.Hooks}, Dir: u.Options.Dir, Log: slog.New(slog.DiscardHandler)})
+	now := u.Options.Hooks.Now
+	if now == nil {
+		now = time.Now
+	}
+	e, err := engine.New(store, engine.Config{Config: connect.Config{Now: now, Hooks: u.Options.Hooks}, Dir: u.Options.Dir, Log: slog.New(slog.DiscardHandler)})
 	u.Must(err)
 	defer func() { u.Must(e.Close()) }()
 	home, err := e.HomeConn(testclient.Context(t))

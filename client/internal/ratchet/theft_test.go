@@ -25,25 +25,48 @@ func forget(t *testing.T, u *testclient.User) (readable func(ratchet.Loot) int) 
 			}
 			return nil
 		}))
+	})
+	traffic := record(t, u)
+	return func(loot ratchet.Loot) int {
+		count, _ := traffic.readable(loot)
+		return count
+	}
+}
+
+// recording is what a relay has carried to a device, with the outer encryption removed by the device's own key.
+type recording struct {
+	network   protocol.Network
+	device    *protocol.Device
+	envelopes []protocol.Envelope
+	contents  []protocol.Doc
+}
+
+func record(t *testing.T, u *testclient.User) (r recording) {
+	takeOver(t, u, func(d device) {
+		r.network, r.device = d.Network, d.Device
 		traffic, err := session.Call[protocol.TimelinePage](t.Context(), d.home, protocol.TimelineSync, protocol.SyncParams{})
 		if u.Must(err); traffic.HasMore {
 			t.Fatal("the traffic is more than a page")
 		}
-		var envelopes []protocol.Envelope
-		var contents []protocol.Doc
 		for _, item := range traffic.Items {
 			var entry protocol.TimelineEntry
 			u.Must(protocol.Decode(item, &entry))
-			content, err := entry.Envelope.Open(d.Network, entry.KeyBox, d.Account, d.Device.EncryptionKey())
-			u.Must(err)
-			envelopes, contents = append(envelopes, entry.Envelope), append(contents, content)
-		}
-		readable = func(loot ratchet.Loot) int {
-			read, _ := loot.Read(d.Network, d.Device, envelopes, contents)
-			return strings.Count(strings.Join(read, ""), "swordfish")
+			r.add(u, entry.Envelope, entry.KeyBox)
 		}
 	})
-	return readable
+	return r
+}
+
+func (r *recording) add(u *testclient.User, envelope protocol.Envelope, box protocol.KeyBox) {
+	content, err := envelope.Open(r.network, box, protocol.AccountID(u.ID), r.device.EncryptionKey())
+	u.Must(err)
+	r.envelopes, r.contents = append(r.envelopes, envelope), append(r.contents, content)
+}
+
+// readable counts the secrets that some loot opens, and the boxes in which it gets through Olm.
+func (r recording) readable(loot ratchet.Loot) (secrets, throughOlm int) {
+	read, throughOlm := loot.Read(r.network, r.device, r.envelopes, r.contents)
+	return strings.Count(strings.Join(read, ""), "swordfish"), throughOlm
 }
 
 func TestAStolenProfileOpensNoPastTraffic(t *testing.T) {
