@@ -56,8 +56,11 @@ type Chat struct {
 	// Listening is set, with ReadOnly, in a group where only administrators post. The user can still react.
 	Listening bool
 	Draft     Draft
-	// ForwardSecret is set if every device in this direct chat has the ratchet.
-	ForwardSecret bool
+	// ForwardSecret and PostQuantum say how what is written now is protected. Each needs every device
+	// in the chat. Neither is set for a channel, or while the chat's devices are not known.
+	ForwardSecret, PostQuantum bool
+	// HeldBackBy lists the accounts with a device that lacks either, which may include the user's own.
+	HeldBackBy []string
 	// Muted, Pinned and Archived are set by [Client.Organize].
 	Muted, Pinned, Archived bool
 	// Notify is set by [Client.SetNotify]. It is [NotifyNone] exactly when the chat is muted.
@@ -237,9 +240,23 @@ func (pr presenter) chatOf(tx *profile.Tx, c history.Chat) Chat {
 		chat.HostNote = host.Note
 	}
 	chat.LatestPin, chat.Pins = pr.latestPin(tx, c)
-	chat.ForwardSecret = c.Kind == history.Direct && pr.Direct.Ratchet.Secrecy(tx, c.ID).ForwardSecret
+	chat.ForwardSecret, chat.PostQuantum, chat.HeldBackBy = pr.secrecyOf(tx, c)
 	for _, last := range lastShown(tx, c) {
 		chat.Last = new(pr.messageOf(tx, c, last))
 	}
 	return chat
+}
+
+func (pr presenter) secrecyOf(tx *profile.Tx, c history.Chat) (forwardSecret, postQuantum bool, heldBackBy []string) {
+	var s history.Secrecy
+	switch {
+	case c.Kind == history.Direct:
+		s = pr.Direct.Ratchet.Secrecy(tx, c.ID)
+	case c.Kind == history.Group && !c.ReadOnly:
+		s = pr.Groups.Secrecy(tx, c.ID)
+	}
+	for _, account := range s.HeldBackBy {
+		heldBackBy = append(heldBackBy, string(account))
+	}
+	return s.ForwardSecret, s.PostQuantum, heldBackBy
 }

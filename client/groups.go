@@ -9,6 +9,7 @@ import (
 	"github.com/godwit-im/godwit/client/internal/contacts"
 	"github.com/godwit-im/godwit/client/internal/core"
 	"github.com/godwit-im/godwit/client/internal/groups"
+	"github.com/godwit-im/godwit/client/internal/history"
 	"github.com/godwit-im/godwit/client/internal/hosted"
 	"github.com/godwit-im/godwit/client/internal/mention"
 	"github.com/godwit-im/godwit/client/internal/session"
@@ -102,6 +103,8 @@ type GroupInfo struct {
 	// KeyMissing is set while this device cannot read or write new messages; see [Client.RecoverGroup].
 	// Recovering is set while such a request waits for approval.
 	KeyMissing, Recovering bool
+	// ForwardSecret and PostQuantum are as in [Chat].
+	ForwardSecret, PostQuantum bool
 	// RotationDue is set from when a member goes until the owner's client has replaced the secret.
 	RotationDue bool
 	// Can says what the user can do with the group, beyond [Chat.Can].
@@ -123,6 +126,8 @@ type GroupMember struct {
 	Me bool
 	// Absent is set while the member has yet to follow the group to its new host.
 	Absent bool
+	// HoldsBack is set if the member is in [Chat.HeldBackBy].
+	HoldsBack bool
 	// Can says what the user can do to the account.
 	Can Abilities
 }
@@ -325,7 +330,12 @@ func (pr presenter) groupInfo(tx *profile.Tx, g groups.Group) GroupInfo {
 		}
 	}
 	handles := mention.Handles(pr.Groups.Mentionable(tx, g))
+	var heldBackBy []string
+	if chat, ok := history.GetChat(tx, info.ID); ok {
+		info.ForwardSecret, info.PostQuantum, heldBackBy = pr.secrecyOf(tx, chat)
+	}
 	for i, member := range info.Members {
+		info.Members[i].HoldsBack = slices.Contains(heldBackBy, member.Account)
 		info.Members[i].Mention = handles[protocol.AccountID(member.Account)]
 	}
 	for account := range g.Chain.Bans {

@@ -46,16 +46,16 @@ type Message struct {
 	PassedOnBy, PassedOnByName string
 	// Pinned is set if it is among [Client.Pins].
 	Pinned bool
-	// Waiting marks a group message whose key has not arrived. Text fills in later.
+	// Waiting marks a group message whose key has not arrived. Text fills in once a member who has it is online.
 	Waiting bool
 	// Blocked marks what a blocked person has written in a group or a channel. All that it says is
 	// left out until they are unblocked.
 	Blocked bool
 	// Files are what the sender attached.
 	Files []File
-	// ForwardSecret is set if it travelled inside the ratchet.
-	ForwardSecret bool
-	Reactions     []Reaction
+	// ForwardSecret is set if it travelled inside a ratchet, and PostQuantum if X-Wing had seeded that.
+	ForwardSecret, PostQuantum bool
+	Reactions                  []Reaction
 	// Seen is set on the user's own message once the other person's read receipt has come.
 	Seen bool
 	// ExpiresAt is when the message disappears from this device. It is zero for one that stays.
@@ -189,7 +189,7 @@ func (pr presenter) wholeMessage(tx *profile.Tx, chat history.Chat, m history.Me
 		From: string(m.From), Name: pr.senderName(tx, chat, m), Mine: m.Mine,
 		Text: m.Text, Markdown: m.Markdown, SentAt: m.SentAt, ReplyTo: m.ReplyTo, Notice: m.Notice,
 		Unread: m.Unread, Mention: m.Mention, Edited: m.Edited, Waiting: m.Waiting, Files: pr.filesOf(tx, m),
-		Receipt: Receipt{State: m.State, Reason: m.Reason, MayHaveArrived: m.MayHaveArrived}, ForwardSecret: m.ForwardSecret,
+		Receipt: Receipt{State: m.State, Reason: m.Reason, MayHaveArrived: m.MayHaveArrived}, ForwardSecret: m.ForwardSecret, PostQuantum: m.PostQuantum,
 		Reactions: pr.reactionsOf(tx, chat, m), Seen: m.Seen, ExpiresAt: m.ExpiresAt, Can: pr.messageAbilities(chat, m),
 	}
 	if by := m.PassedOnBy; by != nil {

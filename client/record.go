@@ -30,6 +30,7 @@ type MessageRecord struct {
 	Attachments    []FileRecord     `json:"attachments,omitempty"`
 	Reactions      []ReactionRecord `json:"reactions,omitempty"`
 	ForwardSecret  bool             `json:"forward_secret"`
+	PostQuantum    bool             `json:"post_quantum"`
 }
 
 // FileRecord is the JSON form of a file on a message.
@@ -52,7 +53,8 @@ func (m Message) Record() MessageRecord {
 	record := MessageRecord{
 		ID: m.ID, Chat: m.Chat, From: m.From, Name: m.Name, Text: m.Text, SentAt: m.SentAt.UTC().Format(time.RFC3339),
 		Mine: m.Mine, Notice: m.Notice, Unread: m.Unread, State: m.State, Reason: m.Reason, MayHaveArrived: m.MayHaveArrived,
-		ReplyTo: m.ReplyTo, Markdown: m.Markdown, Edited: m.Edited, Pinned: m.Pinned, Waiting: m.Waiting, Blocked: m.Blocked, Seen: m.Seen, ForwardSecret: m.ForwardSecret,
+		ReplyTo: m.ReplyTo, Markdown: m.Markdown, Edited: m.Edited, Pinned: m.Pinned, Waiting: m.Waiting, Blocked: m.Blocked, Seen: m.Seen,
+		ForwardSecret: m.ForwardSecret, PostQuantum: m.PostQuantum,
 		PassedOnBy: m.PassedOnBy, PassedOnByName: m.PassedOnByName, Replies: m.Replies,
 	}
 	if !m.ExpiresAt.IsZero() {

@@ -81,10 +81,10 @@ func newStill(t testing.TB, width, height int, theirs func(string) string) *stil
 	})
 
 	chats := []client.Chat{
-		{ID: bob, Kind: client.Direct, Name: names[bob], Verified: true, ForwardSecret: true},
-		{ID: "crew", Kind: client.Group, Name: theirs("release-crew"), Unread: 2, Mentioned: true},
+		{ID: bob, Kind: client.Direct, Name: names[bob], Verified: true, ForwardSecret: true, PostQuantum: true},
+		{ID: "crew", Kind: client.Group, Name: theirs("release-crew"), Unread: 2, Mentioned: true, HeldBackBy: []string{carol}},
 		{ID: "news", Kind: client.Channel, Name: theirs("Go news")},
-		{ID: dana, Kind: client.Direct, Name: names[dana], Draft: client.Draft{Text: "about Friday"}},
+		{ID: dana, Kind: client.Direct, Name: names[dana], ForwardSecret: true, HeldBackBy: []string{dana}, Draft: client.Draft{Text: "about Friday"}},
 		{ID: alice, Kind: client.Direct, Self: true},
 	}
 	for i, c := range chats {
@@ -122,7 +122,7 @@ func newStill(t testing.TB, width, height int, theirs func(string) string) *stil
 		Members: []client.GroupMember{
 			{Account: alice, Name: "Alice", Role: client.GroupOwner, Me: true},
 			{Account: bob, Name: names[bob], Mention: names[bob], Role: client.GroupAdmin, Can: client.Abilities{client.CanRemove, client.CanBan, client.CanDemote, client.CanTransfer}},
-			{Account: carol, Name: names[carol], Nickname: theirs("Caz"), Mention: theirs("Caz"), Role: client.GroupOrdinary},
+			{Account: carol, Name: names[carol], Nickname: theirs("Caz"), Mention: theirs("Caz"), Role: client.GroupOrdinary, HoldsBack: true},
 		},
 		Banned: []client.GroupMember{{Account: dana, Name: names[dana]}},
 	}

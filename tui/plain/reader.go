@@ -57,10 +57,12 @@ func (r *reader) enter(ctx context.Context, id string) error {
 	r.chat, r.oldest, r.gone, r.keptUnread = chat, "", false, false
 	r.entered()
 	r.console.Say("Now in %s.", narrator.Chat(chat))
-	if chat.Kind == client.Group {
-		if group, err := r.env.Client.Group(ctx, id); err == nil && group.Description != "" {
-			r.console.Say("Description: %s", words.Gist(group.Description))
-		}
+	group := r.groupOf(ctx, chat)
+	if group.Description != "" {
+		r.console.Say("Description: %s", words.Gist(group.Description))
+	}
+	if secrecy := words.ChatSecrecy(chat, r.env.Account.ID, group.Members); secrecy.HeldBack() {
+		r.console.Say("%s", secrecy.Why())
 	}
 	if chat.Note != "" {
 		r.console.Say("This chat: %s", words.Sentence(chat.Note))
@@ -69,6 +71,25 @@ func (r *reader) enter(ctx context.Context, id string) error {
 		r.console.Say("/pins lists %s. The latest is from %s: %s", words.Count(chat.Pins, "pinned message"), messages.PinSender(*pin), messages.PinGist(*pin))
 	}
 	return nil
+}
+
+// groupOf returns the zero value for any other chat, or if the group cannot be read.
+func (r *reader) groupOf(ctx context.Context, chat client.Chat) (group client.GroupInfo) {
+	if chat.Kind == client.Group {
+		group, _ = r.env.Client.Group(ctx, chat.ID)
+	}
+	return group
+}
+
+// tellSecrecy tells when others come to hold the open chat back, or nobody does any more.
+func (r *reader) tellSecrecy(ctx context.Context, chat client.Chat) {
+	switch {
+	case chat.ForwardSecret == r.chat.ForwardSecret && slices.Equal(chat.HeldBackBy, r.chat.HeldBackBy):
+	case len(chat.HeldBackBy) > 0:
+		r.console.Say("%s", words.ChatSecrecy(chat, r.env.Account.ID, r.groupOf(ctx, chat).Members).Why())
+	case len(r.chat.HeldBackBy) > 0 && chat.ForwardSecret && chat.PostQuantum:
+		r.console.Say("This chat is now forward secret and post-quantum.")
+	}
 }
 
 // open enters a chat, and reads out what is unread, or else the last few messages.
@@ -84,7 +105,7 @@ func (r *reader) open(ctx context.Context, id string) error {
 	return err
 }
 
-// refresh keeps the open chat up to date, and tells when its note changes.
+// refresh keeps the open chat up to date, and tells when its note or its secrecy changes.
 func (r *reader) refresh(ctx context.Context) error {
 	chat, err := r.env.Client.Chat(ctx, r.chat.ID)
 	switch {
@@ -99,6 +120,7 @@ func (r *reader) refresh(ctx context.Context) error {
 	case chat.Note != r.chat.Note && chat.Note != "":
 		r.console.Say("This chat: %s", words.Sentence(chat.Note))
 	}
+	r.tellSecrecy(ctx, chat)
 	r.chat, r.gone = chat, false
 	return nil
 }

@@ -88,7 +88,7 @@ func (d Doctor) Examine(ctx context.Context, repair bool, timeout time.Duration)
 	}
 	timed, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
-	findings = append(append(findings, x.home(timed)...), x.outbox(), x.reach(timed), x.contacts(ctx))
+	findings = append(append(findings, x.home(timed)...), x.secrecy(), x.outbox(), x.reach(timed), x.contacts(ctx))
 	hostsTimed, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	findings = append(findings, x.hosts(hostsTimed)...)

@@ -1,6 +1,7 @@
 package chatpane
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"time"
@@ -38,28 +39,50 @@ func (m *Model) View(chat client.Chat, width, height int) (lines []string, timel
 
 func (m *Model) header(chat client.Chat, width int) string {
 	th := m.ui.Theme
-	left, right := " "+th.Strong.Render(words.ChatName(chat)), th.Dim.Render("end-to-end encrypted")
+	name := " " + th.Strong.Render(words.ChatName(chat))
 	if chat.Verified {
-		left += th.Good.Render("  ✔ verified")
+		name += th.Good.Render("  ✔ verified")
 	}
-	if about := m.table.Rooms.Summary(); about != "" {
-		left += "  " + th.Dim.Render(about)
+	var about, timer string
+	if summary := m.table.Rooms.Summary(); summary != "" {
+		about = "  " + th.Dim.Render(summary)
 	}
 	if chat.DisappearAfter > 0 {
-		left += th.Warn.Render("  disappears after " + words.Span(time.Duration(chat.DisappearAfter)*time.Second))
+		timer = th.Warn.Render("  disappears after " + words.Span(time.Duration(chat.DisappearAfter)*time.Second))
 	}
-	switch {
-	case words.Public(chat):
-		right = th.Warn.Render("public")
-	case chat.ForwardSecret:
-		right = th.Dim.Render("forward secret")
-	case chat.Kind == client.Direct && !chat.Self && chat.Note == "":
-		right = th.Dim.Render("encrypted, not forward secret")
-	}
-	if !words.Public(chat) && cells.Width(left)+cells.Width(right)+3 > width {
-		right = ""
+	left, right := name+about+timer, th.Warn.Render("public")
+	if !words.Public(chat) {
+		secrecy := words.ChatSecrecy(chat, m.ui.Env.Account.ID, m.table.Rooms.Group.Members)
+		labels := secrecyLabels(chat, secrecy)
+		label := fitting(left, width, labels...)
+		if label == "" && secrecy.HeldBack() && fitting(name+timer, width, labels...) != "" { // who it is matters more than how many there are
+			left = name + timer
+			label = fitting(left, width, labels...)
+		}
+		right = th.Dim.Render(cmp.Or(label, fitting(left, width, secrecy.Briefest())))
 	}
 	return th.Selected.Under(cells.Spread(left, right, width-1) + " ")
+}
+
+func secrecyLabels(chat client.Chat, secrecy words.Secrecy) []string {
+	if labels := secrecy.Labels(); labels != nil {
+		return labels
+	}
+	if chat.Kind == client.Direct && !chat.Self && chat.Note == "" {
+		return []string{"encrypted, not forward secret"}
+	}
+	return []string{"end-to-end encrypted"}
+}
+
+// fitting returns the first label that has room in the header beside left, or "".
+func fitting(left string, width int, labels ...string) string {
+	room := width - cells.Width(left) - 3
+	for _, label := range labels {
+		if cells.Width(label) <= room {
+			return label
+		}
+	}
+	return ""
 }
 
 // banners are the things that wait for the user, most urgent first.

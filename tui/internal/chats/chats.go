@@ -126,19 +126,23 @@ func Outbox(env *action.Env, _ action.Target) action.Step {
 
 // About shows a chat with a person, or the user's notes.
 func About(env *action.Env, t action.Target) action.Step {
-	privacy := "End-to-end encrypted"
-	if t.Chat.ForwardSecret {
-		privacy += ", and forward secret"
+	p := &action.Page{Title: words.Capital(env.ChatName(t.Chat)), View: true}
+	show := func(chat client.Chat) {
+		secrecy := words.ChatSecrecy(chat, env.Account.ID, nil)
+		p.Body = []action.Para{action.Fact("Account", chat.ID), action.Fact("Privacy", secrecy.Privacy())}
+		if secrecy.HeldBack() {
+			p.Body = append(p.Body, action.Fact("Limit", secrecy.Why()))
+		}
+		if chat.Verified {
+			p.Body = append(p.Body, action.Fact("Verified", "You have compared safety numbers"))
+		}
+		if after := chat.DisappearAfter; after > 0 {
+			p.Body = append(p.Body, action.Fact("Disappears", "After "+words.Span(time.Duration(after)*time.Second)))
+		}
+		if flag := words.Flag(chat); flag != "" {
+			p.Body = append(p.Body, action.Fact("In the list", words.Capital(flag)))
+		}
 	}
-	p := &action.Page{Title: words.Capital(env.ChatName(t.Chat)), View: true, Body: []action.Para{action.Fact("Account", t.Chat.ID), action.Fact("Privacy", privacy)}}
-	if t.Chat.Verified {
-		p.Body = append(p.Body, action.Fact("Verified", "You have compared safety numbers"))
-	}
-	if after := t.Chat.DisappearAfter; after > 0 {
-		p.Body = append(p.Body, action.Fact("Disappears", "After "+words.Span(time.Duration(after)*time.Second)))
-	}
-	if flag := words.Flag(t.Chat); flag != "" {
-		p.Body = append(p.Body, action.Fact("In the list", words.Capital(flag)))
-	}
-	return p
+	show(t.Chat)
+	return action.Live(p, func(ctx context.Context) (client.Chat, error) { return env.Client.Chat(ctx, t.Chat.ID) }, show)
 }

@@ -91,10 +91,11 @@ func (m *Model) Details(t action.Target) action.Step {
 			add("Kind", "A line added by Godwit")
 		case words.Public(t.Chat):
 			add("Privacy", "Public: signed, but not encrypted")
-		case message.ForwardSecret:
-			add("Privacy", "End-to-end encrypted, and forward secret")
 		default:
-			add("Privacy", "End-to-end encrypted")
+			add("Privacy", words.Secrecy{ForwardSecret: message.ForwardSecret, PostQuantum: message.PostQuantum}.Privacy())
+		}
+		if message.Waiting {
+			add("Waiting", "Its key has not come. It opens by itself once a member who has the key is online.")
 		}
 		if message.Seen {
 			add("Seen", "They have read it")

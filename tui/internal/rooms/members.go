@@ -59,6 +59,13 @@ func (m *Model) memberRow(group, heading string, who client.GroupMember) action.
 	} else if !who.Can.Has(client.CanUnban) {
 		row.Choices = action.Enter("message", func() action.Step { return m.people.Message(who.Account) })
 	}
+	if who.HoldsBack && !who.Absent {
+		row.Right, row.Spoken = "holds back  "+row.Right, strings.TrimSuffix("holds back forward secrecy, "+row.Spoken, ", ")
+		row.Detail = "The group is not forward secret until all their devices have been online with an up-to-date Godwit."
+		if who.Me {
+			row.Detail = "The group is not forward secret until you upgrade Godwit on your other device."
+		}
+	}
 	named := strings.NewReplacer("NAME", cmp.Or(who.Name, client.ShortID(who.Account))).Replace
 	for _, a := range memberActions {
 		if !who.Can.Has(a.can) {
@@ -120,6 +127,7 @@ func (m *Model) RecoverKey(t action.Target) action.Step {
 	}
 	return &action.Page{
 		Title: "Ask for a new key?", Escape: "cancel", Width: 56, Choices: []action.Choice{{Key: "y", Label: "ask", Do: ask}},
-		Body: action.Text("Use this if new messages here keep waiting for their key. Unless you own the group, an administrator has to approve it."),
+		Body: action.Text("A message that waits for its key usually opens once another member is online. Use this if new ones keep waiting. " +
+			"Unless you own the group, an administrator has to approve it."),
 	}
 }

@@ -35,14 +35,18 @@ func (m *Model) GroupSettings(action.Target) action.Step {
 			}
 		}
 		p.Body = append(p.Body, action.Fact("Who posts", postings[g.Posting]), action.Fact("Newcomers", historyText(g.History)))
-		p.Body = append(p.Body, action.Fact("Privacy", "Messages are end-to-end encrypted. The host sees the name, the description and who is a member."))
+		secrecy := words.GroupSecrecy(g, m.env.Account.ID)
+		p.Body = append(p.Body, action.Fact("Privacy", secrecy.Privacy()+". The host sees the name, the description and who is a member."))
+		if secrecy.HeldBack() {
+			p.Body = append(p.Body, action.Fact("Limit", secrecy.Why()))
+		}
 		if g.Role != "" {
 			p.Body = append(p.Body, action.Fact("Your role", words.Capital(string(g.Role))))
 		}
 		if g.Note != "" {
 			p.Body = append(p.Body, action.Para{Label: "State", Text: words.Sentence(g.Note), Tone: theme.Warn})
 		}
-		if g.RotationDue {
+		if g.RotationDue && !g.ForwardSecret { // a new key chain shuts them out without the owner
 			p.Body = append(p.Body, action.Fact("Secret", "A member has gone. The owner's Godwit replaces the secret as soon as it is online."))
 		}
 		p.Choices, p.Shorthand = []action.Choice{{Key: "m", Label: "members", Do: action.Go(action.Run{Name: "members"})}}, nil

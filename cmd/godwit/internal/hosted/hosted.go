@@ -69,11 +69,12 @@ func ShowHost(out *output.Printer, kind client.ChatKind, host, warning string) {
 
 // Member is the JSON record of a member or a moderator.
 type Member struct {
-	Account  string `json:"account"`
-	Name     string `json:"name"`
-	Role     string `json:"role,omitzero"`
-	Nickname string `json:"nickname,omitzero"`
-	Absent   bool   `json:"absent,omitzero"`
+	Account   string `json:"account"`
+	Name      string `json:"name"`
+	Role      string `json:"role,omitzero"`
+	Nickname  string `json:"nickname,omitzero"`
+	Absent    bool   `json:"absent,omitzero"`
+	HoldsBack bool   `json:"holds_back,omitzero"`
 }
 
 // MemberChange is the JSON record of a change to somebody's place in a group or channel.

@@ -28,13 +28,18 @@ type chatRecord struct {
 	Archived       bool               `json:"archived,omitzero"`
 	DisappearAfter int64              `json:"disappear_after,omitzero"`
 	ForwardSecret  bool               `json:"forward_secret,omitzero"`
+	PostQuantum    bool               `json:"post_quantum,omitzero"`
+	HeldBackBy     []string           `json:"held_back_by,omitempty"`
 	Notify         client.NotifyLevel `json:"notify"`
 	Team           string             `json:"team,omitzero"`
 	IsTeam         bool               `json:"is_team,omitzero"`
 }
 
 func newChatRecord(c client.Chat) chatRecord {
-	return chatRecord{c.ID, c.Kind, c.Name, c.Unread, c.Mentioned, c.Self, c.ReadOnly, c.Note, c.Muted, c.Pinned, c.Archived, c.DisappearAfter, c.ForwardSecret, c.Notify, c.Team, c.IsTeam}
+	return chatRecord{
+		c.ID, c.Kind, c.Name, c.Unread, c.Mentioned, c.Self, c.ReadOnly, c.Note, c.Muted, c.Pinned, c.Archived, c.DisappearAfter,
+		c.ForwardSecret, c.PostQuantum, c.HeldBackBy, c.Notify, c.Team, c.IsTeam,
+	}
 }
 
 // List returns "godwit chats".

@@ -4,6 +4,7 @@ package group
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -94,9 +95,18 @@ func printGroup(ctx context.Context, out *output.Printer, c *client.Client, id s
 		"invites      "+string(g.Policy),
 		"posting      "+string(g.Posting),
 		"history      "+historyText(g.History),
+		"privacy      "+privacyText(g),
 		hosted.HostLine(g.Host, g.Move),
 	)
 	return nil
+}
+
+func privacyText(g client.GroupInfo) string {
+	text := "end-to-end encrypted" + output.When(g.ForwardSecret, ", forward secret") + output.When(g.PostQuantum, ", post-quantum")
+	if holders := slices.DeleteFunc(slices.Clone(g.Members), func(m client.GroupMember) bool { return !m.HoldsBack }); len(holders) > 0 {
+		text += "; held back from forward secrecy by " + hosted.Names(holders)
+	}
+	return text
 }
 
 func recoverCommand(env *cli.Env) *cobra.Command {

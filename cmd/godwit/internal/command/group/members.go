@@ -38,9 +38,10 @@ func membersCommand(env *cli.Env) *cobra.Command {
 			}
 			var rows []output.Row
 			for _, m := range g.Members {
-				remarks := output.When(m.Nickname != "", "("+m.Nickname+") ") + output.When(m.Absent, "yet to follow")
+				remarks := output.When(m.Nickname != "", "("+m.Nickname+") ") + output.When(m.Absent, "yet to follow ") +
+					output.When(m.HoldsBack, "holds back forward secrecy")
 				rows = append(rows, output.Row{
-					Record: hosted.Member{Account: m.Account, Name: m.Name, Role: string(m.Role), Nickname: m.Nickname, Absent: m.Absent},
+					Record: hosted.Member{Account: m.Account, Name: m.Name, Role: string(m.Role), Nickname: m.Nickname, Absent: m.Absent, HoldsBack: m.HoldsBack},
 					Cells:  []string{m.Account, string(m.Role), m.Name, strings.TrimSpace(remarks)},
 				})
 			}
