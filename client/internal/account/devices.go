@@ -74,6 +74,7 @@ func (s *Self) adopt(tx *profile.Tx, state protocol.DeviceState) {
 		}
 	}
 	s.noteUpgrade(tx, before.Devices, state)
+	logSecrecy(tx, before.Devices, state)
 }
 
 // dropRemoving notes that the home relay has not carried out a removal, unless another change was
