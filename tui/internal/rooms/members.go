@@ -34,6 +34,10 @@ func (m *Model) Members(action.Target) action.Step {
 	p := &action.Page{Empty: "Only members can see who is in this group.", View: true}
 	return m.liveGroup(p, func(g client.GroupInfo) {
 		p.Title, p.Rows = m.groupName(g)+": "+words.Count(len(g.Members), "member"), nil
+		p.Body = nil
+		if secrecy := words.GroupSecrecy(g, m.env.Account.ID); secrecy.HeldBack() {
+			p.Body = []action.Para{action.Dim(secrecy.Why())}
+		}
 		for _, who := range g.Members {
 			p.Rows = append(p.Rows, m.memberRow(g.ID, roleHeadings[who.Role], who))
 		}
@@ -59,12 +63,8 @@ func (m *Model) memberRow(group, heading string, who client.GroupMember) action.
 	} else if !who.Can.Has(client.CanUnban) {
 		row.Choices = action.Enter("message", func() action.Step { return m.people.Message(who.Account) })
 	}
-	if who.HoldsBack && !who.Absent {
+	if who.HoldsBack {
 		row.Right, row.Spoken = "holds back  "+row.Right, strings.TrimSuffix("holds back forward secrecy, "+row.Spoken, ", ")
-		row.Detail = "The group is not forward secret until all their devices have been online with an up-to-date Godwit."
-		if who.Me {
-			row.Detail = "The group is not forward secret until you upgrade Godwit on your other device."
-		}
 	}
 	named := strings.NewReplacer("NAME", cmp.Or(who.Name, client.ShortID(who.Account))).Replace
 	for _, a := range memberActions {
