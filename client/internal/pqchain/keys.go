@@ -1,15 +1,15 @@
 package pqchain
 
 import (
-	"crypto/hpke"
 	"crypto/sha256"
 
+	"github.com/godwit-im/godwit/crypto/xwing"
 	"github.com/godwit-im/godwit/protocol"
 )
 
 // The sizes of an encapsulation and of a key's ID.
 const (
-	encapsulationSize = 1120
+	encapsulationSize = xwing.CiphertextSize
 	idSize            = 16
 )
 
@@ -19,16 +19,8 @@ type PrivateKey = protocol.Key32
 // NewKey returns a random private key.
 func NewKey() PrivateKey { return PrivateKey(protocol.Random(len(PrivateKey{}))) }
 
-func expand(key PrivateKey) hpke.PrivateKey {
-	expanded, err := hpke.MLKEM768X25519().NewPrivateKey(key[:])
-	if err != nil {
-		panic(err) // any 32 bytes are a key
-	}
-	return expanded
-}
-
 // Public returns the public half of a key.
-func Public(key PrivateKey) []byte { return expand(key).PublicKey().Bytes() }
+func Public(key PrivateKey) []byte { return xwing.Seed(key).Public() }
 
 // KeyID names a public key.
 func KeyID(public []byte) []byte {
@@ -42,25 +34,13 @@ func CheckKey(public []byte) error {
 	return err
 }
 
-func info(session string) []byte { return []byte(label + "\x00" + session) }
+func info(session string) string { return label + "\x00" + session }
 
 func encapsulate(public []byte, session string) (encapsulation, secret []byte, err error) {
-	key, err := hpke.MLKEM768X25519().NewPublicKey(public)
-	if err != nil {
-		return nil, nil, err
-	}
-	encapsulation, sender, err := hpke.NewSender(key, hpke.HKDFSHA256(), hpke.ExportOnly(), info(session))
-	if err != nil {
-		return nil, nil, err
-	}
-	secret, err = sender.Export("", sha256.Size)
+	secret, encapsulation, err = xwing.Encapsulate(public, info(session))
 	return encapsulation, secret, err
 }
 
 func decapsulate(key PrivateKey, encapsulation []byte, session string) ([]byte, error) {
-	recipient, err := hpke.NewRecipient(encapsulation, expand(key), hpke.HKDFSHA256(), hpke.ExportOnly(), info(session))
-	if err != nil {
-		return nil, err
-	}
-	return recipient.Export("", sha256.Size)
+	return xwing.Seed(key).Decapsulate(encapsulation, info(session))
 }
