@@ -88,6 +88,19 @@ func TestTheFirstMessageNeedsNobodyOnline(t *testing.T) {
 	}
 }
 
+func TestAWholePackageGoesAlongInAMove(t *testing.T) {
+	t.Parallel()
+	server := testnet.Relay(t)
+	alice, bob := testclient.New(t, "Alice", server.Link()), testclient.New(t, "Bob", server.Link())
+	away := bob.Link("Away").AwaitHistory()
+	away.Stop()
+	next := testnet.Relay(t)
+	bob.Must(bob.Move(testclient.Context(t), next.Link()))
+	bob.Befriend(alice)
+	alice.Deliver(bob.ID, "first")
+	wantPostQuantum(t, alice, bob.ID, "first")
+}
+
 func TestWithheldKeysMeanWaiting(t *testing.T) {
 	t.Parallel()
 	server := testnet.Relay(t, without(protocol.CapWholeKeys))
