@@ -64,3 +64,23 @@ func TestAChannelAndAPendingGroupClaimNothing(t *testing.T) {
 		}
 	}
 }
+
+func TestAContactsUpgradeShowsBeforeAnythingIsWritten(t *testing.T) {
+	t.Parallel()
+	server := testnet.Relay(t)
+	alice, bob := testclient.New(t, "Alice", server.Link()), testclient.New(t, "Bob", server.Link(), beforeLayers)
+	alice.Befriend(bob)
+	exchange(t, alice, bob, "hello")
+	syncEach(t, alice, bob, alice, bob)
+	alice.Open(offline)
+	if c := chatOf(alice, t, bob.ID); c.PostQuantum || !slices.Equal(c.HeldBackBy, []string{bob.ID}) {
+		t.Errorf("before: %+v", c)
+	}
+	withLayers(&bob.Options)
+	aLittleLater(&alice.Options)
+	syncEach(t, bob, alice)
+	alice.Open(offline)
+	if c := chatOf(alice, t, bob.ID); !c.PostQuantum || c.HeldBackBy != nil {
+		t.Errorf("after: %+v", c)
+	}
+}

@@ -27,6 +27,7 @@ type Book struct {
 	values           *synced.Map
 	parts            *listParts
 	onResendSettings []func(*profile.Tx, protocol.AccountID)
+	onDevices        []func(*profile.Tx, protocol.DeviceState)
 }
 
 // save stores a person, and brings their chat and request into line.

@@ -151,6 +151,11 @@ func (b *Book) takeCardJSON(c *credentials, account protocol.AccountID, doc prot
 	}
 }
 
+// OnDevices has fn called with each newer device state of another account. Call it before anything connects.
+func (b *Book) OnDevices(fn func(*profile.Tx, protocol.DeviceState)) {
+	b.onDevices = append(b.onDevices, fn)
+}
+
 // takeDevices keeps a verified device state that follows the stored one, and tells of new devices.
 func (b *Book) takeDevices(tx *profile.Tx, p Person, c *credentials, state protocol.DeviceState) {
 	known := map[protocol.DeviceIdentity]bool{}
@@ -166,6 +171,9 @@ func (b *Book) takeDevices(tx *profile.Tx, p Person, c *credentials, state proto
 	}
 	if state.Revision > c.Devices.Revision {
 		c.RefusedAt = time.Time{}
+		for _, fn := range b.onDevices {
+			fn(tx, state)
+		}
 	}
 	c.Devices, c.CheckedAt = state, b.self.Now()
 }

@@ -41,6 +41,7 @@ func New(parts *core.Core, people *contacts.Contacts) *Carrier {
 	c.fillers = map[string]func(*profile.Tx, protocol.Doc) protocol.Doc{}
 	c.Ratchet = ratchet.New(c.self, c.outbox, c.inbox, c, parts.Log)
 	people.Book.OnResendSettings(c.Ratchet.AskAgain)
+	people.Book.OnDevices(c.Ratchet.NoteDevices)
 	people.Blocks.OnDropped(c.Ratchet.AskForAll)
 	c.outbox.Register(history.Direct, c)
 	c.outbox.Observe(c.onOutbox)

@@ -112,6 +112,14 @@ func note(tx *profile.Tx, account protocol.AccountID, has layers) {
 	}
 }
 
+// NoteDevices brings a chat up to date with the other account's devices, before anything more is written to it.
+func (r *Ratchet) NoteDevices(tx *profile.Tx, state protocol.DeviceState) {
+	devices := state.Current(r.self.Network, r.self.Now())
+	if len(devices) > 0 && secretChats.Has(tx, tx.Blind(string(state.Account))) {
+		note(tx, state.Account, layersOf(tx, devices))
+	}
+}
+
 // NoteWriter records that a chat is held back, if the device that wrote a message in it lacks a layer.
 func NoteWriter(tx *profile.Tx, in inbox.Incoming) {
 	if in.Own || declaresPostQuantum(in.Signer) {
