@@ -152,23 +152,28 @@ func (g *Group) carry(accounts ...protocol.AccountID) (c carrying) {
 	return c
 }
 
-// takeCards keeps the members' cards in an object, and returns the serials of those that are the latest.
+// takeCards keeps the members' cards in an object, and returns their serials.
 func (g *Group) takeCards(c carrying, sequence int64) map[protocol.AccountID]int64 {
 	serials := map[protocol.AccountID]int64{}
 	g.editState(func(s *state) {
 		for _, doc := range c.Cards {
 			var card protocol.RatchetCard
-			if card.UnmarshalJSON(doc) != nil || !g.isMember(card.Account) || !g.keepCard(g.tx, card) {
+			if card.UnmarshalJSON(doc) != nil || !g.isMember(card.Account) {
 				continue
 			}
-			serials[card.Account] = card.Serial
-			if since, lacking := s.Lacking[card.Account]; card.AllAble && since < sequence {
+			g.keepCard(g.tx, card)
+			latest, known := cardOf(g.tx, card.Account) // a later one may have been read in another group
+			if !known {
+				continue
+			}
+			serials[card.Account] = min(card.Serial, latest.Serial)
+			if since, lacking := s.Lacking[card.Account]; latest.AllAble && since < sequence {
 				delete(s.Lacking, card.Account)
-			} else if !card.AllAble && !lacking {
+			} else if !latest.AllAble && !lacking {
 				s.Lacking[card.Account] = sequence
 			}
 			if card.Account == g.me {
-				s.Posted = card.Serial
+				s.Posted = max(s.Posted, serials[g.me])
 			}
 		}
 	})
