@@ -211,7 +211,7 @@ func (g *Group) answerOne(ring keyring, w want, keys MessageKeys) (posts []proto
 		if err != nil {
 			return nil, err
 		}
-		posts = append(posts, typed(typeAnswer, answer{shown, w.Device, w.id(), i < len(gifts)-1, sealed}))
+		posts = append(posts, typed(typeAnswer, answer{shown, w.Device, w.id(), g.admin.Head, i < len(gifts)-1, sealed}))
 	}
 	return posts, nil
 }

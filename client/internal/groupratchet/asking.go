@@ -23,7 +23,7 @@ type asking struct {
 	Applied, Posted bool `json:",omitzero"`
 	// ForMessages is set if every request with this key has named the first message that is locked.
 	ForMessages bool `json:",omitzero"`
-	// Overtaken is set if a message that cannot be opened has come since.
+	// Overtaken is set if a message has come since, and no answer.
 	Overtaken bool `json:",omitzero"`
 	// At is when the need was first seen, or last asked about.
 	At    time.Time `json:",omitzero"`
@@ -117,7 +117,15 @@ func (g *Group) onOwnAnswer(o Object, a answer) (*Answered, error) {
 	if err != nil {
 		return nil, nil //nolint:nilerr // it answers an earlier request
 	}
+	if !g.hasSeen(a.Head) {
+		ring.Ask = asking{At: g.now, Tries: ring.Ask.Tries}
+		g.save(ring)
+		return nil, protocol.Errorf(protocol.StateConflict, "the answer follows a change to the group that the host has not shown")
+	}
 	for _, c := range given.Chains {
+		if c.Head != a.Head { // a member must not vouch for the time after its own removal
+			c.Head = protocol.Digest{}
+		}
 		// A removed device must not pass for knowing of its own removal.
 		for account, serial := range c.Serials {
 			card, _ := cardOf(g.tx, account)
@@ -152,7 +160,7 @@ func (g *Group) onOwnAnswer(o Object, a answer) (*Answered, error) {
 func (g *Group) take(ring *keyring, c chain) {
 	if _, reachable := g.atPresent(c); reachable && g.isPlausible(c.Step) {
 		c.StartedAt = min(c.StartedAt, g.now.Unix())
-		ring.Used = max(ring.Used, c.Step)
+		ring.Used = max(ring.Used, c.Step, group.StepAt(g.now)) // messages may come by other ways than the timeline
 		g.add(ring, c)
 	}
 }

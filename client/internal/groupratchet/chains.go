@@ -49,7 +49,7 @@ type keyring struct {
 	// Chains has the latest last.
 	Chains []chain  `json:",omitempty"`
 	Lacked []lacked `json:",omitempty"`
-	// Used is the highest step that is known to open a message.
+	// Used is the highest step that may open a message which this device has had.
 	Used int64  `json:",omitzero"`
 	Ask  asking `json:",omitzero"`
 }
@@ -154,8 +154,9 @@ func (g *Group) Unlock(l group.Locked) (group.KeyChain, bool) {
 	if ok {
 		g.stepped[l.Chain] = c
 	}
-	if ok && l.Step > ring.Used {
-		ring.Used = l.Step
+	// Members answer before they write, so a request that still stands may have lost its answer.
+	if unanswered := ring.Ask.Posted && !ring.Ask.Overtaken; ok && (l.Step > ring.Used || unanswered) {
+		ring.Used, ring.Ask.Overtaken = max(ring.Used, l.Step), ring.Ask.Overtaken || unanswered
 		g.save(ring)
 	}
 	return c, ok
@@ -197,7 +198,7 @@ func (g *Group) newStart(ring keyring) protocol.Doc {
 		}
 	}
 	shown := g.carry(slices.Collect(maps.Keys(g.removed()))...)
-	return typed(typeStart, start{shown, group.NewStart(parent, group.NewSecret(), group.NewSecret(), keys)})
+	return typed(typeStart, start{shown, group.NewStart(parent, group.NewSecret(), group.NewSecret(), keys), g.admin.Head})
 }
 
 // beginAlone makes a chain that no start hands out. The others get it by asking.
@@ -225,7 +226,7 @@ func (g *Group) onStart(o Object, s start, serials map[protocol.AccountID]int64)
 	if !g.isPlausible(s.Step) || !g.isPlausible(s.ParentStep) {
 		return protocol.Errorf(protocol.BadRequest, "the start is for a time to come")
 	}
-	c := chain{group.KeyChain{ID: s.Chain}, o.Sequence, o.SentAt.Unix(), g.admin.Head, serials}
+	c := chain{group.KeyChain{ID: s.Chain}, o.Sequence, o.SentAt.Unix(), s.Head, serials}
 	// One that has waited for its epoch's secret may be from before somebody went.
 	fit := o.Sequence == g.admin.Sequence
 	for account := range s.Boxes {
@@ -235,9 +236,13 @@ func (g *Group) onStart(o Object, s start, serials map[protocol.AccountID]int64)
 		c.Head = protocol.Digest{}
 	}
 	s.Boxes = map[protocol.AccountID]protocol.Bytes{g.me: s.Boxes[g.me]}
+	missing := lacked{chain: c}
+	if g.hasSeen(s.Head) {
+		missing.Start = &s.Start
+	}
 	ring := g.keyring()
 	if ring.find(s.Chain) < 0 {
-		ring.lack(lacked{c, &s.Start})
+		ring.lack(missing)
 		g.openStarts(&ring)
 		g.save(ring)
 	}
@@ -267,22 +272,26 @@ func (g *Group) openStarts(ring *keyring) {
 // ReadToEnd erases the steps and chains that nothing can be written under any more.
 func (g *Group) ReadToEnd() {
 	ring := g.keyring()
-	if at := g.eraseAt(ring); at.IsZero() || g.now.Before(at) {
-		return
-	}
+	held := len(ring.Chains)
 	for len(ring.Chains) > 1 && g.now.Sub(time.Unix(ring.Chains[1].StartedAt, 0)) >= overlap {
 		ring.Chains = ring.Chains[1:]
 	}
+	erased, used := len(ring.Chains) < held, len(ring.Chains) < held
 	for i, c := range ring.Chains {
-		if next, ok := c.At(group.StepAt(g.now.Add(-lateness))); ok {
-			ring.Chains[i].KeyChain = next
+		if next, ok := c.At(group.StepAt(g.now.Add(-lateness))); ok && next.Step > c.Step {
+			ring.Chains[i].KeyChain, erased, used = next, true, used || ring.Used >= c.Step
 		}
 	}
-	clear(g.stepped)
-	g.save(ring)
+	if used && ring.Ask.Seed != nil { // it would open an answer that the host has kept back, with what is erased here
+		ring.Ask = asking{At: ring.Ask.At, Tries: ring.Ask.Tries, Not: ring.Ask.Not}
+	}
+	if erased {
+		clear(g.stepped)
+		g.save(ring)
+	}
 }
 
-// eraseAt returns when there is next something to erase.
+// eraseAt returns when the group is to be read for the sake of erasing.
 func (g *Group) eraseAt(ring keyring) (at time.Time) {
 	for i, c := range ring.Chains {
 		last := c.Step + idleSteps

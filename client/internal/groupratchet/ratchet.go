@@ -50,6 +50,8 @@ const (
 	states = profile.Table[state]("group_ratchets") // by blinded group
 	// heads has the administration's earlier heads since a member last went: by blinded group, then blinded head.
 	heads = profile.Table[bool]("group_ratchet_heads")
+	// seenHeads has all of its earlier heads, likewise.
+	seenHeads = profile.Table[bool]("group_ratchet_seen_heads")
 )
 
 // Group is one group's ratchet in one transaction.
@@ -74,6 +76,12 @@ func (r *Ratchet) In(tx *profile.Tx, id group.ID, admin *group.State) *Group {
 func (g *Group) within(name string) profile.Key { return slices.Concat(g.key, g.tx.Blind(name)) }
 
 func (g *Group) isMember(account protocol.AccountID) bool { return g.admin.Members[account].Role != "" }
+
+// hasSeen reports whether this device has read the administration up to a head. If not, the host may be keeping a
+// removal from it. It then takes no chain from one who has, as it would pass that on to the removed member.
+func (g *Group) hasSeen(head protocol.Digest) bool {
+	return head == g.admin.Head || seenHeads.Has(g.tx, g.within(head.String()))
+}
 
 // state returns the stored one. In a group from before the ratchet, nobody is known to have it.
 func (g *Group) state() state {
@@ -129,6 +137,9 @@ func (g *Group) Operation(step group.Step, before protocol.Digest, at time.Time)
 	} else if before != g.admin.Head {
 		heads.Put(g.tx, g.within(before.String()), true)
 	}
+	if !created && before != g.admin.Head {
+		seenHeads.Put(g.tx, g.within(before.String()), true)
+	}
 	var newcomers []protocol.AccountID
 	var word group.Ratcheted
 	switch action := step.Action.(type) {
@@ -157,6 +168,7 @@ func (g *Group) Operation(step group.Step, before protocol.Digest, at time.Time)
 // created forgets what was under way before a move. The creating device makes a new group's first chain.
 func (g *Group) created(by group.Sender) {
 	requests.Clear(g.tx, g.key)
+	seenHeads.Clear(g.tx, g.key)
 	if ring := g.keyring(); by.Device == g.self.DeviceID && g.Enabled() && (len(ring.Chains) == 0 || len(ring.Lacked) > 0) {
 		g.beginAlone(&ring)
 		g.save(ring)
@@ -192,5 +204,6 @@ func (g *Group) End() {
 func (g *Group) Erase() {
 	g.End()
 	states.Delete(g.tx, g.key)
+	seenHeads.Clear(g.tx, g.key)
 	heads.Clear(g.tx, g.key)
 }

@@ -39,6 +39,8 @@ type directory struct {
 type start struct {
 	carrying
 	group.Start
+	// Head is the administration's, as far as the sender had read. See [Group.hasSeen].
+	Head protocol.Digest `json:"head"`
 }
 
 type request struct {
@@ -71,6 +73,7 @@ type answer struct {
 	carrying
 	Device  protocol.DeviceID `json:"device_id"`
 	Request string            `json:"request"`
+	Head    protocol.Digest   `json:"head"`
 	// More is set if another part follows.
 	More   bool           `json:"more,omitzero"`
 	Sealed protocol.Bytes `json:"sealed"`

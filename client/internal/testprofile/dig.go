@@ -17,12 +17,20 @@ import (
 	"github.com/godwit-im/godwit/crypto/vault"
 )
 
-// Dig returns those of the words that the present keys of a profile without a passphrase can bring to
-// light. It tries every offset of every file, and so finds what is left of a record anywhere.
+// Dig returns those of the words that are in what [Unearth] finds.
 func Dig(t testing.TB, dir string, words ...string) (found []string) {
 	t.Helper()
+	plain := Unearth(t, dir)
+	return slices.DeleteFunc(slices.Clone(words), func(word string) bool {
+		return !slices.ContainsFunc(spellings(word), func(s []byte) bool { return bytes.Contains(plain, s) })
+	})
+}
+
+// Unearth returns all that the present keys of a profile without a passphrase can bring to light, among noise.
+// It tries every offset of every file, and so finds what is left of a record anywhere.
+func Unearth(t testing.TB, dir string) (plain []byte) {
+	t.Helper()
 	keys, err := presentKeys(dir)
-	var plain []byte
 	if err == nil {
 		err = filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
 			if err == nil && entry.Type().IsRegular() {
@@ -39,9 +47,7 @@ func Dig(t testing.TB, dir string, words ...string) (found []string) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	return slices.DeleteFunc(slices.Clone(words), func(word string) bool {
-		return !slices.ContainsFunc(spellings(word), func(s []byte) bool { return bytes.Contains(plain, s) })
-	})
+	return plain
 }
 
 func presentKeys(dir string) (keys vault.Keys, _ error) {
