@@ -95,7 +95,6 @@ func TestANewcomersHistoryDoesNotOutlastItsMessages(t *testing.T) {
 	w, alice := newWorld(t)
 	alice.Must(alice.UpdateGroup(t.Context(), w.group, client.GroupUpdate{History: new(int64(30 * day / time.Second))}))
 	alice.say(kept)
-	w.later(40 * time.Minute) // the giver still holds the step before
 	id := alice.say(deleted)
 	dana := alice.apply("Dana")
 	alice.do(client.GroupApprove, dana)
@@ -104,12 +103,6 @@ func TestANewcomersHistoryDoesNotOutlastItsMessages(t *testing.T) {
 	if th := w.rob(dana).opens(kept, deleted); len(th.passedOn) == 0 {
 		t.Fatal("the thief does not open the bundle, so this test shows nothing")
 	}
-	w.later(30 * time.Minute)
-	w.round(alice, dana)
-	dana.Must(dana.Erase(t.Context(), dana.find(deleted).ID)) // with nothing under that step in her timeline
-	w.forget(erasedAfter, dana)
-	w.rob(dana).opens(kept).cannotOpen(deleted)
-
 	alice.change(alice.Delete(t.Context(), id))
 	w.forget(2*day, alice, dana)
 	for _, m := range with(alice, dana) {
@@ -117,32 +110,34 @@ func TestANewcomersHistoryDoesNotOutlastItsMessages(t *testing.T) {
 	}
 }
 
-// Its key in the history that a new device is given must go with the message.
+// Such a device has messages under steps that it has opened nothing with.
 func TestADeviceThatIsLinkedLaterKeepsNoKeyToWhatHasGone(t *testing.T) {
 	w, alice, bob, _ := trio(t)
 	alice.say(kept)
-	id := alice.say(deleted)
-	w.forget(day, alice, bob)
+	w.later(40 * time.Minute) // into the next step, while Bob still holds the one before
+	alice.say(deleted)
+	bob.reads(kept, deleted)
 	laptop := bob.link("laptop")
+	w.forget(30*time.Minute, laptop)
+	laptop.Must(laptop.Erase(t.Context(), laptop.find(deleted).ID))
 	w.rob(laptop).opens(kept, deleted)
-	alice.change(alice.Delete(t.Context(), id))
-	w.forget(2*day, bob, laptop)
+	w.forget(erasedAfter-30*time.Minute, laptop)
 	w.rob(laptop).opens(kept).cannotOpen(deleted)
 }
 
 func TestAnAnswerThatTheHostKeepsBackOpensNothingLater(t *testing.T) {
 	w, alice, bob, carol := trio(t)
 	alice.say(kept)
-	id := alice.say(deleted)
+	alice.say(deleted)
 	bob.reads(kept, deleted)
 	alice.do(client.GroupRemove, carol)
 	alice.say(after)
 	w.dropKeys(alice)
-	w.settle(bob, alice) // he asks, and she answers
+	w.round(bob, alice) // he asks, and she answers
 	w.dropKeys(alice)
+	bob.reads(kept, deleted, "")
 	bob.Must(bob.Erase(t.Context(), bob.find(deleted).ID))
 	w.rob(bob).opens(deleted, after)
-	alice.change(alice.Delete(t.Context(), id))
 	w.forget(2*day, bob)
 	w.rob(bob).opens(kept).cannotOpen(deleted)
 }
