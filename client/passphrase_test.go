@@ -14,8 +14,8 @@ import (
 )
 
 func TestAnEarlierKeyFileIsUselessAfterAChangeOfPassphrase(t *testing.T) {
-	ctx := testclient.Context(t)
 	server, alice, bob := pair(t)
+	ctx := testclient.Context(t)
 	alice.Say(bob.ID, "before")
 	bob.Expect(alice.ID, "before")
 	keys := filepath.Join(alice.Options.Dir, "keys.json")
@@ -47,8 +47,8 @@ func TestAnEarlierKeyFileIsUselessAfterAChangeOfPassphrase(t *testing.T) {
 }
 
 func TestSyncFinishesAReencryptionThatWasCutShort(t *testing.T) {
-	ctx := testclient.Context(t)
 	_, alice, _ := pair(t)
+	ctx := testclient.Context(t)
 	inStore(alice, func(s *profile.Store) {
 		s.OnRekey(func(context.Context) error { return errors.New("killed") })
 		if alice.Must(s.SetPassphrase("", false)); s.Rekey(ctx) == nil {
