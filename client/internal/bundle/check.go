@@ -133,10 +133,17 @@ func (c *checker) signed(e entry) groups.Earlier {
 	content.ReplyTo = new(content.Answers(base))
 	m := c.message(told{Sequence: proof.Sequence, From: said.from, CreatedAt: said.createdAt, Content: content}, e)
 	m.Device, m.Proof, m.Key = proof.Device, proof, proof.Inner
+	noteLayers(&m.Message)
 	if !said.mayPost() {
 		m.PassedOnBy = &history.Author{Account: c.Giver}
 	}
 	return m
+}
+
+// noteLayers says how a message was protected, as far as the proof of its text shows.
+func noteLayers(m *history.Message) {
+	m.ForwardSecret = m.Proof.Inner != protocol.Key32{}
+	m.PostQuantum = m.ForwardSecret
 }
 
 // told takes the text from the edit, if that is proven. An edit says nothing of files or of what is answered.
@@ -154,6 +161,7 @@ func (c *checker) told(e entry) groups.Earlier {
 		return m
 	}
 	m.Text, m.Markdown, m.Revision, m.Edited, m.Proof = edit.Text, edit.Markdown, edit.Revision, true, proof
+	noteLayers(&m.Message)
 	m.Addressed = said.Other.Get("godwit_mentions")
 	point := c.at(t.Sequence, t.From)
 	inTime := point.At.Add(-protocol.ClockTolerance).Unix() <= t.CreatedAt && t.CreatedAt <= said.createdAt

@@ -113,6 +113,11 @@ func NameOf(tx *profile.Tx, account protocol.AccountID, fallback string) string 
 	return cmp.Or(p.Alias, p.FirstName, fallback, account.Short())
 }
 
+// KnownDevices returns an account's last verified device state, which may be zero or out of date.
+func KnownDevices(tx *profile.Tx, account protocol.AccountID) protocol.DeviceState {
+	return credentialsOf(tx, account).Devices
+}
+
 func credentialsOf(tx *profile.Tx, account protocol.AccountID) credentials {
 	c, _ := keyring.Get(tx, tx.Blind(string(account)))
 	return c

@@ -167,6 +167,7 @@ func (cr *Carrier) seal(e outbox.Entry, g Group, chain *group.KeyChain, conn *se
 	kept := time.Duration(min(max(conn.Info.Limits.GroupMessageRetention, 60), int64(outbox.MaxAge/time.Second))) * time.Second
 	return outbox.Event{Kind: outbox.Sealed, Attempt: &outbox.Attempt{
 		ID: string(header.MessageID), Relay: g.Host, Request: envelope.JSON(), SealedAt: now, Deadline: now.Add(kept),
+		ForwardSecret: chain != nil, PostQuantum: chain != nil,
 	}}
 }
 

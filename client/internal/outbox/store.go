@@ -182,8 +182,11 @@ func store(tx *profile.Tx, old, e Entry) {
 func mirror(tx *profile.Tx, e Entry) {
 	if m, ok := history.Get(tx, e.ID); ok {
 		m.State, m.Reason, m.MayHaveArrived = e.State, e.Reason, e.MayHaveArrived
+		if e.Attempt != nil {
+			m.ForwardSecret, m.PostQuantum = e.Attempt.ForwardSecret, e.Attempt.PostQuantum
+		}
 		if e.Attempt != nil && e.Kind == history.Direct {
-			m.WireID, m.ForwardSecret, m.PostQuantum = e.Attempt.ID, e.Attempt.ForwardSecret, e.Attempt.PostQuantum
+			m.WireID = e.Attempt.ID
 		}
 		history.Update(tx, m)
 	}

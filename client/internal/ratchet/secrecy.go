@@ -4,6 +4,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/godwit-im/godwit/client/internal/contacts"
 	"github.com/godwit-im/godwit/client/internal/history"
 	"github.com/godwit-im/godwit/client/internal/inbox"
 	"github.com/godwit-im/godwit/protocol"
@@ -79,8 +80,8 @@ func (r *Ratchet) postQuantum(tx *profile.Tx) bool {
 	return hasPostQuantum(tx, r.self.DeviceID, r.self.State().Certificate)
 }
 
-// Secrecy says how what is written to a direct chat now is protected. Of an account that has not
-// been written to yet, nothing is known.
+// Secrecy says how what is written to a direct chat now is protected. Until this device has written
+// to it, that goes by the devices that the account was last known to have, if any.
 func (r *Ratchet) Secrecy(tx *profile.Tx, chat string) history.Secrecy {
 	own := layersOf(tx, r.self.Devices())
 	s := history.Secrecy{ForwardSecret: own.ratchet && r.enabled(), PostQuantum: own.postQuantum && r.postQuantum(tx)}
@@ -92,6 +93,12 @@ func (r *Ratchet) Secrecy(tx *profile.Tx, chat string) history.Secrecy {
 	}
 	secret, seen := secretChats.Get(tx, tx.Blind(chat))
 	postQuantum, _ := postQuantumChats.Get(tx, tx.Blind(chat))
+	if !seen {
+		devices := contacts.KnownDevices(tx, protocol.AccountID(chat)).Current(r.self.Network, r.self.Now())
+		has := layersOf(tx, devices)
+		seen = len(devices) > 0
+		secret, postQuantum = seen && has.ratchet, seen && has.postQuantum
+	}
 	if seen && !postQuantum {
 		s.HeldBackBy = append(s.HeldBackBy, protocol.AccountID(chat))
 		slices.Sort(s.HeldBackBy)
