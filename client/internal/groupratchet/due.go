@@ -29,6 +29,9 @@ func (g *Group) Receive(o Object) (*Answered, error) {
 	}
 	serials := g.takeCards(shown, o.Sequence)
 	if typ != typeCards && (!g.isMember(o.Account) || !g.isListed(o.Sender)) {
+		if o.Content.Get("device_id").Equal(protocol.MustEncode(g.self.DeviceID)) { // others may not have known
+			g.AskAgain()
+		}
 		return nil, protocol.Errorf(protocol.Forbidden, "its device is not on a member's card")
 	}
 	switch typ {
@@ -88,7 +91,10 @@ func (g *Group) Due(urgency Urgency, messages Messages) (w Work, err error) {
 	g.editState(func(*state) {}) // a group from before the ratchet gets its first
 	card, maySpeak := g.ownCard()
 	ring, wants, hurry := g.keyring(), g.wants(), urgency > Patient
-	if lacks := len(ring.Chains) == 0 || len(ring.Lacked) > 0; lacks && g.Enabled() && g.isOn() && g.allOthersAsk(wants) && g.mayBegin(ring, urgency) {
+	lacks := len(ring.Chains) == 0 || len(ring.Lacked) > 0
+	beginAt := g.unhelpedAt(ring, wants)
+	unhelped := !beginAt.IsZero() && !g.now.Before(beginAt)
+	if lacks && g.Enabled() && g.isOn() && (unhelped || g.allOthersAsk(wants) && g.mayBegin(ring, urgency)) {
 		g.beginAlone(&ring)
 		g.save(ring)
 	}
@@ -100,6 +106,9 @@ func (g *Group) Due(urgency Urgency, messages Messages) (w Work, err error) {
 	asked, askAt := g.ask(&ring, messages.FirstLocked, hurry)
 	w.Soon = !w.Next.IsZero() || !askAt.IsZero() && !ring.Ask.Posted
 	w.Next = sooner(sooner(w.Next, askAt), erase)
+	if !unhelped {
+		w.Next = sooner(w.Next, beginAt)
+	}
 	switch {
 	case asked != nil:
 		w.Posts = append(w.Posts, asked)

@@ -16,8 +16,8 @@ import (
 type lockedMessage struct {
 	Message sealed
 	Since   time.Time
-	// InVain is a device that has answered without its key.
-	InVain protocol.DeviceID `json:",omitzero"`
+	// InVain is another member of its time who has answered without its key.
+	InVain protocol.AccountID `json:",omitzero"`
 }
 
 const locked = profile.Table[lockedMessage]("group_locked") // by the group's blinded ID, then the sequence
@@ -28,7 +28,13 @@ type locks struct {
 	u *update
 	// retry is set once keys may have come. answers are those that members have given this device.
 	retry   bool
-	answers []groupratchet.Answered
+	answers []keyAnswer
+}
+
+// keyAnswer is an answer to this device, with its sender.
+type keyAnswer struct {
+	groupratchet.Answered
+	account protocol.AccountID
 }
 
 func (l *locks) place(s sealed) profile.Key { return l.u.key.Then(uint64(s.Sequence)) }
@@ -37,7 +43,7 @@ func (l *locks) place(s sealed) profile.Key { return l.u.key.Then(uint64(s.Seque
 func (l *locks) receive(s sealed, doc protocol.Doc) error {
 	given, err := l.Receive(groupratchet.Object{Sender: s.Sender, Sequence: s.Sequence, SentAt: l.u.timeOf(s.Envelope.CreatedAt), Content: doc})
 	if given != nil {
-		l.answers = append(l.answers, *given)
+		l.answers = append(l.answers, keyAnswer{*given, s.Sender.Account})
 	}
 	l.retry = true
 	return err
@@ -83,7 +89,7 @@ func (l *locks) wait(s sealed, m history.Message, inner group.Locked) {
 	locked.Put(u.tx, l.place(s), lockedMessage{Message: s, Since: u.now})
 	l.NoteLocked(inner)
 	if s.Envelope.Notify {
-		m.Waiting = true
+		m.Waiting, m.ForwardSecret, m.PostQuantum = true, true, true
 		history.Insert(u.tx, m, s.Sequence, u.now)
 	} else {
 		history.Delete(u.tx, m.ID)
@@ -102,13 +108,15 @@ func (l *locks) openWaiting() {
 			continue
 		}
 		for _, given := range l.answers {
+			s := held.Message
+			witness := given.account != u.me && u.Chain.Members[given.account].Start() < s.Sequence
 			switch {
-			case held.Message.Sequence > given.Through || held.InVain == given.Giver:
-			case held.InVain == "" && given.Giver != held.Message.Sender.Device:
-				held.InVain = given.Giver
+			case s.Sequence > given.Through:
+			case given.Giver == s.Sender.Device || l.NobodyLeftToAsk() || witness && held.InVain != "" && held.InVain != given.account:
+				l.giveUp(s)
+			case witness && locked.Has(u.tx, key):
+				held.InVain = given.account
 				locked.Put(u.tx, key, held)
-			default:
-				l.giveUp(held.Message)
 			}
 		}
 	}
@@ -134,7 +142,7 @@ func (l *locks) readToEnd() {
 	u := l.u
 	l.openWaiting()
 	for _, held := range locked.Scan(u.tx, profile.Range{Prefix: u.key}) {
-		if u.now.Sub(held.Since) < outbox.MaxAge {
+		if u.now.Sub(held.Since) < outbox.MaxAge && (len(u.Chain.Members) > 1 || !l.NobodyLeftToAsk()) {
 			break
 		}
 		l.giveUp(held.Message)

@@ -269,6 +269,9 @@ func (u *update) applyEvent(e verified) {
 	if group.Leapt(e.Epoch) && e.Epoch > u.Chain.Epoch+1 {
 		u.noteLeap()
 	}
+	if _, created := e.Action.(group.Create); created || e.Sequence > u.Next {
+		u.locks.AskAgain()
+	}
 	u.Chain, u.Next = e.state, e.Sequence+1
 	switch {
 	case e.Rejected != nil:

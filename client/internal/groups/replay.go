@@ -54,6 +54,7 @@ func (v *visit) hasOperation(payload protocol.Doc) bool {
 func (u *update) noteLeap() {
 	if _, in := u.Chain.Members[u.me]; in {
 		u.HostMayBeBehind = true
+		u.locks.NoteLoss()
 		history.AddNotice(u.tx, u.chat, history.NoticeGap, hostWentBack, u.now)
 	}
 }
@@ -139,6 +140,7 @@ func (v *visit) goBack(ctx context.Context, g Group) (_ Group, ok bool, err erro
 	if g.Anchor != nil && g.Next > g.Anchor.Sequence+1 {
 		g, err = v.edit(v.id, func(u *update) {
 			u.Next, u.Last = u.Anchor.Sequence+1, u.Anchor
+			u.locks.NoteLoss()
 			history.AddNotice(u.tx, u.chat, history.NoticeGap, hostWentBack, u.now)
 		})
 		return g, true, err
@@ -148,6 +150,9 @@ func (v *visit) goBack(ctx context.Context, g Group) (_ Group, ok bool, err erro
 	if !ok || leap < g.Next {
 		return g, false, err
 	}
-	g, err = v.edit(v.id, func(u *update) { u.Next, u.Last = leap+1, nil })
+	g, err = v.edit(v.id, func(u *update) {
+		u.Next, u.Last = leap+1, nil
+		u.locks.NoteLoss()
+	})
 	return g, true, err
 }
