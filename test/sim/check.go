@@ -33,6 +33,7 @@ func (c *checker) check() {
 		c.checkUnread(d)
 		c.checkTeam(d)
 		c.checkGroups(d)
+		c.checkSecrecy(d)
 		if first := c.w.first(d.account); d != first {
 			c.checkAgreement(first, d)
 			c.checkAgreement(d, first)
@@ -52,7 +53,7 @@ func (c *checker) checkIdle(d *device) {
 		c.report("stuck: %s has history on its way: %s", d.name, s.Transfer.Problem)
 	}
 	for _, e := range c.views[d].outbox {
-		if e.State != client.Failed && !c.w.isStrained(d.account, e.Chat) && !d.saysOrphaned(c.views[d].chats[e.Chat]) {
+		if e.State != client.Failed && !c.w.isStrained(d.account, e.Chat) && !d.saysOrphaned(c.views[d].chats[e.Chat]) && !c.isDeserted(d, e.Chat, e.Reason) {
 			c.report("stuck: %s has %q for %s in its outbox, %s: %s", d.name, e.Text, e.Name, e.State, e.Reason)
 		}
 	}

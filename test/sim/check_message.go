@@ -28,6 +28,7 @@ func (c *checker) checkMessage(m *message) {
 	delivered := receipt.State == client.TargetAccepted
 	notSent := !m.forgotten && (receipt.State == client.Canceled || receipt.State == client.Failed && !receipt.MayHaveArrived)
 	switch {
+	case c.isDeserted(m.from, m.chat.ID, receipt.Reason):
 	case m.probe && !delivered && shown:
 		c.report("stuck: %s, written on %s when all was well, is %s: %s", m.text, m.from.name, receipt.State, receipt.Reason)
 	case !delivered && !notSent && receipt.State != client.Failed && shown && !c.w.isStrained(m.from.account, m.chat.ID) &&

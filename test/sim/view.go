@@ -25,6 +25,8 @@ type view struct {
 	members map[string][]string
 	// admissions counts the times that each chat says that the user was let in.
 	admissions map[string]int
+	// waiting counts each chat's messages that wait for a key.
+	waiting map[string]int
 	// gaps holds the chats that say that something is missing.
 	gaps map[string]bool
 	// shared describes, line by line, what all of the account's devices are to show alike.
@@ -34,7 +36,7 @@ type view struct {
 func (d *device) view() (view, error) {
 	c, ctx := d.api(), d.w.ctx
 	v := view{chats: map[string]client.Chat{}, said: map[string][]client.Message{}, members: map[string][]string{}, gaps: map[string]bool{}}
-	v.admissions, v.groups = map[string]int{}, map[string]client.GroupInfo{}
+	v.admissions, v.waiting, v.groups = map[string]int{}, map[string]int{}, map[string]client.GroupInfo{}
 	var errs [7]error
 	var account client.Account
 	var chats []client.Chat
@@ -57,8 +59,14 @@ func (d *device) view() (view, error) {
 		same := d.w.same(chat.ID)
 		list, listErr := c.Messages(ctx, chat.ID, everything)
 		v.admissions[chat.ID] = countAdmissions(list)
+		for _, m := range list {
+			// A member key that went with a folder or a device is gone, and so is what was sealed to it alone.
+			if m.Waiting && (m.ForwardSecret || !d.w.shaken) {
+				v.waiting[chat.ID]++
+			}
+		}
 		v.gaps[same] = v.gaps[same] || slices.ContainsFunc(list, func(m client.Message) bool { return m.Notice == client.NoticeGap || m.Waiting })
-		v.chats[chat.ID], v.said[chat.ID] = chat, slices.DeleteFunc(list, func(m client.Message) bool { return m.Notice != "" || m.Blocked || m.Waiting && d.w.shaken })
+		v.chats[chat.ID], v.said[chat.ID] = chat, slices.DeleteFunc(list, func(m client.Message) bool { return m.Notice != "" || m.Blocked || m.Waiting })
 		err = errors.Join(err, listErr)
 		if chat.Muted {
 			v.shared = append(v.shared, "the chat "+d.w.label(chat)+" muted")
