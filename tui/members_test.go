@@ -37,6 +37,6 @@ func TestMessagingAMember(t *testing.T) {
 	alice.do("\r", "Message Carol")
 
 	alice.open("crew")
-	alice.See("Message # crew", "here")
+	alice.See("Message # crew", "· You let Dave in")
 	alice.do(up+"m", "Message Dave")
 }

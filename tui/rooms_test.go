@@ -60,6 +60,7 @@ func TestRunningAGroup(t *testing.T) {
 	alice.do("t", "Make Bob the owner?")
 	alice.do("y", "Bob is the owner now")
 	alice.back("crew-2: 2 members")
+	alice.See("You made Bob the owner")
 	alice.do("/leave\r", "Leave # crew-2?")
 	alice.do("y", "Read only")
 	bob.See("1 member")

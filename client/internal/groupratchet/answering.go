@@ -24,6 +24,9 @@ const (
 	KeyAge = 40 * 24 * time.Hour
 )
 
+// giver is the side of a group's ratchet that answers other devices.
+type giver struct{ *Group }
+
 // want is a device's request that nobody has answered.
 type want struct {
 	group.Sender
@@ -68,7 +71,7 @@ func (r *Ratchet) VouchForOwner() group.Ratcheted {
 }
 
 // admitted makes the newcomers' requests due: at once for the approver, and else in case that fails.
-func (g *Group) admitted(newcomers []protocol.AccountID, approver group.Sender, at time.Time) {
+func (g giver) admitted(newcomers []protocol.AccountID, approver group.Sender, at time.Time) {
 	for _, account := range newcomers {
 		key := g.within(string(account))
 		if w, ok := applications.Get(g.tx, key); ok {
@@ -80,13 +83,13 @@ func (g *Group) admitted(newcomers []protocol.AccountID, approver group.Sender, 
 			requests.Put(g.tx, g.within(string(w.Device)), w)
 		}
 		if account == g.me {
-			g.awaitWelcome(at)
+			asker{g.Group}.awaitWelcome(at)
 		}
 	}
 }
 
 // turnAt returns when this device is to answer an account that has just asked.
-func (g *Group) turnAt(asker protocol.AccountID) time.Time {
+func (g giver) turnAt(asker protocol.AccountID) time.Time {
 	lot := func(member protocol.AccountID) []byte {
 		sum := sha256.Sum256([]byte(asker + member))
 		return sum[:]
@@ -100,18 +103,18 @@ func (g *Group) turnAt(asker protocol.AccountID) time.Time {
 	return g.now.Add(time.Duration(bits.Len(ahead)) * turnTime)
 }
 
-func (g *Group) onRequest(o Object, r request) {
+func (g giver) onRequest(o Object, r request) {
 	if o.Device != g.self.DeviceID {
 		requests.Put(g.tx, g.within(string(o.Device)), want{o.Sender, r.plea, g.turnAt(o.Account)})
-	} else if ring := g.keyring(); ring.Ask.Seed != nil && g.pleaOf(&ring).id() == r.id() {
+	} else if ring := g.keyring(); ring.Ask.Seed != nil && (asker{g.Group}).pleaOf(&ring).id() == r.id() {
 		ring.Ask.Posted = true
 		g.save(ring)
 	}
 }
 
-func (g *Group) onAnswer(o Object, a answer) (*Answered, error) {
+func (g giver) onAnswer(o Object, a answer) (*Answered, error) {
 	if a.Device == g.self.DeviceID {
-		return g.onOwnAnswer(o, a)
+		return asker{g.Group}.onOwnAnswer(o, a)
 	}
 	key := g.within(string(a.Device))
 	if w, ok := requests.Get(g.tx, key); ok && !a.More && w.id() == a.Request {
@@ -121,7 +124,7 @@ func (g *Group) onAnswer(o Object, a answer) (*Answered, error) {
 }
 
 // wants returns the requests that stand. It drops those of members and devices that have gone.
-func (g *Group) wants() (list []want) {
+func (g giver) wants() (list []want) {
 	for key, w := range requests.Scan(g.tx, profile.Range{Prefix: g.key}) {
 		if g.isMember(w.Account) && g.isListed(w.Sender) {
 			list = append(list, w)
@@ -139,7 +142,7 @@ func (g *Group) IsAsked() bool {
 }
 
 // allOthersAsk reports whether no other member can be expected to have a chain.
-func (g *Group) allOthersAsk(wants []want) bool {
+func (g giver) allOthersAsk(wants []want) bool {
 	asking := map[protocol.AccountID]bool{g.me: true}
 	for _, w := range wants {
 		asking[w.Account] = true
@@ -151,7 +154,7 @@ func (g *Group) allOthersAsk(wants []want) bool {
 type MessageKeys func(first int64) iter.Seq2[int64, protocol.Key32]
 
 // answer returns the answers that are due, and when more will be.
-func (g *Group) answer(ring keyring, wants []want, keys MessageKeys, hurry bool) (posts []protocol.Doc, next time.Time, err error) {
+func (g giver) answer(ring keyring, wants []want, keys MessageKeys, hurry bool) (posts []protocol.Doc, next time.Time, err error) {
 	var newcomers []protocol.DeviceID
 	for _, w := range wants {
 		switch {
@@ -176,7 +179,7 @@ func (g *Group) answer(ring keyring, wants []want, keys MessageKeys, hurry bool)
 }
 
 // count reports whether a device may have another answer today, and counts that.
-func (g *Group) count(device protocol.DeviceID) bool {
+func (g giver) count(device protocol.DeviceID) bool {
 	key, today := g.within(string(device)), g.now.Unix()/(24*60*60)
 	t, _ := tallies.Get(g.tx, key)
 	if t.Day != today {
@@ -189,7 +192,7 @@ func (g *Group) count(device protocol.DeviceID) bool {
 	return true
 }
 
-func (g *Group) answerOne(ring keyring, w want, keys MessageKeys) (posts []protocol.Doc, err error) {
+func (g giver) answerOne(ring keyring, w want, keys MessageKeys) (posts []protocol.Doc, err error) {
 	var all []byte
 	if w.First > 0 {
 		for sequence, key := range keys(max(w.First, g.admin.Members[w.Account].Start())) {
@@ -217,7 +220,7 @@ func (g *Group) answerOne(ring keyring, w want, keys MessageKeys) (posts []proto
 }
 
 // toPassOn returns the chains, with the present head on those that only members know.
-func (g *Group) toPassOn(ring keyring) []chain {
+func (g giver) toPassOn(ring keyring) []chain {
 	chains := slices.Clone(ring.Chains)
 	for i, c := range chains {
 		chains[i].Head, chains[i].Serials = protocol.Digest{}, nil

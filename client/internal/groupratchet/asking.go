@@ -15,6 +15,9 @@ const (
 	standing = 14 * 24 * time.Hour
 )
 
+// asker is the side of a group's ratchet that asks for keys.
+type asker struct{ *Group }
+
 // asking is this device's request for keys.
 type asking struct {
 	// Seed is the one-time key, until it has been answered. With it, recorded traffic would give up old steps.
@@ -43,7 +46,7 @@ func (a asking) dueAt(hurry bool) time.Time {
 	return a.At.Add(grace << min(a.Tries, 14))
 }
 
-func (g *Group) pleaOf(ring *keyring) plea {
+func (g asker) pleaOf(ring *keyring) plea {
 	if ring.Ask.Seed == nil {
 		ring.Ask.Seed = new(group.NewSecret())
 	}
@@ -57,14 +60,14 @@ func (g *Group) Apply(allCards bool) protocol.Doc {
 		return nil
 	}
 	ring := g.keyring()
-	p := g.pleaOf(&ring)
+	p := asker{g}.pleaOf(&ring)
 	p.AllCards, ring.Ask = allCards, asking{Seed: ring.Ask.Seed, Applied: true}
 	g.save(ring)
 	return protocol.MustEncode(request{g.carry(), p})
 }
 
 // awaitWelcome is for the device whose application has been approved. Any chain that it has is from before.
-func (g *Group) awaitWelcome(at time.Time) {
+func (g asker) awaitWelcome(at time.Time) {
 	if ring := g.keyring(); ring.Ask.Applied {
 		ring.Ask.At = at
 		ring.lack(lacked{chain: chain{KeyChain: group.NewKeyChain(protocol.Key32{}, 0)}})
@@ -73,7 +76,7 @@ func (g *Group) awaitWelcome(at time.Time) {
 }
 
 // ask returns the request that is due, if any, and else when one will be. firstLocked is 0 if no message is.
-func (g *Group) ask(ring *keyring, firstLocked int64, hurry bool) (post protocol.Doc, next time.Time) {
+func (g asker) ask(ring *keyring, firstLocked int64, hurry bool) (post protocol.Doc, next time.Time) {
 	a := &ring.Ask
 	if len(ring.Chains) > 0 && len(ring.Lacked) == 0 && firstLocked == 0 {
 		if a.Seed != nil || !a.At.IsZero() {
@@ -108,7 +111,7 @@ type Answered struct {
 	Through int64
 }
 
-func (g *Group) onOwnAnswer(o Object, a answer) (*Answered, error) {
+func (g asker) onOwnAnswer(o Object, a answer) (*Answered, error) {
 	ring := g.keyring()
 	if ring.Ask.Seed == nil {
 		return nil, nil

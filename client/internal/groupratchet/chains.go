@@ -227,8 +227,9 @@ func (g *Group) onStart(o Object, s start, serials map[protocol.AccountID]int64)
 		return protocol.Errorf(protocol.BadRequest, "the start is for a time to come")
 	}
 	c := chain{group.KeyChain{ID: s.Chain}, o.Sequence, o.SentAt.Unix(), s.Head, serials}
-	// One that has waited for its epoch's secret may be from before somebody went.
-	fit := o.Sequence == g.admin.Sequence
+	// One that has waited for its epoch's secret may be from before somebody went. That of a device which
+	// has been removed since is still needed, for its messages and as the parent of the next.
+	fit := o.Sequence == g.admin.Sequence && g.isListed(o.Sender)
 	for account := range s.Boxes {
 		fit = fit && g.isMember(account)
 	}
@@ -244,6 +245,7 @@ func (g *Group) onStart(o Object, s start, serials map[protocol.AccountID]int64)
 	if ring.find(s.Chain) < 0 {
 		ring.lack(missing)
 		g.openStarts(&ring)
+		ring.Ask.Overtaken = ring.Ask.Overtaken || len(ring.Lacked) > 0
 		g.save(ring)
 	}
 	return nil

@@ -28,7 +28,7 @@ func (g *Group) Receive(o Object) (*Answered, error) {
 		return nil, err
 	}
 	serials := g.takeCards(shown, o.Sequence)
-	if typ != typeCards && (!g.isMember(o.Account) || !g.isListed(o.Sender)) {
+	if (typ == typeRequest || typ == typeAnswer) && (!g.isMember(o.Account) || !g.isListed(o.Sender)) {
 		if o.Content.Get("device_id").Equal(protocol.MustEncode(g.self.DeviceID)) { // others may not have known
 			g.AskAgain()
 		}
@@ -46,13 +46,13 @@ func (g *Group) Receive(o Object) (*Answered, error) {
 		if err := protocol.Decode(o.Content, &r); err != nil {
 			return nil, err
 		}
-		g.onRequest(o, r)
+		giver{g}.onRequest(o, r)
 	case typeAnswer:
 		var a answer
 		if err := protocol.Decode(o.Content, &a); err != nil {
 			return nil, err
 		}
-		return g.onAnswer(o, a)
+		return giver{g}.onAnswer(o, a)
 	}
 	return nil, nil
 }
@@ -90,11 +90,11 @@ func (g *Group) Due(urgency Urgency, messages Messages) (w Work, err error) {
 	g.RenewCard(g.tx)
 	g.editState(func(*state) {}) // a group from before the ratchet gets its first
 	card, maySpeak := g.ownCard()
-	ring, wants, hurry := g.keyring(), g.wants(), urgency > Patient
+	ring, wants, hurry := g.keyring(), giver{g}.wants(), urgency > Patient
 	lacks := len(ring.Chains) == 0 || len(ring.Lacked) > 0
 	beginAt := g.unhelpedAt(ring, wants)
 	unhelped := !beginAt.IsZero() && !g.now.Before(beginAt)
-	if lacks && g.Enabled() && g.isOn() && (unhelped || g.allOthersAsk(wants) && g.mayBegin(ring, urgency)) {
+	if lacks && g.Enabled() && g.isOn() && (unhelped || (giver{g}).allOthersAsk(wants) && g.mayBegin(ring, urgency)) {
 		g.beginAlone(&ring)
 		g.save(ring)
 	}
@@ -102,8 +102,8 @@ func (g *Group) Due(urgency Urgency, messages Messages) (w Work, err error) {
 	if !maySpeak {
 		return Work{Next: erase}, nil
 	}
-	w.Posts, w.Next, err = g.answer(ring, wants, messages.Keys, hurry)
-	asked, askAt := g.ask(&ring, messages.FirstLocked, hurry)
+	w.Posts, w.Next, err = giver{g}.answer(ring, wants, messages.Keys, hurry)
+	asked, askAt := asker{g}.ask(&ring, messages.FirstLocked, hurry)
 	w.Soon = !w.Next.IsZero() || !askAt.IsZero() && !ring.Ask.Posted
 	w.Next = sooner(sooner(w.Next, askAt), erase)
 	if !unhelped {

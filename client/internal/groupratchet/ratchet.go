@@ -148,7 +148,7 @@ func (g *Group) Operation(step group.Step, before protocol.Digest, at time.Time)
 		g.created(step.Sender)
 	case group.Approval:
 		newcomers, word = group.AccountsOf(action.Members), action.Ratcheted
-		g.admitted(newcomers, step.Sender, at)
+		giver{g}.admitted(newcomers, step.Sender, at)
 	}
 	g.editState(func(s *state) {
 		if created || word.AllAble() {

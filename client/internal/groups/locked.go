@@ -152,6 +152,15 @@ func (l *locks) readToEnd() {
 	}
 }
 
+// end erases the keys of a group that the user is out of. Nobody can be asked for more.
+func (l *locks) end() {
+	l.openWaiting()
+	for _, held := range locked.Scan(l.u.tx, profile.Range{Prefix: l.u.key}) {
+		l.giveUp(held.Message)
+	}
+	l.End()
+}
+
 // leaveHost drops the locked messages, which members pass on after a move. It returns the sequence before the first.
 func (l *locks) leaveHost(readThrough int64) int64 {
 	u := l.u

@@ -120,7 +120,7 @@ func (u *update) end(membership Membership, why string) {
 	u.Following, u.Moving, u.Expel = nil, nil, nil
 	dropOffer(u)
 	u.setRequests(nil)
-	u.locks.End()
+	u.locks.end()
 	if !u.Chain.Closed { // which has its own line
 		history.AddNotice(u.tx, u.chat, history.NoticeEvent, sentence(why), u.now)
 	}
