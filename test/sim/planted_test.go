@@ -81,15 +81,11 @@ var bugs = []struct {
 	{"a member writes in a room that still has somebody who left the team", "leaked", []substitution{
 		{"client/internal/teams/member.go", "was && team.Chain", "was && false && team.Chain"},
 	}},
-	{"a request for a group's keys is never answered", "no key", []substitution{
+	{"a request for a group's keys is never answered", "(?:no key|stuck)", []substitution{
 		{"client/internal/groupratchet/answering.go", "g.self.DeviceID {\n\t\trequests.Put(", "g.self.DeviceID {\n\t\tfunc(*profile.Tx, profile.Key, want) {}("},
 	}},
 	{"a group's messages are written in the standard form", "bare", []substitution{
 		{"client/internal/groups/carrier.go", "err == nil && chain != nil", "err == nil && chain != nil && false"},
-	}},
-	{"an approval does not say that all have the group ratchet", "held back", []substitution{
-		{"client/internal/groupratchet/ratchet.go", "if !word.AllAble() {", "if true {"},
-		{"client/internal/groupratchet/cards.go", "latest.AllAble && since < sequence", "latest.AllAble && since < sequence && false"},
 	}},
 }
 

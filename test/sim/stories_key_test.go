@@ -1,8 +1,12 @@
 package sim
 
 import (
+	"slices"
+	"strings"
 	"testing"
 	"time"
+
+	"github.com/godwit-im/godwit/client"
 )
 
 // loseKeys recovers a device's account from a backup, which has no key chain, and returns the new device.
@@ -85,14 +89,20 @@ func TestStoriesOfGroupKeys(t *testing.T) {
 		},
 		"a message is left that only a lost device had the key to": func(c cast) {
 			c.lose(c.laptop)
-			c.mute(c.relays[0].party, c.ann.party, time.Minute)
 			phrase, backup := c.phrase(c.ann), c.ann.backUp()
-			c.loseKeys(c.bob)
-			time.Sleep(3 * time.Second)
+			bob := c.loseKeys(c.bob)
+			time.Sleep(2 * time.Second) // it has not asked yet
+			bob.park()
 			c.say(c.ann, firstGroup)
 			time.Sleep(time.Second)
 			c.lose(c.ann)
 			c.takeBack(c.ann.account, phrase, backup, 0)
+			bob.unpark()
+			c.settle()
+			list, _ := bob.api().Messages(c.ctx, c.chat(bob, firstGroup).ID, everything)
+			if !slices.ContainsFunc(list, func(m client.Message) bool { return strings.Contains(m.Text, "passed on their keys") }) {
+				c.fail("lost: %s does not say that it has given a message up", bob.name)
+			}
 		},
 	})
 }
