@@ -10,6 +10,7 @@ import (
 	"github.com/godwit-im/godwit/internal/fault"
 	"github.com/godwit-im/godwit/protocol"
 	"github.com/godwit-im/godwit/protocol/group"
+	"github.com/godwit-im/godwit/storage/profile"
 )
 
 // baseGap leaves room below a successor's base for what its creator has not read of the predecessor.
@@ -41,6 +42,9 @@ func signSuccessor(u *update, to *session.Conn, roomOf group.ID) (*successor, er
 		return nil, fault.New(fault.Refused, "the group has used up its sequence numbers, and cannot move again").Try("start a new group")
 	}
 	origin := group.Origin{Lineage: s.Lineage, ReadThrough: u.Next - 1, EarlierReads: map[group.ID]int64{}}
+	if key, first := locked.First(u.tx, profile.Range{Prefix: u.key}); key != nil { // so that its writer sends it again
+		origin.ReadThrough = first.Message.Sequence - 1
+	}
 	for _, id := range s.Former[:len(s.Former)-1] {
 		origin.EarlierReads[id] = old.ReadThroughOf(id)
 	}
