@@ -193,15 +193,15 @@ func (s Sending) encrypt(dir folder) (draft, error) {
 	content := bufio.NewReader(readFunc(func(p []byte) (int, error) {
 		n, err := rest.Read(p)
 		switch {
-		case err == io.EOF && rest.N > 0:
+		case errors.Is(err, io.EOF) && rest.N > 0:
 			err = unreadable(s.Path, io.ErrUnexpectedEOF)
-		case err != nil && err != io.EOF && fault.CodeOf(err) == "":
+		case err != nil && !errors.Is(err, io.EOF) && fault.CodeOf(err) == "":
 			err = unreadable(s.Path, err)
 		}
 		return n, err
 	}))
 	head, err := content.Peek(sniffSize)
-	if err != nil && err != io.EOF {
+	if err != nil && !errors.Is(err, io.EOF) {
 		return draft{}, err
 	}
 	return dir.encrypt(content, contentType(filepath.Base(s.Path), head))

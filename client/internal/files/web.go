@@ -59,7 +59,7 @@ func (w fetcher) get(ctx context.Context, uri string, size int64, progress func(
 		}
 		return fault.New(fault.Unreachable, "the file could not be fetched from %s", request.URL.Host).Try("try again later")
 	}
-	response, err := client.Do(request)
+	response, err := client.Do(request) //nolint:bodyclose // it is closed below; the closure that reads it hides that
 	if err != nil {
 		return failed(err)
 	}

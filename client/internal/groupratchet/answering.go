@@ -83,7 +83,7 @@ func (g giver) admitted(newcomers []protocol.AccountID, approver group.Sender, a
 			requests.Put(g.tx, g.within(string(w.Device)), w)
 		}
 		if account == g.me {
-			asker{g.Group}.awaitWelcome(at)
+			asker(g).awaitWelcome(at)
 		}
 	}
 }
@@ -106,7 +106,7 @@ func (g giver) turnAt(asker protocol.AccountID) time.Time {
 func (g giver) onRequest(o Object, r request) {
 	if o.Device != g.self.DeviceID {
 		requests.Put(g.tx, g.within(string(o.Device)), want{o.Sender, r.plea, g.turnAt(o.Account)})
-	} else if ring := g.keyring(); ring.Ask.Seed != nil && (asker{g.Group}).pleaOf(&ring).id() == r.id() {
+	} else if ring := g.keyring(); ring.Ask.Seed != nil && asker(g).pleaOf(&ring).id() == r.id() {
 		ring.Ask.Posted = true
 		g.save(ring)
 	}
@@ -114,7 +114,7 @@ func (g giver) onRequest(o Object, r request) {
 
 func (g giver) onAnswer(o Object, a answer) (*Answered, error) {
 	if a.Device == g.self.DeviceID {
-		return asker{g.Group}.onOwnAnswer(o, a)
+		return asker(g).onOwnAnswer(o, a)
 	}
 	key := g.within(string(a.Device))
 	if w, ok := requests.Get(g.tx, key); ok && !a.More && w.id() == a.Request {

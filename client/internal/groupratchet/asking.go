@@ -26,7 +26,7 @@ type asking struct {
 	Applied, Posted bool `json:",omitzero"`
 	// ForMessages is set if every request with this key has named the first message that is locked.
 	ForMessages bool `json:",omitzero"`
-	// Overtaken is set if a message has come since, and no answer.
+	// Overtaken is set if a message, or a start that does not open, has come since, and no answer.
 	Overtaken bool `json:",omitzero"`
 	// At is when the need was first seen, or last asked about.
 	At    time.Time `json:",omitzero"`

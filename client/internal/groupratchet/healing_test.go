@@ -124,7 +124,9 @@ func TestANewcomerWhoseApproverIsKilledGetsTheKeyFromAnother(t *testing.T) {
 	go func() { done <- alice.ManageGroup(ctx, w.group, client.GroupApprove, dana.ID) }()
 	wait.Until(t, "the host has the approval", dead.Load)
 	kill()
-	<-done
+	if <-done == nil {
+		t.Error("a killed client reports success")
+	}
 	alice.Stop()
 
 	dana.Say(w.group, "hello")
