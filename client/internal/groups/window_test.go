@@ -1,6 +1,8 @@
 package groups_test
 
 import (
+	"context"
+	"errors"
 	"fmt"
 	"sync/atomic"
 	"testing"
@@ -108,15 +110,32 @@ func TestNothingOvertakesWhereAWindowStops(t *testing.T) {
 func unanswered(t *testing.T) (host *testnet.Server, alice, bob member, ids, texts []string) {
 	host, all := crewWith(t, noCards, "Bob")
 	alice, bob = all[0], all[1]
-	ids, texts = bob.queue(5)
-	var calls testclient.Calls
-	calls.Lose(hostwire.SendToGroup)
-	bob.Open(online, calls.Watch, func(o *client.Options) {
-		o.Hooks.Commit = func() error { // which leaves his profile as a kill would
-			return protocol.Require(calls.Of(hostwire.SendToGroup) == 0, "killed")
+	var writing, killed atomic.Bool
+	gone := make(chan struct{})
+	bob.Open(func(o *client.Options) {
+		o.Hooks.Answered = func(method string, _ func(context.Context) error) error {
+			switch {
+			case method == hostwire.SendToGroup.Name && !killed.Swap(true):
+				close(gone)
+			case method == group.MethodSync.Name && writing.Load(): // reading it back would tell him too
+				<-gone
+			}
+			if killed.Load() {
+				return errors.New("the answer was lost")
+			}
+			return nil
 		}
+		o.Hooks.Commit = func() error { return protocol.Require(!killed.Load(), "killed") }
 	})
-	wait.Until(t, "the window has gone", func() bool { return calls.Of(hostwire.SendToGroup) > 0 })
+	bob.sync()
+	var lines []client.Outgoing
+	for i := range 5 {
+		texts = append(texts, fmt.Sprint("line ", i))
+		lines = append(lines, client.Outgoing{Text: texts[i]})
+	}
+	writing.Store(true)
+	ids = must(bob.SendAll(t.Context(), bob.group, lines))
+	wait.Until(t, "the window has gone", killed.Load)
 	bob.Open(offline, func(o *client.Options) { o.Hooks.Commit, o.Hooks.Answered = nil, nil })
 	bob.awaitAll(ids, client.SubmissionUnknown)
 	return host, alice, bob, ids, texts
