@@ -48,7 +48,7 @@ var bugs = []struct {
 		{"client/internal/outbox/advance.go", "step.wait = max(", "if i > 0 && ev.Wait > 0 {\nPostpone(tx, e)\n}\nstep.wait = max("},
 	}},
 	{"a group's message that is refused in the middle of a window is overtaken", "reordered", []substitution{
-		{"client/internal/outbox/advance.go", "step.wait = max(", "if i > 0 && ev.Wait > 0 && e.Kind == \"group\" {\nPostpone(tx, e)\n}\nstep.wait = max("},
+		{"client/internal/outbox/advance.go", "step.wait = max(", "if i > 0 && ev.Kind == Held && events[i-1].Kind == Delivered && e.Kind == \"group\" {\nPostpone(tx, e)\n}\nstep.wait = max("},
 	}},
 	{"the rest of a window whose retry is refused goes back to the queue", "not sent", []substitution{
 		{"client/internal/outbox/advance.go", "var rest Event", "rest := Event{Kind: Undelivered}"},
