@@ -1,4 +1,4 @@
-// Package xwing agrees a secret with X-Wing (ML-KEM-768 and X25519), as the export of an HPKE context.
+// Package xwing agrees secrets and seals messages with X-Wing (ML-KEM-768 and X25519), through HPKE.
 package xwing
 
 import "crypto/hpke"
@@ -43,4 +43,24 @@ func (s Seed) Decapsulate(ciphertext []byte, purpose string) ([]byte, error) {
 		return nil, err
 	}
 	return recipient.Export("", secretSize)
+}
+
+// CheckPublic refuses what is not a public key.
+func CheckPublic(public []byte) error {
+	_, err := hpke.MLKEM768X25519().NewPublicKey(public)
+	return err
+}
+
+// Seal encrypts a message for a purpose, to the holder of a public key.
+func Seal(public []byte, purpose string, plaintext []byte) ([]byte, error) {
+	key, err := hpke.MLKEM768X25519().NewPublicKey(public)
+	if err != nil {
+		return nil, err
+	}
+	return hpke.Seal(key, hpke.HKDFSHA256(), hpke.AES256GCM(), []byte(purpose), plaintext)
+}
+
+// Open is the inverse of [Seal].
+func (s Seed) Open(sealed []byte, purpose string) ([]byte, error) {
+	return hpke.Open(s.private(), hpke.HKDFSHA256(), hpke.AES256GCM(), []byte(purpose), sealed)
 }

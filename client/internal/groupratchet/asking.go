@@ -4,6 +4,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/godwit-im/godwit/crypto/xwing"
 	"github.com/godwit-im/godwit/protocol"
 	"github.com/godwit-im/godwit/protocol/group"
 )
@@ -50,7 +51,7 @@ func (g asker) pleaOf(ring *keyring) plea {
 	if ring.Ask.Seed == nil {
 		ring.Ask.Seed = new(group.NewSecret())
 	}
-	return plea{Key: oneTimeKey(*ring.Ask.Seed).PublicKey().Bytes()}
+	return plea{Key: xwing.Seed(*ring.Ask.Seed).Public()}
 }
 
 // Apply returns the request for an application, or nil if this device cannot make one. allCards asks for the members' cards.

@@ -11,6 +11,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/godwit-im/godwit/crypto/neo"
+	"github.com/godwit-im/godwit/crypto/xwing"
 	"github.com/godwit-im/godwit/protocol"
 	"github.com/godwit-im/godwit/protocol/group"
 )
@@ -81,7 +82,7 @@ func newVectors() (v vectors) {
 	v.Start.Object = typed(typeStart, start{cards, group.NewStart(last, v.Start.Seed, v.Start.Ephemeral, map[protocol.AccountID]protocol.Key32{account: card.Key}), head})
 
 	v.Answer.Seed = filled(9)
-	p := plea{Key: oneTimeKey(v.Answer.Seed).PublicKey().Bytes(), First: 7}
+	p := plea{Key: xwing.Seed(v.Answer.Seed).Public(), First: 7}
 	given := gift{Chains: []chain{{KeyChain: last, Sequence: 1, StartedAt: step * 3600, Head: head}}, Keys: appendKey(nil, 7, m.Key), Through: 8}
 	v.Answer.Request, v.Answer.Opened = typed(typeRequest, request{cards, p}), protocol.MustEncode(given)
 	v.Answer.Object = typed(typeAnswer, answer{cards, device, p.id(), head, false, sure(given.seal(m.Header.Group, device, p))})
@@ -124,7 +125,7 @@ func TestVectors(t *testing.T) {
 	check("the started chain", sure(s.Open(v.Steps[0], card.Account, v.Start.CardKey)) == group.NewKeyChain(v.Start.Seed, s.Step))
 
 	r, a := decoded[request](v.Answer.Request), decoded[answer](v.Answer.Object)
-	check("the one-time key", bytes.Equal(r.Key, oneTimeKey(v.Answer.Seed).PublicKey().Bytes()) && r.id() == a.Request)
+	check("the one-time key", bytes.Equal(r.Key, xwing.Seed(v.Answer.Seed).Public()) && r.id() == a.Request)
 	given := sure(a.open(m.Header.Group, v.Answer.Seed))
 	check("the answer", protocol.MustEncode(given).Equal(sure(protocol.Canonical(v.Answer.Opened))))
 	check("what it gives", given.Chains[0].KeyChain == last && given.messageKeys()[r.First] == m.Key)

@@ -1,12 +1,12 @@
 package groupratchet
 
 import (
-	"crypto/hpke"
 	"crypto/sha256"
 	"encoding/binary"
 	"slices"
 
 	"github.com/godwit-im/godwit/crypto/keybox"
+	"github.com/godwit-im/godwit/crypto/xwing"
 	"github.com/godwit-im/godwit/protocol"
 	"github.com/godwit-im/godwit/protocol/group"
 )
@@ -60,8 +60,7 @@ const maxNot = 16
 
 // Check implements [protocol.Checker].
 func (p plea) Check() error {
-	_, err := kem.NewPublicKey(p.Key)
-	return protocol.Require(err == nil && len(p.Not) <= maxNot, "a request has an X-Wing key, and turns down at most 16 devices")
+	return protocol.Require(xwing.CheckPublic(p.Key) == nil && len(p.Not) <= maxNot, "a request has an X-Wing key, and turns down at most 16 devices")
 }
 
 func (p plea) id() string {
@@ -107,31 +106,20 @@ func (g gift) messageKeys() map[int64]protocol.Key32 {
 	return keys
 }
 
-var kem = hpke.MLKEM768X25519()
-
-func answerInfo(id group.ID, asker protocol.DeviceID) []byte {
-	return []byte(typeAnswer + "\x00" + string(id) + "\x00" + string(asker))
+func answerInfo(id group.ID, asker protocol.DeviceID) string {
+	return typeAnswer + "\x00" + string(id) + "\x00" + string(asker)
 }
 
 func (g gift) seal(id group.ID, asker protocol.DeviceID, to plea) ([]byte, error) {
-	public, err := kem.NewPublicKey(to.Key)
-	if err != nil {
-		return nil, err
-	}
-	return hpke.Seal(public, hpke.HKDFSHA256(), hpke.AES256GCM(), answerInfo(id, asker), protocol.MustEncode(g))
+	return xwing.Seal(to.Key, answerInfo(id, asker), protocol.MustEncode(g))
 }
 
 func (a answer) open(id group.ID, seed protocol.Key32) (g gift, err error) {
-	plain, err := hpke.Open(oneTimeKey(seed), hpke.HKDFSHA256(), hpke.AES256GCM(), answerInfo(id, a.Device), a.Sealed)
+	plain, err := xwing.Seed(seed).Open(a.Sealed, answerInfo(id, a.Device))
 	if err == nil {
 		err = protocol.Decode(plain, &g)
 	}
 	return g, err
-}
-
-func oneTimeKey(seed protocol.Key32) hpke.PrivateKey {
-	key, _ := kem.NewPrivateKey(seed[:]) // fails only for other lengths
-	return key
 }
 
 func typed[T any](typ string, body T) protocol.Doc {
